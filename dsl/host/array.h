@@ -1,0 +1,62 @@
+// Typed and record arrays: the storage behind gs.array, as a Lua userdata.
+#ifndef GS_DSL_HOST_ARRAY_H
+#define GS_DSL_HOST_ARRAY_H
+
+#include "support/element.h"
+
+#include <lua.h>
+#include <stddef.h>
+
+enum { GS_ARRAY_MAX_RANK = 8 };
+
+// Index i, counted from 0, lies (i / tile) * outer + (i % tile) * inner bytes along its axis.
+// An axis that is not cut up has a tile of 1.
+typedef struct gs_stride {
+  int64_t tile, outer, inner;
+} gs_stride;
+
+// `offset` and all strides are multiples of the element's size.
+typedef struct gs_array_field {
+  const char *name; // NULL in an array of plain numbers, which has one field
+  gs_element element;
+  int64_t offset;
+  gs_stride strides[GS_ARRAY_MAX_RANK];
+} gs_array_field;
+
+// A copy of an array's bytes on a device. The array releases it when it is collected.
+typedef struct gs_array_mirror {
+  bool is_stale; // the host has written since the mirror was made
+  bool is_ahead; // a kernel has written, and `pull` must run before the host looks
+  void (*pull)(lua_State *L, struct gs_array_mirror *mirror, void *bytes);
+  void (*release)(struct gs_array_mirror *mirror);
+} gs_array_mirror;
+
+typedef struct gs_array {
+  int rank;
+  int64_t shape[GS_ARRAY_MAX_RANK];
+  int64_t cells;
+  int field_count;
+  gs_array_field *fields;
+  const char *layout; // as reports show it: "aos", "soa", "aosoa(4)", "tiled(8, 8)"
+  size_t size;        // in bytes, a multiple of 256
+  void *bytes;        // use gs_array_read or gs_array_write, which mind the mirror
+  gs_array_mirror *mirror;
+} gs_array;
+
+// NULL if the value at `index` is no array.
+gs_array *gs_array_test(lua_State *L, int index);
+
+// Pushes a zeroed array of plain numbers in NumPy's order.
+gs_array *gs_array_push(lua_State *L, gs_element element, int rank, const int64_t *shape);
+
+const void *gs_array_read(lua_State *L, gs_array *array);
+void *gs_array_write(lua_State *L, gs_array *array);
+
+// Where a field of a cell lies, in bytes. Cells count from 0 in NumPy's order.
+int64_t gs_array_locate(const gs_array *array, int field, int64_t cell);
+
+// The methods a:get(i, ...) and a:set(i, ..., v). The partial evaluator knows them by address.
+int gs_array_get(lua_State *L);
+int gs_array_set(lua_State *L);
+
+#endif

@@ -1,0 +1,100 @@
+// Source text in, numbers out: compiles kernels, caches them and runs them on a GPU or the CPU.
+// A function that can fail returns false or NULL and says why, and what to do, in its gs_status.
+#ifndef GS_RUNTIME_RUNTIME_H
+#define GS_RUNTIME_RUNTIME_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct gs_status {
+  char message[4096];
+} gs_status;
+
+// Receives what is worth saying but stops nothing, such as an unusable cache folder.
+typedef struct gs_warner {
+  void (*warn)(void *data, const char *message);
+  void *data;
+} gs_warner;
+
+typedef struct gs_unit {
+  const char *source; // self-contained CUDA C++ or C11
+  bool fast_math;     // approximate division, roots and intrinsics; NaN and infinity still work
+} gs_unit;
+
+// ---- Compiling for a GPU that need not be present ----
+
+typedef struct gs_cuda_binary {
+  char *cubin, *ptx;
+  size_t cubin_size;
+  char *log; // what ptxas said
+} gs_cuda_binary;
+
+typedef struct gs_kernel_usage {
+  int registers, spill_bytes, stack_bytes, shared_bytes;
+  double occupancy; // from 0 to 1
+} gs_kernel_usage;
+
+bool gs_cuda_compile(gs_unit unit, const char *arch, gs_cuda_binary *binary, gs_status *status);
+void gs_cuda_binary_free(gs_cuda_binary *binary);
+// `shared_bytes` includes `dynamic_shared_bytes`.
+bool gs_cuda_kernel_usage(const gs_cuda_binary *binary, const char *arch, const char *kernel,
+                          int block, int dynamic_shared_bytes, gs_kernel_usage *usage,
+                          gs_status *status);
+// The most shared memory that one block can have on `arch`, in bytes; 0 for an unknown `arch`.
+int gs_cuda_shared_limit(const char *arch);
+
+// ---- Devices ----
+
+typedef enum gs_device_kind { GS_DEVICE_CPU, GS_DEVICE_CUDA } gs_device_kind;
+typedef struct gs_device gs_device;
+typedef struct gs_module gs_module;
+typedef struct gs_kernel gs_kernel;
+typedef uint64_t gs_address; // on the CPU, a pointer
+
+typedef struct gs_device_info {
+  gs_device_kind kind;
+  char name[256];
+  char arch[16];  // "sm_90"; empty on the CPU
+  int processors; // multiprocessors, or the CPU threads in use
+} gs_device_info;
+
+// `threads` is for the CPU; 0 takes every core.
+gs_device *gs_device_open(gs_device_kind kind, int threads, gs_warner warner, gs_status *status);
+void gs_device_close(gs_device *device);
+const gs_device_info *gs_device_describe(const gs_device *device);
+
+// Memory is aligned to 256 bytes. Fills, copies and launches take effect in the order of the calls.
+bool gs_device_alloc(gs_device *device, size_t bytes, gs_address *address, gs_status *status);
+void gs_device_free(gs_device *device, gs_address address);
+// Writes `count` copies of a pattern, which may have any size.
+bool gs_device_fill(gs_device *device, gs_address to, const void *pattern, size_t pattern_size,
+                    size_t count, gs_status *status);
+bool gs_device_upload(gs_device *device, gs_address to, const void *from, size_t bytes,
+                      gs_status *status);
+// Waits for earlier launches, and reports their faults.
+bool gs_device_download(gs_device *device, void *to, gs_address from, size_t bytes,
+                        gs_status *status);
+
+// Times the work queued between the two calls, on the device's own clock. The second one waits.
+bool gs_device_start_timer(gs_device *device, gs_status *status);
+bool gs_device_stop_timer(gs_device *device, double *seconds, gs_status *status);
+
+// ---- Kernels ----
+
+// Compiles `unit`, unless the disk cache has it: then `*cached` is set and no compiler is loaded.
+gs_module *gs_module_load(gs_device *device, gs_unit unit, bool *cached, gs_status *status);
+void gs_module_free(gs_module *module);
+
+// A CUDA kernel is `extern "C" __global__ void name(struct args)`. A CPU kernel is
+// `void name(const struct args *, int block, int blocks)`, and the threads share out its blocks.
+// The module owns the result. The CPU ignores `block` and `dynamic_shared_bytes`.
+gs_kernel *gs_module_kernel(gs_module *module, const char *name, int block,
+                            int dynamic_shared_bytes, gs_status *status);
+// How many blocks run at once on the whole device.
+int gs_kernel_resident_blocks(const gs_kernel *kernel);
+// May return before the kernel has finished; `args` is free to change afterwards.
+bool gs_kernel_launch(gs_kernel *kernel, int blocks, const void *args, size_t args_size,
+                      gs_status *status);
+
+#endif
