@@ -1,0 +1,50 @@
+# unit/NAME_test.c and cli/test_NAME.py are each one test. A NAME that starts with gpu_ or nvrtc_
+# gets that label, and a test that exits with 77 counts as skipped.
+
+function(gpusim_add_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set(environment
+    "GPUSIM_BUILD_DIR=${PROJECT_BINARY_DIR}"
+    "GPUSIM_SOURCE_DIR=${PROJECT_SOURCE_DIR}"
+    "XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache"
+    PYTHONDONTWRITEBYTECODE=1)
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
+  if(name MATCHES "^[a-z]+/(gpu|nvrtc)_")
+    set_tests_properties(${name} PROPERTIES LABELS ${CMAKE_MATCH_1})
+  endif()
+endfunction()
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
+foreach(source IN LISTS unit_tests)
+  get_filename_component(target "${source}" NAME_WE)
+  add_executable(${target} "${source}")
+  target_link_libraries(${target} PRIVATE gpusim)
+  if(GPUSIM_HAVE_CUDA AND TARGET CUDA::curand)
+    target_link_libraries(${target} PRIVATE CUDA::curand)
+  endif()
+  string(REGEX REPLACE "_test$" "" name ${target})
+  gpusim_add_test(unit/${name} ${target})
+endforeach()
+
+# The first Python on the path may be a private one that lacks the system's NumPy.
+foreach(python python3 /usr/bin/python3)
+  execute_process(COMMAND ${python} -c "import numpy" RESULT_VARIABLE failed ERROR_QUIET)
+  if(NOT failed)
+    set(GPUSIM_PYTHON ${python})
+    break()
+  endif()
+endforeach()
+if(NOT GPUSIM_PYTHON)
+  message(STATUS "No Python 3 with NumPy: the cli tests need one (python3-numpy)")
+  set(GPUSIM_PYTHON /usr/bin/python3)
+endif()
+
+file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
+foreach(source IN LISTS cli_tests)
+  get_filename_component(stem "${source}" NAME_WE)
+  string(REGEX REPLACE "^test_" "" name ${stem})
+  gpusim_add_test(cli/${name} ${GPUSIM_PYTHON} "${source}")
+endforeach()
+
+include("${CMAKE_CURRENT_SOURCE_DIR}/lua_tests.cmake" OPTIONAL)
