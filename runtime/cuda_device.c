@@ -1,0 +1,316 @@
+// The first visible GPU as a device. All work goes to the default stream of its primary context.
+#include "runtime/cuda_compiler.h"
+#include "runtime/cuda_driver.h"
+#include "runtime/device.h"
+#include "runtime/pattern.h"
+#include "runtime/status.h"
+
+#ifdef GS_HAVE_CUDA
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DEFAULT_STREAM ((CUstream)NULL)
+
+typedef struct cuda_device {
+  gs_device base;
+  gs_cuda_driver driver;
+  CUdevice handle;
+  CUcontext context;
+  CUevent timer_start, timer_stop;
+  int shared_limit; // for one block, in bytes
+} cuda_device;
+
+typedef struct cuda_module {
+  gs_module base;
+  CUmodule handle;
+} cuda_module;
+
+typedef struct cuda_kernel {
+  gs_kernel base;
+  CUfunction handle;
+  int block, dynamic_shared_bytes;
+} cuda_kernel;
+
+#define CALL(device, status, function, ...)                                                        \
+  gs_cuda_check(&(device)->driver, (device)->driver.function(__VA_ARGS__), #function, status)
+// For calls that tidy up, and so have no status to fail with.
+#define TIDY(device, function, ...)                                                                \
+  warn_on_failure(device, (device)->driver.function(__VA_ARGS__), #function)
+
+// After a kernel has crashed every call fails in the same way, which is worth saying only once.
+static void warn_on_failure(cuda_device *device, CUresult result, const char *function) {
+  gs_status status;
+  if (result != device->driver.last_failure &&
+      !gs_cuda_check(&device->driver, result, function, &status))
+    gs_warner_say(device->base.warner, "%s", status.message);
+}
+
+// The current context belongs to the calling thread, whose other code may have changed it.
+static bool enter(cuda_device *device, gs_status *status) {
+  return CALL(device, status, cuCtxSetCurrent, device->context);
+}
+
+// ---- Memory ----
+
+static bool cuda_alloc(gs_device *base, size_t bytes, gs_address *address, gs_status *status) {
+  cuda_device *device = (cuda_device *)base;
+  if (!enter(device, status)) return false;
+  CUdeviceptr pointer = 0;
+  CUresult result = device->driver.cuMemAlloc(&pointer, bytes);
+  *address = pointer;
+  if (result != CUDA_ERROR_OUT_OF_MEMORY)
+    return gs_cuda_check(&device->driver, result, "cuMemAlloc", status);
+  size_t available, total;
+  return CALL(device, status, cuMemGetInfo, &available, &total) &&
+         GS_FAIL(status,
+                 "out of memory on the GPU: %.1f MiB more are needed, and %.1f of its %.1f MiB are "
+                 "free. Make the model's arrays and reducers smaller, or stop other programs on it",
+                 gs_mebibytes(bytes), gs_mebibytes(available), gs_mebibytes(total));
+}
+
+static void cuda_release(gs_device *base, gs_address address) {
+  cuda_device *device = (cuda_device *)base;
+  TIDY(device, cuCtxSetCurrent, device->context);
+  TIDY(device, cuMemFree, address);
+}
+
+static bool cuda_upload(gs_device *base, gs_address to, const void *from, size_t bytes,
+                        gs_status *status) {
+  cuda_device *device = (cuda_device *)base;
+  return enter(device, status) && CALL(device, status, cuMemcpyHtoD, to, from, bytes);
+}
+
+static bool cuda_download(gs_device *base, void *to, gs_address from, size_t bytes,
+                          gs_status *status) {
+  cuda_device *device = (cuda_device *)base;
+  return enter(device, status) && CALL(device, status, cuMemcpyDtoH, to, from, bytes);
+}
+
+// Uploads one tile, and doubles it on the device until the range is full.
+static bool fill_by_doubling(cuda_device *device, gs_address to, const void *pattern,
+                             size_t pattern_size, size_t count, gs_status *status) {
+  size_t bytes = pattern_size * count, tile_size = gs_pattern_tile_size(pattern_size, count);
+  void *tile = gs_allocate(tile_size, status);
+  if (!tile) return false;
+  gs_pattern_write_tile(tile, tile_size, pattern, pattern_size);
+  bool going = CALL(device, status, cuMemcpyHtoD, to, tile, tile_size);
+  free(tile);
+  for (size_t done = tile_size; going && done < bytes; done *= 2)
+    going = CALL(device, status, cuMemcpyDtoDAsync, to + done, to,
+                 done < bytes - done ? done : bytes - done, DEFAULT_STREAM);
+  return going;
+}
+
+static bool cuda_fill(gs_device *base, gs_address to, const void *pattern, size_t pattern_size,
+                      size_t count, gs_status *status) {
+  cuda_device *device = (cuda_device *)base;
+  if (!enter(device, status)) return false;
+  size_t bytes = pattern_size * count;
+  if (gs_pattern_has_period(pattern, pattern_size, 1))
+    return CALL(device, status, cuMemsetD8Async, to, *(const unsigned char *)pattern, bytes,
+                DEFAULT_STREAM);
+  uint32_t word;
+  if (to % sizeof word == 0 && gs_pattern_has_period(pattern, pattern_size, sizeof word)) {
+    memcpy(&word, pattern, sizeof word);
+    return CALL(device, status, cuMemsetD32Async, to, word, bytes / sizeof word, DEFAULT_STREAM);
+  }
+  return fill_by_doubling(device, to, pattern, pattern_size, count, status);
+}
+
+// ---- Timing ----
+
+static bool cuda_start_timer(gs_device *base, gs_status *status) {
+  cuda_device *device = (cuda_device *)base;
+  return enter(device, status) &&
+         CALL(device, status, cuEventRecord, device->timer_start, DEFAULT_STREAM);
+}
+
+static bool cuda_stop_timer(gs_device *base, double *seconds, gs_status *status) {
+  cuda_device *device = (cuda_device *)base;
+  float milliseconds;
+  if (!enter(device, status) ||
+      !CALL(device, status, cuEventRecord, device->timer_stop, DEFAULT_STREAM) ||
+      !CALL(device, status, cuEventSynchronize, device->timer_stop) ||
+      !CALL(device, status, cuEventElapsedTime, &milliseconds, device->timer_start,
+            device->timer_stop))
+    return false;
+  *seconds = milliseconds / 1000.0;
+  return true;
+}
+
+// ---- Kernels ----
+
+static bool cuda_identify(gs_device *device, gs_unit unit, gs_cache_key *key, gs_status *status) {
+  return gs_cuda_compiler_identify(unit, device->info.arch, key, status);
+}
+
+static bool cuda_compile(gs_device *device, gs_unit unit, gs_bytes *cubin, gs_status *status) {
+  gs_cuda_binary binary;
+  if (!gs_cuda_compile(unit, device->info.arch, &binary, status)) return false;
+  *cubin = (gs_bytes){binary.cubin, binary.cubin_size};
+  binary.cubin = NULL;
+  gs_cuda_binary_free(&binary);
+  return true;
+}
+
+static gs_module *cuda_load(gs_device *base, gs_bytes cubin, gs_status *status) {
+  cuda_device *device = (cuda_device *)base;
+  cuda_module *module = gs_allocate(sizeof *module, status);
+  if (module && enter(device, status) &&
+      CALL(device, status, cuModuleLoadData, &module->handle, cubin.data))
+    return &module->base;
+  free(module);
+  return NULL;
+}
+
+static void cuda_unload(gs_module *module) {
+  cuda_device *device = (cuda_device *)module->device;
+  TIDY(device, cuCtxSetCurrent, device->context);
+  TIDY(device, cuStreamSynchronize, DEFAULT_STREAM);
+  TIDY(device, cuModuleUnload, ((cuda_module *)module)->handle);
+  free(module);
+}
+
+static bool find_function(cuda_device *device, CUmodule module, const char *name,
+                          CUfunction *function, gs_status *status) {
+  CUresult result = device->driver.cuModuleGetFunction(function, module, name);
+  if (result == CUDA_ERROR_NOT_FOUND)
+    return GS_FAIL(status, "the compiled code has no kernel named '%s'", name);
+  return gs_cuda_check(&device->driver, result, "cuModuleGetFunction", status);
+}
+
+static bool check_block(cuda_device *device, const cuda_kernel *kernel, gs_status *status) {
+  int most;
+  if (!CALL(device, status, cuFuncGetAttribute, &most, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+            kernel->handle))
+    return false;
+  return (kernel->block >= 1 && kernel->block <= most) ||
+         GS_FAIL(status,
+                 "this kernel cannot run in blocks of %d threads: choose a --block up to %d",
+                 kernel->block, most);
+}
+
+// A kernel has to ask for any shared memory beyond 48 KiB.
+static bool reserve_shared_memory(cuda_device *device, const cuda_kernel *kernel,
+                                  gs_status *status) {
+  int fixed, allowed, wanted = kernel->dynamic_shared_bytes;
+  if (!CALL(device, status, cuFuncGetAttribute, &fixed, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+            kernel->handle) ||
+      !CALL(device, status, cuFuncGetAttribute, &allowed,
+            CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernel->handle))
+    return false;
+  if (wanted > device->shared_limit - fixed)
+    return GS_FAIL(
+        status,
+        "this kernel needs %lld bytes of shared memory, and a block on this GPU can have "
+        "%d: make its reducers smaller, or give them the layout \"global\"",
+        (long long)wanted + fixed, device->shared_limit);
+  return wanted <= allowed || CALL(device, status, cuFuncSetAttribute, kernel->handle,
+                                   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, wanted);
+}
+
+static bool count_resident_blocks(cuda_device *device, cuda_kernel *kernel, gs_status *status) {
+  int per_processor;
+  if (!CALL(device, status, cuOccupancyMaxActiveBlocksPerMultiprocessor, &per_processor,
+            kernel->handle, kernel->block, (size_t)kernel->dynamic_shared_bytes))
+    return false;
+  kernel->base.resident_blocks = per_processor * device->base.info.processors;
+  return per_processor > 0 ||
+         GS_FAIL(status, "a block of %d threads does not fit this GPU: choose a smaller --block",
+                 kernel->block);
+}
+
+static gs_kernel *cuda_find_kernel(gs_module *module, const char *name, int block,
+                                   int dynamic_shared_bytes, gs_status *status) {
+  cuda_device *device = (cuda_device *)module->device;
+  cuda_kernel *kernel = gs_allocate(sizeof *kernel, status);
+  if (!kernel) return NULL;
+  kernel->block = block;
+  kernel->dynamic_shared_bytes = dynamic_shared_bytes;
+  if (enter(device, status) &&
+      find_function(device, ((cuda_module *)module)->handle, name, &kernel->handle, status) &&
+      check_block(device, kernel, status) && reserve_shared_memory(device, kernel, status) &&
+      count_resident_blocks(device, kernel, status))
+    return &kernel->base;
+  free(kernel);
+  return NULL;
+}
+
+static bool cuda_launch(gs_kernel *base, int blocks, const void *args, gs_status *status) {
+  cuda_kernel *kernel = (cuda_kernel *)base;
+  cuda_device *device = (cuda_device *)base->device;
+  void *parameters[] = {(void *)args};
+  return enter(device, status) &&
+         CALL(device, status, cuLaunchKernel, kernel->handle, (unsigned)blocks, 1, 1,
+              (unsigned)kernel->block, 1, 1, (unsigned)kernel->dynamic_shared_bytes, DEFAULT_STREAM,
+              parameters, NULL);
+}
+
+// ---- Opening and closing ----
+
+static void cuda_close(gs_device *base) {
+  cuda_device *device = (cuda_device *)base;
+  if (device->context) {
+    TIDY(device, cuCtxSetCurrent, device->context);
+    if (device->timer_start) TIDY(device, cuEventDestroy, device->timer_start);
+    if (device->timer_stop) TIDY(device, cuEventDestroy, device->timer_stop);
+    TIDY(device, cuDevicePrimaryCtxRelease, device->handle);
+  }
+  free(device);
+}
+
+static const gs_device_methods CUDA_METHODS = {
+    .close = cuda_close,
+    .alloc = cuda_alloc,
+    .release = cuda_release,
+    .fill = cuda_fill,
+    .upload = cuda_upload,
+    .download = cuda_download,
+    .start_timer = cuda_start_timer,
+    .stop_timer = cuda_stop_timer,
+    .identify = cuda_identify,
+    .compile = cuda_compile,
+    .load = cuda_load,
+    .unload = cuda_unload,
+    .find_kernel = cuda_find_kernel,
+    .launch = cuda_launch,
+};
+
+static bool read_attribute(cuda_device *device, CUdevice_attribute attribute, int *value,
+                           gs_status *status) {
+  return CALL(device, status, cuDeviceGetAttribute, value, attribute, device->handle);
+}
+
+static bool describe(cuda_device *device, gs_status *status) {
+  gs_device_info *info = &device->base.info;
+  int major, minor;
+  if (!CALL(device, status, cuDeviceGetName, info->name, sizeof info->name, device->handle) ||
+      !read_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major, status) ||
+      !read_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor, status) ||
+      !read_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &info->processors,
+                      status) ||
+      !read_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+                      &device->shared_limit, status))
+    return false;
+  snprintf(info->arch, sizeof info->arch, "sm_%d", major * 10 + minor);
+  return true;
+}
+
+gs_device *gs_cuda_open(gs_status *status) {
+  cuda_device *device = gs_allocate(sizeof *device, status);
+  if (!device) return NULL;
+  device->base.methods = &CUDA_METHODS;
+  if (gs_cuda_driver_open(&device->driver, status) &&
+      CALL(device, status, cuDeviceGet, &device->handle, 0) && describe(device, status) &&
+      CALL(device, status, cuDevicePrimaryCtxRetain, &device->context, device->handle) &&
+      enter(device, status) &&
+      CALL(device, status, cuEventCreate, &device->timer_start, CU_EVENT_DEFAULT) &&
+      CALL(device, status, cuEventCreate, &device->timer_stop, CU_EVENT_DEFAULT))
+    return &device->base;
+  cuda_close(&device->base);
+  return NULL;
+}
+
+#endif

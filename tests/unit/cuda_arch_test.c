@@ -1,0 +1,76 @@
+#include "runtime/cuda_arch.h"
+#include "tests/unit/check.h"
+
+#ifdef GS_HAVE_CUDA
+#include <cuda_occupancy.h>
+#endif
+
+static double occupancy(const char *arch, int block, int registers, int shared_bytes) {
+  gs_status status;
+  gs_kernel_usage usage = {.registers = registers, .shared_bytes = shared_bytes};
+  CHECK_THAT(gs_cuda_arch_occupancy(arch, block, &usage, &status), "%s", status.message);
+  return usage.occupancy;
+}
+
+#ifdef GS_HAVE_CUDA
+static void test_against_nvidias_calculator(void) {
+  const cudaOccDeviceProp a100 = {
+      .computeMajor = 8,
+      .maxThreadsPerBlock = 1024,
+      .maxThreadsPerMultiprocessor = 2048,
+      .regsPerBlock = 65536,
+      .regsPerMultiprocessor = 65536,
+      .warpSize = 32,
+      .sharedMemPerBlock = 49152,
+      .sharedMemPerMultiprocessor = 167936,
+      .numSms = 108,
+      .sharedMemPerBlockOptin = 166912,
+      .reservedSharedMemPerBlock = 1024,
+  };
+  const cudaOccDeviceState state = {.carveoutConfig = SHAREDMEM_CARVEOUT_DEFAULT};
+  for (int block = 32; block <= 1024; block += 32)
+    for (int registers = 8; registers < 256; registers += 3)
+      for (int shared = 0; shared < 49152; shared += 1777) {
+        cudaOccFuncAttributes kernel = {
+            .maxThreadsPerBlock = 1024, .numRegs = registers, .sharedSizeBytes = (size_t)shared};
+        cudaOccResult result;
+        CHECK_INT(
+            cudaOccMaxActiveBlocksPerMultiprocessor(&result, &a100, &kernel, &state, block, 0),
+            CUDA_OCC_SUCCESS);
+        CHECK_NEAR(occupancy("sm_80", block, registers, shared),
+                   result.activeBlocksPerMultiprocessor * block / 2048.0, 0);
+      }
+}
+#endif
+
+static void test_each_limit(void) {
+  CHECK_NEAR(occupancy("sm_90", 256, 32, 0), 1, 0);
+  CHECK_NEAR(occupancy("sm_90a", 256, 33, 0), 0.75, 0);
+  CHECK_NEAR(occupancy("sm_90", 32, 32, 0), 0.5, 0);
+  CHECK_NEAR(occupancy("sm_90", 256, 32, 100000), 0.25, 0);
+  CHECK_NEAR(occupancy("sm_90", 1024, 65, 0), 0, 0);
+  CHECK_NEAR(occupancy("sm_75", 256, 64, 0), 1, 0);
+  CHECK_INT(gs_cuda_shared_limit("sm_70"), 98304);
+  CHECK_INT(gs_cuda_shared_limit("sm_90"), 232448);
+}
+
+static void test_bad_arguments(void) {
+  CHECK_INT(gs_cuda_shared_limit("sm_35"), 0);
+  CHECK_INT(gs_cuda_shared_limit("sm_90x"), 0);
+  CHECK_INT(gs_cuda_shared_limit(""), 0);
+  gs_status status;
+  gs_kernel_usage usage = {0};
+  CHECK(!gs_cuda_arch_occupancy("sm_91", 256, &usage, &status));
+  CHECK_CONTAINS(status.message, "unknown architecture 'sm_91': choose one of sm_70");
+  CHECK(!gs_cuda_arch_occupancy("sm_90", 0, &usage, &status));
+  CHECK_CONTAINS(status.message, "a block cannot have 0 threads");
+}
+
+int main(void) {
+#ifdef GS_HAVE_CUDA
+  test_against_nvidias_calculator();
+#endif
+  test_each_limit();
+  test_bad_arguments();
+  return 0;
+}
