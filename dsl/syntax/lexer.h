@@ -9,27 +9,64 @@
 #define GS_TOKENS(X)                                                                               \
   X(AND, "'and'")                                                                                  \
   X(BREAK, "'break'")                                                                              \
-  X(DO, "'do'") X(ELSE, "'else'") X(ELSEIF, "'elseif'") X(END, "'end'") X(FALSE, "'false'")        \
-      X(FOR, "'for'") X(FUNCTION, "'function'") X(GOTO, "'goto'") X(IF, "'if'") X(IN, "'in'")      \
-          X(LOCAL, "'local'") X(NIL, "'nil'") X(NOT, "'not'") X(OR, "'or'") X(REPEAT, "'repeat'")  \
-              X(RETURN, "'return'") X(THEN, "'then'") X(TRUE, "'true'") X(UNTIL, "'until'") X(     \
-                  WHILE, "'while'") X(PLUS, "'+'") X(MINUS, "'-'") X(STAR, "'*'") X(SLASH, "'/'")  \
-                  X(DOUBLE_SLASH, "'//'") X(PERCENT, "'%'") X(CARET, "'^'") X(HASH, "'#'")         \
-                      X(AMPERSAND, "'&'") X(TILDE, "'~'") X(BAR, "'|'") X(SHIFT_LEFT, "'<<'")      \
-                          X(SHIFT_RIGHT, "'>>'") X(EQUAL, "'=='") X(NOT_EQUAL, "'~='")             \
-                              X(LESS, "'<'") X(LESS_EQUAL, "'<='") X(GREATER, "'>'")               \
-                                  X(GREATER_EQUAL, "'>='") X(ASSIGN, "'='") X(OPEN_PAREN, "'('")   \
-                                      X(CLOSE_PAREN, "')'") X(OPEN_BRACE, "'{'")                   \
-                                          X(CLOSE_BRACE, "'}'") X(OPEN_BRACKET, "'['")             \
-                                              X(CLOSE_BRACKET, "']'") X(DOUBLE_COLON, "'::'")      \
-                                                  X(SEMICOLON, "';'") X(COLON, "':'")              \
-                                                      X(COMMA, "','") X(DOT, "'.'") X(             \
-                                                          CONCAT, "'..'") X(ELLIPSIS, "'...'")     \
-                                                          X(NAME, "a name") X(INTEGER, "a number") \
-                                                              X(FLOAT, "a number")                 \
-                                                                  X(STRING, "a string")            \
-                                                                      X(END_OF_TEXT,               \
-                                                                        "the end of the file")
+  X(DO, "'do'")                                                                                    \
+  X(ELSE, "'else'")                                                                                \
+  X(ELSEIF, "'elseif'")                                                                            \
+  X(END, "'end'")                                                                                  \
+  X(FALSE, "'false'")                                                                              \
+  X(FOR, "'for'")                                                                                  \
+  X(FUNCTION, "'function'")                                                                        \
+  X(GOTO, "'goto'")                                                                                \
+  X(IF, "'if'")                                                                                    \
+  X(IN, "'in'")                                                                                    \
+  X(LOCAL, "'local'")                                                                              \
+  X(NIL, "'nil'")                                                                                  \
+  X(NOT, "'not'")                                                                                  \
+  X(OR, "'or'")                                                                                    \
+  X(REPEAT, "'repeat'")                                                                            \
+  X(RETURN, "'return'")                                                                            \
+  X(THEN, "'then'")                                                                                \
+  X(TRUE, "'true'")                                                                                \
+  X(UNTIL, "'until'")                                                                              \
+  X(WHILE, "'while'")                                                                              \
+  X(PLUS, "'+'")                                                                                   \
+  X(MINUS, "'-'")                                                                                  \
+  X(STAR, "'*'")                                                                                   \
+  X(SLASH, "'/'")                                                                                  \
+  X(DOUBLE_SLASH, "'//'")                                                                          \
+  X(PERCENT, "'%'")                                                                                \
+  X(CARET, "'^'")                                                                                  \
+  X(HASH, "'#'")                                                                                   \
+  X(AMPERSAND, "'&'")                                                                              \
+  X(TILDE, "'~'")                                                                                  \
+  X(BAR, "'|'")                                                                                    \
+  X(SHIFT_LEFT, "'<<'")                                                                            \
+  X(SHIFT_RIGHT, "'>>'")                                                                           \
+  X(EQUAL, "'=='")                                                                                 \
+  X(NOT_EQUAL, "'~='")                                                                             \
+  X(LESS, "'<'")                                                                                   \
+  X(LESS_EQUAL, "'<='")                                                                            \
+  X(GREATER, "'>'")                                                                                \
+  X(GREATER_EQUAL, "'>='")                                                                         \
+  X(ASSIGN, "'='")                                                                                 \
+  X(OPEN_PAREN, "'('")                                                                             \
+  X(CLOSE_PAREN, "')'")                                                                            \
+  X(OPEN_BRACE, "'{'")                                                                             \
+  X(CLOSE_BRACE, "'}'")                                                                            \
+  X(OPEN_BRACKET, "'['")                                                                           \
+  X(CLOSE_BRACKET, "']'")                                                                          \
+  X(DOUBLE_COLON, "'::'")                                                                          \
+  X(SEMICOLON, "';'")                                                                              \
+  X(COLON, "':'")                                                                                  \
+  X(COMMA, "','")                                                                                  \
+  X(DOT, "'.'")                                                                                    \
+  X(CONCAT, "'..'")                                                                                \
+  X(ELLIPSIS, "'...'")                                                                             \
+  X(NAME, "a name")                                                                                \
+  X(INTEGER, "a number")                                                                           \
+  X(FLOAT, "a number")                                                                             \
+  X(STRING, "a string")                                                                            \
+  X(END_OF_TEXT, "the end of the file")
 
 #define GS_TOKEN_ENUM(id, description) GS_TOKEN_##id,
 typedef enum gs_token_kind { GS_TOKENS(GS_TOKEN_ENUM) GS_TOKEN_COUNT } gs_token_kind;
