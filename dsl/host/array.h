@@ -3,6 +3,7 @@
 #define GS_DSL_HOST_ARRAY_H
 
 #include "support/element.h"
+#include "support/number.h"
 
 #include <lua.h>
 #include <stddef.h>
@@ -21,6 +22,7 @@ typedef struct gs_array_field {
   gs_element element;
   int64_t offset;
   gs_stride strides[GS_ARRAY_MAX_RANK];
+  int64_t cell_stride; // from one cell to the next in NumPy's order; 0 where that varies
 } gs_array_field;
 
 // A copy of an array's bytes on a device. The array releases it when it is collected.
@@ -55,8 +57,19 @@ void *gs_array_write(lua_State *L, gs_array *array);
 // Where a field of a cell lies, in bytes. Cells count from 0 in NumPy's order.
 int64_t gs_array_locate(const gs_array *array, int field, int64_t cell);
 
+// The number in a field of a cell. Call gs_array_read first.
+gs_number gs_array_number(const gs_array *array, int field, int64_t cell);
+
+// Over all cells of a field; call gs_array_read first. A sum of floats is compensated, and one of
+// integers is exact for as long as it fits. The extremes need a cell, and are NaN if any cell is.
+gs_number gs_array_total(const gs_array *array, int field);
+gs_number gs_array_extreme(const gs_array *array, int field, bool greatest);
+
 // The methods a:get(i, ...) and a:set(i, ..., v). The partial evaluator knows them by address.
 int gs_array_get(lua_State *L);
 int gs_array_set(lua_State *L);
+
+// Opens the module "gpusim.native.arrays".
+int gs_open_arrays(lua_State *L);
 
 #endif

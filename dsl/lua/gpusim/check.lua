@@ -22,43 +22,12 @@ function check.describe(value)
   return arrays.is_array(value) and "an array" or "a " .. kind
 end
 
----Edit distance, in which swapping two neighbours is one edit.
----@param a string
----@param b string
----@return integer
-local function distance(a, b)
-  local rows = { [0] = {} }
-  for j = 0, #b do rows[0][j] = j end
-  for i = 1, #a do
-    local row, above = { [0] = i }, rows[i - 1]
-    rows[i] = row
-    for j = 1, #b do
-      local cost = a:byte(i) == b:byte(j) and 0 or 1
-      row[j] = math.min(above[j] + 1, row[j - 1] + 1, above[j - 1] + cost)
-      if i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j) then
-        row[j] = math.min(row[j], rows[i - 2][j - 2] + 1)
-      end
-    end
-  end
-  return rows[#a][#b]
-end
-
 ---The candidate that `name` most likely misspells, or nil if none is close.
 ---@param name any
 ---@param candidates string[]
 ---@return string?
 function check.nearest(name, candidates)
-  if type(name) ~= "string" then return nil end
-  local best, least = nil, math.huge
-  for _, candidate in ipairs(candidates) do
-    local longer = math.max(#name, #candidate)
-    local allowed = math.min((longer + 2) // 3, longer - 1, 4)
-    if math.abs(#name - #candidate) <= allowed then
-      local edits = distance(name:lower(), candidate:lower())
-      if edits <= allowed and edits < least then best, least = candidate, edits end
-    end
-  end
-  return best
+  return type(name) == "string" and arrays.nearest(name, candidates) or nil
 end
 
 ---The end of a message about an unknown name.
@@ -184,7 +153,7 @@ function check.fields(fields, what)
       check.fail('entry %d of %s must be a name and a type, such as {"x", "f32"}', i, what)
     end
     local name = field[1]
-    if type(name) ~= "string" or name == "" or name:find("\0", 1, true) then
+    if type(name) ~= "string" or name == "" or name:find("\0") or not utf8.len(name) then
       check.fail("entry %d of %s must start with a name, not %s", i, what, check.describe(name))
     end
     if seen[name] then check.fail("the name '%s' appears twice in %s", name, what) end

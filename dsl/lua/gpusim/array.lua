@@ -1,0 +1,187 @@
+-- Typed and record arrays: their constructors, their layouts, and the methods that make copies.
+local check = require "gpusim.check"
+local native = require "gpusim.native.arrays"
+
+local arrays = { is_array = native.is_array, element_types = native.element_types }
+
+local LARGEST_TILE = 1 << 30
+local base_folder = "."
+
+---Pages of `lanes` cells along the first index, with the lanes of each number side by side.
+---@param lanes integer
+---@return string layout
+function arrays.aosoa(lanes)
+  return ("aosoa(%d)"):format(check.integer(lanes, "the page size of gs.aosoa", 1, LARGEST_TILE))
+end
+
+---Row-major tiles of row-major cells.
+---@param extents integer[] one for each axis
+---@return string layout
+function arrays.tiled(extents, ...)
+  if ... ~= nil then check.fail("gs.tiled takes one list, as in gs.tiled{8, 8}") end
+  local tile = check.shape(extents, "the tile of gs.tiled")
+  for axis, extent in ipairs(tile) do
+    check.integer(extent, ("extent %d of gs.tiled"):format(axis), 1, LARGEST_TILE)
+  end
+  return ("tiled(%s)"):format(table.concat(tile, ", "))
+end
+
+---A layout is its own name, so that a.layout or the text of a -D option can be passed on.
+---@param layout any
+---@param rank integer
+---@return string name
+---@return string order
+---@return integer[] tile
+local function parse_layout(layout, rank)
+  if layout == nil or layout == "auto" then layout = "aos" end
+  if layout == "aos" or layout == "soa" then return layout, layout, {} end
+  local order, extents = tostring(layout):match("^(%l+)%((%d[%d, ]*)%)$")
+  local tile = {}
+  for extent in (extents or ""):gmatch("%d+") do tile[#tile + 1] = tonumber(extent) end
+  if order == "aosoa" and #tile == 1 then return arrays.aosoa(tile[1]), order, tile end
+  if order ~= "tiled" then
+    check.fail('an array\'s layout must be "auto", "aos", "soa", gs.aosoa(n) or gs.tiled{...}, '
+      .. "not %s", check.describe(layout))
+  end
+  if #tile ~= rank then
+    check.fail("the layout %s needs one extent for each of the array's %d axes", layout, rank)
+  end
+  return arrays.tiled(tile), order, tile
+end
+
+---@param shape any
+---@param element_type any
+---@param fields any
+---@param layout any
+---@return gpusim.Array
+local function new_array(shape, element_type, fields, layout)
+  shape = check.shape(shape, "an array's shape")
+  if fields == nil then
+    if element_type == nil then element_type = "f64" end
+    fields = { { type = check.choice(element_type, native.element_types, "an array's type") } }
+  elseif element_type == nil then
+    fields = check.fields(fields, "an array's fields")
+  else
+    check.fail("an array has either a type or fields, not both")
+  end
+  return native.new(shape, fields, parse_layout(layout, #shape))
+end
+
+---@class gpusim.ArrayOptions
+---@field shape integer[]
+---@field type? string "f64" by default
+---@field fields? string[][] such as {{"x", "f32"}, {"n", "i32"}}
+---@field layout? string
+---@field fill? number|table|fun(...: integer): number|table
+
+---@param options gpusim.ArrayOptions
+---@return gpusim.Array
+function arrays.array(options)
+  check.keys(options, { "type", "fields", "shape", "layout", "fill" }, "gs.array")
+  local array = new_array(options.shape, options.type, options.fields, options.layout)
+  local fill = options.fill
+  -- Writing zeros would only make the system map every page.
+  local is_zero = fill == 0 and 1 / fill > 0 and not array.fields
+  if fill ~= nil and not is_zero then native.fill(array, fill, check.is_list(fill)) end
+  return array
+end
+
+---Sets the folder at which a relative path of `load` starts.
+---@param folder string
+function arrays.set_base_folder(folder)
+  base_folder = folder
+end
+
+---Reads a .npy file.
+---@param path string
+---@param options? {layout?: string}
+---@return gpusim.Array
+function arrays.load(path, options)
+  if type(path) ~= "string" or path == "" then
+    check.fail("gs.load takes the path of a .npy file, not %s", check.describe(path))
+  end
+  if options ~= nil then check.keys(options, { "layout" }, "gs.load") end
+  local is_relative = path:sub(1, 1) ~= "/"
+  if is_relative and base_folder ~= "." and base_folder ~= "" then
+    path = base_folder:gsub("/$", "") .. "/" .. path
+  end
+  local file <close>, problem = io.open(path, "rb")
+  if not file then
+    check.fail("cannot open %s%s", problem,
+      is_relative and " (a relative path starts at the model's folder)" or "")
+  end
+  local array = native.read_npy(file, path)
+  local layout = parse_layout(options and options.layout, #array.shape)
+  return layout == array.layout and array or array:convert { layout = layout }
+end
+
+---@class gpusim.Array
+local Array = native.methods
+
+---@param self any
+local function check_self(self)
+  if not native.is_array(self) then
+    check.fail("call an array's methods with a colon, as in a:get(i)")
+  end
+end
+
+---A copy of one field, as an array of numbers.
+---@param name string
+---@return gpusim.Array
+function Array:field(name)
+  check_self(self)
+  local names = {}
+  for i, field in ipairs(self.fields or {}) do
+    if field[1] == name then
+      local copy = new_array(self.shape, field[2])
+      native.copy(copy, self, i)
+      return copy
+    end
+    names[i] = field[1]
+  end
+  check.fail("the array has no field %s%s", check.describe(name),
+    self.fields and check.suggestion(name, names) or ": it holds plain numbers")
+end
+
+---A copy with the same cells in NumPy's order, in the layout "aos".
+---@param shape integer[]
+---@return gpusim.Array
+function Array:reshape(shape, ...)
+  check_self(self)
+  if ... ~= nil then check.fail("reshape takes one list, as in a:reshape{2, 3}") end
+  local extents, cells = check.shape(shape, "the new shape")
+  local _, own_cells = check.shape(self.shape, "the array's shape")
+  if cells ~= own_cells then
+    check.fail("cannot reshape {%s} (%d cells) to {%s} (%d cells)",
+      table.concat(self.shape, ", "), own_cells, table.concat(extents, ", "), cells)
+  end
+  local copy = new_array(extents, self.type, self.fields)
+  native.copy(copy, self)
+  return copy
+end
+
+---A copy with another type or layout. A value that doesn't fit the new type is an error.
+---@param options {type?: string, layout?: string}
+---@return gpusim.Array
+function Array:convert(options)
+  check_self(self)
+  check.keys(options, { "type", "layout" }, "convert")
+  if options.type and self.fields then
+    check.fail("records have no single type to convert: take a:field(name) and convert that")
+  end
+  local copy = new_array(self.shape, options.type or self.type, self.fields,
+    options.layout or self.layout)
+  native.copy(copy, self)
+  return copy
+end
+
+local members = { "shape", "type", "fields", "layout" }
+for name in pairs(Array) do members[#members + 1] = name end
+table.sort(members)
+setmetatable(Array, {
+  __index = function(_, name)
+    check.fail("an array has no '%s'%s", name, check.suggestion(name, members))
+  end,
+})
+
+return arrays

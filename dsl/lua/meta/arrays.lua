@@ -1,0 +1,59 @@
+---@meta gpusim.native.arrays
+-- luacheck: no unused args
+
+---Indices count from 1, in NumPy's order. `#a` is the first extent.
+---@class gpusim.Array
+---@field shape integer[]
+---@field type? string of an array of numbers
+---@field fields? string[][] of an array of records: {{name, type}, ...}
+---@field layout string
+---@field get fun(self: gpusim.Array, ...: integer): any
+---@field set fun(self: gpusim.Array, ...: number|table)
+---@field tolist fun(self: gpusim.Array): table
+---@field save fun(self: gpusim.Array, path: string)
+---@field sum fun(self: gpusim.Array): number
+---@field min fun(self: gpusim.Array): number
+---@field max fun(self: gpusim.Array): number
+---@field scale fun(self: gpusim.Array, factor: number): gpusim.Array
+---@operator len: integer
+
+---@class gpusim.native.arrays
+---@field methods gpusim.Array what indexing an array looks up
+---@field element_types string[]
+---@field max_rank integer
+local native = {}
+
+---@param shape integer[]
+---@param fields {name?: string, type: string}[] one without a name for an array of numbers
+---@param layout string as reports show it
+---@param order "aos"|"soa"|"aosoa"|"tiled"
+---@param tile integer[]
+---@return gpusim.Array
+function native.new(shape, fields, layout, order, tile) end
+
+---@param array gpusim.Array
+---@param value number|table|function
+---@param is_nested_lists boolean
+function native.fill(array, value, is_nested_lists) end
+
+---Copies cells in NumPy's order, converting their types.
+---@param target gpusim.Array
+---@param source gpusim.Array
+---@param first_field? integer the source's field that the target's first one comes from
+function native.copy(target, source, first_field) end
+
+---@param file file*
+---@param path string for messages
+---@return gpusim.Array
+function native.read_npy(file, path) end
+
+---@param value any
+---@return boolean
+function native.is_array(value) end
+
+---@param name string
+---@param candidates string[]
+---@return string?
+function native.nearest(name, candidates) end
+
+return native

@@ -1,0 +1,14 @@
+// Finds the name that a user meant.
+#ifndef GS_SUPPORT_SPELLING_H
+#define GS_SUPPORT_SPELLING_H
+
+// Start with `(gs_spelling){.typed = name}`, then offer each candidate.
+typedef struct gs_spelling {
+  const char *typed;
+  const char *nearest; // NULL while no candidate is close enough to be a likely slip
+  int edits;
+} gs_spelling;
+
+void gs_spelling_offer(gs_spelling *spelling, const char *candidate);
+
+#endif
