@@ -248,9 +248,9 @@ int gs_array_fill(lua_State *L) {
 int gs_array_copy(lua_State *L) {
   gs_array *target = gs_array_self(L), *source = gs_array_test(L, 2);
   lua_Integer first = luaL_optinteger(L, 3, 1) - 1;
-  luaL_argcheck(L, source && source->cells == target->cells, 2,
-                "an array of as many cells expected");
-  luaL_argcheck(L, first >= 0 && first <= source->field_count - target->field_count, 3, "no field");
+  if (!source || source->cells != target->cells || first < 0 ||
+      first > source->field_count - target->field_count)
+    gs_array_fail(L, "cannot copy between arrays of different cells or fields");
   gs_array_read(L, source);
   gs_array_write(L, target);
   for (int64_t cell = 0; cell < target->cells; cell++)
