@@ -1,0 +1,36 @@
+// gpusim-run: compiles a model, runs it and prints its results.
+#include "driver/commands/command.h"
+
+static const char NAME[] = "gpusim-run";
+
+static const gs_option OPTIONS[] = {
+    {GPUSIM_SAMPLES, "samples", 'n', "N", "how many samples, such as 1e10 (default: the model's)"},
+    {GPUSIM_SEED, "seed", 0, "S", "the random seed (default: the model's)"},
+    {GS_OPTION_DEFINE, "define", 'D', "NAME=VALUE", "set a gs.const or gs.param; may be repeated"},
+    {GPUSIM_BACKEND, "backend", 0, "B", "auto (the default), cuda, cpu or lua"},
+    {GPUSIM_THREADS, "threads", 0, "T", "threads of the cpu back end (default: all cores)"},
+    {GPUSIM_BLOCK, "block", 0, "N", "threads in a CUDA block, a multiple of 32"},
+    {GPUSIM_SAMPLE, "sample", 0, "I", "replay only the sample with this index"},
+    {GPUSIM_UNCHECKED, "unchecked", 0, NULL, "leave the run-time checks out of the kernel"},
+    {GS_OPTION_JSON, "json", 0, NULL, "print one JSON object instead of the table"},
+    {GPUSIM_OUTPUT_FOLDER, "output", 'o', "DIR",
+     "write result.json and a .npy file for each array"},
+    {GS_OPTION_HELP, "help", 'h', NULL, "print this help"},
+    {GS_OPTION_VERSION, "version", 0, NULL, "print the version"},
+    {0},
+};
+
+static gpusim_status run(gpusim_session *session, const gs_arguments *arguments) {
+  if (arguments->given[GS_OPTION_JSON] && gpusim_set(session, GPUSIM_PRINT, "stderr") != GPUSIM_OK)
+    return gs_command_conclude(NAME, session);
+  gpusim_run(session, arguments->model_path);
+  gs_command_print_result(session, arguments);
+  return gs_command_conclude(NAME, session);
+}
+
+int main(int argc, char **argv) {
+  (void)argc;
+  const gs_command command = {NAME, "Compiles a model, runs it and prints its results.", OPTIONS,
+                              run};
+  return gs_command_main(&command, argv);
+}

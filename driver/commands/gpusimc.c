@@ -1,0 +1,92 @@
+// gpusimc: compiles a model to source text or a cubin, and reports what its kernels need.
+#include "driver/commands/command.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char NAME[] = "gpusimc";
+
+static const gs_option OPTIONS[] = {
+    {GS_OPTION_OUTPUT_FILE, "output", 'o', "FILE",
+     "write the code there (default: standard output)"},
+    {GPUSIM_EMIT, "emit", 0, "KIND", "cuda, c, ir, ptx or cubin (default: by FILE's ending)"},
+    {GPUSIM_ARCH, "arch", 0, "ARCH", "the GPU to compile for (default: sm_90)"},
+    {GS_OPTION_DEFINE, "define", 'D', "NAME=VALUE", "set a gs.const or gs.param; may be repeated"},
+    {GPUSIM_BLOCK, "block", 0, "N", "threads in a CUDA block, a multiple of 32"},
+    {GPUSIM_UNCHECKED, "unchecked", 0, NULL, "leave the run-time checks out of the kernel"},
+    {GS_OPTION_REPORT, "report", 0, NULL, "print registers, spills, occupancy and layouts"},
+    {GS_OPTION_JSON, "json", 0, NULL, "print the report as JSON"},
+    {GS_OPTION_HELP, "help", 'h', NULL, "print this help"},
+    {GS_OPTION_VERSION, "version", 0, NULL, "print the version"},
+    {0},
+};
+
+static const char *kind_to_emit(const gs_arguments *arguments) {
+  static const char *const endings[] = {".c", ".ir", ".ptx", ".cubin", NULL};
+  if (arguments->given[GPUSIM_EMIT]) return arguments->given[GPUSIM_EMIT];
+  const char *path = arguments->given[GS_OPTION_OUTPUT_FILE];
+  const char *ending = path ? strrchr(path, '.') : NULL;
+  for (const char *const *known = endings; ending && *known; known++)
+    if (strcmp(ending, *known) == 0) return ending + 1;
+  return "cuda";
+}
+
+static bool is_same_file(const char *path, const char *other_path) {
+  struct stat status, other;
+  return stat(path, &status) == 0 && stat(other_path, &other) == 0 &&
+         status.st_dev == other.st_dev && status.st_ino == other.st_ino;
+}
+
+// NULL if the options make sense together.
+static const char *find_conflict(const gs_arguments *arguments) {
+  const char *const *given = arguments->given, *path = given[GS_OPTION_OUTPUT_FILE];
+  if (given[GS_OPTION_JSON] && !given[GS_OPTION_REPORT]) return "--json needs --report";
+  if (given[GS_OPTION_REPORT] && given[GPUSIM_EMIT] && !path)
+    return "--emit with --report needs -o FILE, since the report takes standard output";
+  if (path && is_same_file(path, arguments->model_path))
+    return "-o names the model itself; choose another file";
+  if (!path && strcmp(kind_to_emit(arguments), "cubin") == 0 && isatty(STDOUT_FILENO))
+    return "a cubin is binary, and standard output is a terminal; use -o FILE";
+  return NULL;
+}
+
+static gpusim_status write_code(const gpusim_session *session, const char *path) {
+  size_t size;
+  const char *code = gpusim_code(session, &size);
+  if (!path) {
+    fwrite(code, 1, size, stdout); // gs_command_main looks for a failure
+    return GPUSIM_OK;
+  }
+  FILE *file = fopen(path, "wb");
+  int error = file && fwrite(code, 1, size, file) == size ? 0 : errno;
+  if (file && fclose(file) != 0 && !error) error = errno;
+  if (!error) return GPUSIM_OK;
+  return gs_command_fail(NAME, GPUSIM_FAILED, "cannot write %s: %s", path, strerror(error));
+}
+
+static gpusim_status compile(gpusim_session *session, const gs_arguments *arguments) {
+  const char *conflict = find_conflict(arguments), *path = arguments->given[GS_OPTION_OUTPUT_FILE];
+  if (conflict) return gs_command_fail(NAME, GPUSIM_USAGE, "%s", conflict);
+  if (gpusim_set(session, GPUSIM_PRINT, "stderr") != GPUSIM_OK ||
+      gpusim_set(session, GPUSIM_EMIT, kind_to_emit(arguments)) != GPUSIM_OK)
+    return gs_command_conclude(NAME, session);
+  bool wants_report = arguments->given[GS_OPTION_REPORT];
+  if (path || !wants_report) {
+    if (gpusim_emit(session, arguments->model_path) != GPUSIM_OK)
+      return gs_command_conclude(NAME, session);
+    if (write_code(session, path) != GPUSIM_OK) return GPUSIM_FAILED;
+  }
+  if (wants_report && gpusim_report(session, arguments->model_path) == GPUSIM_OK)
+    gs_command_print_result(session, arguments);
+  return gs_command_conclude(NAME, session);
+}
+
+int main(int argc, char **argv) {
+  (void)argc;
+  const gs_command command = {NAME, "Compiles a model without running it. Needs no GPU.", OPTIONS,
+                              compile};
+  return gs_command_main(&command, argv);
+}

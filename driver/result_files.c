@@ -1,0 +1,108 @@
+// The output folder: result.json, and a .npy file for each array.
+#include "driver/result.h"
+#include "dsl/host/npy.h"
+#include "support/output_file.h"
+#include "support/text.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct file_claim {
+  const char *file, *result_name;
+} file_claim;
+
+typedef struct folder_writer {
+  gs_context *context;
+  const char *folder;
+  const char *result_name;
+  GS_LIST(file_claim) claims;
+  const char *problem;
+} folder_writer;
+
+const char *gs_result_make_folder(gs_context *context, const char *folder) {
+  int error = 0;
+  for (const char *end = folder; *end && !error;) {
+    end += strspn(end, "/");
+    end += strcspn(end, "/");
+    if (mkdir(gs_copy(context, folder, (size_t)(end - folder)), 0777) != 0 && errno != EEXIST)
+      error = errno;
+  }
+  // With "/." at its end, the path of a plain file fails too.
+  if (!error && access(gs_format(context, "%s/.", folder), W_OK | X_OK) != 0) error = errno;
+  return error
+             ? gs_format(context, "cannot use %s as the output folder: %s", folder, strerror(error))
+             : NULL;
+}
+
+// A leading dot would hide the file. The other characters are those that some system forbids.
+static const char *encode_name(gs_context *context, const char *name) {
+  gs_text text = {.context = context};
+  for (const char *next = name; *next; next++) {
+    unsigned char byte = (unsigned char)*next;
+    bool is_unsafe =
+        byte < ' ' || strchr("%/\\:*?\"<>|\x7f", byte) || (byte == '.' && next == name);
+    gs_text_format(&text, is_unsafe ? "%%%02X" : "%c", byte);
+  }
+  return gs_text_string(&text);
+}
+
+static void note_problem(folder_writer *writer, const char *problem) {
+  if (!writer->problem) writer->problem = problem;
+}
+
+static bool check_written(folder_writer *writer, const char *path, int error) {
+  if (error)
+    note_problem(writer, gs_format(writer->context, "cannot write %s: %s", path, strerror(error)));
+  return !error;
+}
+
+static void write_array(folder_writer *writer, gs_datum *datum, const char *stem) {
+  const char *file = gs_format(writer->context, "%s.npy", stem);
+  const char *path = gs_format(writer->context, "%s/%s", writer->folder, file);
+  GS_EACH(claim, writer->claims) {
+    if (strcmp(claim->file, file) != 0) continue;
+    note_problem(writer, gs_format(writer->context,
+                                   "%s holds an array of the result '%s', so one of '%s' was not "
+                                   "written: rename a result or field",
+                                   path, claim->result_name, writer->result_name));
+    return;
+  }
+  GS_PUSH(writer->context, writer->claims, (file_claim){file, writer->result_name});
+  if (check_written(writer, path, gs_npy_save(datum->array, datum->field, path)))
+    datum->file = file;
+}
+
+static void write_arrays(folder_writer *writer, gs_datum *datum, const char *stem) {
+  gs_context *context = writer->context;
+  if (datum->kind == GS_DATUM_ARRAY) write_array(writer, datum, stem);
+  for (int i = 0; i < datum->members.count; i++) {
+    gs_datum *member = datum->members.items[i];
+    if (!member->name) {
+      write_arrays(writer, member, gs_format(context, "%s.%d", stem, i + 1));
+    } else if (strcmp(member->name, "value") == 0 && !datum->is_record_array) {
+      write_arrays(writer, member, stem);
+    } else {
+      write_arrays(writer, member,
+                   gs_format(context, "%s.%s", stem, encode_name(context, member->name)));
+    }
+  }
+}
+
+static bool write_text(FILE *file, const void *text) {
+  return fputs(text, file) != EOF;
+}
+
+const char *gs_result_write_files(gs_context *context, gs_datum *run, const char *folder) {
+  folder_writer writer = {.context = context, .folder = folder};
+  gs_datum *results = gs_datum_member(run, "results");
+  GS_EACH(result, results->members) {
+    writer.result_name = (*result)->name;
+    write_arrays(&writer, *result, encode_name(context, (*result)->name));
+  }
+  const char *path = gs_format(context, "%s/result.json", folder);
+  check_written(&writer, path,
+                gs_output_file_write(path, write_text, gs_result_run_json(context, run)));
+  return writer.problem;
+}

@@ -1,0 +1,292 @@
+// Results and reports as tables for a person.
+#include "driver/readable.h"
+#include "driver/result.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum { MOST_INLINE_CELLS = 12, MOST_ROWS = 20, VALUE_DIGITS = 10, DETAIL_DIGITS = 6 };
+
+static bool is_kind(gs_datum *datum, gs_datum_kind kind) {
+  return datum && datum->kind == kind;
+}
+
+static double number_in(gs_datum *record, const char *name) {
+  gs_datum *member = gs_datum_member(record, name);
+  return is_kind(member, GS_DATUM_NUMBER) ? gs_number_double(member->number) : NAN;
+}
+
+static double cell_of(gs_datum *datum, int64_t cell) {
+  return gs_number_double(gs_array_number(datum->array, datum->field, cell));
+}
+
+static bool is_estimate(gs_datum *datum) {
+  return is_kind(gs_datum_member(datum, "value"), GS_DATUM_NUMBER) &&
+         is_kind(gs_datum_member(datum, "stderr"), GS_DATUM_NUMBER);
+}
+
+static bool holds_arrays(gs_datum *datum) {
+  GS_EACH(member, datum->members) {
+    if (holds_arrays(*member)) return true;
+  }
+  return datum->kind == GS_DATUM_ARRAY;
+}
+
+static void add_cells(gs_text *text, gs_datum *datum, int axis, int64_t *cell) {
+  if (axis == datum->array->rank) {
+    gs_number number = gs_array_number(datum->array, datum->field, (*cell)++);
+    gs_text_add(text, gs_readable_number(text->context, number, DETAIL_DIGITS));
+    return;
+  }
+  for (int64_t i = 0; i < datum->array->shape[axis]; i++) {
+    gs_text_add(text, i == 0 ? "[" : ", ");
+    add_cells(text, datum, axis + 1, cell);
+  }
+  gs_text_add(text, "]");
+}
+
+static void add_shape(gs_text *text, const gs_array *array) {
+  for (int axis = 0; axis < array->rank; axis++)
+    gs_text_format(text, "%s%" PRId64, axis > 0 ? " × " : "", array->shape[axis]);
+  gs_text_add(text, array->cells == 1 ? " cell" : " cells");
+}
+
+static void add_array(gs_text *text, gs_datum *datum) {
+  gs_context *context = text->context;
+  const gs_array *array = datum->array;
+  if (array->cells > 0 && array->cells <= MOST_INLINE_CELLS) {
+    add_cells(text, datum, 0, &(int64_t){0});
+    return;
+  }
+  add_shape(text, array);
+  if (array->cells == 0) return;
+  gs_text_format(
+      text, ": sum %s, min %s, max %s",
+      gs_readable_number(context, gs_array_total(array, datum->field), DETAIL_DIGITS),
+      gs_readable_number(context, gs_array_extreme(array, datum->field, false), DETAIL_DIGITS),
+      gs_readable_number(context, gs_array_extreme(array, datum->field, true), DETAIL_DIGITS));
+}
+
+static void add_datum(gs_text *text, gs_datum *datum, int digits);
+
+static void add_members(gs_text *text, gs_datum *datum, int digits) {
+  bool is_list = datum->kind == GS_DATUM_LIST;
+  int count = datum->members.count;
+  int shown = is_list && count > MOST_INLINE_CELLS ? MOST_INLINE_CELLS : count;
+  gs_text_add(text, is_list ? "[" : "{");
+  for (int i = 0; i < shown; i++) {
+    if (i > 0) gs_text_add(text, ", ");
+    if (!is_list) gs_text_format(text, "%s = ", datum->members.items[i]->name);
+    add_datum(text, datum->members.items[i], digits);
+  }
+  if (shown < count) gs_text_format(text, ", and %d more", count - shown);
+  gs_text_add(text, is_list ? "]" : "}");
+}
+
+static void add_datum(gs_text *text, gs_datum *datum, int digits) {
+  if (is_estimate(datum) && datum->members.count == 2) {
+    gs_estimate estimate =
+        gs_readable_estimate(text->context, number_in(datum, "value"), number_in(datum, "stderr"));
+    gs_text_format(text, "%s ± %s", estimate.value, estimate.error);
+    return;
+  }
+  switch (datum->kind) {
+  case GS_DATUM_NUMBER:
+    gs_text_add(text, gs_readable_number(text->context, datum->number, digits));
+    break;
+  case GS_DATUM_BOOLEAN: gs_text_add(text, datum->boolean ? "true" : "false"); break;
+  case GS_DATUM_STRING: gs_text_add(text, datum->string); break;
+  case GS_DATUM_ARRAY: add_array(text, datum); break;
+  default: add_members(text, datum, digits);
+  }
+}
+
+static const char *show(gs_context *context, gs_datum *datum, int digits) {
+  gs_text text = {.context = context};
+  if (datum) add_datum(&text, datum, digits);
+  return gs_text_string(&text);
+}
+
+static const char *show_member(gs_context *context, gs_datum *record, const char *name) {
+  return show(context, gs_datum_member(record, name), DETAIL_DIGITS);
+}
+
+// The columns are the label, the value, its error, the relative error, and the other fields.
+static gs_row estimate_row(gs_context *context, const char *label, double value, double error) {
+  gs_estimate estimate = gs_readable_estimate(context, value, error);
+  return (gs_row){{label, estimate.value, gs_format(context, "± %s", estimate.error),
+                   *estimate.relative ? gs_format(context, "(%s)", estimate.relative) : "", ""}};
+}
+
+// A result's fields, sorted by how they are shown. Those that don't fit their role are NULL.
+typedef struct result_parts {
+  gs_datum *value, *error, *edges;
+  bool has_cell_rows;
+} result_parts;
+
+static result_parts find_parts(gs_datum *result) {
+  gs_datum *value = gs_datum_member(result, "value"), *error = gs_datum_member(result, "stderr");
+  gs_datum *edges = gs_datum_member(result, "edges");
+  result_parts parts = {.value = value, .error = is_estimate(result) ? error : NULL};
+  if (!is_kind(value, GS_DATUM_ARRAY)) return parts;
+  const gs_array *array = value->array;
+  if (is_kind(error, GS_DATUM_ARRAY) && error->array->cells == array->cells) parts.error = error;
+  if (is_kind(edges, GS_DATUM_ARRAY) && edges->array->cells == array->shape[array->rank - 1] + 1)
+    parts.edges = edges;
+  parts.has_cell_rows = parts.error && array->cells <= MOST_ROWS;
+  return parts;
+}
+
+// "[2, 3]"; in a histogram the last index is a bin, as in "[2] 0.5 to 0.75".
+static const char *cell_label(gs_context *context, const result_parts *parts, int64_t cell) {
+  const gs_array *array = parts->value->array;
+  const char *indices = NULL, *bin = "";
+  for (int axis = array->rank - 1; axis >= 0; axis--) {
+    int64_t index = cell % array->shape[axis];
+    cell /= array->shape[axis];
+    if (parts->edges && axis == array->rank - 1) {
+      bin = gs_format(context, " %g to %g", cell_of(parts->edges, index),
+                      cell_of(parts->edges, index + 1));
+    } else {
+      indices = gs_format(context, "%" PRId64 "%s%s", index + 1, indices ? ", " : "",
+                          indices ? indices : "");
+    }
+  }
+  return indices ? gs_format(context, "  [%s]%s", indices, bin) : gs_format(context, " %s", bin);
+}
+
+static gs_text *next_detail(gs_text *details) {
+  if (details->length > 0) gs_text_add(details, ", ");
+  return details;
+}
+
+static bool is_other_field(const result_parts *parts, gs_datum *field) {
+  return field != parts->value && field != parts->error && field != parts->edges;
+}
+
+static const char *show_details(gs_context *context, gs_datum *result, const result_parts *parts) {
+  gs_text details = {.context = context};
+  if (parts->edges && !parts->has_cell_rows)
+    gs_text_format(&details, "bins from %g to %g", cell_of(parts->edges, 0),
+                   cell_of(parts->edges, parts->edges->array->cells - 1));
+  GS_EACH(field, result->members) {
+    if (!is_other_field(parts, *field) || holds_arrays(*field)) continue;
+    gs_text_format(next_detail(&details), "%s %s", (*field)->name,
+                   show(context, *field, DETAIL_DIGITS));
+  }
+  return gs_text_string(&details);
+}
+
+static gs_row leading_row(gs_context *context, gs_datum *result, const result_parts *parts) {
+  gs_datum *value = parts->value;
+  const char *details = show_details(context, result, parts);
+  if (is_kind(value, GS_DATUM_NUMBER)) {
+    gs_row row = {{result->name, show(context, value, VALUE_DIGITS), "", ""}};
+    if (parts->error)
+      row = estimate_row(context, result->name, gs_number_double(value->number),
+                         gs_number_double(parts->error->number));
+    row.cells[4] = details;
+    return row;
+  }
+  gs_text text = {.context = context};
+  if (parts->has_cell_rows) {
+    add_shape(&text, value->array);
+  } else if (value && !(value->kind == GS_DATUM_RECORD && holds_arrays(value))) {
+    add_datum(&text, value, VALUE_DIGITS);
+  }
+  gs_text_format(&text, "%s%s", text.length > 0 && *details ? "; " : "", details);
+  return (gs_row){{result->name, gs_text_string(&text)}};
+}
+
+static void add_field_row(gs_context *context, gs_rows *rows, gs_datum *field) {
+  gs_row row = {{gs_format(context, "  %s", field->name), show(context, field, DETAIL_DIGITS)}};
+  GS_PUSH(context, *rows, row);
+}
+
+static void add_result_rows(gs_context *context, gs_rows *rows, gs_datum *result) {
+  result_parts parts = find_parts(result);
+  GS_PUSH(context, *rows, leading_row(context, result, &parts));
+  for (int64_t cell = 0; parts.has_cell_rows && cell < parts.value->array->cells; cell++)
+    GS_PUSH(context, *rows,
+            estimate_row(context, cell_label(context, &parts, cell), cell_of(parts.value, cell),
+                         cell_of(parts.error, cell)));
+  if (is_kind(parts.value, GS_DATUM_RECORD) && holds_arrays(parts.value)) {
+    GS_EACH(field, parts.value->members) add_field_row(context, rows, *field);
+  }
+  GS_EACH(field, result->members) {
+    if (is_other_field(&parts, *field) && holds_arrays(*field))
+      add_field_row(context, rows, *field);
+  }
+}
+
+static void add_heading(gs_text *text, gs_datum *run) {
+  gs_context *context = text->context;
+  gs_datum *samples = gs_datum_member(run, "samples");
+  const char *device = show_member(context, run, "device");
+  bool is_count = is_kind(samples, GS_DATUM_NUMBER) && !samples->number.is_float;
+  gs_text_format(text, "%s: %s sample%s on %s%s, seed %s\n\n", show_member(context, run, "model"),
+                 is_count ? gs_readable_count(context, samples->number.integer)
+                          : show(context, samples, VALUE_DIGITS),
+                 number_in(run, "samples") == 1 ? "" : "s", show_member(context, run, "backend"),
+                 *device ? gs_format(context, " (%s)", device) : "",
+                 show_member(context, run, "seed"));
+}
+
+static void add_times(gs_text *text, gs_datum *run) {
+  gs_context *context = text->context;
+  gs_datum *seconds = gs_datum_member(run, "seconds"), *cached = gs_datum_member(run, "cached");
+  double kernel = number_in(seconds, "kernel"), rate = number_in(run, "samples") / kernel;
+  gs_text_format(text, "\ncompile %s (%s), kernel %s",
+                 gs_readable_seconds(context, number_in(seconds, "compile")),
+                 is_kind(cached, GS_DATUM_BOOLEAN) && cached->boolean ? "cached" : "not cached",
+                 gs_readable_seconds(context, kernel));
+  if (isfinite(rate)) gs_text_format(text, " (%.3g samples/s)", rate);
+  gs_text_format(text, ", total %s\n", gs_readable_seconds(context, number_in(seconds, "total")));
+}
+
+const char *gs_result_run_table(gs_context *context, gs_datum *run) {
+  gs_text text = {.context = context};
+  gs_rows rows = {0};
+  gs_datum *results = gs_datum_member(run, "results");
+  GS_EACH(result, results->members) add_result_rows(context, &rows, *result);
+  if (rows.count == 0) GS_PUSH(context, rows, (gs_row){{"no results"}});
+  add_heading(&text, run);
+  gs_readable_add_rows(&text, &rows, "llLll");
+  add_times(&text, run);
+  return gs_text_string(&text);
+}
+
+// Adds a table with a row for each record of `list`. A record's occupancy is a fraction.
+static void add_listing(gs_text *text, gs_datum *list, const gs_row *keys, const gs_row *headings,
+                        const char *alignment) {
+  gs_context *context = text->context;
+  if (!list || list->members.count == 0) return;
+  gs_rows rows = {0};
+  GS_PUSH(context, rows, *headings);
+  GS_EACH(record, list->members) {
+    gs_row row = {{NULL}};
+    for (int i = 0; keys->cells[i]; i++) {
+      double number = number_in(*record, keys->cells[i]);
+      row.cells[i] = strcmp(keys->cells[i], "occupancy") == 0 && isfinite(number)
+                         ? gs_format(context, "%.0f%%", 100 * number)
+                         : show_member(context, *record, keys->cells[i]);
+    }
+    GS_PUSH(context, rows, row);
+  }
+  gs_text_add(text, "\n");
+  gs_readable_add_rows(text, &rows, alignment);
+}
+
+const char *gs_result_report_table(gs_context *context, gs_datum *report) {
+  static const gs_row kernel_keys = {
+      {"name", "block", "registers", "spill_bytes", "stack_bytes", "shared_bytes", "occupancy"}};
+  static const gs_row kernel_headings = {
+      {"kernel", "block", "registers", "spill bytes", "stack bytes", "shared bytes", "occupancy"}};
+  static const gs_row layout_keys = {{"name", "kind", "layout"}};
+  gs_text text = {.context = context};
+  gs_text_format(&text, "compiled for %s\n", show_member(context, report, "arch"));
+  add_listing(&text, gs_datum_member(report, "kernels"), &kernel_keys, &kernel_headings, "lrrrrrr");
+  add_listing(&text, gs_datum_member(report, "layouts"), &layout_keys, &layout_keys, "lll");
+  return gs_text_string(&text);
+}

@@ -1,0 +1,138 @@
+#include "driver/settings.h"
+
+#include "support/spelling.h"
+#include "support/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+
+typedef enum rule_kind { RULE_TEXT, RULE_CHOICE, RULE_FLAG, RULE_COUNT, RULE_ARCH } rule_kind;
+
+typedef struct setting_rule {
+  const char *key;
+  rule_kind kind;
+  const char *choices[6]; // the first is the default
+  const char *expected;
+  int64_t least, greatest, multiple;
+} setting_rule;
+
+#define COUNT_RULE(key, expected, least, greatest, multiple)                                       \
+  { key, RULE_COUNT, {NULL}, expected, least, greatest, multiple }
+
+static const setting_rule RULES[GPUSIM_SETTING_COUNT] = {
+    [GPUSIM_BACKEND] = {"backend", RULE_CHOICE, .choices = {"auto", "cuda", "cpu", "lua"}},
+    [GPUSIM_SAMPLES] = COUNT_RULE("samples", "an integer from 1 to 2^62, such as 250000 or 1e10", 1,
+                                  INT64_C(1) << 62, 1),
+    [GPUSIM_SEED] = COUNT_RULE("seed", "an integer from 0 to 2^63 - 1", 0, INT64_MAX, 1),
+    [GPUSIM_SAMPLE] = COUNT_RULE("sample", "an index from 1 to 2^62", 1, INT64_C(1) << 62, 1),
+    [GPUSIM_THREADS] = COUNT_RULE("threads", "an integer from 1 to 4096", 1, 4096, 1),
+    [GPUSIM_BLOCK] = COUNT_RULE("block", "a multiple of 32 from 32 to 1024", 32, 1024, 32),
+    [GPUSIM_UNCHECKED] = {"unchecked", RULE_FLAG, .choices = {"false", "true"}},
+    [GPUSIM_OUTPUT_FOLDER] = {"output_folder", RULE_TEXT, .expected = "a folder's path"},
+    [GPUSIM_ARCH] = {"arch", RULE_ARCH, {"sm_90"}, .expected = "written like sm_80 or sm_90a"},
+    [GPUSIM_EMIT] = {"emit", RULE_CHOICE, .choices = {"cuda", "c", "ir", "ptx", "cubin"}},
+    [GPUSIM_PRINT] = {"print", RULE_CHOICE, .choices = {"stdout", "stderr"}},
+};
+
+bool gs_parse_count(const char *text, int64_t *count) {
+  const char *end = text + strspn(text, DIGITS);
+  long places = end - text; // how many digits stand before the point, once the exponent is applied
+  if (places == 0) return false;
+  if (*end == '.') end += 1 + strspn(end + 1, DIGITS);
+  if (*end == 'e' || *end == 'E') {
+    const char *digits = end + 1 + (end[1] == '+' || end[1] == '-');
+    size_t length = strspn(digits, DIGITS);
+    if (length == 0 || length > 3 || digits[length]) return false;
+    places += strtol(end + 1, NULL, 10);
+  } else if (*end) {
+    return false;
+  }
+  *count = 0;
+  for (const char *next = text; next < end || places > 0; places--) {
+    if (*next == '.') next++;
+    int digit = next < end ? *next++ - '0' : 0;
+    if (places <= 0 && digit != 0) return false;
+    if (places > 0 &&
+        (__builtin_mul_overflow(*count, 10, count) || __builtin_add_overflow(*count, digit, count)))
+      return false;
+  }
+  return true;
+}
+
+static bool is_architecture(const char *text) {
+  if (strncmp(text, "sm_", 3) != 0) return false;
+  size_t digits = strspn(text + 3, DIGITS);
+  const char *suffix = text + 3 + digits;
+  return (digits == 2 || digits == 3) && (!*suffix || (strchr("af", *suffix) && !suffix[1]));
+}
+
+static void check_choice(gs_context *context, const setting_rule *rule, const char *value) {
+  gs_spelling spelling = {.typed = value};
+  gs_text listing = {.context = context};
+  for (const char *const *choice = rule->choices; *choice; choice++) {
+    if (strcmp(*choice, value) == 0) return;
+    gs_spelling_offer(&spelling, *choice);
+    gs_text_format(&listing, "%s%s", !listing.length ? "" : choice[1] ? ", " : " or ", *choice);
+  }
+  gs_throw(context, "%s must be %s, not '%s'%s", rule->key, gs_text_string(&listing), value,
+           spelling.nearest ? gs_format(context, "; did you mean '%s'?", spelling.nearest) : "");
+}
+
+void gs_settings_set(gs_context *context, gs_settings *settings, gpusim_setting setting,
+                     const char *value) {
+  if ((unsigned)setting >= GPUSIM_SETTING_COUNT) gs_throw(context, "there is no such setting");
+  const setting_rule *rule = &RULES[setting];
+  bool is_valid = true;
+  int64_t count = 0;
+  switch (rule->kind) {
+  case RULE_TEXT: is_valid = *value != '\0'; break;
+  case RULE_ARCH: is_valid = is_architecture(value); break;
+  case RULE_CHOICE:
+  case RULE_FLAG: check_choice(context, rule, value); break;
+  case RULE_COUNT:
+    is_valid = gs_parse_count(value, &count) && count >= rule->least && count <= rule->greatest &&
+               count % rule->multiple == 0;
+    break;
+  }
+  if (!is_valid) gs_throw(context, "%s must be %s, not '%s'", rule->key, rule->expected, value);
+  settings->values[setting] = gs_copy(context, value, strlen(value));
+}
+
+void gs_settings_define(gs_context *context, gs_settings *settings, const char *definition) {
+  if (!strchr(definition, '=') || *definition == '=')
+    gs_throw(context, "a definition is name=value, without spaces, not '%s'", definition);
+  const char *copy = gs_copy(context, definition, strlen(definition));
+  GS_PUSH(context, settings->definitions, copy);
+}
+
+const char *gs_settings_get(const gs_settings *settings, gpusim_setting setting) {
+  return settings->values[setting] ? settings->values[setting] : RULES[setting].choices[0];
+}
+
+void gs_settings_push(lua_State *L, const gs_settings *settings) {
+  lua_newtable(L);
+  for (gpusim_setting setting = 0; setting < GPUSIM_SETTING_COUNT; setting++) {
+    const char *value = gs_settings_get(settings, setting);
+    int64_t count = 0;
+    if (!value) continue;
+    if (RULES[setting].kind == RULE_FLAG) {
+      lua_pushboolean(L, strcmp(value, "true") == 0);
+    } else if (RULES[setting].kind == RULE_COUNT && gs_parse_count(value, &count)) {
+      lua_pushinteger(L, count);
+    } else {
+      lua_pushstring(L, value);
+    }
+    lua_setfield(L, -2, RULES[setting].key);
+  }
+  lua_newtable(L);
+  for (int i = 0; i < settings->definitions.count; i++) {
+    const char *definition = settings->definitions.items[i];
+    size_t length = strcspn(definition, "=");
+    lua_pushlstring(L, definition, length);
+    lua_pushstring(L, definition + length + 1);
+    lua_rawset(L, -3);
+  }
+  lua_setfield(L, -2, "defines");
+}
