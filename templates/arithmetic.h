@@ -1,0 +1,78 @@
+// Lua's arithmetic, where C's operators mean something else.
+#ifndef GS_ARITHMETIC_H
+#define GS_ARITHMETIC_H
+
+#include "templates/prelude.h"
+
+GS_FN i64 gs_add(i64 a, i64 b) {
+  return (i64)((u64)a + (u64)b);
+}
+GS_FN i64 gs_sub(i64 a, i64 b) {
+  return (i64)((u64)a - (u64)b);
+}
+GS_FN i64 gs_mul(i64 a, i64 b) {
+  return (i64)((u64)a * (u64)b);
+}
+GS_FN i64 gs_neg(i64 a) {
+  return gs_sub(0, a);
+}
+GS_FN i64 gs_abs(i64 a) {
+  return a < 0 ? gs_neg(a) : a;
+}
+GS_FN i64 gs_rem(i64 a, i64 b) {
+  return b == -1 ? 0 : a % b;
+}
+
+GS_FN i64 gs_floor_div(i64 a, i64 b) {
+  if (b == -1) return gs_neg(a);
+  return a / b - (a % b != 0 && (a ^ b) < 0);
+}
+
+GS_FN i64 gs_mod(i64 a, i64 b) {
+  i64 rest = gs_rem(a, b);
+  return rest != 0 && (rest ^ b) < 0 ? rest + b : rest;
+}
+
+GS_FN i64 gs_shl(i64 a, i64 by) {
+  if (by <= -64 || by >= 64) return 0;
+  return (i64)(by < 0 ? (u64)a >> -by : (u64)a << by);
+}
+
+GS_FN i64 gs_shr(i64 a, i64 by) {
+  return gs_shl(a, gs_neg(by));
+}
+
+#define GS_FLOAT_ARITHMETIC(real, f)                                                               \
+  GS_FN real gs_float_mod##f(real a, real b) {                                                     \
+    real rest = fmod##f(a, b);                                                                     \
+    return (rest > 0 ? b < 0 : rest < 0 && b > 0) ? rest + b : rest;                               \
+  }                                                                                                \
+  GS_FN bool gs_is_finite##f(real x) {                                                             \
+    return fabs##f(x) < (real)GS_INFINITY;                                                         \
+  }                                                                                                \
+  /* Has the sign of i - x, exactly, even where `i` has no float of its own. */                    \
+  GS_FN real gs_compare##f(i64 i, real x) {                                                        \
+    if ((real)i != x) return (real)i < x ? -1 : (real)i > x ? 1 : x;                               \
+    if (x >= (real)GS_I64_MAX) return -1;                                                          \
+    return (real)(i - (i64)x);                                                                     \
+  }
+GS_FLOAT_ARITHMETIC(float, f)
+GS_FLOAT_ARITHMETIC(double, )
+
+GS_FN double gs_pow(double x, double y) {
+  return pow(x, y);
+}
+
+// The GPU's fast powf is exp2(y * log2(x)), which knows no negative base and no 0^0.
+GS_FN float gs_powf(float x, float y) {
+#if defined(__CUDACC__) && GS_FAST_MATH
+  float power = y == 0 || fabsf(x) == 1 ? 1 : __powf(fabsf(x), y);
+  if (!(x < 0)) return power;
+  if (y != floorf(y)) return (float)GS_NAN;
+  return 0.5f * y == floorf(0.5f * y) ? power : -power;
+#else
+  return powf(x, y);
+#endif
+}
+
+#endif

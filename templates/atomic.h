@@ -1,0 +1,81 @@
+// Atomic operations and locks, under the same names on both targets.
+#ifndef GS_ATOMIC_H
+#define GS_ATOMIC_H
+
+#include "templates/prelude.h"
+
+#ifdef __CUDACC__
+
+GS_FN void gs_atomic_add_f64(double *to, double value) {
+  atomicAdd(to, value);
+}
+GS_FN i64 gs_atomic_add_i64(i64 *to, i64 value) {
+  return (i64)atomicAdd((u64 *)to, (u64)value);
+}
+GS_FN u64 gs_atomic_read(const u64 *from) {
+  return *(const volatile u64 *)from;
+}
+GS_FN u64 gs_atomic_swap_if(u64 *to, u64 expected, u64 value) {
+  return atomicCAS(to, expected, value);
+}
+GS_FN void gs_fence(void) {
+  __threadfence();
+}
+GS_FN void gs_pause(void) {
+  __nanosleep(64);
+}
+
+#else
+
+#include <threads.h>
+
+GS_FN i64 gs_atomic_add_i64(i64 *to, i64 value) {
+  return __atomic_fetch_add(to, value, __ATOMIC_RELAXED);
+}
+GS_FN u64 gs_atomic_read(const u64 *from) {
+  return __atomic_load_n(from, __ATOMIC_RELAXED);
+}
+
+GS_FN u64 gs_atomic_swap_if(u64 *to, u64 expected, u64 value) {
+  __atomic_compare_exchange_n(to, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  return expected;
+}
+
+GS_FN void gs_atomic_add_f64(double *to, double value) {
+  gs_word seen, sum;
+  do {
+    seen.bits = gs_atomic_read((u64 *)to);
+    sum.f64 = seen.f64 + value;
+  } while (gs_atomic_swap_if((u64 *)to, seen.bits, sum.bits) != seen.bits);
+}
+
+GS_FN void gs_fence(void) {
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
+GS_FN void gs_pause(void) {
+  thrd_yield();
+}
+
+#endif
+
+enum { GS_LOCK_COUNT = 4093 };
+GS_DATA u64 gs_locks[GS_LOCK_COUNT];
+
+GS_FN u64 *gs_lock(const void *guarded) {
+  u64 *lock = &gs_locks[(u64)guarded % GS_LOCK_COUNT];
+  while (gs_atomic_swap_if(lock, 0, 1) != 0) gs_pause();
+  gs_fence();
+  return lock;
+}
+
+GS_FN void gs_unlock(u64 *lock) {
+  gs_fence();
+  gs_atomic_swap_if(lock, 1, 0);
+}
+
+// Copies a value made of 8-byte words past the caches, for use under a lock.
+GS_FN void gs_copy_words(void *to, const void *from, int bytes) {
+  for (int i = 0; i < bytes / 8; i++) ((volatile u64 *)to)[i] = ((const volatile u64 *)from)[i];
+}
+
+#endif

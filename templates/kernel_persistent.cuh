@@ -1,0 +1,54 @@
+// The kernel for models with `step`. A lane that finishes its sample takes the next one while the
+// rest of its warp walks on. A warp claims rows from the launch in lots, and deals them to lanes.
+#include "templates/thread.h"
+
+struct gs_lot {
+  u32 next, end;
+  bool is_last;
+};
+
+GS_FN void gs_claim_lot(const gs_launch *launch, gs_lot *lot) {
+  constexpr u32 LARGEST_LOT = 1024;
+  const u32 count = launch->count;
+  // Lots shrink toward the end, so that all warps finish together.
+  u32 size = (count - lot->end) / ((u32)GS_THREAD_COUNT / GS_WARP * 8);
+  size = min(max(size, GS_WARP), LARGEST_LOT);
+  u32 start = count;
+  if (gs_warp_lane() == 0 && !gs_failed_before(launch, GS_NO_ROW - 1))
+    start = atomicAdd(&launch->control->claimed, size);
+  lot->next = min(__shfl_sync(GS_ALL_LANES, start, 0), count);
+  lot->end = min(lot->next + size, count);
+  lot->is_last = lot->end == count;
+}
+
+GS_ENTRY(GS_KERNEL) {
+  const gs_launch *launch = &GS_ARGS->launch;
+  gs_thread thread = {GS_ARGS}, *t = &thread;
+  GS_REDUCERS(GS_BEGIN_REDUCER)
+  gs_state state;
+  gs_lists lists;
+  gs_lot lot = {0, 0, false};
+  gs_flow flow = GS_DONE;
+  for (;;) {
+    // The vote also brings the warp back together before each step.
+    u32 idle = __ballot_sync(GS_ALL_LANES, flow != GS_AGAIN);
+    if (idle) {
+      if (__any_sync(GS_ALL_LANES, flow == GS_FAILED)) lot = {0, 0, true};
+      if (lot.next == lot.end && !lot.is_last) gs_claim_lot(launch, &lot);
+      if (lot.next == lot.end && idle == GS_ALL_LANES) break;
+      u32 i = lot.next + __popc(idle & gs_lanes_below());
+      lot.next = min(lot.next + __popc(idle), lot.end);
+      if (flow != GS_AGAIN && i < lot.end) {
+        gs_start_row(t, gs_row_at(launch, i));
+        flow = gs_begin(t, &state, &lists);
+        if (flow == GS_FAILED) gs_report_failure(t);
+      }
+      __syncwarp();
+    }
+    if (flow != GS_AGAIN) continue;
+    flow = gs_step(t, &state, &lists);
+    if (flow == GS_DONE) flow = gs_finish(t, &state, &lists);
+    if (flow == GS_FAILED) gs_report_failure(t);
+  }
+  GS_REDUCERS(GS_END_REDUCER)
+}

@@ -1,0 +1,102 @@
+// The general kernel for segments, on both targets: a thread walks one lane of one span.
+#include "templates/segments.h"
+
+#ifdef __CUDACC__
+#define GS_ANY_LANE(condition) __any_sync(GS_ALL_LANES, condition)
+#define GS_EACH_TASK(task, tasks)                                                                  \
+  for (u64 task = GS_THREAD_NUMBER; GS_ANY_LANE(task < (tasks)); task += GS_THREAD_COUNT)
+#else
+#define GS_ANY_LANE(condition) (condition)
+#define GS_EACH_TASK(task, tasks)                                                                  \
+  for (u64 task = (tasks)*block / blocks; task < (tasks) * (block + 1) / blocks; task++)
+#endif
+
+#define GS_CLOSE_RUN(name, op, ...)                                                                \
+  name##_write(t->args, t->segment *GS_LANES + t->lane, t->name.held, t->name.is_present,          \
+               t->segment == span->segment);                                                       \
+  GS_RESET_RUN(name, op, )
+
+GS_FN void gs_open_segment(gs_thread *t, u64 segment, u64 start) {
+  const gs_launch *launch = &t->args->launch;
+  t->segment = segment;
+  t->segment_start = start;
+  t->segment_end = segment < launch->segments ? gs_offset(launch, segment + 1) : GS_NO_ROW;
+}
+
+GS_FN void gs_close_segment(gs_thread *t, const gs_span *span) {
+  GS_RUNS(GS_CLOSE_RUN)
+  gs_open_segment(t, t->segment + 1, t->segment_end);
+}
+
+GS_FN void gs_seek_row(gs_thread *t, const gs_span *span, u64 row) {
+  while (t->segment_end <= row) gs_close_segment(t, span);
+}
+
+#if GS_HAS_STEP
+
+// One loop over all steps of all rows, so that no lane waits for the longest walk in its warp.
+GS_FN void gs_run_rows(gs_thread *t, const gs_span *span) {
+  gs_state state;
+  gs_lists lists;
+  gs_flow flow = GS_DONE;
+  u64 row = span->row;
+  while (GS_ANY_LANE(row < span->end_row)) {
+    if (row >= span->end_row) continue;
+    if (flow == GS_DONE) {
+      gs_seek_row(t, span, row);
+      gs_start_row(t, row);
+      flow = gs_begin(t, &state, &lists);
+    }
+    if (flow == GS_AGAIN) flow = gs_step(t, &state, &lists);
+    if (flow == GS_DONE) flow = gs_finish(t, &state, &lists);
+    if (flow == GS_DONE) row++;
+    if (flow == GS_FAILED) {
+      gs_report_failure(t);
+      row = span->end_row;
+    }
+  }
+}
+
+#else
+
+GS_FN void gs_run_rows(gs_thread *t, const gs_span *span) {
+  u64 row = span->row;
+#if GS_STREAM_ROWS > 1
+  // Loads for several rows go out together, to keep the memory system busy.
+  for (; row + GS_STREAM_ROWS <= span->end_row; row += GS_STREAM_ROWS) {
+    gs_inputs inputs[GS_STREAM_ROWS];
+    GS_UNROLL
+    for (u32 k = 0; k < GS_STREAM_ROWS; k++) inputs[k] = gs_fetch(t, row + k);
+    GS_UNROLL
+    for (u32 k = 0; k < GS_STREAM_ROWS; k++) {
+      gs_seek_row(t, span, row + k);
+      gs_run_sample(t, row + k, &inputs[k]);
+    }
+  }
+#endif
+  for (; row < span->end_row; row++) {
+    gs_inputs inputs = gs_fetch(t, row);
+    gs_seek_row(t, span, row);
+    if (!gs_run_sample(t, row, &inputs)) break;
+  }
+}
+
+#endif
+
+GS_ENTRY(GS_KERNEL) {
+  const gs_launch *launch = &GS_ARGS->launch;
+  gs_thread thread = {GS_ARGS}, *t = &thread;
+  GS_REDUCERS(GS_BEGIN_REDUCER)
+  const u64 tasks = launch->spans * GS_LANES;
+  GS_EACH_TASK(task, tasks) {
+    gs_span span = {0, 0, 0, 0};
+    if (task < tasks) span = gs_span_at(launch, task / GS_LANES);
+    if (gs_failed_before(launch, span.row)) span.end_row = span.row;
+    t->lane = task % GS_LANES;
+    gs_open_segment(t, span.segment, gs_offset(launch, span.segment));
+    gs_run_rows(t, &span);
+    while (t->segment < span.end_segment) gs_close_segment(t, &span);
+    gs_leave_span(t, t->segment * GS_LANES + t->lane);
+  }
+  GS_REDUCERS(GS_END_REDUCER)
+}

@@ -1,0 +1,23 @@
+// Runs one sample from start to end, whether or not the model is cut into phases.
+#ifndef GS_SAMPLE_H
+#define GS_SAMPLE_H
+
+#include "templates/thread.h"
+
+// False if it failed.
+GS_FN bool gs_run_sample(gs_thread *t, u64 row, const gs_inputs *inputs) {
+  gs_start_row(t, row);
+#if GS_HAS_STEP
+  gs_state state;
+  gs_lists lists;
+  gs_flow flow = gs_begin(t, &state, &lists);
+  while (flow == GS_AGAIN) flow = gs_step(t, &state, &lists);
+  if (flow == GS_DONE) flow = gs_finish(t, &state, &lists);
+#else
+  gs_flow flow = gs_sample(t, inputs);
+#endif
+  if (flow == GS_FAILED) gs_report_failure(t);
+  return flow != GS_FAILED;
+}
+
+#endif

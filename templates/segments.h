@@ -1,0 +1,105 @@
+// Balances rows and segments together. The merge path visits every row, and every segment's end
+// after its rows. It is cut into spans of equal length, so no distribution of lengths can leave
+// one worker with more than its share.
+//
+// A segment that is open where a span starts is shared with the span before: both merge into its
+// cells atomically. Every other segment belongs to one span, which simply stores the result.
+#ifndef GS_SEGMENTS_H
+#define GS_SEGMENTS_H
+
+#include "templates/sample.h"
+
+typedef struct gs_span {
+  u64 row, end_row;
+  u64 segment, end_segment;
+} gs_span;
+
+GS_FN u64 gs_offset(const gs_launch *launch, u64 segment) {
+  return GS_READ_ONLY((const gs_offset_type *)launch->offsets + segment);
+}
+
+GS_FN u64 gs_span_position(const gs_launch *launch, u64 span) {
+  u64 distance = span * launch->span_length;
+  return launch->first + (distance < launch->count ? distance : launch->count);
+}
+
+GS_FN gs_span gs_span_at(const gs_launch *launch, u64 number) {
+  gs_span span;
+  span.segment = launch->span_segments[number];
+  span.end_segment = launch->span_segments[number + 1];
+  span.row = gs_span_position(launch, number) - span.segment;
+  span.end_row = gs_span_position(launch, number + 1) - span.end_segment;
+  return span;
+}
+
+GS_FN u64 gs_segments_ended_before(const gs_launch *launch, u64 position) {
+  u64 low = 0;
+  u64 high = launch->segments;
+  while (low < high) {
+    u64 middle = (low + high) / 2;
+    if (gs_offset(launch, middle + 1) + middle < position)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+#define GS_DEFINE_RUN(name, op, ...)                                                               \
+  GS_FN void name##_store(const gs_args *args, u64 cell, op##_cell value, bool is_present) {       \
+    op##_cell *to = (op##_cell *)args->name.cells + cell;                                          \
+    if (!args->launch.is_fresh) {                                                                  \
+      if (!is_present) return;                                                                     \
+      value = op##_combine(*to, value);                                                            \
+    }                                                                                              \
+    *to = value;                                                                                   \
+    args->name.present[cell] = is_present;                                                         \
+  }                                                                                                \
+  GS_FN void name##_write(const gs_args *args, u64 cell, op##_cell value, bool is_present,         \
+                          bool is_shared) {                                                        \
+    if (!is_shared) {                                                                              \
+      name##_store(args, cell, value, is_present);                                                 \
+    } else if (is_present) {                                                                       \
+      op##_merge((op##_cell *)args->name.cells + cell, value);                                     \
+      args->name.present[cell] = 1;                                                                \
+    }                                                                                              \
+  }
+GS_RUNS(GS_DEFINE_RUN)
+
+#define GS_RESET_RUN(name, op, ...)                                                                \
+  t->name.held = op##_identity();                                                                  \
+  t->name.is_present = false;
+#define GS_CLEAR_RUN(name, op, ...) name##_store(GS_ARGS, cell, op##_identity(), false);
+
+#ifdef __CUDACC__
+// Many spans can lie inside one segment, so a warp combines its shares before it merges them.
+#define GS_LEAVE_RUN(name, op, ...)                                                                \
+  if (t->name.is_present) t->args->name.present[cell] = 1;                                         \
+  gs_warp_merge<name##_plan>(t->name.is_present ? (op##_cell *)t->args->name.cells + cell : 0,     \
+                             t->name.held);                                                        \
+  GS_RESET_RUN(name, op, )
+#else
+#define GS_LEAVE_RUN(name, op, ...)                                                                \
+  name##_write(t->args, cell, t->name.held, t->name.is_present, true);                             \
+  GS_RESET_RUN(name, op, )
+#endif
+
+// Hands over a thread's share of the segment that is still open at the end of its span.
+GS_FN void gs_leave_span(gs_thread *t, u64 cell){GS_RUNS(GS_LEAVE_RUN)}
+
+// Runs before the main kernel: finds where the spans start, and clears the cells that they share.
+GS_ENTRY(gs_partition) {
+  const gs_launch *launch = &GS_ARGS->launch;
+  // An earlier launch has begun this segment already.
+  u64 begun = launch->first > 0 ? gs_segments_ended_before(launch, launch->first) : GS_NO_ROW;
+  for (u64 i = GS_THREAD_NUMBER; i < (launch->spans + 1) * GS_LANES; i += GS_THREAD_COUNT) {
+    u64 segment = gs_segments_ended_before(launch, gs_span_position(launch, i / GS_LANES));
+    u64 cell = segment * GS_LANES + i % GS_LANES;
+    if (i % GS_LANES == 0) launch->span_segments[i / GS_LANES] = segment;
+    if (segment != begun && segment < launch->segments) {
+      GS_RUNS(GS_CLEAR_RUN)
+    }
+  }
+}
+
+#endif
