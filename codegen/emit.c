@@ -1,0 +1,230 @@
+#include "codegen/emit.h"
+
+#include "codegen/interval.h"
+#include "codegen/printer.h"
+#include "support/embedded.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { VALUES_A_LINE = 8 };
+
+typedef struct emitter {
+  gs_program *program;
+  const gs_schedule *schedule;
+  gs_text out;
+  gs_map pasted;
+  bool uses_op[GS_OP_COUNT];
+  bool *uses_table;
+} emitter;
+
+// Copies a template, and in place of its #include lines those templates not yet copied.
+static void paste(emitter *e, const char *path) {
+  static const char directive[] = "#include \"";
+  gs_context *context = e->out.context;
+  const gs_embedded_file *file = gs_embedded_find(path);
+  if (!file) gs_throw_internal(context, "there is no template %s", path);
+  if (gs_map_get(&e->pasted, (uintptr_t)file)) return;
+  gs_map_put(context, &e->pasted, (uintptr_t)file, e);
+  const char *rest = file->text;
+  for (const char *found = strstr(rest, directive); found; found = strstr(rest, directive)) {
+    gs_text_add_bytes(&e->out, rest, (size_t)(found - rest));
+    const char *name = found + strlen(directive);
+    size_t length = strcspn(name, "\"");
+    paste(e, gs_copy(context, name, length));
+    rest = name + length + strlen("\"\n");
+  }
+  gs_text_format(&e->out, "%s\n", rest);
+}
+
+static void banner(emitter *e, const char *title) {
+  gs_text_format(&e->out, "// ======== %s ========\n\n", title);
+}
+
+static void note_uses(gs_node *node, void *data) {
+  emitter *e = data;
+  e->uses_op[node->op] = true;
+  if (node->op == GS_OP_LOOKUP) e->uses_table[node->slot] = true;
+}
+
+static void note_failure(gs_node *node, void *can_fail) {
+  if (node->op == GS_OP_CHECK || node->op == GS_OP_FAIL) *(bool *)can_fail = true;
+}
+
+bool gs_combine_can_fail(const gs_program *program) {
+  bool can_fail = false;
+  GS_EACH(reducer, program->reducers)
+    if (reducer->combine) gs_ir_walk(reducer->combine, note_failure, &can_fail);
+  return can_fail;
+}
+
+static void emit_settings(emitter *e) {
+  const gs_program *program = e->program;
+  const gs_schedule *schedule = e->schedule;
+  gs_text *out = &e->out;
+  gs_text_format(out, "// The model \"%s\", compiled by gpusim " GS_VERSION ".\n",
+                 gs_comment(out->context, program->name));
+  gs_text_add(out, "// Its own code follows the banner \"The model\".\n");
+  if (program->fast_math && schedule->is_cuda)
+    gs_text_add(out, "// Compile with --use_fast_math.\n");
+  gs_text_format(out, "\n#define GS_KERNEL %s\n", gs_kernel_name(program));
+  if (schedule->is_cuda) gs_text_format(out, "#define GS_BLOCK %d\n", schedule->block);
+  gs_text_format(out, "#define GS_FAST_MATH %d\n", program->fast_math);
+  gs_text_format(out, "#define GS_RNG gs_%s\n", program->generator);
+  gs_text_format(out, "#define GS_HAS_STEP %d\n", schedule->walk >= 0);
+  gs_text_format(out, "#define GS_LANES %d\n", program->lanes);
+  gs_text_format(out, "#define GS_STREAM_ROWS %d\n", schedule->stream_rows);
+  gs_text_format(out, "#define GS_COMBINE_CAN_FAIL %d\n\n", gs_combine_can_fail(program));
+}
+
+static void emit_table(emitter *e, int slot) {
+  const gs_ir_table *table = &e->program->tables.items[slot];
+  gs_printer printer = {.program = e->program, .context = e->out.context};
+  gs_type type = gs_is_integer(table->type) ? gs_range_type(gs_range_of_table(e->program, table))
+                                            : table->type;
+  gs_text_format(&e->out, "GS_DATA const %s %s[%d] = {", gs_type_name(type),
+                 gs_table_name(e->program, slot), table->values.count);
+  for (int i = 0; i < table->values.count; i++)
+    gs_text_format(&e->out, "%s%s,", i % VALUES_A_LINE ? " " : "\n    ",
+                   gs_print_value(&printer, table->values.items[i], type));
+  gs_text_add(&e->out, "\n};\n\n");
+}
+
+static void emit_cell_type(emitter *e, int slot) {
+  const gs_ir_reducer *reducer = &e->program->reducers.items[slot];
+  gs_text_add(&e->out, "typedef struct {\n");
+  for (int i = 0; i < reducer->fields.count; i++)
+    gs_text_format(&e->out, "  %s %s;\n", gs_type_name(reducer->fields.items[i].type),
+                   gs_field_name(e->program, reducer, i));
+  gs_text_format(&e->out, "} %s_cell;\n\n", gs_reducer_name(e->program, slot));
+}
+
+static void emit_operator(emitter *e, int slot) {
+  const gs_ir_reducer *reducer = &e->program->reducers.items[slot];
+  const char *name = gs_reducer_name(e->program, slot);
+  gs_printer printer = {.program = e->program, .context = e->out.context};
+  gs_text_format(&e->out, "GS_FN %s_cell %s_identity(void) {\n  %s_cell identity = {", name, name,
+                 name);
+  GS_EACH(field, reducer->fields)
+    gs_text_format(&e->out, "%s%s", field == reducer->fields.items ? "" : ", ",
+                   gs_print_value(&printer, field->identity, field->type));
+  gs_text_add(&e->out, "};\n  return identity;\n}\n\n");
+  gs_print_combine(&e->out, e->program, slot);
+  gs_text_format(&e->out, "GS_MODEL_OPERATOR(%s)\n\n", name);
+}
+
+static const char *operator_name(const emitter *e, int slot) {
+  static const char *const names[] = {"sum", "min", "max"};
+  const gs_ir_reducer *reducer = &e->program->reducers.items[slot];
+  if (reducer->kind == GS_REDUCER_MODEL) return gs_reducer_name(e->program, slot);
+  if (reducer->kind == GS_REDUCER_MOMENTS) return "gs_moments";
+  return gs_format(e->out.context, "gs_%s_%s", names[reducer->kind],
+                   reducer->fields.items[0].type == GS_I64 ? "i64" : "f64");
+}
+
+static void emit_reducer_list(emitter *e, const char *macro, bool only_runs) {
+  static const char *const layouts[] = {"auto",   "registers", "shared",  "global", "replicated",
+                                        "scalar", "parked",    "private", "run"};
+  gs_text_format(&e->out, "#define %s(X)", macro);
+  for (int i = 0; i < e->program->reducers.count; i++) {
+    const gs_ir_reducer *r = &e->program->reducers.items[i];
+    if (r->kind == GS_REDUCER_COLLECT || (only_runs && r->layout != GS_LAYOUT_RUN)) continue;
+    gs_text_format(&e->out, " \\\n  X(%s, %s, %s, %d, %" PRId64 ", %d, %d, %d, %d, %d)",
+                   gs_reducer_name(e->program, i), operator_name(e, i), layouts[r->layout],
+                   r->is_per_segment, r->cells, r->batches, r->copies, r->shared_offset,
+                   r->shared_cells, r->spread);
+  }
+  gs_text_add(&e->out, "\n");
+}
+
+static void emit_reducers(emitter *e) {
+  for (int i = 0; i < e->program->reducers.count; i++) {
+    gs_reducer_kind kind = e->program->reducers.items[i].kind;
+    if (kind == GS_REDUCER_MODEL || kind == GS_REDUCER_COLLECT) emit_cell_type(e, i);
+    if (kind == GS_REDUCER_MODEL) emit_operator(e, i);
+  }
+  gs_text_add(&e->out, "// X(name, operator, layout, per segment, cells, batches, copies, shared "
+                       "offset, shared cells, spread)\n");
+  emit_reducer_list(e, "GS_REDUCERS", false);
+  if (e->program->has_segments) emit_reducer_list(e, "GS_RUNS", true);
+  gs_text_add(&e->out, "\n");
+}
+
+static void emit_arguments(emitter *e) {
+  const gs_program *program = e->program;
+  if (program->has_segments)
+    gs_text_format(&e->out, "typedef %s gs_offset_type;\n\n",
+                   gs_element_type_name(program->offset_element));
+  gs_text_add(&e->out, "typedef struct {\n  gs_launch launch;\n");
+  for (int i = 0; i < program->reducers.count; i++)
+    gs_text_format(&e->out, "  gs_output %s;\n", gs_reducer_name(program, i));
+  for (int i = 0; i < program->params.count; i++)
+    gs_text_format(&e->out, "  gs_word %s;\n", gs_param_name(program, i));
+  for (int i = 0; i < program->arrays.count; i++)
+    gs_text_format(&e->out, "  char *%s;\n", gs_array_name(program, i));
+  gs_text_add(&e->out, "} gs_args;\n\n");
+}
+
+static void emit_collectors(emitter *e) {
+  for (int i = 0; i < e->program->reducers.count; i++) {
+    if (e->program->reducers.items[i].kind != GS_REDUCER_COLLECT) continue;
+    paste(e, "templates/collect.h");
+    gs_text_format(&e->out, "GS_DEFINE_COLLECTOR(%s)\n\n", gs_reducer_name(e->program, i));
+  }
+}
+
+static void emit_fetch(emitter *e) {
+  const gs_nodes *fetches = &e->program->fetches;
+  gs_printer printer = gs_printer_for(e->program, &(gs_region){0}, -1);
+  printer.is_fetching = true;
+  gs_text_add(&e->out, "// What the kernel loads ahead of a sample.\ntypedef struct {\n");
+  for (int i = 0; i < fetches->count; i++)
+    gs_text_format(&e->out, "  %s value%d;\n", gs_element_type_name(fetches->items[i]->element), i);
+  if (fetches->count == 0) gs_text_add(&e->out, "  char unused;\n");
+  gs_text_add(&e->out, "} gs_inputs;\n\nGS_FN gs_inputs gs_fetch(const gs_thread *t, u64 row) {\n  "
+                       "gs_inputs inputs = {0};\n");
+  for (int i = 0; i < fetches->count; i++)
+    gs_text_format(&e->out, "  inputs.value%d = %s;\n", i,
+                   gs_print_place(&printer, fetches->items[i]));
+  gs_text_add(&e->out, "  return inputs;\n}\n\n");
+}
+
+const char *gs_emit(gs_program *program, const gs_schedule *schedule) {
+  static const char *const skeletons[] = {"templates/kernel_cpu.h", "templates/kernel_grid.cuh",
+                                          "templates/kernel_persistent.cuh",
+                                          "templates/kernel_spans.h", "templates/kernel_scan.cuh"};
+  gs_context *context = program->context;
+  emitter e = {.program = program,
+               .schedule = schedule,
+               .out = {.context = context},
+               .uses_table = GS_NEW_ARRAY(context, bool, program->tables.count)};
+  gs_ir_walk(program->body, note_uses, &e);
+  GS_EACH(reducer, program->reducers)
+    if (reducer->combine) gs_ir_walk(reducer->combine, note_uses, &e);
+
+  emit_settings(&e);
+  paste(&e, "templates/arithmetic.h");
+  if (e.uses_op[GS_OP_NORMAL_QUANTILE]) paste(&e, "templates/quantile.h");
+  paste(&e, gs_format(context, "templates/%s.h", program->generator));
+  paste(&e, "templates/launch.h");
+  paste(&e, "templates/operators.h");
+
+  banner(&e, "The model's data and reducers");
+  for (int i = 0; i < program->tables.count; i++)
+    if (e.uses_table[i]) emit_table(&e, i);
+  emit_reducers(&e);
+  emit_arguments(&e);
+  paste(&e, schedule->is_cuda ? "templates/reducers.cuh" : "templates/reducers.h");
+  paste(&e, "templates/thread.h");
+  emit_collectors(&e);
+
+  banner(&e, "The model");
+  emit_fetch(&e);
+  gs_print_sample(&e.out, program, schedule->walk);
+  gs_text_add(&e.out, "\n");
+
+  banner(&e, "The kernels");
+  paste(&e, skeletons[schedule->skeleton]);
+  paste(&e, "templates/fold.h");
+  return gs_text_string(&e.out);
+}

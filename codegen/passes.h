@@ -1,0 +1,30 @@
+// The passes over a program. Those that take a region also serve reducers' combine functions.
+#ifndef GS_CODEGEN_PASSES_H
+#define GS_CODEGEN_PASSES_H
+
+#include "codegen/ir.h"
+
+// Throws an internal error unless the region is well formed.
+void gs_verify(gs_program *program, gs_region *region, const char *after_pass);
+
+// Folds constants and merges common subexpressions.
+void gs_simplify(gs_program *program, gs_region *region);
+// Removes decided branches and needless blocks, and turns small branches into selects and checks.
+void gs_restructure(gs_program *program, gs_region *region);
+void gs_remove_dead_code(gs_program *program, gs_region *region);
+// Guards conversions to integers; under --unchecked, turns checks into assumptions.
+void gs_place_checks(gs_program *program, gs_region *region);
+// Decides the conditions and checks that ranges can decide.
+void gs_apply_ranges(gs_program *program, gs_region *region);
+void gs_drop_assumptions(gs_program *program, gs_region *region);
+// Gives integers the narrowest type that holds them. Nothing may move afterwards.
+void gs_narrow(gs_program *program, gs_region *region);
+
+// Moves streamed loads from the body to `fetches`, and lowers `row_limit` to make that safe.
+void gs_stream(gs_program *program);
+
+void gs_optimise(gs_program *program, bool may_stream);
+
+const char *gs_dump(gs_program *program);
+
+#endif

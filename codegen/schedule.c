@@ -1,0 +1,187 @@
+#include "codegen/schedule.h"
+
+#include <inttypes.h>
+
+enum {
+  WARP = 32,
+  DEFAULT_BLOCK = 256,
+  WIDE_BLOCK = 512,                // shares large shared cells among more threads
+  NARROW_BLOCK_BYTES = 24 * 1024,  // the most that leaves room for a full set of default blocks
+  STATIC_SHARED_BYTES = 12 * 1024, // left for block reductions and the scan's flags
+  SPREAD_BYTES = 16 * 1024,
+  MOST_AUTO_REGISTER_CELLS = 4,
+  MOST_REGISTER_CELLS = 256,
+  MOST_PRIVATE_BYTES = 128 * 1024,
+  MOST_PARKED_BYTES = 128, // for each thread
+  SCAN_ROWS = 8,
+  MOST_SCAN_BYTES_A_ROW = 34,
+};
+
+int gs_reducer_cell_bytes(const gs_ir_reducer *reducer) {
+  return reducer->kind == GS_REDUCER_MOMENTS ? 32 : 8 * reducer->fields.count;
+}
+
+static int64_t total_bytes(const gs_ir_reducer *reducer) {
+  return reducer->cells * reducer->batches * gs_reducer_cell_bytes(reducer);
+}
+
+static bool is_single(const gs_ir_reducer *reducer) {
+  return reducer->cells == 1 && reducer->batches == 1;
+}
+
+// Settles the layouts that are the same on both targets.
+static bool place_common(gs_ir_reducer *reducer) {
+  bool wants_registers =
+      reducer->layout == GS_LAYOUT_AUTO || reducer->layout == GS_LAYOUT_REGISTERS;
+  // Batches are replicas already.
+  reducer->copies = reducer->layout == GS_LAYOUT_REPLICATED
+                        ? (reducer->copies + reducer->batches - 1) / reducer->batches
+                        : 1;
+  reducer->spread = 1;
+  if (reducer->kind == GS_REDUCER_COLLECT) {
+    reducer->layout = GS_LAYOUT_GLOBAL;
+  } else if (wants_registers && is_single(reducer)) {
+    reducer->layout = reducer->is_per_segment ? GS_LAYOUT_RUN : GS_LAYOUT_SCALAR;
+    reducer->copies = reducer->is_per_segment;
+  } else {
+    return reducer->layout == GS_LAYOUT_REPLICATED;
+  }
+  return true;
+}
+
+static void place_on_cpu(gs_ir_reducer *reducer) {
+  bool is_private = reducer->layout != GS_LAYOUT_GLOBAL && !reducer->is_per_segment &&
+                    total_bytes(reducer) <= MOST_PRIVATE_BYTES;
+  reducer->layout = is_private ? GS_LAYOUT_PRIVATE : GS_LAYOUT_REPLICATED;
+  reducer->copies = !is_private;
+}
+
+static void place_in_shared(gs_ir_reducer *reducer, gs_schedule *schedule, int room) {
+  int64_t bytes_a_cell = (int64_t)reducer->batches * gs_reducer_cell_bytes(reducer);
+  while (reducer->spread * reducer->batches < WARP &&
+         total_bytes(reducer) * reducer->spread * 2 <= SPREAD_BYTES)
+    reducer->spread *= 2;
+  int64_t fitting = room / (bytes_a_cell * reducer->spread);
+  reducer->shared_cells = (int)(fitting < reducer->cells ? fitting : reducer->cells);
+  reducer->layout = reducer->shared_cells > 0 ? GS_LAYOUT_SHARED : GS_LAYOUT_GLOBAL;
+  reducer->shared_offset = schedule->shared_bytes;
+  schedule->shared_bytes += (int)(reducer->shared_cells * bytes_a_cell * reducer->spread);
+}
+
+static void place_on_gpu(gs_context *context, gs_ir_reducer *reducer, gs_schedule *schedule,
+                         int limit) {
+  if (reducer->layout == GS_LAYOUT_AUTO) {
+    // Two blocks should fit on a multiprocessor. A model's own operator takes a lock in any memory.
+    bool suits_shared = schedule->shared_bytes + total_bytes(reducer) <= limit / 2 &&
+                        reducer->kind != GS_REDUCER_MODEL;
+    reducer->layout = suits_shared ? GS_LAYOUT_SHARED : GS_LAYOUT_GLOBAL;
+    if (reducer->cells <= MOST_AUTO_REGISTER_CELLS &&
+        (reducer->batches == 1 || schedule->skeleton == GS_SKELETON_GRID))
+      reducer->layout = GS_LAYOUT_REGISTERS;
+  }
+  if (reducer->is_per_segment) reducer->layout = GS_LAYOUT_GLOBAL;
+  if (reducer->layout == GS_LAYOUT_REGISTERS && reducer->cells > MOST_REGISTER_CELLS)
+    gs_throw(context,
+             "reducer '%s' has %" PRId64 " cells, and the layout \"registers\" holds at most %d; "
+                                         "use \"auto\", \"shared\" or \"global\"",
+             reducer->name, reducer->cells, MOST_REGISTER_CELLS);
+  if (reducer->layout == GS_LAYOUT_SHARED)
+    place_in_shared(reducer, schedule, limit - schedule->shared_bytes);
+}
+
+static void note_reducer(gs_node *node, void *is_used) {
+  if (node->op == GS_OP_REDUCE) ((bool *)is_used)[node->slot] = true;
+}
+
+// A scalar that only a sample's start or end adds to need not hold registers during its walk.
+static void park_scalars(gs_program *program, gs_schedule *schedule, int limit) {
+  bool *is_in_walk = GS_NEW_ARRAY(program->context, bool, program->reducers.count);
+  gs_ir_walk(program->body->nodes.items[schedule->walk]->body, note_reducer, is_in_walk);
+  int room = MOST_PARKED_BYTES;
+  for (int i = 0; i < program->reducers.count; i++) {
+    gs_ir_reducer *reducer = &program->reducers.items[i];
+    int bytes = gs_reducer_cell_bytes(reducer);
+    if (reducer->layout != GS_LAYOUT_SCALAR || is_in_walk[i] || bytes > room ||
+        schedule->shared_bytes + bytes * schedule->block > limit)
+      continue;
+    reducer->layout = GS_LAYOUT_PARKED;
+    reducer->shared_offset = schedule->shared_bytes;
+    schedule->shared_bytes += bytes * schedule->block;
+    room -= bytes;
+  }
+}
+
+static int find_walk(const gs_region *body) {
+  for (int i = 0; i < body->nodes.count; i++) {
+    const gs_node *node = body->nodes.items[i];
+    if (node->op == GS_OP_BLOCK && node->body->nodes.items[0]->is_walk) return i;
+  }
+  return -1;
+}
+
+static void note_segment_use(gs_node *node, void *is_used) {
+  GS_EACH(operand, node->operands) {
+    gs_op op = (*operand)->op;
+    if (op == GS_OP_SEGMENT || op == GS_OP_SEGMENT_START || op == GS_OP_SEGMENT_END)
+      *(bool *)is_used = true;
+  }
+}
+
+// The scan kernel is for rows that come from memory and need not know their segment.
+static void try_scan(gs_program *program, gs_schedule *schedule, int limit) {
+  bool knows_segment = false;
+  gs_ir_walk(program->body, note_segment_use, &knows_segment);
+  if (program->lanes > 1 || program->fetches.count == 0 || knows_segment) return;
+  int bytes_a_row = 0;
+  GS_EACH(reducer, program->reducers)
+    if (reducer->layout == GS_LAYOUT_RUN) bytes_a_row += gs_reducer_cell_bytes(reducer) + 1;
+  int rows = schedule->block * SCAN_ROWS;
+  if (bytes_a_row > MOST_SCAN_BYTES_A_ROW || schedule->shared_bytes + rows * bytes_a_row > limit)
+    return;
+  schedule->skeleton = GS_SKELETON_SCAN;
+  schedule->stream_rows = SCAN_ROWS;
+  GS_EACH(reducer, program->reducers) {
+    if (reducer->layout != GS_LAYOUT_RUN) continue;
+    reducer->shared_offset = schedule->shared_bytes;
+    schedule->shared_bytes += rows * (gs_reducer_cell_bytes(reducer) + 1);
+  }
+}
+
+gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
+  gs_schedule schedule = {
+      .is_cuda = target.is_cuda, .stream_rows = 1, .walk = find_walk(program->body)};
+  if (program->has_segments)
+    schedule.skeleton = GS_SKELETON_SPANS;
+  else if (target.is_cuda)
+    schedule.skeleton = schedule.walk >= 0 ? GS_SKELETON_PERSISTENT : GS_SKELETON_GRID;
+  if (program->fetches.count > 0) schedule.stream_rows = program->fetches.count <= 2 ? 8 : 4;
+
+  int limit = target.shared_limit - STATIC_SHARED_BYTES;
+  GS_EACH(reducer, program->reducers) {
+    if (place_common(reducer)) continue;
+    if (target.is_cuda)
+      place_on_gpu(program->context, reducer, &schedule, limit);
+    else
+      place_on_cpu(reducer);
+  }
+  schedule.block = schedule.shared_bytes > NARROW_BLOCK_BYTES ? WIDE_BLOCK : DEFAULT_BLOCK;
+  if (target.block) schedule.block = target.block;
+  if (target.is_cuda && schedule.walk >= 0) park_scalars(program, &schedule, limit);
+  if (target.is_cuda && program->has_segments) try_scan(program, &schedule, limit);
+  return schedule;
+}
+
+const char *gs_reducer_layout_name(gs_context *context, const gs_ir_reducer *reducer) {
+  switch (reducer->layout) {
+  case GS_LAYOUT_SHARED:
+    if (reducer->shared_cells == reducer->cells) return "shared";
+    return gs_format(context, "shared (the first %d cells; the rest global)",
+                     reducer->shared_cells);
+  case GS_LAYOUT_PARKED: return "shared (a cell for each thread)";
+  case GS_LAYOUT_GLOBAL: return "global";
+  case GS_LAYOUT_PRIVATE: return "private";
+  case GS_LAYOUT_REPLICATED:
+    return gs_format(context, "replicated(%d)", reducer->copies * reducer->batches);
+  default: return "registers";
+  }
+}

@@ -1,0 +1,37 @@
+// How a program runs on a target: which kernel it goes into, and where its reducers live.
+#ifndef GS_CODEGEN_SCHEDULE_H
+#define GS_CODEGEN_SCHEDULE_H
+
+#include "codegen/ir.h"
+
+typedef struct gs_target {
+  bool is_cuda;
+  int block;        // 0: choose
+  int shared_limit; // bytes for one block
+} gs_target;
+
+typedef enum gs_skeleton {
+  GS_SKELETON_CPU,
+  GS_SKELETON_GRID,
+  GS_SKELETON_PERSISTENT,
+  GS_SKELETON_SPANS,
+  GS_SKELETON_SCAN
+} gs_skeleton;
+
+typedef struct gs_schedule {
+  bool is_cuda;
+  gs_skeleton skeleton;
+  int block;
+  int stream_rows;  // how many rows' loads a thread keeps in flight
+  int shared_bytes; // dynamic
+  int walk;         // the position in the body of the BLOCK around the step loop, or -1
+} gs_schedule;
+
+// Also settles each reducer's layout.
+gs_schedule gs_choose_schedule(gs_program *program, gs_target target);
+
+int gs_reducer_cell_bytes(const gs_ir_reducer *reducer);
+// As reports show it.
+const char *gs_reducer_layout_name(gs_context *context, const gs_ir_reducer *reducer);
+
+#endif
