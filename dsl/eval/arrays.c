@@ -1,0 +1,168 @@
+// a:get and a:set inside kernels. A layout is only strides, so its arithmetic folds like any other.
+#include "dsl/eval/eval.h"
+#include "dsl/host/array.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct cell_access {
+  const gs_array *array;
+  int slot;
+  gs_node *positions[GS_ARRAY_MAX_RANK]; // from 0
+  bool is_streamed;
+} cell_access;
+
+static const gs_array *array_of(gs_eval *ev, gs_value value) {
+  if (value.kind != GS_HOST_OTHER) return NULL;
+  gs_push_host(ev, value);
+  const gs_array *array = gs_array_test(ev->L, -1);
+  lua_pop(ev->L, 1);
+  return array;
+}
+
+bool gs_is_array(gs_eval *ev, gs_value value) {
+  return array_of(ev, value);
+}
+
+static int array_slot(gs_eval *ev, gs_value value, const gs_array *array) {
+  if (!value.host->slot) {
+    GS_PUSH(ev->context, ev->program->arrays,
+            (gs_ir_array){.name = value.host->name, .rows = array->shape[0]});
+    gs_bind(ev, "arrays", value, ev->program->arrays.count);
+  }
+  return value.host->slot - 1;
+}
+
+static bool follows_row_and_lane(const gs_eval *ev, const gs_node *position, int axis,
+                                 int64_t extent) {
+  if (axis == 0) return position->op == GS_OP_ROW;
+  if (position->op == GS_OP_LANE) return ev->program->lanes <= extent;
+  return gs_is_constant(position) && position->integer >= 0 && position->integer < extent;
+}
+
+static cell_access locate(gs_eval *ev, gs_values arguments, const char *method,
+                          int extra_arguments) {
+  gs_need_sample(ev, "use an array");
+  cell_access access = {.array = array_of(ev, gs_nth(arguments, 0)), .is_streamed = true};
+  if (!access.array)
+    gs_reject(ev, "'%s' needs its array; write a:%s(...) with a colon", method, method);
+  int rank = access.array->rank;
+  if (arguments.count != 1 + rank + extra_arguments)
+    gs_reject(ev, "'%s' on this array takes %d %s%s, but got %d values", method, rank,
+              rank == 1 ? "index" : "indices", extra_arguments ? " and a value" : "",
+              arguments.count - 1);
+  access.slot = array_slot(ev, arguments.items[0], access.array);
+  for (int axis = 0; axis < rank; axis++) {
+    int64_t extent = access.array->shape[axis];
+    gs_node *index =
+        gs_to_node(ev, gs_need_integer(ev, arguments.items[1 + axis], "an index"), GS_I64);
+    if (!ev->is_live) break;
+    const char *where = rank > 1 ? gs_format(ev->context, " on axis %d", axis + 1) : "";
+    const char *text =
+        gs_format(ev->context, "index \1 is out of range 1..%" PRId64 "%s", extent, where);
+    gs_check(ev, gs_ir_between(&ev->builder, index, 1, extent), (gs_message){text, {index}});
+    if (!ev->is_live) break;
+    access.positions[axis] =
+        gs_ir_binary(&ev->builder, GS_OP_SUB, index, gs_ir_integer(ev->program, 1));
+    access.is_streamed &= follows_row_and_lane(ev, access.positions[axis], axis, extent);
+  }
+  return access;
+}
+
+static gs_node *with(gs_eval *ev, gs_op op, gs_node *node, int64_t constant) {
+  return gs_ir_binary(&ev->builder, op, node, gs_ir_integer(ev->program, constant));
+}
+
+// Constant terms come last, where the fields of one cell differ only in them.
+static gs_node *byte_offset(gs_eval *ev, const cell_access *access, const gs_array_field *field) {
+  gs_node *sums[2] = {gs_ir_integer(ev->program, 0), gs_ir_integer(ev->program, field->offset)};
+  for (int axis = 0; axis < access->array->rank; axis++) {
+    gs_stride stride = field->strides[axis];
+    gs_node *position = access->positions[axis];
+    gs_node **sum = &sums[gs_is_constant(position)];
+    *sum = gs_ir_binary(
+        &ev->builder, GS_OP_ADD, *sum,
+        with(ev, GS_OP_MUL, with(ev, GS_OP_FLOOR_DIV, position, stride.tile), stride.outer));
+    *sum =
+        gs_ir_binary(&ev->builder, GS_OP_ADD, *sum,
+                     with(ev, GS_OP_MUL, with(ev, GS_OP_MOD, position, stride.tile), stride.inner));
+  }
+  return gs_ir_binary(&ev->builder, GS_OP_ADD, sums[0], sums[1]);
+}
+
+static gs_type type_of(gs_element element) {
+  return element == GS_ELEMENT_F32 ? GS_F32 : element == GS_ELEMENT_F64 ? GS_F64 : GS_I64;
+}
+
+static gs_value load(gs_eval *ev, const cell_access *access, const gs_array_field *field) {
+  gs_node *node = gs_ir_emit(&ev->builder, GS_OP_LOAD, type_of(field->element),
+                             byte_offset(ev, access, field), NULL);
+  node->slot = access->slot;
+  node->element = field->element;
+  node->is_streamed = access->is_streamed;
+  if (gs_is_float(node->type) && node->type != ev->program->real) {
+    node = gs_ir_convert(&ev->builder, node, ev->program->real);
+    node->is_implicit = true;
+  }
+  return gs_from_node(ev, node);
+}
+
+gs_values gs_builtin_array_get(gs_eval *ev, gs_values arguments) {
+  cell_access access = locate(ev, arguments, "get", 0);
+  if (!ev->is_live) return (gs_values){0};
+  const gs_array_field *fields = access.array->fields;
+  if (!fields[0].name) return gs_one(ev, load(ev, &access, fields));
+  gs_table *record = gs_new_table(ev);
+  for (int i = 0; i < access.array->field_count; i++)
+    gs_set_field(ev, record, gs_string(ev, fields[i].name), load(ev, &access, &fields[i]));
+  return gs_one(ev, gs_table_value(record));
+}
+
+static void store(gs_eval *ev, const cell_access *access, const gs_array_field *field,
+                  gs_value value) {
+  const char *what =
+      field->name ? gs_format(ev->context, "the field '%s'", field->name) : "the value";
+  gs_type type = type_of(field->element);
+  value = type == GS_I64 ? gs_declare_range(ev, value, field->element, what)
+                         : gs_need_number(ev, value, what);
+  if (!ev->is_live) return;
+  gs_node *stored = gs_to_node(ev, value, type);
+  gs_node *node =
+      gs_ir_emit(&ev->builder, GS_OP_STORE, GS_VOID, byte_offset(ev, access, field), stored);
+  node->slot = access->slot;
+  node->element = field->element;
+}
+
+static void reject_unknown_fields(gs_eval *ev, const gs_array *array, gs_value record) {
+  gs_values tables = gs_leaves(ev, record);
+  GS_EACH(table, tables) {
+    gs_values keys = gs_is_table(*table) ? gs_sorted_keys(ev, *table) : (gs_values){0};
+    GS_EACH(key, keys) {
+      bool is_known = false;
+      for (int i = 0; i < array->field_count; i++)
+        is_known |= key->kind == GS_STRING && strcmp(key->host->text, array->fields[i].name) == 0;
+      if (!is_known)
+        gs_reject(ev, "this array's records have no field '%s'", gs_message_from(ev, *key).text);
+    }
+  }
+}
+
+gs_values gs_builtin_array_set(gs_eval *ev, gs_values arguments) {
+  cell_access access = locate(ev, arguments, "set", 1);
+  gs_push_host(ev, arguments.items[0]);
+  bool is_result = lua_rawget(ev->L, ev->writable) != LUA_TNIL;
+  lua_pop(ev->L, 1);
+  if (!is_result)
+    gs_reject(
+        ev,
+        "a kernel can only write to an array that is named in the model's `reduce`; add it there");
+  ev->program->arrays.items[access.slot].is_written = true;
+  const gs_array_field *fields = access.array->fields;
+  gs_value value = GS_LAST(arguments);
+  if (fields[0].name && ev->is_live) reject_unknown_fields(ev, access.array, value);
+  ev->operands[0] = NULL;
+  for (int i = 0; i < access.array->field_count && ev->is_live; i++)
+    store(ev, &access, &fields[i],
+          fields[i].name ? gs_index(ev, value, gs_string(ev, fields[i].name), false) : value);
+  return (gs_values){0};
+}

@@ -1,0 +1,148 @@
+// Mathematical functions and conversions, inside kernels.
+#include "dsl/eval/eval.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static gs_value number_argument(gs_eval *ev, gs_values arguments, int index, const char *function) {
+  return gs_need_number(ev, gs_nth(arguments, index),
+                        gs_format(ev->context, "argument %d of '%s'", index + 1, function));
+}
+
+static gs_values result(gs_eval *ev, gs_node *node) {
+  return gs_one(ev, gs_from_node(ev, node));
+}
+
+gs_values gs_call_math(gs_eval *ev, gs_op op, gs_values arguments) {
+  bool is_binary = gs_ops[op].operand_count == 2;
+  gs_value a = number_argument(ev, arguments, 0, gs_ops[op].name);
+  gs_value b = is_binary ? number_argument(ev, arguments, 1, gs_ops[op].name) : a;
+  if (!ev->is_live) return (gs_values){0};
+  bool is_known = gs_is_known(a) && gs_is_known(b);
+  bool stays_whole = gs_ops[op].flags & GS_TAKES_INT && gs_is_whole(a) && gs_is_whole(b);
+  gs_type type = stays_whole ? GS_I64
+                 : is_known  ? GS_F64
+                             : gs_common_type(ev, GS_VALUES(ev, a, b), true);
+  if (op == GS_OP_REM && stays_whole) {
+    gs_node *is_zero = gs_compare_numbers(ev, GS_OP_EQ, b, gs_integer(0));
+    gs_check(ev, gs_ir_unary(&ev->builder, GS_OP_NOT, is_zero),
+             (gs_message){.text = "bad argument #2 to 'fmod' (zero)"});
+    if (!ev->is_live) return (gs_values){0};
+  }
+  gs_node *first = gs_to_node(ev, a, type);
+  gs_node *node = is_binary ? gs_ir_binary(&ev->builder, op, first, gs_to_node(ev, b, type))
+                            : gs_ir_unary(&ev->builder, op, first);
+  return is_known && !stays_whole ? gs_one(ev, gs_float(node->number)) : result(ev, node);
+}
+
+static gs_values rounded(gs_eval *ev, gs_op op, gs_values arguments) {
+  gs_value number = number_argument(ev, arguments, 0, gs_ops[op].name);
+  if (gs_is_whole(number)) return gs_one(ev, number);
+  gs_value whole = gs_nth(gs_call_math(ev, op, gs_one(ev, number)), 0);
+  if (whole.kind == GS_DYNAMIC) return result(ev, gs_whole_to_integer(ev, whole.node));
+  return gs_one(ev, whole.number >= -0x1p63 && whole.number < 0x1p63
+                        ? gs_integer((int64_t)whole.number)
+                        : whole);
+}
+
+static gs_values builtin_floor(gs_eval *ev, gs_values arguments) {
+  return rounded(ev, GS_OP_FLOOR, arguments);
+}
+static gs_values builtin_ceil(gs_eval *ev, gs_values arguments) {
+  return rounded(ev, GS_OP_CEIL, arguments);
+}
+static gs_values builtin_truncate(gs_eval *ev, gs_values arguments) {
+  return rounded(ev, GS_OP_TRUNC, arguments);
+}
+
+static gs_values extreme(gs_eval *ev, gs_values arguments, const char *name, bool is_greatest) {
+  gs_value best = number_argument(ev, arguments, 0, name);
+  for (int i = 1; i < arguments.count && ev->is_live; i++) {
+    gs_value next = number_argument(ev, arguments, i, name);
+    gs_node *is_better =
+        gs_compare_numbers(ev, GS_OP_LT, is_greatest ? best : next, is_greatest ? next : best);
+    best = gs_resolve(ev, gs_choose(ev, is_better, GS_VALUES(ev, best, next), NULL));
+  }
+  return gs_one(ev, best);
+}
+
+static gs_values builtin_min(gs_eval *ev, gs_values arguments) {
+  return extreme(ev, arguments, "min", false);
+}
+static gs_values builtin_max(gs_eval *ev, gs_values arguments) {
+  return extreme(ev, arguments, "max", true);
+}
+
+static gs_value leaf_number_type(gs_eval *ev, gs_value leaf, void *unused) {
+  (void)unused;
+  return gs_is_number(leaf) ? gs_string(ev, gs_is_whole(leaf) ? "integer" : "float") : gs_nil();
+}
+
+static gs_values builtin_number_type(gs_eval *ev, gs_values arguments) {
+  return gs_one(ev, gs_map_leaves(ev, gs_nth(arguments, 0), leaf_number_type, NULL));
+}
+
+static gs_values builtin_f32(gs_eval *ev, gs_values arguments) {
+  return result(ev, gs_to_node(ev, number_argument(ev, arguments, 0, "f32"), GS_F32));
+}
+
+static gs_values builtin_f64(gs_eval *ev, gs_values arguments) {
+  gs_value number = number_argument(ev, arguments, 0, "f64");
+  // gs.f64(a:get(i)) asks for the stored double, not for the model's f32 of it.
+  bool was_loaded =
+      number.kind == GS_DYNAMIC && number.node->op == GS_OP_TO_FLOAT && number.node->is_implicit;
+  return result(
+      ev,
+      gs_to_node(ev, was_loaded ? gs_from_node(ev, gs_operand(number.node, 0)) : number, GS_F64));
+}
+
+gs_value gs_declare_range(gs_eval *ev, gs_value number, gs_element element, const char *what) {
+  const gs_element_info *info = &gs_elements[element];
+  gs_value integer = gs_need_integer(ev, number, what);
+  if (!ev->is_live || element == GS_ELEMENT_I64) return integer;
+  gs_builder *builder = &ev->builder;
+  gs_node *node = gs_to_node(ev, integer, GS_I64);
+  const char *text = gs_format(ev->context, "%s, \1, does not fit in %s (%" PRId64 "..%" PRId64 ")",
+                               what, info->name, info->least, info->greatest);
+  if (node->op != GS_OP_TO_INT) {
+    gs_check(ev, gs_ir_between(builder, node, info->least, info->greatest),
+             (gs_message){text, {node}});
+    return integer;
+  }
+  // Checking the float instead lets the conversion itself be 32 bits wide.
+  gs_node *whole = gs_operand(node, 0);
+  gs_node *above = gs_ir_binary(builder, GS_OP_LE,
+                                gs_ir_float(ev->program, whole->type, (double)info->least), whole);
+  gs_node *below = gs_ir_binary(builder, GS_OP_LT, whole,
+                                gs_ir_float(ev->program, whole->type, (double)info->greatest + 1));
+  gs_check(ev, gs_ir_binary(builder, GS_OP_AND, above, below), (gs_message){text, {whole}});
+  return ev->is_live ? gs_from_node(ev, gs_whole_to_integer(ev, whole)) : gs_integer(0);
+}
+
+static gs_values builtin_fit(gs_eval *ev, gs_values arguments) {
+  gs_element element = gs_element_named(arguments.items[1].host->text);
+  return gs_one(ev,
+                gs_declare_range(ev, arguments.items[0], element, arguments.items[2].host->text));
+}
+
+static gs_values builtin_is_finite(gs_eval *ev, gs_values arguments) {
+  gs_value number = number_argument(ev, arguments, 0, "is_finite");
+  if (gs_is_whole(number)) return gs_one(ev, gs_boolean(true));
+  return result(ev,
+                gs_ir_unary(&ev->builder, GS_OP_IS_FINITE,
+                            gs_to_node(ev, number, gs_common_type(ev, gs_one(ev, number), true))));
+}
+
+const gs_named_builtin gs_math_builtins[] = {
+    {"floor_to_integer", builtin_floor},
+    {"ceil_to_integer", builtin_ceil},
+    {"trunc_to_integer", builtin_truncate},
+    {"min", builtin_min},
+    {"max", builtin_max},
+    {"number_type", builtin_number_type},
+    {"f32", builtin_f32},
+    {"f64", builtin_f64},
+    {"fit", builtin_fit},
+    {"is_finite", builtin_is_finite},
+    {0},
+};

@@ -1,0 +1,51 @@
+#include "dsl/eval/dependencies.h"
+
+#include <math.h>
+
+static lua_Integer count_keys(lua_State *L, int table) {
+  lua_Integer count = 0;
+  for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) count++;
+  return count;
+}
+
+void gs_dependency_read(lua_State *L, gs_dependency kind) {
+  int object = lua_gettop(L) - 1;
+  switch (kind) {
+  case GS_ON_FIELD: lua_rawget(L, object); break;
+  case GS_ON_UPVALUE: lua_getupvalue(L, object, (int)lua_tointeger(L, -1)); break;
+  case GS_ON_LENGTH: lua_pushinteger(L, (lua_Integer)lua_rawlen(L, object)); break;
+  case GS_ON_KEY_COUNT: lua_pushinteger(L, count_keys(L, object)); break;
+  case GS_ON_METATABLE:
+    if (!lua_getmetatable(L, object)) lua_pushnil(L);
+    break;
+  }
+  lua_replace(L, object);
+  lua_settop(L, object);
+}
+
+static bool top_two_are_identical(lua_State *L) {
+  if (lua_type(L, -1) != LUA_TNUMBER || lua_type(L, -2) != LUA_TNUMBER)
+    return lua_rawequal(L, -1, -2);
+  double a = lua_tonumber(L, -1);
+  double b = lua_tonumber(L, -2);
+  if (isnan(a) && isnan(b)) return true;
+  return lua_rawequal(L, -1, -2) && lua_isinteger(L, -1) == lua_isinteger(L, -2) &&
+         !signbit(a) == !signbit(b);
+}
+
+bool gs_dependencies_hold(lua_State *L, int index) {
+  index = lua_absindex(L, index);
+  int top = lua_gettop(L);
+  bool holds = true;
+  for (int at = 1; holds && lua_rawgeti(L, index, at) != LUA_TNIL; at += 4) {
+    gs_dependency kind = (gs_dependency)lua_tointeger(L, -1);
+    lua_rawgeti(L, index, at + 1);
+    lua_rawgeti(L, index, at + 2);
+    gs_dependency_read(L, kind);
+    lua_rawgeti(L, index, at + 3);
+    holds = top_two_are_identical(L);
+    lua_settop(L, top);
+  }
+  lua_settop(L, top);
+  return holds;
+}

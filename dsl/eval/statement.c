@@ -1,0 +1,158 @@
+// Statements, other than `for`.
+#include "dsl/eval/eval.h"
+
+static const gs_values NOTHING = {0};
+
+void gs_declare(gs_eval *ev, const gs_variable *variable, gs_value value) {
+  if (!ev->is_live) return;
+  if (variable->is_to_be_closed && gs_may_be_true(value))
+    gs_reject(ev, "a kernel cannot have the <close> variable '%s'; call its __close yourself",
+              variable->name);
+  if (!variable->span.source->is_library) gs_name(value, variable->name);
+  ev->frame->slots[variable->slot] = gs_new_cell(ev, variable->name, value);
+}
+
+static void assign_variable(gs_eval *ev, const gs_variable *variable, gs_value value) {
+  if (!ev->is_live) return;
+  gs_cell *cell = gs_variable_cell(ev, variable);
+  if (cell->is_read_only)
+    gs_reject(ev,
+              "a kernel cannot write to the captured variable '%s', which all samples share; "
+              "declare it inside the function, or add to a reducer",
+              variable->name);
+  gs_name(value, variable->name);
+  gs_assign(ev, cell, value);
+}
+
+static void execute_assignment(gs_eval *ev, const gs_stat *statement) {
+  gs_expr_list targets = statement->as.assign.targets;
+  gs_value *objects = GS_NEW_ARRAY(ev->context, gs_value, 2 * targets.count);
+  gs_value *keys = objects + targets.count;
+  for (int i = 0; i < targets.count; i++) {
+    if (targets.items[i]->kind != GS_EXPR_INDEX) continue;
+    objects[i] = gs_evaluate(ev, targets.items[i]->as.index.object);
+    keys[i] = gs_evaluate(ev, targets.items[i]->as.index.key);
+  }
+  gs_values values = gs_evaluate_list(ev, statement->as.assign.values);
+  for (int i = targets.count - 1; i >= 0 && ev->is_live; i--) {
+    const gs_expr *target = targets.items[i];
+    gs_at(ev, target->span);
+    if (target->kind == GS_EXPR_VARIABLE) {
+      assign_variable(ev, target->as.variable, gs_nth(values, i));
+      continue;
+    }
+    ev->operands[0] = target->as.index.object;
+    gs_store(ev, objects[i], keys[i], gs_nth(values, i), false);
+  }
+}
+
+static void execute_local(gs_eval *ev, const gs_stat *statement) {
+  gs_variable_list variables = statement->as.local.variables;
+  if (statement->kind == GS_STAT_LOCAL_FUNCTION) {
+    gs_declare(ev, variables.items[0], gs_nil());
+    assign_variable(ev, variables.items[0], gs_evaluate(ev, statement->as.local.values.items[0]));
+    return;
+  }
+  gs_values values = gs_evaluate_list(ev, statement->as.local.values);
+  for (int i = 0; i < variables.count; i++) gs_declare(ev, variables.items[i], gs_nth(values, i));
+}
+
+static const gs_stat *elseif_of(const gs_stat *statement) {
+  gs_block otherwise = statement->as.branch.otherwise;
+  return otherwise.count == 1 && otherwise.items[0]->kind == GS_STAT_IF ? otherwise.items[0] : NULL;
+}
+
+static void execute_if(gs_eval *ev, const gs_stat *statement) {
+  gs_label done;
+  gs_open_label(ev, &done);
+  for (const gs_stat *clause = statement; clause && ev->is_live; clause = elseif_of(clause)) {
+    gs_node *condition = gs_evaluate_condition(ev, clause->as.branch.condition);
+    gs_at(ev, clause->span);
+    if (ev->is_live && !gs_is_constant(condition)) {
+      gs_mark fork = gs_begin_fork(ev, condition);
+      gs_execute(ev, clause->as.branch.then);
+      gs_jump(ev, &done, NOTHING);
+      gs_end_fork(ev, fork);
+    } else if (condition->integer) {
+      gs_execute(ev, clause->as.branch.then);
+      break;
+    }
+    if (!elseif_of(clause)) gs_execute(ev, clause->as.branch.otherwise);
+  }
+  gs_close_label(ev, &done, NOTHING);
+}
+
+void gs_open_loop(gs_eval *ev, gs_loop *loop, const gs_stat *statement) {
+  gs_at(ev, statement->span);
+  loop->span = ev->builder.span;
+  gs_open_label(ev, &loop->exit);
+  loop->exit.statement = statement;
+}
+
+static void conditional_turn(gs_eval *ev, gs_loop *loop) {
+  const gs_stat *statement = loop->exit.statement;
+  bool is_while = statement->kind == GS_STAT_WHILE;
+  if (!is_while) gs_execute(ev, statement->as.loop.body);
+  gs_node *condition = gs_evaluate_condition(ev, statement->as.loop.values.items[0]);
+  gs_leave_loop_unless(ev, loop,
+                       is_while ? condition : gs_ir_unary(&ev->builder, GS_OP_NOT, condition));
+  if (is_while) gs_execute(ev, statement->as.loop.body);
+}
+
+static void execute_conditional_loop(gs_eval *ev, const gs_stat *statement) {
+  gs_loop loop = {.turn = conditional_turn, .turns = GS_UNKNOWN_TURNS};
+  gs_open_loop(ev, &loop, statement);
+  gs_run_loop(ev, &loop);
+  gs_close_label(ev, &loop.exit, NOTHING);
+}
+
+static void execute_jump(gs_eval *ev, const gs_stat *statement) {
+  for (gs_label *label = ev->labels; label && label->frame == ev->frame; label = label->outer) {
+    bool is_loop_exit = label->statement && label->statement->kind != GS_STAT_LABEL;
+    if (statement->kind == GS_STAT_BREAK ? is_loop_exit
+                                         : label->statement == statement->as.target) {
+      gs_jump(ev, label, NOTHING);
+      return;
+    }
+  }
+  gs_reject(ev, "a kernel's goto can only jump forward; write this as a `while` or `repeat` loop");
+}
+
+static void execute_statement(gs_eval *ev, const gs_stat *statement) {
+  gs_at(ev, statement->span);
+  gs_spend(ev);
+  switch (statement->kind) {
+  case GS_STAT_LOCAL:
+  case GS_STAT_LOCAL_FUNCTION: execute_local(ev, statement); break;
+  case GS_STAT_ASSIGN: execute_assignment(ev, statement); break;
+  case GS_STAT_CALL: gs_evaluate_call(ev, statement->as.call); break;
+  case GS_STAT_DO: gs_execute(ev, statement->as.block); break;
+  case GS_STAT_IF: execute_if(ev, statement); break;
+  case GS_STAT_WHILE:
+  case GS_STAT_REPEAT: execute_conditional_loop(ev, statement); break;
+  case GS_STAT_NUMERIC_FOR: gs_execute_numeric_for(ev, statement); break;
+  case GS_STAT_GENERIC_FOR: gs_execute_generic_for(ev, statement); break;
+  case GS_STAT_RETURN:
+    gs_jump(ev, ev->frame->returns, gs_evaluate_list(ev, statement->as.results));
+    break;
+  case GS_STAT_BREAK:
+  case GS_STAT_GOTO: execute_jump(ev, statement); break;
+  case GS_STAT_LABEL: break;
+  }
+}
+
+void gs_execute(gs_eval *ev, gs_block block) {
+  if (!ev->is_live) return;
+  // A later label encloses an earlier one.
+  for (int i = block.count - 1; i >= 0; i--) {
+    if (block.items[i]->kind != GS_STAT_LABEL) continue;
+    gs_open_label(ev, GS_NEW(ev->context, gs_label));
+    ev->labels->statement = block.items[i];
+  }
+  GS_EACH(statement, block) {
+    if ((*statement)->kind == GS_STAT_LABEL)
+      gs_close_label(ev, ev->labels, NOTHING);
+    else if (ev->is_live)
+      execute_statement(ev, *statement);
+  }
+}

@@ -1,0 +1,57 @@
+// Text made in a kernel. It exists only at compile time; up to two run-time numbers can be part of
+// an error's message, and the host fills them in.
+#include "dsl/eval/eval.h"
+
+gs_value gs_to_text(gs_eval *ev, gs_value value) {
+  if (value.kind == GS_STRING || value.kind == GS_MESSAGE) return value;
+  if (!gs_is_number(value)) return gs_none();
+  if (gs_is_known(value)) {
+    gs_push_host(ev, value);
+    lua_tostring(ev->L, -1);
+    return gs_pop_host(ev);
+  }
+  gs_message *message = GS_NEW(ev->context, gs_message);
+  *message = (gs_message){"\1", {value.node}};
+  return (gs_value){GS_MESSAGE, .message = message};
+}
+
+static void add_piece(gs_eval *ev, gs_message *message, gs_value piece) {
+  char *text = gs_format(ev->context, "%s",
+                         piece.kind == GS_STRING ? piece.host->text : piece.message->text);
+  for (char *c = text; *c; c++) {
+    if (*c != 1 && *c != 2) continue;
+    int free_slot = !message->numbers[0] ? 0 : !message->numbers[1] ? 1 : -1;
+    if (piece.kind == GS_STRING || free_slot < 0) {
+      *c = '?';
+      continue;
+    }
+    message->numbers[free_slot] = piece.message->numbers[*c - 1];
+    *c = (char)(free_slot + 1);
+  }
+  message->text = gs_format(ev->context, "%s%s", message->text, text);
+}
+
+gs_value gs_concatenate(gs_eval *ev, gs_value a, gs_value b) {
+  if (a.kind == GS_STRING && b.kind == GS_STRING) {
+    gs_push_host(ev, a);
+    gs_push_host(ev, b);
+    lua_concat(ev->L, 2);
+    return gs_pop_host(ev);
+  }
+  gs_message *message = GS_NEW(ev->context, gs_message);
+  message->text = "";
+  add_piece(ev, message, a);
+  add_piece(ev, message, b);
+  return (gs_value){GS_MESSAGE, .message = message};
+}
+
+gs_message gs_message_from(gs_eval *ev, gs_value value) {
+  gs_value text = gs_to_text(ev, value);
+  if (text.kind == GS_NONE)
+    return (gs_message){
+        .text = gs_format(ev->context, "(error object is a %s value)", gs_value_type_name(value))};
+  if (text.kind == GS_MESSAGE) return *text.message;
+  gs_message message = {.text = ""};
+  add_piece(ev, &message, text);
+  return message;
+}

@@ -1,0 +1,182 @@
+// What the partial evaluator knows about a Lua value.
+#ifndef GS_DSL_EVAL_VALUE_H
+#define GS_DSL_EVAL_VALUE_H
+
+#include "codegen/ir.h"
+#include "dsl/syntax/ast.h"
+
+typedef enum gs_kind {
+  GS_NONE, // no value: a variable not yet born, or an option that cannot be
+  // Known when the model loads.
+  GS_NIL,
+  GS_BOOLEAN,
+  GS_INTEGER,
+  GS_FLOAT,
+  GS_STRING,
+  GS_HOST_TABLE,
+  GS_HOST_FUNCTION,
+  GS_HOST_OTHER,
+  // Made by the kernel.
+  GS_DYNAMIC, // a number or boolean that the kernel computes
+  GS_TABLE,   // its fields are cells, and so end up in registers
+  GS_CLOSURE,
+  GS_CHOICE,  // one of several values, picked at run time
+  GS_MESSAGE, // text with run-time numbers in it, good only for `error` and `assert`
+  // Only in cells.
+  GS_STORED, // a number that has moved to a local array
+  GS_POISON, // cannot be compiled, which matters only if it is read
+} gs_kind;
+
+typedef struct gs_value {
+  gs_kind kind;
+  union {
+    int64_t integer; // a boolean too
+    double number;
+    struct gs_host *host;
+    gs_node *node;
+    struct gs_table *table;
+    struct gs_closure *closure;
+    const struct gs_choice *choice;
+    const struct gs_message *message;
+    const struct gs_poison *poison;
+    struct {
+      int32_t local, position;
+    } stored;
+  };
+} gs_value;
+typedef GS_LIST(gs_value) gs_values;
+
+// A variable or a table's field. Writes go through gs_assign, so that they can be undone.
+typedef struct gs_cell {
+  gs_value value;
+  const struct gs_cell *birth; // holds GS_NONE on the paths where this cell does not exist
+  const char *name;
+  int serial, epoch;
+  bool is_captured; // by a closure of the kernel
+  bool is_read_only;
+} gs_cell;
+
+typedef struct gs_field {
+  gs_value key;
+  gs_cell *cell;
+} gs_field;
+
+typedef struct gs_table {
+  gs_cell metatable;        // also every field's `birth`
+  GS_LIST(gs_field) fields; // all that any path has set; nil where absent
+  gs_map index;
+  // Joining different tables makes a copy. These may be the same table as this one at run time.
+  GS_LIST(struct gs_table *) aliases;
+  bool is_copy, may_be_captured;
+  int locals[GS_TYPE_COUNT]; // 1 + the local array that holds its numbers of each type
+  const char *name;
+} gs_table;
+
+typedef struct gs_closure {
+  const gs_function *function;
+  gs_cell **upvalues;
+  struct gs_host *host; // NULL if the kernel made it
+  int serial;
+} gs_closure;
+
+// The selector is an index into the options, or a boolean where there are two.
+typedef struct gs_choice {
+  gs_node *selector;
+  gs_values options;
+  const char *name;
+  bool is_padding; // nil where a function returned fewer values
+} gs_choice;
+
+typedef struct gs_message {
+  const char *text; // bytes 1 and 2 stand for the numbers
+  gs_node *numbers[2];
+} gs_message;
+
+typedef struct gs_poison {
+  const char *reason;
+} gs_poison;
+
+typedef struct gs_eval gs_eval;
+typedef gs_values gs_builtin(gs_eval *ev, gs_values arguments);
+
+// A string, table, function or userdata of the Lua state.
+typedef struct gs_host {
+  int anchor;
+  const char *text; // of a string
+  size_t length;
+  const char *name;   // the variable or field it was first read from
+  gs_map fields;      // what has been read from a table
+  gs_value metatable; // GS_NONE until it is read
+  gs_values keys;
+  bool has_keys;
+  int64_t border; // 1 + its length, once that was read
+  gs_closure *closure;
+  int slot; // 1 + its number as a param, array or reducer
+} gs_host;
+
+static inline gs_value gs_nil(void) {
+  return (gs_value){.kind = GS_NIL};
+}
+static inline gs_value gs_none(void) {
+  return (gs_value){.kind = GS_NONE};
+}
+static inline gs_value gs_boolean(bool truth) {
+  return (gs_value){GS_BOOLEAN, .integer = truth};
+}
+static inline gs_value gs_integer(int64_t integer) {
+  return (gs_value){GS_INTEGER, .integer = integer};
+}
+static inline gs_value gs_float(double number) {
+  return (gs_value){GS_FLOAT, .number = number};
+}
+static inline gs_value gs_table_value(gs_table *table) {
+  return (gs_value){GS_TABLE, .table = table};
+}
+
+static inline bool gs_identical(gs_value a, gs_value b) {
+  return a.kind == b.kind && a.integer == b.integer;
+}
+static inline uint64_t gs_hash(gs_value value) {
+  return (uint64_t)value.integer ^ (uint64_t)value.kind << 59;
+}
+static inline bool gs_is_known(gs_value value) {
+  return value.kind >= GS_NIL && value.kind <= GS_HOST_OTHER;
+}
+static inline bool gs_is_not_nil(gs_value value) {
+  return value.kind != GS_NIL;
+}
+static inline bool gs_may_be_true(gs_value value) {
+  return value.kind != GS_NIL && !(value.kind == GS_BOOLEAN && !value.integer);
+}
+static inline bool gs_may_be_false(gs_value value) {
+  return !gs_may_be_true(value) || (value.kind == GS_DYNAMIC && value.node->type == GS_BOOL);
+}
+static inline bool gs_is_table(gs_value value) {
+  return value.kind == GS_TABLE || value.kind == GS_HOST_TABLE;
+}
+static inline bool gs_is_function(gs_value value) {
+  return value.kind == GS_CLOSURE || value.kind == GS_HOST_FUNCTION;
+}
+static inline bool gs_is_known_number(gs_value value) {
+  return value.kind == GS_INTEGER || value.kind == GS_FLOAT;
+}
+
+static inline bool gs_is_boolean(gs_value value) {
+  return value.kind == GS_BOOLEAN || (value.kind == GS_DYNAMIC && value.node->type == GS_BOOL);
+}
+
+static inline bool gs_is_number(gs_value value) {
+  return gs_is_known_number(value) || value.kind == GS_STORED ||
+         (value.kind == GS_DYNAMIC && !gs_is_boolean(value));
+}
+
+static inline bool gs_is_whole(gs_value value) {
+  return value.kind == GS_INTEGER || (value.kind == GS_DYNAMIC && gs_is_integer(value.node->type));
+}
+
+// nil past the end.
+static inline gs_value gs_nth(gs_values values, int index) {
+  return index < values.count ? values.items[index] : gs_nil();
+}
+
+#endif
