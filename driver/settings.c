@@ -27,6 +27,7 @@ static const setting_rule RULES[GPUSIM_SETTING_COUNT] = {
                                   INT64_C(1) << 62, 1),
     [GPUSIM_SEED] = COUNT_RULE("seed", "an integer from 0 to 2^63 - 1", 0, INT64_MAX, 1),
     [GPUSIM_SAMPLE] = COUNT_RULE("sample", "an index from 1 to 2^62", 1, INT64_C(1) << 62, 1),
+    [GPUSIM_STREAM] = COUNT_RULE("stream", "an integer from 0 to 2^32 - 1", 0, UINT32_MAX, 1),
     [GPUSIM_THREADS] = COUNT_RULE("threads", "an integer from 1 to 4096", 1, 4096, 1),
     [GPUSIM_BLOCK] = COUNT_RULE("block", "a multiple of 32 from 32 to 1024", 32, 1024, 32),
     [GPUSIM_UNCHECKED] = {"unchecked", RULE_FLAG, .choices = {"false", "true"}},

@@ -11,6 +11,7 @@ static const gs_option OPTIONS[] = {
     {GPUSIM_THREADS, "threads", 0, "T", "threads of the cpu back end (default: all cores)"},
     {GPUSIM_BLOCK, "block", 0, "N", "threads in a CUDA block, a multiple of 32"},
     {GPUSIM_SAMPLE, "sample", 0, "I", "replay only the sample with this index"},
+    {GPUSIM_STREAM, "stream", 0, "S", "with --sample: replay it in the launch with this stream"},
     {GPUSIM_UNCHECKED, "unchecked", 0, NULL, "leave the run-time checks out of the kernel"},
     {GS_OPTION_JSON, "json", 0, NULL, "print one JSON object instead of the table"},
     {GPUSIM_OUTPUT_FOLDER, "output", 'o', "DIR",

@@ -1,0 +1,97 @@
+#include "driver/native.h"
+
+#include "dsl/host/chunks.h"
+#include "dsl/host/errors.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+void *gs_new_userdata(lua_State *L, size_t size, const char *type, lua_CFunction release) {
+  void *data = memset(lua_newuserdatauv(L, size, 1), 0, size);
+  if (luaL_newmetatable(L, type) && release) {
+    lua_pushcfunction(L, release);
+    lua_setfield(L, -2, "__gc");
+  }
+  lua_setmetatable(L, -2);
+  return data;
+}
+
+void gs_native_fail(lua_State *L, const char *message) {
+  lua_pushstring(L, message);
+  lua_error(L);
+  abort(); // lua_error does not return, but is not declared so
+}
+
+lua_Integer gs_integer_field(lua_State *L, int table, const char *name) {
+  lua_getfield(L, table, name);
+  lua_Integer value = lua_tointeger(L, -1);
+  lua_pop(L, 1);
+  return value;
+}
+
+gs_array *gs_array_argument(lua_State *L, int index) {
+  gs_array *array = gs_array_test(L, index);
+  if (!array) gs_native_fail(L, "internal error in gpusim: an array was expected");
+  return array;
+}
+
+gs_array *gs_array_field_of(lua_State *L, int table, const char *name) {
+  lua_getfield(L, table, name);
+  gs_array *array = gs_array_test(L, -1);
+  lua_pop(L, 1);
+  return array;
+}
+
+static int read_clock(lua_State *L) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  lua_pushnumber(L, (double)now.tv_sec + 1e-9 * (double)now.tv_nsec);
+  return 1;
+}
+
+static int load_file(lua_State *L) {
+  return gs_chunks_load_file(L, luaL_checkstring(L, 1)) ? 1 : lua_error(L);
+}
+
+static int call_math(lua_State *L) {
+  gs_op op = (gs_op)lua_tointeger(L, lua_upvalueindex(1));
+  double a = luaL_checknumber(L, 1);
+  lua_pushnumber(
+      L, gs_op_evaluate_float(op, a, gs_ops[op].operand_count == 2 ? luaL_checknumber(L, 2) : 0));
+  return 1;
+}
+
+static int round_to_f32(lua_State *L) {
+  lua_pushnumber(L,
+                 lua_isinteger(L, 1) ? (float)lua_tointeger(L, 1) : (float)luaL_checknumber(L, 1));
+  return 1;
+}
+
+static void push_math(lua_State *L) {
+  lua_newtable(L);
+  for (gs_op op = 0; op < GS_OP_COUNT; op++) {
+    if (!gs_ops[op].float_function) continue;
+    lua_pushinteger(L, op);
+    lua_pushcclosure(L, call_math, 1);
+    lua_setfield(L, -2, gs_ops[op].name);
+  }
+}
+
+int gs_open_native(lua_State *L) {
+  static const luaL_Reg functions[] = {{"clock", read_clock},
+                                       {"load_file", load_file},
+                                       {"locate", gs_errors_locate},
+                                       {"f32", round_to_f32},
+                                       {0}};
+  const luaL_Reg *const lists[] = {functions,           gs_compile_functions,
+                                   gs_device_functions, gs_launch_functions,
+                                   gs_random_functions, gs_statistics_functions};
+  lua_newtable(L);
+  for (int i = 0; i < GS_COUNT(lists); i++) luaL_setfuncs(L, lists[i], 0);
+  push_math(L);
+  lua_setfield(L, -2, "math");
+  lua_pushliteral(L, GS_VERSION);
+  lua_setfield(L, -2, "version");
+  return 1;
+}

@@ -1,0 +1,50 @@
+// The module "gpusim.native", through which the Lua library reaches the compiler and the runtime.
+// dsl/lua/meta/native.lua describes its functions.
+#ifndef GS_DRIVER_NATIVE_H
+#define GS_DRIVER_NATIVE_H
+
+#include "codegen/schedule.h"
+#include "dsl/host/array.h"
+#include "runtime/runtime.h"
+
+#include <lauxlib.h>
+
+int gs_open_native(lua_State *L);
+
+extern const luaL_Reg gs_compile_functions[], gs_device_functions[], gs_launch_functions[],
+    gs_random_functions[], gs_statistics_functions[];
+
+// A zeroed userdata that `release` finalises.
+void *gs_new_userdata(lua_State *L, size_t size, const char *type, lua_CFunction release);
+// Raises the message as it is.
+_Noreturn void gs_native_fail(lua_State *L, const char *message);
+lua_Integer gs_integer_field(lua_State *L, int table, const char *name);
+gs_array *gs_array_argument(lua_State *L, int index);
+// NULL if the field is nil.
+gs_array *gs_array_field_of(lua_State *L, int table, const char *name);
+
+#define GS_COMPILED "gpusim.Compiled"
+typedef struct gs_compiled {
+  gs_context context;
+  gs_program *program;
+  gs_schedule schedule;
+  const char *source;
+} gs_compiled;
+
+// Shared by all that hold its memory or modules, since Lua finalises them in any order.
+typedef struct gs_shared_device {
+  gs_device *device;
+  int owners;
+  gs_status warning; // waits here until Lua asks for it
+} gs_shared_device;
+
+gs_shared_device *gs_device_argument(lua_State *L, int index);
+gs_shared_device *gs_retain_device(gs_shared_device *shared);
+void gs_release_device(gs_shared_device *shared);
+
+typedef enum gs_access { GS_READS, GS_UPDATES, GS_OVERWRITES } gs_access;
+// Where an array's bytes are on the device, once those that the access needs have been sent.
+gs_address gs_array_on_device(lua_State *L, gs_shared_device *shared, gs_array *array,
+                              gs_access access);
+
+#endif

@@ -1,0 +1,178 @@
+// Loads a compiled program onto a device, and turns a launch's Lua table into its arguments.
+#include "driver/launch.h"
+#include "driver/native.h"
+
+#include <string.h>
+
+#define KERNEL "gpusim.Kernel"
+enum { JOB = 2 };
+
+typedef struct kernel {
+  gs_launcher launcher;
+  gs_shared_device *shared;
+} kernel;
+
+static int release_kernel(lua_State *L) {
+  kernel *k = lua_touserdata(L, 1);
+  gs_launcher_close(&k->launcher);
+  gs_release_device(k->shared);
+  return 0;
+}
+
+static int load(lua_State *L) {
+  gs_shared_device *shared = gs_device_argument(L, 1);
+  const gs_compiled *compiled = luaL_checkudata(L, 2, GS_COMPILED);
+  const char *name = luaL_checkstring(L, 3);
+  kernel *k = gs_new_userdata(L, sizeof *k, KERNEL, release_kernel);
+  lua_pushvalue(L, 2);
+  lua_setiuservalue(L, -2, 1);
+  *k = (kernel){
+      {.device = shared->device, .program = compiled->program, .schedule = compiled->schedule},
+      gs_retain_device(shared)};
+  bool cached = false;
+  gs_status status;
+  if (!gs_launcher_open(&k->launcher, compiled->source, name, &cached, &status))
+    gs_native_fail(L, status.message);
+  lua_pushinteger(L, k->launcher.blocks);
+  lua_pushboolean(L, cached);
+  return 3;
+}
+
+static void *pointer_to(gs_address address) {
+  gs_word word = {address};
+  return word.bytes;
+}
+
+static void *place(lua_State *L, const kernel *k, gs_array *array, gs_access access) {
+  return array ? pointer_to(gs_array_on_device(L, k->shared, array, access)) : NULL;
+}
+
+static void push_item(lua_State *L, const char *list, int position) {
+  lua_getfield(L, JOB, list);
+  lua_rawgeti(L, -1, position + 1);
+  lua_remove(L, -2);
+}
+
+static void set_outputs(lua_State *L, const kernel *k, gs_output *outputs, bool is_fresh) {
+  gs_access access = is_fresh ? GS_OVERWRITES : GS_UPDATES;
+  for (int i = 0; i < k->launcher.program->reducers.count; i++) {
+    push_item(L, "outputs", i);
+    outputs[i] = (gs_output){place(L, k, gs_array_field_of(L, -1, "cells"), access),
+                             place(L, k, gs_array_field_of(L, -1, "present"), access),
+                             gs_integer_field(L, -1, "size"), gs_integer_field(L, -1, "copies")};
+    lua_pop(L, 1);
+  }
+}
+
+static void set_words(lua_State *L, const kernel *k, gs_word *words) {
+  const gs_program *program = k->launcher.program;
+  for (int i = 0; i < program->params.count; i++, words++) {
+    push_item(L, "params", i);
+    gs_type type = program->params.items[i].type;
+    if (type == GS_F32)
+      words->f32 = (float)lua_tonumber(L, -1);
+    else if (type == GS_F64)
+      words->f64 = lua_tonumber(L, -1);
+    else
+      words->integer = lua_tointeger(L, -1);
+    lua_pop(L, 1);
+  }
+  for (int i = 0; i < program->arrays.count; i++, words++) {
+    push_item(L, "arrays", i);
+    words->bytes = place(L, k, gs_array_argument(L, -1),
+                         program->arrays.items[i].is_written ? GS_UPDATES : GS_READS);
+    lua_pop(L, 1);
+  }
+}
+
+static void fill(lua_State *L, const kernel *k, const void *to, const void *pattern, size_t size,
+                 size_t count) {
+  gs_status status;
+  if (!gs_device_fill(k->launcher.device, (uintptr_t)to, pattern, size, count, &status))
+    gs_native_fail(L, status.message);
+}
+
+// Cells that the segment kernels write anyway are left alone.
+static void clear_outputs(lua_State *L, const kernel *k, const gs_launch *launch) {
+  const gs_output *outputs = (const gs_output *)(launch + 1);
+  for (int i = 0; i < k->launcher.program->reducers.count; i++) {
+    const gs_ir_reducer *reducer = &k->launcher.program->reducers.items[i];
+    if (reducer->layout == GS_LAYOUT_RUN && launch->is_fresh) continue;
+    push_item(L, "outputs", i);
+    lua_getfield(L, -1, "identity");
+    size_t size = 0;
+    const char *identity = lua_tolstring(L, -1, &size);
+    size_t count = reducer->kind == GS_REDUCER_COLLECT
+                       ? 1
+                       : outputs[i].copies * reducer->batches * outputs[i].size;
+    fill(L, k, outputs[i].cells, identity, size, count);
+    if (outputs[i].present) fill(L, k, outputs[i].present, "", 1, outputs[i].size);
+    lua_pop(L, 2);
+  }
+}
+
+static void set_range(lua_State *L, const kernel *k, gs_launch *launch, bool is_fresh) {
+  launch->first = gs_integer_field(L, JOB, "first");
+  launch->count = gs_integer_field(L, JOB, "count");
+  launch->total_rows = gs_integer_field(L, JOB, "total_rows");
+  gs_array *offsets = gs_array_field_of(L, JOB, "offsets");
+  if (!offsets) return;
+  launch->offsets = place(L, k, offsets, GS_READS);
+  launch->segments = offsets->cells - 1;
+  if (launch->count == launch->total_rows) {
+    launch->count += launch->segments;
+    launch->is_fresh = is_fresh;
+    return;
+  }
+  // One row: on the merge path, the ends of all earlier segments come before it.
+  gs_array_read(L, offsets);
+  u64 row = launch->first;
+  for (int64_t i = 1; (u64)gs_array_number(offsets, 0, i).integer <= row; i++) launch->first++;
+}
+
+typedef struct failure_report {
+  lua_State *L;
+  gs_context context;
+  const gs_program *program;
+  gs_failure failure;
+  uint32_t stream;
+} failure_report;
+
+static void push_failure(void *data) {
+  failure_report *report = data;
+  lua_pushstring(report->L, gs_failure_text(&report->context, report->program, report->failure,
+                                            report->stream));
+}
+
+static int launch(lua_State *L) {
+  kernel *k = luaL_checkudata(L, 1, KERNEL);
+  const gs_program *program = k->launcher.program;
+  size_t size = sizeof(gs_launch) + program->reducers.count * sizeof(gs_output) +
+                (program->params.count + program->arrays.count) * sizeof(gs_word);
+  gs_launch *arguments = gs_new_userdata(L, size, "gpusim.Arguments", NULL);
+  gs_output *outputs = (gs_output *)(arguments + 1);
+  lua_getfield(L, JOB, "is_fresh");
+  bool is_fresh = lua_toboolean(L, -1);
+  arguments->key =
+      gs_make_key(gs_integer_field(L, JOB, "seed"), (u32)gs_integer_field(L, JOB, "stream"));
+  set_range(L, k, arguments, is_fresh);
+  set_outputs(L, k, outputs, is_fresh);
+  set_words(L, k, (gs_word *)(outputs + program->reducers.count));
+
+  gs_status status;
+  double seconds = 0;
+  failure_report report = {L, .program = program, .stream = arguments->key.stream};
+  if (!gs_device_start_timer(k->launcher.device, &status)) gs_native_fail(L, status.message);
+  if (is_fresh) clear_outputs(L, k, arguments);
+  if (!gs_launcher_run(&k->launcher, arguments, size, &report.failure, &seconds, &status))
+    gs_native_fail(L, status.message);
+  if (report.failure.row != GS_NO_ROW) {
+    if (!gs_protect(&report.context, push_failure, &report)) lua_pushliteral(L, "out of memory");
+    gs_context_free(&report.context);
+    return lua_error(L);
+  }
+  lua_pushnumber(L, seconds);
+  return 1;
+}
+
+const luaL_Reg gs_launch_functions[] = {{"load", load}, {"launch", launch}, {0}};

@@ -1,0 +1,245 @@
+// From reducers' cells to values and errors: the loops that would be too slow in Lua.
+#include "driver/native.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct moments {
+  double count, origin, sum, squares; // as in templates/operators.h
+} moments;
+
+static void *push_flat(lua_State *L, gs_element element, int64_t cells) {
+  return gs_array_write(L, gs_array_push(L, element, 1, &cells));
+}
+
+static const void *read_argument(lua_State *L, int index) {
+  return gs_array_read(L, gs_array_argument(L, index));
+}
+
+static int check_offsets(lua_State *L) {
+  gs_array *offsets = gs_array_argument(L, 1);
+  gs_array_read(L, offsets);
+  lua_Integer previous = gs_array_number(offsets, 0, 0).integer;
+  bool has_single = false;
+  if (previous != 0)
+    gs_native_fail(
+        L, lua_pushfstring(L, "the offsets of gs.segments must start at 0, not %I", previous));
+  for (int64_t i = 1; i < offsets->cells; i++) {
+    lua_Integer offset = gs_array_number(offsets, 0, i).integer;
+    if (offset < previous)
+      gs_native_fail(
+          L, lua_pushfstring(
+                 L, "the offsets of gs.segments must not decrease, but offset %I is %I after %I",
+                 (lua_Integer)i + 1, offset, previous));
+    has_single |= offset - previous == 1;
+    previous = offset;
+  }
+  lua_pushinteger(L, previous);
+  lua_pushboolean(L, has_single);
+  return 2;
+}
+
+static int64_t rows_in_batch(int64_t rows, int64_t batch, int64_t batches) {
+  return rows / batches + (batch < rows % batches);
+}
+
+static int count_rows(lua_State *L) {
+  gs_array *counts = gs_array_argument(L, 1);
+  int64_t batches = counts->shape[1];
+  int64_t first = luaL_checkinteger(L, 2);
+  int64_t end = first + luaL_checkinteger(L, 3);
+  gs_array *offsets = gs_array_test(L, 4);
+  if (offsets) gs_array_read(L, offsets);
+  double *rows = gs_array_write(L, counts);
+  for (int64_t group = 0; group < counts->shape[0]; group++) {
+    int64_t start = offsets ? gs_array_number(offsets, 0, group).integer : 0;
+    int64_t stop = offsets ? gs_array_number(offsets, 0, group + 1).integer : end;
+    int64_t from = first > start ? first : start;
+    int64_t to = end < stop ? end : stop;
+    for (int64_t batch = 0; batch < batches && from < to; batch++)
+      rows[group * batches + batch] += (double)(rows_in_batch(to - start, batch, batches) -
+                                                rows_in_batch(from - start, batch, batches));
+  }
+  return 0;
+}
+
+// The sum and the sum of squared deviations, when the values that `count` has beyond the cell's own
+// are zeros.
+static void summarise(moments cell, double count, double *sum, double *deviations) {
+  *sum = *deviations = 0;
+  if (cell.count == 0) return;
+  *sum = cell.origin * cell.count + cell.sum;
+  double mean = *sum / cell.count;
+  double spread = cell.squares - cell.sum * (cell.sum / cell.count);
+  *deviations = spread < 0 ? 0 : spread;
+  if (count > cell.count) *deviations += mean * mean * (cell.count * (count - cell.count) / count);
+}
+
+static int finish_moments(lua_State *L) {
+  const moments *cells = read_argument(L, 1);
+  int64_t size = luaL_checkinteger(L, 2);
+  gs_array *counts = gs_array_test(L, 3);
+  const double *rows = counts ? gs_array_read(L, counts) : NULL;
+  double *means = push_flat(L, GS_ELEMENT_F64, size);
+  double *errors = push_flat(L, GS_ELEMENT_F64, size);
+  double *spreads = push_flat(L, GS_ELEMENT_F64, size);
+  for (int64_t i = 0; i < size; i++) {
+    double count = rows ? rows[i / (size / counts->cells)] : cells[i].count;
+    double sum = 0;
+    double deviations = 0;
+    summarise(cells[i], count, &sum, &deviations);
+    bool is_empty_tally = rows && count == 0;
+    means[i] = is_empty_tally ? 0 : sum / count;
+    spreads[i] = count > 1 ? sqrt(deviations / (count - 1)) : NAN;
+    errors[i] = is_empty_tally ? 0 : spreads[i] / sqrt(count);
+  }
+  return 3;
+}
+
+static int root_sum_of_squares(lua_State *L) {
+  const double *values = read_argument(L, 1);
+  double sum = 0;
+  for (int64_t i = 0; i < gs_array_argument(L, 1)->cells; i++) sum += values[i] * values[i];
+  lua_pushnumber(L, sqrt(sum));
+  return 1;
+}
+
+static void finish_batched_cell(const double *sums, int64_t stride, const double *rows,
+                                int64_t batches, double *mean, double *error) {
+  double total = 0;
+  double count = 0;
+  double used = 0;
+  for (int64_t b = 0; b < batches; b++) {
+    total += sums[b * stride];
+    count += rows[b];
+    used += rows[b] > 0;
+  }
+  if (count == 0) return;
+  *mean = total / count;
+  double deviations = 0;
+  for (int64_t b = 0; b < batches; b++) {
+    double deviation = sums[b * stride] - rows[b] * *mean;
+    if (rows[b] > 0) deviations += deviation * deviation / rows[b];
+  }
+  *error = used > 1 ? sqrt(deviations / (used - 1) / count) : NAN;
+}
+
+static int finish_batches(lua_State *L) {
+  const double *sums = read_argument(L, 1);
+  int64_t size = luaL_checkinteger(L, 2);
+  const gs_array *counts = gs_array_argument(L, 3);
+  const double *rows = read_argument(L, 3);
+  int64_t batches = counts->shape[1];
+  double *means = push_flat(L, GS_ELEMENT_F64, size);
+  double *errors = push_flat(L, GS_ELEMENT_F64, size);
+  for (int64_t i = 0; i < size; i++)
+    finish_batched_cell(sums + i, size, rows + i / (size / counts->shape[0]) * batches, batches,
+                        means + i, errors + i);
+  return 2;
+}
+
+static int finish_contrasts(lua_State *L) {
+  const double *sums = read_argument(L, 1);
+  int64_t size = luaL_checkinteger(L, 2);
+  int64_t pairs = luaL_checkinteger(L, 3);
+  double rows = luaL_checknumber(L, 4);
+  double *means = push_flat(L, GS_ELEMENT_F64, size);
+  double *errors = push_flat(L, GS_ELEMENT_F64, size);
+  for (int64_t i = 0; i < size && rows > 0; i++) {
+    double total = sums[2 * pairs * size + i];
+    double variance = 0;
+    for (int64_t pair = 0; pair < pairs; pair++) {
+      double plus = sums[2 * pair * size + i];
+      double minus = sums[(2 * pair + 1) * size + i];
+      total += plus + minus;
+      variance += (plus - minus) * (plus - minus);
+    }
+    means[i] = total / rows;
+    errors[i] = sqrt(variance) / rows;
+  }
+  return 2;
+}
+
+static int slice(lua_State *L) {
+  gs_array *source = gs_array_argument(L, 1);
+  int field = (int)luaL_checkinteger(L, 2) - 1;
+  int64_t shape[GS_ARRAY_MAX_RANK];
+  int rank = (int)luaL_len(L, 3);
+  if (rank > GS_ARRAY_MAX_RANK)
+    gs_native_fail(L,
+                   "a result can have at most 8 axes, with those of its segments, lanes and bins");
+  for (int axis = 0; axis < rank; axis++) {
+    lua_rawgeti(L, 3, axis + 1);
+    shape[axis] = lua_tointeger(L, -1);
+    lua_pop(L, 1);
+  }
+  int64_t first = luaL_optinteger(L, 4, 0);
+  int64_t run = luaL_optinteger(L, 5, INT64_MAX);
+  int64_t stride = luaL_optinteger(L, 6, 0);
+  const char *from = gs_array_read(L, source);
+  gs_array *target = gs_array_push(L, source->fields[field].element, rank, shape);
+  char *to = gs_array_write(L, target);
+  size_t bytes = (size_t)gs_elements[source->fields[field].element].size;
+  if (source->field_count == 1 && run >= target->cells) {
+    if (target->cells > 0) memcpy(to, from + first * bytes, target->cells * bytes);
+    return 1;
+  }
+  for (int64_t i = 0; i < target->cells; i++)
+    memcpy(to + i * bytes,
+           from + gs_array_locate(source, field, first + i / run * stride + i % run), bytes);
+  return 1;
+}
+
+typedef struct entry {
+  uint64_t sample;
+  int64_t position;
+} entry;
+
+// A sample's own records were appended in order, so their positions break the tie.
+static int by_sample(const void *first, const void *second) {
+  const entry *a = first;
+  const entry *b = second;
+  if (a->sample != b->sample) return a->sample < b->sample ? -1 : 1;
+  return a->position < b->position ? -1 : a->position > b->position;
+}
+
+static int sorted_records(lua_State *L) {
+  const int64_t *records = (const int64_t *)read_argument(L, 1) + 1;
+  int64_t from = luaL_checkinteger(L, 2);
+  int64_t count = luaL_checkinteger(L, 3) - from;
+  int64_t words = 1 + luaL_len(L, 4);
+  entry *entries = lua_newuserdatauv(L, (size_t)count * sizeof *entries, 0);
+  for (int64_t i = 0; i < count; i++)
+    entries[i] = (entry){(uint64_t)records[(from + i) * words], from + i};
+  qsort(entries, (size_t)count, sizeof *entries, by_sample);
+  int64_t *all = (int64_t *)gs_array_write(L, gs_array_argument(L, 1)) + 1;
+  int64_t *sorted = lua_newuserdatauv(L, (size_t)(count * words) * sizeof *sorted, 0);
+  for (int64_t i = 0; i < count; i++)
+    memcpy(sorted + i * words, records + entries[i].position * words,
+           (size_t)words * sizeof *sorted);
+  memcpy(all + from * words, sorted, (size_t)(count * words) * sizeof *sorted);
+  lua_newtable(L);
+  for (int64_t field = 1; field < words; field++) {
+    lua_rawgeti(L, 4, field);
+    gs_element element = gs_element_named(lua_tostring(L, -1));
+    lua_pop(L, 1);
+    int64_t *column = push_flat(L, element, from + count);
+    for (int64_t i = 0; i < from + count; i++)
+      memcpy(column + i, all + i * words + field, sizeof *column);
+    lua_rawseti(L, -2, field);
+  }
+  return 1;
+}
+
+const luaL_Reg gs_statistics_functions[] = {
+    {"check_offsets", check_offsets},
+    {"count_rows", count_rows},
+    {"finish_moments", finish_moments},
+    {"root_sum_of_squares", root_sum_of_squares},
+    {"finish_batches", finish_batches},
+    {"finish_contrasts", finish_contrasts},
+    {"slice", slice},
+    {"sorted_records", sorted_records},
+    {0},
+};

@@ -1,0 +1,144 @@
+-- The `cuda` and `cpu` back ends: compiles a plan, keeps its channels in arrays, and launches it.
+local arrays = require "gpusim.array"
+local builtins = require "gpusim.kernel.builtins"
+local common = require "gpusim.reducers.common"
+local native = require "gpusim.native"
+local session = require "gpusim.session"
+
+local compiled = {}
+
+---@param plan gpusim.Plan
+---@param arch string? nil for the CPU
+---@param offset_type string?
+---@param may_stream boolean whether it may assume that arrays indexed by row have every row
+---@return gpusim.Compilation
+function compiled.compile(plan, arch, offset_type, may_stream)
+  local model, settings = plan.model, session.settings
+  local compilation = native.compile {
+    name = model.name, real = model.real, fast_math = model.math == "fast", rng = model.rng,
+    rng_bits = model.rng_bits, sample = plan.sample, writable = plan.writable,
+    lanes = plan.lanes or 1, offset_type = offset_type, builtins = builtins, arch = arch,
+    block = settings.block, unchecked = settings.unchecked, may_stream = may_stream,
+  }
+  for _, warning in pairs(compilation.warnings) do session.note(warning) end
+  return compilation
+end
+
+---A channel's memory, in the form that native.launch takes.
+---@class gpusim.Storage
+---@field cells gpusim.Array
+---@field present? gpusim.Array
+---@field size integer
+---@field copies integer
+---@field identity string one cell's bytes
+---@field signature string its fields' types
+
+---@param channel gpusim.Channel
+---@param fields gpusim.ChannelField[]
+---@return string
+local function identity_bytes(channel, fields)
+  if channel.operator == "collect" then return string.pack("i8", 0) end
+  local bytes = {}
+  for i, field in ipairs(fields) do
+    bytes[i] = string.pack(field.type == "i64" and "i8" or "d", field.identity)
+  end
+  return table.concat(bytes)
+end
+
+---Storage for this launch: `old` if it fits, else new, with the old totals unless the job is fresh.
+---@param old gpusim.Storage?
+---@param channel gpusim.Channel
+---@param placement gpusim.Placement
+---@param size integer
+---@param blocks integer
+---@param is_fresh boolean
+---@return gpusim.Storage
+local function fitting_storage(old, channel, placement, size, blocks, is_fresh)
+  local fields = common.cell_fields(channel, placement)
+  local copies = placement.copies > 0 and placement.copies or blocks
+  local identity, signature = identity_bytes(channel, fields), table.concat(placement)
+  if old and old.size == size and old.copies == copies and old.signature == signature then
+    return old
+  end
+  local storage = { size = size, copies = copies, identity = identity, signature = signature }
+  if channel.operator == "collect" then
+    storage.cells = arrays.array { type = "i64", shape = { 1 + size * (1 + #fields) } }
+    return storage
+  end
+  storage.cells = common.new_cells(fields, copies * channel.batches * size, not is_fresh)
+  storage.present = channel.per_segment and arrays.array { type = "u8", shape = { size } } or nil
+  if old and not is_fresh then
+    for i = 1, channel.batches * size do storage.cells:set(i, old.cells:get(i)) end
+    storage.present = old.present
+  end
+  return storage
+end
+
+---@param name "cuda"|"cpu"
+---@return gpusim.Backend?
+---@return string? problem
+function compiled.open(name)
+  local device, device_name, arch = native.open_device(name, session.settings.threads)
+  if not device then return nil, device_name end
+
+  ---@type table<gpusim.Plan, {variants: table, storage: table<gpusim.Channel, gpusim.Storage>}>
+  local states = setmetatable({}, { __mode = "k" })
+
+  ---Compiles again only if something that the kernel took from the Lua state has changed.
+  local function variant(plan, job, may_stream)
+    local offset_type = job.offsets and job.offsets.type
+    local variants, key = states[plan].variants, ("%s %s"):format(offset_type, may_stream)
+    if not (variants[key] and native.dependencies_hold(variants[key].dependencies)) then
+      variants[key] = compiled.compile(plan, arch, offset_type, may_stream)
+    end
+    return variants[key]
+  end
+
+  local function prepare(plan, job)
+    local start = native.clock()
+    local compilation = variant(plan, job, true)
+    if math.max(job.total_rows, job.first + job.count) > compilation.row_limit then
+      compilation = variant(plan, job, false)
+    end
+    if not compilation.loaded then
+      local kernel, blocks, is_cached = native.load(device, compilation.program, compilation.kernel)
+      compilation.loaded, compilation.blocks = kernel, blocks
+      local outcome = is_cached and "cached" or "compiled"
+      session.loads[outcome] = session.loads[outcome] + 1
+      local warning = native.take_warning(device)
+      if warning then session.note("warning: " .. warning) end
+    end
+    session.seconds.compile = session.seconds.compile + native.clock() - start
+    return compilation
+  end
+
+  local backend = { name = name, device = device_name }
+
+  function backend.launch(plan, job)
+    states[plan] = states[plan] or { variants = {}, storage = {} }
+    local compilation, old = prepare(plan, job), states[plan].storage
+    local storage, outputs, params = job.is_fresh and {} or old, {}, {}
+    for i, channel in ipairs(compilation.channels) do
+      local size = common.size(channel, job.segments, plan.lanes)
+      outputs[i] = fitting_storage(old[channel], channel, compilation.placements[i], size,
+        compilation.blocks, job.is_fresh)
+      storage[channel] = outputs[i]
+    end
+    states[plan].storage = storage
+    for i, param in ipairs(compilation.params) do params[i] = job.read_param(param) end
+    return native.launch(compilation.loaded, {
+      first = job.first, count = job.count, total_rows = job.total_rows, offsets = job.offsets,
+      seed = job.seed, stream = job.stream, is_fresh = job.is_fresh,
+      outputs = outputs, params = params, arrays = compilation.arrays,
+    })
+  end
+
+  function backend.read(plan, channel)
+    local storage = states[plan].storage[channel]
+    return storage and storage.cells, storage and storage.present
+  end
+
+  return backend
+end
+
+return compiled

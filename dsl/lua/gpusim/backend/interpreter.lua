@@ -1,0 +1,146 @@
+-- The `lua` back end: the model's own functions in the Lua interpreter, one sample after another.
+-- It shares no reduction code with the kernels, which makes it their oracle.
+local arrays = require "gpusim.array"
+local common = require "gpusim.reducers.common"
+local native = require "gpusim.native"
+local running = require "gpusim.kernel.running"
+
+local backend = { name = "lua", device = _VERSION }
+
+---Each adds an item to a cell, which is a list of its fields.
+---@type table<string, fun(channel: gpusim.Channel, cell: number[], ...: number)>
+local OPERATORS = {
+  sum = function(_, cell, value) cell[1] = cell[1] + value end,
+  min = function(_, cell, value) cell[1] = math.min(cell[1], value) end,
+  max = function(_, cell, value) cell[1] = math.max(cell[1], value) end,
+  moments = function(_, cell, value)
+    if cell[1] == 0 then cell[2] = value + 0.0 end
+    local deviation = value - cell[2]
+    cell[1], cell[3], cell[4] = cell[1] + 1, cell[3] + deviation, cell[4] + deviation * deviation
+  end,
+  model = function(channel, cell, ...)
+    table.move({ ... }, 1, #cell, #cell + 1, cell)
+    local combined = { channel.combine(table.unpack(cell)) }
+    table.move(combined, 1, #cell, 1, cell)
+  end,
+}
+
+---@class gpusim.Store
+---@field size integer
+---@field cells table<integer, number[]> sparse, from 0; of "collect", the list of its records
+---@field count integer of "collect"
+
+---@type table<gpusim.Plan, table<gpusim.Channel, gpusim.Store>>
+local stores = setmetatable({}, { __mode = "k" })
+
+---@param plan gpusim.Plan
+---@param job gpusim.Job
+---@param positions table<string, integer>
+---@return fun(channel: gpusim.Channel, batch: integer, cell: integer, ...: number)
+local function reducer_for(plan, job, positions)
+  local own = stores[plan]
+  return function(channel, batch, cell, ...)
+    own[channel] = own[channel] or { size = common.size(channel, job.segments, plan.lanes),
+      cells = {}, count = 0 }
+    local store = own[channel]
+    if channel.operator == "collect" then
+      store.count = store.count + 1
+      if store.count <= store.size then
+        store.cells[store.count] = { positions.row * (plan.lanes or 1) + positions.lane, ... }
+      end
+      return
+    end
+    local at = batch * store.size + cell
+    if not store.cells[at] then
+      store.cells[at] = {}
+      for i, field in ipairs(common.cell_fields(channel)) do store.cells[at][i] = field.identity end
+    end
+    OPERATORS[channel.operator](channel, store.cells[at], ...)
+  end
+end
+
+---@param plan gpusim.Plan
+---@param job gpusim.Job
+---@param interpreter gpusim.Interpreter
+local function run_rows(plan, job, interpreter)
+  local positions = interpreter.positions
+  for row = job.first, job.first + job.count - 1 do
+    while job.offsets and positions.segment_end <= row do
+      positions.segment, positions.segment_start = positions.segment + 1, positions.segment_end
+      positions.segment_end = job.offsets:get(positions.segment + 2)
+    end
+    for lane = 0, (plan.lanes or 1) - 1 do
+      positions.row, positions.lane = row, lane
+      native.start_row(interpreter.generator, row)
+      plan.sample()
+    end
+  end
+end
+
+---@param plan gpusim.Plan
+---@param job gpusim.Job
+---@return number seconds
+function backend.launch(plan, job)
+  local start = native.clock()
+  if job.is_fresh then stores[plan] = {} end
+  local positions = { segment = -1, segment_end = 0, total_rows = job.total_rows }
+  local outer_reader = running.read_param
+  running.read_param = job.read_param
+  running.interpreter = {
+    positions = positions, bits = plan.model.rng_bits, reduce = reducer_for(plan, job, positions),
+    generator = native.new_generator(plan.model.rng, job.seed, job.stream),
+  }
+  local has_finished, problem = xpcall(run_rows, native.locate, plan, job, running.interpreter)
+  running.interpreter, running.read_param = nil, outer_reader
+  if has_finished then return native.clock() - start end
+  if type(problem) ~= "string" then error(problem) end
+  local stream = job.stream > 0 and ", stream " .. job.stream or ""
+  local first_line, rest = problem:match("^([^\n]*)(.*)$")
+  error(("%s (sample %d%s)%s"):format(first_line, positions.row + 1, stream, rest), 0)
+end
+
+---The count, and then each record's sample and fields, as the kernels lay them out.
+---@param channel gpusim.Channel
+---@param store gpusim.Store
+---@return gpusim.Array
+local function collected_words(channel, store)
+  local words = { store.count }
+  for _, record in ipairs(store.cells) do
+    words[#words + 1] = record[1]
+    for i, field in ipairs(channel.fields) do
+      local value = record[i + 1]
+      words[#words + 1] = field.type == "i64" and value
+        or string.unpack("i8", string.pack("d", value))
+    end
+  end
+  return arrays.array { type = "i64", shape = { #words }, fill = words }
+end
+
+---@param plan gpusim.Plan
+---@param channel gpusim.Channel
+---@return gpusim.Array?
+---@return gpusim.Array?
+function backend.read(plan, channel)
+  local store = stores[plan][channel]
+  if not store then return nil end
+  if channel.operator == "collect" then return collected_words(channel, store) end
+  local field_types = {}
+  for _, cell in next, store.cells do
+    for i, value in ipairs(cell) do
+      field_types[i] = math.type(value) == "float" and "f64" or field_types[i]
+    end
+  end
+  local fields = common.cell_fields(channel, field_types)
+  local cells = common.new_cells(fields, channel.batches * store.size, true)
+  local present = channel.per_segment and arrays.array { type = "u8", shape = { store.size } }
+    or nil
+  for at, cell in next, store.cells do
+    local record = {}
+    for i, field in ipairs(fields) do record[field.name or 1] = cell[i] end
+    cells:set(at + 1, #fields > 1 and record or cell[1])
+    if present then present:set(at % store.size + 1, 1) end
+  end
+  return cells, present
+end
+
+return backend

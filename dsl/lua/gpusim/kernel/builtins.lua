@@ -1,0 +1,74 @@
+-- How kernels treat the functions that cannot simply be inlined. A function maps to the name of one
+-- of the compiler's builtins or operations, to "pure" if it runs at compile time on known values,
+-- or to a stand-in written in Lua.
+local check = require "gpusim.check"
+local native = require "gpusim.native"
+local native_arrays = require "gpusim.native.arrays"
+local primitives = require "gpusim.kernel.primitives"
+local stand_ins = require "gpusim.kernel.stand_ins"
+
+---@type table<function, string|function>
+local builtins = {}
+
+for name, f in pairs(primitives) do builtins[f] = name end
+for name, f in pairs(native.math) do builtins[f] = name end
+
+for _, name in ipairs { "type", "select", "rawget", "rawset", "rawequal", "rawlen", "getmetatable",
+  "setmetatable", "next", "tostring", "error", "assert" } do
+  builtins[_G[name]] = name
+end
+builtins[(ipairs {})] = "next_element"
+
+for _, library in ipairs { string, utf8 } do
+  for _, f in pairs(library) do
+    if type(f) == "function" then builtins[f] = "pure" end
+  end
+end
+builtins[utf8.codes("")] = "pure"
+builtins[require] = "pure"
+
+-- Some of these exist only where Lua was built to be compatible with 5.3.
+for name, builtin in pairs {
+  abs = "abs", acos = "acos", asin = "asin", cos = "cos", exp = "exp", sin = "sin", sqrt = "sqrt",
+  tan = "tan", fmod = "rem", floor = "floor_to_integer", ceil = "ceil_to_integer", min = "min",
+  max = "max", type = "number_type", cosh = "cosh", sinh = "sinh", tanh = "tanh", log10 = "log10",
+  pow = "pow", frexp = "pure",
+} do
+  if math[name] then builtins[math[name]] = builtin end
+end
+
+for f, stand_in in pairs(stand_ins) do builtins[f] = stand_in end
+
+builtins[check.fail] = function(format, ...) primitives.reject(format:format(...)) end
+builtins[native_arrays.is_array] = function(value)
+  return primitives.is_known(value) and primitives.at_compile_time(native_arrays.is_array, value)
+end
+builtins[native_arrays.nearest] = "pure"
+
+---@param functions function[]
+---@param message string
+local function refuse(functions, message)
+  for _, f in pairs(functions) do
+    if type(f) == "function" then builtins[f] = function() primitives.reject(message) end end
+  end
+end
+
+local NO_IO = "a kernel cannot do I/O; collect values with a reducer such as gs.collect, or debug "
+  .. "with --backend lua"
+refuse({ print, warn }, NO_IO)
+refuse(io, NO_IO)
+refuse(getmetatable(io.stdout).__index, NO_IO)
+refuse(os, "a kernel cannot use `os`; read what it needs before the model is built")
+refuse({ math.random, math.randomseed },
+  "a kernel cannot use math.random, which all samples would share; use ctx.rng:uniform()")
+refuse({ pcall, xpcall }, "a kernel cannot catch errors; test the condition with `if`")
+refuse(coroutine, "a kernel cannot use coroutines; keep the state in a table, or use `step`")
+refuse({ load, loadfile, dofile }, "a kernel cannot load code; load it before the model is built")
+
+local gs = require "gpusim"
+for _, name in ipairs { "array", "load", "const", "param", "model", "run", "segments" } do
+  refuse({ gs[name] }, ("a kernel cannot call gs.%s; call it before the model is built, and "
+    .. "capture the result"):format(name))
+end
+
+return builtins

@@ -1,0 +1,130 @@
+-- The life of one sample: source, steps, integrand. The compiler evaluates this function together
+-- with the model's, and the `lua` back end calls it.
+local check = require "gpusim.check"
+local new_rng = require "gpusim.kernel.rng"
+local primitives = require "gpusim.kernel.primitives"
+local stack = require "gpusim.stack"
+
+---@class gpusim.Context
+---@field index integer from 1
+---@field weight number
+---@field segment integer
+---@field lane integer
+---@field out table<string, any>
+---@field rng gpusim.Rng
+
+---What the library keeps for a sample.
+---@class gpusim.Sample
+---@field weight number
+---@field is_weighed boolean false until the source has returned
+---@field needs_unit_weight? string what the source did that counted on a weight of 1
+---@field real string
+---@field stacks table<table, gpusim.Stack>
+
+local CONTEXT_KEYS = { "index", "weight", "segment", "lane", "out", "rng" }
+
+---@param name string
+---@param lookup fun(key: any): any
+---@param keys string[]
+---@return table
+local function read_only(name, lookup, keys)
+  return setmetatable({}, {
+    __index = function(_, key)
+      return lookup(key) or check.fail("%s has no '%s'%s", name, key, check.suggestion(key, keys))
+    end,
+    __newindex = function(_, key)
+      check.fail("%s is read-only, so '%s' cannot be set; keep your own values in the sample", name,
+        key)
+    end,
+  })
+end
+
+---@param plan gpusim.Plan
+---@param sample gpusim.Sample
+---@param handles table<string, table>
+---@return gpusim.Context
+local function new_context(plan, sample, handles)
+  local fields = {
+    index = primitives.position("row") + 1,
+    segment = plan.lanes and primitives.position("segment") + 1 or 1,
+    lane = primitives.position("lane") + 1,
+    out = read_only("ctx.out", function(name) return handles[name] end, plan.names),
+    rng = new_rng(),
+  }
+  return read_only("ctx", function(key)
+    if key ~= "weight" then return fields[key] end
+    if not sample.is_weighed then sample.needs_unit_weight = "reads ctx.weight" end
+    return sample.weight
+  end, CONTEXT_KEYS)
+end
+
+---@param model gpusim.Model
+---@param sample gpusim.Sample
+---@param ctx gpusim.Context
+---@return any
+local function run_source(model, sample, ctx)
+  local x, weight, jacobian = ctx.index, nil, nil
+  if model.draw_point then ctx.rng.point, jacobian = model.draw_point(ctx) end
+  if model.source then
+    primitives.blame(model.source)
+    x, weight = model.source(ctx)
+  end
+  ctx.rng.point = nil
+  local is_unit = jacobian == nil and (weight == nil or primitives.is_known(weight) and weight == 1)
+  if not is_unit and sample.needs_unit_weight then
+    check.fail("the source %s, but the weight is known only once it has returned; do that in the "
+      .. "integrand", sample.needs_unit_weight)
+  end
+  if weight ~= nil then sample.weight = 1.0 * primitives.number(weight, "the source's weight") end
+  if jacobian then sample.weight = sample.weight * jacobian end
+  sample.is_weighed = true
+  return x
+end
+
+---@param model gpusim.Model
+---@param x any
+---@param ctx gpusim.Context
+local function run_steps(model, x, ctx)
+  primitives.blame(model.step)
+  local steps = 1
+  primitives.walk(function() return model.step(x, ctx) end, function()
+    if steps >= model.max_steps then
+      error("the sample needs more than max_steps = " .. model.max_steps .. " steps", 0)
+    end
+    steps = steps + 1
+  end)
+end
+
+---@param plan gpusim.Plan
+---@return function
+return function(plan)
+  local model, outputs = plan.model, plan.outputs
+  return function()
+    primitives.blame(model.integrand or model.step or model.source)
+    ---@type gpusim.Sample
+    local sample = { weight = 1.0, is_weighed = false, real = model.real, stacks = {} }
+    primitives.enter(sample)
+    stack.create_shared(sample)
+    local handles, own = {}, {}
+    for i in primitives.next_unrolled, #outputs, 0 do
+      own[i] = outputs[i].open(sample)
+      if not outputs[i].is_integral then handles[outputs[i].name] = own[i] end
+    end
+    local ctx = new_context(plan, sample, handles)
+
+    local x = run_source(model, sample, ctx)
+    for i in primitives.next_unrolled, #outputs, 0 do
+      if outputs[i].weigh then outputs[i].weigh(own[i], sample.weight) end
+    end
+    if model.step then run_steps(model, x, ctx) end
+    local value = model.integrand and model.integrand(x, ctx)
+    if value ~= nil then
+      value = primitives.number(value, "what the integrand returns")
+      own[#outputs]:add(value)
+      if model.observe then model.observe(value * sample.weight, ctx) end
+    end
+    for i in primitives.next_unrolled, #outputs, 0 do
+      if outputs[i].close then outputs[i].close(own[i]) end
+    end
+  end
+end

@@ -1,0 +1,123 @@
+-- gs.model: checks a model's keys and fills in their defaults.
+local arrays = require "gpusim.array"
+local check = require "gpusim.check"
+local common = require "gpusim.reducers.common"
+local segments = require "gpusim.segments"
+local stack = require "gpusim.stack"
+
+local models = {}
+
+---@class gpusim.ModelOptions
+---@field name? string
+---@field samples? integer|number|gpusim.Segments
+---@field real? "f32"|"f64"
+---@field math? "exact"|"fast"
+---@field seed? integer
+---@field rng? "philox"|"xoshiro"
+---@field rng_bits? integer
+---@field sampler? gpusim.Sampler
+---@field source? fun(ctx: gpusim.Context): any, number?
+---@field step? fun(sample: any, ctx: gpusim.Context): boolean?
+---@field integrand? fun(sample: any, ctx: gpusim.Context): number?
+---@field max_steps? integer|number
+---@field reduce? table<string, gpusim.Reducer|gpusim.Array|gpusim.Stack>
+---@field nonfinite? "error"|"count"
+---@field drive? fun(run: fun(options?: gpusim.RunOptions): table, gpusim.RunFacts): table
+
+---@class gpusim.Model: gpusim.ModelOptions
+---@field name string
+---@field real string
+---@field rng_bits integer
+---@field reduce table<string, any>
+---@field draw_point? fun(ctx: gpusim.Context): number[], number? a sampler's numbers and Jacobian
+---@field observe? fun(value: number, ctx: gpusim.Context) shows a sampler the weighted integrand
+local Model = {}
+
+---Runs a model in launches of its own choosing.
+---@class gpusim.Sampler
+---@field run fun(self: any, model: gpusim.Model, options: gpusim.RunOptions): table, integer
+---@field kernel fun(self: any, model: gpusim.Model): gpusim.Model the one that gpusimc shows
+
+local KEYS = { "name", "samples", "real", "math", "seed", "rng", "rng_bits", "sampler", "source",
+  "step", "integrand", "max_steps", "reduce", "nonfinite", "drive" }
+local CHOICES = {
+  real = { "f64", "f32" },
+  math = { "exact", "fast" },
+  rng = { "philox", "xoshiro" },
+  nonfinite = { "error", "count" },
+}
+local MANTISSA_BITS = { f32 = 23, f64 = 52 }
+
+models.default_name = "model"
+
+---@param value any
+---@return boolean
+function models.is_model(value) return getmetatable(value) == Model end
+
+---@param reduce any
+---@return table<string, any>
+local function check_reducers(reduce)
+  if type(reduce) ~= "table" or common.is_reducer(reduce) then
+    check.fail("`reduce` must be a table of named reducers, such as {total = gs.sum()}")
+  end
+  local checked = {}
+  for name, reducer in pairs(reduce) do
+    if type(name) ~= "string" or name == "" then
+      check.fail("each reducer in `reduce` needs a name, as in {total = gs.sum()}")
+    end
+    if not (common.is_reducer(reducer) or arrays.is_array(reducer) or stack.is_stack(reducer)) then
+      check.fail("'%s' in `reduce` must be a reducer, such as gs.sum(), or an array, not %s", name,
+        check.describe(reducer))
+    end
+    checked[name] = reducer
+  end
+  return checked
+end
+
+---@param options gpusim.ModelOptions
+---@return gpusim.Model
+function models.new(options)
+  check.keys(options, KEYS, "gs.model")
+  local function given(key, default) return options[key] == nil and default or options[key] end
+  local model = { name = given("name", models.default_name), sampler = options.sampler or nil }
+  if type(model.name) ~= "string" or model.name == "" then
+    check.fail("`name` must be a string, not %s", check.describe(model.name))
+  end
+  for key, allowed in pairs(CHOICES) do
+    model[key] = check.choice(given(key, allowed[1]), allowed, ("`%s`"):format(key))
+  end
+  -- `false` counts as absent, so that `step = walks and step` works.
+  for _, key in ipairs { "source", "step", "integrand", "drive" } do
+    model[key] = options[key] and check.callable(options[key], ("`%s`"):format(key)) or nil
+  end
+  local most_bits = MANTISSA_BITS[model.real]
+  model.rng_bits = check.integer(given("rng_bits", most_bits), "`rng_bits` in " .. model.real, 1,
+    most_bits)
+  model.samples = segments.check_samples(given("samples", 1e6))
+  model.seed = check.integer(given("seed", 0), "`seed`", 0)
+  model.max_steps = check.integer(given("max_steps", 1e8), "`max_steps`", 1)
+  model.reduce = check_reducers(given("reduce", {}))
+  if model.reduce.integral and model.integrand then
+    check.fail("the name 'integral' in `reduce` is taken by the integrand's result; choose another")
+  end
+  if model.sampler and not (type(model.sampler) == "table" and model.sampler.kernel) then
+    check.fail("`sampler` must be gs.vegas() or gs.sobol(), not %s", check.describe(model.sampler))
+  end
+  if not (model.source or model.step or model.integrand or model.drive) then
+    check.fail("a model needs a `source`, a `step`, an `integrand` or a `drive`")
+  end
+  return setmetatable(model, Model)
+end
+
+---A copy of a model with some keys replaced, unchecked; `false` removes one.
+---@param model gpusim.Model
+---@param changes table<string, any>
+---@return gpusim.Model
+function models.derive(model, changes)
+  local derived = {}
+  for key, value in pairs(model) do derived[key] = value end
+  for key, value in pairs(changes) do derived[key] = value or nil end
+  return setmetatable(derived, Model)
+end
+
+return models

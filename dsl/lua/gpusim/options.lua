@@ -1,0 +1,146 @@
+-- gs.const and gs.param: a model's options, which -D sets.
+local check = require "gpusim.check"
+local primitives = require "gpusim.kernel.primitives"
+local session = require "gpusim.session"
+local types = require "gpusim.types"
+
+local options = {}
+
+---@type table<string, "const"|"param">
+local declared = {}
+
+---@param name any
+---@param kind "const"|"param"
+---@return string? text of its -D
+local function declare(name, kind)
+  if type(name) ~= "string" or name == "" or name:find("=", 1, true) then
+    check.fail("gs.%s takes a name without '=' first, not %s", kind, check.describe(name))
+  end
+  if (declared[name] or kind) ~= kind then
+    check.fail("'%s' is both a gs.const and a gs.param; rename one of them", name)
+  end
+  declared[name] = kind
+  return session.settings.defines[name]
+end
+
+---@param name string
+---@param text string
+---@param expected string
+local function refuse(name, text, expected)
+  error({ usage = ("-D %s must be %s, not '%s'"):format(name, expected, text) })
+end
+
+local NAMED_NUMBERS = { inf = math.huge, ["-inf"] = -math.huge }
+
+---@param name string
+---@param text string
+---@return number
+local function parse_number(name, text)
+  return tonumber(text) or NAMED_NUMBERS[text] or refuse(name, text, "a number") or 0
+end
+
+---A value that is folded into the kernel.
+---@generic T: number|boolean|string
+---@param name string
+---@param default T
+---@return T
+function options.const(name, default)
+  local text, kind = declare(name, "const"), type(default)
+  if kind ~= "number" and kind ~= "boolean" and kind ~= "string" then
+    check.fail("the default of gs.const '%s' must be a number, a boolean or a string, not %s",
+      name, check.describe(default))
+  end
+  if not text then return default end
+  if kind == "string" then return text end
+  if kind == "boolean" then
+    if text ~= "true" and text ~= "false" then refuse(name, text, "true or false") end
+    return text == "true"
+  end
+  local number = parse_number(name, text)
+  return math.type(default) == "float" and number + 0.0 or math.tointeger(number) or number
+end
+
+---@class gpusim.Param
+---@field name string
+---@field type? string
+---@field default number
+---@overload fun(): number
+local Param = { __call = function(param) return primitives.param(param) end }
+
+for _, operator in ipairs { "add", "sub", "mul", "div", "pow", "mod", "idiv", "unm", "lt", "le" } do
+  Param["__" .. operator] = function(a, b)
+    local name = (getmetatable(a) == Param and a or b).name
+    check.fail("the param '%s' is read by calling it, as in %s()", name, name)
+  end
+end
+
+---The value as the param's type has it, or nil and what was expected.
+---@param element_type string?
+---@param value any
+---@return number?
+---@return string? expected
+local function convert(element_type, value)
+  local range = types.ranges[element_type]
+  if not range then
+    if type(value) == "number" and value == value then return value + 0.0 end
+    return nil, "a number"
+  end
+  local integer = type(value) == "number" and math.tointeger(value)
+  if integer and integer >= range[1] and integer <= range[2] then return integer end
+  return nil, ("an integer from %d to %d"):format(range[1], range[2])
+end
+
+---A kernel argument: changing it does not recompile.
+---@param name string
+---@param default number
+---@param element_type? string|{type: string} such as "i32"; the model's float by default
+---@return gpusim.Param
+function options.param(name, default, element_type)
+  local text, what = declare(name, "param"), ("gs.param '%s'"):format(name)
+  if type(element_type) == "table" then
+    element_type = check.keys(element_type, { "type" }, what).type
+  end
+  if element_type ~= nil then check.choice(element_type, types.names, "the type of " .. what) end
+  local value, expected = convert(element_type, default)
+  if not value then
+    check.fail("the default of %s must be %s, not %s", what, expected, check.describe(default))
+  end
+  if text then
+    value, expected = convert(element_type, parse_number(name, text))
+    if not value then refuse(name, text, tostring(expected)) end
+  end
+  return setmetatable({ name = name, type = element_type, default = value }, Param) --[[@as any]]
+end
+
+---A param's value in a launch that was given these `params`.
+---@param param gpusim.Param
+---@param given table<string, number>
+---@return number
+function options.value_of(param, given)
+  if given[param.name] == nil then return param.default end
+  local value, expected = convert(param.type, given[param.name])
+  return value or check.fail("the param '%s' must be %s, not %s", param.name, expected,
+    check.describe(given[param.name])) or 0
+end
+
+---@param kind? "param"
+---@return string[]
+function options.names(kind)
+  local names = {}
+  for name, own_kind in pairs(declared) do
+    if own_kind == (kind or own_kind) then names[#names + 1] = name end
+  end
+  return names
+end
+
+---Refuses a -D that no option has taken.
+function options.check_defines()
+  for name in pairs(session.settings.defines) do
+    if not declared[name] then
+      local suggestion = check.suggestion(name, options.names())
+      error({ usage = ("unknown option -D %s%s"):format(name, suggestion) })
+    end
+  end
+end
+
+return options

@@ -1,0 +1,69 @@
+-- A plan is a model made ready for one kind of launch: with or without segments, and their lanes.
+local arrays = require "gpusim.array"
+local check = require "gpusim.check"
+local estimates = require "gpusim.reducers.estimates"
+local make_sample = require "gpusim.kernel.sample"
+local segments = require "gpusim.segments"
+local stack = require "gpusim.stack"
+
+---@class gpusim.Plan
+---@field model gpusim.Model
+---@field lanes? integer nil without segments
+---@field names string[] of ctx.out
+---@field outputs gpusim.Output[] the integral's is last
+---@field integral? gpusim.Reducer
+---@field writable table<gpusim.Array, string>
+---@field sample function
+
+---@type table<gpusim.Model, table<string, gpusim.Plan>>
+local plans = setmetatable({}, { __mode = "k" })
+
+---@param plan gpusim.Plan
+---@param name string
+---@param reducer any
+---@return gpusim.Output
+local function make_output(plan, name, reducer)
+  local is_array = arrays.is_array(reducer)
+  if is_array then plan.writable[reducer] = name end
+  if is_array or stack.is_stack(reducer) then
+    return {
+      name = name,
+      open = function() return reducer end,
+      result = function() return is_array and { value = reducer } or nil end,
+    }
+  end
+  if reducer.per_segment and not plan.lanes then
+    check.fail('the reducer \'%s\' has per = "segment", so `samples` must be gs.segments{...}',
+      name)
+  end
+  return reducer:output(name, plan)
+end
+
+---@param model gpusim.Model
+---@param lanes integer?
+---@return gpusim.Plan
+local function make_plan(model, lanes)
+  local plan = { model = model, lanes = lanes, names = {}, outputs = {}, writable = {} }
+  for name, reducer in pairs(model.reduce) do
+    table.insert(plan.names, name)
+    table.insert(plan.outputs, make_output(plan, name, reducer))
+  end
+  if model.integrand then
+    plan.integral = estimates.tally()
+    table.insert(plan.outputs, plan.integral:output("integral", plan))
+  end
+  plan.sample = make_sample(plan)
+  return plan
+end
+
+---@param model gpusim.Model
+---@param samples any a count or segments
+---@return gpusim.Plan
+return function(model, samples)
+  local has_segments = segments.is_segments(samples)
+  local lanes = has_segments and (samples.lanes or 1) or nil
+  plans[model] = plans[model] or {}
+  local key = tostring(lanes)
+  plans[model][key] = plans[model][key] or make_plan(model, lanes)
+  return plans[model][key]
+end

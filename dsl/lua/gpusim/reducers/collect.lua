@@ -1,0 +1,65 @@
+-- gs.collect: keeps records, in the order of their samples.
+local arrays = require "gpusim.array"
+local check = require "gpusim.check"
+local common = require "gpusim.reducers.common"
+local native = require "gpusim.native"
+local primitives = require "gpusim.kernel.primitives"
+local records = require "gpusim.records"
+local types = require "gpusim.types"
+
+---@class gpusim.Collector: gpusim.Reducer
+---@field fields gpusim.Field[]
+---@field drops boolean
+
+---@param reducer gpusim.Collector
+---@param name string
+---@param plan gpusim.Plan
+---@return gpusim.Output
+local function output(reducer, name, plan)
+  local fields, stored_types, capacity = {}, {}, reducer.cells
+  for i, field in ipairs(reducer.fields) do
+    stored_types[i] = types.ranges[field.type] and "i64" or "f64"
+    fields[i] = { name = field.name, type = stored_types[i], identity = 0 }
+  end
+  local channel, guard = common.channel(reducer, name, "collect", fields), common.guard(name, plan)
+  local owner = ("the reducer '%s'"):format(name)
+  local locate = common.locator(reducer, name, plan, "record", 1, 1)
+  local handle = setmetatable({}, common.handle_class(name, function(_, ...)
+    local values = records.values(select(2, locate(...)), reducer.fields, owner)
+    for i in primitives.next_unrolled, #values, 0 do
+      if not guard.accepts(values[i]) then return end
+    end
+    primitives.reduce(channel, 0, 0, table.unpack(values))
+  end))
+
+  local function result(run)
+    local words = run.read(channel) or arrays.array { type = "i64", shape = { 1 } }
+    local count = words:get(1)
+    if count > capacity and not reducer.drops then
+      check.fail('%s was given %d records, but its capacity is %d; raise that, or set overflow = '
+        .. '"drop"', owner, count, capacity)
+    end
+    local kept, value = math.min(count, capacity), {}
+    local columns = native.sorted_records(words, run.memory[channel] or 0, kept, stored_types)
+    run.memory[channel] = kept
+    for i, field in ipairs(reducer.fields) do
+      value[field.name] = columns[i]:convert { type = field.type }
+    end
+    local dropped = reducer.drops and count - kept or nil
+    return guard.report(run, { value = value, count = count, dropped = dropped })
+  end
+  return { name = name, open = function() return handle end, result = result }
+end
+
+---@param options {fields: string[][], capacity: integer, overflow?: "error"|"drop"}
+---@return gpusim.Reducer
+return function(options)
+  check.keys(options, { "fields", "capacity", "overflow", "layout" }, "gs.collect")
+  local reducer = common.new("collect", { layout = options.layout }, {}, output)
+  reducer.fields = check.fields(options.fields, "the fields of gs.collect")
+  reducer.cells = check.integer(options.capacity, "the capacity of gs.collect", 1, 1 << 32)
+  local overflow = options.overflow or "error"
+  reducer.drops = check.choice(overflow, { "error", "drop" },
+    "the overflow of gs.collect") == "drop"
+  return reducer
+end

@@ -1,0 +1,307 @@
+-- What all reducers share: their options, their cells, and the guard against NaN and infinity.
+--
+-- A reducer is what the user declares. For a plan it makes an output, which gives each sample a
+-- handle and turns cells into a result. An output's cells live in channels, which back ends keep.
+local arrays = require "gpusim.array"
+local check = require "gpusim.check"
+local native = require "gpusim.native"
+local primitives = require "gpusim.kernel.primitives"
+local types = require "gpusim.types"
+
+local common = {}
+
+---@class gpusim.ChannelField
+---@field name? string
+---@field type "i64"|"f64" a float that is added to an integer field of a "model" widens it
+---@field identity number
+
+---@class gpusim.Channel
+---@field name string
+---@field operator "sum"|"min"|"max"|"moments"|"model"|"collect"
+---@field fields gpusim.ChannelField[] of an item
+---@field cells integer in a batch, for one segment and lane; of "collect", its capacity
+---@field batches integer
+---@field per_segment boolean
+---@field layout string
+---@field copies integer
+---@field is_hidden? boolean left out of reports
+---@field combine? function takes the fields of two cells, and returns those of one
+
+---@class gpusim.Reducer
+---@field kind string
+---@field shape? integer[]
+---@field cells integer
+---@field per_segment boolean
+---@field type? string
+---@field layout string
+---@field copies integer
+---@field output fun(reducer: any, name: string, plan: gpusim.Plan): gpusim.Output
+
+---@class gpusim.Output
+---@field name string
+---@field is_integral? boolean
+---@field open fun(sample: gpusim.Sample): any makes what ctx.out has under this name
+---@field weigh? fun(handle: any, weight: number) once the source has returned
+---@field close? fun(handle: any) at the sample's end
+---@field result fun(run: gpusim.Run): table?
+
+---What the launches since the last reset have left.
+---@class gpusim.Run
+---@field read fun(channel: gpusim.Channel): gpusim.Array?, gpusim.Array? nil if it was never used
+---@field segments? integer
+---@field rows integer
+---@field has_single_row boolean whether some segment had exactly one row
+---@field memory table<any, any> for outputs to keep things in, from launch to launch
+---@field job gpusim.Job the latest
+
+local Reducer = {}
+local MOST_CELLS, MOST_COPIES = 1 << 36, 1 << 16
+
+---@param value any
+---@return boolean
+function common.is_reducer(value) return getmetatable(value) == Reducer end
+
+---At least `count` copies of a reducer's cells in global memory.
+---@param count integer
+---@return string layout
+function common.replicated(count)
+  return ("replicated(%d)"):format(check.integer(count, "the count of gs.replicated", 1,
+    MOST_COPIES))
+end
+
+---@param layout any
+---@param what string
+---@return string
+---@return integer copies
+local function parse_layout(layout, what)
+  local copies = type(layout) == "string" and layout:match("^replicated%((%d+)%)$")
+  if copies then
+    return "replicated", check.integer(tonumber(copies), "the count of replicas", 1, MOST_COPIES)
+  end
+  local names = { "auto", "registers", "shared", "global" }
+  return check.choice(layout or "auto", names,
+    ("the layout of %s, unless gs.replicated(n),"):format(what)), 1
+end
+
+---@class gpusim.ReducerOptions
+---@field shape? integer[]
+---@field per? "segment"
+---@field type? string
+---@field layout? string
+
+---Checks the options that all reducers have, and `own_keys` for unknown ones.
+---@param kind string
+---@param options any
+---@param own_keys string[]
+---@param output function
+---@return any reducer
+---@return table options
+function common.new(kind, options, own_keys, output)
+  local what = "gs." .. kind
+  if options == nil then options = {} end
+  check.keys(options, { "shape", "per", "type", "layout", table.unpack(own_keys) }, what)
+  local reducer = { kind = kind, cells = 1, type = options.type, output = output }
+  if options.shape ~= nil then
+    reducer.shape, reducer.cells = check.shape(options.shape, "the shape of " .. what)
+    if reducer.cells < 1 or reducer.cells > MOST_CELLS then
+      check.fail("%s must have from 1 to 2^36 cells, not %d", what, reducer.cells)
+    end
+  end
+  if options.per ~= nil then check.choice(options.per, { "segment" }, "`per` of " .. what) end
+  if options.type ~= nil then check.choice(options.type, types.names, "the type of " .. what) end
+  reducer.per_segment = options.per ~= nil
+  reducer.layout, reducer.copies = parse_layout(options.layout, what)
+  return setmetatable(reducer, Reducer), options
+end
+
+---@param reducer gpusim.Reducer
+function common.require_float_type(reducer)
+  if types.ranges[reducer.type] then
+    check.fail('the type of gs.%s must be "f32" or "f64", since it is a mean', reducer.kind)
+  end
+end
+
+---@param reducer gpusim.Reducer
+---@param name string
+---@param operator string
+---@param fields gpusim.ChannelField[]
+---@return gpusim.Channel
+function common.channel(reducer, name, operator, fields)
+  return {
+    name = name, operator = operator, fields = fields, cells = reducer.cells, batches = 1,
+    per_segment = reducer.per_segment, layout = reducer.layout, copies = reducer.copies,
+  }
+end
+
+local MOMENTS = {
+  { name = "count", type = "f64", identity = 0.0 },
+  { name = "origin", type = "f64", identity = math.huge },
+  { name = "sum", type = "f64", identity = 0.0 },
+  { name = "squares", type = "f64", identity = 0.0 },
+}
+
+---What a cell holds, when an item's fields have these types.
+---@param channel gpusim.Channel
+---@param field_types? string[]
+---@return gpusim.ChannelField[]
+function common.cell_fields(channel, field_types)
+  if channel.operator == "moments" then return MOMENTS end
+  local fields = {}
+  for i, field in ipairs(channel.fields) do
+    local own_type = field_types and field_types[i] or field.type
+    fields[i] = { name = field.name, type = own_type, identity = field.identity }
+  end
+  return fields
+end
+
+---An array for `count` cells. One field makes plain numbers.
+---@param fields gpusim.ChannelField[]
+---@param count integer
+---@param is_filled? boolean with the identity
+---@return gpusim.Array
+function common.new_cells(fields, count, is_filled)
+  if #fields == 1 then
+    local fill = is_filled and fields[1].identity or nil
+    return arrays.array { type = fields[1].type, shape = { count }, fill = fill }
+  end
+  local described, identity = {}, {}
+  for i, field in ipairs(fields) do
+    described[i], identity[field.name] = { field.name, field.type }, field.identity
+  end
+  return arrays.array { fields = described, shape = { count }, fill = is_filled and identity
+    or nil }
+end
+
+---How many cells one batch of a channel has.
+---@param channel gpusim.Channel
+---@param segments integer?
+---@param lanes integer?
+---@return integer
+function common.size(channel, segments, lanes)
+  return channel.per_segment and channel.cells * segments * lanes or channel.cells
+end
+
+-- In kernels
+
+---The cell that these indices name, and the arguments that follow them.
+---@param reducer gpusim.Reducer
+---@param name string
+---@param plan gpusim.Plan
+---@param usage string the other arguments, for a message
+---@param least integer how many of those there must be
+---@param most integer
+---@return fun(...: any): integer, any, any
+function common.locator(reducer, name, plan, usage, least, most)
+  local shape = reducer.shape or {}
+  local indices = ("i, j, k, l, m, n, o, p, "):sub(1, 3 * #shape)
+  local call = ("ctx.out.%s:add(%s)"):format(name, ((indices .. usage):gsub(", $", "")))
+  local subject = ("an index of '%s'"):format(name)
+  return function(...)
+    local count, arguments = select("#", ...) - #shape, { ... }
+    if count < least or count > most then check.fail("this reducer is called as %s", call) end
+    local cell = 0
+    if reducer.per_segment then
+      cell = primitives.position("segment") * plan.lanes + primitives.position("lane")
+    end
+    for axis = 1, #shape do
+      local index = primitives.fit(arguments[axis], "i64", subject)
+      if index < 1 or index > shape[axis] then
+        error("index " .. index .. " is out of range 1.." .. shape[axis] .. " on axis " .. axis
+          .. " of '" .. name .. "'", 0)
+      end
+      cell = cell * shape[axis] + (index - 1)
+    end
+    return cell, arguments[#shape + 1], arguments[#shape + 2]
+  end
+end
+
+---The metatable of handles whose one method is `add`.
+---@param name string
+---@param add fun(handle: any, ...: any)
+---@return table
+function common.handle_class(name, add)
+  local class = {}
+  local function checked_add(handle, ...)
+    if getmetatable(handle) ~= class then
+      check.fail("call a reducer with a colon, as in ctx.out.%s:add(...)", name)
+    end
+    add(handle, ...)
+  end
+  function class.__index(_, key)
+    return key == "add" and checked_add or check.fail("a reducer has no '%s', only 'add'", key)
+  end
+  return class
+end
+
+---@class gpusim.Guard
+---@field accepts fun(value: number): boolean fails the run, or counts, unless the value is finite
+---@field report fun(run: gpusim.Run, result: table): table
+
+---@param name string
+---@param plan gpusim.Plan
+---@return gpusim.Guard
+function common.guard(name, plan)
+  local counter = plan.model.nonfinite == "count" and {
+    name = name .. " nonfinite", operator = "sum", fields = { { type = "i64", identity = 0 } },
+    cells = 1, batches = 1, per_segment = false, layout = "auto", copies = 1, is_hidden = true,
+  }
+  local before = name == "integral" and "the integrand times the weight, for 'integral', is "
+    or ("the reducer '%s' was given "):format(name)
+  local after = ', which is not finite; fix the model, or set nonfinite = "count" to leave out '
+    .. "NaN and infinity"
+  local guard = {}
+  function guard.accepts(value)
+    if primitives.is_finite(value) then return true end
+    primitives.insist(counter, before .. value .. after)
+    primitives.reduce(counter, 0, 0, 1)
+    return false
+  end
+  function guard.report(run, result)
+    local count = counter and run.read(counter)
+    result.nonfinite = counter and (count and count:get(1) or 0) or nil
+    return result
+  end
+  return guard
+end
+
+-- In results
+
+---The shape of a result; empty for a single number.
+---@param reducer gpusim.Reducer
+---@param plan gpusim.Plan
+---@param run gpusim.Run
+---@return integer[]
+function common.result_shape(reducer, plan, run)
+  local shape = { reducer.per_segment and run.segments or nil }
+  if reducer.per_segment and plan.lanes > 1 then shape[2] = plan.lanes end
+  return table.move(reducer.shape or {}, 1, #(reducer.shape or {}), #shape + 1, shape)
+end
+
+---Part of a field of flat cells, as a number or an array. `...` is as for native.slice.
+---@param cells gpusim.Array
+---@param field integer
+---@param shape integer[]
+---@param element_type string?
+---@return any
+function common.take(cells, field, shape, element_type, ...)
+  local part = native.slice(cells, field, #shape > 0 and shape or { 1 }, ...)
+  if element_type and element_type ~= part.type then part = part:convert { type = element_type } end
+  return #shape > 0 and part or part:get(1)
+end
+
+---A channel's cells and presence, which are the identity and 0 if nothing used it.
+---@param channel gpusim.Channel
+---@param plan gpusim.Plan
+---@param run gpusim.Run
+---@return gpusim.Array cells
+---@return gpusim.Array? present
+---@return integer size
+function common.read(channel, plan, run)
+  local size = common.size(channel, run.segments, plan.lanes)
+  local cells, present = run.read(channel)
+  if cells then return cells, present, size end
+  present = channel.per_segment and arrays.array { type = "u8", shape = { size } } or nil
+  return common.new_cells(common.cell_fields(channel), size * channel.batches, true), present, size
+end
+
+return common

@@ -1,0 +1,272 @@
+-- Tallies, histograms and the integral: weighted means over the samples, with errors that stay
+-- honest when one sample adds many times. The errors come from one of three estimators.
+local arrays = require "gpusim.array"
+local check = require "gpusim.check"
+local common = require "gpusim.reducers.common"
+local native = require "gpusim.native"
+local primitives = require "gpusim.kernel.primitives"
+
+local position, reduce = primitives.position, primitives.reduce
+
+local estimates = {}
+
+local FLOAT = { { type = "f64", identity = 0.0 } }
+
+---@class gpusim.Estimator
+---@field channel gpusim.Channel
+---@field add fun(handle: table, cell: integer, value: number)
+---@field weigh? fun(handle: table, weight: number)
+---@field close? fun(handle: table)
+---Gives values, errors and, if per segment, presence.
+---@field finish fun(run: gpusim.Run): gpusim.Array, gpusim.Array, gpusim.Array?
+
+---The rows that each segment has had in each batch, over the launches so far.
+---@param channel gpusim.Channel
+---@param run gpusim.Run
+---@return gpusim.Array
+local function count_rows(channel, run)
+  local groups = channel.per_segment and run.segments or 1
+  local counts = run.memory[channel] or arrays.array { shape = { groups, channel.batches } }
+  native.count_rows(counts, run.job.first, run.job.count, channel.per_segment and run.job.offsets)
+  run.memory[channel] = counts
+  return counts
+end
+
+---@param value number
+---@return gpusim.Array
+local function single(value) return arrays.array { shape = { 1 }, fill = value } end
+
+---For one cell: each sample sums its own adds, and the spread of those sums gives the error.
+---Segments that are strata have a cell each.
+---@param reducer gpusim.Reducer
+---@param name string
+---@param plan gpusim.Plan
+---@return gpusim.Estimator
+local function by_moments(reducer, name, plan)
+  local channel = common.channel(reducer, name, "moments", FLOAT)
+  channel.per_segment = plan.lanes ~= nil
+  return {
+    channel = channel,
+    add = function(handle, _, value)
+      handle.sum, handle.has_added = handle.sum + primitives.f64(value), true
+    end,
+    weigh = function(handle, weight)
+      if handle.has_added then handle.sum = handle.sum * weight end
+    end,
+    close = function(handle)
+      local cell = plan.lanes and position("segment") * plan.lanes + position("lane") or 0
+      if handle.has_added then reduce(channel, 0, cell, handle.sum) end
+    end,
+    finish = function(run)
+      local cells, present, size = common.read(channel, plan, run)
+      local values, errors = native.finish_moments(cells, size, count_rows(channel, run))
+      if reducer.per_segment then return values, errors, present end
+      return single(values:sum()), single(native.root_sum_of_squares(errors))
+    end,
+  }
+end
+
+---For many cells: samples are dealt to batches in turn, and the batches' spread gives the error.
+---@param reducer gpusim.Reducer
+---@param name string
+---@param plan gpusim.Plan
+---@param batches integer
+---@return gpusim.Estimator
+local function by_batches(reducer, name, plan, batches)
+  local channel = common.channel(reducer, name, "sum", FLOAT)
+  channel.batches = batches
+  return {
+    channel = channel,
+    add = function(_, cell, value)
+      local row = reducer.per_segment and position("row") - position("segment_start")
+        or position("row")
+      reduce(channel, row % batches, cell, value)
+    end,
+    finish = function(run)
+      local cells, present, size = common.read(channel, plan, run)
+      local values, errors = native.finish_batches(cells, size, count_rows(channel, run))
+      return values, errors, present
+    end,
+  }
+end
+
+---For many cells under strata, where the strata's different means would swell the batches' spread.
+---Neighbouring rows of a segment form pairs, whose first rows go to a plus batch and whose second
+---go to its minus batch. Their difference has mean 0 and the variance of their sum. An odd segment
+---ends in a triple, weighed (1, 1, -2) / sqrt(2) to the same effect; a last batch takes the rest.
+---@param reducer gpusim.Reducer
+---@param name string
+---@param plan gpusim.Plan
+---@param pairs_count integer
+---@return gpusim.Estimator
+local function by_contrasts(reducer, name, plan, pairs_count)
+  local channel = common.channel(reducer, name, "sum", FLOAT)
+  channel.batches = 2 * pairs_count + 1
+  return {
+    channel = channel,
+    add = function(_, cell, value)
+      local start = position("segment_start")
+      local rows, place = position("segment_end") - start, position("row") - start
+      local side, share, first = place % 2, 1.0, place - place % 2
+      if rows % 2 == 1 and place >= rows - 3 then
+        side, first = place == rows - 1 and 1 or 0, rows - 3
+        share = rows == 1 and 0.0 or side == 1 and math.sqrt(2) or math.sqrt(0.5)
+      end
+      value = value * (position("total_rows") / rows)
+      reduce(channel, (start + first) // 2 % pairs_count * 2 + side, cell, share * value)
+      if share ~= 1 then reduce(channel, 2 * pairs_count, cell, (1 - share) * value) end
+    end,
+    finish = function(run)
+      local cells, _, size = common.read(channel, plan, run)
+      local values, errors = native.finish_contrasts(cells, size, pairs_count, run.rows)
+      return values, run.has_single_row and arrays.array { shape = { size }, fill = 0 / 0 }
+        or errors
+    end,
+  }
+end
+
+---@param reducer gpusim.Tally
+---@param name string
+---@param plan gpusim.Plan
+---@return gpusim.Estimator
+local function choose_estimator(reducer, name, plan)
+  local is_stratified = plan.lanes and not reducer.per_segment
+  -- A row's lanes share their random numbers, so they cannot count as separate samples.
+  local has_own_sums = not reducer.shape and not reducer.bins
+    and not (is_stratified and plan.lanes > 1)
+  if has_own_sums then return by_moments(reducer, name, plan) end
+  local batches = reducer.batches or reducer.cells > 1 << 24 and 8 or reducer.cells > 1 << 16
+    and 16 or 32
+  if is_stratified then return by_contrasts(reducer, name, plan, (batches + 1) // 2) end
+  return by_batches(reducer, name, plan, batches)
+end
+
+---@class gpusim.Tally: gpusim.Reducer
+---@field batches? integer
+---@field bins? integer of a histogram, which has a cell for `under` before them and `over` after
+---@field edges? number[]
+
+---The cell for x, from 0 to bins + 1. Comparing with the nearest edge makes it exact.
+---@param reducer gpusim.Tally
+---@param real string
+---@return fun(x: number): integer
+local function bin_finder(reducer, real)
+  local bins, lo = reducer.bins or 1, reducer.edges[1]
+  local scale = bins / (reducer.edges[bins + 1] - lo)
+  local edges = arrays.array { type = real, shape = { bins + 1 }, fill = reducer.edges }
+  return function(x)
+    local place = (x - lo) * scale + 0.5
+    place = place > 0 and place or 0.0
+    local nearest = math.floor(place < bins and place or bins)
+    return x < edges:get(nearest + 1) and nearest or nearest + 1
+  end
+end
+
+---@param reducer gpusim.Tally
+---@param shape integer[]
+---@param values gpusim.Array
+---@param errors gpusim.Array
+---@param present gpusim.Array?
+---@return table
+local function shaped_result(reducer, shape, values, errors, present)
+  local function part(own_shape, ...)
+    return {
+      value = common.take(values, 1, own_shape, reducer.type, ...),
+      stderr = common.take(errors, 1, own_shape, reducer.type, ...),
+      present = present and common.take(present, 1, own_shape, nil, ...),
+    }
+  end
+  local bins = reducer.bins
+  if not bins then return part(shape) end
+  local under, over = part(shape, 0, 1, bins + 2), part(shape, bins + 1, 1, bins + 2)
+  shape[#shape + 1] = bins
+  local result = part(shape, 1, bins, bins + 2)
+  result.edges = arrays.array { shape = { bins + 1 }, fill = reducer.edges }
+  result.under, result.over = under, over
+  return result
+end
+
+---@param reducer gpusim.Tally
+---@param name string
+---@param plan gpusim.Plan
+---@return gpusim.Output
+local function output(reducer, name, plan)
+  local estimator, guard = choose_estimator(reducer, name, plan), common.guard(name, plan)
+  local find_bin = reducer.bins and bin_finder(reducer, plan.model.real)
+  local locate = find_bin and common.locator(reducer, name, plan, "x [, v]", 1, 2)
+    or common.locator(reducer, name, plan, "v", 1, 1)
+  local what = ("the value for '%s'"):format(name)
+  local class = common.handle_class(name, function(handle, ...)
+    local cell, value, amount = locate(...)
+    value = primitives.number(value, what)
+    if find_bin then
+      if not guard.accepts(value) then return end
+      cell = cell * (reducer.bins + 2) + find_bin(value)
+      value = select("#", ...) > #(reducer.shape or {}) + 1 and primitives.number(amount, what) or 1
+    end
+    local sample = handle.sample
+    if not sample.is_weighed and not estimator.weigh then
+      sample.needs_unit_weight = "adds to '" .. name .. "'"
+    end
+    value = value * sample.weight
+    if guard.accepts(value) then estimator.add(handle, cell, value) end
+  end)
+  local is_integral = name == "integral" and reducer == plan.integral
+  return {
+    name = name,
+    is_integral = is_integral,
+    -- Unlike 0, the sum's -0 can be folded away.
+    open = function(sample)
+      return setmetatable({ sample = sample, sum = primitives.f64(-0.0), has_added = false }, class)
+    end,
+    weigh = estimator.weigh,
+    close = estimator.close,
+    result = function(run)
+      local shape = common.result_shape(reducer, plan, run)
+      local result = guard.report(run, shaped_result(reducer, shape, estimator.finish(run)))
+      local is_unused = not run.read(estimator.channel) and (result.nonfinite or 0) == 0
+      return not (is_integral and is_unused) and result or nil
+    end,
+  }
+end
+
+---@param kind string
+---@param options any
+---@param own_keys string[]
+---@return gpusim.Tally
+---@return table options
+local function new_tally(kind, options, own_keys)
+  local reducer, given = common.new(kind, options, { "batches", table.unpack(own_keys) }, output)
+  common.require_float_type(reducer)
+  if given.batches ~= nil then
+    reducer.batches = check.integer(given.batches, "the batches of gs." .. kind, 2, 1024)
+  end
+  return reducer, given
+end
+
+---@class gpusim.TallyOptions: gpusim.ReducerOptions
+---@field batches? integer
+
+---@param options? gpusim.TallyOptions
+---@return gpusim.Reducer
+function estimates.tally(options) return (new_tally("tally", options, {})) end
+
+---@class gpusim.HistogramOptions: gpusim.TallyOptions
+---@field bins integer
+---@field lo number
+---@field hi number
+
+---@param options gpusim.HistogramOptions
+---@return gpusim.Reducer
+function estimates.histogram(options)
+  local reducer, given = new_tally("histogram", options, { "bins", "lo", "hi" })
+  local bins = check.integer(given.bins, "the bins of gs.histogram", 1, 1 << 20)
+  local lo = check.number(given.lo, "`lo` of gs.histogram") + 0.0
+  local hi = check.number(given.hi, "`hi` of gs.histogram") + 0.0
+  if lo >= hi then check.fail("gs.histogram needs lo < hi, not %s and %s", given.lo, given.hi) end
+  reducer.bins, reducer.cells, reducer.edges = bins, reducer.cells * (bins + 2), {}
+  for i = 0, bins do reducer.edges[i + 1] = i < bins and lo + (hi - lo) * i / bins or hi end
+  return reducer
+end
+
+return estimates

@@ -1,0 +1,196 @@
+-- The reducers that take values as they come, without the weight.
+local arrays = require "gpusim.array"
+local check = require "gpusim.check"
+local common = require "gpusim.reducers.common"
+local native = require "gpusim.native"
+local primitives = require "gpusim.kernel.primitives"
+local records = require "gpusim.records"
+local types = require "gpusim.types"
+
+local raw = {}
+
+---@param reducer gpusim.Reducer
+---@param plan gpusim.Plan
+---@param channel gpusim.Channel
+---@param values_of fun(value: any): number[]
+---@param finish fun(cells: gpusim.Array, size: integer, shape: integer[]): table
+---@return gpusim.Output
+local function output(reducer, plan, channel, values_of, finish)
+  local name, counts = channel.name, reducer.kind == "count"
+  local guard = common.guard(name, plan)
+  local locate = counts and common.locator(reducer, name, plan, "", 0, 0)
+    or common.locator(reducer, name, plan, "v", 1, 1)
+  local handle = setmetatable({}, common.handle_class(name, function(_, ...)
+    local cell, value = locate(...)
+    local values = values_of(value)
+    for i in primitives.next_unrolled, #values, 0 do
+      if not guard.accepts(values[i]) then return end
+    end
+    primitives.reduce(channel, 0, cell, table.unpack(values))
+  end))
+  return {
+    name = name,
+    open = function() return handle end,
+    result = function(run)
+      local cells, present, size = common.read(channel, plan, run)
+      local shape = common.result_shape(reducer, plan, run)
+      local result = finish(cells, size, shape)
+      result.present = present and common.take(present, 1, shape)
+      return guard.report(run, result)
+    end,
+  }
+end
+
+local IDENTITIES = {
+  f64 = { sum = 0.0, min = math.huge, max = -math.huge },
+  i64 = { sum = 0, min = math.maxinteger, max = math.mininteger },
+}
+
+---An extreme to which nothing was added has the limit of its own type.
+---@param extremes gpusim.Array
+---@param element_type string
+---@param size integer
+---@return gpusim.Array
+local function clamped(extremes, element_type, size)
+  local least, greatest = table.unpack(types.ranges[element_type])
+  return arrays.array { type = element_type, shape = { size },
+    fill = function(i) return math.max(least, math.min(greatest, extremes:get(i))) end }
+end
+
+---@param reducer gpusim.Reducer
+---@param name string
+---@param plan gpusim.Plan
+---@return gpusim.Output
+local function number_output(reducer, name, plan)
+  local counts = reducer.kind == "count"
+  local operator = counts and "sum" or reducer.kind
+  local total_type = (counts or types.ranges[reducer.type]) and "i64" or "f64"
+  local field = { type = total_type, identity = IDENTITIES[total_type][operator] }
+  local item_type = total_type == "i64" and (operator == "sum" and "i64" or reducer.type) or nil
+  local what = ("the value for '%s'"):format(name)
+  return output(reducer, plan, common.channel(reducer, name, operator, { field }),
+    function(value) return { counts and 1 or records.number(value, item_type, what) } end,
+    function(cells, size, shape)
+      if item_type and item_type ~= "i64" then cells = clamped(cells, item_type, size) end
+      return { value = common.take(cells, 1, shape, reducer.type) }
+    end)
+end
+
+---@param kind string
+---@return fun(options?: gpusim.ReducerOptions): gpusim.Reducer
+local function number_reducer(kind)
+  return function(options) return (common.new(kind, options, {}, number_output)) end
+end
+
+raw.sum, raw.count = number_reducer("sum"), number_reducer("count")
+raw.min, raw.max = number_reducer("min"), number_reducer("max")
+
+---@param reducer gpusim.Reducer
+---@param name string
+---@param plan gpusim.Plan
+---@return gpusim.Output
+local function mean_output(reducer, name, plan)
+  local what = ("the value for '%s'"):format(name)
+  return output(reducer, plan, common.channel(reducer, name, "moments",
+    { { type = "f64", identity = 0 } }),
+    function(value) return { primitives.number(value, what) } end,
+    function(cells, size, shape)
+      local means, errors, spreads = native.finish_moments(cells, size)
+      return {
+        value = common.take(means, 1, shape, reducer.type),
+        stderr = common.take(errors, 1, shape, reducer.type),
+        stddev = common.take(spreads, 1, shape, reducer.type),
+        count = common.take(cells, 1, shape, "i64"),
+      }
+    end)
+end
+
+---@param options? gpusim.ReducerOptions
+---@return gpusim.Reducer
+function raw.mean(options)
+  local reducer = common.new("mean", options, {}, mean_output)
+  common.require_float_type(reducer)
+  return reducer
+end
+
+---@class gpusim.ModelReducer: gpusim.Reducer
+---@field keys? {name: string|integer, type?: string}[] of a record
+---@field fields gpusim.ChannelField[]
+---@field item_type? string
+---@field metatable? table
+---@field combine function
+
+---@param reducer gpusim.ModelReducer
+---@param name string
+---@param plan gpusim.Plan
+---@return gpusim.Output
+local function model_output(reducer, name, plan)
+  local keys, owner = reducer.keys, ("the reducer '%s'"):format(name)
+  local function values_of(value)
+    if keys then return records.values(value, keys, owner) end
+    return { records.number(value, reducer.item_type, "the value for " .. owner) }
+  end
+  local function value_of(values, skipped)
+    if not keys then return values[skipped + 1] end
+    local record = {}
+    for i in primitives.next_unrolled, #keys, 0 do record[keys[i].name] = values[skipped + i] end
+    return setmetatable(record, reducer.metatable)
+  end
+  local channel = common.channel(reducer, name, "model", reducer.fields)
+  function channel.combine(...)
+    primitives.blame(reducer.combine)
+    local values = { ... }
+    local combined = reducer.combine(value_of(values, 0), value_of(values, #values // 2))
+    return table.unpack(values_of(combined))
+  end
+  return output(reducer, plan, channel, values_of, function(cells, _, shape)
+    local values = {}
+    for i = 1, #reducer.fields do values[i] = common.take(cells, i, shape, reducer.type) end
+    return { value = value_of(values, 0) }
+  end)
+end
+
+---@param identity any
+---@param what string
+---@param element_type string?
+---@return gpusim.ChannelField
+local function identity_field(identity, what, element_type)
+  if type(identity) ~= "number" or identity ~= identity then
+    check.fail("%s must be a number, not %s", what, check.describe(identity))
+  end
+  if types.ranges[element_type] then identity = check.integer(identity, what) end
+  local is_whole = math.type(identity) == "integer" and (element_type or "i"):sub(1, 1) ~= "f"
+  return { type = is_whole and "i64" or "f64", identity = identity }
+end
+
+---@class gpusim.ModelReducerOptions: gpusim.ReducerOptions
+---@field identity number|table<any, number>
+---@field combine fun(a: any, b: any): any associative and commutative
+
+---@param options gpusim.ModelReducerOptions
+---@return gpusim.Reducer
+function raw.reducer(options)
+  local reducer, given = common.new("reducer", options, { "identity", "combine" }, model_output)
+  local identity = given.identity
+  reducer.combine = check.callable(given.combine, "the combine of gs.reducer")
+  reducer.item_type = types.ranges[reducer.type] and "i64" or nil
+  if type(identity) ~= "table" then
+    reducer.fields = { identity_field(identity, "the identity of gs.reducer", reducer.type) }
+    return reducer
+  end
+  reducer.keys, reducer.fields, reducer.metatable = {}, {}, getmetatable(identity)
+  for key, value in pairs(identity) do
+    if type(key) ~= "string" and math.type(key) ~= "integer" then
+      check.fail("the identity of gs.reducer cannot have %s as a key", check.describe(key))
+    end
+    local field = identity_field(value, ("'%s' in the identity of gs.reducer"):format(key),
+      reducer.type)
+    field.name = tostring(key)
+    table.insert(reducer.fields, field)
+    table.insert(reducer.keys, { name = key, type = reducer.item_type })
+  end
+  if #reducer.keys == 0 then check.fail("the identity of gs.reducer needs at least one field") end
+  return reducer
+end
+
+return raw

@@ -1,0 +1,178 @@
+---@meta gpusim.native
+-- luacheck: no unused args
+
+---@class gpusim.native
+---@field version string
+---@field math table<string, fun(a: number, b?: number): number> by the name of the IR's operation
+local native = {}
+
+---@return number seconds
+function native.clock() end
+
+---Raises an error if the file cannot be read or parsed.
+---@param path string
+---@return function
+function native.load_file(path) end
+
+---A message handler that points an error at the user's code.
+---@param problem any
+---@return any
+function native.locate(problem) end
+
+---@param x number
+---@return number
+function native.f32(x) end
+
+-- Compiling
+
+---Where a channel's cells live. Its list part has the type of each field.
+---@class gpusim.Placement
+---@field layout string
+---@field copies integer 0 for one a block
+
+---@class gpusim.Compilation
+---@field program userdata
+---@field source string
+---@field kernel string its name
+---@field block integer
+---@field row_limit integer the most rows that a launch may have
+---@field params gpusim.Param[]
+---@field arrays gpusim.Array[]
+---@field array_names string[]
+---@field channels gpusim.Channel[]
+---@field placements gpusim.Placement[]
+---@field dependencies table
+---@field warnings table<string, string>
+---@field loaded? userdata
+---@field blocks integer
+
+---@param request table
+---@return gpusim.Compilation
+function native.compile(request) end
+
+---Whether all that a kernel took from the Lua state is still as it was.
+---@param dependencies table
+---@return boolean
+function native.dependencies_hold(dependencies) end
+
+---@param program userdata
+---@return string ir
+function native.dump(program) end
+
+---@param program userdata
+---@param kernel string
+---@param arch string
+---@return {ptx: string, cubin: string, kernels: table[]}
+function native.build(program, kernel, arch) end
+
+-- Running
+
+---@param kind "cuda"|"cpu"
+---@param threads? integer
+---@return userdata? device
+---@return string name or else the problem
+---@return string? arch
+function native.open_device(kind, threads) end
+
+---@param device userdata
+---@return string?
+function native.take_warning(device) end
+
+---@param device userdata
+---@param program userdata
+---@param kernel string
+---@return userdata loaded
+---@return integer blocks the most that a launch has
+---@return boolean is_cached
+function native.load(device, program, kernel) end
+
+---Raises the failure of the lowest sample that failed.
+---@param loaded userdata
+---@param job table
+---@return number seconds
+function native.launch(loaded, job) end
+
+-- Random numbers
+
+---@param name string
+---@param seed integer
+---@param stream integer
+---@return userdata
+function native.new_generator(name, seed, stream) end
+
+---@param generator userdata
+---@param row integer
+function native.start_row(generator, row) end
+
+---@param generator userdata
+---@param bits integer
+---@return number
+function native.uniform(generator, bits) end
+
+---@param generator userdata
+---@param count integer
+---@return integer
+function native.random_integer(generator, count) end
+
+-- Statistics. `size` is the number of cells in one batch.
+
+---@param offsets gpusim.Array
+---@return integer rows
+---@return boolean has_single_row
+function native.check_offsets(offsets) end
+
+---Adds a range of rows to `counts`, whose shape is {segments or 1, batches}.
+---@param counts gpusim.Array
+---@param first integer
+---@param count integer
+---@param offsets? gpusim.Array|false
+function native.count_rows(counts, first, count, offsets) end
+
+---With `counts`, rows that added nothing count as zeros.
+---@param cells gpusim.Array
+---@param size integer
+---@param counts? gpusim.Array
+---@return gpusim.Array means
+---@return gpusim.Array errors
+---@return gpusim.Array spreads
+function native.finish_moments(cells, size, counts) end
+
+---@param cells gpusim.Array
+---@param size integer
+---@param counts gpusim.Array
+---@return gpusim.Array means
+---@return gpusim.Array errors
+function native.finish_batches(cells, size, counts) end
+
+---@param cells gpusim.Array
+---@param size integer
+---@param pairs_count integer
+---@param rows integer
+---@return gpusim.Array means
+---@return gpusim.Array errors
+function native.finish_contrasts(cells, size, pairs_count, rows) end
+
+---@param values gpusim.Array
+---@return number
+function native.root_sum_of_squares(values) end
+
+---Copies runs of `run` cells of one field, which start `stride` apart, from cell `first` (from 0).
+---@param cells gpusim.Array
+---@param field integer
+---@param shape integer[]
+---@param first? integer
+---@param run? integer
+---@param stride? integer
+---@return gpusim.Array
+function native.slice(cells, field, shape, first, run, stride) end
+
+---Sorts a collector's records `from` (from 0) up to `to` by sample, and returns a column of all up
+---to `to` for each field.
+---@param words gpusim.Array
+---@param from integer
+---@param to integer
+---@param field_types string[]
+---@return gpusim.Array[]
+function native.sorted_records(words, from, to, field_types) end
+
+return native
