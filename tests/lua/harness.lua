@@ -1,0 +1,145 @@
+-- The harness of the Lua tests. run_lua calls `main`; a test script does `require "harness"`.
+local tests_folder = ...
+local check = require "gpusim.check"
+local gs = require "gpusim"
+local native = require "gpusim.native"
+local session = require "gpusim.session"
+
+local t = { backend = arg[1] or "cpu", source_folder = tests_folder .. "/.." }
+package.loaded.harness = t
+package.path = tests_folder .. "/lua/?.lua;" .. package.path
+
+local SKIPPED = 77
+local tests = {}
+
+function t.test(name, body) tests[#tests + 1] = { name = name, body = body } end
+
+local function plain(value)
+  return require("gpusim.array").is_array(value) and value:tolist() or value
+end
+
+-- The place where two values first differ, or nil.
+local function difference(actual, expected, is_same, path)
+  if type(expected) == "table" then actual = plain(actual) end
+  if type(actual) ~= "table" or type(expected) ~= "table" then
+    if is_same(actual, expected) then return nil end
+    local function shown(x)
+      return math.type(x) == "float" and ("%.17g"):format(x) or check.describe(x)
+    end
+    return ("%sgot %s, expected %s"):format(path == "" and "" or path .. ": ", shown(actual),
+      shown(expected))
+  end
+  for _, keys in ipairs { expected, actual } do
+    for key in pairs(keys) do
+      local found = difference(actual[key], expected[key], is_same, ("%s[%s]"):format(path, key))
+      if found then return found end
+    end
+  end
+end
+
+local function compare(actual, expected, is_same, what)
+  local found = difference(actual, expected, is_same, what or "")
+  if found then error(found, 3) end
+end
+
+local function both_nan(a, b) return a ~= a and b ~= b end
+
+-- Deep. An array equals the list of its cells.
+function t.equal(actual, expected, what)
+  compare(actual, expected, function(a, b) return a == b or both_nan(a, b) end, what)
+end
+
+function t.near(actual, expected, tolerance, what)
+  compare(actual, expected, function(a, b)
+    return a == b or both_nan(a, b) or math.type(a) and math.type(b)
+      and math.abs(a - b) <= tolerance
+  end, what)
+end
+
+-- Deep, to rounding: within `tolerance` times the larger of 1 and the expected value.
+function t.close(actual, expected, tolerance, what)
+  compare(actual, expected, function(a, b)
+    return a == b or both_nan(a, b)
+      or math.type(a) and math.type(b) and math.abs(a - b) <= (tolerance or 1e-12) * math.max(1,
+        math.abs(b))
+  end, what)
+end
+
+-- An estimate lies within four of its standard errors, which must be positive.
+function t.consistent(estimate, expected, what)
+  if not (estimate.stderr > 0 and math.abs(estimate.value - expected) <= 4 * estimate.stderr) then
+    error(("%s: got %.10g +- %.2g, expected %.10g"):format(what or "the estimate", estimate.value,
+      estimate.stderr, expected), 2)
+  end
+end
+
+-- The function raises an error with each of these plain substrings. Returns the message.
+function t.fails(body, ...)
+  local has_finished, problem = xpcall(body, native.locate)
+  if has_finished then error("expected an error", 2) end
+  local message = type(problem) == "table" and (problem.message or problem.usage)
+    or tostring(problem)
+  for _, part in ipairs { ... } do
+    if not message:find(part, 1, true) then
+      error(("expected '%s' in the error: %s"):format(part, message), 2)
+    end
+  end
+  return message
+end
+
+-- Calls `body` with some of the session's settings changed, such as backend or block.
+function t.with(settings, body)
+  local outer = session.settings
+  session.settings = setmetatable(settings, { __index = outer })
+  local _ <close> = setmetatable({}, { __close = function() session.settings = outer end })
+  return body()
+end
+
+-- Runs a model, given as its table of keys, on stream 0.
+function t.run(keys, options)
+  options = options or {}
+  options.stream = options.stream or 0
+  return gs.run(gs.model(keys), options)
+end
+
+-- The model that a file under examples/ returns, with these -D options.
+function t.example(name, defines)
+  local texts = {}
+  for key, value in pairs(defines or {}) do texts[key] = tostring(value) end
+  return t.with({ defines = texts }, function()
+    return dofile(("%s/examples/%s.lua"):format(t.source_folder, name))
+  end)
+end
+
+-- What gpusimc would make of a model. With `build`, also NVRTC's PTX and register counts.
+function t.compile(model, build)
+  local compilation = require("gpusim.command").compile(model, "sm_90")
+  return compilation, build and native.build(compilation.program, compilation.kernel, "sm_90")
+end
+
+t.notes = {}
+
+function t.main()
+  session.settings.backend = t.backend
+  session.settings.note = function(text) table.insert(t.notes, text) end
+  if t.backend == "cuda" and not native.open_device("cuda") then
+    print("skipped: there is no CUDA device")
+    return SKIPPED
+  end
+  dofile(arg[0])
+  local failed, only = 0, os.getenv("GPUSIM_TEST") or ""
+  for _, test in ipairs(tests) do
+    if test.name:find(only, 1, true) then
+      local has_passed, problem = xpcall(test.body, native.locate)
+      if not has_passed then
+        failed = failed + 1
+        print(("FAILED %s\n%s\n"):format(test.name, type(problem) == "table"
+          and (problem.message or problem.usage) or problem))
+      end
+    end
+  end
+  if #tests > 0 then print(("%d of %d tests failed"):format(failed, #tests)) end
+  return failed > 0 and 1 or 0
+end
+
+return t
