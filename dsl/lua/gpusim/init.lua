@@ -6,6 +6,7 @@ local native = require "gpusim.native"
 local options = require "gpusim.options"
 local primitives = require "gpusim.kernel.primitives"
 local raw = require "gpusim.reducers.raw"
+local session = require "gpusim.session"
 local special = native.math
 
 ---@class gpusim
@@ -73,6 +74,10 @@ function gs.unroll(first, last)
   return primitives.next_unrolled, check.integer(last, "the last of gs.unroll"),
     check.integer(first, "the first of gs.unroll") - 1
 end
+
+---The folder of `-o`, where a `drive` may write files of its own; nil without that option.
+---@return string?
+function gs.output_folder() return session.settings.output_folder end
 
 local names = {}
 for name in pairs(gs) do names[#names + 1] = name end
