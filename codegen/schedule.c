@@ -1,5 +1,7 @@
 #include "codegen/schedule.h"
 
+#include "codegen/passes.h"
+
 #include <inttypes.h>
 
 enum {
@@ -83,7 +85,7 @@ static void place_on_gpu(gs_context *context, gs_ir_reducer *reducer, gs_schedul
   if (reducer->layout == GS_LAYOUT_REGISTERS && reducer->cells > MOST_REGISTER_CELLS)
     gs_throw(context,
              "reducer '%s' has %" PRId64 " cells, and the layout \"registers\" holds at most %d; "
-                                         "use \"auto\", \"shared\" or \"global\"",
+             "use \"auto\", \"shared\" or \"global\"",
              reducer->name, reducer->cells, MOST_REGISTER_CELLS);
   if (reducer->layout == GS_LAYOUT_SHARED)
     place_in_shared(reducer, schedule, limit - schedule->shared_bytes);
@@ -117,6 +119,13 @@ static int find_walk(const gs_region *body) {
     if (node->op == GS_OP_BLOCK && node->body->nodes.items[0]->is_walk) return i;
   }
   return -1;
+}
+
+// A run's cell is always the open segment's, so the body need not compute it.
+static void forget_run_cell(gs_node *node, void *data) {
+  gs_program *program = data;
+  if (node->op == GS_OP_REDUCE && program->reducers.items[node->slot].layout == GS_LAYOUT_RUN)
+    node->operands.items[1] = gs_ir_integer(program, 0);
 }
 
 static void note_segment_use(gs_node *node, void *is_used) {
@@ -164,6 +173,9 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
     else
       place_on_cpu(reducer);
   }
+  gs_ir_walk(program->body, forget_run_cell, program);
+  gs_remove_dead_code(program, program->body);
+  schedule.walk = find_walk(program->body);
   schedule.block = schedule.shared_bytes > NARROW_BLOCK_BYTES ? WIDE_BLOCK : DEFAULT_BLOCK;
   if (target.block) schedule.block = target.block;
   if (target.is_cuda && schedule.walk >= 0) park_scalars(program, &schedule, limit);

@@ -3,6 +3,7 @@
 #include "codegen/emit.h"
 #include "support/text.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -14,7 +15,7 @@ enum {
   SHORTEST_SPLIT_SPAN = 64,
   SPANS_A_THREAD = 8, // evens out segments whose rows cost more than others'
 };
-static const uint64_t LONGEST_LAUNCH = 1 << 30;
+static const uint64_t MOST_ROWS = 1 << 30; // in one launch
 
 static bool find_kernel(gs_launcher *l, gs_kernel **kernel, const char *name, int shared_bytes,
                         gs_status *status) {
@@ -123,24 +124,38 @@ static bool fold(gs_launcher *l, const gs_launch *launch, size_t size, gs_status
   return !l->report_combine || gs_kernel_launch(l->report_combine, 1, launch, size, status);
 }
 
+static bool read_failure(gs_launcher *l, const gs_launch *launch, gs_failure *failure,
+                         gs_status *status) {
+  gs_control control;
+  if (!gs_device_download(l->device, &control, l->control, sizeof control, status)) return false;
+  const u64 *words = control.failure;
+  failure->has_sample = words[0] != GS_NO_ROW;
+  failure->has_happened = failure->has_sample || control.combine_failure != GS_NO_ROW;
+  failure->row = (l->program->has_segments ? control.first_row : launch->first) +
+                 (words[0] >> 32) / l->program->lanes;
+  failure->site = (u32)(failure->has_sample ? words[0] : control.combine_failure);
+  failure->values[0].bits = words[2] << 32 | (u32)words[1];
+  failure->values[1].bits = words[4] << 32 | (u32)words[3];
+  return true;
+}
+
 bool gs_launcher_run(gs_launcher *launcher, gs_launch *arguments, size_t size, gs_failure *failure,
                      double *seconds, gs_status *status) {
   gs_launcher *l = launcher;
   uint64_t end = arguments->first + arguments->count;
+  uint64_t longest = smaller(MOST_ROWS, 2 * MOST_ROWS / l->program->lanes);
   memcpy((void *)&arguments->control, &l->control, sizeof l->control);
-  if (!fill_bytes(l, offsetof(gs_control, failure), 0xFF, sizeof *failure, status)) return false;
-  failure->row = GS_NO_ROW;
-  while (arguments->first < end && failure->row == GS_NO_ROW) {
-    arguments->count =
-        smaller(end - arguments->first, LONGEST_LAUNCH - arguments->first % LONGEST_LAUNCH);
+  if (!fill_bytes(l, 0, 0xFF, sizeof(gs_control), status)) return false;
+  while (arguments->first < end) {
+    arguments->count = smaller(end - arguments->first, longest - arguments->first % longest);
     if (!launch_chunk(l, arguments, size, status)) return false;
+    if (arguments->first + arguments->count == end) break;
+    if (!read_failure(l, arguments, failure, status)) return false;
+    if (failure->has_happened) return true;
     arguments->first += arguments->count;
-    if (arguments->first < end &&
-        !gs_device_download(l->device, failure, l->control, sizeof *failure, status))
-      return false;
   }
   return fold(l, arguments, size, status) && gs_device_stop_timer(l->device, seconds, status) &&
-         gs_device_download(l->device, failure, l->control, sizeof *failure, status);
+         read_failure(l, arguments, failure, status);
 }
 
 static void add_number(gs_text *text, gs_type type, gs_word word) {
@@ -156,7 +171,7 @@ static void add_number(gs_text *text, gs_type type, gs_word word) {
 const char *gs_failure_text(gs_context *context, const gs_program *program, gs_failure failure,
                             uint32_t stream) {
   const gs_site *site = &program->sites.items[failure.site];
-  bool has_sample = failure.row != GS_NO_ROW - 1;
+  bool has_sample = failure.has_sample;
   gs_text text = {.context = context};
   gs_text_format(&text, "%s: ", gs_span_position(context, site->span));
   for (const char *c = site->message; *c; c++) {
@@ -170,9 +185,9 @@ const char *gs_failure_text(gs_context *context, const gs_program *program, gs_f
   if (!has_sample)
     gs_text_add(&text, " (in a reducer's combine)");
   else if (stream > 0)
-    gs_text_format(&text, " (sample %llu, stream %u)", failure.row + 1, stream);
+    gs_text_format(&text, " (sample %" PRIu64 ", stream %u)", failure.row + 1, stream);
   else
-    gs_text_format(&text, " (sample %llu)", failure.row + 1);
+    gs_text_format(&text, " (sample %" PRIu64 ")", failure.row + 1);
   gs_text_format(&text, "%s%s", gs_span_excerpt(context, site->span), site->calls);
   return gs_text_string(&text);
 }

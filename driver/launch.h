@@ -6,6 +6,13 @@
 #include "runtime/runtime.h"
 #include "templates/launch.h"
 
+typedef struct gs_failure {
+  bool has_happened, has_sample;
+  uint64_t row;
+  uint32_t site;
+  gs_word values[2];
+} gs_failure;
+
 typedef struct gs_launcher {
   gs_device *device;
   const gs_program *program;

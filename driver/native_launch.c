@@ -166,7 +166,7 @@ static int launch(lua_State *L) {
   if (is_fresh) clear_outputs(L, k, arguments);
   if (!gs_launcher_run(&k->launcher, arguments, size, &report.failure, &seconds, &status))
     gs_native_fail(L, status.message);
-  if (report.failure.row != GS_NO_ROW) {
+  if (report.failure.has_happened) {
     if (!gs_protect(&report.context, push_failure, &report)) lua_pushliteral(L, "out of memory");
     gs_context_free(&report.context);
     return lua_error(L);

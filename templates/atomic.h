@@ -6,8 +6,12 @@
 
 #ifdef __CUDACC__
 
+// In a kernel with any fence, atomicAdd waits for an answer that nobody reads; `red` does not.
 GS_FN void gs_atomic_add_f64(double *to, double value) {
-  atomicAdd(to, value);
+  if (__isShared(to))
+    atomicAdd(to, value);
+  else
+    asm volatile("red.global.add.f64 [%0], %1;" ::"l"(__cvta_generic_to_global(to)), "d"(value));
 }
 GS_FN i64 gs_atomic_add_i64(i64 *to, i64 value) {
   return (i64)atomicAdd((u64 *)to, (u64)value);
@@ -18,6 +22,9 @@ GS_FN u64 gs_atomic_read(const u64 *from) {
 GS_FN u64 gs_atomic_swap_if(u64 *to, u64 expected, u64 value) {
   return atomicCAS(to, expected, value);
 }
+GS_FN void gs_atomic_lower(u64 *to, u64 value) {
+  atomicMin(to, value);
+}
 GS_FN void gs_fence(void) {
   __threadfence();
 }
@@ -27,6 +34,7 @@ GS_FN void gs_pause(void) {
 
 #else
 
+#include <string.h>
 #include <threads.h>
 
 GS_FN i64 gs_atomic_add_i64(i64 *to, i64 value) {
@@ -47,6 +55,11 @@ GS_FN void gs_atomic_add_f64(double *to, double value) {
     seen.bits = gs_atomic_read((u64 *)to);
     sum.f64 = seen.f64 + value;
   } while (gs_atomic_swap_if((u64 *)to, seen.bits, sum.bits) != seen.bits);
+}
+
+GS_FN void gs_atomic_lower(u64 *to, u64 value) {
+  for (u64 seen = gs_atomic_read(to); value < seen; seen = gs_atomic_read(to))
+    gs_atomic_swap_if(to, seen, value);
 }
 
 GS_FN void gs_fence(void) {
@@ -73,9 +86,22 @@ GS_FN void gs_unlock(u64 *lock) {
   gs_atomic_swap_if(lock, 1, 0);
 }
 
-// Copies a value made of 8-byte words past the caches, for use under a lock.
-GS_FN void gs_copy_words(void *to, const void *from, int bytes) {
-  for (int i = 0; i < bytes / 8; i++) ((volatile u64 *)to)[i] = ((const volatile u64 *)from)[i];
+// These move a value made of 8-byte words past the caches, for use under a lock.
+GS_FN void gs_write_words(void *to, const void *from, int bytes) {
+  GS_UNROLL
+  for (int i = 0; i < bytes / 8; i++) {
+    u64 word;
+    memcpy(&word, (const u64 *)from + i, 8);
+    ((volatile u64 *)to)[i] = word;
+  }
+}
+
+GS_FN void gs_read_words(void *to, const void *from, int bytes) {
+  GS_UNROLL
+  for (int i = 0; i < bytes / 8; i++) {
+    u64 word = ((const volatile u64 *)from)[i];
+    memcpy((u64 *)to + i, &word, 8);
+  }
 }
 
 #endif

@@ -48,10 +48,8 @@ GS_ENTRY(gs_fold) {
 
 #if GS_COMBINE_CAN_FAIL
 GS_ENTRY(gs_report_combine) {
-  gs_failure *failure = &GS_ARGS->launch.control->failure;
-  if (GS_THREAD_NUMBER > 0 || gs_combine_failure == 0) return;
-  failure->row = GS_NO_ROW - 1;
-  failure->site = gs_combine_failure - 1;
+  if (GS_THREAD_NUMBER > 0) return;
+  GS_ARGS->launch.control->combine_failure = gs_combine_failure - 1;
   gs_combine_failure = 0;
 }
 #endif

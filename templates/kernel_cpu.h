@@ -6,7 +6,7 @@ GS_ENTRY(GS_KERNEL) {
   gs_thread thread = {&args}, *t = &thread;
   u32 start = args.launch.count * block / blocks;
   u32 end = args.launch.count * (block + 1) / blocks;
-  if (start == end || gs_failed_before(&args.launch, gs_row_at(&args.launch, start))) return;
+  if (start == end || gs_failed_before(&args.launch, start)) return;
   GS_REDUCERS(GS_BEGIN_REDUCER)
   for (u32 i = start; i < end; i++)
     if (!gs_run_sample(t, gs_row_at(&args.launch, i), 0)) break;

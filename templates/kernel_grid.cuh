@@ -20,7 +20,7 @@ GS_ENTRY(GS_KERNEL) {
       gs_run_sample(t, gs_row_at(launch, i + k * stride), &inputs[k]);
   }
 #endif
-#pragma unroll 1
+  GS_NO_UNROLL
   for (; i < count; i += stride) {
     gs_inputs inputs = gs_fetch(t, gs_row_at(launch, i));
     if (!gs_run_sample(t, gs_row_at(launch, i), &inputs)) break;

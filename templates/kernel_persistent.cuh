@@ -14,7 +14,7 @@ GS_FN void gs_claim_lot(const gs_launch *launch, gs_lot *lot) {
   u32 size = (count - lot->end) / ((u32)GS_THREAD_COUNT / GS_WARP * 8);
   size = min(max(size, GS_WARP), LARGEST_LOT);
   u32 start = count;
-  if (gs_warp_lane() == 0 && !gs_failed_before(launch, GS_NO_ROW - 1))
+  if (gs_warp_lane() == 0 && !gs_failed_before(launch, count))
     start = atomicAdd(&launch->control->claimed, size);
   lot->next = min(__shfl_sync(GS_ALL_LANES, start, 0), count);
   lot->end = min(lot->next + size, count);

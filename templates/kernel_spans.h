@@ -29,6 +29,7 @@ GS_FN void gs_close_segment(gs_thread *t, const gs_span *span) {
 }
 
 GS_FN void gs_seek_row(gs_thread *t, const gs_span *span, u64 row) {
+  GS_NO_UNROLL
   while (t->segment_end <= row) gs_close_segment(t, span);
 }
 
@@ -91,10 +92,11 @@ GS_ENTRY(GS_KERNEL) {
   GS_EACH_TASK(task, tasks) {
     gs_span span = {0, 0, 0, 0};
     if (task < tasks) span = gs_span_at(launch, task / GS_LANES);
-    if (gs_failed_before(launch, span.row)) span.end_row = span.row;
+    if (gs_failed_before(launch, gs_rank(launch, span.row, 0))) span.end_row = span.row;
     t->lane = task % GS_LANES;
     gs_open_segment(t, span.segment, gs_offset(launch, span.segment));
     gs_run_rows(t, &span);
+    GS_NO_UNROLL
     while (t->segment < span.end_segment) gs_close_segment(t, &span);
     gs_leave_span(t, t->segment * GS_LANES + t->lane);
   }

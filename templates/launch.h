@@ -4,22 +4,22 @@
 
 #include "templates/philox.h"
 
-enum { GS_FAILURE_VALUES = 2 };
 #define GS_NO_ROW (~0ULL)
 
-typedef struct gs_failure {
-  u64 row; // GS_NO_ROW while all is well
-  u64 site;
-  gs_word values[GS_FAILURE_VALUES];
-} gs_failure;
+// Every back end reports the failure of the lowest sample, and finds it without a lock: each word
+// has the sample's rank within its launch in its upper half, and is lowered atomically. The lower
+// halves hold the site, and then two 64-bit values. All bits are set while all is well.
+enum { GS_FAILURE_WORDS = 5 };
 
 typedef struct gs_control {
-  gs_failure failure; // of the lowest row that failed
-  u32 claimed;        // samples handed out so far by a persistent kernel
+  u64 failure[GS_FAILURE_WORDS];
+  u64 first_row;       // of the launch, if it has segments
+  u64 combine_failure; // the site of a failure in a model's combine, which belongs to no sample
+  u32 claimed;         // samples handed out so far by a persistent kernel
 } gs_control;
 
-// A row is a sample's index less 1. A launch has at most 2^30 rows. Without segments they share
-// their upper 32 bits, which spares the inner loop all 64-bit counting.
+// A row is a sample's index less 1. A launch has at most 2^30 rows, and 2^31 with their lanes.
+// Without segments they share their upper 32 bits, which spares the inner loop all 64-bit counting.
 typedef struct gs_launch {
   u64 first, count; // rows; with segments, positions on the merge path
   gs_control *control;

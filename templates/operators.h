@@ -118,9 +118,9 @@ GS_FN void gs_moments_merge(gs_moments_cell *to, gs_moments_cell value) {
   GS_FN void op##_merge(op##_cell *to, op##_cell value) {                                          \
     u64 *lock = gs_lock(to);                                                                       \
     op##_cell total;                                                                               \
-    gs_copy_words(&total, to, sizeof total);                                                       \
+    gs_read_words(&total, to, sizeof total);                                                       \
     total = op##_combine(total, value);                                                            \
-    gs_copy_words(to, &total, sizeof total);                                                       \
+    gs_write_words(to, &total, sizeof total);                                                      \
     gs_unlock(lock);                                                                               \
   }
 

@@ -12,6 +12,7 @@ typedef unsigned long long u64;
 #ifdef __CUDACC__
 #define GS_FN __device__ __forceinline__
 #define GS_DATA __device__
+#define GS_NO_UNROLL _Pragma("unroll 1")
 #define GS_UNROLL _Pragma("unroll")
 #define GS_INFINITY __longlong_as_double(0x7ff0000000000000LL)
 #define GS_NAN __longlong_as_double(0x7ff8000000000000LL)
@@ -21,6 +22,7 @@ typedef unsigned long long u64;
 #include <stdbool.h>
 #define GS_FN static inline __attribute__((always_inline))
 #define GS_DATA static
+#define GS_NO_UNROLL
 #define GS_UNROLL _Pragma("GCC unroll 16")
 #define GS_INFINITY ((double)INFINITY)
 #define GS_NAN ((double)NAN)

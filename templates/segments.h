@@ -95,6 +95,7 @@ GS_ENTRY(gs_partition) {
   for (u64 i = GS_THREAD_NUMBER; i < (launch->spans + 1) * GS_LANES; i += GS_THREAD_COUNT) {
     u64 segment = gs_segments_ended_before(launch, gs_span_position(launch, i / GS_LANES));
     u64 cell = segment * GS_LANES + i % GS_LANES;
+    if (i == 0) launch->control->first_row = launch->first - segment;
     if (i % GS_LANES == 0) launch->span_segments[i / GS_LANES] = segment;
     if (segment != begun && segment < launch->segments) {
       GS_RUNS(GS_CLEAR_RUN)

@@ -18,7 +18,8 @@ typedef struct gs_thread {
   u64 segment, segment_start, segment_end;
   u32 lane;
   GS_RNG rng;
-  gs_failure failure;
+  u32 failure_site;
+  gs_word failure_values[2];
   GS_REDUCERS(GS_DECLARE_REDUCER)
 } gs_thread;
 
@@ -70,9 +71,9 @@ GS_FN gs_word gs_from_f32(float value) {
 }
 
 GS_FN gs_flow gs_fail_with_two(gs_thread *t, u32 site, gs_word first, gs_word second) {
-  t->failure.site = site;
-  t->failure.values[0] = first;
-  t->failure.values[1] = second;
+  t->failure_site = site;
+  t->failure_values[0] = first;
+  t->failure_values[1] = second;
   return GS_FAILED;
 }
 
@@ -83,26 +84,27 @@ GS_FN gs_flow gs_fail(gs_thread *t, u32 site) {
   return gs_fail_with(t, site, gs_from_integer(0));
 }
 
-GS_FN bool gs_failed_before(const gs_launch *launch, u64 row) {
-  return gs_atomic_read(&launch->control->failure.row) <= row;
+GS_FN u32 gs_rank(const gs_launch *launch, u64 row, u32 lane) {
+  return ((u32)row - (u32)(launch->offsets ? launch->control->first_row : launch->first)) *
+             GS_LANES +
+         lane;
 }
 
-// Keeps the failure of the lowest row, so that every back end reports the same one.
+GS_FN bool gs_failed_before(const gs_launch *launch, u32 rank) {
+  return gs_atomic_read(launch->control->failure) >> 32 < rank;
+}
+
 GS_FN void gs_report_failure(gs_thread *t) {
   const gs_launch *launch = &t->args->launch;
-  volatile gs_failure *kept = &launch->control->failure;
-  u64 *lock = &gs_locks[0];
-  do {
-    if (gs_failed_before(launch, t->row)) return;
-  } while (gs_atomic_swap_if(lock, 0, 1) != 0);
-  gs_fence();
-  if (t->row < kept->row) {
-    kept->row = t->row;
-    kept->site = t->failure.site;
-    kept->values[0].bits = t->failure.values[0].bits;
-    kept->values[1].bits = t->failure.values[1].bits;
-  }
-  gs_unlock(lock);
+  const u64 rank = gs_rank(launch, t->row, t->lane);
+  if (gs_failed_before(launch, rank)) return;
+  const u64 first = t->failure_values[0].bits;
+  const u64 second = t->failure_values[1].bits;
+  const u32 halves[GS_FAILURE_WORDS] = {t->failure_site, (u32)first, (u32)(first >> 32),
+                                        (u32)second, (u32)(second >> 32)};
+  GS_UNROLL
+  for (int i = 0; i < GS_FAILURE_WORDS; i++)
+    gs_atomic_lower(launch->control->failure + i, rank << 32 | halves[i]);
 }
 
 GS_REDUCERS(GS_DEFINE_REDUCER)

@@ -13,8 +13,10 @@ GS_FN float gs_word_to_f32(u32 word, int bits) {
   return number.value - (1 - 0.5F / (float)(1U << bits));
 }
 
+// Past 32 bits, k is the top of the first word and all of the second, which then needs no shift.
 GS_FN double gs_words_to_f64(u64 words, int bits) {
-  gs_word number = {0x3ff0000000000000ULL | words >> (64 - bits) << (52 - bits)};
+  u64 k = bits > 32 ? words >> (96 - bits) << 32 | (u32)words : words >> (64 - bits);
+  gs_word number = {0x3ff0000000000000ULL | k << (52 - bits)};
   return number.f64 - (1 - 0.5 / (double)(1ULL << bits));
 }
 

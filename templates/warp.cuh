@@ -39,7 +39,7 @@ GS_FN bool gs_is_identity(typename Op::cell value) {
 // The total ends up in lane 0.
 template <class Op>
 GS_FN typename Op::cell gs_warp_total(typename Op::cell value) {
-#pragma unroll 1
+  GS_NO_UNROLL
   for (u32 distance = GS_WARP / 2; distance > 0; distance /= 2) {
     typename Op::cell other = gs_shuffle(value, gs_warp_lane() + distance);
     if (gs_warp_lane() < distance) value = Op::combine(value, other);
@@ -51,7 +51,7 @@ GS_FN typename Op::cell gs_warp_total(typename Op::cell value) {
 template <class Op>
 GS_FN typename Op::cell gs_block_total(typename Op::cell value) {
   __shared__ typename Op::cell warp_totals[GS_BLOCK / GS_WARP];
-#pragma unroll 1
+  GS_NO_UNROLL
   for (int level = 0; level < 2; level++) {
     value = gs_warp_total<Op>(value);
     if (level == 1) break;

@@ -1,0 +1,57 @@
+"""Plain Monte Carlo beside a hand-written kernel, histograms, and the time to compile."""
+
+import json
+import math
+import os
+import tempfile
+from typing import Sequence
+
+from common import BENCH, ROOT, build_baseline, output_of, print_table, run_model
+
+EXACT = (100 * math.atan(25)) ** 6
+SAMPLES = 2e9
+
+
+def product_peak() -> None:
+    by_hand = build_baseline(BENCH / "plain/by_hand.cu", "--use_fast_math")
+    rows = []
+    for real, mode in [("f32", "fast"), ("f64", "exact")]:
+        model = BENCH / "plain/product_peak.lua"
+        run = run_model(BENCH / "timed.lua", model=model, real=real, math=mode, samples=SAMPLES)
+        integral, seconds = run["results"]["integral"], run["results"]["seconds"]["value"]
+        hand = json.loads(output_of([by_hand, real, SAMPLES]))
+        pulls = [(each["value"] - EXACT) / each["stderr"] for each in (integral, hand)]
+        rates = [SAMPLES / seconds, SAMPLES / hand["seconds"]]
+        rows.append([f"{real}, {mode}", *rates, rates[0] / rates[1], *pulls])
+    header = ["floats", "gpusim", "by hand", "ratio", "gpusim's pull", "by hand's pull"]
+    print_table(f"The product peak on {run['device']}, samples/s", header, rows)
+
+
+def histograms() -> None:
+    rows = []
+    for layout in ["auto", "global", "replicated(32)"]:
+        row: list[object] = [layout]
+        for hot, samples in [(0.0, 1e9), (0.9, 1e10 if layout == "auto" else 1e9)]:
+            model = BENCH / "plain/histogram.lua"
+            run = run_model(
+                BENCH / "timed.lua", model=model, layout=layout, hot=hot, samples=samples, repeats=3
+            )
+            row.append(samples / run["results"]["seconds"]["value"])
+        expected = 0.1 * 0.9
+        rows.append([*row, run["results"]["spectrum"]["value"][0] / expected - 1])
+    header = ["layout", "even", "90% in one bin", "that bin's relative error"]
+    print_table("A 256-bin histogram, samples/s", header, rows)
+
+
+def compile_times() -> None:
+    with tempfile.TemporaryDirectory() as cache:
+        env = {**os.environ, "XDG_CACHE_HOME": cache}
+        runs = [run_model(ROOT / "examples/01_pi.lua", env=env) for _ in range(2)]
+    rows = [[run["cached"], run["seconds"]["compile"], run["seconds"]["total"]] for run in runs]
+    print_table("The first lesson, seconds", ["cached", "compile", "total"], rows)
+
+
+def main(_arguments: Sequence[str]) -> None:
+    product_peak()
+    histograms()
+    compile_times()
