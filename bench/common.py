@@ -16,11 +16,11 @@ def output_of(command: Sequence[object], env: Optional[Mapping[str, str]] = None
 
 
 def run_model(
-    model: Path, *flags: object, env: Optional[Mapping[str, str]] = None, **defines: object
+    path: Path, *flags: object, env: Optional[Mapping[str, str]] = None, **defines: object
 ) -> Any:
     """Runs a model on the GPU and returns its JSON. Keyword arguments become -D options."""
     options = [f"-D{name}={value}" for name, value in defines.items()]
-    command = [BUILD / "gpusim-run", model, "--backend", "cuda", "--json", *flags, *options]
+    command = [BUILD / "gpusim-run", path, "--backend", "cuda", "--json", *flags, *options]
     return json.loads(output_of(command, env))
 
 

@@ -222,10 +222,11 @@ local function output(reducer, name, plan)
     weigh = estimator.weigh,
     close = estimator.close,
     result = function(run)
+      local is_unused = not run.read(estimator.channel)
+        and (guard.report(run, {}).nonfinite or 0) == 0
+      if is_integral and is_unused then return nil end
       local shape = common.result_shape(reducer, plan, run)
-      local result = guard.report(run, shaped_result(reducer, shape, estimator.finish(run)))
-      local is_unused = not run.read(estimator.channel) and (result.nonfinite or 0) == 0
-      return not (is_integral and is_unused) and result or nil
+      return guard.report(run, shaped_result(reducer, shape, estimator.finish(run)))
     end,
   }
 end
