@@ -94,8 +94,8 @@ local function check(results, shape)
   end
   t.equal(results.mean.count, expected "count", "the mean's count")
   t.close(results.mean.stddev, expected "stddev", 1e-10, "stddev")
-  t.close(results.bins.under.value, expected "under", 1e-10, "under")
-  t.close(results.bins.over.value, expected "over", 1e-10, "over")
+  t.close(results.bins.under, expected "under", 1e-10, "under")
+  t.close(results.bins.over, expected "over", 1e-10, "over")
   t.equal(results.top.value, { height = expected "height", where = expected "where" }, "top")
 end
 

@@ -182,7 +182,8 @@ local function shaped_result(reducer, shape, values, errors, present)
   shape[#shape + 1] = bins
   local result = part(shape, 1, bins, bins + 2)
   result.edges = arrays.array { shape = { bins + 1 }, fill = reducer.edges }
-  result.under, result.over = under, over
+  result.under, result.under_stderr = under.value, under.stderr
+  result.over, result.over_stderr = over.value, over.stderr
   return result
 end
 
