@@ -161,6 +161,18 @@ static int finish_contrasts(lua_State *L) {
   return 2;
 }
 
+static int clamp(lua_State *L) {
+  gs_array *array = gs_array_argument(L, 1);
+  int64_t least = luaL_checkinteger(L, 2);
+  int64_t greatest = luaL_checkinteger(L, 3);
+  int64_t *values = gs_array_write(L, array);
+  for (int64_t i = 0; i < array->cells; i++) {
+    if (values[i] < least) values[i] = least;
+    if (values[i] > greatest) values[i] = greatest;
+  }
+  return 0;
+}
+
 static int slice(lua_State *L) {
   gs_array *source = gs_array_argument(L, 1);
   int field = (int)luaL_checkinteger(L, 2) - 1;
@@ -239,6 +251,7 @@ const luaL_Reg gs_statistics_functions[] = {
     {"root_sum_of_squares", root_sum_of_squares},
     {"finish_batches", finish_batches},
     {"finish_contrasts", finish_contrasts},
+    {"clamp", clamp},
     {"slice", slice},
     {"sorted_records", sorted_records},
     {0},

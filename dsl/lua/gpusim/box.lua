@@ -3,6 +3,7 @@ local check = require "gpusim.check"
 local primitives = require "gpusim.kernel.primitives"
 
 local MOST_DIMENSIONS = 4096
+local NORMAL_FLOATS = { f32 = { 0x1p-126, 0x1p127 }, f64 = { 0x1p-1022, 0x1p1023 } }
 
 ---@param bound any
 ---@param name string
@@ -37,6 +38,11 @@ return function(options)
     volume = volume * (hi[axis] - lo[axis])
   end
   return function(ctx)
+    local real = primitives.current().real
+    if volume < NORMAL_FLOATS[real][1] or volume > NORMAL_FLOATS[real][2] then
+      check.fail("the volume of gs.box, %g, is out of the range of %s; rescale the variables%s",
+        volume, real, real == "f32" and ', or use real = "f64"' or "")
+    end
     local x = {}
     for axis in primitives.next_unrolled, dim, 0 do
       local offset = (hi[axis] - lo[axis]) * ctx.rng:uniform()

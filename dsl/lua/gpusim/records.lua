@@ -15,6 +15,11 @@ function records.number(value, element_type, what)
   return primitives.number(value, what)
 end
 
+---@param key any
+---@param ... string the names that it may misspell
+---@return string
+local function suggestion(key, ...) return check.suggestion(key, { ... }) end
+
 ---The record's values in the order of the fields, each in its field's type.
 ---@param record any
 ---@param fields {name: any, type?: string}[]
@@ -24,15 +29,19 @@ function records.values(record, fields, owner)
   if type(record) ~= "table" then
     error(owner .. " takes a record such as {" .. fields[1].name .. " = ...}", 0)
   end
-  local values, is_field = {}, {}
+  local values, names, is_field = {}, {}, {}
   for i in primitives.next_unrolled, #fields, 0 do
-    local name = fields[i].name
-    values[i] = records.number(record[name], fields[i].type, "the field '" .. name .. "' for "
-      .. owner)
-    is_field[name] = true
+    names[i], is_field[fields[i].name] = tostring(fields[i].name), true
   end
   for key in pairs(record) do
-    if not is_field[key] then check.fail("%s has no field '%s'", owner, key) end
+    if not is_field[key] then
+      check.fail("%s has no field '%s'%s", owner, key,
+        primitives.at_compile_time(suggestion, key, table.unpack(names)))
+    end
+  end
+  for i in primitives.next_unrolled, #fields, 0 do
+    values[i] = records.number(record[fields[i].name], fields[i].type,
+      "the field '" .. names[i] .. "' for " .. owner)
   end
   return values
 end

@@ -27,9 +27,12 @@ function segments.read(given)
       check.fail("the offsets of gs.segments must be a list or an array, not %s",
         check.describe(offsets))
     end
-    local list = offsets
-    offsets = arrays.array { type = "i64", shape = { #list },
-      fill = function(i) return check.integer(list[i], ("offset %d of gs.segments"):format(i)) end }
+    for i, offset in ipairs(offsets) do
+      if math.type(offset) ~= "integer" then
+        check.integer(offset, ("offset %d of gs.segments"):format(i))
+      end
+    end
+    offsets = arrays.array { type = "i64", shape = { #offsets }, fill = offsets }
   end
   ---@cast offsets gpusim.Array
   if #offsets.shape ~= 1 or offsets.fields or #offsets < 1 or #offsets > 1 << 31 then

@@ -156,6 +156,12 @@ function native.finish_contrasts(cells, size, pairs_count, rows) end
 ---@return number
 function native.root_sum_of_squares(values) end
 
+---Limits the cells of an i64 array, in place.
+---@param cells gpusim.Array
+---@param least integer
+---@param greatest integer
+function native.clamp(cells, least, greatest) end
+
 ---Copies runs of `run` cells of one field, which start `stride` apart, from cell `first` (from 0).
 ---@param cells gpusim.Array
 ---@param field integer

@@ -15,8 +15,7 @@ local FLOAT = { { type = "f64", identity = 0.0 } }
 ---@class gpusim.Estimator
 ---@field channel gpusim.Channel
 ---@field add fun(handle: table, cell: integer, value: number)
----@field weigh? fun(handle: table, weight: number)
----@field close? fun(handle: table)
+---@field close? fun(handle: table) hands over the sum that `add` has kept in the handle
 ---Gives values, errors and, if per segment, presence.
 ---@field finish fun(run: gpusim.Run): gpusim.Array, gpusim.Array, gpusim.Array?
 
@@ -49,9 +48,6 @@ local function by_moments(reducer, name, plan)
     channel = channel,
     add = function(handle, _, value)
       handle.sum, handle.has_added = handle.sum + primitives.f64(value), true
-    end,
-    weigh = function(handle, weight)
-      if handle.has_added then handle.sum = handle.sum * weight end
     end,
     close = function(handle)
       local cell = plan.lanes and position("segment") * plan.lanes + position("lane") or 0
@@ -206,12 +202,18 @@ local function output(reducer, name, plan)
       value = select("#", ...) > #(reducer.shape or {}) + 1 and primitives.number(amount, what) or 1
     end
     local sample = handle.sample
-    if not sample.is_weighed and not estimator.weigh then
+    if not sample.is_weighed and not estimator.close then
       sample.needs_unit_weight = "adds to '" .. name .. "'"
     end
     value = value * sample.weight
     if guard.accepts(value) then estimator.add(handle, cell, value) end
   end)
+  -- What the source has added still lacks the weight.
+  local function weigh(handle, weight)
+    if not handle.has_added then return end
+    local sum = handle.sum * weight
+    handle.sum = guard.accepts(sum) and sum or 0.0
+  end
   local is_integral = name == "integral" and reducer == plan.integral
   return {
     name = name,
@@ -220,7 +222,7 @@ local function output(reducer, name, plan)
     open = function(sample)
       return setmetatable({ sample = sample, sum = primitives.f64(-0.0), has_added = false }, class)
     end,
-    weigh = estimator.weigh,
+    weigh = estimator.close and weigh,
     close = estimator.close,
     result = function(run)
       local is_unused = not run.read(estimator.channel)

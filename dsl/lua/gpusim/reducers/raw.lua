@@ -1,5 +1,4 @@
 -- The reducers that take values as they come, without the weight.
-local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local common = require "gpusim.reducers.common"
 local native = require "gpusim.native"
@@ -46,15 +45,21 @@ local IDENTITIES = {
   i64 = { sum = 0, min = math.maxinteger, max = math.mininteger },
 }
 
----An extreme to which nothing was added has the limit of its own type.
----@param extremes gpusim.Array
----@param element_type string
----@param size integer
----@return gpusim.Array
-local function clamped(extremes, element_type, size)
-  local least, greatest = table.unpack(types.ranges[element_type])
-  return arrays.array { type = element_type, shape = { size },
-    fill = function(i) return math.max(least, math.min(greatest, extremes:get(i))) end }
+---One field of the cells, in the reducer's type.
+---@param reducer gpusim.Reducer
+---@param name string
+---@param cells gpusim.Array
+---@param field integer
+---@param shape integer[]
+---@return any
+local function totals(reducer, name, cells, field, shape)
+  local wide = common.take(cells, field, #shape > 0 and shape or { 1 })
+  local fits, narrow = true, wide
+  if (reducer.type or wide.type) ~= wide.type then
+    fits, narrow = pcall(wide.convert, wide, { type = reducer.type })
+  end
+  if not fits then check.fail("the reducer '%s' needs a wider `type`: %s", name, narrow) end
+  return #shape > 0 and narrow or narrow:get(1)
 end
 
 ---@param reducer gpusim.Reducer
@@ -70,9 +75,12 @@ local function number_output(reducer, name, plan)
   local what = ("the value for '%s'"):format(name)
   return output(reducer, plan, common.channel(reducer, name, operator, { field }),
     function(value) return { counts and 1 or records.number(value, item_type, what) } end,
-    function(cells, size, shape)
-      if item_type and item_type ~= "i64" then cells = clamped(cells, item_type, size) end
-      return { value = common.take(cells, 1, shape, reducer.type) }
+    function(cells, _, shape)
+      -- An extreme to which nothing was added has the limit of its own type.
+      if item_type and item_type ~= "i64" then
+        native.clamp(cells, table.unpack(types.ranges[item_type]))
+      end
+      return { value = totals(reducer, name, cells, 1, shape) }
     end)
 end
 
@@ -139,13 +147,17 @@ local function model_output(reducer, name, plan)
   local channel = common.channel(reducer, name, "model", reducer.fields)
   function channel.combine(...)
     primitives.blame(reducer.combine)
-    local values = { ... }
-    local combined = reducer.combine(value_of(values, 0), value_of(values, #values // 2))
-    return table.unpack(values_of(combined))
+    local values, count, is_identity = { ... }, #reducer.fields, true
+    for i in primitives.next_unrolled, count, 0 do
+      is_identity = is_identity and values[count + i] == reducer.fields[i].identity
+    end
+    -- Idle threads hold the identity, and many a combine makes NaN of two: 0 / 0, or inf - inf.
+    if is_identity then return table.unpack(values, 1, count) end
+    return table.unpack(values_of(reducer.combine(value_of(values, 0), value_of(values, count))))
   end
   return output(reducer, plan, channel, values_of, function(cells, _, shape)
     local values = {}
-    for i = 1, #reducer.fields do values[i] = common.take(cells, i, shape, reducer.type) end
+    for i = 1, #reducer.fields do values[i] = totals(reducer, name, cells, i, shape) end
     return { value = value_of(values, 0) }
   end)
 end
