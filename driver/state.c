@@ -2,6 +2,7 @@
 
 #include "driver/native.h"
 #include "dsl/host/chunks.h"
+#include "dsl/host/formats.h"
 #include "dsl/host/pairs.h"
 #include "support/embedded.h"
 
@@ -39,6 +40,8 @@ static int open_libraries(lua_State *L) {
   gs_pairs_install(L);
   luaL_requiref(L, "gpusim.native.arrays", gs_open_arrays, false);
   luaL_requiref(L, "gpusim.native", gs_open_native, false);
+  luaL_requiref(L, "gpusim.json", gs_open_json, false);
+  luaL_requiref(L, "gpusim.bytes", gs_open_bytes, false);
   add_searcher(L);
   return 0;
 }

@@ -100,10 +100,18 @@ static int save(lua_State *L) {
 
 // The table is shared with array.lua, which adds the methods that are written in Lua.
 static void push_methods(lua_State *L) {
-  static const luaL_Reg methods[] = {
-      {"get", gs_array_get}, {"set", gs_array_set},     {"tolist", gs_array_tolist},
-      {"save", save},        {"sum", gs_array_sum},     {"min", gs_array_min},
-      {"max", gs_array_max}, {"scale", gs_array_scale}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"get", gs_array_get},
+                                     {"set", gs_array_set},
+                                     {"tolist", gs_array_tolist},
+                                     {"save", save},
+                                     {"sum", gs_array_sum},
+                                     {"min", gs_array_min},
+                                     {"max", gs_array_max},
+                                     {"scale", gs_array_scale},
+                                     {"fill", gs_array_fill_box},
+                                     {"tobytes", gs_array_tobytes},
+                                     {"transpose", gs_array_transpose},
+                                     {NULL, NULL}};
   if (!luaL_getsubtable(L, LUA_REGISTRYINDEX, "gpusim.array.methods")) luaL_setfuncs(L, methods, 0);
 }
 
@@ -179,13 +187,10 @@ static int nearest(lua_State *L) {
 }
 
 int gs_open_arrays(lua_State *L) {
-  static const luaL_Reg functions[] = {{"new", new_array},
-                                       {"fill", gs_array_fill},
-                                       {"copy", gs_array_copy},
-                                       {"read_npy", read_npy},
-                                       {"is_array", is_array},
-                                       {"nearest", nearest},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"new", new_array},      {"fill", gs_array_fill},
+                                       {"copy", gs_array_copy}, {"set_bytes", gs_array_set_bytes},
+                                       {"read_npy", read_npy},  {"is_array", is_array},
+                                       {"nearest", nearest},    {NULL, NULL}};
   lua_newtable(L);
   luaL_setfuncs(L, functions, 0);
   push_methods(L);

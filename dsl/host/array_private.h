@@ -68,6 +68,13 @@ int gs_array_min(lua_State *L);
 int gs_array_max(lua_State *L);
 int gs_array_scale(lua_State *L);
 
+// array_bulk.c
+
+int gs_array_set_bytes(lua_State *L);
+int gs_array_tobytes(lua_State *L);
+int gs_array_transpose(lua_State *L);
+int gs_array_fill_box(lua_State *L);
+
 // array_module.c
 
 // Adds the metamethods to the table on top of the stack.

@@ -73,13 +73,20 @@ end
 ---@field fields? string[][] such as {{"x", "f32"}, {"n", "i32"}}
 ---@field layout? string
 ---@field fill? number|table|fun(...: integer): number|table
+---@field bytes? string the cells in NumPy's order, in place of `fill`
 
 ---@param options gpusim.ArrayOptions
 ---@return gpusim.Array
 function arrays.array(options)
-  check.keys(options, { "type", "fields", "shape", "layout", "fill" }, "gs.array")
+  check.keys(options, { "type", "fields", "shape", "layout", "fill", "bytes" }, "gs.array")
   local array = new_array(options.shape, options.type, options.fields, options.layout)
   local fill = options.fill
+  if options.bytes ~= nil then
+    if type(options.bytes) ~= "string" or fill ~= nil then
+      check.fail("`bytes` of gs.array must be a string, and takes the place of `fill`")
+    end
+    native.set_bytes(array, options.bytes)
+  end
   -- Writing zeros would only make the system map every page.
   local is_zero = fill == 0 and 1 / fill > 0 and not array.fields
   if fill ~= nil and not is_zero then native.fill(array, fill, check.is_list(fill)) end

@@ -15,6 +15,9 @@
 ---@field min fun(self: gpusim.Array): number
 ---@field max fun(self: gpusim.Array): number
 ---@field scale fun(self: gpusim.Array, factor: number): gpusim.Array
+---@field fill fun(self: gpusim.Array, value: number, first: integer[], last: integer[])
+---@field tobytes fun(self: gpusim.Array): string
+---@field transpose fun(self: gpusim.Array): gpusim.Array
 ---@operator len: integer
 
 ---@class gpusim.native.arrays
@@ -35,6 +38,10 @@ function native.new(shape, fields, layout, order, tile) end
 ---@param value number|table|function
 ---@param is_nested_lists boolean
 function native.fill(array, value, is_nested_lists) end
+
+---@param array gpusim.Array
+---@param bytes string
+function native.set_bytes(array, bytes) end
 
 ---Copies cells in NumPy's order, converting their types.
 ---@param target gpusim.Array

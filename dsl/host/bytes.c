@@ -1,0 +1,78 @@
+// gpusim.bytes: base64 and zlib. Both decoders return nil and the cause for bad input.
+#include "dsl/host/formats.h"
+
+#include <ctype.h>
+#include <lauxlib.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <string.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+static int refuse(lua_State *L, const char *cause) {
+  lua_pushnil(L);
+  lua_pushstring(L, cause);
+  return 2;
+}
+
+// from_base64(text)
+static int from_base64(lua_State *L) {
+  static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  size_t length;
+  const char *text = luaL_checklstring(L, 1, &length);
+  luaL_Buffer bytes;
+  luaL_buffinit(L, &bytes);
+  unsigned bits = 0;
+  int bit_count = 0;
+  bool is_padded = false;
+  for (size_t i = 0; i < length; i++) {
+    is_padded |= text[i] == '=';
+    if (text[i] == '=' || isspace((unsigned char)text[i])) continue;
+    const char *digit = memchr(digits, text[i], sizeof digits - 1);
+    if (!digit || is_padded)
+      return refuse(L, lua_pushfstring(L, "character %I is not base64", (lua_Integer)i + 1));
+    bits = bits << 6 | (unsigned)(digit - digits);
+    bit_count += 6;
+    if (bit_count < 8) continue;
+    bit_count -= 8;
+    luaL_addchar(&bytes, (char)(bits >> bit_count));
+  }
+  if (bit_count == 6) return refuse(L, "the base64 text is truncated");
+  luaL_pushresult(&bytes);
+  return 1;
+}
+
+// inflate(bytes, size)
+static int inflate_bytes(lua_State *L) {
+  enum { ZLIB_OR_GZIP = MAX_WBITS + 32 };
+  size_t length;
+  const char *packed = luaL_checklstring(L, 1, &length);
+  lua_Integer size = luaL_checkinteger(L, 2);
+  if (size < 0 || size >= UINT_MAX || length > UINT_MAX)
+    return refuse(L, "the data must be smaller than 4 GiB");
+  // A spare byte tells data that are too long from data that are cut short.
+  luaL_Buffer bytes;
+  z_stream stream = {.next_in = (const Bytef *)packed,
+                     .avail_in = (uInt)length,
+                     .next_out = (Bytef *)luaL_buffinitsize(L, &bytes, (size_t)size + 1),
+                     .avail_out = (uInt)size + 1};
+  int status = inflateInit2(&stream, ZLIB_OR_GZIP);
+  if (status == Z_OK) status = inflate(&stream, Z_FINISH);
+  const char *cause = stream.msg;
+  lua_Integer found = (lua_Integer)stream.total_out;
+  inflateEnd(&stream);
+  if (found > size) return refuse(L, lua_pushfstring(L, "the data hold more than %I bytes", size));
+  if (status != Z_STREAM_END) return refuse(L, cause ? cause : "the data are truncated");
+  if (found < size)
+    return refuse(L, lua_pushfstring(L, "the data hold %I bytes, not %I", found, size));
+  luaL_pushresultsize(&bytes, (size_t)size);
+  return 1;
+}
+
+int gs_open_bytes(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"from_base64", from_base64}, {"inflate", inflate_bytes}, {NULL, NULL}};
+  lua_newtable(L);
+  luaL_setfuncs(L, functions, 0);
+  return 1;
+}

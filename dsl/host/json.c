@@ -1,0 +1,76 @@
+// gpusim.json: JSON text to Lua values, through Jansson.
+#include "dsl/host/formats.h"
+
+#include <jansson.h>
+#include <lauxlib.h>
+#include <string.h>
+
+static void push_value(lua_State *L, json_t *value);
+
+static void push_object(lua_State *L, json_t *object) {
+  const char *key;
+  json_t *member;
+  lua_newtable(L);
+  json_object_foreach(object, key, member) {
+    if (json_is_null(member)) continue;
+    push_value(L, member);
+    lua_setfield(L, -2, key);
+  }
+}
+
+static void push_list(lua_State *L, json_t *list) {
+  lua_newtable(L);
+  for (size_t i = 0; i < json_array_size(list); i++) {
+    push_value(L, json_array_get(list, i));
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+}
+
+// Jansson caps the nesting.
+static void push_value(lua_State *L, json_t *value) {
+  luaL_checkstack(L, 2, NULL);
+  switch (json_typeof(value)) {
+  case JSON_OBJECT: push_object(L, value); break;
+  case JSON_ARRAY: push_list(L, value); break;
+  case JSON_STRING: lua_pushlstring(L, json_string_value(value), json_string_length(value)); break;
+  case JSON_INTEGER: lua_pushinteger(L, json_integer_value(value)); break;
+  case JSON_REAL: lua_pushnumber(L, json_real_value(value)); break;
+  case JSON_NULL: lua_pushlightuserdata(L, NULL); break;
+  default: lua_pushboolean(L, json_is_true(value)); break;
+  }
+}
+
+static int push_root(lua_State *L) {
+  push_value(L, lua_touserdata(L, 1));
+  return 1;
+}
+
+// decode(text, name)
+static int decode(lua_State *L) {
+  static const char mark[] = "\xEF\xBB\xBF";
+  size_t length;
+  const char *text = luaL_checklstring(L, 1, &length), *name = luaL_optstring(L, 2, "JSON");
+  size_t start = strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+  json_error_t problem;
+  json_t *root =
+      json_loadb(text + start, length - start, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &problem);
+  if (!root) {
+    lua_pushfstring(L, "%s:%d:%d: invalid JSON: %s", name, problem.line, problem.column,
+                    problem.text);
+    return lua_error(L);
+  }
+  lua_pushcfunction(L, push_root);
+  lua_pushlightuserdata(L, root);
+  int status = lua_pcall(L, 1, 1, 0);
+  json_decref(root);
+  return status == LUA_OK ? 1 : lua_error(L);
+}
+
+int gs_open_json(lua_State *L) {
+  static const luaL_Reg functions[] = {{"decode", decode}, {NULL, NULL}};
+  lua_newtable(L);
+  luaL_setfuncs(L, functions, 0);
+  lua_pushlightuserdata(L, NULL);
+  lua_setfield(L, -2, "null");
+  return 1;
+}

@@ -1,0 +1,62 @@
+local bytes = require "gpusim.bytes"
+local gs = require "gpusim"
+local json = require "gpusim.json"
+local t = require "harness"
+
+t.test("JSON becomes Lua values", function()
+  local value = json.decode('\u{FEFF}{"a": [1, 2.0, null, true], "b": null,\r\n"c": "\\u00e9"}')
+  t.equal(value, { a = { 1, 2, json.null, true }, c = "é" })
+  t.equal({ math.type(value.a[1]), math.type(value.a[2]) }, { "integer", "float" })
+  t.fails(function() json.decode('{\n"a": 1,}', "in.json") end, "in.json:2:8: invalid JSON")
+  t.fails(function() json.decode('{"a": 1, "a": 2}') end, "duplicate")
+  t.fails(function() json.decode(("["):rep(1e5)) end, "depth")
+end)
+
+t.test("base64 has the values of RFC 4648", function()
+  for text, plain in pairs { [""] = "", ["Zg=="] = "f", ["Zm8"] = "fo", ["Zm9v\r\nYmFy"] = "foobar",
+    ["+/8="] = "\xfb\xff" } do
+    t.equal(bytes.from_base64(text), plain)
+  end
+  t.equal({ bytes.from_base64("Zm?v") }, { nil, "character 3 is not base64" })
+  t.equal({ bytes.from_base64("Zg==Zg") }, { nil, "character 5 is not base64" })
+  t.equal({ bytes.from_base64("Zm9vY") }, { nil, "the base64 text is truncated" })
+end)
+
+t.test("inflate reads what Python's zlib and gzip write", function()
+  local packed = bytes.from_base64("eJxLTEpOhCEAHeAEmQ==") or ""
+  t.equal(bytes.inflate(packed, 12), "abcabcabcabc")
+  t.equal(bytes.inflate(bytes.from_base64("H4sIAAAAAAACA0tMSk6EIQA0Km5aDAAAAA==") or "", 12),
+    "abcabcabcabc")
+  t.equal({ bytes.inflate(packed, 13) }, { nil, "the data hold 12 bytes, not 13" })
+  t.equal({ bytes.inflate(packed, 5) }, { nil, "the data hold more than 5 bytes" })
+  t.equal({ bytes.inflate(packed:sub(1, -3), 12) }, { nil, "the data are truncated" })
+  t.equal({ bytes.inflate("plain text", 12) }, { nil, "incorrect header check" })
+end)
+
+t.test("arrays come from bytes and go back", function()
+  local packed = string.pack("I2I2I2I2I2I2", 1, 2, 3, 4, 5, 600)
+  local array = gs.array { type = "u16", shape = { 2, 3 }, bytes = packed }
+  t.equal(array, { { 1, 2, 3 }, { 4, 5, 600 } })
+  t.equal(array:tobytes(), packed)
+  t.fails(function() gs.array { shape = { 2 }, bytes = packed } end, "needs 16 bytes, not 12")
+  t.fails(function() array:convert { layout = "soa" }:tobytes() end, "a:convert")
+end)
+
+t.test("transpose reverses the axes", function()
+  local function code(i, j, k) return 100 * i + 10 * j + k end
+  local function reversed(k, j, i) return code(i, j, k) end
+  local expected = gs.array { shape = { 4, 1, 2 }, fill = reversed }
+  t.equal(gs.array { shape = { 2, 1, 4 }, fill = code }:transpose(), expected:tolist())
+  t.equal(gs.array { shape = { 2, 3, 4 }, fill = code }:transpose():get(4, 2, 1), 124)
+  t.equal(gs.array { shape = { 0, 3 } }:transpose().shape, { 3, 0 })
+end)
+
+t.test("fill sets a box", function()
+  local array = gs.array { type = "i32", shape = { 3, 5 } }
+  array:fill(7, { 2, 2 }, { 3, 4 })
+  array:fill(9, { 9, 1 }, { 3, 5 })
+  t.equal(array, { { 0, 0, 0, 0, 0 }, { 0, 7, 7, 7, 0 }, { 0, 7, 7, 7, 0 } })
+  t.fails(function() array:fill(1, { 1, 1 }, { 3, 6 }) end, "1..6 is out of range 1..5 on axis 2")
+  t.fails(function() array:fill(0.5, { 1, 1 }, { 1, 1 }) end, "0.5 does not fit")
+  t.fails(function() array:fill(1) end, "two corners")
+end)
