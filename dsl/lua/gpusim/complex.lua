@@ -13,10 +13,13 @@ local hypot = require("gpusim.native").math.hypot
 local Complex = {}
 Complex.__index = Complex
 
+---The parts are floats, so that products of whole ones cannot wrap around.
 ---@param re number
 ---@param im? number
 ---@return gpusim.Complex
-local function new(re, im) return setmetatable({ re = re, im = im or 0 }, Complex) end
+local function new(re, im)
+  return setmetatable({ re = re * 1.0, im = (im or 0) * 1.0 }, Complex)
+end
 Complex.new = new
 
 ---@alias gpusim.ComplexOrReal any a complex or a number, which then costs no work for its 0
