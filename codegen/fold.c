@@ -124,6 +124,13 @@ static gs_node *fold_power(gs_builder *builder, gs_node *base, double exponent) 
         gs_ir_binary(builder, GS_OP_MUL, fold_power(builder, base, floor(fabs(exponent))), root);
     return exponent < 0 ? gs_ir_binary(builder, GS_OP_DIV, one, power) : power;
   }
+  if (exponent == 0.5) {
+    // Unlike sqrt, pow takes -0 to 0 and -infinity to infinity.
+    gs_node *is_lowest =
+        gs_ir_binary(builder, GS_OP_EQ, base, gs_ir_float(program, base->type, -INFINITY));
+    gs_node *root = gs_ir_unary(builder, GS_OP_ABS, gs_ir_unary(builder, GS_OP_SQRT, base));
+    return gs_ir_select(builder, is_lowest, gs_ir_float(program, base->type, INFINITY), root);
+  }
   if (exponent != floor(exponent) || fabs(exponent) > (program->fast_math ? 64 : 8)) return NULL;
   if (exponent < 0)
     return fold_power(builder, gs_ir_binary(builder, GS_OP_DIV, one, base), -exponent);
