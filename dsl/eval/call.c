@@ -112,7 +112,9 @@ static gs_values inline_call(gs_eval *ev, const gs_closure *closure, gs_values a
                     .returns = &returns,
                     .call = span,
                     .blamed = ev->builder.span,
-                    .depth = ev->frame->depth + 1};
+                    .depth = ev->frame->depth + 1,
+                    .is_tested = ev->is_call_tested};
+  ev->is_call_tested = false;
   ev->frame = &frame;
   int named = function->parameters.count;
   for (int i = 0; i < named; i++)

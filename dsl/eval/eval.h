@@ -16,13 +16,14 @@ typedef struct gs_frame {
   gs_span call;   // where it was called
   gs_span blamed; // where messages point while library code runs
   int depth;
+  bool is_tested; // the caller asks whether the first result is nil
 } gs_frame;
 
 // One way to reach a label, and the state on that way.
 typedef struct gs_edge {
   gs_node *jump;
   gs_map changes; // from a cell to its value, for the cells written since the label's mark
-  GS_LIST(gs_cell *) changed;
+  gs_cells changed;
   gs_values values;
   int serial;
 } gs_edge;
@@ -78,7 +79,9 @@ struct gs_eval {
   bool is_exhausted; // a budget ran out: trying another way is pointless
   gs_value sample;   // the library's state for the current sample
   bool is_combining;
-  gs_map tables; // constant data, by hash
+  bool is_call_tested;         // for the frame of the call that is about to be made
+  GS_LIST(gs_cells) residents; // of each local array
+  gs_map tables;               // constant data, by hash
 };
 
 // ---- diagnostics.c ----
@@ -248,8 +251,21 @@ gs_value gs_metatable(gs_eval *ev, gs_value value);
 gs_value gs_metamethod(gs_eval *ev, gs_value value, const char *name);
 
 bool gs_has_elements(gs_eval *ev, gs_value table);
-gs_value gs_get_element(gs_eval *ev, gs_value tables, gs_node *key, bool may_miss);
+gs_node *gs_element_key(gs_eval *ev, gs_value key);
+// The index is a number that the kernel computes.
+gs_value gs_get_element(gs_eval *ev, gs_value tables, gs_value index, bool may_miss);
 void gs_set_element(gs_eval *ev, gs_table *table, gs_node *key, gs_value value);
+// For a choice among tables. Does nothing, and returns false, unless a local array suits them.
+bool gs_set_element_of_any(gs_eval *ev, gs_value tables, gs_node *key, gs_value value);
+
+// ---- local_arrays.c ----
+
+// A GS_PLACE, or nil unless the table is the kernel's own and that field holds a number.
+gs_value gs_place_of(gs_eval *ev, gs_value table, gs_value key);
+// For a choice among such results. These do nothing, and return GS_NONE or false, unless a local
+// array suits them.
+gs_value gs_load_place(gs_eval *ev, gs_value places);
+bool gs_store_place(gs_eval *ev, gs_value places, gs_value value);
 gs_value gs_new_buffer(gs_eval *ev, gs_type type, int length, const char *name);
 
 // ---- operators.c ----
@@ -258,7 +274,7 @@ gs_value gs_new_buffer(gs_eval *ev, gs_type type, int length, const char *name);
 gs_value gs_operate(gs_eval *ev, gs_operator kind, gs_value a, gs_value b);
 gs_node *gs_raw_equal(gs_eval *ev, gs_value a, gs_value b);
 
-// ---- call.c, expression.c, statement.c and for.c ----
+// ---- call.c, expression.c, statement.c, block.c and for.c ----
 
 gs_values gs_call(gs_eval *ev, gs_value callee, gs_values arguments);
 gs_cell *gs_variable_cell(gs_eval *ev, const gs_variable *variable);
@@ -269,13 +285,18 @@ const gs_function *gs_function_of(gs_eval *ev, gs_value function);
 const char *gs_builtin_name(gs_eval *ev, gs_value function);
 
 gs_value gs_evaluate(gs_eval *ev, const gs_expr *expr);
-gs_values gs_evaluate_list(gs_eval *ev, gs_expr_list list);
+// Bit i of `tested` says that the code asks whether value i is nil.
+gs_values gs_evaluate_list(gs_eval *ev, gs_expr_list list, uint64_t tested);
+// Lua reads a local operand only when it operates, so a call in between may have changed `early`.
+gs_value gs_read_late(gs_eval *ev, const gs_expr *operand, gs_value early);
 gs_node *gs_evaluate_condition(gs_eval *ev, const gs_expr *expr);
 // A result may be GS_POISON.
-gs_values gs_evaluate_call(gs_eval *ev, const gs_expr *call);
+gs_values gs_evaluate_call(gs_eval *ev, const gs_expr *call, bool is_tested);
 
 void gs_declare(gs_eval *ev, const gs_variable *variable, gs_value value);
 void gs_execute(gs_eval *ev, gs_block block);
+void gs_execute_statement(gs_eval *ev, const gs_stat *statement);
+void gs_execute_jump(gs_eval *ev, const gs_stat *statement);
 void gs_execute_numeric_for(gs_eval *ev, const gs_stat *statement);
 void gs_execute_generic_for(gs_eval *ev, const gs_stat *statement);
 // Runs a loop statement from its first test to its exit.

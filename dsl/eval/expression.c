@@ -15,24 +15,33 @@ static bool is_operation(const gs_expr *expr, gs_operator kind) {
          expr->as.operation.kind == kind;
 }
 
-static void add_results(gs_eval *ev, const gs_expr *expr, bool is_last, gs_values *values) {
+static void add_results(gs_eval *ev, const gs_expr *expr, bool is_last, bool is_tested,
+                        gs_values *values) {
   if (is_last && (expr->kind == GS_EXPR_CALL || expr->kind == GS_EXPR_VARARG)) {
     gs_values results =
-        expr->kind == GS_EXPR_CALL ? gs_evaluate_call(ev, expr) : ev->frame->varargs;
+        expr->kind == GS_EXPR_CALL ? gs_evaluate_call(ev, expr, is_tested) : ev->frame->varargs;
     GS_EACH(result, results) GS_PUSH(ev->context, *values, gs_unpoisoned(ev, *result));
     return;
   }
-  gs_value value = gs_evaluate(ev, expr);
+  gs_value value = evaluate(ev, expr, is_tested);
   GS_PUSH(ev->context, *values, value);
 }
 
-gs_values gs_evaluate_list(gs_eval *ev, gs_expr_list list) {
+gs_values gs_evaluate_list(gs_eval *ev, gs_expr_list list, uint64_t tested) {
   gs_values values = {0};
-  for (int i = 0; i < list.count; i++) add_results(ev, list.items[i], i == list.count - 1, &values);
+  for (int i = 0; i < list.count; i++, tested >>= 1)
+    add_results(ev, list.items[i], i == list.count - 1, tested & 1, &values);
   return values;
 }
 
-gs_values gs_evaluate_call(gs_eval *ev, const gs_expr *call) {
+gs_value gs_read_late(gs_eval *ev, const gs_expr *operand, gs_value early) {
+  while (operand->kind == GS_EXPR_PARENS) operand = operand->as.inner;
+  bool is_local = operand->kind == GS_EXPR_VARIABLE &&
+                  operand->as.variable->owner == ev->frame->closure->function;
+  return is_local && ev->is_live ? gs_read(ev, gs_variable_cell(ev, operand->as.variable)) : early;
+}
+
+gs_values gs_evaluate_call(gs_eval *ev, const gs_expr *call, bool is_tested) {
   const gs_expr *method = call->as.call.method;
   gs_expr_list list = call->as.call.arguments;
   gs_value callee = gs_evaluate(ev, call->as.call.callee);
@@ -47,9 +56,12 @@ gs_values gs_evaluate_call(gs_eval *ev, const gs_expr *call) {
       arguments.items[0] = gs_assume_passes(ev, arguments.items[0], gs_may_be_true);
   }
   for (int i = 0; i < list.count; i++)
-    add_results(ev, list.items[i], i == list.count - 1, &arguments);
+    add_results(ev, list.items[i], i == list.count - 1, false, &arguments);
   begin_operation(ev, call, method ? method : call->as.call.callee, method);
-  return gs_call(ev, callee, arguments);
+  ev->is_call_tested = is_tested;
+  gs_values results = gs_call(ev, callee, arguments);
+  ev->is_call_tested = false;
+  return results;
 }
 
 static gs_value construct_table(gs_eval *ev, const gs_expr *expr) {
@@ -57,7 +69,7 @@ static gs_value construct_table(gs_eval *ev, const gs_expr *expr) {
   gs_values positional = {0};
   GS_EACH(item, expr->as.table) {
     if (!item->key) {
-      add_results(ev, item->value, item == &GS_LAST(expr->as.table), &positional);
+      add_results(ev, item->value, item == &GS_LAST(expr->as.table), false, &positional);
       continue;
     }
     gs_value key = gs_evaluate(ev, item->key);
@@ -135,6 +147,7 @@ static gs_value evaluate_operation(gs_eval *ev, const gs_expr *expr, bool is_tes
   gs_value a = kind == GS_OPERATOR_NOT ? gs_from_node(ev, gs_evaluate_condition(ev, left))
                                        : evaluate(ev, left, compares && right->kind == GS_EXPR_NIL);
   gs_value b = right ? evaluate(ev, right, compares && left->kind == GS_EXPR_NIL) : a;
+  if (right && kind != GS_OPERATOR_CONCAT) a = gs_read_late(ev, left, a);
   bool is_mirrored = kind == GS_OPERATOR_GT || kind == GS_OPERATOR_GE;
   begin_operation(ev, expr, is_mirrored ? right : left, is_mirrored ? left : right);
   return gs_unpoisoned(ev, gs_operate(ev, kind, a, b));
@@ -143,6 +156,7 @@ static gs_value evaluate_operation(gs_eval *ev, const gs_expr *expr, bool is_tes
 static gs_value evaluate_index(gs_eval *ev, const gs_expr *expr, bool is_tested) {
   gs_value object = gs_evaluate(ev, expr->as.index.object);
   gs_value key = gs_evaluate(ev, expr->as.index.key);
+  object = gs_read_late(ev, expr->as.index.object, object);
   begin_operation(ev, expr, expr->as.index.object, NULL);
   return gs_unpoisoned(ev, gs_index(ev, object, key, is_tested));
 }
@@ -163,7 +177,7 @@ static gs_value evaluate(gs_eval *ev, const gs_expr *expr, bool is_tested) {
   case GS_EXPR_VARARG: return gs_nth(ev->frame->varargs, 0);
   case GS_EXPR_VARIABLE: return gs_read(ev, gs_variable_cell(ev, expr->as.variable));
   case GS_EXPR_INDEX: return evaluate_index(ev, expr, is_tested);
-  case GS_EXPR_CALL: return gs_unpoisoned(ev, gs_nth(gs_evaluate_call(ev, expr), 0));
+  case GS_EXPR_CALL: return gs_unpoisoned(ev, gs_nth(gs_evaluate_call(ev, expr, is_tested), 0));
   case GS_EXPR_FUNCTION: return gs_make_closure(ev, expr->as.function);
   case GS_EXPR_TABLE: return construct_table(ev, expr);
   case GS_EXPR_UNARY:

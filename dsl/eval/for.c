@@ -10,6 +10,7 @@ typedef struct numeric_for {
   gs_cell *counter;
   gs_value limit, step;
   gs_node *is_ascending;
+  gs_value origin, spacing; // if given, the variable is origin + counter * spacing
 } numeric_for;
 
 static gs_node *either_way(gs_eval *ev, const numeric_for *f, gs_op op, gs_value a, gs_value b) {
@@ -24,7 +25,11 @@ static void numeric_turn(gs_eval *ev, gs_loop *loop) {
   const numeric_for *f = (numeric_for *)loop;
   const gs_stat *statement = loop->exit.statement;
   gs_value current = f->counter->value;
-  gs_declare(ev, statement->as.loop.variables.items[0], current);
+  gs_value shown = current;
+  if (f->spacing.kind != GS_NONE)
+    shown = gs_operate(ev, GS_OPERATOR_ADD, f->origin,
+                       gs_operate(ev, GS_OPERATOR_MUL, current, f->spacing));
+  gs_declare(ev, statement->as.loop.variables.items[0], shown);
   gs_execute(ev, statement->as.loop.body);
   if (!ev->is_live) return;
   gs_at(ev, statement->span);
@@ -77,6 +82,27 @@ static void count_turns(numeric_for *f, gs_value start) {
                                  gs_range_of_integers(f->limit.integer, f->limit.integer));
 }
 
+// Adding up in f32 could give more or fewer turns than Lua, or never arrive. Returns the new start.
+static gs_value count_in_integers(gs_eval *ev, numeric_for *f, gs_value start) {
+  enum { MOST_REHEARSED_TURNS = 1 << 20 };
+  if (start.kind != GS_FLOAT || !gs_is_known(f->limit) || !gs_is_known(f->step)) return start;
+  double step = f->step.number;
+  double limit = as_double(f->limit);
+  double last = fmin(floor((limit - start.number) / step), 0x1p62);
+  if (last < MOST_REHEARSED_TURNS) {
+    double next = start.number + step;
+    for (last = 0; last <= MOST_REHEARSED_TURNS && (step > 0 ? next <= limit : next >= limit);
+         last++)
+      next += step;
+  }
+  f->origin = start;
+  f->spacing = f->step;
+  f->limit = gs_integer((int64_t)last);
+  f->step = gs_integer(1);
+  f->is_ascending = gs_ir_bool(ev->program, true);
+  return gs_integer(0);
+}
+
 void gs_execute_numeric_for(gs_eval *ev, const gs_stat *statement) {
   gs_expr_list controls = statement->as.loop.values;
   gs_value start = gs_evaluate(ev, controls.items[0]);
@@ -102,6 +128,7 @@ void gs_execute_numeric_for(gs_eval *ev, const gs_stat *statement) {
   gs_jump_if(ev, gs_ir_unary(&ev->builder, GS_OP_NOT, runs), &f.loop.exit, (gs_values){0});
   if (ev->is_live) {
     if (is_whole && !gs_is_whole(f.limit)) f.limit = integer_limit(ev, &f);
+    if (ev->program->real == GS_F32) start = count_in_integers(ev, &f, start);
     f.counter = gs_new_cell(ev, statement->as.loop.variables.items[0]->name, start);
     count_turns(&f, start);
     gs_run_loop(ev, &f.loop);
@@ -118,8 +145,12 @@ typedef struct generic_for {
 
 // ipairs is done here, because a call would join the element with nil, and so copy it.
 static gs_values next_values(gs_eval *ev, generic_for *f) {
-  if (!f->is_ipairs)
-    return gs_call(ev, f->iterator, GS_VALUES(ev, f->state, gs_read(ev, f->control)));
+  if (!f->is_ipairs) {
+    ev->is_call_tested = true;
+    gs_values values = gs_call(ev, f->iterator, GS_VALUES(ev, f->state, gs_read(ev, f->control)));
+    ev->is_call_tested = false;
+    return values;
+  }
   gs_value position = gs_operate(ev, GS_OPERATOR_ADD, f->control->value, gs_integer(1));
   return GS_VALUES(ev, position, gs_index(ev, f->state, position, true));
 }
@@ -157,7 +188,7 @@ static int64_t known_length(gs_eval *ev, gs_value table) {
 }
 
 void gs_execute_generic_for(gs_eval *ev, const gs_stat *statement) {
-  gs_values controls = gs_evaluate_list(ev, statement->as.loop.values);
+  gs_values controls = gs_evaluate_list(ev, statement->as.loop.values, 0);
   if (!ev->is_live) return;
   gs_at(ev, statement->span);
   if (gs_may_be_true(gs_nth(controls, 3)))

@@ -87,8 +87,20 @@ static gs_values index_key_case(gs_eval *ev, gs_value key, void *data) {
   return gs_one(ev, index_either_way(ev, a, a->object, key));
 }
 
+static gs_value place_in(gs_eval *ev, gs_value table, void *key) {
+  return gs_place_of(ev, table, *(gs_value *)key);
+}
+
+static bool picks_own_table(gs_value object) {
+  return object.kind == GS_CHOICE && gs_all_leaves(object, gs_is_own_table);
+}
+
 // GS_NONE if neither object nor key is a choice and reading needs code.
 static gs_value index_leaves(gs_eval *ev, access a) {
+  if (picks_own_table(a.object) && gs_is_known(a.key)) {
+    gs_value loaded = gs_load_place(ev, gs_map_leaves(ev, a.object, place_in, &a.key));
+    if (loaded.kind != GS_NONE) return loaded;
+  }
   access peek = a;
   gs_value found = gs_map_leaves(ev, a.object, peek_object, &peek);
   if (!peek.needs_code) return gs_resolve(ev, found);
@@ -97,14 +109,10 @@ static gs_value index_leaves(gs_eval *ev, access a) {
   return gs_none();
 }
 
-static gs_node *element_key(gs_eval *ev, gs_value key) {
-  return gs_to_node(ev, gs_need_integer(ev, key, "an index"), GS_I64);
-}
-
 gs_value gs_raw_index(gs_eval *ev, gs_value table, gs_value key, bool may_miss) {
   if (!ev->is_live) return gs_nil();
   key = gs_map_leaves(ev, key, as_key, NULL);
-  if (key.kind == GS_DYNAMIC) return gs_get_element(ev, table, element_key(ev, key), may_miss);
+  if (key.kind == GS_DYNAMIC) return gs_get_element(ev, table, key, may_miss);
   return index_leaves(ev, (access){table, key, .may_miss = may_miss, .is_raw = true});
 }
 
@@ -215,7 +223,7 @@ static void store_raw(gs_eval *ev, gs_value object, gs_value key, gs_value value
   else if (key.kind == GS_FLOAT && isnan(key.number))
     gs_raise(ev, "table index is NaN");
   else if (key.kind == GS_DYNAMIC)
-    gs_set_element(ev, object.table, element_key(ev, key), value);
+    gs_set_element(ev, object.table, gs_element_key(ev, key), value);
   else
     gs_set_field(ev, object.table, key, value);
 }
@@ -241,12 +249,20 @@ static void store_with_handler(gs_eval *ev, access a, gs_value handler) {
   gs_close_label(ev, &done, (gs_values){0});
 }
 
+static bool store_to_array(gs_eval *ev, access a) {
+  if (!picks_own_table(a.object) || !gs_is_number(a.value)) return false;
+  if (gs_is_known(a.key))
+    return gs_store_place(ev, gs_map_leaves(ev, a.object, place_in, &a.key), a.value);
+  return a.key.kind == GS_DYNAMIC && gs_metamethod(ev, a.object, "__newindex").kind == GS_NIL &&
+         gs_set_element_of_any(ev, a.object, gs_element_key(ev, a.key), a.value);
+}
+
 void gs_store(gs_eval *ev, gs_value object, gs_value key, gs_value value, bool is_raw) {
   object = indexable(ev, object);
   if (!ev->is_live) return;
   access a = {object, gs_map_leaves(ev, key, as_key, NULL), value, .is_raw = is_raw};
   if (object.kind == GS_CHOICE) {
-    gs_split(ev, object, store_object_case, &a);
+    if (!store_to_array(ev, a)) gs_split(ev, object, store_object_case, &a);
   } else if (a.key.kind == GS_CHOICE) {
     gs_split(ev, a.key, store_key_case, &a);
   } else if (gs_is_array(ev, object)) {

@@ -16,7 +16,8 @@ typedef struct gs_join {
   gs_mark mark;
   gs_span span;
   bool is_loop;
-  GS_LIST(gs_cell *) cells;
+  bool is_settled; // of a loop: elements stay in the local arrays that its head has them in
+  gs_cells cells;
   gs_shapes shapes; // one for each cell, then one for each value that the edges carry
   gs_shapes tables; // all the table shapes among them
   int alias_count;

@@ -16,6 +16,7 @@ enum {
   FORCED_OPEN_TURNS = 1024, // for a loop that may never be known to end
   PURE_STEPS = 8000000,
   MOST_ATTEMPTS = 1000,
+  ATTEMPTS_TO_SETTLE = 4,
   DEEPEST_KEY = 8,
 };
 
@@ -65,8 +66,12 @@ static bool try_to_unroll(gs_eval *ev, gs_loop *loop) {
 // ---- Real loops ----
 
 // Evaluates one turn from the state that `head` describes, and returns what the next turn needs.
-static gs_join attempt(gs_eval *ev, gs_loop *loop, gs_join *head) {
-  gs_join next = {.ev = ev, .mark = gs_set_mark(ev), .span = loop->span, .is_loop = true};
+static gs_join attempt(gs_eval *ev, gs_loop *loop, gs_join *head, bool is_settled) {
+  gs_join next = {.ev = ev,
+                  .mark = gs_set_mark(ev),
+                  .span = loop->span,
+                  .is_loop = true,
+                  .is_settled = is_settled};
   GS_EACH(cell, head->cells) GS_PUSH(ev->context, next.cells, *cell);
   ev->builder.span = loop->span;
   gs_node *node = gs_ir_emit(&ev->builder, GS_OP_LOOP, GS_VOID, NULL, NULL);
@@ -102,7 +107,7 @@ static void make_loop(void *data) {
   gs_checkpoint start = gs_save(ev);
   gs_join head = {.ev = ev};
   for (int attempts = 0; attempts < MOST_ATTEMPTS; attempts++) {
-    gs_join next = attempt(ev, loop, &head);
+    gs_join next = attempt(ev, loop, &head, attempts >= ATTEMPTS_TO_SETTLE);
     if (gs_same_shapes(&head, &next)) {
       gs_connect_edges(&next);
       ev->is_live = false;

@@ -96,9 +96,8 @@ gs_value gs_need_integer(gs_eval *ev, gs_value value, const char *what) {
 }
 
 static gs_value leaf_truth(gs_eval *ev, gs_value leaf, void *unused) {
-  (void)ev;
   (void)unused;
-  return gs_is_boolean(leaf) ? leaf : gs_boolean(leaf.kind != GS_NIL);
+  return gs_is_boolean(leaf) ? leaf : gs_boolean(gs_unpoisoned(ev, leaf).kind != GS_NIL);
 }
 
 gs_node *gs_truth(gs_eval *ev, gs_value value) {

@@ -117,7 +117,9 @@ static gs_shape *number_shape(gs_join *join, gs_shape *shape, gs_values leaves, 
     if (depth > 0 || leaf->kind != GS_STORED ||
         join->ev->program->locals.items[leaf->stored.local].type != shape->type)
       continue;
-    if (shape->kind == GS_SHAPE_STORED && shape->value.stored.local > leaf->stored.local) continue;
+    bool is_kept = shape->value.stored.local > leaf->stored.local ||
+                   (join->is_settled && gs_identical(shape->value, shape->sources[1]));
+    if (shape->kind == GS_SHAPE_STORED && is_kept) continue;
     shape->kind = GS_SHAPE_STORED;
     shape->value = *leaf;
   }

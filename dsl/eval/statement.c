@@ -24,16 +24,27 @@ static void assign_variable(gs_eval *ev, const gs_variable *variable, gs_value v
   gs_assign(ev, cell, value);
 }
 
+static uint64_t tested_bit(const gs_variable *variable, int position) {
+  return position < 64 ? (uint64_t)variable->is_tested << position : 0;
+}
+
 static void execute_assignment(gs_eval *ev, const gs_stat *statement) {
   gs_expr_list targets = statement->as.assign.targets;
   gs_value *objects = GS_NEW_ARRAY(ev->context, gs_value, 2 * targets.count);
   gs_value *keys = objects + targets.count;
+  uint64_t tested = 0;
   for (int i = 0; i < targets.count; i++) {
+    if (targets.items[i]->kind == GS_EXPR_VARIABLE)
+      tested |= tested_bit(targets.items[i]->as.variable, i);
     if (targets.items[i]->kind != GS_EXPR_INDEX) continue;
     objects[i] = gs_evaluate(ev, targets.items[i]->as.index.object);
     keys[i] = gs_evaluate(ev, targets.items[i]->as.index.key);
   }
-  gs_values values = gs_evaluate_list(ev, statement->as.assign.values);
+  gs_values values = gs_evaluate_list(ev, statement->as.assign.values, tested);
+  if (targets.count == 1 && targets.items[0]->kind == GS_EXPR_INDEX) {
+    objects[0] = gs_read_late(ev, targets.items[0]->as.index.object, objects[0]);
+    keys[0] = gs_read_late(ev, targets.items[0]->as.index.key, keys[0]);
+  }
   for (int i = targets.count - 1; i >= 0 && ev->is_live; i--) {
     const gs_expr *target = targets.items[i];
     gs_at(ev, target->span);
@@ -53,7 +64,9 @@ static void execute_local(gs_eval *ev, const gs_stat *statement) {
     assign_variable(ev, variables.items[0], gs_evaluate(ev, statement->as.local.values.items[0]));
     return;
   }
-  gs_values values = gs_evaluate_list(ev, statement->as.local.values);
+  uint64_t tested = 0;
+  for (int i = 0; i < variables.count; i++) tested |= tested_bit(variables.items[i], i);
+  gs_values values = gs_evaluate_list(ev, statement->as.local.values, tested);
   for (int i = 0; i < variables.count; i++) gs_declare(ev, variables.items[i], gs_nth(values, i));
 }
 
@@ -106,26 +119,14 @@ static void execute_conditional_loop(gs_eval *ev, const gs_stat *statement) {
   gs_close_label(ev, &loop.exit, NOTHING);
 }
 
-static void execute_jump(gs_eval *ev, const gs_stat *statement) {
-  for (gs_label *label = ev->labels; label && label->frame == ev->frame; label = label->outer) {
-    bool is_loop_exit = label->statement && label->statement->kind != GS_STAT_LABEL;
-    if (statement->kind == GS_STAT_BREAK ? is_loop_exit
-                                         : label->statement == statement->as.target) {
-      gs_jump(ev, label, NOTHING);
-      return;
-    }
-  }
-  gs_reject(ev, "a kernel's goto can only jump forward; write this as a `while` or `repeat` loop");
-}
-
-static void execute_statement(gs_eval *ev, const gs_stat *statement) {
+void gs_execute_statement(gs_eval *ev, const gs_stat *statement) {
   gs_at(ev, statement->span);
   gs_spend(ev);
   switch (statement->kind) {
   case GS_STAT_LOCAL:
   case GS_STAT_LOCAL_FUNCTION: execute_local(ev, statement); break;
   case GS_STAT_ASSIGN: execute_assignment(ev, statement); break;
-  case GS_STAT_CALL: gs_evaluate_call(ev, statement->as.call); break;
+  case GS_STAT_CALL: gs_evaluate_call(ev, statement->as.call, false); break;
   case GS_STAT_DO: gs_execute(ev, statement->as.block); break;
   case GS_STAT_IF: execute_if(ev, statement); break;
   case GS_STAT_WHILE:
@@ -133,26 +134,11 @@ static void execute_statement(gs_eval *ev, const gs_stat *statement) {
   case GS_STAT_NUMERIC_FOR: gs_execute_numeric_for(ev, statement); break;
   case GS_STAT_GENERIC_FOR: gs_execute_generic_for(ev, statement); break;
   case GS_STAT_RETURN:
-    gs_jump(ev, ev->frame->returns, gs_evaluate_list(ev, statement->as.results));
+    gs_jump(ev, ev->frame->returns,
+            gs_evaluate_list(ev, statement->as.results, ev->frame->is_tested));
     break;
   case GS_STAT_BREAK:
-  case GS_STAT_GOTO: execute_jump(ev, statement); break;
+  case GS_STAT_GOTO: gs_execute_jump(ev, statement); break;
   case GS_STAT_LABEL: break;
-  }
-}
-
-void gs_execute(gs_eval *ev, gs_block block) {
-  if (!ev->is_live) return;
-  // A later label encloses an earlier one.
-  for (int i = block.count - 1; i >= 0; i--) {
-    if (block.items[i]->kind != GS_STAT_LABEL) continue;
-    gs_open_label(ev, GS_NEW(ev->context, gs_label));
-    ev->labels->statement = block.items[i];
-  }
-  GS_EACH(statement, block) {
-    if ((*statement)->kind == GS_STAT_LABEL)
-      gs_close_label(ev, ev->labels, NOTHING);
-    else if (ev->is_live)
-      execute_statement(ev, *statement);
   }
 }

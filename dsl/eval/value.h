@@ -22,6 +22,7 @@ typedef enum gs_kind {
   GS_CLOSURE,
   GS_CHOICE,  // one of several values, picked at run time
   GS_MESSAGE, // text with run-time numbers in it, good only for `error` and `assert`
+  GS_PLACE,   // a table's field, among those that a run-time index picks from
   // Only in cells.
   GS_STORED, // a number that has moved to a local array
   GS_POISON, // cannot be compiled, which matters only if it is read
@@ -39,6 +40,7 @@ typedef struct gs_value {
     const struct gs_choice *choice;
     const struct gs_message *message;
     const struct gs_poison *poison;
+    const struct gs_place *place;
     struct {
       int32_t local, position;
     } stored;
@@ -54,7 +56,9 @@ typedef struct gs_cell {
   int serial, epoch;
   bool is_captured; // by a closure of the kernel
   bool is_read_only;
+  gs_value *homes; // by type: GS_STORED for the slot of a local array that is kept for this cell
 } gs_cell;
+typedef GS_LIST(gs_cell *) gs_cells;
 
 typedef struct gs_field {
   gs_value key;
@@ -68,9 +72,14 @@ typedef struct gs_table {
   // Joining different tables makes a copy. These may be the same table as this one at run time.
   GS_LIST(struct gs_table *) aliases;
   bool is_copy, may_be_captured;
-  int locals[GS_TYPE_COUNT]; // 1 + the local array that holds its numbers of each type
   const char *name;
 } gs_table;
+
+typedef struct gs_place {
+  gs_table *table;
+  gs_value key;
+  gs_cell *cell;
+} gs_place;
 
 typedef struct gs_closure {
   const gs_function *function;
@@ -153,6 +162,9 @@ static inline bool gs_may_be_false(gs_value value) {
 }
 static inline bool gs_is_table(gs_value value) {
   return value.kind == GS_TABLE || value.kind == GS_HOST_TABLE;
+}
+static inline bool gs_is_own_table(gs_value value) {
+  return value.kind == GS_TABLE;
 }
 static inline bool gs_is_function(gs_value value) {
   return value.kind == GS_CLOSURE || value.kind == GS_HOST_FUNCTION;

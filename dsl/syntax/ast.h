@@ -20,6 +20,7 @@ typedef struct gs_variable {
   // The initialiser of a <const> variable. Lua may inline it, leaving closures no upvalue.
   const gs_expr *constant;
   bool is_to_be_closed;
+  bool is_tested; // somewhere the code asks whether it is nil
 } gs_variable;
 typedef GS_LIST(gs_variable *) gs_variable_list;
 

@@ -242,11 +242,28 @@ gs_expr *gs_parse_suffixed_expression(gs_parser *parser) {
   }
 }
 
+void gs_note_tested(const gs_expr *expr) {
+  while (expr->kind == GS_EXPR_PARENS) expr = expr->as.inner;
+  if (expr->kind == GS_EXPR_VARIABLE) ((gs_variable *)expr->as.variable)->is_tested = true;
+  if (expr->kind == GS_EXPR_BINARY && expr->as.operation.kind >= GS_OPERATOR_AND)
+    gs_note_tested(expr->as.operation.right);
+}
+
+static void note_tested_operands(const gs_expr *expr) {
+  gs_operator kind = expr->as.operation.kind;
+  const gs_expr *left = expr->as.operation.left;
+  const gs_expr *right = expr->as.operation.right;
+  bool compares = kind == GS_OPERATOR_EQ || kind == GS_OPERATOR_NE;
+  if (kind >= GS_OPERATOR_NOT || (compares && right->kind == GS_EXPR_NIL)) gs_note_tested(left);
+  if (compares && left->kind == GS_EXPR_NIL) gs_note_tested(right);
+}
+
 // unary ::= ('-' | '~' | '#' | 'not') subexpression
 static gs_expr *unary(gs_parser *parser, gs_operator kind) {
   gs_expr *expr = new_expr(parser, GS_EXPR_UNARY, gs_parser_advance(parser));
   expr->as.operation.kind = kind;
   expr->as.operation.left = subexpression(parser, UNARY_PRIORITY);
+  note_tested_operands(expr);
   return expr;
 }
 
@@ -289,6 +306,7 @@ static gs_expr *subexpression(gs_parser *parser, int priority) {
     expr->as.operation.kind = BINARY_OPERATORS[token].kind;
     expr->as.operation.left = left;
     expr->as.operation.right = subexpression(parser, BINARY_OPERATORS[token].right);
+    note_tested_operands(expr);
     left = expr;
   }
   gs_parser_leave(parser, outer_height);

@@ -42,6 +42,8 @@ gs_expr *gs_parse_suffixed_expression(gs_parser *parser);
 gs_expr *gs_parse_variable(gs_parser *parser);
 gs_expr *gs_parse_member(gs_parser *parser, gs_expr *object);
 gs_expr *gs_parse_function_body(gs_parser *parser, const gs_token *keyword, bool is_method);
+// Notes that the code asks whether this is nil, or false.
+void gs_note_tested(const gs_expr *expr);
 // Does nothing unless `value` is a function expression.
 void gs_name_function(gs_expr *value, const char *name);
 

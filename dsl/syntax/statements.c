@@ -58,6 +58,7 @@ static gs_stat *do_statement(gs_parser *parser, const gs_token *keyword) {
 static gs_stat *clause(gs_parser *parser) {
   gs_stat *stat = new_stat(parser, GS_STAT_IF, parser->previous.span);
   stat->as.branch.condition = gs_parse_expression(parser);
+  gs_note_tested(stat->as.branch.condition);
   gs_parser_expect(parser, GS_TOKEN_THEN);
   stat->as.branch.then = block(parser);
   return stat;
@@ -92,6 +93,7 @@ static void loop_body(gs_parser *parser, gs_stat *loop, const gs_token *keyword)
 static void add_loop_value(gs_parser *parser, gs_stat *loop) {
   gs_expr *value = gs_parse_expression(parser);
   GS_PUSH(parser->context, loop->as.loop.values, value);
+  if (loop->kind != GS_STAT_NUMERIC_FOR) gs_note_tested(value);
 }
 
 // while_statement ::= 'while' expression loop_body

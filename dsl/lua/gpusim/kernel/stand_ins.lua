@@ -41,6 +41,10 @@ stand_ins[math.deg] = function(x) return x * (180 / math.pi) end
 stand_ins[math.rad] = function(x) return x * (math.pi / 180) end
 stand_ins[math.ult] = function(a, b) return a ~ math.mininteger < b ~ math.mininteger end
 
+-- Only a Lua that was built to be compatible with 5.3 has it. Two factors, since 2^n may overflow.
+local ldexp = rawget(math, "ldexp")
+if ldexp then stand_ins[ldexp] = function(x, n) return x * 2 ^ (n // 2) * 2 ^ (n - n // 2) end end
+
 stand_ins[math.modf] = function(x)
   if math.type(x) == "integer" then return x, 0.0 end
   local whole = native.math.trunc(x)

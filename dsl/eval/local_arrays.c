@@ -1,0 +1,133 @@
+// When a run-time index picks among many of the kernel's own numbers, they move to a local array:
+// the elements of a list, of a list of rows, or one field of a list of records.
+//
+// A slot belongs to one cell for good, so moving a cell never overwrites another.
+#include "dsl/eval/eval.h"
+
+enum { MOST_IN_REGISTERS = 8, LONGEST_LOCAL_ARRAY = 1 << 14 };
+
+gs_value gs_place_of(gs_eval *ev, gs_value table, gs_value key) {
+  gs_cell *cell = table.kind == GS_TABLE ? gs_find_field(table.table, key) : NULL;
+  if (!cell || !gs_is_number(cell->value)) return gs_nil();
+  gs_place *place = GS_NEW(ev->context, gs_place);
+  *place = (gs_place){table.table, key, cell};
+  return (gs_value){GS_PLACE, .place = place};
+}
+
+static bool is_place(gs_value leaf) {
+  return leaf.kind == GS_PLACE;
+}
+
+static bool holds_constant(gs_value leaf) {
+  return gs_is_known(leaf.place->cell->value);
+}
+
+// -1 if it has none.
+static int home_array(const gs_cell *cell, gs_type type) {
+  return cell->homes && cell->homes[type].kind == GS_STORED ? cell->homes[type].stored.local : -1;
+}
+
+static int new_array(gs_eval *ev, gs_type type, const char *name) {
+  GS_PUSH(ev->context, ev->program->locals, (gs_ir_local){name, type, 0});
+  GS_PUSH(ev->context, ev->residents, (gs_cells){0});
+  return ev->program->locals.count - 1;
+}
+
+static void give_home(gs_eval *ev, gs_cell *cell, int local) {
+  gs_ir_local *array = &ev->program->locals.items[local];
+  if (home_array(cell, array->type) == local) return;
+  if (array->length == LONGEST_LOCAL_ARRAY)
+    gs_reject(ev, "a list that each sample has for itself can hold at most %d numbers",
+              LONGEST_LOCAL_ARRAY);
+  if (!cell->homes) cell->homes = GS_NEW_ARRAY(ev->context, gs_value, GS_TYPE_COUNT);
+  cell->homes[array->type] = (gs_value){GS_STORED, .stored = {local, array->length++}};
+  GS_PUSH(ev->context, ev->residents.items[local], cell);
+}
+
+// A new array also takes in the cells' old neighbours. Otherwise a matrix that is read by rows and
+// by columns would move back and forth.
+static int common_home(gs_eval *ev, gs_values places, gs_type type) {
+  int local = home_array(places.items[0].place->cell, type);
+  bool is_shared = local >= 0;
+  GS_EACH(at, places) is_shared &= home_array(at->place->cell, type) == local;
+  if (is_shared) return local;
+  local = new_array(ev, type, places.items[0].place->cell->name);
+  bool *is_left = GS_NEW_ARRAY(ev->context, bool, local + 1);
+  GS_EACH(at, places) {
+    int old = home_array(at->place->cell, type);
+    if (old >= 0) is_left[old] = true;
+    give_home(ev, at->place->cell, local);
+  }
+  for (int old = 0; old < local; old++) {
+    if (!is_left[old]) continue;
+    GS_EACH(neighbour, ev->residents.items[old])
+      if ((*neighbour)->birth->value.kind != GS_NONE) give_home(ev, *neighbour, local);
+  }
+  return local;
+}
+
+static int move_to_array(gs_eval *ev, gs_values places, gs_type type) {
+  int local = common_home(ev, places, type);
+  GS_EACH(at, places) {
+    gs_cell *cell = at->place->cell;
+    gs_value home = cell->homes[type];
+    if (gs_identical(cell->value, home)) continue;
+    gs_node *value = gs_to_node(ev, gs_read(ev, cell), type);
+    gs_node *position = gs_ir_integer(ev->program, home.stored.position);
+    gs_ir_emit(&ev->builder, GS_OP_LOCAL_STORE, GS_VOID, position, value)->slot = local;
+    gs_assign(ev, cell, home);
+  }
+  return local;
+}
+
+static gs_value slot_of(gs_eval *ev, gs_value leaf, void *unused) {
+  (void)ev;
+  (void)unused;
+  return gs_integer(leaf.place->cell->value.stored.position);
+}
+
+static gs_node *position_of(gs_eval *ev, gs_value places) {
+  return gs_to_node(ev, gs_resolve(ev, gs_map_leaves(ev, places, slot_of, NULL)), GS_I64);
+}
+
+static gs_type type_for(gs_eval *ev, gs_values places, gs_values numbers) {
+  GS_EACH(at, places) GS_PUSH(ev->context, numbers, at->place->cell->value);
+  return gs_common_type(ev, numbers, false);
+}
+
+gs_value gs_load_place(gs_eval *ev, gs_value places) {
+  if (!gs_all_leaves(places, is_place) || gs_all_leaves(places, holds_constant)) return gs_none();
+  gs_values all = gs_leaves(ev, places);
+  if (all.count <= MOST_IN_REGISTERS) return gs_none();
+  gs_type type = type_for(ev, all, (gs_values){0});
+  int local = move_to_array(ev, all, type);
+  gs_node *load = gs_ir_emit(&ev->builder, GS_OP_LOCAL_LOAD, type, position_of(ev, places), NULL);
+  load->slot = local;
+  return gs_from_node(ev, load);
+}
+
+bool gs_store_place(gs_eval *ev, gs_value places, gs_value value) {
+  if (!gs_is_number(value) || !gs_all_leaves(places, is_place)) return false;
+  gs_values all = gs_leaves(ev, places);
+  if (all.count <= MOST_IN_REGISTERS) return false;
+  GS_EACH(at, all) gs_prepare_write(ev, at->place->table, at->place->key);
+  gs_type type = type_for(ev, all, gs_one(ev, value));
+  int local = move_to_array(ev, all, type);
+  gs_node *position = position_of(ev, places);
+  gs_ir_emit(&ev->builder, GS_OP_LOCAL_STORE, GS_VOID, position, gs_to_node(ev, value, type))
+      ->slot = local;
+  return true;
+}
+
+gs_value gs_new_buffer(gs_eval *ev, gs_type type, int length, const char *name) {
+  gs_table *table = gs_new_table(ev);
+  table->name = name;
+  int local = length <= MOST_IN_REGISTERS ? -1 : new_array(ev, type, name);
+  for (int i = 0; i < length; i++) {
+    gs_cell *cell = gs_make_field(ev, table, gs_integer(i + 1));
+    if (local >= 0) give_home(ev, cell, local);
+    gs_assign(ev, cell,
+              local >= 0 ? cell->homes[type] : gs_from_node(ev, gs_ir_zero(ev->program, type)));
+  }
+  return gs_table_value(table);
+}
