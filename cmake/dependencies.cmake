@@ -28,13 +28,13 @@ find_program(RE2C re2c REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)
 
-# The driver and NVRTC are opened at run time, so only their headers are used here.
+# The driver, NVRTC and cuRAND are opened at run time, so only their headers are used here.
 add_library(gs_cuda_headers INTERFACE)
 set(GPUSIM_HAVE_CUDA OFF)
 if(GPUSIM_CUDA)
   find_package(CUDAToolkit 11.2)
 endif()
-if(GPUSIM_CUDA AND TARGET CUDA::nvrtc)
+if(GPUSIM_CUDA AND TARGET CUDA::nvrtc AND TARGET CUDA::curand)
   set(GPUSIM_HAVE_CUDA ON)
   target_include_directories(gs_cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
   get_filename_component(nvrtc_folder "${CUDA_nvrtc_LIBRARY}" DIRECTORY)
@@ -43,7 +43,8 @@ if(GPUSIM_CUDA AND TARGET CUDA::nvrtc)
     set(nvrtc_version 11.2)
   endif()
   target_compile_definitions(gs_cuda_headers INTERFACE
-    GS_NVRTC_FOLDER="${nvrtc_folder}" GS_NVRTC_SONAME="libnvrtc.so.${nvrtc_version}")
+    GS_NVRTC_FOLDER="${nvrtc_folder}" GS_NVRTC_SONAME="libnvrtc.so.${nvrtc_version}"
+    GS_CURAND_PATH="${CUDA_curand_LIBRARY}")
 else()
   message(STATUS "Building without CUDA: gpusim will emit .cu files and run on the CPU")
 endif()

@@ -8,8 +8,8 @@
 //   LOOP   runs its region again whenever a JUMP names it. Its JOINED values start as its operands.
 // A value may be used wherever it is sure to have been computed, also outside its region.
 //
-// The evaluator makes every integer an I64. I32 and U32 come from gs_narrow, ASSUME from
-// gs_place_checks, and FETCHED from gs_stream.
+// The evaluator makes every integer an I64. I32 and U32 come from gs_narrow, and FETCHED from
+// gs_stream.
 #ifndef GS_CODEGEN_IR_H
 #define GS_CODEGEN_IR_H
 

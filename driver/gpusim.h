@@ -33,6 +33,8 @@ typedef enum gpusim_setting {
   GPUSIM_SEED,          // 0 to 2^63 - 1
   GPUSIM_SAMPLE,        // the index of the one sample to replay
   GPUSIM_STREAM,        // the stream of the launch to replay it in; by default the first launch
+  GPUSIM_RTOL,          // run until `integral` has this relative error; GPUSIM_SAMPLES is the cap
+  GPUSIM_ATOL,          // the same for its absolute error
   GPUSIM_THREADS,       // of the cpu back end
   GPUSIM_BLOCK,         // threads in a CUDA block: a multiple of 32 up to 1024
   GPUSIM_UNCHECKED,     // false (the default) or true

@@ -84,9 +84,9 @@ int gs_open_native(lua_State *L) {
                                        {"locate", gs_errors_locate},
                                        {"f32", round_to_f32},
                                        {0}};
-  const luaL_Reg *const lists[] = {functions,           gs_compile_functions,
-                                   gs_device_functions, gs_launch_functions,
-                                   gs_random_functions, gs_statistics_functions};
+  const luaL_Reg *const lists[] = {
+      functions,           gs_compile_functions, gs_device_functions,    gs_launch_functions,
+      gs_random_functions, gs_sampler_functions, gs_statistics_functions};
   lua_newtable(L);
   for (int i = 0; i < GS_COUNT(lists); i++) luaL_setfuncs(L, lists[i], 0);
   push_math(L);

@@ -3,12 +3,20 @@
 #include "support/spelling.h"
 #include "support/text.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
 
-typedef enum rule_kind { RULE_TEXT, RULE_CHOICE, RULE_FLAG, RULE_COUNT, RULE_ARCH } rule_kind;
+typedef enum rule_kind {
+  RULE_TEXT,
+  RULE_CHOICE,
+  RULE_FLAG,
+  RULE_COUNT,
+  RULE_TOLERANCE,
+  RULE_ARCH
+} rule_kind;
 
 typedef struct setting_rule {
   const char *key;
@@ -28,6 +36,8 @@ static const setting_rule RULES[GPUSIM_SETTING_COUNT] = {
     [GPUSIM_SEED] = COUNT_RULE("seed", "an integer from 0 to 2^63 - 1", 0, INT64_MAX, 1),
     [GPUSIM_SAMPLE] = COUNT_RULE("sample", "an index from 1 to 2^62", 1, INT64_C(1) << 62, 1),
     [GPUSIM_STREAM] = COUNT_RULE("stream", "an integer from 0 to 2^32 - 1", 0, UINT32_MAX, 1),
+    [GPUSIM_RTOL] = {"rtol", RULE_TOLERANCE, .expected = "a number of at least 0, such as 1e-4"},
+    [GPUSIM_ATOL] = {"atol", RULE_TOLERANCE, .expected = "a number of at least 0, such as 1e-4"},
     [GPUSIM_THREADS] = COUNT_RULE("threads", "an integer from 1 to 4096", 1, 4096, 1),
     [GPUSIM_BLOCK] = COUNT_RULE("block", "a multiple of 32 from 32 to 1024", 32, 1024, 32),
     [GPUSIM_UNCHECKED] = {"unchecked", RULE_FLAG, .choices = {"false", "true"}},
@@ -69,6 +79,12 @@ static bool is_architecture(const char *text) {
   return (digits == 2 || digits == 3) && (!*suffix || (strchr("af", *suffix) && !suffix[1]));
 }
 
+static bool is_tolerance(const char *text) {
+  char *end = NULL;
+  double value = strtod(text, &end);
+  return end != text && !*end && value >= 0 && isfinite(value);
+}
+
 static void check_choice(gs_context *context, const setting_rule *rule, const char *value) {
   gs_spelling spelling = {.typed = value};
   gs_text listing = {.context = context};
@@ -89,6 +105,7 @@ void gs_settings_set(gs_context *context, gs_settings *settings, gpusim_setting 
   int64_t count = 0;
   switch (rule->kind) {
   case RULE_TEXT: is_valid = *value != '\0'; break;
+  case RULE_TOLERANCE: is_valid = is_tolerance(value); break;
   case RULE_ARCH: is_valid = is_architecture(value); break;
   case RULE_CHOICE:
   case RULE_FLAG: check_choice(context, rule, value); break;
@@ -122,6 +139,8 @@ void gs_settings_push(lua_State *L, const gs_settings *settings) {
       lua_pushboolean(L, strcmp(value, "true") == 0);
     } else if (RULES[setting].kind == RULE_COUNT && gs_parse_count(value, &count)) {
       lua_pushinteger(L, count);
+    } else if (RULES[setting].kind == RULE_TOLERANCE) {
+      lua_pushnumber(L, strtod(value, NULL));
     } else {
       lua_pushstring(L, value);
     }

@@ -171,6 +171,9 @@ bool gs_cuda_compile(gs_unit unit, const char *arch, gs_cuda_binary *binary, gs_
   choose_options(&options, unit, arch);
   // From 12.9 on NVRTC has a cache of its own, and a hit there comes without ptxas's log.
   if (nvrtc.major * 100 + nvrtc.minor >= 1209) add_option(&options, "--no-cache");
+  // Kernels use none of the runtime's declarations, and parsing them is a quarter of a small
+  // compile.
+  if (nvrtc.major * 100 + nvrtc.minor >= 1204) add_option(&options, "--minimal");
   bool done = compile(&nvrtc, program, &options, binary, status);
   nvrtcResult destroyed = nvrtc.nvrtcDestroyProgram(&program);
   done = done && check(&nvrtc, destroyed, "nvrtcDestroyProgram", status);

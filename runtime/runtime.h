@@ -44,6 +44,10 @@ bool gs_cuda_kernel_usage(const gs_cuda_binary *binary, const char *arch, const 
 // The most shared memory that one block can have on `arch`, in bytes; 0 for an unknown `arch`.
 int gs_cuda_shared_limit(const char *arch);
 
+// cuRAND's 32 direction vectors (Joe and Kuo's) for each of the first dimensions of Sobol's
+// sequence.
+bool gs_sobol_directions(int dimensions, uint32_t *directions, gs_status *status);
+
 // ---- Devices ----
 
 typedef enum gs_device_kind { GS_DEVICE_CPU, GS_DEVICE_CUDA } gs_device_kind;

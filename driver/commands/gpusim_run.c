@@ -5,6 +5,8 @@ static const char NAME[] = "gpusim-run";
 
 static const gs_option OPTIONS[] = {
     {GPUSIM_SAMPLES, "samples", 'n', "N", "how many samples, such as 1e10 (default: the model's)"},
+    {GPUSIM_RTOL, "rtol", 0, "E", "run until `integral` has this relative error; -n is the cap"},
+    {GPUSIM_ATOL, "atol", 0, "E", "the same for its absolute error"},
     {GPUSIM_SEED, "seed", 0, "S", "the random seed (default: the model's)"},
     {GS_OPTION_DEFINE, "define", 'D', "NAME=VALUE", "set a gs.const or gs.param; may be repeated"},
     {GPUSIM_BACKEND, "backend", 0, "B", "auto (the default), cuda, cpu or lua"},

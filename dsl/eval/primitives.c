@@ -121,6 +121,11 @@ static gs_values primitive_insist(gs_eval *ev, gs_values arguments) {
   return NOTHING;
 }
 
+static gs_values primitive_assume(gs_eval *ev, gs_values arguments) {
+  gs_ir_emit(&ev->builder, GS_OP_ASSUME, GS_VOID, gs_truth(ev, arguments.items[0]), NULL);
+  return NOTHING;
+}
+
 static gs_values primitive_number(gs_eval *ev, gs_values arguments) {
   return gs_one(ev, gs_need_number(ev, arguments.items[0], arguments.items[1].host->text));
 }
@@ -192,6 +197,7 @@ const gs_named_builtin gs_primitives[] = {
     {"param", primitive_param},
     {"reduce", primitive_reduce},
     {"insist", primitive_insist},
+    {"assume", primitive_assume},
     {"number", primitive_number},
     {"reject", primitive_reject},
     {"blame", primitive_blame},

@@ -99,6 +99,14 @@ function arrays.set_base_folder(folder)
   base_folder = folder
 end
 
+---A path as it leads from the working folder.
+---@param path string
+---@return string
+function arrays.resolve(path)
+  if path:sub(1, 1) == "/" or base_folder == "." or base_folder == "" then return path end
+  return base_folder:gsub("/$", "") .. "/" .. path
+end
+
 ---Reads a .npy file.
 ---@param path string
 ---@param options? {layout?: string}
@@ -109,9 +117,7 @@ function arrays.load(path, options)
   end
   if options ~= nil then check.keys(options, { "layout" }, "gs.load") end
   local is_relative = path:sub(1, 1) ~= "/"
-  if is_relative and base_folder ~= "." and base_folder ~= "" then
-    path = base_folder:gsub("/$", "") .. "/" .. path
-  end
+  path = arrays.resolve(path)
   local file <close>, problem = io.open(path, "rb")
   if not file then
     check.fail("cannot open %s%s", problem,

@@ -45,15 +45,16 @@ end
 ---@return table results
 ---@return integer samples
 local function run_model(model, settings)
-  if settings.samples and segments.is_segments(model.samples) then
+  local given = { samples = settings.samples, rtol = settings.rtol, atol = settings.atol }
+  if given.samples and not (given.rtol or given.atol) and segments.is_segments(model.samples) then
     error({ usage = "-n does not apply to this model, whose segments set the number of samples" })
   end
   if not settings.sample then
-    local results, facts = gs.run(model, { samples = settings.samples })
+    local results, facts = gs.run(model, given)
     return results, facts.samples
   end
   session.replay = { sample = settings.sample, stream = settings.stream }
-  local has_finished, stop = xpcall(gs.run, native.locate, model, { samples = settings.samples })
+  local has_finished, stop = xpcall(gs.run, native.locate, model, given)
   if has_finished then error({ usage = "no launch of this model has the stream to replay" }) end
   return type(stop) == "table" and stop.replayed or error(stop, 0), 1
 end

@@ -17,6 +17,8 @@ local gs = {
   param = options.param,
   run = require "gpusim.run",
   box = require "gpusim.box",
+  vegas = require "gpusim.samplers.vegas",
+  sobol = require "gpusim.samplers.sobol",
   segments = require("gpusim.segments").new,
 
   tally = estimates.tally,

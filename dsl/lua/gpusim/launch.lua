@@ -22,6 +22,8 @@ local session = require "gpusim.session"
 ---@field params? table<string, number>
 ---@field stream? integer
 ---@field accumulate? boolean
+---@field rtol? number go on until `integral` has this relative error; `samples` is then the cap
+---@field atol? number the same for the absolute error
 
 ---What each model's last launch left, for `accumulate`.
 ---@type table<gpusim.Model, {run: gpusim.Run, plan: gpusim.Plan, backend: gpusim.Backend}>

@@ -29,14 +29,12 @@ local models = {}
 ---@field real string
 ---@field rng_bits integer
 ---@field reduce table<string, any>
----@field draw_point? fun(ctx: gpusim.Context): number[], number? a sampler's numbers and Jacobian
----@field observe? fun(value: number, ctx: gpusim.Context) shows a sampler the weighted integrand
+---Samplers set the rest on the models that they derive.
+---@field draw_point? fun(): number[], number? the source's numbers, and their Jacobian
+---@field observe? fun(value: number, point: any, ctx: gpusim.Context) sees the weighted integrand
+---@field first_row? gpusim.Param how many samples came before this launch
+---@field integral? gpusim.Reducer the integrand's tally
 local Model = {}
-
----Runs a model in launches of its own choosing.
----@class gpusim.Sampler
----@field run fun(self: any, model: gpusim.Model, options: gpusim.RunOptions): table, integer
----@field kernel fun(self: any, model: gpusim.Model): gpusim.Model the one that gpusimc shows
 
 local KEYS = { "name", "samples", "real", "math", "seed", "rng", "rng_bits", "sampler", "source",
   "step", "integrand", "max_steps", "reduce", "nonfinite", "drive" }

@@ -49,7 +49,7 @@ local function make_plan(model, lanes)
     table.insert(plan.outputs, make_output(plan, name, reducer))
   end
   if model.integrand then
-    plan.integral = estimates.tally()
+    plan.integral = model.integral or estimates.tally()
     table.insert(plan.outputs, plan.integral:output("integral", plan))
   end
   plan.sample = make_sample(plan)

@@ -1,8 +1,8 @@
--- gs.run: a model's `drive`, its sampler, or else one launch.
+-- gs.run: checks a run's options, and hands them to the model's `drive` if it has one.
 local check = require "gpusim.check"
-local launch = require "gpusim.launch"
 local models = require "gpusim.model"
 local options = require "gpusim.options"
+local run_rounds = require "gpusim.rounds"
 local running = require "gpusim.kernel.running"
 local segments = require "gpusim.segments"
 local session = require "gpusim.session"
@@ -11,7 +11,7 @@ local session = require "gpusim.session"
 ---@field samples integer
 ---@field seconds number spent in kernels
 
-local KEYS = { "samples", "params", "stream", "accumulate" }
+local KEYS = { "samples", "params", "stream", "accumulate", "rtol", "atol" }
 
 ---@type table<gpusim.Model, boolean>
 local is_driving = setmetatable({}, { __mode = "k" })
@@ -30,6 +30,12 @@ local function check_options(given, defaults)
   end
   if given.accumulate ~= nil then
     checked.accumulate = check.choice(given.accumulate, { true, false }, "`accumulate`")
+  end
+  for _, key in ipairs { "rtol", "atol" } do
+    checked[key] = given[key] or defaults[key]
+    if checked[key] and check.number(checked[key], key) < 0 then
+      check.fail("%s cannot be negative", key)
+    end
   end
   for name, value in pairs(defaults.params or {}) do checked.params[name] = value end
   for name, value in pairs(check.keys(given.params or {}, options.names("param"), "`params`")) do
@@ -51,12 +57,7 @@ end
 ---@param checked gpusim.RunOptions
 ---@return table
 local function run_once(model, checked)
-  local results, samples
-  if model.sampler then
-    results, samples = model.sampler:run(model, checked)
-  else
-    results, samples = launch(model, checked)
-  end
+  local results, samples = run_rounds(model, checked)
   samples_so_far = samples_so_far + samples
   return results
 end

@@ -8,6 +8,8 @@
 ---@field samples? integer
 ---@field sample? integer
 ---@field stream? integer
+---@field rtol? number
+---@field atol? number
 ---@field unchecked? boolean
 ---@field defines table<string, string>
 ---@field output_folder? string

@@ -181,4 +181,31 @@ function native.slice(cells, field, shape, first, run, stride) end
 ---@return gpusim.Array[]
 function native.sorted_records(words, from, to, field_types) end
 
+-- Samplers
+
+---Moves a VEGAS map's edges, taking `group` neighbouring bins as one.
+---@param map gpusim.Array
+---@param squares gpusim.Array
+---@param group integer
+---@param alpha number
+function native.refine_map(map, squares, group, alpha) end
+
+---The share of the rows that the cells up to each one should get.
+---@param spreads gpusim.Array
+---@param beta number
+---@return gpusim.Array
+function native.cumulative_shares(spreads, beta) end
+
+---Offsets that give each cell two rows, and the rest by these shares or else evenly.
+---@param cells integer
+---@param rows integer at least `cells`
+---@param shares? gpusim.Array
+---@return gpusim.Array
+function native.allot_rows(cells, rows, shares) end
+
+---For each axis, and each byte of a point's number, that byte's part of the bit-reversed point.
+---@param dim integer
+---@return gpusim.Array
+function native.sobol_tables(dim) end
+
 return native

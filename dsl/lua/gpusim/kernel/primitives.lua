@@ -51,6 +51,10 @@ function primitives.insist(condition, message)
   if not condition then error(message, 0) end
 end
 
+---A fact that the library is sure of and the compiler could not prove. Kernels do not check it.
+---@param condition boolean
+function primitives.assume(condition) assert(condition, "an assumption of gpusim does not hold") end
+
 ---A mistake in the model. In a kernel it is a compile error, wherever it stands.
 ---@param message string
 function primitives.reject(message) error(message, 0) end

@@ -44,9 +44,12 @@ end
 ---@param handles table<string, table>
 ---@return gpusim.Context
 local function new_context(plan, sample, handles)
+  -- A sampler's launches and strata are its own business.
+  local first_row = plan.model.first_row
+  local has_strata = plan.lanes and plan.model.draw_point
   local fields = {
-    index = primitives.position("row") + 1,
-    segment = plan.lanes and primitives.position("segment") + 1 or 1,
+    index = (first_row and primitives.param(first_row) or 0) + primitives.position("row") + 1,
+    segment = plan.lanes and not has_strata and primitives.position("segment") + 1 or 1,
     lane = primitives.position("lane") + 1,
     out = read_only("ctx.out", function(name) return handles[name] end, plan.names),
     rng = new_rng(),
@@ -54,31 +57,35 @@ local function new_context(plan, sample, handles)
   return read_only("ctx", function(key)
     if key ~= "weight" then return fields[key] end
     if not sample.is_weighed then sample.needs_unit_weight = "reads ctx.weight" end
-    return sample.weight
+    if not has_strata then return sample.weight end
+    local rows = primitives.position("segment_end") - primitives.position("segment_start")
+    return sample.weight * (primitives.position("total_rows") / rows)
   end, CONTEXT_KEYS)
 end
 
 ---@param model gpusim.Model
 ---@param sample gpusim.Sample
 ---@param ctx gpusim.Context
----@return any
+---@return any x
+---@return number[]? point the sampler's
+---@return number? weight the source's own
 local function run_source(model, sample, ctx)
-  local x, weight, jacobian = ctx.index, nil, nil
-  if model.draw_point then ctx.rng.point, jacobian = model.draw_point(ctx) end
+  local x, weight, point, jacobian = ctx.index, nil, nil, nil
+  if model.draw_point then point, jacobian = model.draw_point() end
+  ctx.rng.point, sample.weight = point, jacobian or 1.0
   if model.source then
     primitives.blame(model.source)
     x, weight = model.source(ctx)
   end
-  ctx.rng.point = nil
-  local is_unit = jacobian == nil and (weight == nil or primitives.is_known(weight) and weight == 1)
-  if not is_unit and sample.needs_unit_weight then
+  ctx.rng.point, sample.is_weighed = nil, true
+  if weight == nil or primitives.is_known(weight) and weight == 1 then return x, point end
+  if sample.needs_unit_weight then
     check.fail("the source %s, but the weight is known only once it has returned; do that in the "
       .. "integrand", sample.needs_unit_weight)
   end
-  if weight ~= nil then sample.weight = 1.0 * primitives.number(weight, "the source's weight") end
-  if jacobian then sample.weight = sample.weight * jacobian end
-  sample.is_weighed = true
-  return x
+  weight = 1.0 * primitives.number(weight, "the source's weight")
+  sample.weight = sample.weight * weight
+  return x, point, weight
 end
 
 ---@param model gpusim.Model
@@ -112,16 +119,16 @@ return function(plan)
     end
     local ctx = new_context(plan, sample, handles)
 
-    local x = run_source(model, sample, ctx)
+    local x, point, weight = run_source(model, sample, ctx)
     for i in primitives.next_unrolled, #outputs, 0 do
-      if outputs[i].weigh then outputs[i].weigh(own[i], sample.weight) end
+      if weight and outputs[i].weigh then outputs[i].weigh(own[i], weight) end
     end
     if model.step then run_steps(model, x, ctx) end
     local value = model.integrand and model.integrand(x, ctx)
     if value ~= nil then
       value = primitives.number(value, "what the integrand returns")
       own[#outputs]:add(value)
-      if model.observe then model.observe(value * sample.weight, ctx) end
+      if model.observe then model.observe(value * sample.weight, point, ctx) end
     end
     for i in primitives.next_unrolled, #outputs, 0 do
       if outputs[i].close then outputs[i].close(own[i]) end

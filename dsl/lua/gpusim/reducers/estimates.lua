@@ -130,7 +130,7 @@ local function choose_estimator(reducer, name, plan)
   -- A row's lanes share their random numbers, so they cannot count as separate samples.
   local has_own_sums = not reducer.shape and not reducer.bins
     and not (is_stratified and plan.lanes > 1)
-  if has_own_sums then return by_moments(reducer, name, plan) end
+  if has_own_sums and not reducer.batches then return by_moments(reducer, name, plan) end
   local batches = reducer.batches or reducer.cells > 1 << 24 and 8 or reducer.cells > 1 << 16
     and 16 or 32
   if is_stratified then return by_contrasts(reducer, name, plan, (batches + 1) // 2) end

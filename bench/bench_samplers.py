@@ -1,0 +1,31 @@
+"""VEGAS and Sobol on the four benchmark integrands, in f64. The peers' figures are quoted."""
+
+from typing import Any, Sequence
+
+from common import BENCH, ROOT, print_table, run_model
+
+# On an H200: the lowest cost of m-Cubes, cuVegas and gVEGAS, and tuned m-Cubes's evaluations/s.
+PEERS = {"B1": (300, 12.3e9), "B2": (17500, 9.7e9), "B3": (3600, 8.2e9), "B4": (4400, 17.1e9)}
+
+
+def measure(flags: Sequence[str], **defines: object) -> Any:
+    model = ROOT / "examples/integrands.lua"
+    run = run_model(BENCH / "accuracy.lua", *flags, model=model, env=None, **defines)
+    return {"device": run["device"], **{key: got["value"] for key, got in run["results"].items()}}
+
+
+def main(arguments: Sequence[str]) -> None:
+    costs, rates = [], []
+    for name, (peer_cost, peer_rate) in PEERS.items():
+        # With VEGAS's warm-up, these make just under 2e8 and 2e9 evaluations.
+        for sampler, samples in [("vegas", 1.84e8), ("sobol", 2e8)]:
+            run = measure(arguments, f=name, sampler=sampler, samples=samples, seeds=40)
+            error, times = run["error"] * 1e6, [run["seconds"] * 1e3, run["kernel_seconds"] * 1e3]
+            cost = f"{error**2 * times[0]:,.0f}"
+            costs.append([name, sampler, error, run["pull"], *times, cost, peer_cost])
+        run = measure(arguments, f=name, sampler="vegas", samples=1.95e9, seeds=5)
+        rate = run["evaluations"] / run["seconds"]
+        rates.append([name, rate, peer_rate, rate / peer_rate])
+    header = ["integrand", "sampler", "true error × 1e6", "RMS pull", "ms", "in kernels", "cost"]
+    print_table(f"2e8 evaluations on {run['device']}", [*header, "best peer"], costs)
+    print_table("VEGAS at 2e9 evaluations, per second", ["", "gpusim", "m-Cubes", "ratio"], rates)

@@ -1,0 +1,129 @@
+// The samplers' loops over bins, cells and direction vectors, which would be too slow in Lua.
+#include "driver/native.h"
+
+#include <math.h>
+
+enum { SOBOL_BITS = 32, BYTE_VALUES = 256 };
+
+// Each cell keeps this share of an even allotment, in case the pilot missed what lies in it.
+static const double DEFENSIVE_SHARE = 0.1;
+
+typedef struct bin {
+  double edge, width;
+} bin;
+
+// Turns a group's mean of (J f)^2 into its claim on the new bins. False if there is nothing to go
+// by.
+static bool find_claims(const double *squares, int bins, int group, double alpha, double *claims) {
+  int groups = (bins + group - 1) / group;
+  double *means = claims + groups;
+  for (int g = 0; g < groups; g++) {
+    int size = bins - g * group < group ? bins - g * group : group;
+    means[g] = 0;
+    for (int i = 0; i < size; i++) means[g] += squares[g * group + i] / size;
+  }
+  double total = 0;
+  for (int g = 0; g < groups; g++) {
+    claims[g] = means[g > 0 ? g - 1 : g] + 6 * means[g] + means[g + 1 < groups ? g + 1 : g];
+    total += claims[g];
+  }
+  if (!(total > 0) || isinf(total) || groups == 1) return false;
+  for (int g = 0; g < groups; g++) {
+    double share = claims[g] / total;
+    double damped = share > 0 ? (share - 1) / log(share) : 0;
+    claims[g] = alpha == 1.5 ? damped * sqrt(damped) : pow(damped, alpha);
+  }
+  return true;
+}
+
+// Moves the edges so that all bins have equal claims.
+static void move_edges(bin *axis, int bins, int group, const double *claims, double *edges) {
+  double total = 0;
+  for (int i = 0; i < bins; i++) total += claims[i / group];
+  double passed = 0;
+  int old = 0;
+  for (int i = 1; i < bins; i++) {
+    double wanted = total * i / bins;
+    while (old < bins - 1 && passed + claims[old / group] <= wanted)
+      passed += claims[old++ / group];
+    double claim = claims[old / group];
+    edges[i] = axis[old].edge +
+               (wanted < passed + claim ? (wanted - passed) / claim : 1) * axis[old].width;
+  }
+  for (int i = 1; i < bins; i++) axis[i].edge = edges[i];
+  for (int i = 0; i < bins; i++) axis[i].width = axis[i + 1].edge - axis[i].edge;
+}
+
+static int refine_map(lua_State *L) {
+  gs_array *map = gs_array_argument(L, 1);
+  const double *squares = gs_array_read(L, gs_array_argument(L, 2));
+  int group = (int)luaL_checkinteger(L, 3);
+  double alpha = luaL_checknumber(L, 4);
+  int bins = (int)map->shape[1] - 1;
+  double *claims = lua_newuserdatauv(L, 3 * (size_t)bins * sizeof *claims, 0);
+  bin *axis = gs_array_write(L, map);
+  for (int64_t d = 0; d < map->shape[0]; d++, axis += bins + 1, squares += bins)
+    if (find_claims(squares, bins, group, alpha, claims))
+      move_edges(axis, bins, group, claims, claims + (ptrdiff_t)2 * bins);
+  return 0;
+}
+
+static int cumulative_shares(lua_State *L) {
+  gs_array *errors = gs_array_argument(L, 1);
+  const double *spreads = gs_array_read(L, errors);
+  double beta = luaL_checknumber(L, 2);
+  int64_t cells = errors->cells;
+  double *shares = gs_array_write(L, gs_array_push(L, GS_ELEMENT_F64, 1, &cells));
+  double total = 0;
+  for (int64_t i = 0; i < cells; i++)
+    shares[i] = total += spreads[i] > 0 ? pow(spreads[i], beta) : 0;
+  bool is_usable = total > 0 && isfinite(total);
+  for (int64_t i = 0; i < cells; i++) {
+    double even = (double)(i + 1) / (double)cells;
+    shares[i] =
+        is_usable ? DEFENSIVE_SHARE * even + (1 - DEFENSIVE_SHARE) * shares[i] / total : even;
+  }
+  return 1;
+}
+
+static int allot_rows(lua_State *L) {
+  int64_t cells = luaL_checkinteger(L, 1);
+  int64_t rows = luaL_checkinteger(L, 2);
+  gs_array *given = gs_array_test(L, 3);
+  const double *shares = given ? gs_array_read(L, given) : NULL;
+  int64_t least = rows >= 2 * cells ? 2 : 1;
+  int64_t spare = rows - least * cells;
+  int64_t *offsets = gs_array_write(L, gs_array_push(L, GS_ELEMENT_I64, 1, &(int64_t){cells + 1}));
+  for (int64_t i = 1; i <= cells; i++) {
+    double share = shares ? shares[i - 1] : (double)i / (double)cells;
+    int64_t extra = (int64_t)(share * (double)spare);
+    offsets[i] = least * i + (i < cells && extra < spare ? extra : spare);
+  }
+  return 1;
+}
+
+static uint32_t reversed(uint32_t word) {
+  uint32_t result = 0;
+  for (int bit = 0; bit < SOBOL_BITS; bit++) result |= (word >> bit & 1) << (SOBOL_BITS - 1 - bit);
+  return result;
+}
+
+static int sobol_tables(lua_State *L) {
+  int dimensions = (int)luaL_checkinteger(L, 1);
+  uint32_t *directions =
+      lua_newuserdatauv(L, (size_t)dimensions * SOBOL_BITS * sizeof *directions, 0);
+  gs_status status;
+  if (!gs_sobol_directions(dimensions, directions, &status)) gs_native_fail(L, status.message);
+  int64_t shape[] = {dimensions, SOBOL_BITS / 8, BYTE_VALUES};
+  uint32_t *table = gs_array_write(L, gs_array_push(L, GS_ELEMENT_U32, GS_COUNT(shape), shape));
+  for (int64_t i = 0; i < shape[0] * shape[1]; i++, table += BYTE_VALUES, directions += 8)
+    for (int byte = 1; byte < BYTE_VALUES; byte++)
+      table[byte] = table[byte & (byte - 1)] ^ reversed(directions[__builtin_ctz(byte)]);
+  return 1;
+}
+
+const luaL_Reg gs_sampler_functions[] = {{"refine_map", refine_map},
+                                         {"cumulative_shares", cumulative_shares},
+                                         {"allot_rows", allot_rows},
+                                         {"sobol_tables", sobol_tables},
+                                         {0}};

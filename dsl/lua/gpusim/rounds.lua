@@ -1,0 +1,108 @@
+-- Runs a model, under its sampler if it has one: once, or in rounds until it reaches a tolerance.
+local check = require "gpusim.check"
+local launch = require "gpusim.launch"
+local native = require "gpusim.native"
+local segments = require "gpusim.segments"
+local session = require "gpusim.session"
+
+local FIRST_ROUND, MOST_GROWTH, MARGIN = 1 << 20, 8, 1.1
+local DEFAULT_CAP = 1000 -- times the model's samples
+
+---Each model's latest, for `accumulate`.
+---@type table<gpusim.Model, gpusim.Round>
+local latest = setmetatable({}, { __mode = "k" })
+
+---@param model gpusim.Model
+---@param accumulate boolean?
+---@return gpusim.Round
+local function plain(model, accumulate)
+  return function(samples, launch_once)
+    local adds_on = accumulate
+    accumulate = true
+    return launch_once(model, samples, adds_on)
+  end
+end
+
+---@param model gpusim.Model
+---@param options gpusim.RunOptions
+---@param budget any the samples of the first round
+---@return fun(samples: any): table, integer
+local function start(model, options, budget)
+  local round = plain(model, options.accumulate)
+  if model.sampler then
+    if segments.is_segments(budget) then
+      check.fail("a sampler arranges the samples itself, so `samples` must be a count")
+    end
+    round = options.accumulate and latest[model] or model.sampler:start(model, budget)
+    latest[model] = round
+  end
+  -- A stream that was given is the first of as many as are needed.
+  local stream = session.take_stream(options.stream)
+  local generator = native.new_generator("philox", session.settings.seed or model.seed, stream)
+  native.start_row(generator, -1) -- a row that no sample has
+  local launches = 0
+  local function launch_once(launched, samples, accumulate)
+    local own = (launches == 0 or options.stream) and stream + launches & 0xffffffff or nil
+    launches = launches + 1
+    return launch(launched, { samples = samples, params = options.params, stream = own,
+      accumulate = accumulate })
+  end
+  return function(samples) return round(samples, launch_once, generator) end
+end
+
+---@param model gpusim.Model
+---@param options gpusim.RunOptions
+---@return table results
+---@return integer samples
+local function to_tolerance(model, options)
+  local has_segments = segments.is_segments(model.samples)
+  local usual = has_segments and select(2, segments.read(model.samples --[[@as any]]))
+    or model.samples
+  if segments.is_segments(options.samples) then
+    check.fail("with a tolerance, `samples` is a cap: a count")
+  end
+  local cap = options.samples or math.min(usual, math.maxinteger // DEFAULT_CAP) * DEFAULT_CAP
+  -- A sampler adapts once, so its first round is as large as the model asks for.
+  local next_size = math.min(cap, usual, model.sampler and usual or FIRST_ROUND)
+  local round, done = start(model, options, next_size), 0
+  while true do
+    local results, samples = round(has_segments and model.samples or next_size)
+    local integral = results.integral or check.fail("a tolerance applies to `integral`, but this "
+      .. "model has no integrand that returns a number")
+    local function goal(size) return math.max(options.atol or 0, (options.rtol or 0) * size) end
+    local value, stderr = math.abs(integral.value), integral.stderr
+    done = done + samples
+    -- An error of 0 may only mean that a rare event has not happened yet.
+    integral.converged = stderr <= goal(value) and (stderr > 0 or done >= math.min(cap, usual))
+    local is_hopeless = not options.samples
+      and done * (stderr / goal(value + 4 * stderr)) ^ 2 > 100 * cap
+    if integral.converged then return results, done end
+    if done >= cap or is_hopeless or samples == 0 or has_segments and done + samples > cap then
+      session.note(("warning: after %d samples the error is %.2g, above the tolerance of %.2g; "
+        .. "raise the cap with -n, or use --atol if the integral may be 0"):format(done, stderr,
+          goal(value)))
+      return results, done
+    end
+    local growth = MARGIN * (stderr / goal(value)) ^ 2
+    if not (stderr > 0 and growth < MOST_GROWTH) then growth = MOST_GROWTH end
+    -- Sobol's error falls faster than the square root, so a jump would overshoot.
+    if model.sampler and model.sampler.doubles then growth = 2 end
+    next_size = math.ceil(math.min(done * (growth - 1.0), cap - done))
+  end
+end
+
+---@param model gpusim.Model
+---@param options gpusim.RunOptions already checked
+---@return table results
+---@return integer samples
+return function(model, options)
+  local results, samples
+  if options.rtol or options.atol then
+    results, samples = to_tolerance(model, options)
+  else
+    local asked = options.samples or model.samples
+    results, samples = start(model, options, asked)(asked)
+  end
+  if model.sampler and model.sampler.review then model.sampler:review(results.integral) end
+  return results, samples
+end

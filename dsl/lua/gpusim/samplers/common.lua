@@ -1,0 +1,110 @@
+-- What samplers share. A sampler derives models whose `draw_point` supplies the source's numbers.
+local check = require "gpusim.check"
+local common = require "gpusim.reducers.common"
+local models = require "gpusim.model"
+local plan_for = require "gpusim.plan"
+local primitives = require "gpusim.kernel.primitives"
+local segments = require "gpusim.segments"
+
+local samplers = {}
+
+---@alias gpusim.Launch fun(model: gpusim.Model, samples: any, accumulate?: boolean): table, integer
+
+---Runs so many more samples, and returns the results of all rounds so far. The generator is for the
+---sampler's own random choices.
+---@alias gpusim.Round fun(samples: any, launch: gpusim.Launch, generator: userdata): table, integer
+
+---@class gpusim.Sampler
+---@field dim? integer
+---@field doubles? boolean whether each round should just double the samples
+---@field review? fun(self: any, integral: table) warns about a finished run
+---@field start fun(self: any, model: gpusim.Model, budget: integer): gpusim.Round
+---@field kernel fun(self: any, model: gpusim.Model): gpusim.Model the one that gpusimc shows
+
+samplers.MOST_DIMENSIONS = 1024
+local PROBES = 32
+
+---A param that only its sampler sets, through the field `default`.
+---@param name string
+---@param element_type? string
+---@return gpusim.Param
+function samplers.private_param(name, element_type)
+  return { name = "sampler " .. name, type = element_type, default = 0 } --[[@as any]]
+end
+
+---The model with reducers that keep nothing, and with these others beside them.
+---@param model gpusim.Model
+---@param changes table<string, any>
+---@return gpusim.Model
+function samplers.without_results(model, changes)
+  local reduce = changes.reduce or {}
+  local discarded = { add = function() end }
+  local function output(_, name)
+    return { name = name, open = function() return discarded end, result = function() end }
+  end
+  for name, reducer in pairs(model.reduce) do
+    reduce[name] = common.is_reducer(reducer) and common.new("sum", {}, {}, output) or reducer
+  end
+  changes.reduce, changes.sampler, changes.drive = reduce, false, false
+  return models.derive(model, changes)
+end
+
+---Runs the source a few times in Lua, and counts its draws.
+---@param model gpusim.Model
+---@return integer fewest
+---@return integer most
+local function count_draws(model)
+  local endless = setmetatable({}, {
+    __len = function() return math.maxinteger end,
+    __index = function() return primitives.uniform() end,
+  })
+  local fewest, most = math.maxinteger, 0
+  local probe = samplers.without_results(model, {
+    step = false,
+    draw_point = function() return endless end,
+    integrand = function(_, ctx)
+      fewest, most = math.min(fewest, ctx.rng.drawn), math.max(most, ctx.rng.drawn)
+    end,
+  })
+  local rows = math.min(PROBES, model.samples --[[@as integer]])
+  require("gpusim.backend.interpreter").launch(plan_for(probe, rows), {
+    first = 0, count = rows, total_rows = rows, seed = 0, stream = 0, is_fresh = true,
+    read_param = function(param) return param.default end,
+  })
+  return fewest, most
+end
+
+---How many of the source's draws the sampler supplies.
+---@param sampler gpusim.Sampler
+---@param model gpusim.Model
+---@param what string
+---@return integer
+function samplers.dimension(sampler, model, what)
+  if segments.is_segments(model.samples) then
+    check.fail("%s arranges the samples itself, so `samples` must be a count, not segments", what)
+  end
+  if not model.source then
+    check.fail("%s supplies the source's draws, so it needs a `source`", what)
+  end
+  if sampler.dim then return sampler.dim end
+  local fewest, most = count_draws(model)
+  if fewest ~= most then
+    check.fail("the source draws from %d to %d numbers; say with %s{dim = ...} how many of the "
+      .. "first ones it should supply", fewest, most, what)
+  end
+  if most == 0 or most > samplers.MOST_DIMENSIONS then
+    check.fail("the source draws %d numbers, but %s supplies from 1 to %d; set its `dim`, or draw "
+      .. "in the source", most, what, samplers.MOST_DIMENSIONS)
+  end
+  return most
+end
+
+---@param dim any
+---@param what string
+---@return integer?
+function samplers.check_dimension(dim, what)
+  if dim == nil then return nil end
+  return check.integer(dim, "`dim` of " .. what, 1, samplers.MOST_DIMENSIONS)
+end
+
+return samplers

@@ -1,0 +1,137 @@
+-- gs.sobol: quasi-random points under Owen's scrambling.
+--
+-- Rows are dealt to the batches in turn, and each batch is the sequence under a scrambling of its
+-- own. The batches are thus independent, and their spread gives every tally's error.
+local arrays = require "gpusim.array"
+local check = require "gpusim.check"
+local common = require "gpusim.reducers.common"
+local estimates = require "gpusim.reducers.estimates"
+local models = require "gpusim.model"
+local native = require "gpusim.native"
+local primitives = require "gpusim.kernel.primitives"
+local samplers = require "gpusim.samplers.common"
+
+local BATCHES, WORD = 32, 0xffffffff
+
+---Flips each bit by a hash of the bits below it. On a reversed word that is Owen's scrambling; the
+---hash is Laine and Karras's kind, with Vegdahl's constants.
+---@param word integer
+---@param key {shift: integer, factor: integer}
+---@return integer
+local function scrambled(word, key)
+  word = (word ~ word * 0x3d20adea) + key.shift & WORD
+  word = word * (key.factor | 1) & WORD
+  word = (word ~ word * 0x05526c56) & WORD
+  return (word ~ word * 0x53a22864) & WORD
+end
+
+---@param word integer
+---@return integer
+local function reversed(word)
+  word = word >> 1 & 0x55555555 | (word & 0x55555555) << 1
+  word = word >> 2 & 0x33333333 | (word & 0x33333333) << 2
+  word = word >> 4 & 0x0f0f0f0f | (word & 0x0f0f0f0f) << 4
+  word = word >> 8 & 0x00ff00ff | (word & 0x00ff00ff) << 8
+  return word >> 16 | (word & 0xffff) << 16
+end
+
+---A tally whose error comes from batches that are whole scramblings.
+---@param reducer any
+---@return any
+local function in_batches(reducer)
+  if not (common.is_reducer(reducer) and (reducer.kind == "tally"
+    or reducer.kind == "histogram")) then
+    return reducer
+  end
+  local copy = setmetatable({}, getmetatable(reducer))
+  for key, value in pairs(reducer) do copy[key] = value end
+  copy.batches = reducer.batches or reducer.cells == 1 and BATCHES or nil
+  if BATCHES % (copy.batches or 1) ~= 0 then
+    check.fail("under gs.sobol a tally's `batches` must divide %d, not be %d", BATCHES,
+      copy.batches)
+  end
+  return copy
+end
+
+---@class gpusim.SobolKernel
+---@field model gpusim.Model
+---@field keys gpusim.Array
+---@field first_point gpusim.Param
+---@field first_row gpusim.Param
+
+---@class gpusim.Sobol: gpusim.Sampler
+---@field kernels table<gpusim.Model, gpusim.SobolKernel>
+local Sobol = { doubles = true }
+Sobol.__index = Sobol
+
+---@param model gpusim.Model
+---@param dim integer
+---@return gpusim.SobolKernel
+local function make_kernel(model, dim)
+  local directions, bits = native.sobol_tables(dim), math.min(model.rng_bits, 32)
+  local keys = arrays.array { fields = { { "shift", "u32" }, { "factor", "u32" } },
+    shape = { dim, BATCHES } }
+  local first_point = samplers.private_param("first point", "u32")
+  local first_row = samplers.private_param("first row", "i64")
+  local function draw_point()
+    local row, point = primitives.position("row"), {}
+    local number, batch = primitives.param(first_point) + row // BATCHES, row % BATCHES + 1
+    for axis in primitives.next_unrolled, dim, 0 do
+      local word = 0
+      for byte = 1, 4 do
+        word = word ~ directions:get(axis, byte, (number >> 8 * (byte - 1) & 0xff) + 1)
+      end
+      point[axis] = ((reversed(scrambled(word,
+        keys:get(axis, batch))) >> 32 - bits) + 0.5) / 2 ^ bits
+    end
+    return point
+  end
+  local reduce = {}
+  for name, reducer in pairs(model.reduce) do reduce[name] = in_batches(reducer) end
+  local derived = models.derive(model, {
+    sampler = false, drive = false, draw_point = draw_point, first_row = first_row, reduce = reduce,
+    integral = estimates.tally { batches = BATCHES },
+  })
+  return { model = derived, keys = keys, first_point = first_point, first_row = first_row }
+end
+
+---@param model gpusim.Model
+---@return gpusim.SobolKernel
+function Sobol:kernel_for(model)
+  self.kernels[model] = self.kernels[model]
+    or make_kernel(model, samplers.dimension(self, model, "gs.sobol"))
+  return self.kernels[model]
+end
+
+---@param model gpusim.Model
+---@return gpusim.Model
+function Sobol:kernel(model) return self:kernel_for(model).model end
+
+---Later rounds go on with the same scramblings, so that the error keeps falling at Sobol's rate.
+---@param model gpusim.Model
+---@return gpusim.Round
+function Sobol:start(model)
+  local kernel, points, rows = self:kernel_for(model), 0, 0
+  return function(samples, launch, generator)
+    if rows == 0 then
+      local function word() return native.random_integer(generator, WORD + 1) - 1 end
+      for axis = 1, #kernel.keys do
+        for batch = 1, BATCHES do
+          kernel.keys:set(axis, batch, { shift = word(), factor = word() })
+        end
+      end
+    end
+    kernel.first_point.default, kernel.first_row.default = points, rows
+    points, rows = points + (samples + BATCHES - 1) // BATCHES, rows + samples
+    if points > WORD + 1 then check.fail("gs.sobol has at most 2^37 samples, not %d", rows) end
+    return launch(kernel.model, samples, rows > samples)
+  end
+end
+
+---@param options? {dim?: integer}
+---@return gpusim.Sampler
+return function(options)
+  options = check.keys(options == nil and {} or options, { "dim" }, "gs.sobol")
+  local dim = samplers.check_dimension(options.dim, "gs.sobol")
+  return setmetatable({ dim = dim, kernels = setmetatable({}, { __mode = "k" }) }, Sobol)
+end

@@ -1,0 +1,235 @@
+-- gs.vegas: adaptive importance sampling with adaptive strata (Lepage's VEGAS+).
+--
+-- It adapts, discards, freezes and averages plainly, because weighting iterations by their own
+-- errors is biased. The map is trained first; a pilot run then measures each stratum's spread.
+local Map = require "gpusim.samplers.vegas_map"
+local arrays = require "gpusim.array"
+local check = require "gpusim.check"
+local kernels = require "gpusim.samplers.vegas_kernels"
+local native = require "gpusim.native"
+local native_arrays = require "gpusim.native.arrays"
+local samplers = require "gpusim.samplers.common"
+local segments = require "gpusim.segments"
+local session = require "gpusim.session"
+
+local DEFAULTS = { warmup = 10, iterations = 5, bins = 1024, alpha = 1.5, beta = 0.75 }
+local MOST_STRATA_BITS = 14
+local POINTS_A_GROUP = 200 -- of bins, in one training iteration
+local POINTS_A_STRATUM = 32 -- in the pilot, and in each iteration
+local POOR_Q = 0.05
+
+---@class gpusim.VegasOptions
+---@field dim? integer
+---@field warmup? integer iterations that train the map
+---@field training? integer points in each of them, and in the pilot
+---@field iterations? integer of the frozen run
+---@field bins? integer
+---@field alpha? number how fast the map adapts
+---@field beta? number how far the strata adapt; 0 gives all the same number of points
+---@field map? string|gpusim.Array a saved map to start from
+---@field save? string where to save the trained map
+
+---@class gpusim.VegasKernels
+---@field map gpusim.VegasMap
+---@field training gpusim.Model
+---@field salt gpusim.Param
+---@field production gpusim.Model
+---@field strata gpusim.Strata
+
+---@class gpusim.Vegas: gpusim.Sampler
+---@field options table
+---@field kernels table<gpusim.Model, gpusim.VegasKernels>
+local Vegas = {}
+Vegas.__index = Vegas
+
+---@param model gpusim.Model
+---@return gpusim.VegasKernels
+function Vegas:kernels_for(model)
+  if not model.integrand then check.fail("gs.vegas adapts to the `integrand`, so it needs one") end
+  if not self.kernels[model] then
+    local map = Map.new(samplers.dimension(self, model, "gs.vegas"), self.options.bins,
+      self.options.map)
+    local made = { map = map }
+    made.training, made.salt = kernels.training(model, map)
+    made.production, made.strata = kernels.production(model, map, MOST_STRATA_BITS)
+    self.kernels[model] = made
+  end
+  return self.kernels[model]
+end
+
+---@param model gpusim.Model
+---@return gpusim.Model
+function Vegas:kernel(model) return self:kernels_for(model).production end
+
+---The chance of a chi-squared at least this large.
+---@param chi2 number
+---@param dof integer
+---@return number
+local function chi2_tail(chi2, dof)
+  if chi2 == 0 then return 1.0 end
+  local half, tail = chi2 / 2, dof % 2 == 1 and native.math.erfc(math.sqrt(chi2 / 2)) or 0
+  for power = dof % 2 / 2, dof / 2 - 1 do
+    tail = tail + math.exp(power * math.log(half) - half - native.math.lgamma(power + 1))
+  end
+  return math.min(tail, 1.0)
+end
+
+---Adds chi2_dof and q, which say whether the iterations agree within the error.
+---@param integral table
+---@param iterations {rows: integer, value: number}[] the pooled rows and value after each
+local function add_agreement(integral, iterations)
+  local rows, dof, chi2 = iterations[#iterations].rows, #iterations - 1, 0.0
+  local before = { rows = 0, value = 0 }
+  for _, after in ipairs(iterations) do
+    local own_rows = after.rows - before.rows
+    local own = after.value + (after.value - before.value) * before.rows / own_rows
+    -- An error at the level of rounding cannot be tested.
+    local spread = math.max(integral.stderr, 1e-14 * math.abs(integral.value))
+    if spread > 0 then chi2 = chi2 + ((own - integral.value) / spread) ^ 2 * own_rows / rows end
+    before = after
+  end
+  integral.chi2_dof = dof > 0 and chi2 / dof or 0 / 0
+  integral.q = dof > 0 and chi2_tail(chi2, dof) or 0 / 0
+end
+
+---@param results table
+---@return table integral
+local function integral_of(results)
+  return results.integral or check.fail("gs.vegas adapts to the number that the integrand returns, "
+    .. "but it returns none") or {}
+end
+
+---Arrays that kernels write get their contents back afterwards.
+---@param model gpusim.Model
+---@param warm_up function
+local function discarding(model, warm_up)
+  local saved = {}
+  for _, reducer in pairs(model.reduce) do
+    if arrays.is_array(reducer) then saved[reducer] = reducer:convert {} end
+  end
+  warm_up()
+  for array, contents in next, saved do native_arrays.copy(array, contents) end
+end
+
+---@param made gpusim.VegasKernels
+---@param points integer
+---@param launch gpusim.Launch
+---@param generator userdata
+---@return integer evaluations
+function Vegas:train(made, points, launch, generator)
+  local map, options = made.map, self.options
+  points = (points + map.bins - 1) // map.bins * map.bins
+  local group = math.min((POINTS_A_GROUP * map.bins + points - 1) // points, (map.bins + 15) // 16)
+  map:reset()
+  for _ = 1, options.warmup do
+    made.salt.default = native.random_integer(generator, 1 << 32) - 1
+    local results = launch(made.training, points)
+    integral_of(results)
+    map:refine(results[kernels.SQUARES].value, group, options.alpha)
+  end
+  if options.save then map:save(options.save) end
+  return points * options.warmup
+end
+
+---@param cells integer
+---@param rows integer
+---@param shares gpusim.Array?
+---@return gpusim.Segments
+local function allot(cells, rows, shares)
+  return segments.new { offsets = native.allot_rows(cells, rows, shares) }
+end
+
+---@param model gpusim.Model
+---@param budget integer the samples of the first round
+---@return gpusim.Round
+function Vegas:start(model, budget)
+  local made, options = self:kernels_for(model), self.options
+  local points = options.training or math.max(math.min(budget // 128, 1 << 22), 1 << 14)
+  local smallest = math.min(points, budget // options.iterations)
+  local bits = math.min(math.floor(math.log(math.max(smallest // POINTS_A_STRATUM, 1), 2)),
+    MOST_STRATA_BITS)
+  local cells, shares, evaluations, iterations, rows = 1 << bits, nil, 0, {}, 0
+
+  local function warm_up(launch, generator)
+    evaluations = self:train(made, points, launch, generator)
+    if cells == 1 or options.beta == 0 then return end
+    local pilot = integral_of(launch(made.production, allot(cells, smallest)))
+    shares, evaluations = native.cumulative_shares(pilot.stderr, options.beta),
+      evaluations + smallest
+  end
+
+  return function(samples, launch, generator)
+    kernels.cut(made.strata, made.map, bits)
+    made.strata.first_row.default = rows
+    if rows == 0 then discarding(model, function() warm_up(launch, generator) end) end
+    samples = math.max(samples, cells)
+    local count = math.max(math.min(options.iterations, samples // (2 * cells)), 1)
+    local results, allotted
+    for i = 1, count do
+      local own = samples // count + (i <= samples % count and 1 or 0)
+      if i == 1 or i == samples % count + 1 then allotted = allot(cells, own, shares) end
+      made.strata.first_row.default = rows
+      results, rows = launch(made.production, allotted, rows > 0), rows + own
+      table.insert(iterations, { rows = rows, value = integral_of(results).value:sum() })
+    end
+    results.integral = {
+      value = iterations[#iterations].value,
+      stderr = native.root_sum_of_squares(results.integral.stderr),
+      nonfinite = results.integral.nonfinite,
+      evaluations = evaluations + rows,
+    }
+    add_agreement(results.integral, iterations)
+    return results, samples
+  end
+end
+
+---@param integral table
+function Vegas.review(_, integral)
+  if integral.q < POOR_Q then
+    session.note(("warning: VEGAS's iterations agree poorly (chi2/dof %.2f, Q %.2g), so the error "
+      .. "may be too small. One sound run in 20 does this; if other seeds do too, use more samples "
+      .. "or a longer `warmup`"):format(integral.chi2_dof, integral.q))
+  end
+end
+
+---@param value any
+---@param what string
+---@param greatest number
+---@return number
+local function check_between(value, what, greatest)
+  if check.number(value, what) < 0 or value > greatest then
+    check.fail("%s must be from 0 to %s, not %s", what, greatest, value)
+  end
+  return value
+end
+
+---@param given? gpusim.VegasOptions
+---@return gpusim.Sampler
+return function(given)
+  given = check.keys(given == nil and {} or given,
+    { "warmup", "iterations", "bins", "alpha", "beta", "dim", "training", "map", "save" },
+      "gs.vegas")
+  local options = setmetatable({ warmup = given.map and 0 or nil }, { __index = DEFAULTS })
+  for key, value in pairs(given) do options[key] = value end
+  options.warmup = check.integer(options.warmup, "`warmup` of gs.vegas, a count of iterations,", 0,
+    1000)
+  options.iterations = check.integer(options.iterations, "`iterations` of gs.vegas", 1, 1000)
+  options.bins = check.integer(options.bins, "`bins` of gs.vegas", 1, 1 << 16)
+  options.training = options.training and check.integer(options.training, "`training` of gs.vegas",
+    1, 1 << 30)
+  check_between(options.alpha, "`alpha` of gs.vegas", 4)
+  check_between(options.beta, "`beta` of gs.vegas", 1)
+  if type(options.map) == "string" then options.map = arrays.load(options.map) end
+  if options.map ~= nil and not arrays.is_array(options.map) then
+    check.fail("`map` of gs.vegas must be a path or an array, not %s", check.describe(options.map))
+  end
+  if options.map and given.bins then
+    check.fail("gs.vegas takes its bins from `map`; leave out `bins`")
+  end
+  if options.save ~= nil and type(options.save) ~= "string" then
+    check.fail("`save` of gs.vegas must be a path, not %s", check.describe(options.save))
+  end
+  local dim = samplers.check_dimension(given.dim, "gs.vegas")
+  return setmetatable({ dim = dim, options = options, kernels = setmetatable({},
+    { __mode = "k" }) }, Vegas)
+end

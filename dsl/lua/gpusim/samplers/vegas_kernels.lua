@@ -1,0 +1,128 @@
+-- The two models that VEGAS derives from the user's: one trains the map, and one samples by strata.
+local common = require "gpusim.reducers.common"
+local estimates = require "gpusim.reducers.estimates"
+local models = require "gpusim.model"
+local primitives = require "gpusim.kernel.primitives"
+local raw = require "gpusim.reducers.raw"
+local samplers = require "gpusim.samplers.common"
+local segments = require "gpusim.segments"
+
+local param, position, unrolled = primitives.param, primitives.position, primitives.next_unrolled
+
+local kernels = {}
+
+kernels.SQUARES = "sampler squares"
+local WORD = 0xffffffff
+
+---@param word integer
+---@return integer
+local function hash(word)
+  word = (word ~ word >> 16) * 0x21f0aaad & WORD
+  word = (word ~ word >> 15) * 0x735a2d97 & WORD
+  return word ~ word >> 15
+end
+
+---A step for each axis that visits every bin once, and differs from the other axes' steps.
+---@param map gpusim.VegasMap
+---@return integer[]
+local function lattice_steps(map)
+  local function is_coprime(a, b)
+    while b > 0 do a, b = b, a % b end
+    return a == 1
+  end
+  local steps = {}
+  for axis = 1, map.dim do
+    steps[axis] = hash(axis) % map.bins
+    while not is_coprime(steps[axis], map.bins) do steps[axis] = steps[axis] + 1 end
+  end
+  return steps
+end
+
+---Each run of `bins` rows is a lattice under a random shift. Every bin thus gets the same number of
+---points, and its sum of (J f)^2 is its mean with no count needed and no noise from one.
+---@param model gpusim.Model
+---@param map gpusim.VegasMap
+---@return gpusim.Model
+---@return gpusim.Param salt picks the shifts
+function kernels.training(model, map)
+  local steps, salt = lattice_steps(map), samplers.private_param("salt", "u32")
+  local squares = raw.sum { shape = { map.dim, map.bins }, layout = common.replicated(8) }
+  return samplers.without_results(model, {
+    name = model.name .. " training",
+    reduce = { [kernels.SQUARES] = squares },
+    draw_point = function()
+      local row, point, jacobian = position("row") & WORD, { bins = {} }, 1.0
+      local lattice = hash(row // map.bins + param(salt) & WORD)
+      for axis in unrolled, map.dim, 0 do
+        local shift = hash(lattice + axis * 0x9e3779b9 & WORD) * map.bins >> 32
+        local bin = (row % map.bins * steps[axis] + shift) % map.bins
+        local x, stretch = map:at(axis, bin, primitives.uniform(), model.real)
+        point[axis], point.bins[axis], jacobian = x, bin + 1, jacobian * stretch
+      end
+      return point, jacobian
+    end,
+    observe = function(value, point, ctx)
+      if value == 0 or not primitives.is_finite(value) then return end
+      local square = primitives.f64(value) ^ 2
+      for axis in unrolled, map.dim, 0 do
+        ctx.out[kernels.SQUARES]:add(axis, point.bins[axis], square)
+      end
+    end,
+  }), salt
+end
+
+---How the mapped cube is cut into cells. These are params, so the sample count is not baked in.
+---@class gpusim.Strata
+---@field axes {shift: gpusim.Param, mask: gpusim.Param, width: gpusim.Param}[]
+---@field volume gpusim.Param
+---@field first_row gpusim.Param
+
+---Cuts the cube into 2^bits cells, halving its axes in turn.
+---@param strata gpusim.Strata
+---@param map gpusim.VegasMap
+---@param bits integer
+function kernels.cut(strata, map, bits)
+  local shift = 0
+  for i, axis in ipairs(strata.axes) do
+    local own = (bits + map.dim - i) // map.dim
+    axis.shift.default, axis.mask.default = shift, (1 << own) - 1
+    axis.width.default, shift = map.bins / 2 ^ own, shift + own
+  end
+  strata.volume.default = 2.0 ^ -bits
+end
+
+---A segment is a cell. Its integral comes out on its own, for the sampler to add up.
+---@param model gpusim.Model
+---@param map gpusim.VegasMap
+---@param most_bits integer
+---@return gpusim.Model
+---@return gpusim.Strata
+function kernels.production(model, map, most_bits)
+  local new = samplers.private_param
+  local strata = { axes = {}, volume = new("volume"), first_row = new("first row", "i64") }
+  for i = 1, math.min(map.dim, most_bits) do
+    strata.axes[i] = { shift = new("shift", "u8"), mask = new("mask", "u16"), width = new("width") }
+  end
+  return models.derive(model, {
+    sampler = false, drive = false, first_row = strata.first_row,
+    samples = segments.new { offsets = { 0, 2 } },
+    integral = estimates.tally { per = "segment" },
+    draw_point = function()
+      local point, jacobian = {}, param(strata.volume)
+      for i in unrolled, map.dim, 0 do
+        local axis, place = strata.axes[i], primitives.uniform()
+        if axis then
+          local corner = position("segment") >> (param(axis.shift) & 15) & param(axis.mask)
+          place = (corner + place) * param(axis.width)
+        else
+          place = place * map.bins
+        end
+        local x, stretch = map:at_place(i, place, model.real)
+        point[i], jacobian = x, jacobian * stretch
+      end
+      return point, jacobian
+    end,
+  }), strata
+end
+
+return kernels

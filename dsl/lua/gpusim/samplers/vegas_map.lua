@@ -1,0 +1,100 @@
+-- VEGAS's map. On each axis it has bins of equal probability, and is linear inside a bin.
+local arrays = require "gpusim.array"
+local check = require "gpusim.check"
+local native = require "gpusim.native"
+local native_arrays = require "gpusim.native.arrays"
+local primitives = require "gpusim.kernel.primitives"
+
+---@class gpusim.VegasMap
+---@field dim integer
+---@field bins integer
+---@field table gpusim.Array each bin's lower edge and width, and a last entry for the edge at 1
+---@field initial gpusim.Array the table before any training
+local Map = {}
+Map.__index = Map
+
+local BELOW_ONE = { f32 = 1 - 2 ^ -24, f64 = 1 - 2 ^ -53 }
+
+---@param dim integer
+---@param bins integer
+---@param edge fun(axis: integer, i: integer): number for i from 1 to bins + 1
+---@return gpusim.Array
+local function make_table(dim, bins, edge)
+  return arrays.array {
+    fields = { { "edge", "f64" }, { "width", "f64" } },
+    shape = { dim, bins + 1 },
+    fill = function(axis, i)
+      return { edge = edge(axis, i), width = i <= bins and edge(axis, i + 1) - edge(axis, i) or 0 }
+    end,
+  }
+end
+
+---@param edges gpusim.Array
+---@param dim integer
+---@return integer bins
+local function check_edges(edges, dim)
+  local shape = edges.shape
+  if edges.fields or #shape ~= 2 or shape[1] ~= dim or shape[2] < 2 then
+    check.fail("the map for gs.vegas must have a row of edges for each of the source's %d draws, "
+      .. "but its shape is {%s}", dim, table.concat(shape, ", "))
+  end
+  for axis = 1, dim do
+    local is_valid = edges:get(axis, 1) == 0 and edges:get(axis, shape[2]) == 1
+    for i = 2, shape[2] do is_valid = is_valid and edges:get(axis, i) >= edges:get(axis, i - 1) end
+    if not is_valid then
+      check.fail("row %d of the map for gs.vegas must rise from 0 to 1", axis)
+    end
+  end
+  return shape[2] - 1
+end
+
+---@param dim integer
+---@param bins integer
+---@param edges? gpusim.Array of a saved map, which then sets the bins
+---@return gpusim.VegasMap
+function Map.new(dim, bins, edges)
+  if edges then bins = check_edges(edges, dim) end
+  local initial = make_table(dim, bins, function(axis, i)
+    return edges and edges:get(axis, i) or (i - 1) / bins
+  end)
+  return setmetatable({ dim = dim, bins = bins, initial = initial, table = initial:convert {} },
+    Map)
+end
+
+function Map:reset() native_arrays.copy(self.table, self.initial) end
+
+---In a kernel: the point at `fraction` of a bin, which counts from 0, and the bin's Jacobian.
+---@param axis integer
+---@param bin integer
+---@param fraction number
+---@param real string
+---@return number x
+---@return number jacobian
+function Map:at(axis, bin, fraction, real)
+  local entry = self.table:get(axis, bin + 1)
+  local x = entry.edge + fraction * entry.width
+  return x < BELOW_ONE[real] and x or BELOW_ONE[real], entry.width * self.bins
+end
+
+---In a kernel: the same for a place from 0 to `bins`.
+---@param axis integer
+---@param place number
+---@param real string
+---@return number x
+---@return number jacobian
+function Map:at_place(axis, place, real)
+  primitives.assume(place >= 0)
+  primitives.assume(place <= self.bins)
+  local bin = math.floor(place)
+  return self:at(axis, bin, place - bin, real)
+end
+
+---@param squares gpusim.Array for each axis and bin, the mean of (J f)^2 times any constant
+---@param group integer how many neighbouring bins to take as one
+---@param alpha number
+function Map:refine(squares, group, alpha) native.refine_map(self.table, squares, group, alpha) end
+
+---@param path string
+function Map:save(path) self.table:field("edge"):save(arrays.resolve(path)) end
+
+return Map
