@@ -92,6 +92,7 @@ typedef struct gs_ir_array {
   const char *name;
   int64_t rows;
   bool is_written;
+  bool has_wide_reads; // of numbers that lie side by side
 } gs_ir_array;
 
 typedef struct gs_ir_table {

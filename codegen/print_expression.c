@@ -188,12 +188,32 @@ static expression arithmetic(const gs_printer *p, const gs_node *node) {
                       UNARY, type};
 }
 
+// A power of two, up to the size of the widest load, that divides an offset.
+static int alignment(const gs_node *offset) {
+  enum { WIDEST_LOAD = 16 };
+  if (gs_is_constant(offset)) return 1 << __builtin_ctzll(offset->integer | WIDEST_LOAD);
+  if (offset->op == GS_OP_MUL && gs_is_constant(gs_operand(offset, 1)))
+    return alignment(gs_operand(offset, 1));
+  if (offset->op != GS_OP_ADD) return 1;
+  return 1 << __builtin_ctz(alignment(gs_operand(offset, 0)) | alignment(gs_operand(offset, 1)));
+}
+
+// NVRTC merges plain loads that it knows to be aligned, but never read-only ones.
+static bool may_merge(const gs_printer *p, const gs_node *node) {
+  return p->is_fetching || p->program->arrays.items[node->slot].has_wide_reads;
+}
+
 static const char *address(const gs_printer *p, const gs_node *node, const char *qualifier) {
   const char *array =
       gs_format(p->context, p->is_fetching ? "GS_ALIGNED(t->args->%s)" : "t->args->%s",
                 gs_array_name(p->program, node->slot));
-  return gs_format(p->context, "(%s%s *)(%s + %s)", qualifier, gs_element_type_name(node->element),
-                   array, position(p, node, gs_ops[GS_OP_MUL].precedence));
+  const char *type = gs_element_type_name(node->element);
+  const char *offset = position(p, node, gs_ops[GS_OP_MUL].precedence);
+  int bytes = may_merge(p, node) && !p->is_fetching ? alignment(gs_operand(node, 0)) : 1;
+  if (bytes > gs_elements[node->element].size)
+    return gs_format(p->context, "(%s *)__builtin_assume_aligned(%s + %s, %d)", type, array, offset,
+                     bytes);
+  return gs_format(p->context, "(%s%s *)(%s + %s)", qualifier, type, array, offset);
 }
 
 const char *gs_print_place(const gs_printer *printer, const gs_node *node) {
@@ -201,7 +221,7 @@ const char *gs_print_place(const gs_printer *printer, const gs_node *node) {
   if (node->op == GS_OP_LOCAL_LOAD || node->op == GS_OP_LOCAL_STORE)
     return gs_format(context, "lists->%s[%s]", gs_local_name(printer->program, node->slot),
                      position(printer, node, ANYTHING));
-  if (printer->program->arrays.items[node->slot].is_written || printer->is_fetching)
+  if (printer->program->arrays.items[node->slot].is_written || may_merge(printer, node))
     return gs_format(context, "*%s", address(printer, node, ""));
   return gs_format(context, "GS_READ_ONLY(%s)", address(printer, node, "const "));
 }

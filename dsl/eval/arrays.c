@@ -107,9 +107,20 @@ static gs_value load(gs_eval *ev, const cell_access *access, const gs_array_fiel
   return gs_from_node(ev, node);
 }
 
+// A record's fields, or the numbers of a row that constant indices pick, can share a load.
+static bool reads_neighbours(const cell_access *access) {
+  enum { WIDEST_ELEMENT = 8 };
+  const gs_array_field *fields = access->array->fields;
+  int last = access->array->rank - 1;
+  if (access->array->field_count > 1) return fields[1].offset - fields[0].offset <= WIDEST_ELEMENT;
+  return last > 0 && gs_is_constant(access->positions[last]) &&
+         fields[0].strides[last].outer <= WIDEST_ELEMENT;
+}
+
 gs_values gs_builtin_array_get(gs_eval *ev, gs_values arguments) {
   cell_access access = locate(ev, arguments, "get", 0);
   if (!ev->is_live) return (gs_values){0};
+  ev->program->arrays.items[access.slot].has_wide_reads |= reads_neighbours(&access);
   const gs_array_field *fields = access.array->fields;
   if (!fields[0].name) return gs_one(ev, load(ev, &access, fields));
   gs_table *record = gs_new_table(ev);
