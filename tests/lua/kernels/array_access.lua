@@ -98,7 +98,8 @@ t.test("a result can be the next launch's input, and stays as it was", function(
   }
   local cells = gs.run(writer).cells.value
   gs.run(writer, { params = { offset = 50 } })
-  t.equal(t.run { samples = 3, integrand = function(i) return cells:get(i) end }.integral.value, 2)
+  local function reversed(i) return i * cells:get(#cells + 1 - i) / cells.shape[1] end
+  t.close(t.run { samples = 3, integrand = reversed }.integral.value, 10 / 9)
 end)
 
 t.test("a bad index or value fails the run", function()

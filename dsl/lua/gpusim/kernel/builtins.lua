@@ -44,6 +44,7 @@ builtins[native_arrays.is_array] = function(value)
   return primitives.is_known(value) and primitives.at_compile_time(native_arrays.is_array, value)
 end
 builtins[native_arrays.nearest] = "pure"
+builtins[getmetatable(require("gpusim.array").array { shape = { 0 } }).__len] = "pure"
 
 ---@param functions function[]
 ---@param message string
