@@ -38,7 +38,11 @@ function segments.read(given)
   if #offsets.shape ~= 1 or offsets.fields or #offsets < 1 or #offsets > 1 << 31 then
     check.fail("the offsets of gs.segments must be from 1 to 2^31 numbers on one axis")
   end
-  if not types.ranges[offsets.type] then offsets = offsets:convert { type = "i64" } end
+  if not types.ranges[offsets.type] then
+    local are_whole, converted = pcall(offsets.convert, offsets, { type = "i64" })
+    if not are_whole then check.fail("the offsets of gs.segments: %s", converted) end
+    offsets = converted
+  end
   local rows, has_single_row = native.check_offsets(offsets)
   check.integer(rows, "the last offset of gs.segments", 0, (1 << 62) // (given.lanes or 1))
   return offsets, rows, has_single_row

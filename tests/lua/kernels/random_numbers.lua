@@ -72,7 +72,9 @@ test_words(t.test, "xoshiro", "f32", 2)
 
 for _, case in ipairs { { "philox", "f64" }, { "xoshiro", "f32", "fast" } } do
   t.test("the distributions of " .. table.concat(case, ", "), function()
-    local function bins(lo, hi) return gs.histogram { bins = 6, lo = lo, hi = hi, batches = 128 } end
+    local function bins(lo, hi)
+      return gs.histogram { bins = 6, lo = lo, hi = hi, batches = 128 }
+    end
     local results = t.run {
       samples = variants.size(4000, 400000, 1e8), rng = case[1], real = case[2], math = case[3],
       integrand = function(_, ctx)
