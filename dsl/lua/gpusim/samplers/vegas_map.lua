@@ -83,10 +83,10 @@ end
 ---@return number x
 ---@return number jacobian
 function Map:at_place(axis, place, real)
-  primitives.assume(place >= 0)
+  primitives.assume(place > -1)
   primitives.assume(place <= self.bins)
-  local bin = math.floor(place)
-  return self:at(axis, bin, place - bin, real)
+  local whole = native.math.trunc(place)
+  return self:at(axis, primitives.trunc_to_integer(place), place - whole, real)
 end
 
 ---@param squares gpusim.Array for each axis and bin, the mean of (J f)^2 times any constant
