@@ -93,6 +93,12 @@ t.test("misuse inside a kernel reads the same when compiled and interpreted", fu
     "gs.segments")
 end)
 
+t.test("a reducer that memory cannot hold is named", function()
+  refuses(t.run, { integrand = function(_, ctx) ctx.out.dose:add(1, 1, 1) end,
+    reduce = { dose = gs.tally { shape = { 1 << 18, 1 << 18 }, batches = 1000 } } },
+    "'dose'", "1000 `batches`", "GiB")
+end)
+
 t.test("-D gives a const its default's type, and a param its own", function()
   local defines = { n = "1e3", x = "2", flag = "false", word = "007", k = "2.5", bad = "many" }
   t.with({ defines = defines }, function()

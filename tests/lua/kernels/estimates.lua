@@ -205,3 +205,36 @@ t.test('nonfinite = "count" leaves them out and says how many', function()
   results = gs.run(model, { params = { target = 9 } })
   t.close({ results.early.value, results.early.nonfinite }, { 0.9998, 1 })
 end)
+
+t.test("an f32 model bins tenths, and integers that f32 cannot tell apart", function()
+  local results = t.run {
+    samples = 10,
+    real = "f32",
+    integrand = function(i, ctx)
+      ctx.out.tenths:add((i - 1) / 10)
+      ctx.out.large:add(100000000 + i)
+    end,
+    reduce = { tenths = gs.histogram { bins = 10, lo = 0, hi = 1 },
+      large = gs.histogram { bins = 10, lo = 100000001, hi = 100000011 } },
+  }
+  local even = variants.tabulate({ 10 }, function() return 0.1 end)
+  t.close({ results.tenths.value, results.large.value }, { even, even })
+end)
+
+t.test("a kernel chooses its reducer at run time", function()
+  local fates = { "reflected", "absorbed", "lost" }
+  local results = t.run {
+    samples = 5,
+    integrand = function(i, ctx)
+      local reducer = ctx.out.odd
+      if i % 2 == 0 then reducer = ctx.out.even end
+      reducer:add(i)
+      ctx.out[fates[i % 3 + 1]]:add(i)
+      ctx.out[i > 3 and "lost" or "absorbed"]:add(10)
+    end,
+    reduce = { odd = gs.sum(), even = gs.max(), reflected = gs.tally(), absorbed = gs.tally(),
+      lost = gs.sum() },
+  }
+  t.equal({ results.odd.value, results.even.value, results.lost.value }, { 9, 4, 27 })
+  t.close({ results.reflected.value, results.absorbed.value }, { 3 / 5, 35 / 5 })
+end)

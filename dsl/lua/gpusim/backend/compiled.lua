@@ -65,7 +65,7 @@ local function fitting_storage(old, channel, placement, size, blocks, is_fresh)
     storage.cells = arrays.array { type = "i64", shape = { 1 + size * (1 + #fields) } }
     return storage
   end
-  storage.cells = common.new_cells(fields, copies * channel.batches * size, not is_fresh)
+  storage.cells = common.new_cells(channel, fields, copies * channel.batches * size, not is_fresh)
   storage.present = channel.per_segment and arrays.array { type = "u8", shape = { size } } or nil
   if old and not is_fresh then
     for i = 1, channel.batches * size do storage.cells:set(i, old.cells:get(i)) end

@@ -131,7 +131,7 @@ function backend.read(plan, channel)
     end
   end
   local fields = common.cell_fields(channel, field_types)
-  local cells = common.new_cells(fields, channel.batches * store.size, true)
+  local cells = common.new_cells(channel, fields, channel.batches * store.size, true)
   local present = channel.per_segment and arrays.array { type = "u8", shape = { store.size } }
     or nil
   for at, cell in next, store.cells do

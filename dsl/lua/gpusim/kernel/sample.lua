@@ -20,6 +20,7 @@ local stack = require "gpusim.stack"
 ---@field needs_unit_weight? string what the source did that counted on a weight of 1
 ---@field real string
 ---@field stacks table<table, gpusim.Stack>
+---@field sums table<gpusim.Estimator, gpusim.OwnSum>
 
 local CONTEXT_KEYS = { "index", "weight", "segment", "lane", "out", "rng" }
 
@@ -109,7 +110,7 @@ return function(plan)
   return function()
     primitives.blame(model.integrand or model.step or model.source)
     ---@type gpusim.Sample
-    local sample = { weight = 1.0, is_weighed = false, real = model.real, stacks = {} }
+    local sample = { weight = 1.0, is_weighed = false, real = model.real, stacks = {}, sums = {} }
     primitives.enter(sample)
     stack.create_shared(sample)
     local handles, own = {}, {}
@@ -121,7 +122,7 @@ return function(plan)
 
     local x, point, weight = run_source(model, sample, ctx)
     for i in primitives.next_unrolled, #outputs, 0 do
-      if weight and outputs[i].weigh then outputs[i].weigh(own[i], weight) end
+      if weight and outputs[i].weigh then outputs[i].weigh(weight) end
     end
     if model.step then run_steps(model, x, ctx) end
     local value = model.integrand and model.integrand(x, ctx)
@@ -131,7 +132,7 @@ return function(plan)
       if model.observe then model.observe(value * sample.weight, point, ctx) end
     end
     for i in primitives.next_unrolled, #outputs, 0 do
-      if outputs[i].close then outputs[i].close(own[i]) end
+      if outputs[i].close then outputs[i].close() end
     end
   end
 end

@@ -24,13 +24,13 @@ local function output(reducer, name, plan)
   local channel, guard = common.channel(reducer, name, "collect", fields), common.guard(name, plan)
   local owner = ("the reducer '%s'"):format(name)
   local locate = common.locator(reducer, name, plan, "record", 1, 1)
-  local handle = setmetatable({}, common.handle_class(name, function(_, ...)
+  local handle = common.handle(name, function(...)
     local values = records.values(select(2, locate(...)), reducer.fields, owner)
     for i in primitives.next_unrolled, #values, 0 do
       if not guard.accepts(values[i]) then return end
     end
     primitives.reduce(channel, 0, 0, table.unpack(values))
-  end))
+  end)
 
   local function result(run)
     local words = run.read(channel) or arrays.array { type = "i64", shape = { 1 } }

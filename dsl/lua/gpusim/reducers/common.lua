@@ -41,8 +41,8 @@ local common = {}
 ---@field name string
 ---@field is_integral? boolean
 ---@field open fun(sample: gpusim.Sample): any makes what ctx.out has under this name
----@field weigh? fun(handle: any, weight: number) once the source has returned
----@field close? fun(handle: any) at the sample's end
+---@field weigh? fun(weight: number) once the source has returned
+---@field close? fun() at the sample's end
 ---@field result fun(run: gpusim.Run): table?
 
 ---What the launches since the last reset have left.
@@ -155,21 +155,28 @@ function common.cell_fields(channel, field_types)
 end
 
 ---An array for `count` cells. One field makes plain numbers.
+---@param channel gpusim.Channel
 ---@param fields gpusim.ChannelField[]
 ---@param count integer
 ---@param is_filled? boolean with the identity
 ---@return gpusim.Array
-function common.new_cells(fields, count, is_filled)
+function common.new_cells(channel, fields, count, is_filled)
+  local options = { shape = { count } }
   if #fields == 1 then
-    local fill = is_filled and fields[1].identity or nil
-    return arrays.array { type = fields[1].type, shape = { count }, fill = fill }
+    options.type, options.fill = fields[1].type, fields[1].identity
+  else
+    options.fields, options.fill = {}, {}
+    for i, field in ipairs(fields) do
+      options.fields[i], options.fill[field.name] = { field.name, field.type }, field.identity
+    end
   end
-  local described, identity = {}, {}
-  for i, field in ipairs(fields) do
-    described[i], identity[field.name] = { field.name, field.type }, field.identity
+  if not is_filled then options.fill = nil end
+  local fits, cells = pcall(arrays.array, options)
+  if not fits then
+    check.fail("the reducer '%s'%s is too large: %s", channel.name,
+      channel.batches > 1 and (", with its %d `batches`,"):format(channel.batches) or "", cells)
   end
-  return arrays.array { fields = described, shape = { count }, fill = is_filled and identity
-    or nil }
+  return cells
 end
 
 ---How many cells one batch of a channel has.
@@ -215,22 +222,23 @@ function common.locator(reducer, name, plan, usage, least, most)
   end
 end
 
----The metatable of handles whose one method is `add`.
+local Handle = {
+  __index = function(_, key) check.fail("a reducer has no '%s', only 'add'", key) end,
+}
+
+---What ctx.out has for a reducer. It holds no state, so a kernel can choose one at run time.
 ---@param name string
----@param add fun(handle: any, ...: any)
+---@param add fun(...: any)
 ---@return table
-function common.handle_class(name, add)
-  local class = {}
-  local function checked_add(handle, ...)
-    if getmetatable(handle) ~= class then
-      check.fail("call a reducer with a colon, as in ctx.out.%s:add(...)", name)
-    end
-    add(handle, ...)
-  end
-  function class.__index(_, key)
-    return key == "add" and checked_add or check.fail("a reducer has no '%s', only 'add'", key)
-  end
-  return class
+function common.handle(name, add)
+  return setmetatable({
+    add = function(self, ...)
+      if getmetatable(self) ~= Handle then
+        check.fail("call a reducer with a colon, as in ctx.out.%s:add(...)", name)
+      end
+      add(...)
+    end,
+  }, Handle)
 end
 
 ---@class gpusim.Guard
@@ -301,7 +309,8 @@ function common.read(channel, plan, run)
   local cells, present = run.read(channel)
   if cells then return cells, present, size end
   present = channel.per_segment and arrays.array { type = "u8", shape = { size } } or nil
-  return common.new_cells(common.cell_fields(channel), size * channel.batches, true), present, size
+  cells = common.new_cells(channel, common.cell_fields(channel), size * channel.batches, true)
+  return cells, present, size
 end
 
 return common

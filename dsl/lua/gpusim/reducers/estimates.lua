@@ -12,10 +12,13 @@ local estimates = {}
 
 local FLOAT = { { type = "f64", identity = 0.0 } }
 
+---What one sample has added to a tally.
+---@alias gpusim.OwnSum {sum: number, has_added: boolean}
+
 ---@class gpusim.Estimator
 ---@field channel gpusim.Channel
----@field add fun(handle: table, cell: integer, value: number)
----@field close? fun(handle: table) hands over the sum that `add` has kept in the handle
+---@field add fun(own: gpusim.OwnSum, cell: integer, value: number)
+---@field close? fun(own: gpusim.OwnSum) hands over the sum, if `add` keeps one
 ---Gives values, errors and, if per segment, presence.
 ---@field finish fun(run: gpusim.Run): gpusim.Array, gpusim.Array, gpusim.Array?
 
@@ -46,12 +49,12 @@ local function by_moments(reducer, name, plan)
   channel.per_segment = plan.lanes ~= nil
   return {
     channel = channel,
-    add = function(handle, _, value)
-      handle.sum, handle.has_added = handle.sum + primitives.f64(value), true
+    add = function(own, _, value)
+      own.sum, own.has_added = own.sum + primitives.f64(value), true
     end,
-    close = function(handle)
+    close = function(own)
       local cell = plan.lanes and position("segment") * plan.lanes + position("lane") or 0
-      if handle.has_added then reduce(channel, 0, cell, handle.sum) end
+      if own.has_added then reduce(channel, 0, cell, own.sum) end
     end,
     finish = function(run)
       local cells, present, size = common.read(channel, plan, run)
@@ -144,18 +147,28 @@ end
 
 ---The cell for x, from 0 to bins + 1. Comparing with the nearest edge makes it exact.
 ---@param reducer gpusim.Tally
----@param real string
+---@param real "f32"|"f64" the precision of the comparison
 ---@return fun(x: number): integer
 local function bin_finder(reducer, real)
   local bins, lo = reducer.bins or 1, reducer.edges[1]
   local scale = bins / (reducer.edges[bins + 1] - lo)
   local edges = arrays.array { type = real, shape = { bins + 1 }, fill = reducer.edges }
+  local convert = primitives[real]
   return function(x)
+    x = convert(x)
     local place = (x - lo) * scale + 0.5
     place = place > 0 and place or 0.0
     local nearest = math.floor(place < bins and place or bins)
-    return x < edges:get(nearest + 1) and nearest or nearest + 1
+    return x < convert(edges:get(nearest + 1)) and nearest or nearest + 1
   end
+end
+
+---Whether f32 places each edge to a thousandth of a bin, and holds all integers between them.
+---@param edges number[]
+---@return boolean
+local function suits_f32(edges)
+  local largest = math.max(-edges[1], edges[#edges])
+  return largest < 0x1p24 and largest <= 0x1p14 * (edges[2] - edges[1]) and largest > 0x1p-100
 end
 
 ---@param reducer gpusim.Tally
@@ -189,11 +202,13 @@ end
 ---@return gpusim.Output
 local function output(reducer, name, plan)
   local estimator, guard = choose_estimator(reducer, name, plan), common.guard(name, plan)
-  local find_bin = reducer.bins and bin_finder(reducer, plan.model.real)
+  local find_bin = reducer.bins and bin_finder(reducer, suits_f32(reducer.edges) and plan.model.real
+    or "f64")
   local locate = find_bin and common.locator(reducer, name, plan, "x [, v]", 1, 2)
     or common.locator(reducer, name, plan, "v", 1, 1)
   local what = ("the value for '%s'"):format(name)
-  local class = common.handle_class(name, function(handle, ...)
+  local function own_sum() return primitives.current().sums[estimator] end
+  local handle = common.handle(name, function(...)
     local cell, value, amount = locate(...)
     value = primitives.number(value, what)
     if find_bin then
@@ -201,18 +216,19 @@ local function output(reducer, name, plan)
       cell = cell * (reducer.bins + 2) + find_bin(value)
       value = select("#", ...) > #(reducer.shape or {}) + 1 and primitives.number(amount, what) or 1
     end
-    local sample = handle.sample
+    local sample = primitives.current()
     if not sample.is_weighed and not estimator.close then
       sample.needs_unit_weight = "adds to '" .. name .. "'"
     end
     value = value * sample.weight
-    if guard.accepts(value) then estimator.add(handle, cell, value) end
+    if guard.accepts(value) then estimator.add(own_sum(), cell, value) end
   end)
   -- What the source has added still lacks the weight.
-  local function weigh(handle, weight)
-    if not handle.has_added then return end
-    local sum = handle.sum * weight
-    handle.sum = guard.accepts(sum) and sum or 0.0
+  local function weigh(weight)
+    local own = own_sum()
+    if not own.has_added then return end
+    local sum = own.sum * weight
+    own.sum = guard.accepts(sum) and sum or 0.0
   end
   local is_integral = name == "integral" and reducer == plan.integral
   return {
@@ -220,10 +236,11 @@ local function output(reducer, name, plan)
     is_integral = is_integral,
     -- Unlike 0, the sum's -0 can be folded away.
     open = function(sample)
-      return setmetatable({ sample = sample, sum = primitives.f64(-0.0), has_added = false }, class)
+      sample.sums[estimator] = { sum = primitives.f64(-0.0), has_added = false }
+      return handle
     end,
     weigh = estimator.close and weigh,
-    close = estimator.close,
+    close = estimator.close and function() estimator.close(own_sum()) end,
     result = function(run)
       local is_unused = not run.read(estimator.channel)
         and (guard.report(run, {}).nonfinite or 0) == 0

@@ -19,14 +19,14 @@ local function output(reducer, plan, channel, values_of, finish)
   local guard = common.guard(name, plan)
   local locate = counts and common.locator(reducer, name, plan, "", 0, 0)
     or common.locator(reducer, name, plan, "v", 1, 1)
-  local handle = setmetatable({}, common.handle_class(name, function(_, ...)
+  local handle = common.handle(name, function(...)
     local cell, value = locate(...)
     local values = values_of(value)
     for i in primitives.next_unrolled, #values, 0 do
       if not guard.accepts(values[i]) then return end
     end
     primitives.reduce(channel, 0, cell, table.unpack(values))
-  end))
+  end)
   return {
     name = name,
     open = function() return handle end,
