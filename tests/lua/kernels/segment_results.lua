@@ -137,3 +137,14 @@ t.test("more rows than 32 bits can count", function()
   t.equal(results.rows.value, { 3, rows // 4 - 4, 0, rows - 1 - rows // 4, 2 })
   t.equal(results.last.value, { 3, rows // 4 - 1, -math.huge, rows - 2, rows })
 end)
+
+t.test("a tally that is given `batches` deals a segment's rows to them in turn", function()
+  local offsets = { 0, 7, 19 }
+  local results = t.run {
+    samples = gs.segments { offsets = offsets },
+    integrand = function(row, ctx) ctx.out.place:add((row - 1 - offsets[ctx.segment]) % 3) end,
+    reduce = { place = gs.tally { per = "segment", batches = 3 } },
+  }
+  -- The batches' means are 0, 1 and 2.
+  t.close({ results.place.value:get(2), results.place.stderr:get(2) }, { 1, math.sqrt(1 / 3) })
+end)

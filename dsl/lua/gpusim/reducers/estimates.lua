@@ -131,7 +131,7 @@ end
 local function choose_estimator(reducer, name, plan)
   local is_stratified = plan.lanes and not reducer.per_segment
   -- A row's lanes share their random numbers, so they cannot count as separate samples.
-  local has_own_sums = not reducer.shape and not reducer.bins
+  local has_own_sums = not reducer.shape and not reducer.bins and not reducer.batches
     and not (is_stratified and plan.lanes > 1)
   if has_own_sums and not reducer.batches then return by_moments(reducer, name, plan) end
   local batches = reducer.batches or reducer.cells > 1 << 24 and 8 or reducer.cells > 1 << 16
