@@ -13,11 +13,12 @@ local estimates = {}
 local FLOAT = { { type = "f64", identity = 0.0 } }
 
 ---What one sample has added to a tally.
----@alias gpusim.OwnSum {sum: number, has_added: boolean}
+---@alias gpusim.OwnSum {sum: number, has_added: boolean, batch: integer?}
 
 ---@class gpusim.Estimator
 ---@field channel gpusim.Channel
 ---@field add fun(own: gpusim.OwnSum, cell: integer, value: number)
+---@field batch? fun(): integer worked out once for each sample
 ---@field close? fun(own: gpusim.OwnSum) hands over the sum, if `add` keeps one
 ---Gives values, errors and, if per segment, presence.
 ---@field finish fun(run: gpusim.Run): gpusim.Array, gpusim.Array, gpusim.Array?
@@ -89,6 +90,46 @@ local function by_batches(reducer, name, plan, batches)
   }
 end
 
+---For more cells than a cache holds copies of. The rows are cut into stages, and each stage deals
+---its own to a few batches, so that only those are in use at a time.
+---@param reducer gpusim.Tally
+---@param name string
+---@param plan gpusim.Plan
+---@param batches integer
+---@return gpusim.Estimator
+local function by_stages(reducer, name, plan, batches)
+  local channel, ways = common.channel(reducer, name, "sum", FLOAT), reducer.interleave or 1
+  if plan.lanes or plan.model.sampler or batches % ways ~= 0 then
+    check.fail("`interleave` of '%s' must divide its %d batches, and goes with neither segments "
+      .. "nor a sampler", name, batches)
+  end
+  channel.batches = batches
+  local function stage_length(total_rows) return (total_rows + batches - 1) // batches * ways end
+  local function batch_of(row, total_rows)
+    return (row // stage_length(total_rows) * ways + row % ways) % batches
+  end
+  return {
+    channel = channel,
+    batch = function() return batch_of(position("row"), position("total_rows")) end,
+    add = function(own, cell, value) reduce(channel, own.batch, cell, value) end,
+    finish = function(run)
+      local job, counts = run.job, run.memory[channel] or arrays.array { shape = { 1, batches } }
+      local row, length = job.first, stage_length(job.total_rows)
+      while row < job.first + job.count do
+        local stage_end = math.min(job.first + job.count, (row // length + 1) * length)
+        for first = row, math.min(row + ways, stage_end) - 1 do
+          local batch = batch_of(first, job.total_rows) + 1
+          counts:set(1, batch, counts:get(1, batch) + (stage_end - first + ways - 1) // ways)
+        end
+        row = stage_end
+      end
+      run.memory[channel] = counts
+      local cells, _, size = common.read(channel, plan, run)
+      return native.finish_batches(cells, size, counts)
+    end,
+  }
+end
+
 ---For many cells under strata, where the strata's different means would swell the batches' spread.
 ---Neighbouring rows of a segment form pairs, whose first rows go to a plus batch and whose second
 ---go to its minus batch. Their difference has mean 0 and the variance of their sum. An odd segment
@@ -136,12 +177,16 @@ local function choose_estimator(reducer, name, plan)
   if has_own_sums and not reducer.batches then return by_moments(reducer, name, plan) end
   local batches = reducer.batches or reducer.cells > 1 << 24 and 8 or reducer.cells > 1 << 16
     and 16 or 32
+  if (reducer.interleave or batches) ~= batches then
+    return by_stages(reducer, name, plan, batches)
+  end
   if is_stratified then return by_contrasts(reducer, name, plan, (batches + 1) // 2) end
   return by_batches(reducer, name, plan, batches)
 end
 
 ---@class gpusim.Tally: gpusim.Reducer
 ---@field batches? integer
+---@field interleave? integer
 ---@field bins? integer of a histogram, which has a cell for `under` before them and `over` after
 ---@field edges? number[]
 
@@ -236,7 +281,8 @@ local function output(reducer, name, plan)
     is_integral = is_integral,
     -- Unlike 0, the sum's -0 can be folded away.
     open = function(sample)
-      sample.sums[estimator] = { sum = primitives.f64(-0.0), has_added = false }
+      sample.sums[estimator] = { sum = primitives.f64(-0.0), has_added = false,
+        batch = estimator.batch and estimator.batch() }
       return handle
     end,
     weigh = estimator.close and weigh,
@@ -257,16 +303,21 @@ end
 ---@return gpusim.Tally
 ---@return table options
 local function new_tally(kind, options, own_keys)
-  local reducer, given = common.new(kind, options, { "batches", table.unpack(own_keys) }, output)
+  local reducer, given = common.new(kind, options,
+    { "batches", "interleave", table.unpack(own_keys) }, output)
   common.require_float_type(reducer)
   if given.batches ~= nil then
     reducer.batches = check.integer(given.batches, "the batches of gs." .. kind, 2, 1024)
+  end
+  if given.interleave ~= nil then
+    reducer.interleave = check.integer(given.interleave, "`interleave` of gs." .. kind, 1, 1024)
   end
   return reducer, given
 end
 
 ---@class gpusim.TallyOptions: gpusim.ReducerOptions
 ---@field batches? integer
+---@field interleave? integer how many of the batches take samples at a time; all by default
 
 ---@param options? gpusim.TallyOptions
 ---@return gpusim.Reducer
