@@ -113,8 +113,8 @@ static bool reads_neighbours(const cell_access *access) {
   const gs_array_field *fields = access->array->fields;
   int last = access->array->rank - 1;
   if (access->array->field_count > 1) return fields[1].offset - fields[0].offset <= WIDEST_ELEMENT;
-  return last > 0 && gs_is_constant(access->positions[last]) &&
-         fields[0].strides[last].outer <= WIDEST_ELEMENT;
+  const gs_node *column = last > 0 ? access->positions[last] : NULL;
+  return column && gs_is_constant(column) && fields[0].strides[last].outer <= WIDEST_ELEMENT;
 }
 
 gs_values gs_builtin_array_get(gs_eval *ev, gs_values arguments) {

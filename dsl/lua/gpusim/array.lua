@@ -123,7 +123,7 @@ function arrays.load(path, options)
     check.fail("cannot open %s%s", problem,
       is_relative and " (a relative path starts at the model's folder)" or "")
   end
-  local array = native.read_npy(file, path)
+  local array = native.read_npy(file --[[@as file*]], path)
   local layout = parse_layout(options and options.layout, #array.shape)
   return layout == array.layout and array or array:convert { layout = layout }
 end
@@ -152,7 +152,7 @@ function Array:field(name)
     end
     names[i] = field[1]
   end
-  check.fail("the array has no field %s%s", check.describe(name),
+  return check.fail("the array has no field %s%s", check.describe(name),
     self.fields and check.suggestion(name, names) or ": it holds plain numbers")
 end
 

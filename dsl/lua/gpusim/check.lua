@@ -8,6 +8,7 @@ local LONGEST_LISTING = 24
 ---Raises an error without a position: the message handler adds the user's.
 ---@param format string
 ---@param ... any
+---@return any never
 function check.fail(format, ...)
   error(format:format(...), 0)
 end
@@ -101,7 +102,7 @@ end
 
 ---@generic T
 ---@param value T
----@param allowed string[]
+---@param allowed any[]
 ---@param what string
 ---@return T
 function check.choice(value, allowed, what)

@@ -65,6 +65,7 @@ end
 ---@field type? string
 ---@field default number
 ---@overload fun(): number
+
 local Param = { __call = function(param) return primitives.param(param) end }
 
 for _, operator in ipairs { "add", "sub", "mul", "div", "pow", "mod", "idiv", "unm", "lt", "le" } do

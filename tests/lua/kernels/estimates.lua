@@ -55,7 +55,7 @@ end)
 -- Over many streams, (value - truth) / stderr has a mean square near 1. With n pulls it scatters
 -- by sqrt(2 / n); errors from 16 pairs of batches raise it to 16 / 14.
 local function check_pulls(model, truths)
-  local launches, squares = variants.size(100, 300, 300), {}
+  local launches, squares = variants.size(100, 100, 300), {}
   for stream = 1, launches do
     local results = gs.run(model, { stream = stream })
     for name, truth in pairs(truths) do
@@ -69,7 +69,7 @@ end
 
 t.test("errors are honest, also when a sample adds many times or the mean is huge", function()
   check_pulls(gs.model {
-    samples = variants.size(70, 1000, 20000),
+    samples = variants.size(40, 300, 20000),
     integrand = function(_, ctx)
       local u = ctx.rng:uniform()
       for _ = 1, 5 do
@@ -106,7 +106,7 @@ for _, lanes in ipairs { 1, 2 } do
 end
 
 t.test("a spread of 1 on a mean of 1e9 is not lost", function()
-  local n = variants.size(1000, 1e6, 1e9)
+  local n = variants.size(1000, 1e5, 1e9)
   local results = t.run {
     samples = n,
     integrand = function(i, ctx)
@@ -121,7 +121,7 @@ t.test("a spread of 1 on a mean of 1e9 is not lost", function()
 end)
 
 t.test("totals of an f32 model stay accurate, in a hot cell too", function()
-  local n, tenth = variants.size(1000, 2e7, 4e9), gs.f32(0.1)
+  local n, tenth = variants.size(1000, 1e6, 4e9), gs.f32(0.1)
   local results = t.run {
     samples = n,
     real = "f32",

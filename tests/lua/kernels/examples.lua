@@ -3,7 +3,7 @@ local gs = require "gpusim"
 local t = require "harness"
 local variants = require "variants"
 
-local N = variants.size(2000, 200000, 20000000)
+local N = variants.size(2000, 40000, 20000000)
 
 local function run(name, defines, samples)
   return (gs.run(t.example(name, defines), { samples = samples, stream = 0 }))

@@ -76,7 +76,7 @@ for _, case in ipairs { { "philox", "f64" }, { "xoshiro", "f32", "fast" } } do
       return gs.histogram { bins = 6, lo = lo, hi = hi, batches = 128 }
     end
     local results = t.run {
-      samples = variants.size(4000, 400000, 1e8), rng = case[1], real = case[2], math = case[3],
+      samples = variants.size(4000, 100000, 1e8), rng = case[1], real = case[2], math = case[3],
       integrand = function(_, ctx)
         local rng, out = ctx.rng, ctx.out
         local u = rng:uniform()

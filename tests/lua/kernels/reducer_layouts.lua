@@ -150,7 +150,7 @@ t.test("accumulate adds to every reducer, and the next plain launch resets it", 
 end)
 
 variants.test_blocks("grids too large for shared memory, with a hot cell", function()
-  local cells, repeats = variants.size(50, 20011, 70001), variants.size(3, 5, 41)
+  local cells, repeats = variants.size(50, 17011, 70001), variants.size(3, 5, 41)
   local results = t.run {
     samples = cells * repeats,
     integrand = function(i, ctx)

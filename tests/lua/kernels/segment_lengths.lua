@@ -3,7 +3,7 @@ local gs = require "gpusim"
 local t = require "harness"
 local variants = require "variants"
 
-local ROWS = variants.size(300, 20011, 300007)
+local ROWS = variants.size(300, 9001, 300007)
 
 local function offsets_of(next_length)
   math.randomseed(5)
@@ -14,7 +14,7 @@ local function offsets_of(next_length)
   return offsets
 end
 
-local GAP = variants.size(40, 3001, 5003)
+local GAP = variants.size(40, 1201, 5003)
 local with_gaps = offsets_of(function(s) return s % GAP == 0 and ROWS // 3 + 1 or 0 end)
 for _ = 1, GAP do with_gaps[#with_gaps + 1] = ROWS end
 

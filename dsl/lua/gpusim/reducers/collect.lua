@@ -51,7 +51,13 @@ local function output(reducer, name, plan)
   return { name = name, open = function() return handle end, result = result }
 end
 
----@param options {fields: string[][], capacity: integer, overflow?: "error"|"drop"}
+---@class gpusim.CollectOptions
+---@field fields string[][]
+---@field capacity number
+---@field overflow? "error"|"drop"
+---@field layout? string
+
+---@param options gpusim.CollectOptions
 ---@return gpusim.Reducer
 return function(options)
   check.keys(options, { "fields", "capacity", "overflow", "layout" }, "gs.collect")

@@ -252,7 +252,7 @@ function common.guard(name, plan)
   local counter = plan.model.nonfinite == "count" and {
     name = name .. " nonfinite", operator = "sum", fields = { { type = "i64", identity = 0 } },
     cells = 1, batches = 1, per_segment = false, layout = "auto", copies = 1, is_hidden = true,
-  }
+  } or nil
   local before = name == "integral" and "the integrand times the weight, for 'integral', is "
     or ("the reducer '%s' was given "):format(name)
   local after = ', which is not finite; fix the model, or set nonfinite = "count" to leave out '
@@ -260,8 +260,8 @@ function common.guard(name, plan)
   local guard = {}
   function guard.accepts(value)
     if primitives.is_finite(value) then return true end
-    primitives.insist(counter, before .. value .. after)
-    primitives.reduce(counter, 0, 0, 1)
+    primitives.insist(counter ~= nil, before .. value .. after)
+    if counter then primitives.reduce(counter, 0, 0, 1) end
     return false
   end
   function guard.report(run, result)

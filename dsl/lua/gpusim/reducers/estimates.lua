@@ -261,7 +261,7 @@ local function output(reducer, name, plan)
       cell = cell * (reducer.bins + 2) + find_bin(value)
       value = select("#", ...) > #(reducer.shape or {}) + 1 and primitives.number(amount, what) or 1
     end
-    local sample = primitives.current()
+    local sample = primitives.current() --[[@as gpusim.Sample]]
     if not sample.is_weighed and not estimator.close then
       sample.needs_unit_weight = "adds to '" .. name .. "'"
     end
