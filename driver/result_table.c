@@ -165,6 +165,28 @@ static bool is_other_field(const result_parts *parts, gs_datum *field) {
   return field != parts->value && field != parts->error && field != parts->edges;
 }
 
+// The number NAME_stderr, if the result has one for its number NAME.
+static gs_datum *error_of(gs_context *context, gs_datum *result, gs_datum *field) {
+  gs_datum *error = gs_datum_member(result, gs_format(context, "%s_stderr", field->name));
+  return is_kind(field, GS_DATUM_NUMBER) && is_kind(error, GS_DATUM_NUMBER) ? error : NULL;
+}
+
+static bool is_error_of_another(gs_context *context, gs_datum *result, gs_datum *field) {
+  GS_EACH(other, result->members) {
+    if (*other != gs_datum_member(result, "value") && error_of(context, result, *other) == field)
+      return true;
+  }
+  return false;
+}
+
+static const char *show_detail(gs_context *context, gs_datum *result, gs_datum *field) {
+  gs_datum *error = error_of(context, result, field);
+  if (!error) return show(context, field, DETAIL_DIGITS);
+  gs_estimate estimate = gs_readable_estimate(context, gs_number_double(field->number),
+                                              gs_number_double(error->number));
+  return gs_format(context, "%s ± %s", estimate.value, estimate.error);
+}
+
 static const char *show_details(gs_context *context, gs_datum *result, const result_parts *parts) {
   gs_text details = {.context = context};
   if (parts->edges && !parts->has_cell_rows)
@@ -172,8 +194,9 @@ static const char *show_details(gs_context *context, gs_datum *result, const res
                    cell_of(parts->edges, parts->edges->array->cells - 1));
   GS_EACH(field, result->members) {
     if (!is_other_field(parts, *field) || holds_arrays(*field)) continue;
+    if (is_error_of_another(context, result, *field)) continue;
     gs_text_format(next_detail(&details), "%s %s", (*field)->name,
-                   show(context, *field, DETAIL_DIGITS));
+                   show_detail(context, result, *field));
   }
   return gs_text_string(&details);
 }

@@ -160,6 +160,7 @@ static void reject_unknown_fields(gs_eval *ev, const gs_array *array, gs_value r
 
 gs_values gs_builtin_array_set(gs_eval *ev, gs_values arguments) {
   cell_access access = locate(ev, arguments, "set", 1);
+  if (!ev->is_live) return (gs_values){0};
   gs_push_host(ev, arguments.items[0]);
   bool is_result = lua_rawget(ev->L, ev->writable) != LUA_TNIL;
   lua_pop(ev->L, 1);

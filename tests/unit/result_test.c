@@ -88,7 +88,7 @@ static void test_table(gs_context *context) {
                        "integral = {value = 3.14159, stderr = 0.0016, chi2_dof = 1.02}, hits = 7,"
                        "grid = array(30, 2), rows = {value = records(2), count = 2},"
                        "radius = {value = {0.25, 0.5}, stderr = {0.012, 0.1}, edges = {0, 0.5, 1},"
-                       "  over = {value = 0.0, stderr = 0.0}}",
+                       "  over = 0.0, over_stderr = 0.0}",
                        gs_result_run_table),
                "m: 4,000,000 samples on cpu (chip), seed 0\n"
                "\n"
