@@ -1,0 +1,14 @@
+-- The module "gpusim.ase": amplified spontaneous emission in a pumped laser crystal.
+--
+--   F(x) = 1/4π mean_λ Σ_paths ∫ β(y) ρ exp(∫g ds) / r² dV(y)
+--
+-- β is the excited fraction, g the gain, r the length of a path from y to x, and ρ the product of
+-- its reflection factors. Lengths are in cm.
+return {
+  mesh = require("gpusim.ase.mesh").new,
+  crystal = require("gpusim.ase.crystal").new,
+  read_hase = require "gpusim.ase.hase",
+  model = require "gpusim.ase.model",
+  interpolate = require("gpusim.ase.spectrum").interpolate,
+  write_vtk = require "gpusim.ase.vtk",
+}

@@ -1,0 +1,110 @@
+-- The estimator that walks outward from the sample point. With dV = r² dr dΩ,
+--
+--   F = mean over λ and directions of ∫ β ρ exp(∫g ds) dr,
+--
+-- and each prism's piece of the ray has a closed form. Directions and wavelengths are quasi-random.
+-- Rays are dealt in turn to independent scramblings, which are also the batches of the tally.
+local gs = require "gpusim"
+local meshes = require "gpusim.ase.mesh"
+local scrambled = require "gpusim.ase.scrambled"
+local walk = require "gpusim.ase.walk"
+
+local SCRAMBLINGS = 32
+local PRISMS_A_STEP = 32 -- spreads the cost of starting rays, for which a whole warp waits
+
+---The triangles around each point, in order of azimuth, so that no ray starts outside the crystal.
+---@param medium gpusim.ase.Medium
+---@return gpusim.Array fans for each point, its first wedge and the angle of all
+---@return gpusim.Array wedges `upto` counts the fan's angle, and `turn` makes that an azimuth
+local function fans_of(medium)
+  local mesh, real, fans, wedges = medium.crystal.mesh, medium.real, {}, {}
+  for point, fan in ipairs(mesh.fans) do
+    local origin, sorted, angle = mesh.points[point], {}, 0.0
+    for i, wedge in ipairs(fan) do
+      local right = mesh.points[select(2, meshes.corners(mesh, wedge.edge))]
+      sorted[i] = { wedge = wedge, azimuth = math.atan(right[2] - origin[2], right[1] - origin[1]) }
+    end
+    table.sort(sorted, function(a, b) return a.azimuth < b.azimuth end)
+    for _, entry in ipairs(sorted) do
+      local edge = entry.wedge.edge
+      table.insert(wedges, {
+        upto = angle + entry.wedge.angle, turn = entry.azimuth - angle, edge = edge,
+        before = meshes.following(meshes.following(edge)),
+      })
+      angle = angle + entry.wedge.angle
+    end
+    if #fan > 0 then wedges[#wedges].upto = 4 * math.pi end -- no rounding takes a search past it
+    fans[point] = { first = #wedges - #fan + 1, angle = angle }
+  end
+  return gs.array { fields = { { "first", "i32" }, { "angle", real } }, shape = { #fans },
+    fill = fans },
+    gs.array { fields = { { "upto", real }, { "turn", real }, { "edge", "i32" },
+      { "before", "i32" } }, shape = { #wedges }, fill = wedges }
+end
+
+---@param medium gpusim.ase.Medium
+---@param schedule gpusim.ase.Schedule
+---@param seed? integer
+---@return gpusim.ase.Estimator
+return function(medium, schedule, seed)
+  local fans, wedges = fans_of(medium)
+  -- A launch draws the scramblings' key, so that it follows the seed and no run repeats another.
+  local key = gs.array { type = "i64", shape = { 1 } }
+  local draw_key = gs.model {
+    name = "ase_key", samples = 1, seed = seed, reduce = { key = key },
+    integrand = function(_, ctx) key:set(1, ctx.rng:integer(1 << 60)) end,
+  }
+
+  ---@param ctx gpusim.Context
+  local function source(ctx)
+    local point, plane = schedule:sample(ctx.segment)
+    local number = ctx.index - 1 - schedule.offsets:get(ctx.segment)
+    local earlier = (schedule.done:get(ctx.segment) + SCRAMBLINGS - 1) // SCRAMBLINGS
+    local u, v, w = scrambled(earlier + number // SCRAMBLINGS,
+      key:get(1) + ctx.segment * SCRAMBLINGS + number % SCRAMBLINGS)
+
+    local fan = fans:get(point)
+    local angle, i = fan.angle * v, fan.first
+    while angle > wedges:get(i).upto do i = gs.i32(i + 1) end
+    local wedge, cosine = wedges:get(i), 2 * u - 1
+    local azimuth, sine = angle + wedge.turn, math.sqrt((1 - cosine) * (1 + cosine))
+    local ray = walk.new_ray(medium, medium.points:get(point),
+      { x = math.cos(azimuth) / sine, y = math.sin(azimuth) / sine }, cosine, 0.0)
+    local left, right = medium.edges:get(wedge.edge), medium.edges:get(wedge.before)
+    walk.place(ray, (wedge.edge + 2) // 3, walk.sight(ray, left), walk.sight(ray, right),
+      left.right)
+
+    -- A ray that points out of a face meets its mirror at once.
+    local layer = cosine > 0 and plane or plane - 1
+    ray.layer, ray.climb = math.max(1, math.min(layer, medium.layers)), cosine > 0 and 1 or -1
+    ray.plane = layer == ray.layer and 1.0 or 0.0
+    return { ray = ray, line = walk.line(medium, w), amplification = 1.0, sum = 0.0 },
+      fan.angle / (2 * math.pi)
+  end
+
+  ---@param path table
+  ---@param ctx gpusim.Context
+  local function step(path, ctx)
+    local ray = path.ray
+    for _ = 1, PRISMS_A_STEP do
+      local length, beta = walk.traverse(ray), medium.beta:get(ray.layer, ray.triangle)
+      local gain = walk.is_in_cladding(medium, ray) and -medium.cladding_absorption
+        or path.line.slope * beta - path.line.loss
+      local growth = gs.expm1(gain * length)
+      local integral = math.abs(gain) > 1e-12 and growth / gain or length
+      path.sum = path.sum + beta * ray.kept * path.amplification * integral
+      path.amplification = path.amplification * (1 + growth)
+      if not walk.cross(medium, ray, ctx.rng) then return false end
+    end
+    return true
+  end
+
+  return {
+    source = source,
+    step = step,
+    score = function(path) return path.sum end,
+    tally = gs.tally { per = "segment", batches = SCRAMBLINGS },
+    prepare = function() gs.run(draw_key) end,
+    convergence = 0.65,
+  }
+end

@@ -1,0 +1,48 @@
+-- Which sample points a launch serves, and how many rays each gets. A launch takes a group of the
+-- mesh's points, one in each slot, and has a segment for each slot and plane.
+local gs = require "gpusim"
+
+---@class gpusim.ase.Schedule
+---@field planes integer
+---@field points gpusim.Array the point in each slot
+---@field offsets gpusim.Array of this round's rays
+---@field done gpusim.Array each segment's rays in the rounds before
+local Schedule = {}
+Schedule.__index = Schedule
+
+---@param slots integer
+---@param planes integer
+---@return gpusim.ase.Schedule
+function Schedule.new(slots, planes)
+  return setmetatable({
+    planes = planes,
+    points = gs.array { type = "i32", shape = { slots } },
+    offsets = gs.array { type = "i64", shape = { slots * planes + 1 } },
+    done = gs.array { type = "i64", shape = { slots * planes } },
+  }, Schedule)
+end
+
+---@param segment integer
+---@return integer point
+---@return integer plane
+---@return integer slot
+function Schedule:sample(segment)
+  local slot = (segment - 1) // self.planes + 1
+  return self.points:get(slot), (segment - 1) % self.planes + 1, slot
+end
+
+---Sets up a round that takes each segment from one total of rays to another.
+---@param done integer[]
+---@param wanted integer[]
+---@return integer rays in the round
+function Schedule:plan(done, wanted)
+  local rays = 0
+  for segment = 1, #self.done do
+    rays = rays + wanted[segment] - done[segment]
+    self.done:set(segment, done[segment])
+    self.offsets:set(segment + 1, rays)
+  end
+  return rays
+end
+
+return Schedule

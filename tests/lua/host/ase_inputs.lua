@@ -1,0 +1,141 @@
+-- What gpusim.ase makes of meshes, spectra and input folders, and what it refuses.
+local ase = require "gpusim.ase"
+local cases = require "ase_cases"
+local scrambled = require "gpusim.ase.scrambled"
+local t = require "harness"
+
+local function read(changes)
+  local files = cases.box_files()
+  for name, text in pairs(changes) do files[name] = text or nil end
+  local folder <close> = cases.folder(files)
+  return ase.read_hase(folder.path)
+end
+
+t.test("areas, centroids and neighbours follow from the corners", function()
+  local mesh = cases.mesh(2, { { 0, 0 }, { 3, 0 }, { 3, 3 }, { 0, 6 } },
+    { { 1, 2, 3 }, { 1, 4, 3 } })
+  t.equal(mesh.triangles, { { 1, 2, 3 }, { 1, 3, 4 } })
+  t.equal(mesh.areas, { 4.5, 9 })
+  t.equal(mesh.centroids, { { 2, 1 }, { 1, 3 } })
+  t.equal(mesh.twins, { 0, 0, 4, 3, 0, 0 })
+end)
+
+t.test("a broken mesh is named", function()
+  local points = { { 0, 0 }, { 2, 0 }, { 0, 2 }, { 2, 2 }, { 1, 1 }, { 0, 2 }, { 0.5, 0.5 } }
+  local function refused(count, triangles, message)
+    t.fails(function() cases.mesh(2, table.move(points, 1, count, 1, {}), triangles) end, message)
+  end
+  refused(3, { { 1, 2, 4 } }, "triangle 1 has the corner 4, but the points are 1 to 3")
+  refused(5, { { 1, 2, 3 }, { 2, 5, 3 } }, "triangle 2 has no area")
+  refused(3, { { 1, 1, 1 } }, "triangle 1 has no area")
+  refused(4, { { 1, 2, 3 }, { 1, 2, 4 } }, "triangles 1 and 2 overlap")
+  refused(4, { { 1, 2, 3 } }, "point 4 belongs to no triangle")
+  refused(5, { { 1, 2, 3 }, { 2, 4, 5 }, { 5, 4, 3 } }, "point 5 lies inside the edge from point 2")
+  refused(6, { { 1, 2, 3 }, { 2, 4, 6 } }, "the corners 3 and 6 coincide")
+  points[5], points[6] = { 3, 1 }, { 0.5, 0.5 }
+  refused(6, { { 1, 2, 3 }, { 4, 5, 6 } }, "crosses")
+  refused(3, { { 1, 2 } }, "triangle 1 of ase.mesh must be a list such as {1, 2, 3}")
+end)
+
+t.test("spectra are interpolated on any grid", function()
+  local curve = { wavelengths = { 1000, 1010, 1020 }, values = { 0, 1, 2 } }
+  t.equal(ase.interpolate(curve, 1005), 0.5)
+  local spectrum = cases.box { lines = 5, emission = curve,
+    absorption = { wavelengths = { 1025, 1001, 1000 }, values = { 0, 24, 7 } } }.spectrum
+  t.close(spectrum.lines, {
+    { emission = 0, absorption = 7 }, { emission = 0.5, absorption = 20 },
+    { emission = 1, absorption = 15 }, { emission = 1.5, absorption = 10 },
+    { emission = 2, absorption = 5 },
+  })
+  t.close(spectrum.peak, { emission = 2, absorption = 5 })
+end)
+
+t.test("weighted lines are the quantiles of the emission", function()
+  local ramp = { wavelengths = { 990, 1000, 1005, 1020 }, values = { 0, 0, 0.25, 1 } }
+  local lines = cases.box { lines = 8, weighting = "emission", emission = ramp }.spectrum.lines
+  -- Under a ramp, the area grows as the square of the height.
+  for i = 1, 8 do t.close(lines[i].emission, math.sqrt((i - 0.5) / 8)) end
+end)
+
+t.test("a crystal's bad values are named", function()
+  local function refused(changes, message) t.fails(function() cases.box(changes) end, message) end
+  refused({ beta = 1.5 }, "`beta` must be from 0 to 1, but is 1.5 at (1, 1)")
+  refused({ beta = { { 0.1 } } }, "`beta` must have the shape {4, 32}")
+  refused({ beta = cases.box().beta }, "needs `sample_beta`")
+  refused({ density = 0 }, "`density` must be positive")
+  refused({ top = { reflectivty = 1 } }, "did you mean 'reflectivity'")
+  refused({ cladding = { triangles = { 1, 2 }, absorption = 1 } }, "a list of 32 booleans")
+  refused({ emission = { wavelengths = { 1, 1 }, values = { 0, 0 } } }, "the wavelength 1 twice")
+  refused({ emission = { wavelengths = { 1, 3 }, values = { 0, 0 } },
+    absorption = { wavelengths = { 2, 3 }, values = { 0, 0 } } }, "must cover the emission's")
+end)
+
+t.test("a model's bad options are named", function()
+  local function refused(options, message)
+    options.crystal = options.crystal or cases.box()
+    t.fails(function() ase.model(options) end, message)
+  end
+  refused({ method = "prism" }, "did you mean 'prisms'")
+  refused({ rays = 10 }, "`rays` must be an integer from 32")
+  refused({ rtol = -1 }, "`rtol` must be positive")
+  refused({ only = function() return false end }, "leaves no sample point")
+  local mirror = { reflectivity = 0.7 } -- 0.49 e = 1.33
+  refused({ crystal = cases.box { bottom = mirror, top = mirror } }, "gains a factor of 1.33")
+end)
+
+t.test("a folder's numbers land in their places", function()
+  local crystal = read {
+    betaVolume = ("0 "):rep(33) .. "0.5 " .. ("0 "):rep(94),
+    betaCells = ("0 "):rep(27) .. "0.25 " .. ("0 "):rep(97),
+    claddingCellTypes = "1 7 " .. ("0 "):rep(30), claddingNumber = "7", claddingAbsorption = "5.5",
+    refractiveIndices = "5 3 5 4", reflectivities = ("0.1 "):rep(32) .. ("0.2 "):rep(32),
+  }
+  t.equal(crystal.mesh.points, cases.mesh(5).points)
+  t.equal(crystal.mesh.triangles, cases.mesh(5).triangles)
+  t.equal({ crystal.beta:get(2, 2), crystal.sample_beta:get(2, 3) }, { 0.5, 0.25 })
+  t.equal({ crystal.is_cladding[1], crystal.is_cladding[2], crystal.cladding_absorption },
+    { false, true, 5.5 })
+  local bottom, top = table.unpack(crystal.faces)
+  t.close({ bottom.critical_cosine, top.critical_cosine }, { 0.8, 0.6 })
+  t.equal({ bottom.reflectivity:get(32), top.reflectivity:get(1) }, { 0.1, 0.2 })
+end)
+
+t.test("files may have a BOM, CRLF, floats for counts and no final newline", function()
+  local crystal = read {
+    betaVolume = "\u{feff}" .. ("0.24\r\n"):rep(127) .. "0.125", numberOfLevels = "5.000000e+00",
+  }
+  t.equal({ crystal.beta:get(1, 1), crystal.beta:get(4, 32) }, { 0.24, 0.125 })
+end)
+
+t.test("a missing file, a wrong count and a bad number are named", function()
+  local function refused(changes, ...) t.fails(function() read(changes) end, ...) end
+  refused({ sigmaE = false }, "cannot open", "input/sigmaE.txt")
+  refused({ betaVolume = ("0.24\n"):rep(127) }, "betaVolume.txt holds 127 numbers", "hold 128")
+  refused({ sigmaA = "1e-21 1e-21" }, "sigmaA.txt holds 2 numbers", "lambdaA.txt")
+  refused({ thickness = "" }, "thickness.txt holds no numbers")
+  refused({ refractiveIndices = "1.83\n1\n1,83\n1" }, "refractiveIndices.txt:3: ", "not '1,83'")
+  refused({ betaCells = "0.1\nnan" }, "betaCells.txt:2: expected a number from 0 to 1")
+  refused({ numberOfLevels = "1" }, "numberOfLevels.txt:1: expected an integer of at least 2")
+  refused({ nTot = "\xff\xfe1\0" }, "nTot.txt is not plain text")
+  refused({ trianglePointIndices = cases.box_files().trianglePointIndices:gsub("^0", "25") },
+    "trianglePointIndices.txt", "triangle 0 has the corner 25, but the points are 0 to 24")
+end)
+
+t.test("scrambled points fill every box of a net, and differ from key to key", function()
+  for _, cuts in ipairs { { 128, 1, 1 }, { 1, 128, 1 }, { 1, 1, 128 }, { 8, 4, 4 },
+    { 2, 2, 32 } } do
+    local counts = {}
+    for index = 256, 511 do
+      local u, v, w = scrambled(index, 7)
+      local box = (u * cuts[1] // 1 * cuts[2] + v * cuts[2] // 1) * cuts[3] + w * cuts[3] // 1
+      counts[box] = (counts[box] or 0) + 1
+    end
+    for box = 0, 127 do t.equal(counts[box], 2) end
+  end
+  local sum = 0
+  for key = 1, 10000 do
+    local u, v, w = scrambled(5, key)
+    sum = sum + u * v * w
+  end
+  t.consistent({ value = sum / 10000, stderr = math.sqrt((1 / 27 - 1 / 64) / 10000) }, 1 / 8)
+end)
