@@ -28,9 +28,8 @@ def make_offsets(kind: str, rows: int) -> Any:
 
 
 def gigabytes(segments: int, lanes: int) -> float:
-    """Data, masks, offsets and f32 output. gpusim's wider totals count as no more than that."""
-    bytes_a_value = 4 if lanes == 1 else 5
-    return (bytes_a_value * (VALUES + segments * lanes) + 4 * segments) / 1e9
+    """Data, masks, offsets and output. gpusim writes an f64 total and a byte for `present`."""
+    return ((4 if lanes == 1 else 5) * VALUES + 4 * segments + 9 * segments * lanes) / 1e9
 
 
 def measure(kind: str, lanes: int, folder: Path, flags: Sequence[str]) -> tuple[float, Any]:
@@ -38,7 +37,7 @@ def measure(kind: str, lanes: int, folder: Path, flags: Sequence[str]) -> tuple[
     np.save(folder / "offsets.npy", offsets)
     if lanes == 1:
         offsets.tofile(folder / kind)
-    run = run_model(BENCH / "segments.lua", *flags, offsets=folder / "offsets.npy", lanes=lanes)
+    run = run_model(BENCH / "segments.lua", *flags, offsets=folder / "offsets.npy", lanes=lanes, repeats=3)
     if run["results"]["total"]["value"] != run["results"]["expected"]["value"]:
         raise RuntimeError(f"wrong sums for {kind} with {lanes} lanes: {run['results']}")
     return gigabytes(len(offsets) - 1, lanes), run
@@ -53,12 +52,15 @@ def main(arguments: Sequence[str]) -> None:
     copy = 8 * VALUES / 1e9 / peer["copy_seconds"]
     rows = []
     for kind, pair, cub in zip(LENGTHS, runs, peer["cub"]):
-        size, run = pair[0]
+        run = pair[0][1]
         if not math.isclose(cub["total"], run["results"]["total"]["value"], rel_tol=1e-3):
             raise RuntimeError(f"CUB's sums differ for {kind}")
-        rates = [size / run["results"]["seconds"]["value"] for size, run in pair]
-        shown = [f"{rate:,.0f} ({rate / copy:.0%})" for rate in rates]
-        cub_rate = size / cub["seconds"]
-        rows.append([kind, shown[0], f"{cub_rate:,.0f}", rates[0] / cub_rate, shown[1]])
-    title = f"Segmented sums on {run['device']}, GB/s (share of a device copy's {copy:,.0f})"
-    print_table(title, ["lengths", "1 lane", "CUB", "ratio", "64 lanes, masked"], rows)
+        row: list[object] = [kind]
+        for size, each in pair:
+            seconds = each["results"]["seconds"]["value"]
+            row += [seconds * 1e3, f"{size / seconds:,.0f} ({size / seconds / copy:.0%})"]
+        speed_up = cub["seconds"] / run["results"]["seconds"]["value"]
+        rows.append([*row, cub["seconds"] * 1e3, speed_up])
+    title = f"Segmented sums on {run['device']}, where a device copy moves {copy:,.0f} GB/s"
+    header = ["lengths", "1 lane, ms", "GB/s", "64 masked, ms", "GB/s", "CUB, ms", "speed-up"]
+    print_table(title, header, rows)

@@ -140,6 +140,7 @@ static void emit_reducer_list(emitter *e, const char *macro, bool only_runs) {
 static void emit_reducers(emitter *e) {
   for (int i = 0; i < e->program->reducers.count; i++) {
     gs_reducer_kind kind = e->program->reducers.items[i].kind;
+    if (kind == GS_REDUCER_MODEL) paste(e, "templates/model_operator.h");
     if (kind == GS_REDUCER_MODEL || kind == GS_REDUCER_COLLECT) emit_cell_type(e, i);
     if (kind == GS_REDUCER_MODEL) emit_operator(e, i);
   }
@@ -147,14 +148,21 @@ static void emit_reducers(emitter *e) {
                        "offset, shared cells, spread)\n");
   emit_reducer_list(e, "GS_REDUCERS", false);
   if (e->program->has_segments) emit_reducer_list(e, "GS_RUNS", true);
-  gs_text_add(&e->out, "\n");
+  gs_text_add(&e->out, "#define GS_STRATA(X)");
+  for (int i = 0; i < e->program->reducers.count; i++)
+    if (e->program->reducers.items[i].is_strata)
+      gs_text_format(&e->out, " X(%s)", gs_reducer_name(e->program, i));
+  gs_text_add(&e->out, "\n\n");
 }
 
 static void emit_arguments(emitter *e) {
   const gs_program *program = e->program;
   if (program->has_segments)
-    gs_text_format(&e->out, "typedef %s gs_offset_type;\n\n",
+    gs_text_format(&e->out, "typedef %s gs_offset_type;\n",
                    gs_element_type_name(program->offset_element));
+  bool has_few_rows = program->row_limit <= UINT32_MAX ||
+                      (program->has_segments && program->offset_element != GS_ELEMENT_I64);
+  gs_text_format(&e->out, "typedef %s gs_row;\n\n", has_few_rows ? "u32" : "u64");
   gs_text_add(&e->out, "typedef struct {\n  gs_launch launch;\n");
   for (int i = 0; i < program->reducers.count; i++)
     gs_text_format(&e->out, "  gs_output %s;\n", gs_reducer_name(program, i));

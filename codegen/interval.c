@@ -176,6 +176,10 @@ static gs_range float_quotient(gs_range a, gs_range b, gs_type type) {
   return float_product(a, rounded(1 / b.high, 1 / b.low, b.may_be_nan, type), type);
 }
 
+static bool is_ordinary(gs_range a) {
+  return !a.may_be_nan && magnitude(a).low > 1e-100 && magnitude(a).high < 1e100;
+}
+
 static gs_range float_operation(const gs_node *node, gs_range a, gs_range b) {
   gs_type type = node->type;
   bool may_cancel = a.may_be_nan || b.may_be_nan || (!is_bounded(a) && !is_bounded(b));
@@ -265,6 +269,7 @@ gs_range gs_range_of_operation(const gs_program *program, const gs_node *node, b
   switch (node->op) {
   case GS_OP_LOOKUP: return gs_range_of_table(program, &program->tables.items[node->slot]);
   case GS_OP_LOAD: return of_element(node->element, node->type);
+  case GS_OP_DIV: *is_plain = is_ordinary(a) && is_ordinary(b); break;
   case GS_OP_LOCAL_LOAD: return gs_range_of_type(node->type);
   case GS_OP_RANDOM_INTEGER: return gs_range_of_integers(1, greatest_of(a.greatest, 1));
   case GS_OP_TO_INT:

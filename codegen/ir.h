@@ -68,7 +68,7 @@ struct gs_node {
 
   gs_range range;
   gs_type work_type; // what an integer operation computes in
-  bool is_plain;     // C's own operator gives Lua's result
+  bool is_plain;     // C's own operator gives Lua's result; a float DIV has no special cases
   gs_node *replacement;
   int mark; // scratch for one pass
 };
@@ -144,6 +144,7 @@ typedef struct gs_ir_reducer {
   int64_t cells;      // in one batch; if per segment, for one segment and lane
   int batches;
   bool is_per_segment;
+  bool is_strata; // its segments' moments are summed after each launch
 
   gs_layout layout; // as asked for, until gs_schedule settles it
   int copies;       // 0: one for each block

@@ -180,6 +180,8 @@ static expression negation(const gs_printer *p, const gs_node *condition) {
 static expression arithmetic(const gs_printer *p, const gs_node *node) {
   const gs_op_info *info = &gs_ops[node->op];
   gs_type type = gs_is_integer(node->type) ? node->work_type : node->type;
+  if (node->op == GS_OP_DIV && type == GS_F64 && node->is_plain)
+    return call(p, node, "gs_divide_ordinary", type);
   if (gs_is_float(type) && info->float_function) return call(p, node, info->float_function, type);
   if (gs_is_integer(type) && (!node->is_plain || !info->symbol))
     return call(p, node, info->integer_function, GS_I64);

@@ -9,13 +9,13 @@ enum {
   DEFAULT_BLOCK = 256,
   WIDE_BLOCK = 512,                // shares large shared cells among more threads
   NARROW_BLOCK_BYTES = 24 * 1024,  // the most that leaves room for a full set of default blocks
-  STATIC_SHARED_BYTES = 12 * 1024, // left for block reductions and the scan's flags
+  STATIC_SHARED_BYTES = 14 * 1024, // left for block reductions, versions and the scan's flags
   SPREAD_BYTES = 16 * 1024,
   MOST_AUTO_REGISTER_CELLS = 4,
   MOST_REGISTER_CELLS = 256,
   MOST_PRIVATE_BYTES = 128 * 1024,
   MOST_PARKED_BYTES = 128, // for each thread
-  SCAN_ROWS = 8,
+  LIGHT_SCAN_BYTES_A_ROW = 9,
   MOST_SCAN_BYTES_A_ROW = 34,
 };
 
@@ -73,9 +73,8 @@ static void place_in_shared(gs_ir_reducer *reducer, gs_schedule *schedule, int r
 static void place_on_gpu(gs_context *context, gs_ir_reducer *reducer, gs_schedule *schedule,
                          int limit) {
   if (reducer->layout == GS_LAYOUT_AUTO) {
-    // Two blocks should fit on a multiprocessor. A model's own operator takes a lock in any memory.
-    bool suits_shared = schedule->shared_bytes + total_bytes(reducer) <= limit / 2 &&
-                        reducer->kind != GS_REDUCER_MODEL;
+    // Two blocks should fit on a multiprocessor.
+    bool suits_shared = schedule->shared_bytes + total_bytes(reducer) <= limit / 2;
     reducer->layout = suits_shared ? GS_LAYOUT_SHARED : GS_LAYOUT_GLOBAL;
     if (reducer->cells <= MOST_AUTO_REGISTER_CELLS &&
         (reducer->batches == 1 || schedule->skeleton == GS_SKELETON_GRID))
@@ -144,11 +143,12 @@ static void try_scan(gs_program *program, gs_schedule *schedule, int limit) {
   int bytes_a_row = 0;
   GS_EACH(reducer, program->reducers)
     if (reducer->layout == GS_LAYOUT_RUN) bytes_a_row += gs_reducer_cell_bytes(reducer) + 1;
-  int rows = schedule->block * SCAN_ROWS;
+  int scan_rows = program->fetches.count == 1 && bytes_a_row <= LIGHT_SCAN_BYTES_A_ROW ? 16 : 8;
+  int rows = schedule->block * scan_rows;
   if (bytes_a_row > MOST_SCAN_BYTES_A_ROW || schedule->shared_bytes + rows * bytes_a_row > limit)
     return;
   schedule->skeleton = GS_SKELETON_SCAN;
-  schedule->stream_rows = SCAN_ROWS;
+  schedule->stream_rows = scan_rows;
   GS_EACH(reducer, program->reducers) {
     if (reducer->layout != GS_LAYOUT_RUN) continue;
     reducer->shared_offset = schedule->shared_bytes;

@@ -7,13 +7,16 @@ enum { LARGEST_STREAMED_BODY = 400, MOST_FETCHES = 8 };
 
 typedef struct survey {
   int size;
-  bool has_loop;
+  const gs_program *program;
+  bool is_unsuited;
 } survey;
 
 static void survey_node(gs_node *node, void *data) {
   survey *s = data;
   s->size++;
-  s->has_loop |= node->op == GS_OP_LOOP;
+  // A row that fails is run a second time, and must then fail again.
+  bool reads_own_writes = node->op == GS_OP_LOAD && s->program->arrays.items[node->slot].is_written;
+  s->is_unsuited |= node->op == GS_OP_LOOP || reads_own_writes;
 }
 
 // A copy that later passes cannot narrow under conditions that hold only in the body.
@@ -42,7 +45,7 @@ static void stream_node(gs_node *node, void *data) {
   gs_ir_update_operands(node);
   if (!node->is_streamed) return;
   const gs_ir_array *array = &program->arrays.items[node->slot];
-  if (array->is_written || array->rows == 0) return;
+  if (array->rows == 0) return;
   int slot = 0;
   while (slot < program->fetches.count && !same_tree(program->fetches.items[slot], node)) slot++;
   if (slot == MOST_FETCHES) return;
@@ -55,8 +58,8 @@ static void stream_node(gs_node *node, void *data) {
 }
 
 void gs_stream(gs_program *program) {
-  survey s = {0};
+  survey s = {.program = program};
   gs_ir_walk(program->body, survey_node, &s);
-  if (s.size <= LARGEST_STREAMED_BODY && !s.has_loop)
+  if (s.size <= LARGEST_STREAMED_BODY && !s.is_unsuited)
     gs_ir_walk(program->body, stream_node, program);
 }

@@ -11,6 +11,7 @@ enum {
   CPU_BLOCKS = 256, // fixed, so that sums repeat bit for bit on up to 64 threads
   CPU_BLOCKS_A_THREAD = 4,
   CPU_SPAN = 1024,
+  STRATA_A_THREAD = 4,
   SHORTEST_SCAN_SPAN = 2048,
   SHORTEST_SPLIT_SPAN = 64,
   SPANS_A_THREAD = 8, // evens out segments whose rows cost more than others'
@@ -115,6 +116,7 @@ static bool fold(gs_launcher *l, const gs_launch *launch, size_t size, gs_status
   for (int i = 0; i < l->program->reducers.count; i++) {
     const gs_ir_reducer *reducer = &l->program->reducers.items[i];
     bool takes_block = l->schedule.is_cuda && reducer->copies == 0;
+    if (reducer->is_strata) threads += divided_up(outputs[i].size, STRATA_A_THREAD);
     if (outputs[i].copies > 1)
       threads += takes_block ? (uint64_t)l->schedule.block : outputs[i].size * reducer->batches;
   }

@@ -46,5 +46,7 @@ typedef enum gs_access { GS_READS, GS_UPDATES, GS_OVERWRITES } gs_access;
 // Where an array's bytes are on the device, once those that the access needs have been sent.
 gs_address gs_array_on_device(lua_State *L, gs_shared_device *shared, gs_array *array,
                               gs_access access);
+// From now on only the array's first bytes travel to and from its device.
+void gs_array_exchange_only(gs_array *array, size_t bytes);
 
 #endif

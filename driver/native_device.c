@@ -11,7 +11,7 @@ typedef struct device_copy {
   gs_array_mirror mirror; // first, so that the array's callbacks can find the rest
   gs_shared_device *shared;
   gs_address address;
-  size_t size;
+  size_t size; // of the part that travels
 } device_copy;
 
 gs_shared_device *gs_device_argument(lua_State *L, int index) {
@@ -114,11 +114,16 @@ gs_address gs_array_on_device(lua_State *L, gs_shared_device *shared, gs_array *
   device_copy *copy = array->mirror ? (device_copy *)array->mirror : make_copy(L, shared, array);
   gs_status status;
   if (copy->mirror.is_stale && access != GS_OVERWRITES &&
-      !gs_device_upload(shared->device, copy->address, array->bytes, array->size, &status))
+      !gs_device_upload(shared->device, copy->address, array->bytes, copy->size, &status))
     gs_native_fail(L, status.message);
   copy->mirror.is_stale = false;
   copy->mirror.is_ahead |= access != GS_READS;
+  array->writes += access != GS_READS;
   return copy->address;
+}
+
+void gs_array_exchange_only(gs_array *array, size_t bytes) {
+  if (array->mirror) ((device_copy *)array->mirror)->size = bytes;
 }
 
 const luaL_Reg gs_device_functions[] = {

@@ -57,9 +57,15 @@ static void set_outputs(lua_State *L, const kernel *k, gs_output *outputs, bool 
   gs_access access = is_fresh ? GS_OVERWRITES : GS_UPDATES;
   for (int i = 0; i < k->launcher.program->reducers.count; i++) {
     push_item(L, "outputs", i);
-    outputs[i] = (gs_output){place(L, k, gs_array_field_of(L, -1, "cells"), access),
+    gs_array *cells = gs_array_field_of(L, -1, "cells");
+    outputs[i] = (gs_output){place(L, k, cells, access),
                              place(L, k, gs_array_field_of(L, -1, "present"), access),
+                             place(L, k, gs_array_field_of(L, -1, "strata_totals"), GS_OVERWRITES),
                              gs_integer_field(L, -1, "size"), gs_integer_field(L, -1, "copies")};
+    // Folding leaves nothing in the other copies.
+    if (outputs[i].copies > 1)
+      gs_array_exchange_only(cells,
+                             cells->cells / outputs[i].copies * cells->fields[0].cell_stride);
     lua_pop(L, 1);
   }
 }
@@ -93,11 +99,12 @@ static void fill(lua_State *L, const kernel *k, const void *to, const void *patt
 }
 
 // Cells that the segment kernels write anyway are left alone.
-static void clear_outputs(lua_State *L, const kernel *k, const gs_launch *launch) {
+static void clear_outputs(lua_State *L, const kernel *k, const gs_launch *launch, bool is_fresh) {
   const gs_output *outputs = (const gs_output *)(launch + 1);
   for (int i = 0; i < k->launcher.program->reducers.count; i++) {
     const gs_ir_reducer *reducer = &k->launcher.program->reducers.items[i];
-    if (reducer->layout == GS_LAYOUT_RUN && launch->is_fresh) continue;
+    if (reducer->is_strata) fill(L, k, outputs[i].strata_totals, "", 1, 2 * sizeof(double));
+    if (!is_fresh || (reducer->layout == GS_LAYOUT_RUN && launch->is_fresh)) continue;
     push_item(L, "outputs", i);
     lua_getfield(L, -1, "identity");
     size_t size = 0;
@@ -163,7 +170,7 @@ static int launch(lua_State *L) {
   double seconds = 0;
   failure_report report = {L, .program = program, .stream = arguments->key.stream};
   if (!gs_device_start_timer(k->launcher.device, &status)) gs_native_fail(L, status.message);
-  if (is_fresh) clear_outputs(L, k, arguments);
+  clear_outputs(L, k, arguments, is_fresh);
   if (!gs_launcher_run(&k->launcher, arguments, size, &report.failure, &seconds, &status))
     gs_native_fail(L, status.message);
   if (report.failure.has_happened) {

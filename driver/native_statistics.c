@@ -40,6 +40,11 @@ static int check_offsets(lua_State *L) {
   return 2;
 }
 
+static int count_writes(lua_State *L) {
+  lua_pushinteger(L, gs_array_argument(L, 1)->writes);
+  return 1;
+}
+
 static int64_t rows_in_batch(int64_t rows, int64_t batch, int64_t batches) {
   return rows / batches + (batch < rows % batches);
 }
@@ -246,6 +251,7 @@ static int sorted_records(lua_State *L) {
 
 const luaL_Reg gs_statistics_functions[] = {
     {"check_offsets", check_offsets},
+    {"count_writes", count_writes},
     {"count_rows", count_rows},
     {"finish_moments", finish_moments},
     {"root_sum_of_squares", root_sum_of_squares},

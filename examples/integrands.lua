@@ -187,12 +187,14 @@ end
 
 local integrand, name = choose("f", "B1", integrands)
 local dim = gs.const("dim", usual_dimensions[name] or 4)
+local real = gs.const("real", "f64")
 local source = gs.box { dim = dim }
 local f, exact = integrand(dim)
 
 return gs.model {
   name = name,
-  real = gs.const("real", "f64"),
+  real = real,
+  rng_bits = real == "f64" and 32 or nil, -- one word for each number, which is plenty here
   sampler = choose("sampler", "plain", { plain = false, vegas = gs.vegas(), sobol = gs.sobol() }),
   source = source,
   integrand = f,

@@ -59,6 +59,22 @@ GS_FN i64 gs_shr(i64 a, i64 by) {
 GS_FLOAT_ARITHMETIC(float, f)
 GS_FLOAT_ARITHMETIC(double, )
 
+// For operands known to be far from zero and from overflow: the same steps as the GPU's `/`,
+// without its tests for special cases, which take half of its instructions.
+GS_FN double gs_divide_ordinary(double a, double b) {
+#ifdef __CUDACC__
+  double inverse;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(b));
+  double error = fma(-b, inverse, 1.0);
+  inverse = fma(fma(error, error, error), inverse, inverse);
+  inverse = fma(fma(-b, inverse, 1.0), inverse, inverse);
+  double quotient = a * inverse;
+  return fma(fma(-b, quotient, a), inverse, quotient);
+#else
+  return a / b;
+#endif
+}
+
 GS_FN double gs_pow(double x, double y) {
   return pow(x, y);
 }

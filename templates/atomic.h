@@ -1,4 +1,4 @@
-// Atomic operations and locks, under the same names on both targets.
+// Atomic operations, under the same names on both targets.
 #ifndef GS_ATOMIC_H
 #define GS_ATOMIC_H
 
@@ -25,17 +25,8 @@ GS_FN u64 gs_atomic_swap_if(u64 *to, u64 expected, u64 value) {
 GS_FN void gs_atomic_lower(u64 *to, u64 value) {
   atomicMin(to, value);
 }
-GS_FN void gs_fence(void) {
-  __threadfence();
-}
-GS_FN void gs_pause(void) {
-  __nanosleep(64);
-}
 
 #else
-
-#include <string.h>
-#include <threads.h>
 
 GS_FN i64 gs_atomic_add_i64(i64 *to, i64 value) {
   return __atomic_fetch_add(to, value, __ATOMIC_RELAXED);
@@ -62,46 +53,6 @@ GS_FN void gs_atomic_lower(u64 *to, u64 value) {
     gs_atomic_swap_if(to, seen, value);
 }
 
-GS_FN void gs_fence(void) {
-  __atomic_thread_fence(__ATOMIC_SEQ_CST);
-}
-GS_FN void gs_pause(void) {
-  thrd_yield();
-}
-
 #endif
-
-enum { GS_LOCK_COUNT = 4093 };
-GS_DATA u64 gs_locks[GS_LOCK_COUNT];
-
-GS_FN u64 *gs_lock(const void *guarded) {
-  u64 *lock = &gs_locks[(u64)guarded % GS_LOCK_COUNT];
-  while (gs_atomic_swap_if(lock, 0, 1) != 0) gs_pause();
-  gs_fence();
-  return lock;
-}
-
-GS_FN void gs_unlock(u64 *lock) {
-  gs_fence();
-  gs_atomic_swap_if(lock, 1, 0);
-}
-
-// These move a value made of 8-byte words past the caches, for use under a lock.
-GS_FN void gs_write_words(void *to, const void *from, int bytes) {
-  GS_UNROLL
-  for (int i = 0; i < bytes / 8; i++) {
-    u64 word;
-    memcpy(&word, (const u64 *)from + i, 8);
-    ((volatile u64 *)to)[i] = word;
-  }
-}
-
-GS_FN void gs_read_words(void *to, const void *from, int bytes) {
-  GS_UNROLL
-  for (int i = 0; i < bytes / 8; i++) {
-    u64 word = ((const volatile u64 *)from)[i];
-    memcpy((u64 *)to + i, &word, 8);
-  }
-}
 
 #endif

@@ -15,9 +15,11 @@ GS_ENTRY(GS_KERNEL) {
     GS_UNROLL
     for (u32 k = 0; k < GS_STREAM_ROWS; k++)
       inputs[k] = gs_fetch(t, gs_row_at(launch, i + k * stride));
+    bool has_failed = false;
     GS_UNROLL
     for (u32 k = 0; k < GS_STREAM_ROWS; k++)
-      gs_run_sample(t, gs_row_at(launch, i + k * stride), &inputs[k]);
+      has_failed |= gs_sample_fails(t, gs_row_at(launch, i + k * stride), &inputs[k]);
+    if (has_failed) gs_find_failure(t, gs_row_at(launch, i), stride);
   }
 #endif
   GS_NO_UNROLL

@@ -4,13 +4,12 @@
 #include "templates/segments.h"
 
 constexpr u32 GS_TILE = GS_WARP * GS_STREAM_ROWS;
-static_assert(GS_STREAM_ROWS == 8, "a thread reads its end flags as one 64-bit word");
 
 // A warp's totals for the segments that end in its tile, each at its last row.
 template <class P>
 struct gs_tile_totals {
   typename P::cell values[GS_TILE];
-  bool is_present[GS_TILE];
+  u8 is_present[GS_TILE];
 
   static GS_FN gs_tile_totals &of_warp() {
     return ((gs_tile_totals *)(gs_shared_bytes + P::SHARED_OFFSET))[threadIdx.x / GS_WARP];
@@ -50,9 +49,9 @@ GS_FN void gs_carry(gs_run<P> &run, u32 lanes_with_end, u32 first_slot) {
     typename P::cell before = gs_shuffle(run.held, lane - distance);
     if (lane >= head + distance) run.held = P::combine(before, run.held);
   }
-  bool is_present = (__ballot_sync(GS_ALL_LANES, run.is_present) >> head) << (31 - lane + head);
+  u32 is_present = (__ballot_sync(GS_ALL_LANES, run.is_present) >> head) << (31 - lane + head);
   run.held = gs_shuffle(run.held, lane - 1);
-  run.is_present = __shfl_sync(GS_ALL_LANES, is_present, lane - 1);
+  run.is_present = __shfl_sync(GS_ALL_LANES, is_present, lane - 1) != 0;
   if (lane == 0) return;
   if (lanes_with_end >> lane & 1 && run.is_present) {
     gs_tile_totals<P> &totals = gs_tile_totals<P>::of_warp();
@@ -68,85 +67,112 @@ GS_FN void gs_carry(gs_run<P> &run, u32 lanes_with_end, u32 first_slot) {
 #define GS_WRITE_RUN(name, op, ...)                                                                \
   {                                                                                                \
     gs_tile_totals<name##_plan> &totals = gs_tile_totals<name##_plan>::of_warp();                  \
-    name##_write(t->args, segment, has_rows ? totals.values[slot] : op##_identity(),               \
-                 has_rows &&totals.is_present[slot], segment == span.segment);                     \
+    op##_cell value = has_rows ? totals.values[slot] : op##_identity();                            \
+    name##_write(t->args, segment, value, has_rows ? totals.is_present[slot] : 0,                  \
+                 segment == span.segment);                                                         \
   }
 
+// The rows of a tile that belong to the span, from the tile's start.
+struct gs_tile {
+  gs_row start;
+  u32 from, to;
+};
+
 // Calls visit(segment, has_rows, last_row) for each segment from `first` that ends in the tile, a
-// lane for each, and returns the segment after them.
+// lane for each, and returns the segment after them. A span is short, so distances in it fit 32
+// bits.
 template <class Visit>
-GS_FN u64 gs_visit_ends(const gs_launch *launch, const gs_span &span, u64 first, u64 tile,
+GS_FN u32 gs_visit_ends(const gs_launch *launch, const gs_span &span, u32 first, gs_tile tile,
                         Visit visit) {
+  GS_NO_UNROLL
   for (u32 count = GS_WARP; count == GS_WARP; first += count) {
-    u64 segment = first + gs_warp_lane();
-    u64 end = segment < span.end_segment ? gs_offset(launch, segment + 1) : GS_NO_ROW;
-    bool ends_here = end <= tile + GS_TILE;
-    if (ends_here)
-      visit(segment, end > gs_offset(launch, segment) && end > span.row, (u32)(end - tile) - 1);
-    count = __popc(__ballot_sync(GS_ALL_LANES, ends_here));
+    const u32 segment = first + gs_warp_lane();
+    u32 start = 0, end = GS_TILE + 1;
+    if (segment < span.end_segment) {
+      start = (u32)gs_offset(launch, segment) - (u32)tile.start;
+      end = (u32)gs_offset(launch, segment + 1) - (u32)tile.start;
+    }
+    // Only the first segment can have begun before the span, and so further back than 32 bits
+    // reach.
+    if (end <= GS_TILE)
+      visit(segment, end > tile.from && (end != start || segment == span.segment), end - 1);
+    count = __popc(__ballot_sync(GS_ALL_LANES, end <= GS_TILE));
   }
   return first;
 }
 
-GS_FN void gs_fetch_rows(gs_thread *t, u64 first, gs_inputs *inputs) {
-  __builtin_assume(first % GS_STREAM_ROWS == 0);
-  GS_UNROLL
-  for (u32 k = 0; k < GS_STREAM_ROWS; k++) inputs[k] = gs_fetch(t, first + k);
-}
-
-// A tile in which segments end, or which the span does not cover. Returns the next open segment.
-GS_FN u64 gs_run_mixed_tile(gs_thread *t, const gs_span &span, u64 open, u64 tile,
-                            const gs_inputs *inputs) {
-  __shared__ u64 all_flags[GS_BLOCK];
-  const gs_launch *launch = &t->args->launch;
-  all_flags[threadIdx.x] = 0;
-  __syncwarp();
-  gs_visit_ends(launch, span, open, tile, [&](u64, bool has_rows, u32 last_row) {
-    if (has_rows) ((u8 *)&all_flags[threadIdx.x - gs_warp_lane()])[last_row] = 1;
-  });
-  __syncwarp();
-  const u64 flags = all_flags[threadIdx.x];
-
-  const u32 own = gs_warp_lane() * GS_STREAM_ROWS;
-  const u32 from = span.row > tile ? span.row - tile : 0;
-  const u32 to = span.end_row < tile + GS_TILE ? span.end_row - tile : GS_TILE;
+// Runs a thread's rows, and sets its totals aside at those that `ends` has a bit for.
+GS_FN bool gs_rows_fail(gs_thread *t, gs_row first, const gs_inputs *inputs, u32 ends) {
+  bool has_failed = false;
   GS_UNROLL
   for (u32 k = 0; k < GS_STREAM_ROWS; k++) {
-    if (own + k - from < to - from) gs_run_sample(t, tile + own + k, &inputs[k]);
-    if (flags >> 8 * k & 1) {
+    has_failed |= gs_sample_fails(t, first + k, &inputs[k]);
+    if (ends >> k & 1) {
       GS_RUNS(GS_SET_ASIDE_RUN)
     }
   }
+  return has_failed;
+}
 
-  const u32 lanes_with_end = __ballot_sync(GS_ALL_LANES, flags != 0);
-  const u32 first_slot = gs_slot(gs_warp_lane(), (__ffsll(flags) - 1) / 8);
+// The same row by row, where the span covers only some of them or one has failed.
+GS_FN void gs_run_rows_slowly(gs_thread *t, gs_tile tile, u32 ends) {
+  GS_NO_UNROLL
+  for (u32 k = 0; k < GS_STREAM_ROWS; k++) {
+    const u32 row = gs_warp_lane() * GS_STREAM_ROWS + k;
+    if (row < tile.from || row >= tile.to) continue;
+    gs_inputs inputs = gs_fetch(t, tile.start + row);
+    gs_run_sample(t, tile.start + row, &inputs);
+    if (ends >> k & 1) {
+      GS_RUNS(GS_SET_ASIDE_RUN)
+    }
+  }
+}
+
+GS_FN u32 gs_find_ends(const gs_launch *launch, const gs_span &span, u32 open, gs_tile tile) {
+  __shared__ u32 all_ends[GS_BLOCK];
+  all_ends[threadIdx.x] = 0;
+  __syncwarp();
+  gs_visit_ends(launch, span, open, tile, [&](u32, bool has_rows, u32 last_row) {
+    u32 *ends = &all_ends[threadIdx.x - gs_warp_lane() + last_row / GS_STREAM_ROWS];
+    if (has_rows) atomicOr(ends, 1U << last_row % GS_STREAM_ROWS);
+  });
+  __syncwarp();
+  return all_ends[threadIdx.x];
+}
+
+// Writes out the segments that end in a tile, and returns the one that is then open.
+GS_FN u32 gs_close_segments(gs_thread *t, const gs_span &span, u32 open, gs_tile tile, u32 ends) {
+  const u32 lanes_with_end = __ballot_sync(GS_ALL_LANES, ends != 0);
+  const u32 first_slot = gs_slot(gs_warp_lane(), __ffs(ends) - 1);
   GS_RUNS(GS_CARRY_RUN)
   __syncwarp();
-  return gs_visit_ends(launch, span, open, tile, [&](u64 segment, bool has_rows, u32 last_row) {
-    const u32 slot = gs_slot(last_row);
-    GS_RUNS(GS_WRITE_RUN)
-  });
+  return gs_visit_ends(&t->args->launch, span, open, tile,
+                       [&](u32 segment, bool has_rows, u32 last_row) {
+                         const u32 slot = gs_slot(last_row);
+                         GS_RUNS(GS_WRITE_RUN)
+                       });
 }
 
 GS_FN void gs_run_span(gs_thread *t, const gs_span &span) {
   const gs_launch *launch = &t->args->launch;
-  u64 open = span.segment;
-  u64 plain_until = 0; // tiles that end before this row lie inside both span and segment
+  const u32 own = gs_warp_lane() * GS_STREAM_ROWS;
+  gs_tile tile = {span.row / GS_TILE * GS_TILE, (u32)(span.row % GS_TILE)};
+  u32 open = span.segment;
+  u32 plain_tiles = 0; // how many of the next ones lie inside both span and segment
   bool is_scattered = false;
-  for (u64 tile = span.row / GS_TILE * GS_TILE; tile < span.end_row || open < span.end_segment;
-       tile += GS_TILE) {
-    const u64 first = tile + gs_warp_lane() * GS_STREAM_ROWS;
-    gs_inputs inputs[GS_STREAM_ROWS] = {};
-    if (first + GS_STREAM_ROWS <= launch->total_rows) {
-      gs_fetch_rows(t, first, inputs);
-    } else {
+  for (bool is_last = false; !is_last; tile.start += GS_TILE, tile.from = 0) {
+    is_last = span.end_row - tile.start <= GS_TILE;
+    tile.to = is_last ? span.end_row - tile.start : GS_TILE;
+    const bool is_covered = own >= tile.from && own + GS_STREAM_ROWS <= tile.to;
+    const gs_row first = (tile.start + own) & ~(gs_row)(GS_STREAM_ROWS - 1); // lets loads be wide
+    gs_inputs inputs[GS_STREAM_ROWS];
+    if (is_covered) {
       GS_UNROLL
-      for (u32 k = 0; k < GS_STREAM_ROWS; k++)
-        if (first + k < launch->total_rows) inputs[k] = gs_fetch(t, first + k);
+      for (u32 k = 0; k < GS_STREAM_ROWS; k++) inputs[k] = gs_fetch(t, (u64)first + k);
     }
-    if (tile + GS_TILE < plain_until) {
-      GS_UNROLL
-      for (u32 k = 0; k < GS_STREAM_ROWS; k++) gs_run_sample(t, first + k, &inputs[k]);
+    if (plain_tiles > 0) {
+      if (gs_rows_fail(t, first, inputs, 0)) gs_find_failure(t, first, 1);
+      plain_tiles--;
       is_scattered = true;
       continue;
     }
@@ -154,8 +180,11 @@ GS_FN void gs_run_span(gs_thread *t, const gs_span &span) {
       GS_RUNS(GS_GATHER_RUN)
     }
     is_scattered = false;
-    open = gs_run_mixed_tile(t, span, open, tile, inputs);
-    plain_until = open < span.end_segment ? gs_offset(launch, open + 1) : span.end_row;
+    const u32 ends = gs_find_ends(launch, span, open, tile);
+    if (!is_covered || gs_rows_fail(t, first, inputs, ends)) gs_run_rows_slowly(t, tile, ends);
+    open = gs_close_segments(t, span, open, tile, ends);
+    const gs_row plain_end = open < span.end_segment ? gs_offset(launch, open + 1) : span.end_row;
+    if (!is_last) plain_tiles = (u32)(plain_end - tile.start - 1) / GS_TILE - 1;
   }
   gs_leave_span(t, open);
 }

@@ -12,15 +12,16 @@
 #endif
 
 #define GS_CLOSE_RUN(name, op, ...)                                                                \
-  name##_write(t->args, t->segment *GS_LANES + t->lane, t->name.held, t->name.is_present,          \
+  name##_write(t->args, (u64)t->segment *GS_LANES + t->lane, t->name.held, t->name.is_present,     \
                t->segment == span->segment);                                                       \
   GS_RESET_RUN(name, op, )
 
-GS_FN void gs_open_segment(gs_thread *t, u64 segment, u64 start) {
+// Past the last segment there is nothing to run, so its end may as well stand in.
+GS_FN void gs_open_segment(gs_thread *t, u32 segment, gs_row start) {
   const gs_launch *launch = &t->args->launch;
   t->segment = segment;
   t->segment_start = start;
-  t->segment_end = segment < launch->segments ? gs_offset(launch, segment + 1) : GS_NO_ROW;
+  t->segment_end = gs_offset(launch, segment < launch->segments ? segment + 1 : segment);
 }
 
 GS_FN void gs_close_segment(gs_thread *t, const gs_span *span) {
@@ -28,7 +29,7 @@ GS_FN void gs_close_segment(gs_thread *t, const gs_span *span) {
   gs_open_segment(t, t->segment + 1, t->segment_end);
 }
 
-GS_FN void gs_seek_row(gs_thread *t, const gs_span *span, u64 row) {
+GS_FN void gs_seek_row(gs_thread *t, const gs_span *span, gs_row row) {
   GS_NO_UNROLL
   while (t->segment_end <= row) gs_close_segment(t, span);
 }
@@ -40,7 +41,7 @@ GS_FN void gs_run_rows(gs_thread *t, const gs_span *span) {
   gs_state state;
   gs_lists lists;
   gs_flow flow = GS_DONE;
-  u64 row = span->row;
+  gs_row row = span->row;
   while (GS_ANY_LANE(row < span->end_row)) {
     if (row >= span->end_row) continue;
     if (flow == GS_DONE) {
@@ -61,17 +62,29 @@ GS_FN void gs_run_rows(gs_thread *t, const gs_span *span) {
 #else
 
 GS_FN void gs_run_rows(gs_thread *t, const gs_span *span) {
-  u64 row = span->row;
+  gs_row row = span->row;
 #if GS_STREAM_ROWS > 1
   // Loads for several rows go out together, to keep the memory system busy.
-  for (; row + GS_STREAM_ROWS <= span->end_row; row += GS_STREAM_ROWS) {
+  for (; span->end_row - row >= GS_STREAM_ROWS; row += GS_STREAM_ROWS) {
     gs_inputs inputs[GS_STREAM_ROWS];
     GS_UNROLL
-    for (u32 k = 0; k < GS_STREAM_ROWS; k++) inputs[k] = gs_fetch(t, row + k);
-    GS_UNROLL
-    for (u32 k = 0; k < GS_STREAM_ROWS; k++) {
-      gs_seek_row(t, span, row + k);
-      gs_run_sample(t, row + k, &inputs[k]);
+    for (u32 k = 0; k < GS_STREAM_ROWS; k++) inputs[k] = gs_fetch(t, (u64)row + k);
+    const u32 segment = t->segment;
+    bool has_failed = false;
+    if (row + GS_STREAM_ROWS <= t->segment_end) {
+      GS_UNROLL
+      for (u32 k = 0; k < GS_STREAM_ROWS; k++)
+        has_failed |= gs_sample_fails(t, row + k, &inputs[k]);
+    } else {
+      GS_UNROLL
+      for (u32 k = 0; k < GS_STREAM_ROWS; k++) {
+        gs_seek_row(t, span, row + k);
+        has_failed |= gs_sample_fails(t, row + k, &inputs[k]);
+      }
+    }
+    if (has_failed) {
+      gs_open_segment(t, segment, gs_offset(&t->args->launch, segment));
+      break; // the loop below finds the failure again, and reports it
     }
   }
 #endif
@@ -98,7 +111,7 @@ GS_ENTRY(GS_KERNEL) {
     gs_run_rows(t, &span);
     GS_NO_UNROLL
     while (t->segment < span.end_segment) gs_close_segment(t, &span);
-    gs_leave_span(t, t->segment * GS_LANES + t->lane);
+    gs_leave_span(t, (u64)t->segment * GS_LANES + t->lane);
   }
   GS_REDUCERS(GS_END_REDUCER)
 }

@@ -24,11 +24,11 @@ typedef struct gs_launch {
   u64 first, count; // rows; with segments, positions on the merge path
   gs_control *control;
   const void *offsets;
-  u64 segments;
   u64 total_rows;
   u64 spans, span_length;
   u64 *span_segments; // the segment that is open where each span starts, and where the last ends
   gs_key key;
+  u32 segments;
   u32 is_fresh; // per-segment cells hold nothing yet: they are to be written, not added to
 } gs_launch;
 
@@ -37,6 +37,7 @@ typedef struct gs_launch {
 typedef struct gs_output {
   void *cells;
   u8 *present;
+  double *strata_totals; // of moments that are strata: the sums of their means and of its variances
   u64 size, copies;
 } gs_output;
 

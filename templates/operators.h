@@ -106,25 +106,4 @@ GS_FN void gs_moments_merge(gs_moments_cell *to, gs_moments_cell value) {
   gs_atomic_add_f64(&to->squares, value.squares);
 }
 
-// Completes an operator whose cell, identity and combine come from the model.
-#define GS_MODEL_OPERATOR(op)                                                                      \
-  typedef op##_cell op##_item;                                                                     \
-  GS_FN op##_cell op##_from_item(op##_cell item) {                                                 \
-    return item;                                                                                   \
-  }                                                                                                \
-  GS_FN op##_cell op##_add(op##_cell a, op##_cell b) {                                             \
-    return op##_combine(a, b);                                                                     \
-  }                                                                                                \
-  GS_FN void op##_merge(op##_cell *to, op##_cell value) {                                          \
-    u64 *lock = gs_lock(to);                                                                       \
-    op##_cell total;                                                                               \
-    gs_read_words(&total, to, sizeof total);                                                       \
-    total = op##_combine(total, value);                                                            \
-    gs_write_words(to, &total, sizeof total);                                                      \
-    gs_unlock(lock);                                                                               \
-  }
-
-// The site, plus 1, of a check that failed inside a model's combine, which belongs to no sample.
-GS_DATA u64 gs_combine_failure;
-
 #endif

@@ -138,6 +138,9 @@ struct gs_block_cells {
 
   GS_FN void begin() {
     for (u32 i = threadIdx.x; i < SLOTS; i += GS_BLOCK) slots()[i] = P::identity();
+#ifdef GS_HAS_BLOCK_VERSIONS
+    for (u32 i = threadIdx.x; i < GS_BLOCK_VERSIONS; i += GS_BLOCK) gs_block_versions[i] = 0;
+#endif
     __syncthreads();
   }
 
@@ -219,7 +222,7 @@ template <class P>
 struct gs_run {
   typedef P plan;
   typename P::cell held;
-  bool is_present;
+  u32 is_present; // a bool would be packed and unpacked at every turn
 
   GS_FN void begin() {
     held = P::identity();

@@ -20,4 +20,22 @@ GS_FN bool gs_run_sample(gs_thread *t, u64 row, const gs_inputs *inputs) {
   return flow != GS_FAILED;
 }
 
+#if GS_STREAM_ROWS > 1
+
+// Unrolled rows only note that one of them failed, which takes no branch. gs_find_failure then
+// runs them again, one by one, to report it.
+GS_FN bool gs_sample_fails(gs_thread *t, u64 row, const gs_inputs *inputs) {
+  gs_start_row(t, row);
+  return gs_sample(t, inputs) == GS_FAILED;
+}
+
+GS_FN void gs_find_failure(gs_thread *t, u64 row, u32 stride) {
+  GS_NO_UNROLL
+  for (u32 k = 0; k < GS_STREAM_ROWS; k++, row += stride) {
+    gs_inputs inputs = gs_fetch(t, row);
+    if (!gs_run_sample(t, row, &inputs)) return;
+  }
+}
+
+#endif
 #endif

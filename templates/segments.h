@@ -10,11 +10,11 @@
 #include "templates/sample.h"
 
 typedef struct gs_span {
-  u64 row, end_row;
-  u64 segment, end_segment;
+  gs_row row, end_row;
+  u32 segment, end_segment;
 } gs_span;
 
-GS_FN u64 gs_offset(const gs_launch *launch, u64 segment) {
+GS_FN gs_row gs_offset(const gs_launch *launch, u32 segment) {
   return GS_READ_ONLY((const gs_offset_type *)launch->offsets + segment);
 }
 
@@ -46,7 +46,7 @@ GS_FN u64 gs_segments_ended_before(const gs_launch *launch, u64 position) {
 }
 
 #define GS_DEFINE_RUN(name, op, ...)                                                               \
-  GS_FN void name##_store(const gs_args *args, u64 cell, op##_cell value, bool is_present) {       \
+  GS_FN void name##_store(const gs_args *args, u64 cell, op##_cell value, u32 is_present) {        \
     op##_cell *to = (op##_cell *)args->name.cells + cell;                                          \
     if (!args->launch.is_fresh) {                                                                  \
       if (!is_present) return;                                                                     \
@@ -55,7 +55,7 @@ GS_FN u64 gs_segments_ended_before(const gs_launch *launch, u64 position) {
     *to = value;                                                                                   \
     args->name.present[cell] = is_present;                                                         \
   }                                                                                                \
-  GS_FN void name##_write(const gs_args *args, u64 cell, op##_cell value, bool is_present,         \
+  GS_FN void name##_write(const gs_args *args, u64 cell, op##_cell value, u32 is_present,          \
                           bool is_shared) {                                                        \
     if (!is_shared) {                                                                              \
       name##_store(args, cell, value, is_present);                                                 \

@@ -15,8 +15,8 @@ typedef enum { GS_DONE, GS_AGAIN, GS_FAILED } gs_flow;
 typedef struct gs_thread {
   const gs_args *args;
   u64 row;
-  u64 segment, segment_start, segment_end;
-  u32 lane;
+  gs_row segment_start, segment_end;
+  u32 segment, lane;
   GS_RNG rng;
   u32 failure_site;
   gs_word failure_values[2];

@@ -133,9 +133,11 @@ static void allocate(lua_State *L, array_block *block, double bytes) {
     refuse_size(L, array, bytes, reason);
   }
   array->size = (size_t)fmax(1, ceil(bytes / GS_ARRAY_ALIGNMENT)) * GS_ARRAY_ALIGNMENT;
-  // The collector sees only the small userdata, so it is told what the array really weighs.
-  if (array->size >= 1024 && lua_gc(L, LUA_GCISRUNNING) == 1)
-    lua_gc(L, LUA_GCSTEP, (int)fmin((double)array->size / 1024, INT_MAX));
+  // The collector sees only the small userdata, so it is told of the rest. The full weight would
+  // set off a whole cycle for every few arrays of a launch's results.
+  double kilobytes = (double)array->size / 1024 / 16;
+  if (kilobytes >= 1 && lua_gc(L, LUA_GCISRUNNING) == 1)
+    lua_gc(L, LUA_GCSTEP, (int)fmin(kilobytes, INT_MAX));
   // Unlike aligned_alloc and memset, calloc leaves untouched pages unmapped.
   block->allocation = calloc(1, array->size + GS_ARRAY_ALIGNMENT);
   if (!block->allocation) refuse_size(L, array, bytes, "that much memory is not free");
@@ -175,6 +177,7 @@ const void *gs_array_read(lua_State *L, gs_array *array) {
 void *gs_array_write(lua_State *L, gs_array *array) {
   gs_array_read(L, array);
   if (array->mirror) array->mirror->is_stale = true;
+  array->writes++;
   return array->bytes;
 }
 

@@ -43,6 +43,7 @@ typedef struct gs_array {
   size_t size;        // in bytes, a multiple of 256
   void *bytes;        // use gs_array_read or gs_array_write, which mind the mirror
   gs_array_mirror *mirror;
+  int64_t writes; // grows whenever its contents may have changed
 } gs_array;
 
 // NULL if the value at `index` is no array.

@@ -11,6 +11,10 @@ local segments = {}
 ---@field lanes? integer
 local Segments = {}
 
+---What the check of an array gave, so that launches need not repeat it while it stays the same.
+---@type table<gpusim.Array, table>
+local checked = setmetatable({}, { __mode = "k" })
+
 ---@param value any
 ---@return boolean
 function segments.is_segments(value) return getmetatable(value) == Segments end
@@ -43,7 +47,11 @@ function segments.read(given)
     if not are_whole then check.fail("the offsets of gs.segments: %s", converted) end
     offsets = converted
   end
-  local rows, has_single_row = native.check_offsets(offsets)
+  local writes = native.count_writes(offsets)
+  if not checked[offsets] or checked[offsets].writes ~= writes then
+    checked[offsets] = { writes = writes, native.check_offsets(offsets) }
+  end
+  local rows, has_single_row = table.unpack(checked[offsets])
   check.integer(rows, "the last offset of gs.segments", 0, (1 << 62) // (given.lanes or 1))
   return offsets, rows, has_single_row
 end

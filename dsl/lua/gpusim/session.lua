@@ -21,7 +21,7 @@
 ---@field name string
 ---@field device string
 ---@field launch fun(plan: gpusim.Plan, job: gpusim.Job): number seconds
----@field read fun(plan: gpusim.Plan, channel: gpusim.Channel): gpusim.Array?, gpusim.Array?
+---@field read fun(plan: gpusim.Plan, channel: gpusim.Channel): any, any, any as in gpusim.Run
 
 local session = {
   seconds = { compile = 0.0, kernel = 0.0 },

@@ -121,6 +121,11 @@ function native.random_integer(generator, count) end
 ---@return boolean has_single_row
 function native.check_offsets(offsets) end
 
+---A number that grows whenever the array may have changed.
+---@param array gpusim.Array
+---@return integer
+function native.count_writes(array) end
+
 ---Adds a range of rows to `counts`, whose shape is {segments or 1, batches}.
 ---@param counts gpusim.Array
 ---@param first integer

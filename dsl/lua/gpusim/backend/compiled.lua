@@ -28,6 +28,7 @@ end
 ---@class gpusim.Storage
 ---@field cells gpusim.Array
 ---@field present? gpusim.Array
+---@field strata_totals? gpusim.Array
 ---@field size integer
 ---@field copies integer
 ---@field identity string one cell's bytes
@@ -67,6 +68,7 @@ local function fitting_storage(old, channel, placement, size, blocks, is_fresh)
   end
   storage.cells = common.new_cells(channel, fields, copies * channel.batches * size, not is_fresh)
   storage.present = channel.per_segment and arrays.array { type = "u8", shape = { size } } or nil
+  storage.strata_totals = channel.is_strata and arrays.array { shape = { 2 } } or nil
   if old and not is_fresh then
     for i = 1, channel.batches * size do storage.cells:set(i, old.cells:get(i)) end
     storage.present = old.present
@@ -135,7 +137,7 @@ function compiled.open(name)
 
   function backend.read(plan, channel)
     local storage = states[plan].storage[channel]
-    return storage and storage.cells, storage and storage.present
+    if storage then return storage.cells, storage.present, storage.strata_totals end
   end
 
   return backend

@@ -24,6 +24,7 @@ local common = {}
 ---@field per_segment boolean
 ---@field layout string
 ---@field copies integer
+---@field is_strata? boolean every row adds to it, and only the sum over its segments is wanted
 ---@field is_hidden? boolean left out of reports
 ---@field combine? function takes the fields of two cells, and returns those of one
 
@@ -47,7 +48,9 @@ local common = {}
 
 ---What the launches since the last reset have left.
 ---@class gpusim.Run
----@field read fun(channel: gpusim.Channel): gpusim.Array?, gpusim.Array? nil if it was never used
+---Gives a channel's cells, their presence and, if the back end has summed them, its strata's mean
+---and variance; nothing if the channel was never used.
+---@field read fun(channel: gpusim.Channel): gpusim.Array?, gpusim.Array?, gpusim.Array?
 ---@field segments? integer
 ---@field rows integer
 ---@field has_single_row boolean whether some segment had exactly one row

@@ -41,13 +41,20 @@ local function single(value) return arrays.array { shape = { 1 }, fill = value }
 
 ---For one cell: each sample sums its own adds, and the spread of those sums gives the error.
 ---Segments that are strata have a cell each.
----@param reducer gpusim.Reducer
+---@param reducer gpusim.Tally
 ---@param name string
 ---@param plan gpusim.Plan
 ---@return gpusim.Estimator
 local function by_moments(reducer, name, plan)
   local channel = common.channel(reducer, name, "moments", FLOAT)
   channel.per_segment = plan.lanes ~= nil
+  channel.is_strata = channel.per_segment and not reducer.per_segment
+  if channel.is_strata then channel.layout = "auto" end -- copies could not be summed in one pass
+  local function by_segment(run)
+    local cells, present, size = common.read(channel, plan, run)
+    local values, errors = native.finish_moments(cells, size, count_rows(channel, run))
+    return values, errors, present
+  end
   return {
     channel = channel,
     add = function(own, _, value)
@@ -55,12 +62,19 @@ local function by_moments(reducer, name, plan)
     end,
     close = function(own)
       local cell = plan.lanes and position("segment") * plan.lanes + position("lane") or 0
-      if own.has_added then reduce(channel, 0, cell, own.sum) end
+      if channel.is_strata and not primitives.is_known(own.has_added) or own.has_added then
+        reduce(channel, 0, cell, own.sum)
+      end
     end,
     finish = function(run)
-      local cells, present, size = common.read(channel, plan, run)
-      local values, errors = native.finish_moments(cells, size, count_rows(channel, run))
-      if reducer.per_segment then return values, errors, present end
+      if not channel.is_strata then return by_segment(run) end
+      local _, _, totals = run.read(channel)
+      if totals then
+        function reducer.strata_errors() return (select(2, by_segment(run))) end
+        return single(totals:get(1)), single(math.sqrt(totals:get(2)))
+      end
+      local values, errors = by_segment(run)
+      function reducer.strata_errors() return errors end
       return single(values:sum()), single(native.root_sum_of_squares(errors))
     end,
   }
@@ -187,6 +201,7 @@ end
 ---@class gpusim.Tally: gpusim.Reducer
 ---@field batches? integer
 ---@field interleave? integer
+---@field strata_errors? fun(): gpusim.Array each one's, after a launch that did not accumulate
 ---@field bins? integer of a histogram, which has a cell for `under` before them and `over` after
 ---@field edges? number[]
 

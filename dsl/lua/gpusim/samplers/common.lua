@@ -39,13 +39,13 @@ end
 function samplers.without_results(model, changes)
   local reduce = changes.reduce or {}
   local discarded = { add = function() end }
-  local function output(_, name)
+  local nothing = common.new("sum", {}, {}, function(_, name)
     return { name = name, open = function() return discarded end, result = function() end }
-  end
+  end)
   for name, reducer in pairs(model.reduce) do
-    reduce[name] = common.is_reducer(reducer) and common.new("sum", {}, {}, output) or reducer
+    reduce[name] = common.is_reducer(reducer) and nothing or reducer
   end
-  changes.reduce, changes.sampler, changes.drive = reduce, false, false
+  changes.reduce, changes.integral, changes.sampler, changes.drive = reduce, nothing, false, false
   return models.derive(model, changes)
 end
 

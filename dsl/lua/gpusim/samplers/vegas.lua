@@ -12,7 +12,7 @@ local samplers = require "gpusim.samplers.common"
 local segments = require "gpusim.segments"
 local session = require "gpusim.session"
 
-local DEFAULTS = { warmup = 10, iterations = 5, bins = 1024, alpha = 1.5, beta = 0.75 }
+local DEFAULTS = { warmup = 10, iterations = 5, alpha = 1.5, beta = 0.75 }
 local MOST_STRATA_BITS = 14
 local POINTS_A_GROUP = 200 -- of bins, in one training iteration
 local POINTS_A_STRATUM = 32 -- in the pilot, and in each iteration
@@ -47,8 +47,9 @@ Vegas.__index = Vegas
 function Vegas:kernels_for(model)
   if not model.integrand then check.fail("gs.vegas adapts to the `integrand`, so it needs one") end
   if not self.kernels[model] then
-    local map = Map.new(samplers.dimension(self, model, "gs.vegas"), self.options.bins,
-      self.options.map)
+    local dim = samplers.dimension(self, model, "gs.vegas")
+    -- More bins follow the tails better, for as long as the map fits a GPU's first cache.
+    local map = Map.new(dim, self.options.bins or dim <= 4 and 2048 or 1024, self.options.map)
     local made = { map = map }
     made.training, made.salt = kernels.training(model, map)
     made.production, made.strata = kernels.production(model, map, MOST_STRATA_BITS)
@@ -123,9 +124,7 @@ function Vegas:train(made, points, launch, generator)
   map:reset()
   for _ = 1, options.warmup do
     made.salt.default = native.random_integer(generator, 1 << 32) - 1
-    local results = launch(made.training, points)
-    integral_of(results)
-    map:refine(results[kernels.SQUARES].value, group, options.alpha)
+    map:refine(launch(made.training, points)[kernels.SQUARES].value, group, options.alpha)
   end
   if options.save then map:save(options.save) end
   return points * options.warmup
@@ -153,9 +152,10 @@ function Vegas:start(model, budget)
   local function warm_up(launch, generator)
     evaluations = self:train(made, points, launch, generator)
     if cells == 1 or options.beta == 0 then return end
-    local pilot = integral_of(launch(made.production, allot(cells, smallest)))
-    shares, evaluations = native.cumulative_shares(pilot.stderr, options.beta),
-      evaluations + smallest
+    integral_of(launch(made.production, allot(cells, smallest)))
+    local pilot = made.production.integral --[[@as gpusim.Tally]]
+    shares = native.cumulative_shares(pilot.strata_errors(), options.beta)
+    evaluations = evaluations + smallest
   end
 
   return function(samples, launch, generator)
@@ -170,14 +170,9 @@ function Vegas:start(model, budget)
       if i == 1 or i == samples % count + 1 then allotted = allot(cells, own, shares) end
       made.strata.first_row.default = rows
       results, rows = launch(made.production, allotted, rows > 0), rows + own
-      table.insert(iterations, { rows = rows, value = integral_of(results).value:sum() })
+      table.insert(iterations, { rows = rows, value = integral_of(results).value })
     end
-    results.integral = {
-      value = iterations[#iterations].value,
-      stderr = native.root_sum_of_squares(results.integral.stderr),
-      nonfinite = results.integral.nonfinite,
-      evaluations = evaluations + rows,
-    }
+    results.integral.evaluations = evaluations + rows
     add_agreement(results.integral, iterations)
     return results, samples
   end
@@ -214,7 +209,7 @@ return function(given)
   options.warmup = check.integer(options.warmup, "`warmup` of gs.vegas, a count of iterations,", 0,
     1000)
   options.iterations = check.integer(options.iterations, "`iterations` of gs.vegas", 1, 1000)
-  options.bins = check.integer(options.bins, "`bins` of gs.vegas", 1, 1 << 16)
+  options.bins = options.bins and check.integer(options.bins, "`bins` of gs.vegas", 1, 1 << 16)
   options.training = options.training and check.integer(options.training, "`training` of gs.vegas",
     1, 1 << 30)
   check_between(options.alpha, "`alpha` of gs.vegas", 4)

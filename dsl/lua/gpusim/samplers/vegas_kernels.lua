@@ -1,5 +1,4 @@
 -- The two models that VEGAS derives from the user's: one trains the map, and one samples by strata.
-local common = require "gpusim.reducers.common"
 local estimates = require "gpusim.reducers.estimates"
 local models = require "gpusim.model"
 local primitives = require "gpusim.kernel.primitives"
@@ -46,7 +45,7 @@ end
 ---@return gpusim.Param salt picks the shifts
 function kernels.training(model, map)
   local steps, salt = lattice_steps(map), samplers.private_param("salt", "u32")
-  local squares = raw.sum { shape = { map.dim, map.bins }, layout = common.replicated(8) }
+  local squares = raw.sum { shape = { map.dim, map.bins } }
   return samplers.without_results(model, {
     name = model.name .. " training",
     reduce = { [kernels.SQUARES] = squares },
@@ -91,7 +90,7 @@ function kernels.cut(strata, map, bits)
   strata.volume.default = 2.0 ^ -bits
 end
 
----A segment is a cell. Its integral comes out on its own, for the sampler to add up.
+---A segment is a cell.
 ---@param model gpusim.Model
 ---@param map gpusim.VegasMap
 ---@param most_bits integer
@@ -101,18 +100,19 @@ function kernels.production(model, map, most_bits)
   local new = samplers.private_param
   local strata = { axes = {}, volume = new("volume"), first_row = new("first row", "i64") }
   for i = 1, math.min(map.dim, most_bits) do
-    strata.axes[i] = { shift = new("shift", "u8"), mask = new("mask", "u16"), width = new("width") }
+    strata.axes[i] = { shift = new("shift", "u8"), mask = new("mask", "u32"), width = new("width") }
   end
   return models.derive(model, {
     sampler = false, drive = false, first_row = strata.first_row,
     samples = segments.new { offsets = { 0, 2 } },
-    integral = estimates.tally { per = "segment" },
+    integral = estimates.tally(),
     draw_point = function()
       local point, jacobian = {}, param(strata.volume)
       for i in unrolled, map.dim, 0 do
         local axis, place = strata.axes[i], primitives.uniform()
         if axis then
-          local corner = position("segment") >> (param(axis.shift) & 15) & param(axis.mask)
+          primitives.assume(param(axis.shift) <= most_bits)
+          local corner = position("segment") >> param(axis.shift) & param(axis.mask)
           place = (corner + place) * param(axis.width)
         else
           place = place * map.bins
