@@ -7,6 +7,7 @@ function(gpusim_add_test name)
     "GPUSIM_BUILD_DIR=${PROJECT_BINARY_DIR}"
     "GPUSIM_SOURCE_DIR=${PROJECT_SOURCE_DIR}"
     "XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache"
+    OMP_WAIT_POLICY=passive # tests run side by side, and idle threads would spin
     PYTHONDONTWRITEBYTECODE=1)
   set_tests_properties(${name} PROPERTIES
     ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
