@@ -82,7 +82,7 @@ local function run_rounds(run, schedule, wanted, goal, convergence)
       end
     end
   end
-  return flux
+  return assert(flux)
 end
 
 ---dβ/dt = g F / τ, with the gain at the emission's peak.
@@ -131,15 +131,14 @@ return function(options)
   local mesh, goal = crystal.mesh, check_goal(options)
   local method = check.choice(options.method or "outward", { "outward", "prisms" }, "`method`")
   local real = check.choice(options.real or "f32", { "f32", "f64" }, "`real`")
-  local has_reflections = options.reflections == nil
-    or check.choice(options.reflections, { true, false }, "`reflections`")
+  check.choice(options.reflections or false, { true, false }, "`reflections`")
   local is_chosen = check.callable(options.only or function() return true end, "`only`")
   local points = chosen_points(mesh, is_chosen)
   local slots = math.min(#points, check.integer(options.points_a_launch
     or PAIRS_A_LAUNCH // #mesh.triangles + 1, "`points_a_launch`", 1))
   local schedule = Schedule.new(slots, mesh.planes)
-  local estimator = ESTIMATORS[method](new_medium(crystal, real, has_reflections), schedule,
-    options.seed)
+  local medium = new_medium(crystal, real, options.reflections ~= false)
+  local estimator = ESTIMATORS[method](medium, schedule, options.seed)
 
   local function drive(run)
     local shape, unconverged = { mesh.planes, #mesh.points }, 0

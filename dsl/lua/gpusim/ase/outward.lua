@@ -10,6 +10,7 @@ local scrambled = require "gpusim.ase.scrambled"
 local walk = require "gpusim.ase.walk"
 
 local SCRAMBLINGS = 32
+local SKEW = 0.7 -- draws more often the lines of high gain, whose rays differ most
 local PRISMS_A_STEP = 32 -- spreads the cost of starting rays, for which a whole warp waits
 
 ---The triangles around each point, in order of azimuth, so that no ray starts outside the crystal.
@@ -78,8 +79,11 @@ return function(medium, schedule, seed)
     local layer = cosine > 0 and plane or plane - 1
     ray.layer, ray.climb = math.max(1, math.min(layer, medium.layers)), cosine > 0 and 1 or -1
     ray.plane = layer == ray.layer and 1.0 or 0.0
-    return { ray = ray, line = walk.line(medium, w), amplification = 1.0, sum = 0.0 },
-      fan.angle / (2 * math.pi)
+
+    local skew = #medium.lines > 1 and SKEW or 0
+    local line = walk.line(medium, w + skew * w * (1 - w))
+    return { ray = ray, line = line, amplification = 1.0, sum = 0.0 },
+      (1 + skew * (1 - 2 * w)) * fan.angle / (2 * math.pi)
   end
 
   ---@param path table

@@ -21,6 +21,7 @@ local LEAST_AMPLIFICATION = 0.05 -- a column may be in plain view although its p
 ---@field excited number ∫β ds outside the cladding
 ---@field clad number the length inside it
 ---@field ends_on_mirror boolean
+---@field line_shift? number places its wavelengths
 
 ---@param origin {x: number, y: number}
 ---@param point {x: number, y: number}

@@ -20,7 +20,7 @@ local FAINT = 1e-2 -- below this, a ray plays Russian roulette at each partial r
 ---@class gpusim.ase.Ray
 ---@field origin {x: number, y: number} the sample point
 ---@field heading {x: number, y: number} path length for each cm in x and y
----@field cosine number |cos θ|, against the normal of the mirrors
+---@field cosine number the size of cos θ, against the normal of the mirrors
 ---@field start number the path length at which it set out
 ---@field at number the path length now
 ---@field kept number the product of the reflection factors
@@ -55,12 +55,12 @@ end
 ---@param heading {x: number, y: number}
 ---@param cosine number
 ---@param start number
----@return gpusim.ase.Ray
+---@return table
 function walk.new_ray(medium, origin, heading, cosine, start)
   return {
     origin = origin, heading = heading, cosine = math.abs(cosine), start = start, at = start,
     kept = 1.0, spacing = medium.thickness / math.max(math.abs(cosine), 1e-12),
-  } --[[@as gpusim.ase.Ray]]
+  }
 end
 
 ---Places a ray in a triangle, which it will leave between two corners.
