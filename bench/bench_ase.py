@@ -3,6 +3,7 @@
 FOLDER is that example's input folder, by default $GPUSIM_REFERENCE_DIR/ase/cylindrical.
 """
 
+import math
 import os
 import statistics
 import subprocess
@@ -51,8 +52,9 @@ def speed_row(method: str, rays: float, output: Any, memory: int) -> list[object
     return [method, rays, kernels, total / kernels, process, total / process, memory]
 
 
-def accuracy_row(name: str, output: Any, truth: Sequence[float]) -> list[object]:
-    values, claims = cells(output, "phi_ase"), cells(output, "phi_ase", "stderr")
+def accuracy_row(name: str, output: Any, reference: Any) -> list[object]:
+    values, truth = cells(output, "phi_ase"), cells(reference, "phi_ase")
+    claims = map(math.hypot, *(cells(each, "phi_ase", "stderr") for each in (output, reference)))
     errors = [value / true - 1 for value, true in zip(values, truth)]
     scores = [(value - true) / claim for value, true, claim in zip(values, truth, claims)]
     return [
@@ -85,7 +87,7 @@ def main(arguments: Sequence[str]) -> None:
         speeds,
     )
 
-    truth = cells(outputs["outward", 2**21], "phi_ase")
+    reference = outputs["outward", 2**21]
     trials = {
         "outward, rtol=0.002": median_run(folder, rtol=0.002),
         "prisms, rtol=0.002": median_run(folder, method="prisms", rtol=0.002),
@@ -96,5 +98,5 @@ def main(arguments: Sequence[str]) -> None:
     print_table(
         "Errors, against outward with 2^21 other rays a point",
         ["run", "mean rays", "process, s", "median error", "mean error", "rms of error / stderr"],
-        [accuracy_row(name, output, truth) for name, output in trials.items()],
+        [accuracy_row(name, output, reference) for name, output in trials.items()],
     )

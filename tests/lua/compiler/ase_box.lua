@@ -24,17 +24,22 @@ local function each_known(results, reflections, visit)
   end
 end
 
--- Over many runs: the relative error as an estimate, and its size in claimed standard errors.
-local function repeated(model, runs)
-  local sum, squares, scores, count = 0, 0, 0, 5 * runs
-  for _ = 1, runs do
-    each_known(gs.run(model), true, function(estimate, expected)
-      local error = estimate.value / expected - 1
-      sum, squares = sum + error, squares + error ^ 2
-      scores = scores + ((estimate.value - expected) / estimate.stderr) ^ 2
-    end)
+-- Copies of a point are independent runs. Gives their relative error as an estimate, and the root
+-- mean square of their errors over their claimed standard errors.
+local function repeated(options)
+  local points, triangles = cases.square()
+  for i = 26, 1025 do points[i] = points[i % 2 == 0 and AXIS or CORNER] end
+  options.crystal = cases.box { mesh = cases.mesh(5, points, triangles) }
+  function options.only(plane, point) return plane == 5 and point > 25 end
+  local results, sum, squares, scores = gs.run(ase.model(options)), 0, 0, 0
+  for i = 26, 1025 do
+    local estimate = flux(results, 5, i)
+    local expected = 0.24 * cases.BOX[true][i % 2 == 0 and "face" or "corner"]
+    local error = estimate.value / expected - 1
+    sum, squares = sum + error, squares + error ^ 2
+    scores = scores + ((estimate.value - expected) / estimate.stderr) ^ 2
   end
-  return { value = sum / count, stderr = math.sqrt(squares) / count }, math.sqrt(scores / count)
+  return { value = sum / 1000, stderr = math.sqrt(squares) / 1000 }, math.sqrt(scores / 1000)
 end
 
 for _, method in ipairs { "outward", "prisms" } do
@@ -51,16 +56,16 @@ for _, method in ipairs { "outward", "prisms" } do
   end
 
   test("fewer rays than prisms lose no light", function()
-    local bias = repeated(box_model { method = method, rays = 32 }, 1000)
+    local bias = repeated { method = method, rays = 32 }
     t.consistent(bias, 0)
-    assert(bias.stderr < 0.0015)
+    assert(4 * bias.stderr < 0.015, "the test must see a loss of 1.5%")
   end)
 
   -- 1,000 scores have a root mean square within 0.09 of its expectation, at four deviations. That
   -- is 1, or 1.03 for errors from 32 batches.
   test("errors are honest, in one round and when rounds are added", function()
     for _, rtol in ipairs { 0, 0.01 } do
-      local bias, score = repeated(box_model { method = method, rays = 250, rtol = rtol }, 200)
+      local bias, score = repeated { method = method, rays = 250, rtol = rtol }
       t.consistent(bias, 0)
       t.near(score, method == "outward" and 1.03 or 1, 0.09, "rtol " .. rtol)
     end
@@ -99,6 +104,15 @@ for _, method in ipairs { "outward", "prisms" } do
     local results = gs.run(ase.model { crystal = crystal, method = method, rays = 3000,
       only = only })
     each_known(results, true, t.consistent)
+  end)
+
+  test("half the box on a perfect mirror is the whole box", function()
+    local points, triangles = cases.square()
+    local mesh = ase.mesh { points = points, triangles = triangles, planes = 2, thickness = 0.5 }
+    local results = gs.run(box_model { method = method, rays = RAYS,
+      crystal = cases.box { mesh = mesh, bottom = { reflectivity = 1 } } })
+    t.consistent(flux(results, 1, AXIS), 0.24 * cases.BOX[true].centre)
+    t.consistent(flux(results, 2, CORNER), 0.24 * cases.BOX[true].corner)
   end)
 
   test("a crystal that is not pumped gives no light", function()

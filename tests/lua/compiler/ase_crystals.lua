@@ -103,6 +103,8 @@ for method, rays in pairs { outward = 8192, prisms = 100000 } do
     t.consistent(flux(results, 1, cases.CORNER), 0.24 * cases.BOX[true].corner)
   end)
 
+  -- The listed values lie 0.1 to 0.7% below the integral, which is within these errors. The test
+  -- of CYLINDER is the sharp one.
   test("the cylindrical example of HASEonGPU", function()
     local folder = reference_folder()
     if not folder then return end
@@ -122,6 +124,26 @@ for method, rays in pairs { outward = 8192, prisms = 100000 } do
     end
   end)
 end
+
+-- F at samples of the cylindrical example with its 191 wavelengths as the lines, good to 3e-4. They
+-- come from a quadrature over 98,304 directions that cuts each ray with all 812 triangles.
+local CYLINDER = {
+  [false] = { [1040] = 0.080620, [2320] = 0.078066, [2480] = 0.0033429, [3400] = 0.030215 },
+  [true] = { [1040] = 0.14437, [2320] = 0.13633, [2480] = 0.024748, [3400] = 0.078861 },
+}
+
+t.test("the cylindrical example, to 0.1%", function()
+  local folder = reference_folder()
+  if not folder then return end
+  local crystal = ase.read_hase(folder .. "cylindrical", { lines = 191 })
+  for reflections, known in pairs(CYLINDER) do
+    local results = gs.run(ase.model { crystal = crystal, reflections = reflections, rays = 1024,
+      rtol = 0.001, only = function(plane, point) return known[(plane - 1) * 421 + point - 1] end })
+    for sample, value in pairs(known) do
+      t.consistent(flux(results, sample // 421 + 1, sample % 421 + 1), value, "sample " .. sample)
+    end
+  end
+end)
 
 t.test("the seed alone decides the result, on the interpreter too", function()
   -- As in a new process, every run starts from the same stream.
