@@ -81,6 +81,10 @@ end
 ---@return string?
 function gs.output_folder() return session.settings.output_folder end
 
+---Tells the user something on stderr, once for each text.
+---@param text string
+function gs.note(text) session.note(tostring(text)) end
+
 local names = {}
 for name in pairs(gs) do names[#names + 1] = name end
 
