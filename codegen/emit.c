@@ -69,6 +69,8 @@ static void emit_settings(emitter *e) {
     gs_text_add(out, "// Compile with --use_fast_math.\n");
   gs_text_format(out, "\n#define GS_KERNEL %s\n", gs_kernel_name(program));
   if (schedule->is_cuda) gs_text_format(out, "#define GS_BLOCK %d\n", schedule->block);
+  if (schedule->least_blocks)
+    gs_text_format(out, "#define GS_LEAST_BLOCKS %d\n", schedule->least_blocks);
   gs_text_format(out, "#define GS_FAST_MATH %d\n", program->fast_math);
   gs_text_format(out, "#define GS_RNG gs_%s\n", program->generator);
   gs_text_format(out, "#define GS_HAS_STEP %d\n", schedule->walk >= 0);

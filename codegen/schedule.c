@@ -1,5 +1,6 @@
 #include "codegen/schedule.h"
 
+#include "codegen/liveness.h"
 #include "codegen/passes.h"
 
 #include <inttypes.h>
@@ -16,6 +17,8 @@ enum {
   MOST_PRIVATE_BYTES = 128 * 1024,
   MOST_PARKED_BYTES = 128, // for each thread
   LIGHT_SCAN_BYTES_A_ROW = 9,
+  THREADS_WITH_128_REGISTERS = 512,
+  MOST_WORDS_IN_128_REGISTERS = 160, // a few spills cost less than half of the threads
   MOST_SCAN_BYTES_A_ROW = 34,
 };
 
@@ -156,6 +159,16 @@ static void try_scan(gs_program *program, gs_schedule *schedule, int limit) {
   }
 }
 
+// Left to itself, ptxas takes all 255 registers for long arithmetic that would run faster in 128,
+// and falls back to 32 for arithmetic that does not fit in 255.
+static int blocks_for_live_values(gs_program *program, const gs_schedule *schedule) {
+  int words = gs_find_liveness(program, program->body).peak_words;
+  if (words > MOST_WORDS_IN_128_REGISTERS) return 1;
+  if (words <= GS_FEW_WORDS || schedule->skeleton != GS_SKELETON_GRID) return 0;
+  return schedule->block < THREADS_WITH_128_REGISTERS ? THREADS_WITH_128_REGISTERS / schedule->block
+                                                      : 1;
+}
+
 gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
   gs_schedule schedule = {
       .is_cuda = target.is_cuda, .stream_rows = 1, .walk = find_walk(program->body)};
@@ -180,6 +193,7 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
   if (target.block) schedule.block = target.block;
   if (target.is_cuda && schedule.walk >= 0) park_scalars(program, &schedule, limit);
   if (target.is_cuda && program->has_segments) try_scan(program, &schedule, limit);
+  if (target.is_cuda) schedule.least_blocks = blocks_for_live_values(program, &schedule);
   return schedule;
 }
 

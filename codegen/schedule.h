@@ -22,6 +22,7 @@ typedef struct gs_schedule {
   bool is_cuda;
   gs_skeleton skeleton;
   int block;
+  int least_blocks; // that must fit on a multiprocessor; 0 leaves it to the CUDA compiler
   int stream_rows;  // how many rows' loads a thread keeps in flight
   int shared_bytes; // dynamic
   int walk;         // the position in the body of the BLOCK around the step loop, or -1

@@ -272,9 +272,13 @@ GS_REDUCERS(GS_PLAN_REDUCER)
 #define GS_BEGIN_REDUCER(name, ...) t->name.begin();
 #define GS_END_REDUCER(name, ...) t->name.end(t->args->name);
 
+#ifdef GS_LEAST_BLOCKS
+#define GS_BOUNDS __launch_bounds__(GS_BLOCK, GS_LEAST_BLOCKS)
+#else
+#define GS_BOUNDS __launch_bounds__(GS_BLOCK)
+#endif
 #define GS_ENTRY(name)                                                                             \
-  extern "C" __global__ void __launch_bounds__(GS_BLOCK)                                           \
-      name(const __grid_constant__ gs_args kernel_args)
+  extern "C" __global__ void GS_BOUNDS name(const __grid_constant__ gs_args kernel_args)
 #define GS_ARGS (&kernel_args)
 #define GS_THREAD_NUMBER ((u64)blockIdx.x * GS_BLOCK + threadIdx.x)
 #define GS_THREAD_COUNT ((u64)gridDim.x * GS_BLOCK)
