@@ -178,6 +178,11 @@ static gs_node *fold_signs(gs_builder *builder, gs_op op, gs_node *a, gs_node *b
   return NULL;
 }
 
+// In f32, the CUDA compiler has approximations of its own.
+static bool is_fast_f64(const gs_builder *builder, const gs_node *node) {
+  return builder->program->fast_math && node->type == GS_F64;
+}
+
 static gs_node *fold_float(gs_builder *builder, gs_op op, gs_node *a, gs_node *b) {
   gs_node *folded = gs_is_constant(b) ? fold_float_by_constant(builder, op, a, b) : NULL;
   if (folded) return folded;
@@ -185,7 +190,17 @@ static gs_node *fold_float(gs_builder *builder, gs_op op, gs_node *a, gs_node *b
     if (op == GS_OP_SUB) return negated(builder, b);
     if (op == GS_OP_DIV) return a;
   }
+  if (op == GS_OP_DIV && b->op == GS_OP_SQRT && is_fast_f64(builder, b))
+    return gs_ir_binary(builder, GS_OP_MUL, a, gs_ir_unary(builder, GS_OP_RSQRT, gs_operand(b, 0)));
   return fold_signs(builder, op, a, b);
+}
+
+// An angle of pi x or 2 pi x is reduced exactly, and without the branch for huge ones.
+static gs_node *fold_angle(gs_builder *builder, gs_op op, gs_node *angle) {
+  if (!is_fast_f64(builder, angle) || angle->op != GS_OP_MUL) return NULL;
+  const gs_node *factor = gs_operand(angle, 1);
+  if (!is_float(factor, GS_PI) && !is_float(factor, 2 * GS_PI)) return NULL;
+  return gs_ir_unary(builder, op, scaled(builder, gs_operand(angle, 0), factor->number / GS_PI));
 }
 
 static gs_node *fold_select(gs_builder *builder, gs_node *condition, gs_node *yes, gs_node *no) {
@@ -234,6 +249,8 @@ static gs_node *fold_unary(gs_builder *builder, const gs_node *node, gs_node *a)
   case GS_OP_NEG: return a->op == GS_OP_NEG ? gs_operand(a, 0) : NULL;
   case GS_OP_ABS:
     return a->op == GS_OP_NEG ? gs_ir_unary(builder, GS_OP_ABS, gs_operand(a, 0)) : NULL;
+  case GS_OP_SIN: return fold_angle(builder, GS_OP_SIN_PI, a);
+  case GS_OP_COS: return fold_angle(builder, GS_OP_COS_PI, a);
   case GS_OP_NOT: return a->op == GS_OP_NOT ? gs_operand(a, 0) : NULL;
   case GS_OP_TO_FLOAT: return fold_conversion(builder, a, node->type);
   default: return NULL;

@@ -198,6 +198,7 @@ static gs_range float_operation(const gs_node *node, gs_range a, gs_range b) {
     return floats(gs_op_evaluate_float(node->op, a.low, 0),
                   gs_op_evaluate_float(node->op, a.high, 0), a.may_be_nan);
   case GS_OP_SQRT: return rounded(0, sqrt(fmax(a.high, 0)), a.may_be_nan || a.low < 0, type);
+  case GS_OP_RSQRT: return floats(a.low > 0 ? 0 : -INFINITY, INFINITY, a.may_be_nan || a.low < 0);
   case GS_OP_EXP: return rounded(0, 2 * exp(fmax(a.high, 0)), a.may_be_nan, type);
   default: return gs_range_of_type(type);
   }

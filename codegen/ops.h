@@ -96,6 +96,9 @@ enum { GS_ANY_COUNT = -1 };
   M(X, LOG1P, log1p, log1p)                                                                        \
   M(X, SIN, sin, sin)                                                                              \
   M(X, COS, cos, cos)                                                                              \
+  M(X, SIN_PI, sin_pi, gs_sin_pi)                                                                  \
+  M(X, COS_PI, cos_pi, gs_cos_pi)                                                                  \
+  M(X, RSQRT, rsqrt, gs_rsqrt)                                                                     \
   M(X, TAN, tan, tan)                                                                              \
   M(X, ASIN, asin, asin)                                                                           \
   M(X, ACOS, acos, acos)                                                                           \

@@ -79,6 +79,49 @@ GS_FN double gs_pow(double x, double y) {
   return pow(x, y);
 }
 
+#define GS_PI 3.141592653589793
+
+// sin(pi (x + quarter_turns / 2)), by Taylor's series within an eighth of a turn. It has no branch,
+// so the sine and the cosine of one angle share all but their last step.
+GS_FN double gs_turned_sin_pi(double x, u32 quarter_turns) {
+  double nearest = rint(2 * x);
+  double a = GS_PI * (x - nearest / 2), a2 = a * a;
+  double sine = -1 / 1307674368000.0, cosine = 1 / 20922789888000.0;
+#define GS_TERMS(of_sine, of_cosine)                                                               \
+  (sine = sine * a2 + (of_sine), cosine = cosine * a2 + (of_cosine))
+  GS_TERMS(1 / 6227020800.0, -1 / 87178291200.0);
+  GS_TERMS(-1 / 39916800.0, 1 / 479001600.0);
+  GS_TERMS(1 / 362880.0, -1 / 3628800.0);
+  GS_TERMS(-1 / 5040.0, 1 / 40320.0);
+  GS_TERMS(1 / 120.0, -1 / 720.0);
+  GS_TERMS(-1 / 6.0, 1 / 24.0);
+  GS_TERMS(1, -0.5);
+#undef GS_TERMS
+  gs_word whole, result;
+  whole.f64 = nearest + 6755399441055744.0; // 1.5 * 2^52 brings the integer to the lowest bits
+  u32 quadrant = (u32)whole.bits + quarter_turns;
+  sine *= a;
+  cosine = cosine * a2 + 1;
+  result.f64 = quadrant & 1 ? cosine : sine;
+  result.bits ^= (u64)(quadrant >> 1) << 63;
+  return result.f64;
+}
+
+GS_FN double gs_sin_pi(double x) {
+  return gs_turned_sin_pi(x, 0);
+}
+GS_FN double gs_cos_pi(double x) {
+  return gs_turned_sin_pi(x, 1);
+}
+
+GS_FN double gs_rsqrt(double x) {
+#ifdef __CUDACC__
+  return rsqrt(x);
+#else
+  return 1 / sqrt(x);
+#endif
+}
+
 // The GPU's fast powf is exp2(y * log2(x)), which knows no negative base and no 0^0.
 GS_FN float gs_powf(float x, float y) {
 #if defined(__CUDACC__) && GS_FAST_MATH
