@@ -1,0 +1,43 @@
+-- The module "gpusim.hep": tree-level scattering, from phase space to event files.
+local beams = require "gpusim.hep.beams"
+local check = require "gpusim.check"
+local particles = require "gpusim.hep.particles"
+local stored = require "gpusim.hep.stored"
+local vertices = require "gpusim.hep.vertices"
+
+---@class gpusim.hep
+local hep = {
+  PICOBARNS = beams.PICOBARNS,
+  momentum = require "gpusim.hep.momentum",
+  rambo = require "gpusim.hep.rambo",
+  collisions = beams.collisions,
+  cuts = require "gpusim.hep.cuts",
+
+  lorentz = require "gpusim.hep.lorentz",
+  wavefunctions = require "gpusim.hep.wavefunctions",
+  fermion = particles.fermion,
+  vector_boson = particles.vector_boson,
+  fermion_vertex = vertices.fermion,
+  triple_vertex = vertices.triple,
+  quartic_vertex = vertices.quartic,
+  standard_model = require "gpusim.hep.standard_model",
+  process = require("gpusim.hep.process").new,
+  squared = require "gpusim.hep.squared",
+  filter = require "gpusim.hep.filter",
+
+  stored = stored.source,
+  store = stored.store,
+  matrix_elements = stored.matrix_elements,
+  unweight = require "gpusim.hep.unweight",
+  write_lhe = require "gpusim.hep.lhe",
+  study = require "gpusim.hep.study",
+}
+
+local names = {}
+for name in pairs(hep) do names[#names + 1] = name end
+
+return setmetatable(hep, {
+  __index = function(_, name)
+    check.fail("gpusim.hep has no '%s'%s", name, check.suggestion(name, names))
+  end,
+})

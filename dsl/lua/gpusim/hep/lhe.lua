@@ -1,0 +1,76 @@
+-- hep.write_lhe: unweighted events as a Les Houches event file.
+local check = require "gpusim.check"
+local processes = require "gpusim.hep.process"
+
+local FIRST_COLOUR_TAG = 501
+local EQUAL_WEIGHTS, UNKNOWN_SPIN = 3, 9
+
+---The colour and anticolour tags of each particle. A colour line starts at an outgoing colour or an
+---incoming anticolour.
+---@param process gpusim.hep.Process
+---@param flow gpusim.hep.ColourFlow
+---@return integer[][]
+local function colour_tags(process, flow)
+  local tags, tag = {}, FIRST_COLOUR_TAG
+  for leg = 1, #process.particles do tags[leg] = { 0, 0 } end
+  for from, to in pairs(flow.links) do
+    tags[from][from <= 2 and 2 or 1] = tag
+    tags[math.abs(to)][math.abs(to) <= 2 and 1 or 2] = tag
+    tag = tag + 1
+  end
+  return tags
+end
+
+---@class gpusim.hep.LheOptions
+---@field process gpusim.hep.Process
+---@field events gpusim.hep.Event[]
+---@field cross_section {value: number, stderr: number} in pb
+---@field alpha? number
+---@field alpha_s? number
+
+---@param options gpusim.hep.LheOptions
+---@param event gpusim.hep.Event
+---@return string
+local function event_block(options, event)
+  local process, p = options.process, event.momenta
+  local tags = colour_tags(process, process.flows[event.flow])
+  local rows = { "<event>", ("%d 1 %.10e %.10e %.10e %.10e"):format(#p, options.cross_section.value,
+    (p[1] + p[2]):mass(), options.alpha or -1, options.alpha_s or -1) }
+  for leg, particle in ipairs(process.particles) do
+    rows[#rows + 1] = ("%d %s %d %d %.16e %.16e %.16e %.16e %.10e 0 %d"):format(particle.pdg,
+      leg <= 2 and "-1 0 0" or "1 1 2", tags[leg][1], tags[leg][2], p[leg].x, p[leg].y, p[leg].z,
+      p[leg].e, particle.mass, UNKNOWN_SPIN)
+  end
+  return table.concat(rows, "\n") .. "\n</event>\n"
+end
+
+---@param path string
+---@param options gpusim.hep.LheOptions
+return function(path, options)
+  check.keys(options, { "process", "events", "cross_section", "alpha", "alpha_s" }, "hep.write_lhe")
+  local particles, sigma = processes.check(options.process, "hep.write_lhe").particles,
+    options.cross_section
+  if not check.is_list(options.events) or #options.events == 0 then
+    check.fail("hep.write_lhe needs `events` from hep.unweight")
+  end
+  if type(sigma) ~= "table" or not sigma.value or not sigma.stderr then
+    check.fail("hep.write_lhe needs a `cross_section` with a value and a stderr")
+  end
+  for _, particle in ipairs(particles) do
+    if particle.pdg == 0 then
+      check.fail("%s needs a `pdg` to go into an event file", particle.name)
+    end
+  end
+  local function succeed(result, problem)
+    return result or check.fail("cannot write the events to '%s': %s", path,
+      problem:sub(1, #path + 2) == path .. ": " and problem:sub(#path + 3) or problem)
+  end
+  local file, beams = succeed(io.open(path, "w")), options.events[1].momenta
+  succeed(file:write('<LesHouchesEvents version="3.0">\n<init>\n',
+    ("%d %d %.10e %.10e 0 0 0 0 %d 1\n"):format(particles[1].pdg, particles[2].pdg, beams[1].e,
+      beams[2].e, EQUAL_WEIGHTS),
+    ("%.10e %.10e %.10e 1\n</init>\n"):format(sigma.value, sigma.stderr, sigma.value)))
+  for _, event in ipairs(options.events) do succeed(file:write(event_block(options, event))) end
+  succeed(file:write("</LesHouchesEvents>\n"))
+  succeed(file:close())
+end
