@@ -8,7 +8,8 @@
 
 enum {
   WARP = 32,
-  CPU_BLOCKS = 256, // fixed, so that sums repeat bit for bit on up to 64 threads
+  CPU_BLOCKS = 256,
+  SMALL_PRIVATE_BYTES = 8192,
   CPU_BLOCKS_A_THREAD = 4,
   CPU_SPAN = 1024,
   STRATA_A_THREAD = 4,
@@ -24,6 +25,17 @@ static bool find_kernel(gs_launcher *l, gs_kernel **kernel, const char *name, in
   return *kernel;
 }
 
+// A fixed number makes sums repeat bit for bit on up to 64 threads. It is given up where clearing
+// and folding each block's own cells would outweigh a short launch.
+static int cpu_blocks(const gs_program *program, int threads) {
+  int64_t bytes = 0;
+  GS_EACH(reducer, program->reducers)
+    if (reducer->layout == GS_LAYOUT_PRIVATE)
+      bytes += reducer->cells * reducer->batches * gs_reducer_cell_bytes(reducer);
+  int needed = threads * CPU_BLOCKS_A_THREAD;
+  return needed > CPU_BLOCKS || bytes > SMALL_PRIVATE_BYTES ? needed : CPU_BLOCKS;
+}
+
 bool gs_launcher_open(gs_launcher *launcher, const char *source, const char *kernel, bool *cached,
                       gs_status *status) {
   gs_launcher *l = launcher;
@@ -37,9 +49,7 @@ bool gs_launcher_open(gs_launcher *launcher, const char *source, const char *ker
       !find_kernel(l, &l->report_combine, "gs_report_combine", 0, status))
     return false;
   l->blocks = gs_kernel_resident_blocks(l->main);
-  if (!l->schedule.is_cuda)
-    l->blocks =
-        l->blocks * CPU_BLOCKS_A_THREAD > CPU_BLOCKS ? l->blocks * CPU_BLOCKS_A_THREAD : CPU_BLOCKS;
+  if (!l->schedule.is_cuda) l->blocks = cpu_blocks(l->program, l->blocks);
   return gs_device_alloc(l->device, sizeof(gs_control), &l->control, status);
 }
 

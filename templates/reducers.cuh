@@ -277,6 +277,13 @@ GS_REDUCERS(GS_PLAN_REDUCER)
 #else
 #define GS_BOUNDS __launch_bounds__(GS_BLOCK)
 #endif
+// Left to itself, ptxas spills a few of the rows in flight to gain a little occupancy.
+#if GS_STREAM_ROWS > 1
+#define GS_BOUNDS __launch_bounds__(GS_BLOCK, 1)
+#else
+#define GS_BOUNDS __launch_bounds__(GS_BLOCK)
+#endif
+
 #define GS_ENTRY(name)                                                                             \
   extern "C" __global__ void GS_BOUNDS name(const __grid_constant__ gs_args kernel_args)
 #define GS_ARGS (&kernel_args)

@@ -32,7 +32,7 @@ local models = {}
 ---Samplers set the rest on the models that they derive.
 ---@field draw_point? fun(): number[], number? the source's numbers, and their Jacobian
 ---@field observe? fun(value: number, point: any, ctx: gpusim.Context) sees the weighted integrand
----@field first_row? gpusim.Param how many samples came before this launch
+---@field renumber? fun(row: integer): integer from the launch's rows to the whole run's
 ---@field integral? gpusim.Reducer the integrand's tally
 local Model = {}
 

@@ -46,10 +46,10 @@ end
 ---@return gpusim.Context
 local function new_context(plan, sample, handles)
   -- A sampler's launches and strata are its own business.
-  local first_row = plan.model.first_row
+  local row, renumber = primitives.position("row"), plan.model.renumber
   local has_strata = plan.lanes and plan.model.draw_point
   local fields = {
-    index = (first_row and primitives.param(first_row) or 0) + primitives.position("row") + 1,
+    index = (renumber and renumber(row) or row) + 1,
     segment = plan.lanes and not has_strata and primitives.position("segment") + 1 or 1,
     lane = primitives.position("lane") + 1,
     out = read_only("ctx.out", function(name) return handles[name] end, plan.names),

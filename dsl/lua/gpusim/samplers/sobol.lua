@@ -89,7 +89,8 @@ local function make_kernel(model, dim)
   local reduce = {}
   for name, reducer in pairs(model.reduce) do reduce[name] = in_batches(reducer) end
   local derived = models.derive(model, {
-    sampler = false, drive = false, draw_point = draw_point, first_row = first_row, reduce = reduce,
+    sampler = false, drive = false, draw_point = draw_point, reduce = reduce,
+    renumber = function(row) return primitives.param(first_row) + row end,
     integral = estimates.tally { batches = BATCHES },
   })
   return { model = derived, keys = keys, first_point = first_point, first_row = first_row }

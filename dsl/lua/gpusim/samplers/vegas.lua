@@ -33,6 +33,7 @@ local POOR_Q = 0.05
 ---@field map gpusim.VegasMap
 ---@field training gpusim.Model
 ---@field salt gpusim.Param
+---@field budget gpusim.Param
 ---@field production gpusim.Model
 ---@field strata gpusim.Strata
 
@@ -51,7 +52,7 @@ function Vegas:kernels_for(model)
     -- More bins follow the tails better, for as long as the map fits a GPU's first cache.
     local map = Map.new(dim, self.options.bins or dim <= 4 and 2048 or 1024, self.options.map)
     local made = { map = map }
-    made.training, made.salt = kernels.training(model, map)
+    made.training, made.salt, made.budget = kernels.training(model, map)
     made.production, made.strata = kernels.production(model, map, MOST_STRATA_BITS)
     self.kernels[model] = made
   end
@@ -150,6 +151,7 @@ function Vegas:start(model, budget)
   local cells, shares, evaluations, iterations, rows = 1 << bits, nil, 0, {}, 0
 
   local function warm_up(launch, generator)
+    made.budget.default = budget
     evaluations = self:train(made, points, launch, generator)
     if cells == 1 or options.beta == 0 then return end
     integral_of(launch(made.production, allot(cells, smallest)))

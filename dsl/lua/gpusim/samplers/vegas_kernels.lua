@@ -43,12 +43,18 @@ end
 ---@param map gpusim.VegasMap
 ---@return gpusim.Model
 ---@return gpusim.Param salt picks the shifts
+---@return gpusim.Param budget keeps ctx.index within that of the frozen run
 function kernels.training(model, map)
   local steps, salt = lattice_steps(map), samplers.private_param("salt", "u32")
+  local budget = samplers.private_param("budget", "i64")
   local squares = raw.sum { shape = { map.dim, map.bins } }
   return samplers.without_results(model, {
     name = model.name .. " training",
     reduce = { [kernels.SQUARES] = squares },
+    renumber = function(row)
+      primitives.assume(param(budget) > 0)
+      return row % param(budget)
+    end,
     draw_point = function()
       local row, point, jacobian = position("row") & WORD, { bins = {} }, 1.0
       local lattice = hash(row // map.bins + param(salt) & WORD)
@@ -67,7 +73,7 @@ function kernels.training(model, map)
         ctx.out[kernels.SQUARES]:add(axis, point.bins[axis], square)
       end
     end,
-  }), salt
+  }), salt, budget
 end
 
 ---How the mapped cube is cut into cells. These are params, so the sample count is not baked in.
@@ -103,7 +109,8 @@ function kernels.production(model, map, most_bits)
     strata.axes[i] = { shift = new("shift", "u8"), mask = new("mask", "u32"), width = new("width") }
   end
   return models.derive(model, {
-    sampler = false, drive = false, first_row = strata.first_row,
+    sampler = false, drive = false,
+    renumber = function(row) return param(strata.first_row) + row end,
     samples = segments.new { offsets = { 0, 2 } },
     integral = estimates.tally(),
     draw_point = function()
