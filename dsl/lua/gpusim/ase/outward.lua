@@ -11,7 +11,7 @@ local walk = require "gpusim.ase.walk"
 
 local SCRAMBLINGS = 32
 local SKEW = 0.7 -- draws more often the lines of high gain, whose rays differ most
-local PRISMS_A_STEP = 32 -- spreads the cost of starting rays, for which a whole warp waits
+local PRISMS_A_STEP = 20 -- spreads the cost of starting rays, for which a whole warp waits
 
 ---The triangles around each point, in order of azimuth, so that no ray starts outside the crystal.
 ---@param medium gpusim.ase.Medium

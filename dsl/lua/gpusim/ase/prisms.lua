@@ -12,7 +12,7 @@ local walk = require "gpusim.ase.walk"
 
 local CANDIDATES = 4 -- prisms of its column that a ray chooses among
 local LINES_A_RAY, LINES_A_PILOT = 4, 32
-local PRISMS_A_STEP = 32 -- spreads the cost of starting rays, for which a whole warp waits
+local PRISMS_A_STEP = 20 -- spreads the cost of starting rays, for which a whole warp waits
 local TICKETS = 1 << 30 -- shared among a point's columns
 local LEAST_AMPLIFICATION = 0.05 -- a column may be in plain view although its pilot is not
 
