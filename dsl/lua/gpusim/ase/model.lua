@@ -181,7 +181,7 @@ return function(options)
   end
 
   return gs.model {
-    name = options.name or "ase_" .. method,
+    name = options.name or ("ase_" .. method),
     samples = gs.segments { offsets = schedule.offsets },
     real = real, math = real == "f32" and "fast" or "exact", rng = "xoshiro", seed = options.seed,
     source = estimator.source,
