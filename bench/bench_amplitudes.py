@@ -19,9 +19,9 @@ class Process(NamedTuple):
 
 
 PROCESSES = [
-    Process("ee_mumu", 2_000_000_000, 1 << 23, 0.04722784433, 2.75e9, 4.20e9),
-    Process("gg_tt", 1_000_000_000, 1 << 23, 6.8603676, 4.54e8, 4.86e8),
-    Process("gg_ttg", 30_000_000, 1 << 21, None, 5.65e7, 5.74e7),
+    Process("ee_mumu", 2_000_000_000, 1 << 22, 0.04722784433, 2.75e9, 4.20e9),
+    Process("gg_tt", 1_000_000_000, 1 << 22, 6.8603676, 4.54e8, 4.86e8),
+    Process("gg_ttg", 30_000_000, 1 << 20, None, 5.65e7, 5.74e7),
 ]
 LAYOUTS = ["aos", "soa", "aosoa(4)"]
 

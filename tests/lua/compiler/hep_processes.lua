@@ -29,6 +29,13 @@ t.test("ee_mumu on the Z's peak, under Sobol", function()
   assert(integral.stderr < 0.1)
 end)
 
+t.test("the mean of |M|^2 is over phase space, however VEGAS spreads the samples", function()
+  local results = run("gg_tt", { top_width = 0, sampler = "vegas" }, 5e4)
+  t.consistent(results.integral, 6.860452772)
+  t.consistent(results.me2_mean, 2.047881007)
+  assert(results.me2_mean.stderr < 0.01)
+end)
+
 t.test("gg_tt has its exact values at zero width", function()
   local results = run("gg_tt", { top_width = 0 })
   t.consistent(results.integral, 6.860452772)

@@ -43,10 +43,12 @@ function amplitude.kinematics(process, p, gauge_leg)
   end
 
   -- The shorter of the two sums that give a line's momentum cancels less; the beams' is a constant.
+  ---@param legs gpusim.hep.Legs
+  ---@return gpusim.hep.Vector
   local function momentum(legs)
     local rest = (1 << count) - 1 - legs
     if lines.count(rest) < lines.count(legs) or rest == 3 then return -momentum(rest) end
-    local sum
+    local sum ---@type any
     for leg in gs.unroll(1, count) do
       if legs >> leg - 1 & 1 == 1 then sum = sum and sum + inward[leg] or inward[leg] end
     end

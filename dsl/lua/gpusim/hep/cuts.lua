@@ -30,7 +30,7 @@ for name in pairs(QUANTITIES) do NAMES[#NAMES + 1] = name end
 ---@param what string
 ---@return fun(p: gpusim.hep.Momentum[]): boolean
 local function new_cut(cut, what)
-  check.keys(cut, { 1, "of", "min", "max" }, what)
+  check.keys(cut, { 1 --[[@as any]], "of", "min", "max" }, what)
   local quantity = QUANTITIES[check.choice(cut[1], NAMES, "the quantity of " .. what)]
   local places = check.is_list(cut.of) and cut.of or { cut.of }
   ---@cast places integer[]

@@ -24,6 +24,7 @@ local lines = {}
 ---@field node gpusim.hep.Node
 ---@field factor gpusim.Complex
 ---@field colour gpusim.hep.Colour
+---@field inputs? gpusim.hep.Node[] of the node that is to follow
 
 ---@class gpusim.hep.Graph
 ---@field count integer of the nodes and colour indices so far
@@ -241,7 +242,7 @@ end
 function lines.join(rule, given)
   local line, new_slot = start_line(rule, given)
   local graph, slot = line.graph, new_slot or last_slot(given)
-  local ends = { table.unpack(given) }
+  local ends = table.move(given, 1, #given, 1, {})
   if new_slot then
     ends[slot] = { particle = line.particle, index = lines.new_index(graph), legs = 0 }
     line.index = lines.new_index(graph)

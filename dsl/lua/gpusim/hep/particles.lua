@@ -51,9 +51,9 @@ local function new(options, is_fermion)
   particle.helicities = not is_fermion and particle.mass > 0 and { -1, 0, 1 } or { -1, 1 }
   particle.anti = particle
   if is_fermion or options.antiparticle then
-    local anti = setmetatable({}, Particle)
+    local anti = setmetatable({}, Particle) ---@type table
     for key, value in pairs(particle) do anti[key] = value end
-    anti.name = options.antiparticle or "anti-" .. particle.name
+    anti.name = options.antiparticle or ("anti-" .. particle.name)
     anti.pdg, anti.is_anti = -particle.pdg, true
     particle.anti = anti
   end

@@ -10,6 +10,7 @@ local DEFAULTS = {
 }
 
 -- Key, name, the antiparticle's name, PDG number, charge, weak isospin and colours.
+---@type any[][]
 local FERMIONS = {
   { "electron", "e-", "e+", 11, -1, -1 / 2, 1 },
   { "muon", "mu-", "mu+", 13, -1, -1 / 2, 1 },

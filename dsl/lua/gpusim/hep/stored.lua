@@ -21,7 +21,7 @@ function stored.source(array)
   end
   return function(ctx)
     local i, p = ctx.index, {}
-    for leg in gs.unroll(1, shape[2]) do
+    for leg in gs.unroll(1, array.shape[2]) do
       p[leg] = momentum(array:get(i, leg, 1), array:get(i, leg, 2), array:get(i, leg, 3),
         array:get(i, leg, 4))
     end

@@ -33,6 +33,19 @@ local function write_events(options, chain, cross_section)
   return { count = #events, efficiency = facts.efficiency }
 end
 
+---The mean of |M|^2 from uneven samples: the ratio of its integral to that of 1. The integral of
+---their sum tells how their errors are correlated.
+---@param results table loses `volume` and `both`
+---@return table
+local function weighted_mean(results)
+  local integral, volume, both = results.integral, results.volume, results.both
+  results.volume, results.both = nil, nil
+  local mean = integral.value / volume.value
+  local covariance = (both.stderr ^ 2 - integral.stderr ^ 2 - volume.stderr ^ 2) / 2
+  local variance = integral.stderr ^ 2 - 2 * mean * covariance + (mean * volume.stderr) ^ 2
+  return { value = mean, stderr = math.sqrt(math.abs(variance)) / volume.value }
+end
+
 ---@param options gpusim.hep.StudyOptions
 ---@return gpusim.Model
 return function(options)
@@ -65,30 +78,35 @@ return function(options)
   local cuts = new_cuts(options.cuts or {})
   local chain = { process = process, source = source, squared = squared, cuts = cuts,
     count = count }
+  local is_even = #process.particles == 4 and sampler == "plain"
+  local reduce = is_even and { me2_mean = gs.mean() } or { volume = gs.tally(), both = gs.tally() }
+  reduce.me2_min, reduce.me2_max = gs.min(), gs.max()
+  reduce.cos_theta = gs.histogram { bins = 20, lo = -1, hi = 1 }
   return gs.model {
     name = options.name,
     samples = options.samples,
     real = real,
     math = "fast",
-    sampler = sampler ~= "plain" and gs[sampler]() or nil,
+    sampler = sampler == "vegas" and gs.vegas() or sampler == "sobol" and gs.sobol() or nil,
     source = source,
     integrand = function(p, ctx)
       if not cuts(p) then return 0 end
       local me2 = squared(p)
-      ctx.out.me2_mean:add(me2)
+      if is_even then
+        ctx.out.me2_mean:add(me2)
+      else
+        ctx.out.volume:add(1)
+        ctx.out.both:add(gs.f64(me2) + 1)
+      end
       ctx.out.me2_min:add(me2)
       ctx.out.me2_max:add(me2)
       ctx.out.cos_theta:add(p[3]:cos_theta(), me2)
       return me2
     end,
-    reduce = {
-      me2_mean = gs.mean(),
-      me2_min = gs.min(),
-      me2_max = gs.max(),
-      cos_theta = gs.histogram { bins = 20, lo = -1, hi = 1 },
-    },
+    reduce = reduce,
     drive = function(run)
       local results = run()
+      results.me2_mean = results.me2_mean or weighted_mean(results)
       results.helicities = helicities
       results.events = count > 0 and write_events(options, chain, results.integral) or nil
       return results
