@@ -211,15 +211,22 @@ static void write_reduce(writer *w, const gs_node *node) {
          value(w, cell, cell->type), item);
 }
 
+// Nothing that follows counts on a number being finite, so streamed rows may go on past that check.
+static void write_check(writer *w, const gs_node *check) {
+  const gs_printer *p = &w->printer;
+  bool may_defer =
+      p->program->fetches.count > 0 && !p->combining && gs_operand(check, 0)->op == GS_OP_IS_FINITE;
+  line(w, "if (%s%s) %s", gs_print_negation(p, gs_operand(check, 0)),
+       may_defer ? " && !gs_defers_failure(t)" : "", failure(w, check));
+}
+
 static void write_statement(writer *w, const gs_node *node, exits exits) {
   const gs_printer *p = &w->printer;
   switch (node->op) {
   case GS_OP_BLOCK: write_block(w, node, exits); break;
   case GS_OP_LOOP: write_loop(w, node, exits); break;
   case GS_OP_JUMP: write_jump(w, node, exits); break;
-  case GS_OP_CHECK:
-    line(w, "if (%s) %s", gs_print_negation(p, gs_operand(node, 0)), failure(w, node));
-    break;
+  case GS_OP_CHECK: write_check(w, node); break;
   case GS_OP_FAIL: line(w, "%s", failure(w, node)); break;
   case GS_OP_REDUCE: write_reduce(w, node); break;
   case GS_OP_RETURN:

@@ -68,8 +68,11 @@ GS_FN void gs_carry(gs_run<P> &run, u32 lanes_with_end, u32 first_slot) {
   {                                                                                                \
     gs_tile_totals<name##_plan> &totals = gs_tile_totals<name##_plan>::of_warp();                  \
     op##_cell value = has_rows ? totals.values[slot] : op##_identity();                            \
-    name##_write(t->args, segment, value, has_rows ? totals.is_present[slot] : 0,                  \
-                 segment == span.segment);                                                         \
+    u32 is_present = has_rows ? totals.is_present[slot] : 0;                                       \
+    if (is_simple)                                                                                 \
+      name##_overwrite(t->args, segment, value, is_present);                                       \
+    else                                                                                           \
+      name##_write(t->args, segment, value, is_present, segment == span.segment);                  \
   }
 
 // The rows of a tile that belong to the span, from the tile's start.
@@ -78,24 +81,17 @@ struct gs_tile {
   u32 from, to;
 };
 
-// Calls visit(segment, has_rows, last_row) for each segment from `first` that ends in the tile, a
-// lane for each, and returns the segment after them. A span is short, so distances in it fit 32
-// bits.
+// Calls visit(segment, end) for each segment from `first` that ends in the tile, a lane for each,
+// and returns the segment after them. A span is short, so distances within it fit 32 bits.
 template <class Visit>
 GS_FN u32 gs_visit_ends(const gs_launch *launch, const gs_span &span, u32 first, gs_tile tile,
                         Visit visit) {
   GS_NO_UNROLL
   for (u32 count = GS_WARP; count == GS_WARP; first += count) {
     const u32 segment = first + gs_warp_lane();
-    u32 start = 0, end = GS_TILE + 1;
-    if (segment < span.end_segment) {
-      start = (u32)gs_offset(launch, segment) - (u32)tile.start;
-      end = (u32)gs_offset(launch, segment + 1) - (u32)tile.start;
-    }
-    // Only the first segment can have begun before the span, and so further back than 32 bits
-    // reach.
-    if (end <= GS_TILE)
-      visit(segment, end > tile.from && (end != start || segment == span.segment), end - 1);
+    u32 end = GS_TILE + 1;
+    if (segment < span.end_segment) end = (u32)gs_offset(launch, segment + 1) - (u32)tile.start;
+    if (end <= GS_TILE) visit(segment, end);
     count = __popc(__ballot_sync(GS_ALL_LANES, end <= GS_TILE));
   }
   return first;
@@ -132,9 +128,10 @@ GS_FN u32 gs_find_ends(const gs_launch *launch, const gs_span &span, u32 open, g
   __shared__ u32 all_ends[GS_BLOCK];
   all_ends[threadIdx.x] = 0;
   __syncwarp();
-  gs_visit_ends(launch, span, open, tile, [&](u32, bool has_rows, u32 last_row) {
-    u32 *ends = &all_ends[threadIdx.x - gs_warp_lane() + last_row / GS_STREAM_ROWS];
-    if (has_rows) atomicOr(ends, 1U << last_row % GS_STREAM_ROWS);
+  u32 *ends = &all_ends[threadIdx.x - gs_warp_lane()];
+  gs_visit_ends(launch, span, open, tile, [&](u32, u32 end) {
+    if (end > tile.from)
+      atomicOr(ends + (end - 1) / GS_STREAM_ROWS, 1U << (end - 1) % GS_STREAM_ROWS);
   });
   __syncwarp();
   return all_ends[threadIdx.x];
@@ -146,11 +143,18 @@ GS_FN u32 gs_close_segments(gs_thread *t, const gs_span &span, u32 open, gs_tile
   const u32 first_slot = gs_slot(gs_warp_lane(), __ffs(ends) - 1);
   GS_RUNS(GS_CARRY_RUN)
   __syncwarp();
-  return gs_visit_ends(&t->args->launch, span, open, tile,
-                       [&](u32 segment, bool has_rows, u32 last_row) {
-                         const u32 slot = gs_slot(last_row);
-                         GS_RUNS(GS_WRITE_RUN)
-                       });
+  const gs_launch *launch = &t->args->launch;
+  auto write = [&](bool is_simple) {
+    return gs_visit_ends(launch, span, open, tile, [&](u32 segment, u32 end) {
+      const bool has_rows =
+          (is_simple || end > tile.from) && gs_offset(launch, segment) != tile.start + end;
+      const u32 slot = gs_slot(end - 1);
+      GS_RUNS(GS_WRITE_RUN)
+    });
+  };
+  // Most tiles meet neither a shared segment nor earlier totals, and get a loop without their
+  // tests.
+  return launch->is_fresh && open != span.segment ? write(true) : write(false);
 }
 
 GS_FN void gs_run_span(gs_thread *t, const gs_span &span) {

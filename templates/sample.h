@@ -14,6 +14,7 @@ GS_FN bool gs_run_sample(gs_thread *t, u64 row, const gs_inputs *inputs) {
   while (flow == GS_AGAIN) flow = gs_step(t, &state, &lists);
   if (flow == GS_DONE) flow = gs_finish(t, &state, &lists);
 #else
+  t->may_defer_failure = false;
   gs_flow flow = gs_sample(t, inputs);
 #endif
   if (flow == GS_FAILED) gs_report_failure(t);
@@ -26,7 +27,9 @@ GS_FN bool gs_run_sample(gs_thread *t, u64 row, const gs_inputs *inputs) {
 // runs them again, one by one, to report it.
 GS_FN bool gs_sample_fails(gs_thread *t, u64 row, const gs_inputs *inputs) {
   gs_start_row(t, row);
-  return gs_sample(t, inputs) == GS_FAILED;
+  t->may_defer_failure = true;
+  t->has_deferred_failure = false;
+  return gs_sample(t, inputs) == GS_FAILED || t->has_deferred_failure;
 }
 
 GS_FN void gs_find_failure(gs_thread *t, u64 row, u32 stride) {

@@ -32,35 +32,40 @@ GS_FN gs_span gs_span_at(const gs_launch *launch, u64 number) {
   return span;
 }
 
+// Probes several places in each round, since the time goes into waiting for memory.
 GS_FN u64 gs_segments_ended_before(const gs_launch *launch, u64 position) {
+  enum { PARTS = 8 };
   u64 low = 0;
   u64 high = launch->segments;
   while (low < high) {
-    u64 middle = (low + high) / 2;
-    if (gs_offset(launch, middle + 1) + middle < position)
-      low = middle + 1;
-    else
-      high = middle;
+    const u64 start = low;
+    const u64 length = high - low;
+    GS_UNROLL
+    for (u32 part = 1; part < PARTS; part++) {
+      u64 probe = start + length * part / PARTS;
+      if (gs_offset(launch, probe + 1) + probe < position)
+        low = probe + 1;
+      else if (probe < high)
+        high = probe;
+    }
   }
   return low;
 }
 
 #define GS_DEFINE_RUN(name, op, ...)                                                               \
-  GS_FN void name##_store(const gs_args *args, u64 cell, op##_cell value, u32 is_present) {        \
-    op##_cell *to = (op##_cell *)args->name.cells + cell;                                          \
-    if (!args->launch.is_fresh) {                                                                  \
-      if (!is_present) return;                                                                     \
-      value = op##_combine(*to, value);                                                            \
-    }                                                                                              \
-    *to = value;                                                                                   \
+  GS_FN void name##_overwrite(const gs_args *args, u64 cell, op##_cell value, u32 is_present) {    \
+    ((op##_cell *)args->name.cells)[cell] = value;                                                 \
     args->name.present[cell] = is_present;                                                         \
   }                                                                                                \
   GS_FN void name##_write(const gs_args *args, u64 cell, op##_cell value, u32 is_present,          \
                           bool is_shared) {                                                        \
-    if (!is_shared) {                                                                              \
-      name##_store(args, cell, value, is_present);                                                 \
+    op##_cell *to = (op##_cell *)args->name.cells + cell;                                          \
+    if (args->launch.is_fresh && !is_shared) {                                                     \
+      name##_overwrite(args, cell, value, is_present);                                             \
+    } else if (is_present && !is_shared) {                                                         \
+      name##_overwrite(args, cell, op##_combine(*to, value), 1);                                   \
     } else if (is_present) {                                                                       \
-      op##_merge((op##_cell *)args->name.cells + cell, value);                                     \
+      op##_merge(to, value);                                                                       \
       args->name.present[cell] = 1;                                                                \
     }                                                                                              \
   }
@@ -69,7 +74,7 @@ GS_RUNS(GS_DEFINE_RUN)
 #define GS_RESET_RUN(name, op, ...)                                                                \
   t->name.held = op##_identity();                                                                  \
   t->name.is_present = false;
-#define GS_CLEAR_RUN(name, op, ...) name##_store(GS_ARGS, cell, op##_identity(), false);
+#define GS_CLEAR_RUN(name, op, ...) name##_overwrite(GS_ARGS, cell, op##_identity(), 0);
 
 #ifdef __CUDACC__
 // Many spans can lie inside one segment, so a warp combines its shares before it merges them.
@@ -97,7 +102,7 @@ GS_ENTRY(gs_partition) {
     u64 cell = segment * GS_LANES + i % GS_LANES;
     if (i == 0) launch->control->first_row = launch->first - segment;
     if (i % GS_LANES == 0) launch->span_segments[i / GS_LANES] = segment;
-    if (segment != begun && segment < launch->segments) {
+    if (launch->is_fresh && segment != begun && segment < launch->segments) {
       GS_RUNS(GS_CLEAR_RUN)
     }
   }

@@ -18,6 +18,7 @@ typedef struct gs_thread {
   gs_row segment_start, segment_end;
   u32 segment, lane;
   GS_RNG rng;
+  bool may_defer_failure, has_deferred_failure;
   u32 failure_site;
   gs_word failure_values[2];
   GS_REDUCERS(GS_DECLARE_REDUCER)
@@ -82,6 +83,11 @@ GS_FN gs_flow gs_fail_with(gs_thread *t, u32 site, gs_word value) {
 }
 GS_FN gs_flow gs_fail(gs_thread *t, u32 site) {
   return gs_fail_with(t, site, gs_from_integer(0));
+}
+
+GS_FN bool gs_defers_failure(gs_thread *t) {
+  t->has_deferred_failure = true;
+  return t->may_defer_failure;
 }
 
 GS_FN u32 gs_rank(const gs_launch *launch, u64 row, u32 lane) {
