@@ -31,6 +31,7 @@ static void use(gs_printer *p, const gs_node *value, const gs_node *user, gs_pha
     require_storage(placement, GS_STORAGE_LOCAL);
   if (placement->scope && !gs_placement_of(p, placement->scope)->is_open)
     require_storage(placement, GS_STORAGE_HOISTED);
+  if (phase == GS_PHASE_FINISH) placement->is_read_at_finish = true;
   if (placement->phase != phase) require_storage(placement, GS_STORAGE_STATE);
   int *depth = &gs_placement_of(p, user)->inline_depth;
   if (placement->storage == GS_STORAGE_INLINE && *depth <= placement->inline_depth)

@@ -12,6 +12,7 @@ typedef struct writer {
   gs_span quoted;
   int label_count;
   const gs_node *walk_exit; // the BLOCK around the walk
+  bool has_failure;         // in this phase
 } writer;
 
 // Which jumps need no `goto` at some place.
@@ -92,9 +93,35 @@ static bool has_label(const writer *w, const gs_node *target) {
   return gs_placement_of(&w->printer, target)->name;
 }
 
+// Whether the walk's own statements define `wanted` before one of them branches to `exit`.
+static bool is_defined_before(const gs_node *walk, const gs_node *wanted, const gs_node *exit) {
+  bool is_defined = gs_is_constant(wanted);
+  GS_IR_EACH(at, walk->body) {
+    if ((*at)->op == GS_OP_IF && GS_LAST((*at)->body->nodes) == exit) return is_defined;
+    is_defined |= *at == wanted;
+    GS_EACH(joined, (*at)->joined) is_defined |= *joined == wanted;
+  }
+  return false;
+}
+
+// The last step updates the state like any other, where nothing can tell. A GPU's compiler does not
+// see that the old values are dead, and would keep each in a register beside the new one.
+static void advance_on_exit(writer *w, const gs_node *exit) {
+  const gs_node *walk = w->printer.walk, *again = GS_LAST(walk->body->nodes);
+  for (int i = 0; again->target == walk && i < walk->joined.count; i++) {
+    const gs_node *joined = walk->joined.items[i], *next = gs_operand(again, i);
+    if (gs_placement_of(&w->printer, joined)->is_read_at_finish ||
+        !is_defined_before(walk, next, exit))
+      continue;
+    if (gs_is_constant(next) || gs_placement_of(&w->printer, next)->storage != GS_STORAGE_INLINE)
+      line(w, "%s = %s;", value(w, joined, joined->type), value(w, next, joined->type));
+  }
+}
+
 static void write_jump(writer *w, const gs_node *jump, exits exits) {
   const gs_node *target = jump->target;
   assign_joined(w, jump);
+  if (target == w->walk_exit) advance_on_exit(w, jump);
   if (target == w->printer.walk)
     line(w, "return GS_AGAIN;");
   else if (target == w->walk_exit)
@@ -168,19 +195,21 @@ static bool write_branch(writer *w, const gs_region *region, int at, int end, ex
   return has_else;
 }
 
-static const char *failure(const writer *w, const gs_node *node) {
+static const char *failure(writer *w, const gs_node *node) {
   static const char *const functions[] = {"gs_fail", "gs_fail_with", "gs_fail_with_two"};
   gs_text text = {.context = w->printer.context};
   if (w->printer.combining)
     return gs_format(text.context, "return gs_combine_failure = %d, a;", node->slot + 1);
   int first = node->op == GS_OP_CHECK;
-  gs_text_format(&text, "return %s(t, %d", functions[node->operands.count - first], node->slot);
+  w->has_failure = true;
+  gs_text_format(&text, "%s %s(t, %d", w->walk_exit ? "{" : "return",
+                 functions[node->operands.count - first], node->slot);
   for (int i = first; i < node->operands.count; i++) {
     gs_type type = gs_operand(node, i)->type;
     const char *kind = type == GS_F32 ? "f32" : type == GS_F64 ? "f64" : "integer";
     gs_text_format(&text, ", gs_from_%s(%s)", kind, value(w, gs_operand(node, i), type));
   }
-  gs_text_add(&text, ");");
+  gs_text_add(&text, w->walk_exit ? "); goto failed; }" : ");");
   return gs_text_string(&text);
 }
 
@@ -297,11 +326,24 @@ static void write_phase(writer *w, const char *name, gs_phase phase, const gs_re
                         int start, int end) {
   line(w, "%s", "");
   line(w, "GS_FN gs_flow %s(gs_thread *t, gs_state *s, gs_lists *lists) {", name);
+  w->has_failure = false;
+  int opening = w->lines.count;
+  line(w, "{");
   declare_all(w, GS_STORAGE_HOISTED, phase);
   write_region(w, region, start, end, (exits){0});
   if (phase == GS_PHASE_BEGIN) {
     start_loop(w, w->printer.walk);
     line(w, "return GS_AGAIN;");
+  }
+  if (w->has_failure) {
+    line(w, "}");
+    line(w, "failed:");
+    line(w, "gs_report_failure(t);");
+    line(w, "const gs_state cleared = {0};");
+    line(w, "*s = cleared;"); // or the old state stays in registers up to the last check
+    line(w, "return GS_FAILED;");
+  } else {
+    w->lines.items[opening] = NULL;
   }
   line(w, "}");
 }

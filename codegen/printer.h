@@ -21,6 +21,7 @@ typedef struct gs_placement {
   const gs_node *scope; // the IF, BLOCK or LOOP that it is computed in
   const gs_node *loop;  // the innermost LOOP around it
   int uses, inline_depth;
+  bool is_read_at_finish;
   bool is_open; // of a scope
 } gs_placement;
 
@@ -52,6 +53,7 @@ const char *gs_print_negation(const gs_printer *printer, const gs_node *conditio
 const char *gs_print_place(const gs_printer *printer, const gs_node *node);
 
 // Prints gs_sample; or, if there is a walk, gs_begin, gs_step and gs_finish with their state.
+// These three report their own failures.
 void gs_print_sample(gs_text *out, gs_program *program, int walk);
 void gs_print_combine(gs_text *out, gs_program *program, int reducer);
 

@@ -25,7 +25,7 @@ GS_ENTRY(GS_KERNEL) {
   const gs_launch *launch = &GS_ARGS->launch;
   gs_thread thread = {GS_ARGS}, *t = &thread;
   GS_REDUCERS(GS_BEGIN_REDUCER)
-  gs_state state;
+  gs_state state = {};
   gs_lists lists;
   gs_lot lot = {0, 0, false};
   gs_flow flow = GS_DONE;
@@ -41,14 +41,12 @@ GS_ENTRY(GS_KERNEL) {
       if (flow != GS_AGAIN && i < lot.end) {
         gs_start_row(t, gs_row_at(launch, i));
         flow = gs_begin(t, &state, &lists);
-        if (flow == GS_FAILED) gs_report_failure(t);
       }
       __syncwarp();
     }
     if (flow != GS_AGAIN) continue;
     flow = gs_step(t, &state, &lists);
     if (flow == GS_DONE) flow = gs_finish(t, &state, &lists);
-    if (flow == GS_FAILED) gs_report_failure(t);
   }
   GS_REDUCERS(GS_END_REDUCER)
 }

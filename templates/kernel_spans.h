@@ -52,10 +52,7 @@ GS_FN void gs_run_rows(gs_thread *t, const gs_span *span) {
     if (flow == GS_AGAIN) flow = gs_step(t, &state, &lists);
     if (flow == GS_DONE) flow = gs_finish(t, &state, &lists);
     if (flow == GS_DONE) row++;
-    if (flow == GS_FAILED) {
-      gs_report_failure(t);
-      row = span->end_row;
-    }
+    if (flow == GS_FAILED) row = span->end_row;
   }
 }
 

@@ -16,8 +16,8 @@ GS_FN bool gs_run_sample(gs_thread *t, u64 row, const gs_inputs *inputs) {
 #else
   t->may_defer_failure = false;
   gs_flow flow = gs_sample(t, inputs);
-#endif
   if (flow == GS_FAILED) gs_report_failure(t);
+#endif
   return flow != GS_FAILED;
 }
 
