@@ -20,7 +20,7 @@ typedef struct analysis {
   int passes_left;    // over loop bodies, before they give up on precision
 } analysis;
 
-enum { MOST_LOOP_PASSES = 20000, DEEPEST_INFERENCE = 8 };
+enum { MOST_LOOP_PASSES = 20000, DEEPEST_INFERENCE = 12, MOST_GUESSES = 12 };
 
 static bool is_decided(const gs_node *node) {
   return node->range.least == node->range.greatest;
@@ -162,6 +162,32 @@ static gs_range widened(const gs_node *joined, gs_range needed) {
   return range;
 }
 
+typedef struct guess {
+  gs_range needed, range;
+} guess;
+
+static void narrow_guess(gs_node *node, void *data) {
+  guess *g = data;
+  if (node->op != GS_OP_LT && node->op != GS_OP_LE) return;
+  GS_EACH(operand, node->operands) {
+    if (!gs_is_constant(*operand) || !gs_is_integer((*operand)->type)) continue;
+    for (__int128 bound = (__int128)(*operand)->integer - 1; bound - 1 <= (*operand)->integer;
+         bound++) {
+      if (bound <= g->needed.least && bound > g->range.least) g->range.least = (int64_t)bound;
+      if (bound >= g->needed.greatest && bound < g->range.greatest)
+        g->range.greatest = (int64_t)bound;
+    }
+  }
+}
+
+// A walk that moves only after it has checked the new place stays within the constants that it
+// compares with, so those are tried before wider bounds.
+static gs_range guessed(const gs_node *loop, const gs_node *joined, gs_range needed) {
+  guess g = {gs_range_join(joined->range, needed), widened(joined, needed)};
+  if (gs_is_integer(joined->type)) gs_ir_walk(loop->body, narrow_guess, &g);
+  return g.range;
+}
+
 static void analyse_region(analysis *a, const gs_region *region);
 
 static void analyse_turn(analysis *a, const gs_node *loop) {
@@ -174,7 +200,8 @@ static void analyse_turn(analysis *a, const gs_node *loop) {
 static void analyse_loop(analysis *a, const gs_node *loop) {
   for (int i = 0; i < loop->joined.count; i++)
     loop->joined.items[i]->range = gs_operand(loop, i)->range;
-  for (bool has_grown = true; has_grown;) {
+  int guesses = loop->is_walk ? MOST_GUESSES : 0;
+  for (bool has_grown = true; has_grown; guesses--) {
     if (a->passes_left < 0)
       GS_EACH(joined, loop->joined) (*joined)->range = gs_range_of_type((*joined)->type);
     analyse_turn(a, loop);
@@ -182,7 +209,7 @@ static void analyse_loop(analysis *a, const gs_node *loop) {
     GS_EACH(joined, loop->joined) {
       gs_range needed = a->incoming[(*joined)->id];
       if (gs_range_contains((*joined)->range, needed)) continue;
-      (*joined)->range = widened(*joined, needed);
+      (*joined)->range = guesses > 0 ? guessed(loop, *joined, needed) : widened(*joined, needed);
       has_grown = true;
     }
   }

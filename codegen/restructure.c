@@ -3,7 +3,7 @@
 #include "codegen/passes.h"
 
 // A branch becomes a select if it costs no more than this to run both sides.
-enum { MOST_SPECULATED = 4, MOST_SELECTS = 2 };
+enum { MOST_SPECULATED = 4, MOST_SELECTS = 2, MOST_CHAINED = 7 };
 
 static bool is_finished(const gs_region *region) {
   return region->nodes.count > 0 && gs_has_flag(GS_LAST(region->nodes), GS_IS_FINAL);
@@ -37,33 +37,56 @@ static bool is_cheap(const gs_node *node) {
          (gs_ops[node->op].symbol || node->op == GS_OP_ABS);
 }
 
-static bool all_cheap_but_last(const gs_region *region, int start) {
-  if (region->nodes.count - 1 - start > MOST_SPECULATED) return false;
-  for (int i = start; i < region->nodes.count - 1; i++)
+static bool all_cheap(const gs_region *region, int start, int end) {
+  if (end - start > MOST_SPECULATED) return false;
+  for (int i = start; i < end; i++)
     if (!is_cheap(region->nodes.items[i])) return false;
   return true;
 }
 
+// Where the first of a block's exits stands, if from there on it only picks values; else -1.
+static int start_of_picking(const gs_node *block) {
+  const gs_region *body = block->body;
+  int at = body->nodes.count - 1, branches = block->jumps.count - 1;
+  if (branches < 1 || branches > MOST_CHAINED || GS_LAST(body->nodes)->target != block ||
+      block->joined.count > (branches > 1 ? 1 : MOST_SELECTS))
+    return -1;
+  for (; branches > 0; branches--) {
+    int end = at--;
+    while (at >= 0 && body->nodes.items[at]->op != GS_OP_IF) at--;
+    if (at < 0 || !all_cheap(body, at + 1, end)) return -1;
+    const gs_region *taken = body->nodes.items[at]->body;
+    if (GS_LAST(taken->nodes)->target != block || !all_cheap(taken, 0, taken->nodes.count - 1))
+      return -1;
+  }
+  return at;
+}
+
 static bool turn_into_selects(gs_builder *builder, gs_node *block) {
   gs_region *body = block->body;
-  if (block->jumps.count != 2 || block->joined.count > MOST_SELECTS) return false;
-  int at = body->nodes.count - 1;
-  while (at >= 0 && body->nodes.items[at]->op != GS_OP_IF) at--;
-  if (at < 0) return false;
-  gs_node *branch = body->nodes.items[at];
-  gs_node *yes = GS_LAST(branch->body->nodes);
-  gs_node *no = GS_LAST(body->nodes);
-  if (yes->target != block || no->target != block) return false;
-  if (!all_cheap_but_last(branch->body, 0) || !all_cheap_but_last(body, at + 1)) return false;
-  append_all(builder, body, 0, at);
-  append_all(builder, branch->body, 0, branch->body->nodes.count - 1);
-  append_all(builder, body, at + 1, body->nodes.count - 1);
-  builder->span = branch->span;
+  int first = start_of_picking(block), last = body->nodes.count - 1;
+  if (first < 0) return false;
+  append_all(builder, body, 0, first);
+  for (int at = first; at < last; at++) {
+    gs_node *node = body->nodes.items[at];
+    if (node->op == GS_OP_IF)
+      append_all(builder, node->body, 0, node->body->nodes.count - 1);
+    else
+      gs_ir_append(builder, node);
+  }
   for (int i = 0; i < block->joined.count; i++) {
     gs_node *joined = block->joined.items[i];
-    joined->replacement = gs_ir_new(builder, GS_OP_SELECT, joined->type, gs_operand(branch, 0),
-                                    gs_operand(yes, i), gs_operand(no, i));
-    gs_ir_append(builder, joined->replacement)->name = joined->name;
+    gs_node *picked = gs_operand(GS_LAST(body->nodes), i);
+    for (int at = last - 1; at >= first; at--) {
+      gs_node *branch = body->nodes.items[at];
+      if (branch->op != GS_OP_IF) continue;
+      builder->span = branch->span;
+      picked = gs_ir_new(builder, GS_OP_SELECT, joined->type, gs_operand(branch, 0),
+                         gs_operand(GS_LAST(branch->body->nodes), i), picked);
+      gs_ir_append(builder, picked);
+    }
+    picked->name = joined->name;
+    joined->replacement = picked;
   }
   return true;
 }
