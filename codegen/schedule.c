@@ -19,6 +19,8 @@ enum {
   LIGHT_SCAN_BYTES_A_ROW = 9,
   THREADS_WITH_128_REGISTERS = 512,
   MOST_WORDS_IN_128_REGISTERS = 160, // a few spills cost less than half of the threads
+  REGISTER_FILE = 64 * 1024,
+  REGISTER_GRANULE = 8,
   MOST_SCAN_BYTES_A_ROW = 34,
 };
 
@@ -169,6 +171,12 @@ static int blocks_for_live_values(gs_program *program, const gs_schedule *schedu
                                                       : 1;
 }
 
+// The fewest blocks that leave a thread no more than `registers`.
+static int blocks_for_registers(int registers, int block) {
+  int too_many = registers / REGISTER_GRANULE * REGISTER_GRANULE + REGISTER_GRANULE;
+  return REGISTER_FILE / (too_many * block) + 1;
+}
+
 gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
   gs_schedule schedule = {
       .is_cuda = target.is_cuda, .stream_rows = 1, .walk = find_walk(program->body)};
@@ -194,6 +202,8 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
   if (target.is_cuda && schedule.walk >= 0) park_scalars(program, &schedule, limit);
   if (target.is_cuda && program->has_segments) try_scan(program, &schedule, limit);
   if (target.is_cuda) schedule.least_blocks = blocks_for_live_values(program, &schedule);
+  if (target.is_cuda && target.registers)
+    schedule.least_blocks = blocks_for_registers(target.registers, schedule.block);
   return schedule;
 }
 

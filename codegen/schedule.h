@@ -7,6 +7,7 @@
 typedef struct gs_target {
   bool is_cuda;
   int block;        // 0: choose
+  int registers;    // the most for a thread; 0: choose
   int shared_limit; // bytes for one block
 } gs_target;
 

@@ -87,7 +87,8 @@ static void run_compiler(void *data) {
 }
 
 static int compile(lua_State *L) {
-  job j = {L, .target.block = (int)gs_integer_field(L, REQUEST, "block")};
+  job j = {L, .target.block = (int)gs_integer_field(L, REQUEST, "block"),
+           .target.registers = (int)gs_integer_field(L, REQUEST, "registers")};
   if (lua_getfield(L, REQUEST, "arch") == LUA_TSTRING) {
     j.target.is_cuda = true;
     j.target.shared_limit = gs_cuda_shared_limit(lua_tostring(L, -1));

@@ -274,11 +274,8 @@ GS_REDUCERS(GS_PLAN_REDUCER)
 
 #ifdef GS_LEAST_BLOCKS
 #define GS_BOUNDS __launch_bounds__(GS_BLOCK, GS_LEAST_BLOCKS)
-#else
-#define GS_BOUNDS __launch_bounds__(GS_BLOCK)
-#endif
+#elif GS_STREAM_ROWS > 1
 // Left to itself, ptxas spills a few of the rows in flight to gain a little occupancy.
-#if GS_STREAM_ROWS > 1
 #define GS_BOUNDS __launch_bounds__(GS_BLOCK, 1)
 #else
 #define GS_BOUNDS __launch_bounds__(GS_BLOCK)

@@ -20,6 +20,7 @@ local models = {}
 ---@field step? fun(sample: any, ctx: gpusim.Context): boolean?
 ---@field integrand? fun(sample: any, ctx: gpusim.Context): number?
 ---@field max_steps? integer|number
+---@field registers? integer
 ---@field reduce? table<string, gpusim.Reducer|gpusim.Array|gpusim.Stack>
 ---@field nonfinite? "error"|"count"
 ---@field drive? fun(run: fun(options?: gpusim.RunOptions): table, gpusim.RunFacts): table
@@ -37,7 +38,7 @@ local models = {}
 local Model = {}
 
 local KEYS = { "name", "samples", "real", "math", "seed", "rng", "rng_bits", "sampler", "source",
-  "step", "integrand", "max_steps", "reduce", "nonfinite", "drive" }
+  "step", "integrand", "max_steps", "registers", "reduce", "nonfinite", "drive" }
 local CHOICES = {
   real = { "f64", "f32" },
   math = { "exact", "fast" },
@@ -93,6 +94,7 @@ function models.new(options)
     most_bits)
   model.samples = segments.check_samples(given("samples", 1e6))
   model.seed = check.integer(given("seed", 0), "`seed`", 0)
+  model.registers = options.registers and check.integer(options.registers, "`registers`", 32, 255)
   model.max_steps = check.integer(given("max_steps", 1e8), "`max_steps`", 1)
   model.reduce = check_reducers(given("reduce", {}))
   if model.reduce.integral and model.integrand then

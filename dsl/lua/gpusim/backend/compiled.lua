@@ -18,6 +18,7 @@ function compiled.compile(plan, arch, offset_type, may_stream)
     name = model.name, real = model.real, fast_math = model.math == "fast", rng = model.rng,
     rng_bits = model.rng_bits, sample = plan.sample, writable = plan.writable,
     lanes = plan.lanes or 1, offset_type = offset_type, builtins = builtins, arch = arch,
+    registers = model.registers,
     block = settings.block, unchecked = settings.unchecked, may_stream = may_stream,
   }
   for _, warning in pairs(compilation.warnings) do session.note(warning) end
