@@ -187,10 +187,15 @@ static int nearest(lua_State *L) {
 }
 
 int gs_open_arrays(lua_State *L) {
-  static const luaL_Reg functions[] = {{"new", new_array},      {"fill", gs_array_fill},
-                                       {"copy", gs_array_copy}, {"set_bytes", gs_array_set_bytes},
-                                       {"read_npy", read_npy},  {"is_array", is_array},
-                                       {"nearest", nearest},    {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"new", new_array},
+                                       {"fill", gs_array_fill},
+                                       {"copy", gs_array_copy},
+                                       {"set_bytes", gs_array_set_bytes},
+                                       {"untile", gs_array_untile},
+                                       {"read_npy", read_npy},
+                                       {"is_array", is_array},
+                                       {"nearest", nearest},
+                                       {NULL, NULL}};
   lua_newtable(L);
   luaL_setfuncs(L, functions, 0);
   push_methods(L);

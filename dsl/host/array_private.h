@@ -73,6 +73,7 @@ int gs_array_scale(lua_State *L);
 int gs_array_set_bytes(lua_State *L);
 int gs_array_tobytes(lua_State *L);
 int gs_array_transpose(lua_State *L);
+int gs_array_untile(lua_State *L);
 int gs_array_fill_box(lua_State *L);
 
 // array_module.c

@@ -15,7 +15,7 @@
 ---@field min fun(self: gpusim.Array): number
 ---@field max fun(self: gpusim.Array): number
 ---@field scale fun(self: gpusim.Array, factor: number): gpusim.Array
----@field fill fun(self: gpusim.Array, value: number, first: integer[], last: integer[])
+---@field fill fun(self: gpusim.Array, v: number|gpusim.Array, first: integer[], last: integer[])
 ---@field tobytes fun(self: gpusim.Array): string
 ---@field transpose fun(self: gpusim.Array): gpusim.Array
 ---@operator len: integer
@@ -42,6 +42,13 @@ function native.fill(array, value, is_nested_lists) end
 ---@param array gpusim.Array
 ---@param bytes string
 function native.set_bytes(array, bytes) end
+
+---The cells of a flat array, which lie in the order of gs.tiled, in NumPy's order.
+---@param flat gpusim.Array
+---@param shape integer[]
+---@param tile integer[]
+---@return gpusim.Array
+function native.untile(flat, shape, tile) end
 
 ---Copies cells in NumPy's order, converting their types.
 ---@param target gpusim.Array

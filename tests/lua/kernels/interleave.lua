@@ -36,3 +36,20 @@ end)
 t.test("`interleave` must divide the batches", function()
   t.fails(function() gs.run(new_model(3)) end, "must divide its 4 batches")
 end)
+
+t.test("`tile` changes no result", function()
+  local shape = { 3, 5, 2 }
+  local results = t.run {
+    samples = 300,
+    integrand = function(n, ctx)
+      local i, j, k = ctx.rng:integer(3), ctx.rng:integer(5), ctx.rng:integer(2)
+      ctx.out.plain:add(i, j, k, n)
+      ctx.out.tiled:add(i, j, k, n)
+    end,
+    reduce = { plain = gs.tally { shape = shape },
+      tiled = gs.tally { shape = shape, tile = { 2, 3, 1 } } },
+  }
+  t.close(results.tiled.value, results.plain.value:tolist())
+  t.close(results.tiled.stderr, results.plain.stderr:tolist())
+  t.fails(function() gs.tally { shape = shape, tile = { 2 } } end, "an extent for each axis")
+end)

@@ -31,6 +31,7 @@ local common = {}
 ---@class gpusim.Reducer
 ---@field kind string
 ---@field shape? integer[]
+---@field tile? integer[] cells lie in the order of gs.tiled, and `cells` counts the padding
 ---@field cells integer
 ---@field per_segment boolean
 ---@field type? string
@@ -209,7 +210,7 @@ function common.locator(reducer, name, plan, usage, least, most)
   return function(...)
     local count, arguments = select("#", ...) - #shape, { ... }
     if count < least or count > most then check.fail("this reducer is called as %s", call) end
-    local cell = 0
+    local cell, in_tile, tile_cells = 0, 0, 1
     if reducer.per_segment then
       cell = primitives.position("segment") * plan.lanes + primitives.position("lane")
     end
@@ -219,9 +220,11 @@ function common.locator(reducer, name, plan, usage, least, most)
         error("index " .. index .. " is out of range 1.." .. shape[axis] .. " on axis " .. axis
           .. " of '" .. name .. "'", 0)
       end
-      cell = cell * shape[axis] + (index - 1)
+      local edge = reducer.tile and reducer.tile[axis] or 1
+      cell = cell * ((shape[axis] + edge - 1) // edge) + (index - 1) // edge
+      in_tile, tile_cells = in_tile * edge + (index - 1) % edge, tile_cells * edge
     end
-    return cell, arguments[#shape + 1], arguments[#shape + 2]
+    return cell * tile_cells + in_tile, arguments[#shape + 1], arguments[#shape + 2]
   end
 end
 

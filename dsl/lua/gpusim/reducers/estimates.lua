@@ -6,6 +6,7 @@ local common = require "gpusim.reducers.common"
 local native = require "gpusim.native"
 local primitives = require "gpusim.kernel.primitives"
 
+local untile = require("gpusim.native.arrays").untile
 local position, reduce = primitives.position, primitives.reduce
 
 local estimates = {}
@@ -238,6 +239,9 @@ end
 ---@param present gpusim.Array?
 ---@return table
 local function shaped_result(reducer, shape, values, errors, present)
+  if reducer.tile then
+    values, errors = untile(values, shape, reducer.tile), untile(errors, shape, reducer.tile)
+  end
   local function part(own_shape, ...)
     return {
       value = common.take(values, 1, own_shape, reducer.type, ...),
@@ -333,10 +337,23 @@ end
 ---@class gpusim.TallyOptions: gpusim.ReducerOptions
 ---@field batches? integer
 ---@field interleave? integer how many of the batches take samples at a time; all by default
+---@field tile? integer[] of gs.tally: an extent for each axis, of cells that lie together in memory
 
 ---@param options? gpusim.TallyOptions
 ---@return gpusim.Reducer
-function estimates.tally(options) return (new_tally("tally", options, {})) end
+function estimates.tally(options)
+  local reducer, given = new_tally("tally", options, { "tile" })
+  if given.tile == nil then return reducer end
+  reducer.tile, reducer.cells = check.shape(given.tile, "the tile of gs.tally"), 1
+  if #reducer.tile ~= #(reducer.shape or {}) or reducer.per_segment then
+    check.fail("the tile of gs.tally needs an extent for each axis of `shape`, and no `per`")
+  end
+  for axis, edge in ipairs(reducer.tile) do
+    check.integer(edge, "each extent of the tile of gs.tally", 1, 64)
+    reducer.cells = reducer.cells * ((reducer.shape[axis] + edge - 1) // edge * edge)
+  end
+  return reducer
+end
 
 ---@class gpusim.HistogramOptions: gpusim.TallyOptions
 ---@field bins integer
