@@ -1,0 +1,103 @@
+-- Straight flight through the voxels. A place is a voxel, counted from 1, and an offset from 0 to 1
+-- within it. The voxel changes only by whole steps, so rounding can never lose or trap a ray.
+local vec = require "gpusim.vec"
+
+local grid = {}
+
+local AXES = { "x", "y", "z" }
+local LONGER_THAN_ANY_CHORD = 2.0
+
+---@class gpusim.photon.Ray
+---@field voxel gpusim.Vec
+---@field offset gpusim.Vec
+---@field direction gpusim.Vec
+
+---@param ray gpusim.photon.Ray
+---@return number distance to the wall ahead
+---@return integer axis of that wall
+function grid.wall_ahead(ray)
+  local nearest, nearest_axis = LONGER_THAN_ANY_CHORD, 1
+  for axis, name in ipairs(AXES) do
+    local speed = ray.direction[name]
+    local distance = math.abs(((speed >= 0 and 1.0 or 0.0) - ray.offset[name]) / speed)
+    if distance < nearest then nearest, nearest_axis = distance, axis end
+  end
+  return nearest, nearest_axis
+end
+
+---The step to the next voxel along an axis, which is also the normal of the wall between them.
+---@param direction gpusim.Vec
+---@param axis integer
+---@return gpusim.Vec
+function grid.normal(direction, axis)
+  local speed = axis == 1 and direction.x or axis == 2 and direction.y or direction.z
+  local sign = speed >= 0 and 1 or -1
+  return vec(axis == 1 and sign or 0, axis == 2 and sign or 0, axis == 3 and sign or 0)
+end
+
+---@param normal gpusim.Vec
+---@return integer from 1 to 6, for -x, -y, -z, +x, +y, +z
+function grid.face(normal)
+  local signed_axis = normal.x + 2 * normal.y + 3 * normal.z
+  return signed_axis < 0 and -signed_axis or 3 + signed_axis
+end
+
+---@param size integer[]
+---@param voxel gpusim.Vec
+---@return boolean
+function grid.contains(size, voxel)
+  return voxel.x >= 1 and voxel.x <= size[1] and voxel.y >= 1 and voxel.y <= size[2]
+    and voxel.z >= 1 and voxel.z <= size[3]
+end
+
+---@param size integer[]
+---@param voxel gpusim.Vec at most a step outside
+---@return gpusim.Vec
+function grid.wrap(size, voxel)
+  local function wrap(index, count) return index < 1 and count or index > count and 1 or index end
+  return vec(wrap(voxel.x, size[1]), wrap(voxel.y, size[2]), wrap(voxel.z, size[3]))
+end
+
+---@param ray gpusim.photon.Ray
+---@return gpusim.Vec
+function grid.position(ray) return ray.voxel - 1 + ray.offset end
+
+---@param size integer[]
+---@param position gpusim.Vec
+---@param direction gpusim.Vec
+---@return gpusim.photon.Ray in the nearest voxel
+function grid.ray_at(size, position, direction)
+  local function index(coordinate, count)
+    return math.floor(math.min(math.max(coordinate, 0), count - 1))
+  end
+  local corner = vec(index(position.x, size[1]), index(position.y, size[2]),
+    index(position.z, size[3]))
+  return { voxel = corner + 1, offset = position - corner, direction = direction }
+end
+
+---How far a ray flies before it is in the grid.
+---@param size integer[]
+---@param position gpusim.Vec
+---@param direction gpusim.Vec
+---@return number distance infinite if it misses
+---@return integer axis of the face that it comes through; 0 if it starts inside
+function grid.approach(size, position, direction)
+  if position.x >= 0 and position.x < size[1] and position.y >= 0 and position.y < size[2]
+    and position.z >= 0 and position.z < size[3] then
+    return 0.0, 0
+  end
+  local entry, exit, entry_axis = -math.huge, math.huge, 0
+  for axis, name in ipairs(AXES) do
+    local start, speed = position[name], direction[name]
+    if speed ~= 0 then
+      local low, high = -start / speed, (size[axis] - start) / speed
+      if math.min(low, high) > entry then entry, entry_axis = math.min(low, high), axis end
+      exit = math.min(exit, math.max(low, high))
+    elseif start < 0 or start >= size[axis] then
+      exit = -math.huge
+    end
+  end
+  return entry < exit and exit > 0 and entry or math.huge, entry_axis
+end
+
+return grid

@@ -1,0 +1,112 @@
+-- The tallies over voxels and time gates: `volume` and `surface`.
+local arguments = require "gpusim.photon.arguments"
+local check = require "gpusim.check"
+local grid = require "gpusim.photon.grid"
+local gs = require "gpusim"
+local vec = require "gpusim.vec"
+
+---@class gpusim.photon.Maps
+---@field reducers table<string, gpusim.Reducer>
+---@field deposit fun(packet: gpusim.photon.Packet, track: number, ctx: gpusim.Context)
+---@field finish fun(packet: gpusim.photon.Packet, ctx: gpusim.Context)
+---@field results fun(raw: table, photons: integer, launched: number, entered: integer): table
+
+local OUTPUTS = { "fluence", "flux", "energy", "none" }
+local CACHE_BYTES = 32 << 20
+local TILE = { 2, 2, 2, 1 }
+
+---Batches that fill at the same time spare hot voxels a queue, for as long as they fit the cache.
+---Beyond that, tiles keep a packet's next deposit near its last.
+---@param size integer[]
+---@param gates integer
+---@param batches integer?
+---@return gpusim.Reducer
+local function new_tally(size, gates, batches)
+  local bytes = 8 * size[1] * size[2] * size[3] * gates
+  batches = check.integer(batches or bytes <= 8 << 20 and 16 or 8, "`batches`", 2, 1024)
+  local interleave = math.max(1, math.min(batches, CACHE_BYTES // bytes))
+  while batches % interleave ~= 0 do interleave = interleave - 1 end
+  return gs.tally {
+    shape = { size[1], size[2], size[3], gates }, batches = batches, interleave = interleave,
+    tile = bytes > CACHE_BYTES and TILE or nil, layout = gs.replicated(1),
+  }
+end
+
+---@param options gpusim.photon.Options
+---@param domain gpusim.photon.Domain
+---@param clock gpusim.photon.Clock
+---@return gpusim.photon.Maps
+return function(options, domain, clock)
+  local output = check.choice(options.output or "fluence", OUTPUTS, "`output`")
+  if output == "flux" and not clock.stop then
+    check.fail('output = "flux" divides by the width of a gate, so it needs `time`')
+  end
+  local is_normalised = arguments.flag(options.normalise, "`normalise`", true)
+  local has_surface = arguments.flag(options.surface, "`surface`", false)
+  local size, gates = domain.size, clock.gates
+  local names = { volume = output ~= "none" or nil, surface = has_surface or nil }
+  -- The first gate has the hot voxels, at the source, and the others have the bulk.
+  local maps = { reducers = {} }
+  for name in pairs(names) do
+    maps.reducers[name] = new_tally(size, 1, options.batches)
+    maps.reducers[name .. "_later"] = gates > 1 and new_tally(size, gates - 1, options.batches)
+      or nil
+  end
+
+  ---@param name string
+  ---@param voxel gpusim.Vec
+  ---@param time number
+  ---@param value number
+  ---@param ctx gpusim.Context
+  local function add(name, voxel, time, value, ctx)
+    if clock.start > 0 and time < clock.start then return end
+    local place = gates > 1 and (time - clock.start) * (gates / (clock.stop - clock.start)) or 0
+    if place >= 1 then
+      local gate = math.floor(math.min(place, gates - 1))
+      ctx.out[name .. "_later"]:add(voxel.x, voxel.y, voxel.z, gate, value)
+    else
+      ctx.out[name]:add(voxel.x, voxel.y, voxel.z, 1, value)
+    end
+  end
+
+  ---@param first gpusim.Array
+  ---@param later gpusim.Array?
+  ---@return gpusim.Array
+  local function all_gates(first, later)
+    if not later then return first end
+    local shape = { size[1], size[2], size[3], gates }
+    local all = gs.array { shape = shape }
+    all:fill(first, { 1, 1, 1, 1 }, first.shape)
+    all:fill(later, { 1, 1, 1, 2 }, shape)
+    return all
+  end
+
+  function maps.deposit(packet, track, ctx)
+    if output == "none" then return end
+    add("volume", packet.voxel, packet.time,
+      output == "energy" and track * packet.medium.mua * domain.unit or track, ctx)
+  end
+
+  function maps.finish(packet, ctx)
+    if not has_surface or packet.exit == 0 then return end
+    local sign = packet.exit > 3 and 1 or -1
+    local beyond = packet.voxel + grid.normal(vec(sign, sign, sign), (packet.exit - 1) % 3 + 1)
+    add("surface", grid.contains(size, beyond) and beyond or packet.voxel, packet.time,
+      packet.weight, ctx)
+  end
+
+  function maps.results(raw, photons, launched, entered)
+    local per_area = output == "energy" and 1 or domain.unit ^ -2
+    local per_time = output == "flux" and 1 / clock.gate_seconds or 1
+    local factor = is_normalised and per_area * per_time / launched or photons ^ 2 / entered
+    local results = {}
+    for name in pairs(names) do
+      local first, later = raw[name], raw[name .. "_later"] or {}
+      results[name] = { value = all_gates(first.value, later.value):scale(factor),
+        stderr = all_gates(first.stderr, later.stderr):scale(factor) }
+    end
+    return results
+  end
+
+  return maps
+end

@@ -1,0 +1,189 @@
+-- photon.model: checks the options, and joins the parts into a gs.model.
+local arguments = require "gpusim.photon.arguments"
+local balance = require "gpusim.photon.balance"
+local check = require "gpusim.check"
+local files = require "gpusim.photon.files"
+local gs = require "gpusim"
+local launch = require "gpusim.photon.launch"
+local new_detection = require "gpusim.photon.detection"
+local new_domain = require "gpusim.photon.domain"
+local new_maps = require "gpusim.photon.maps"
+local new_transport = require "gpusim.photon.transport"
+local optics = require "gpusim.photon.optics"
+local sources = require "gpusim.photon.sources"
+
+---Positions and sizes are in voxel edges, from the grid's corner.
+---@class gpusim.photon.Options
+---@field name? string
+---@field photons? number
+---@field seed? integer
+---@field real? "f32"|"f64"
+---@field size? integer[]
+---@field unit? number
+---@field labels? integer|gpusim.Array|fun(i: integer, j: integer, k: integer): integer
+---@field shapes? gpusim.photon.Shape[]
+---@field media table[]
+---@field optics? table<string, gpusim.Array|fun(i: integer, j: integer, k: integer): number>
+---@field outside? number
+---@field phase? gpusim.photon.Phase
+---@field mismatch? boolean
+---@field boundary? string|table<string, string>
+---@field specular? boolean
+---@field roulette? number
+---@field time? {start?: number, stop: number, gates?: integer}
+---@field source gpusim.photon.Source|gpusim.photon.Source[]
+---@field beam? string
+---@field detectors? gpusim.photon.Detector[]
+---@field max_records? number
+---@field momentum? boolean
+---@field output? "fluence"|"flux"|"energy"|"none"
+---@field surface? boolean
+---@field normalise? boolean
+---@field batches? integer
+
+---Times are the distance that light covers in vacuum, in voxel edges.
+---@class gpusim.photon.Clock
+---@field tick number the seconds in one of those
+---@field start number
+---@field stop? number
+---@field gates integer
+---@field gate_seconds? number
+
+---@class gpusim.photon.Setup
+---@field domain gpusim.photon.Domain
+---@field clock gpusim.photon.Clock
+---@field source gpusim.photon.Source
+---@field phase gpusim.photon.Phase
+---@field mismatch boolean
+---@field specular boolean
+---@field boundaries table<string, integer> for each condition, a bit for each face that has it
+---@field roulette number
+---@field detection? gpusim.photon.Detection
+---@field deposit fun(packet: gpusim.photon.Packet, track: number, ctx: gpusim.Context)
+
+local KEYS = { "name", "photons", "seed", "real", "size", "unit", "labels", "shapes", "media",
+  "optics", "outside", "phase", "mismatch", "boundary", "specular", "roulette", "time", "source",
+  "beam", "detectors", "max_records", "momentum", "output", "surface", "normalise", "batches" }
+local CONDITIONS = { "absorbing", "fresnel", "mirror", "cyclic" }
+local PLAIN_REGISTERS = 48 -- hold a walk in f32 through one medium
+local LIGHT_SPEED = 299.792458e9 -- mm/s
+
+---@param time any
+---@param unit number
+---@return gpusim.photon.Clock
+local function new_clock(time, unit)
+  local tick = unit / LIGHT_SPEED
+  if time == nil then return { tick = tick, start = 0, gates = 1 } end
+  check.keys(time, { "start", "stop", "gates" }, "`time`")
+  local start = arguments.within(time.start or 0, "time.start", 0)
+  local stop = check.number(time.stop, "time.stop")
+  if stop <= start then check.fail("time.stop, %s, must come after time.start, %s", stop, start) end
+  local gates = check.integer(time.gates or 1, "time.gates", 1, 1 << 20)
+  return { tick = tick, start = start / tick, stop = stop / tick, gates = gates,
+    gate_seconds = (stop - start) / gates }
+end
+
+---@param boundary any
+---@param default string
+---@return table<string, integer>
+local function faces_by_condition(boundary, default)
+  if type(boundary) == "string" then boundary, default = nil, boundary end
+  boundary = check.keys(boundary or {}, arguments.FACES, "`boundary`")
+  local faces = { absorbing = 0, fresnel = 0, mirror = 0, cyclic = 0 }
+  for face, name in ipairs(arguments.FACES) do
+    local condition = check.choice(boundary[name] or default, CONDITIONS, "a boundary condition")
+    faces[condition] = faces[condition] | 1 << (face - 1)
+  end
+  return faces
+end
+
+---@param phase any
+---@return gpusim.photon.Phase
+local function checked_phase(phase)
+  if phase == nil then return optics.henyey_greenstein end
+  check.callable(phase, "`phase`")
+  return function(rng, medium)
+    local cosine = phase(rng, medium)
+    assert(math.abs(cosine) <= 1.00001, "`phase` must return a cosine, from -1 to 1")
+    return cosine
+  end
+end
+
+---@param records table
+---@param entered integer
+---@return table
+local function detected_share(records, entered)
+  local share = records.count / entered
+  return { value = share, stderr = math.sqrt(share * (1 - share) / (entered - 1)) }
+end
+
+---@param options gpusim.photon.Options
+---@return gpusim.Model
+return function(options)
+  check.keys(options, KEYS, "photon.model")
+  local domain = new_domain(options)
+  local clock = new_clock(options.time, domain.unit)
+  local maps, detection = new_maps(options, domain, clock), new_detection(options, domain, clock)
+  local mismatch = arguments.flag(options.mismatch, "`mismatch`", true)
+  local beam = arguments.face(options.beam or "+z", "`beam`")
+  ---@type gpusim.photon.Setup
+  local setup = {
+    domain = domain, clock = clock, detection = detection, deposit = maps.deposit,
+    source = sources.any_of(options.source),
+    phase = checked_phase(options.phase),
+    mismatch = mismatch,
+    specular = arguments.flag(options.specular, "`specular`", false),
+    boundaries = faces_by_condition(options.boundary, mismatch and "fresnel" or "absorbing"),
+    roulette = arguments.within(options.roulette or 0, "`roulette`", 0),
+  }
+  local transport, reduce = new_transport(setup), balance.reducers()
+  for name, tally in pairs(maps.reducers) do reduce[name] = tally end
+  reduce.records = detection and detection.reducer
+
+  local is_plain = options.real ~= "f64" and domain.is_uniform
+  local model
+  model = gs.model {
+    name = options.name,
+    samples = options.photons,
+    seed = options.seed,
+    real = options.real or "f32",
+    math = "fast",
+    rng = "xoshiro",
+    registers = is_plain and PLAIN_REGISTERS or nil,
+    reduce = reduce,
+    source = function(ctx)
+      local packet, specular = launch(setup, ctx.rng)
+      balance.start(packet, specular, ctx)
+      if detection then detection.start(packet) end
+      return packet
+    end,
+    step = transport.step,
+    integrand = function(packet, ctx)
+      if packet.launched == 0 then return end
+      transport.finish(packet)
+      balance.finish(packet, ctx)
+      maps.finish(packet, ctx)
+      if detection then detection.finish(packet, ctx) end
+    end,
+    drive = function(run)
+      local raw, facts = run()
+      local photons, entered = facts.samples, facts.samples - raw.missed.value
+      if entered == 0 then
+        check.fail("no photon entered the volume; check the source's position and direction")
+      end
+      local results = balance.results(raw, photons, beam)
+      results.records, results.detected = raw.records, detection
+        and detected_share(raw.records, entered)
+      local folder = gs.output_folder()
+      for name, map in pairs(maps.results(raw, photons, results.launched.value, entered)) do
+        results[name] = map
+        if folder then
+          local stem = model.name:gsub("[%c/]", "_") .. (name == "volume" and "" or "_" .. name)
+          files.save(folder .. "/" .. stem, map.value, domain.unit, clock)
+        end
+      end
+      return results
+    end,
+  }
+  return model
+end

@@ -1,0 +1,225 @@
+-- Reading MCX's input files, shapes, and the files that are written. Kernels are interpreted.
+local gs = require "gpusim"
+local new_domain = require "gpusim.photon.domain"
+local photon = require "gpusim.photon"
+local t = require "harness"
+local tools = require "photon_tools"
+local vec = require "gpusim.vec"
+
+local scratch, written = os.tmpname(), {}
+local stem = scratch:match("[^/]*$")
+-- The files go when the state closes.
+t.scratch = setmetatable({}, { __gc = function()
+  for suffix in pairs(written) do os.remove(scratch .. suffix) end
+  os.remove(scratch)
+end })
+
+local function write(suffix, content)
+  local file <close> = assert(io.open(scratch .. suffix, "wb"))
+  written[suffix] = assert(file:write(content))
+  return stem .. suffix
+end
+
+local SECTIONS = {
+  Session = '"DoMismatch": false',
+  Forward = '"T0": 0, "T1": 5e-9, "Dt": 5e-9',
+  Domain = '"OriginType": 1',
+  Media = '[[0, 0, 1, 1], [0.1, 0, 0, 1], [0.2, 4, 0.5, 1.5]]',
+  Source = '"Pos": [0.5, 0.5, 0]',
+  Optode = "",
+  Shapes = '[{"Grid": {"Tag": 1, "Size": [2, 3, 4]}}]',
+}
+
+local function read(changes, edit)
+  local text = ([[{"Session": {$Session}, "Forward": {$Forward},
+    "Domain": {"Media": $Media, $Domain},
+    "Optode": {"Source": {$Source} $Optode}, "Shapes": $Shapes}]]):gsub("%$(%a+)", function(name)
+    return changes[name] or SECTIONS[name]
+  end)
+  write(" in.json", edit and edit(text) or text)
+  return photon.read_mcx(scratch .. " in.json")
+end
+
+local function run(options)
+  return t.with({ backend = "lua" }, function() return tools.run(options, 2) end)
+end
+
+local function labels_of(options)
+  local domain = new_domain(options)
+  return gs.array { shape = domain.size,
+    fill = function(...) return domain.label_at(vec(...)) end }:tolist()
+end
+
+local function expect_labels(options, label_at, what)
+  local function centred(i, j, k) return label_at(i - 0.5, j - 0.5, k - 0.5) end
+  t.equal(labels_of(options), gs.array { shape = options.size, fill = centred }:tolist(), what)
+end
+
+t.test("each shape claims the voxels that MCX gives it", function()
+  for shape, contains in pairs {
+    ['"Sphere": {"Tag": 2, "O": [4.5, 3.5, 2.5], "R": 5}'] = function(x, y, z)
+      return (x - 4.5) ^ 2 + (y - 3.5) ^ 2 + (z - 2.5) ^ 2 <= 25
+    end,
+    ['"Box": {"Tag": 2, "O": [1.5, -3, 2], "Size": [3, 5, 20]}'] = function(x, y, z)
+      return x >= 1.5 and x <= 4.5 and y < 2 and z > 2
+    end,
+    ['"Subgrid": {"Tag": 2, "O": [2, 1, 3], "Size": [2, 1, 1]}'] = function(x, y, z)
+      return x > 1 and x < 4 and y < 2 and z > 2 and z < 4
+    end,
+    ['"Cylinder": {"Tag": 2, "C0": [1, 1, 1], "C1": [7, 4, 7], "R": 2.2}'] = function(x, y, z)
+      local offset, axis = vec(x, y, z) - 1, vec(2, 1, 2)
+      return offset:cross(axis):norm() <= 6.6 and offset:dot(axis) >= 0 and offset:dot(axis) <= 27
+    end,
+    ['"Cylinder": {"Tag": 2, "C0": [3.5, 3.5, 6], "C1": [3.5, 3.5, 2], "R": 2}'] = function(x, y, z)
+      return (x - 3.5) ^ 2 + (y - 3.5) ^ 2 <= 4 and z > 2 and z < 6
+    end,
+    ['"Cylinder": {"Tag": 2, "C0": [2, 3.5, 3.5], "C1": [9, 3.5, 3.5], "R": 2}'] = function(x, y, z)
+      return (y - 3.5) ^ 2 + (z - 3.5) ^ 2 <= 4 and x > 2 and x < 9
+    end,
+    ['"UpperSpace": {"Tag": 2, "Coef": [1, -1, -2, -5]}'] = function(x, y, z)
+      return x - y - 2 * z > -5
+    end,
+    ['"UpperSpace": {"Tag": 2, "Coef": [1, 1, 0, 6]}'] = function(x, y) return x + y > 6 end,
+    ['"XLayers": [2, 3, 2]'] = function(x) return x > 1 and x < 3 end,
+    ['"ZLayers": [[1, 30, 2], [2, 2, 1]]'] = function(_, _, z) return z ~= 1.5 end,
+    ['"YSlabs": {"Tag": 2, "Bound": [[1, 2], [5, 6]]}'] = function(_, y)
+      return y < 2 or y > 4 and y < 6
+    end,
+    ['"Origin": [1, 0, 0]}, {"Name": "a"}, {"Box": {"Tag": 2, "O": [3, 0, 0], "Size": [1, 9, 9]}'] =
+      function(x) return x == 2.5 end,
+  } do
+    local options = read { Shapes = '[{"Grid": {"Tag": 1, "Size": [10, 8, 9]}}, {' .. shape
+      .. "}]" }
+    expect_labels(options, function(...) return contains(...) and 2 or 1 end, shape)
+  end
+end)
+
+t.test("origin type 0 moves sources and detectors by one", function()
+  local options = read { Domain = '"Dim": [2, 3, 4]', Source = '"Pos": [1.5, 3.5, 1]',
+    Optode = ', "Detector": {"Pos": [1.5, 3.5, 5], "R": 0.1}' }
+  local records = run(options).records.value
+  t.close({ records.x, records.y, records.z, records.path1, records.weight },
+    { { 0.5, 0.5 }, { 2.5, 2.5 }, { 4, 4 }, { 4, 4 }, { math.exp(-0.4), math.exp(-0.4) } }, 1e-6)
+end)
+
+t.test("volume files have x fastest, and JData arrays z", function()
+  local expected = { { { 0, 1 }, { 1, 1 } }, { { 2, 1 }, { 1, 0 } } }
+  for format, code in pairs { byte = "B", short = "I2", integer = "I4" } do
+    local name = write(" volume", string.pack(code:rep(8), 0, 2, 1, 1, 1, 1, 1, 0))
+    local domain = ('"Dim": [2, 2, 2], "VolumeFile": "%s", "MediaFormat": "%s"')
+      :format(name, format)
+    t.equal(labels_of(read { Domain = domain, Shapes = "null" }), expected, format)
+  end
+  for _, data in ipairs {
+    '"uint8", "_ArrayData_": [0, 1, 1, 1, 2, 1, 1, 0]',
+    '"double", "_ArrayData_": [0, 2, 1, 1, 1, 1, 1, 0], "_ArrayOrder_": "column"',
+    '"uint8", "_ArrayData_": "AAEBAQIBAQA="',
+    '"uint16", "_ArrayZipType_": "zlib", "_ArrayZipData_": "eJxjYGAEQyYw\nycAAAABOAAg="',
+  } do
+    local array = ('{"_ArraySize_": [2, 2, 2], "_ArrayType_": %s}'):format(data)
+    t.equal(labels_of(read { Shapes = array }), expected, data)
+  end
+  local name = write(" shapes.json", '{"Shapes": [{"ZLayers": [1, 1, 2]}]}')
+  t.equal(labels_of(read { Shapes = "null",
+    Domain = ('"Dim": [2, 2, 2], "VolumeFile": "%s"'):format(name) })[2], { { 2, 0 }, { 2, 0 } })
+end)
+
+t.test("each format of per-voxel optics", function()
+  for format, case in pairs {
+    mua_float = { "f", { 0.5 }, { 0 / 0 }, { mua = 0.5, mus = 0, g = 0, n = 1 } },
+    muamus_float = { "ff", { 0.5, 3 }, { 1, 0 / 0 }, { mua = 0.5, mus = 3, g = 0, n = 1 } },
+    asgn_float = { "ffff", { 0.5, 3, 0.25, 2 }, { 0 / 0, 1, 1, 1 },
+      { mua = 0.5, mus = 3, g = 0.25, n = 2 } },
+    muamus_half = { "I2I2", { 1, 0x4200 }, { 0, 0 }, { mua = 2 ^ -24, mus = 3, g = 0, n = 1 } },
+    muamus_short = { "I2I2", { 65535, 13107 }, { 0, 0 }, { mua = 0.2, mus = 0.8, g = 0, n = 1 } },
+    asgn_byte = { "BBBB", { 0, 51, 255, 127 }, { 0, 0, 0, 0 },
+      { mua = 0.1, mus = 0.8, g = 0.5, n = 1.5 } },
+    labelplus = { "I2I2", { 0x4002, 0x4200 }, { 0, 0 }, { mua = 0.2, mus = 3, g = 0.5, n = 1.5 } },
+  } do
+    local code, filled, empty, medium = table.unpack(case)
+    local function voxel(numbers) return string.pack(code, table.unpack(numbers)) end
+    local name = write(" optics", voxel(empty) .. voxel(filled) .. voxel(empty):rep(6))
+    local options = read { Shapes = "null",
+      Domain = ('"Dim": [2, 2, 2], "VolumeFile": "%s", "MediaFormat": "%s"'):format(name, format) }
+    local domain, place = new_domain(options), vec(2, 1, 1)
+    t.equal(domain.label_at(vec(1, 1, 2)), 0, format)
+    t.close(domain.medium_at(place, domain.label_at(place)), medium, 1e-12, format)
+  end
+end)
+
+t.test("a file means the same however it is spelt and saved", function()
+  local function summary(options)
+    local results = run(options)
+    return { results.absorbed.value, results.volume.value:tolist(), options.mismatch }
+  end
+  local expected = summary(read {})
+  t.close(expected[1], 1 - math.exp(-0.4), 1e-6)
+  local function from_windows(text) return "\u{FEFF}" .. text:gsub("\n", "\r\n") end
+  t.equal(summary(read({}, from_windows)), expected)
+  t.equal(summary(read({}, string.lower)), expected)
+  t.equal(summary(read {
+    Session = '"DoMismatch": 0, "OutputType": "X", "DoAutoThread": 1, "Help": "a \\"b\n c\\\\"',
+    Domain = '"OriginType": true, "Step": [1, 1, 1], "VolumeFile": ""',
+    Media = '[{"mua": 0, "mus": 0, "g": 1, "n": 1}, {"n": 1, "g": 0, "mus": 0, "mua": 0.1}]',
+  }), expected)
+end)
+
+t.test("boundary flags, time gates and output types", function()
+  local options = read { Session = '"BCFlags": "cm_ar_000001", "OutputType": "energy"',
+    Forward = '"T0": 1e-9, "T1": 4e-9, "Dt": 1e-9' }
+  t.equal(options.boundary,
+    { ["-x"] = "cyclic", ["-y"] = "mirror", ["+x"] = "absorbing", ["+y"] = "fresnel" })
+  t.equal({ options.detectors, options.output }, { { { face = "+z" } }, "energy" })
+  t.near(options.time, { start = 1e-9, stop = 4e-9, gates = 3 }, 1e-20)
+  local raw = run(read { Session = '"DoNormalize": 0, "OutputType": "e"' })
+  t.close(raw.volume.value:sum(), 2 * (1 - math.exp(-0.4)), 1e-6)
+  local quarter = { uniform = function() return 0.25 end }
+  t.close(read { Domain = '"InverseCDF": [0.5]' }.phase(quarter), -0.25)
+end)
+
+t.test("what is not supported, or is wrong, is refused by name", function()
+  for _, case in ipairs {
+    { Domain = '"MieScatter": [{"mua": 0}]', "Domain.MieScatter", "polarisation" },
+    { Source = '"Pos": [1, 1, 1], "IQUV": [1, 1, 0, 0]', "IQUV", "polarisation" },
+    { Session = '"RNGSeed": "run.mch"', "RNGSeed", "replay" },
+    { Session = '"OutputType": "jacobian"', "OutputType 'jacobian'" },
+    { Source = '"Pos": [1, 1, 1], "Frequency": 1e8', "Frequency" },
+    { Source = '"Pos": [1, 1, 1], "SrcNum": 3', "SrcNum" },
+    { Domain = '"MediaFormat": "svmc"', "MediaFormat 'svmc'" },
+    { Domain = '"Step": [1, 1, 2]', "Domain.Step" },
+    { Shapes = '[{"Grid": {"Tag": 1, "Size": [1, 5, 5]}}]', "two dimensions" },
+    { Session = '"DoMismach": 1', "in.json: Session", "did you mean 'DoMismatch'" },
+    { Source = '"Pos": [1, 1, 1], "Type": "silt"', "did you mean 'slit'" },
+    { Shapes = '[{"Sphere": {"O": [1, 1, 1]}}]', "Shapes[1].Sphere needs the key 'R'" },
+    { Shapes = '{"_ArraySize_": [2, 2, 2], "_ArrayType_": "uint8", "_ArrayData_": "AAAA"}',
+      "3 bytes, not 8" },
+    { Shapes = "null", Domain = '"Dim": [2, 2, 2], "VolumeFile": "absent.bin"', "absent.bin" },
+    { Shapes = '[{"Grid": {"Tag": 3, "Size": [2, 2, 2]}}]', "label 3", "last medium is 2" },
+    { Media = "[[0, 0, 1, 1], [0.1, -1, 0, 1]]", "mus of medium 1" },
+    { Forward = '"T1": 1e-9', "Forward.Dt" },
+    { Forward = '"T1": 1e-9,', "in.json:1:", "invalid JSON" },
+  } do
+    t.fails(function() photon.model(read(case)) end, table.unpack(case))
+  end
+end)
+
+t.test("-o gets .mc2 and NIfTI files with x fastest", function()
+  local options = read { Source = '"Pos": [1.5, 0.5, 0]', Forward = '"T1": 1e-11, "Dt": 5e-12',
+    Domain = '"OriginType": 1, "LengthUnit": 0.5' }
+  options.name, written[".mc2"], written[".nii"] = stem, true, true
+  local volume = t.with({ output_folder = scratch:match("(.*)/") }, function()
+    return run(options).volume.value
+  end)
+  local function content(suffix)
+    local file <close> = assert(io.open(scratch .. suffix, "rb"))
+    return file:read("a")
+  end
+  local mc2, nifti = content(".mc2"), content(".nii")
+  t.equal(#mc2, 4 * 2 * 3 * 4 * 2)
+  assert(volume:get(2, 1, 4, 2) > 0)
+  t.close(string.unpack("f", mc2, 1 + 4 * (1 + 6 * 3 + 24)), volume:get(2, 1, 4, 2), 1e-6)
+  t.equal({ string.unpack("i2i2i2i2i2", nifti, 41) }, { 4, 2, 3, 4, 2, 51 })
+  t.equal({ string.unpack("i4", nifti), string.unpack("f", nifti, 81), nifti:sub(345, 348) },
+    { 348, 0.5, "n+1\0" })
+  t.equal(nifti:sub(353), mc2)
+end)

@@ -1,0 +1,30 @@
+-- What the tests of gpusim.photon share.
+local gs = require "gpusim"
+local photon = require "gpusim.photon"
+local t = require "harness"
+
+local tools = {}
+
+-- The options of one of MCX's benchmarks, with some replaced; `false` removes one.
+function tools.benchmark(name, changes)
+  local options = photon.read_mcx(("%s/examples/mcx/%s.json"):format(t.source_folder, name))
+  for key, value in pairs(changes or {}) do options[key] = value or nil end
+  return options
+end
+
+function tools.run(options, photons)
+  return (gs.run(photon.model(options), { samples = photons, stream = 0 }))
+end
+
+-- The estimate in one cell of an array result.
+function tools.cell(result, ...)
+  return { value = result.value:get(...), stderr = result.stderr:get(...) }
+end
+
+-- Like t.consistent, against a reference that has an error of its own.
+function tools.agrees(estimate, expected, reference_error, what)
+  t.consistent({ value = estimate.value, stderr = gs.hypot(estimate.stderr, reference_error) },
+    expected, what)
+end
+
+return tools
