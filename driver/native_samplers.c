@@ -12,43 +12,41 @@ typedef struct bin {
   double edge, width;
 } bin;
 
-// Turns a group's mean of (J f)^2 into its claim on the new bins. False if there is nothing to go
-// by.
-static bool find_claims(const double *squares, int bins, int group, double alpha, double *claims) {
-  int groups = (bins + group - 1) / group;
-  double *means = claims + groups;
-  for (int g = 0; g < groups; g++) {
-    int size = bins - g * group < group ? bins - g * group : group;
-    means[g] = 0;
-    for (int i = 0; i < size; i++) means[g] += squares[g * group + i] / size;
-  }
+// Turns the means of (J f)^2 into each bin's claim on the new bins, taking groups of bins as one.
+// False if there is nothing to go by.
+static bool find_claims(const double *squares, int bins, int group, double alpha, double *claims,
+                        double *means) {
+  int groups = 0;
   double total = 0;
-  for (int g = 0; g < groups; g++) {
-    claims[g] = means[g > 0 ? g - 1 : g] + 6 * means[g] + means[g + 1 < groups ? g + 1 : g];
-    total += claims[g];
+  for (int first = 0; first < bins; first += group, groups++) {
+    int size = bins - first < group ? bins - first : group;
+    double sum = 0;
+    for (int i = 0; i < size; i++) sum += squares[first + i];
+    total += means[groups] = size < group ? sum * group / size : sum;
   }
-  if (!(total > 0) || isinf(total) || groups == 1) return false;
+  double scale = 1 / (8 * total);
+  if (!isnormal(scale) || groups == 1) return false;
   for (int g = 0; g < groups; g++) {
-    double share = claims[g] / total;
+    double share =
+        scale * (means[g > 0 ? g - 1 : g] + 6 * means[g] + means[g + 1 < groups ? g + 1 : g]);
     double damped = share > 0 ? (share - 1) / log(share) : 0;
-    claims[g] = alpha == 1.5 ? damped * sqrt(damped) : pow(damped, alpha);
+    double claim = alpha == 1.5 ? damped * sqrt(damped) : pow(damped, alpha);
+    for (int i = g * group; i < (g + 1) * group && i < bins; i++) claims[i] = claim;
   }
   return true;
 }
 
 // Moves the edges so that all bins have equal claims.
-static void move_edges(bin *axis, int bins, int group, const double *claims, double *edges) {
-  double total = 0;
-  for (int i = 0; i < bins; i++) total += claims[i / group];
+static void move_edges(bin *axis, int bins, const double *claims, double *edges) {
+  double each = 0;
+  for (int i = 0; i < bins; i++) each += claims[i];
+  each /= bins;
   double passed = 0;
   int old = 0;
   for (int i = 1; i < bins; i++) {
-    double wanted = total * i / bins;
-    while (old < bins - 1 && passed + claims[old / group] <= wanted)
-      passed += claims[old++ / group];
-    double claim = claims[old / group];
-    edges[i] = axis[old].edge +
-               (wanted < passed + claim ? (wanted - passed) / claim : 1) * axis[old].width;
+    while (old < bins - 1 && passed + claims[old] <= each * i) passed += claims[old++];
+    double rest = each * i - passed;
+    edges[i] = axis[old].edge + (rest < claims[old] ? rest / claims[old] : 1) * axis[old].width;
   }
   for (int i = 1; i < bins; i++) axis[i].edge = edges[i];
   for (int i = 0; i < bins; i++) axis[i].width = axis[i + 1].edge - axis[i].edge;
@@ -60,15 +58,15 @@ static int refine_map(lua_State *L) {
   int group = (int)luaL_checkinteger(L, 3);
   double alpha = luaL_checknumber(L, 4);
   int bins = (int)map->shape[1] - 1;
-  double *claims = lua_newuserdatauv(L, 3 * (size_t)bins * sizeof *claims, 0);
+  double *claims = lua_newuserdatauv(L, 2 * (size_t)bins * sizeof *claims, 0);
   bin *axis = gs_array_write(L, map);
   for (int64_t d = 0; d < map->shape[0]; d++, axis += bins + 1, squares += bins)
-    if (find_claims(squares, bins, group, alpha, claims))
-      move_edges(axis, bins, group, claims, claims + (ptrdiff_t)2 * bins);
+    if (find_claims(squares, bins, group, alpha, claims, claims + bins))
+      move_edges(axis, bins, claims, claims + bins);
   return 0;
 }
 
-static int cumulative_shares(lua_State *L) {
+static int strata_shares(lua_State *L) {
   gs_array *errors = gs_array_argument(L, 1);
   const double *spreads = gs_array_read(L, errors);
   double beta = luaL_checknumber(L, 2);
@@ -76,14 +74,19 @@ static int cumulative_shares(lua_State *L) {
   double *shares = gs_array_write(L, gs_array_push(L, GS_ELEMENT_F64, 1, &cells));
   double total = 0;
   for (int64_t i = 0; i < cells; i++)
-    shares[i] = total += spreads[i] > 0 ? pow(spreads[i], beta) : 0;
-  bool is_usable = total > 0 && isfinite(total);
-  for (int64_t i = 0; i < cells; i++) {
-    double even = (double)(i + 1) / (double)cells;
+    total += shares[i] = spreads[i] > 0 ? pow(spreads[i], beta) : 0;
+  double even = 1 / (double)cells;
+  for (int64_t i = 0; i < cells; i++)
     shares[i] =
-        is_usable ? DEFENSIVE_SHARE * even + (1 - DEFENSIVE_SHARE) * shares[i] / total : even;
-  }
+        isnormal(total) ? DEFENSIVE_SHARE * even + (1 - DEFENSIVE_SHARE) * shares[i] / total : even;
   return 1;
+}
+
+// The bits of a number that a mask picks, moved together.
+static int64_t picked_bits(int64_t number, int64_t mask) {
+  int64_t picked = 0;
+  for (int64_t bit = 1; mask; mask &= mask - 1, bit *= 2) picked |= number & mask & -mask ? bit : 0;
+  return picked;
 }
 
 static int allot_rows(lua_State *L) {
@@ -91,14 +94,21 @@ static int allot_rows(lua_State *L) {
   int64_t rows = luaL_checkinteger(L, 2);
   gs_array *given = gs_array_test(L, 3);
   const double *shares = given ? gs_array_read(L, given) : NULL;
+  int64_t mask = luaL_optinteger(L, 4, 0);
+  int64_t low_parents[BYTE_VALUES];
+  for (int i = 0; i < BYTE_VALUES; i++) low_parents[i] = picked_bits(i, mask);
   int64_t least = rows >= 2 * cells ? 2 : 1;
   int64_t spare = rows - least * cells;
+  double scale = (double)spare / (double)cells * (given ? (double)given->cells : 1);
   int64_t *offsets = gs_array_write(L, gs_array_push(L, GS_ELEMENT_I64, 1, &(int64_t){cells + 1}));
-  for (int64_t i = 1; i <= cells; i++) {
-    double share = shares ? shares[i - 1] : (double)i / (double)cells;
-    int64_t extra = (int64_t)(share * (double)spare);
-    offsets[i] = least * i + (i < cells && extra < spare ? extra : spare);
+  double allotted = 0;
+  int64_t high_parent = 0;
+  for (int64_t i = 0; i < cells; i++) {
+    if (i % BYTE_VALUES == 0) high_parent = picked_bits(i, mask);
+    allotted += shares ? shares[high_parent | low_parents[i % BYTE_VALUES]] * scale : scale;
+    offsets[i + 1] = least * (i + 1) + (allotted < (double)spare ? (int64_t)allotted : spare);
   }
+  offsets[cells] = rows;
   return 1;
 }
 
@@ -123,7 +133,7 @@ static int sobol_tables(lua_State *L) {
 }
 
 const luaL_Reg gs_sampler_functions[] = {{"refine_map", refine_map},
-                                         {"cumulative_shares", cumulative_shares},
+                                         {"strata_shares", strata_shares},
                                          {"allot_rows", allot_rows},
                                          {"sobol_tables", sobol_tables},
                                          {0}};

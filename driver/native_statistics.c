@@ -19,14 +19,15 @@ static const void *read_argument(lua_State *L, int index) {
 
 static int check_offsets(lua_State *L) {
   gs_array *offsets = gs_array_argument(L, 1);
-  gs_array_read(L, offsets);
+  const void *bytes = gs_array_read(L, offsets);
+  const int64_t *wide = offsets->fields[0].element == GS_ELEMENT_I64 ? bytes : NULL;
   lua_Integer previous = gs_array_number(offsets, 0, 0).integer;
   bool has_single = false;
   if (previous != 0)
     gs_native_fail(
         L, lua_pushfstring(L, "the offsets of gs.segments must start at 0, not %I", previous));
   for (int64_t i = 1; i < offsets->cells; i++) {
-    lua_Integer offset = gs_array_number(offsets, 0, i).integer;
+    lua_Integer offset = wide ? wide[i] : gs_array_number(offsets, 0, i).integer;
     if (offset < previous)
       gs_native_fail(
           L, lua_pushfstring(

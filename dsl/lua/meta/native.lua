@@ -195,18 +195,19 @@ function native.sorted_records(words, from, to, field_types) end
 ---@param alpha number
 function native.refine_map(map, squares, group, alpha) end
 
----The share of the rows that the cells up to each one should get.
+---The share of the rows that each cell should get.
 ---@param spreads gpusim.Array
 ---@param beta number
 ---@return gpusim.Array
-function native.cumulative_shares(spreads, beta) end
+function native.strata_shares(spreads, beta) end
 
----Offsets that give each cell two rows, and the rest by these shares or else evenly.
+---Offsets that give each cell two rows, and the rest evenly or by the shares of coarser cells.
 ---@param cells integer
 ---@param rows integer at least `cells`
 ---@param shares? gpusim.Array
+---@param mask? integer the bits of a cell's number that make up its coarser cell's
 ---@return gpusim.Array
-function native.allot_rows(cells, rows, shares) end
+function native.allot_rows(cells, rows, shares, mask) end
 
 ---For each axis, and each byte of a point's number, that byte's part of the bit-reversed point.
 ---@param dim integer

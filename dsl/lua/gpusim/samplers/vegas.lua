@@ -1,21 +1,25 @@
 -- gs.vegas: adaptive importance sampling with adaptive strata (Lepage's VEGAS+).
 --
 -- It adapts, discards, freezes and averages plainly, because weighting iterations by their own
--- errors is biased. The map is trained first; a pilot run then measures each stratum's spread.
+-- errors is biased. The map is trained first; a pilot run then measures the spread in coarse
+-- cells, and the strata inside each of those share its points.
 local Map = require "gpusim.samplers.vegas_map"
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
+local estimates = require "gpusim.reducers.estimates"
 local kernels = require "gpusim.samplers.vegas_kernels"
+local models = require "gpusim.model"
 local native = require "gpusim.native"
 local native_arrays = require "gpusim.native.arrays"
 local samplers = require "gpusim.samplers.common"
 local segments = require "gpusim.segments"
 local session = require "gpusim.session"
 
-local DEFAULTS = { warmup = 10, iterations = 5, alpha = 1.5, beta = 0.75 }
-local MOST_STRATA_BITS = 14
+-- Past an alpha of about 1.3 the map overshoots on narrow peaks.
+local DEFAULTS = { warmup = 10, iterations = 5, alpha = 1.1, beta = 0.75 }
 local POINTS_A_GROUP = 200 -- of bins, in one training iteration
-local POINTS_A_STRATUM = 32 -- in the pilot, and in each iteration
+local PILOT = { most_bits = 12, points_a_cell = 32 }
+local FINE = { most_bits = 17, points_a_cell = 128 } -- in each iteration
 local POOR_Q = 0.05
 
 ---@class gpusim.VegasOptions
@@ -35,6 +39,7 @@ local POOR_Q = 0.05
 ---@field salt gpusim.Param
 ---@field budget gpusim.Param
 ---@field production gpusim.Model
+---@field pilot gpusim.Model
 ---@field strata gpusim.Strata
 
 ---@class gpusim.Vegas: gpusim.Sampler
@@ -53,7 +58,9 @@ function Vegas:kernels_for(model)
     local map = Map.new(dim, self.options.bins or dim <= 4 and 2048 or 1024, self.options.map)
     local made = { map = map }
     made.training, made.salt, made.budget = kernels.training(model, map)
-    made.production, made.strata = kernels.production(model, map, MOST_STRATA_BITS)
+    made.production, made.strata = kernels.production(model, map, FINE.most_bits)
+    -- The same kernel, with cells of its own.
+    made.pilot = models.derive(made.production, { integral = estimates.tally() })
     self.kernels[model] = made
   end
   return self.kernels[model]
@@ -121,23 +128,32 @@ end
 function Vegas:train(made, points, launch, generator)
   local map, options = made.map, self.options
   points = (points + map.bins - 1) // map.bins * map.bins
-  local group = math.min((POINTS_A_GROUP * map.bins + points - 1) // points, (map.bins + 15) // 16)
+  local most_groups = math.max(points // POINTS_A_GROUP, 16)
   map:reset()
-  for _ = 1, options.warmup do
+  for i = 1, options.warmup do
+    -- While few points have found the peaks, a coarse map gets there faster and more surely.
+    local progress = options.map and 1 or i / options.warmup
+    local groups = math.min(most_groups, progress <= 0.4 and 32 or progress <= 0.7 and 128
+      or map.bins)
     made.salt.default = native.random_integer(generator, 1 << 32) - 1
-    map:refine(launch(made.training, points)[kernels.SQUARES].value, group, options.alpha)
+    local squares = launch(made.training, points)[kernels.SQUARES].value
+    map:refine(squares, (map.bins + groups - 1) // groups, options.alpha)
   end
   if options.save then map:save(options.save) end
   return points * options.warmup
 end
 
----@param cells integer
 ---@param rows integer
----@param shares gpusim.Array?
----@return gpusim.Segments
-local function allot(cells, rows, shares)
-  return segments.new { offsets = native.allot_rows(cells, rows, shares) }
+---@param rule {most_bits: integer, points_a_cell: integer}
+---@return integer
+local function bits_for(rows, rule)
+  local bits = 0
+  while bits < rule.most_bits and rows >> bits + 1 >= rule.points_a_cell do bits = bits + 1 end
+  return bits
 end
+
+---@return gpusim.Segments
+local function allot(...) return segments.new { offsets = native.allot_rows(...) } end
 
 ---@param model gpusim.Model
 ---@param budget integer the samples of the first round
@@ -145,31 +161,31 @@ end
 function Vegas:start(model, budget)
   local made, options = self:kernels_for(model), self.options
   local points = options.training or math.max(math.min(budget // 128, 1 << 22), 1 << 14)
-  local smallest = math.min(points, budget // options.iterations)
-  local bits = math.min(math.floor(math.log(math.max(smallest // POINTS_A_STRATUM, 1), 2)),
-    MOST_STRATA_BITS)
+  local pilot_points = math.min(points, budget // options.iterations)
+  local pilot_bits = bits_for(pilot_points, PILOT)
+  local bits = math.max(pilot_bits, bits_for(budget // options.iterations, FINE))
   local cells, shares, evaluations, iterations, rows = 1 << bits, nil, 0, {}, 0
 
   local function warm_up(launch, generator)
-    made.budget.default = budget
+    made.budget.default, made.strata.first_row.default = budget, 0
     evaluations = self:train(made, points, launch, generator)
-    if cells == 1 or options.beta == 0 then return end
-    integral_of(launch(made.production, allot(cells, smallest)))
-    local pilot = made.production.integral --[[@as gpusim.Tally]]
-    shares = native.cumulative_shares(pilot.strata_errors(), options.beta)
-    evaluations = evaluations + smallest
+    if pilot_bits == 0 or options.beta == 0 then return end
+    kernels.cut(made.strata, made.map, pilot_bits, pilot_bits)
+    integral_of(launch(made.pilot, allot(1 << pilot_bits, pilot_points)))
+    local tally = made.pilot.integral --[[@as gpusim.Tally]]
+    shares = native.strata_shares(tally.strata_errors(), options.beta)
+    evaluations = evaluations + pilot_points
   end
 
   return function(samples, launch, generator)
-    kernels.cut(made.strata, made.map, bits)
-    made.strata.first_row.default = rows
     if rows == 0 then discarding(model, function() warm_up(launch, generator) end) end
+    local mask = kernels.cut(made.strata, made.map, bits, pilot_bits)
     samples = math.max(samples, cells)
     local count = math.max(math.min(options.iterations, samples // (2 * cells)), 1)
     local results, allotted
     for i = 1, count do
       local own = samples // count + (i <= samples % count and 1 or 0)
-      if i == 1 or i == samples % count + 1 then allotted = allot(cells, own, shares) end
+      if i == 1 or i == samples % count + 1 then allotted = allot(cells, own, shares, mask) end
       made.strata.first_row.default = rows
       results, rows = launch(made.production, allotted, rows > 0), rows + own
       table.insert(iterations, { rows = rows, value = integral_of(results).value })
