@@ -17,6 +17,9 @@ local QUANTITIES = {
   delta_r = { particles = 2, of = function(p, q) return p:delta_r(q) end },
 }
 
+---@type any[]
+local KEYS = { 1, "of", "min", "max" }
+
 local NAMES = {}
 for name in pairs(QUANTITIES) do NAMES[#NAMES + 1] = name end
 
@@ -30,7 +33,7 @@ for name in pairs(QUANTITIES) do NAMES[#NAMES + 1] = name end
 ---@param what string
 ---@return fun(p: gpusim.hep.Momentum[]): boolean
 local function new_cut(cut, what)
-  check.keys(cut, { 1 --[[@as any]], "of", "min", "max" }, what)
+  check.keys(cut, KEYS, what)
   local quantity = QUANTITIES[check.choice(cut[1], NAMES, "the quantity of " .. what)]
   local places = check.is_list(cut.of) and cut.of or { cut.of }
   ---@cast places integer[]
