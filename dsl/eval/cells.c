@@ -103,8 +103,21 @@ void gs_prepare_write(gs_eval *ev, gs_table *table, gs_value key) {
   }
 }
 
+static bool has_element(gs_table *table, uint64_t position) {
+  const gs_cell *cell = gs_find_field(table, gs_integer((int64_t)position));
+  return cell && cell->value.kind != GS_NIL;
+}
+
+static void note_element_write(gs_eval *ev, gs_table *table, uint64_t position, gs_value value) {
+  if (!gs_is_number(value)) gs_note_insight(ev, table, GS_MISSED);
+  bool appends =
+      (position == 1 || has_element(table, position - 1)) && !has_element(table, position + 1);
+  if (!appends && !has_element(table, position)) gs_note_insight(ev, table, GS_SKIPPED);
+}
+
 void gs_set_field(gs_eval *ev, gs_table *table, gs_value key, gs_value value) {
   gs_prepare_write(ev, table, key);
+  if (key.kind == GS_INTEGER) note_element_write(ev, table, (uint64_t)key.integer, value);
   gs_cell *cell = gs_make_field(ev, table, key);
   gs_name(value, cell->name);
   gs_assign(ev, cell, value);
@@ -114,11 +127,14 @@ gs_value gs_peek_field(gs_eval *ev, gs_value table, gs_value key) {
   if (table.kind == GS_HOST_TABLE)
     return key.kind == GS_NONE ? gs_host_metatable(ev, table) : gs_host_get(ev, table, key);
   const gs_cell *cell = gs_find_field(table.table, key);
-  return cell ? cell->value : gs_nil();
+  gs_value found = cell ? cell->value : gs_nil();
+  if (key.kind == GS_INTEGER && !gs_is_number(found)) gs_note_insight(ev, table.table, GS_MISSED);
+  return found;
 }
 
 gs_values gs_sorted_keys(gs_eval *ev, gs_value table) {
   if (table.kind == GS_HOST_TABLE) return gs_host_keys(ev, table);
+  gs_note_insight(ev, table.table, GS_MISSED);
   gs_values sorted = {0};
   gs_values others = {0};
   lua_newtable(ev->L);

@@ -54,6 +54,19 @@ typedef struct gs_undo {
   gs_value value;
 } gs_undo;
 
+// Something that a loop did, by which it could tell how far a list has been filled.
+typedef enum gs_insight_kind {
+  GS_MISSED = 1, // read or made a nil element, or looked at all keys
+  GS_COPIED = 2,
+  GS_MEASURED = 4,
+  GS_SKIPPED = 8, // added an element that is not the last of a sequence
+} gs_insight_kind;
+
+typedef struct gs_insight {
+  gs_table *table;
+  gs_insight_kind kind;
+} gs_insight;
+
 typedef struct gs_loop gs_loop;
 
 struct gs_eval {
@@ -73,7 +86,8 @@ struct gs_eval {
   gs_label *labels;
   gs_loop *loops;
   GS_LIST(gs_undo) trail;
-  int epoch, serial;
+  GS_LIST(gs_insight) insights;
+  int epoch, serial, draws;
   int64_t steps;
   const char *stack_base;
   bool is_exhausted; // a budget ran out: trying another way is pointless
@@ -207,7 +221,7 @@ void gs_jump_if(gs_eval *ev, gs_node *condition, gs_label *label, gs_values valu
 
 typedef struct gs_checkpoint {
   gs_mark mark;
-  int forks;
+  int forks, insights, draws;
   gs_frame *frame;
   gs_label *labels;
   gs_loop *loops;
@@ -232,13 +246,22 @@ struct gs_loop {
   gs_loop *outer;
   gs_node *counter_node;
   bool is_probing, gave_up;
+  int first_serial;
   int unroll_budget; // what its body would gain from knowing the counter is worth
 };
 
 void gs_run_loop(gs_eval *ev, gs_loop *loop);
+// Makes the innermost loop a real one. `data` is the evaluator.
+void gs_make_loop(void *data);
 void gs_leave_loop_unless(gs_eval *ev, gs_loop *loop, gs_node *condition);
 // Tells the loops whose counters make up `key` that a table of the kernel is indexed by it.
 void gs_note_local_index(gs_eval *ev, gs_node *key, gs_range extent, bool is_write);
+
+// ---- fill.c ----
+
+void gs_note_insight(gs_eval *ev, gs_table *table, gs_insight_kind kind);
+// For a loop that has just been unrolled. If it returns false, it must be unrolled again.
+bool gs_roll_if_filling(gs_eval *ev, gs_loop *loop, const gs_checkpoint *start);
 
 // ---- index.c and lists.c ----
 
@@ -260,6 +283,10 @@ bool gs_set_element_of_any(gs_eval *ev, gs_value tables, gs_node *key, gs_value 
 
 // ---- local_arrays.c ----
 
+enum { GS_LONGEST_LOCAL_ARRAY = 1 << 14 };
+
+// Keeps one array for these cells. Those that are nil become numbers of no particular value.
+void gs_reserve_array(gs_eval *ev, gs_cells cells, gs_type type, const char *name);
 // A GS_PLACE, or nil unless the table is the kernel's own and that field holds a number.
 gs_value gs_place_of(gs_eval *ev, gs_value table, gs_value key);
 // For a choice among such results. These do nothing, and return GS_NONE or false, unless a local

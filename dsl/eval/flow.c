@@ -116,7 +116,8 @@ void gs_jump_if(gs_eval *ev, gs_node *condition, gs_label *label, gs_values valu
 }
 
 gs_checkpoint gs_save(gs_eval *ev) {
-  return (gs_checkpoint){gs_set_mark(ev), ev->forks, ev->frame, ev->labels, ev->loops};
+  return (gs_checkpoint){gs_set_mark(ev), ev->forks,  ev->insights.count, ev->draws,
+                         ev->frame,       ev->labels, ev->loops};
 }
 
 void gs_restore(gs_eval *ev, const gs_checkpoint *checkpoint) {
@@ -125,6 +126,8 @@ void gs_restore(gs_eval *ev, const gs_checkpoint *checkpoint) {
   ev->builder.region->nodes.count = checkpoint->mark.position;
   ev->is_live = true;
   ev->forks = checkpoint->forks;
+  ev->insights.count = checkpoint->insights;
+  ev->draws = checkpoint->draws;
   ev->frame = checkpoint->frame;
   ev->labels = checkpoint->labels;
   ev->loops = checkpoint->loops;

@@ -203,6 +203,14 @@ static gs_values store_key_case(gs_eval *ev, gs_value key, void *data) {
   return (gs_values){0};
 }
 
+static void extend_length(gs_eval *ev, gs_cell *length, gs_value key) {
+  if (!ev->is_live) return;
+  key = gs_need_integer(ev, key, "an index");
+  gs_node *is_longer = gs_compare_numbers(ev, GS_OP_LT, length->value, key);
+  gs_assign(ev, length,
+            gs_resolve(ev, gs_choose(ev, is_longer, GS_VALUES(ev, length->value, key), NULL)));
+}
+
 static void store_raw(gs_eval *ev, gs_value object, gs_value key, gs_value value) {
   if (!ev->is_live) return;
   if (object.kind != GS_TABLE) {
@@ -226,6 +234,7 @@ static void store_raw(gs_eval *ev, gs_value object, gs_value key, gs_value value
     gs_set_element(ev, object.table, gs_element_key(ev, key), value);
   else
     gs_set_field(ev, object.table, key, value);
+  if (object.table->length && gs_is_number(key)) extend_length(ev, object.table->length, key);
 }
 
 static void store_with_handler(gs_eval *ev, access a, gs_value handler) {
@@ -249,8 +258,12 @@ static void store_with_handler(gs_eval *ev, access a, gs_value handler) {
   gs_close_label(ev, &done, (gs_values){0});
 }
 
+static bool has_fixed_length(gs_value table) {
+  return table.kind == GS_TABLE && !table.table->length;
+}
+
 static bool store_to_array(gs_eval *ev, access a) {
-  if (!picks_own_table(a.object) || !gs_is_number(a.value)) return false;
+  if (!gs_all_leaves(a.object, has_fixed_length) || !gs_is_number(a.value)) return false;
   if (gs_is_known(a.key))
     return gs_store_place(ev, gs_map_leaves(ev, a.object, place_in, &a.key), a.value);
   return a.key.kind == GS_DYNAMIC && gs_metamethod(ev, a.object, "__newindex").kind == GS_NIL &&
@@ -283,10 +296,13 @@ static gs_value leaf_length(gs_eval *ev, gs_value leaf, void *unused) {
   (void)unused;
   if (leaf.kind == GS_STRING) return gs_integer((int64_t)leaf.host->length);
   if (leaf.kind == GS_HOST_TABLE) return gs_integer(gs_host_length(ev, leaf));
+  gs_note_insight(ev, leaf.table, GS_MEASURED);
+  if (leaf.table->length) return leaf.table->length->value;
   for (int64_t length = 0;; length++) {
-    gs_value next = gs_unpoisoned(ev, gs_peek_field(ev, leaf, gs_integer(length + 1)));
-    if (next.kind == GS_NIL) return gs_integer(length);
-    if (!gs_all_leaves(next, gs_is_not_nil))
+    const gs_cell *next = gs_find_field(leaf.table, gs_integer(length + 1));
+    ev->steps += length % 16 == 0;
+    if (!next || gs_read(ev, next).kind == GS_NIL) return gs_integer(length);
+    if (!gs_all_leaves(next->value, gs_is_not_nil))
       gs_reject(ev, "a kernel cannot grow or shrink a table by a run-time amount; fill it to its "
                     "full length first and keep a count, or use a gs.stack");
   }

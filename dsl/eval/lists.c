@@ -22,6 +22,7 @@ static gs_values number_keys(gs_eval *ev, gs_value table) {
     GS_EACH(key, all)
       if (gs_is_known_number(*key)) GS_PUSH(ev->context, keys, *key);
   } else {
+    gs_note_insight(ev, table.table, GS_MISSED);
     GS_EACH(field, table.table->fields)
       if (gs_is_known_number(field->key) && field->cell->value.kind != GS_NIL)
         GS_PUSH(ev->context, keys, field->key);

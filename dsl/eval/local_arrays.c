@@ -4,7 +4,7 @@
 // A slot belongs to one cell for good, so moving a cell never overwrites another.
 #include "dsl/eval/eval.h"
 
-enum { MOST_IN_REGISTERS = 8, LONGEST_LOCAL_ARRAY = 1 << 14 };
+enum { MOST_IN_REGISTERS = 8 };
 
 gs_value gs_place_of(gs_eval *ev, gs_value table, gs_value key) {
   gs_cell *cell = table.kind == GS_TABLE ? gs_find_field(table.table, key) : NULL;
@@ -36,9 +36,9 @@ static int new_array(gs_eval *ev, gs_type type, const char *name) {
 static void give_home(gs_eval *ev, gs_cell *cell, int local) {
   gs_ir_local *array = &ev->program->locals.items[local];
   if (home_array(cell, array->type) == local) return;
-  if (array->length == LONGEST_LOCAL_ARRAY)
+  if (array->length == GS_LONGEST_LOCAL_ARRAY)
     gs_reject(ev, "a list that each sample has for itself can hold at most %d numbers",
-              LONGEST_LOCAL_ARRAY);
+              GS_LONGEST_LOCAL_ARRAY);
   if (!cell->homes) cell->homes = GS_NEW_ARRAY(ev->context, gs_value, GS_TYPE_COUNT);
   cell->homes[array->type] = (gs_value){GS_STORED, .stored = {local, array->length++}};
   GS_PUSH(ev->context, ev->residents.items[local], cell);
@@ -119,15 +119,25 @@ bool gs_store_place(gs_eval *ev, gs_value places, gs_value value) {
   return true;
 }
 
+void gs_reserve_array(gs_eval *ev, gs_cells cells, gs_type type, const char *name) {
+  int local = new_array(ev, type, name);
+  GS_EACH(cell, cells) {
+    give_home(ev, *cell, local);
+    if ((*cell)->value.kind == GS_NIL) gs_assign(ev, *cell, (*cell)->homes[type]);
+  }
+}
+
 gs_value gs_new_buffer(gs_eval *ev, gs_type type, int length, const char *name) {
   gs_table *table = gs_new_table(ev);
   table->name = name;
-  int local = length <= MOST_IN_REGISTERS ? -1 : new_array(ev, type, name);
-  for (int i = 0; i < length; i++) {
-    gs_cell *cell = gs_make_field(ev, table, gs_integer(i + 1));
-    if (local >= 0) give_home(ev, cell, local);
-    gs_assign(ev, cell,
-              local >= 0 ? cell->homes[type] : gs_from_node(ev, gs_ir_zero(ev->program, type)));
+  gs_cells cells = {0};
+  for (int i = 1; i <= length; i++) {
+    gs_cell *cell = gs_make_field(ev, table, gs_integer(i));
+    GS_PUSH(ev->context, cells, cell);
   }
+  if (length > MOST_IN_REGISTERS)
+    gs_reserve_array(ev, cells, type, name);
+  else
+    GS_EACH(cell, cells) gs_assign(ev, *cell, gs_from_node(ev, gs_ir_zero(ev->program, type)));
   return gs_table_value(table);
 }

@@ -2,6 +2,7 @@
 //
 // A loop unrolls if it is short, or does no run-time work. Otherwise it stays a loop, unless its
 // body cannot be compiled without knowing the turn, or indexes a small table of the kernel by it.
+// fill.c takes back the unrolling of those that only fill a long list.
 #include "codegen/interval.h"
 #include "dsl/eval/join.h"
 
@@ -12,6 +13,7 @@ enum {
   SHORT_NODES = 8192,
   SMALL_TABLE_TURNS = 64,
   SMALL_TABLE_NODES = 16384,
+  NODES_IN_A_DRAW = 100,
   FORCED_NODES = 300000,
   FORCED_OPEN_TURNS = 1024, // for a loop that may never be known to end
   PURE_STEPS = 8000000,
@@ -32,11 +34,14 @@ void gs_leave_loop_unless(gs_eval *ev, gs_loop *loop, gs_node *condition) {
 
 // ---- Unrolling ----
 
-static bool is_worth_going_on(const gs_eval *ev, const gs_loop *loop, const gs_mark *start,
-                              int64_t turns, int64_t steps) {
-  int nodes = ev->program->node_count - start->first_node;
+static bool is_worth_going_on(const gs_eval *ev, const gs_loop *loop,
+                              const gs_checkpoint *checkpoint, int64_t turns, int64_t steps) {
+  const gs_mark *start = &checkpoint->mark;
+  int nodes = ev->program->node_count - start->first_node +
+              NODES_IN_A_DRAW * (ev->draws - checkpoint->draws);
   bool is_open = loop->turns < 0 && loop->exit.edges.count > 0;
   if (loop->must_unroll) return true;
+  if (loop->unroll_budget == FORCED_NODES) nodes = ev->program->node_count - start->first_node;
   if (loop->unroll_budget > 0)
     return nodes <= loop->unroll_budget && steps <= PURE_STEPS &&
            !(is_open && turns >= FORCED_OPEN_TURNS);
@@ -49,6 +54,7 @@ static bool is_worth_going_on(const gs_eval *ev, const gs_loop *loop, const gs_m
 static bool try_to_unroll(gs_eval *ev, gs_loop *loop) {
   gs_checkpoint start = gs_save(ev);
   int64_t first_step = ev->steps;
+  loop->first_serial = start.mark.serial;
   loop->is_probing = true;
   loop->gave_up = false;
   loop->counter_node = NULL;
@@ -56,7 +62,7 @@ static bool try_to_unroll(gs_eval *ev, gs_loop *loop) {
     gs_spend(ev);
     loop->turn(ev, loop);
     if (ev->is_live)
-      loop->gave_up = !is_worth_going_on(ev, loop, &start.mark, turns, ev->steps - first_step);
+      loop->gave_up = !is_worth_going_on(ev, loop, &start, turns, ev->steps - first_step);
   }
   loop->is_probing = false;
   if (loop->gave_up) gs_restore(ev, &start);
@@ -99,7 +105,7 @@ static gs_join attempt(gs_eval *ev, gs_loop *loop, gs_join *head, bool is_settle
   return next;
 }
 
-static void make_loop(void *data) {
+void gs_make_loop(void *data) {
   gs_eval *ev = data;
   gs_loop *loop = ev->loops;
   ev->builder.span = loop->span;
@@ -137,7 +143,7 @@ static void reject_if_endless(gs_eval *ev, const gs_loop *loop) {
 
 static void loop_or_unroll(gs_eval *ev, gs_loop *loop) {
   gs_checkpoint start = gs_save(ev);
-  bool is_loop = gs_protect(ev->context, make_loop, ev);
+  bool is_loop = gs_protect(ev->context, gs_make_loop, ev);
   const char *error = ev->context->error;
   bool can_unroll = loop->turns != GS_RUN_TIME_TURNS && !ev->is_exhausted;
   if (!is_loop && !can_unroll) gs_rethrow(ev->context);
@@ -147,9 +153,10 @@ static void loop_or_unroll(gs_eval *ev, gs_loop *loop) {
   }
   gs_restore(ev, &start);
   if (!is_loop) loop->unroll_budget = FORCED_NODES;
-  if (try_to_unroll(ev, loop)) return;
+  if (try_to_unroll(ev, loop) && (gs_roll_if_filling(ev, loop, &start) || try_to_unroll(ev, loop)))
+    return;
   if (is_loop) {
-    make_loop(ev);
+    gs_make_loop(ev);
   } else if (loop->turns < 0) {
     gs_throw(ev->context, "%s", error);
   } else {

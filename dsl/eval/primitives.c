@@ -42,12 +42,14 @@ static gs_values primitive_position(gs_eval *ev, gs_values arguments) {
 
 static gs_values primitive_uniform(gs_eval *ev, gs_values arguments) {
   (void)arguments;
+  ev->draws++;
   return gs_one(
       ev, gs_from_node(ev, gs_ir_emit(&ev->builder, GS_OP_UNIFORM, ev->program->real, NULL, NULL)));
 }
 
 static gs_values primitive_random_integer(gs_eval *ev, gs_values arguments) {
   gs_node *count = gs_to_node(ev, arguments.items[0], GS_I64);
+  ev->draws++;
   return gs_one(
       ev, gs_from_node(ev, gs_ir_emit(&ev->builder, GS_OP_RANDOM_INTEGER, GS_I64, count, NULL)));
 }

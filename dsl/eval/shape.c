@@ -101,6 +101,7 @@ static gs_shape *table_shape(gs_join *join, gs_shape *shape, int depth) {
         GS_EACH(key, keys) add_field(join, shape, &seen, *key, depth);
         continue;
       }
+      gs_note_insight(ev, table->table, GS_COPIED);
       GS_EACH(field, table->table->fields)
         if (gs_view(&join->edges.items[e], field->cell).kind != GS_NIL)
           add_field(join, shape, &seen, field->key, depth);

@@ -72,6 +72,7 @@ typedef struct gs_table {
   // Joining different tables makes a copy. These may be the same table as this one at run time.
   GS_LIST(struct gs_table *) aliases;
   bool is_copy, may_be_captured;
+  gs_cell *length; // while a loop fills elements that were made ahead of it
   const char *name;
 } gs_table;
 

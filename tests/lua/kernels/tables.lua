@@ -94,6 +94,39 @@ agree.test("local lists", {
   end,
 })
 
+agree.test("long lists that a loop fills", {
+  function(a, n)
+    local l = { 5 }
+    for i = 1, 70 do l[#l + 1] = l[#l] * a % 97 + #l + i end
+    l[#l + 1] = n
+    return #l, l[n * 18], l[71]
+  end,
+  function(a, n, x)
+    local xs, ys, k = {}, {}, 0
+    while k < 80 do
+      k = k + 1
+      table.insert(xs, x * k)
+      if k % n == 0 then ys[k] = a else ys[k] = -k end
+    end
+    ys[k + 1] = 0
+    return xs[n], ys[n * 2], #ys, k
+  end,
+  function(a, n) local l = {} for i = 70, 1, -1 do l[i] = i * a end return l[n], #l end,
+  function(a, n)
+    local l = {}
+    for i = 1, 9 do for j = 1, 20 do l[(i - 1) * 20 + j] = i * a + j end end
+    return l[n * 41]
+  end,
+  function(a, n) return filled(17, function(i) return filled(18, function(j) return i * j * a end)
+    end)[n * 4][n] end,
+  -- These notice what is still missing, and so must unroll.
+  function(a, n) local l = {} for i = 1, 66 do l[i] = (l[i + 1] or a) + i end return l[n] end,
+  function(a, n) local l = {} for i = 1, 66 do l[i] = i > n and a or nil end return l[3] end,
+  function(a, n) local l = {} for i = 1, 66 do l[i] = a * i if i == n then break end end
+    return l[3] end,
+  function(a) local l = {} for i = 1, 66 do l[i] = a * i l["k" .. i] = i end return l.k9, l[9] end,
+})
+
 agree.test("local lists of rows and of records", {
   function(a, n)
     local spins = filled(12, function(i) return filled(12, function(j) return i * j % 3 end) end)

@@ -1,0 +1,153 @@
+// Keeps `for i = 1, 1000 do path[i] = ... end` a loop, although it grows a list.
+//
+// The loop has just been unrolled, which shows the elements that it adds. If it never noticed that
+// one was still missing, they can as well exist from the start, in a local array.
+#include "dsl/eval/eval.h"
+
+#include <stdlib.h>
+
+// Fewer elements are better off in registers, unless an enclosing loop multiplies them.
+enum { FEWEST_ELEMENTS = 65, FEWEST_NESTED_ELEMENTS = 17 };
+
+typedef struct filled_list {
+  gs_table *table;
+  GS_LIST(gs_field) elements; // old and new
+  gs_type type;
+  int insights;
+} filled_list;
+
+typedef struct fill {
+  gs_eval *ev;
+  gs_loop *loop;
+  const gs_checkpoint *start;
+  GS_LIST(gs_undo) outcomes; // what the loop leaves in each older cell that it writes
+  GS_LIST(filled_list) lists;
+  int added;
+} fill;
+
+void gs_note_insight(gs_eval *ev, gs_table *table, gs_insight_kind kind) {
+  if (ev->loops) GS_PUSH(ev->context, ev->insights, (gs_insight){table, kind});
+}
+
+static int insights_into(const fill *f, const gs_table *table) {
+  int kinds = 0;
+  for (int i = f->start->insights; i < f->ev->insights.count; i++)
+    if (f->ev->insights.items[i].table == table) kinds |= (int)f->ev->insights.items[i].kind;
+  return kinds;
+}
+
+static int by_key(const void *a, const void *b) {
+  int64_t left = ((const gs_field *)a)->key.integer;
+  int64_t right = ((const gs_field *)b)->key.integer;
+  return (left > right) - (left < right);
+}
+
+// `was_nil` has the cells that were nil before the loop.
+static bool add_list(fill *f, gs_table *table, const gs_map *was_nil) {
+  filled_list list = {table, .insights = insights_into(f, table)};
+  gs_values numbers = {0};
+  int added = 0;
+  GS_EACH(field, table->fields) {
+    if (field->key.kind != GS_INTEGER || field->cell->value.kind == GS_NIL) continue;
+    added += gs_map_get(was_nil, (uintptr_t)field->cell) != NULL;
+    GS_PUSH(f->ev->context, list.elements, *field);
+    GS_PUSH(f->ev->context, numbers, field->cell->value);
+  }
+  if (added == 0) return true;
+  GS_EACH(number, numbers)
+    if (!gs_is_number(*number)) return false;
+  qsort(list.elements.items, (size_t)numbers.count, sizeof(gs_field), by_key);
+  list.type = gs_common_type(f->ev, numbers, false);
+  GS_PUSH(f->ev->context, f->lists, list);
+  f->added += added;
+  bool has_unsure_length = list.insights & GS_MEASURED && list.insights & GS_SKIPPED;
+  return !(list.insights & (GS_MISSED | GS_COPIED)) && !has_unsure_length &&
+         numbers.count <= GS_LONGEST_LOCAL_ARRAY;
+}
+
+static bool survey(fill *f) {
+  gs_eval *ev = f->ev;
+  gs_map seen = {0};
+  gs_map was_nil = {0};
+  GS_LIST(gs_table *) grown = {0};
+  for (int i = f->start->mark.trail; i < ev->trail.count; i++) {
+    gs_undo old = ev->trail.items[i];
+    gs_cell *cell = old.cell;
+    if (cell->birth->serial >= f->start->mark.serial || gs_map_get(&seen, (uintptr_t)cell))
+      continue;
+    gs_map_put(ev->context, &seen, (uintptr_t)cell, cell);
+    GS_PUSH(ev->context, f->outcomes, (gs_undo){cell, cell->value});
+    if (cell->birth == cell || old.value.kind != GS_NIL) continue;
+    gs_map_put(ev->context, &was_nil, (uintptr_t)cell, cell);
+    gs_table *table = (gs_table *)cell->birth;
+    if (gs_map_get(&seen, (uintptr_t)&table->fields)) continue;
+    gs_map_put(ev->context, &seen, (uintptr_t)&table->fields, table);
+    GS_PUSH(ev->context, grown, table);
+  }
+  GS_EACH(table, grown)
+    if (!add_list(f, *table, &was_nil)) return false;
+  return true;
+}
+
+// A list that is older than an enclosing unrolled loop is left to that loop.
+static bool is_worthwhile(const fill *f) {
+  int fewest = FEWEST_ELEMENTS;
+  for (const gs_loop *outer = f->loop->outer; outer; outer = outer->outer) {
+    if (!outer->is_probing || outer->unroll_budget == 0) continue;
+    fewest = FEWEST_NESTED_ELEMENTS;
+    GS_EACH(list, f->lists)
+      if (list->table->metatable.serial < outer->first_serial && !outer->must_unroll) return false;
+  }
+  return f->lists.count > 0 && f->added / f->lists.count >= fewest;
+}
+
+static bool has_one_way_out(const fill *f) {
+  for (const gs_label *label = f->ev->labels; label; label = label->outer)
+    if (label->edges.count > 0 && GS_LAST(label->edges).serial >= f->start->mark.serial)
+      return false;
+  return f->loop->exit.is_reached;
+}
+
+static void prepare_list(gs_eval *ev, const filled_list *list) {
+  gs_cells cells = {0};
+  if (list->insights & GS_MEASURED) {
+    gs_value length = gs_raw_length(ev, gs_table_value(list->table));
+    list->table->length = gs_new_cell(ev, "length", length);
+  }
+  GS_EACH(element, list->elements) {
+    if (element->cell->value.kind == GS_NIL) gs_prepare_write(ev, list->table, element->key);
+    GS_PUSH(ev->context, cells, element->cell);
+  }
+  gs_reserve_array(ev, cells, list->type, list->table->name);
+}
+
+static void roll(void *data) {
+  const fill *f = data;
+  gs_eval *ev = f->ev;
+  GS_EACH(list, f->lists) prepare_list(ev, list);
+  gs_make_loop(ev);
+  GS_EACH(list, f->lists)
+    if (insights_into(f, list->table) & GS_COPIED) gs_reject(ev, "a half-filled list was copied");
+  const gs_stat *statement = f->loop->exit.statement;
+  gs_close_label(ev, &f->loop->exit, (gs_values){0});
+  gs_open_label(ev, &f->loop->exit);
+  f->loop->exit.statement = statement;
+  GS_EACH(outcome, f->outcomes) {
+    if (gs_is_known(outcome->value))
+      gs_assign(ev, outcome->cell, outcome->value);
+    else if (outcome->value.kind != GS_POISON)
+      gs_unpoisoned(ev, outcome->cell->value);
+  }
+}
+
+bool gs_roll_if_filling(gs_eval *ev, gs_loop *loop, const gs_checkpoint *start) {
+  fill f = {.ev = ev, .loop = loop, .start = start};
+  bool has_code = start->mark.region->nodes.count > start->mark.position;
+  if (!has_code || !has_one_way_out(&f) || !survey(&f) || !is_worthwhile(&f)) return true;
+  gs_restore(ev, start);
+  bool is_rolled = gs_protect(ev->context, roll, &f);
+  GS_EACH(list, f.lists) list->table->length = NULL;
+  if (!is_rolled && ev->is_exhausted) gs_rethrow(ev->context);
+  if (!is_rolled) gs_restore(ev, start);
+  return is_rolled;
+}
