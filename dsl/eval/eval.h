@@ -247,6 +247,7 @@ struct gs_loop {
   gs_node *counter_node;
   bool is_probing, gave_up;
   int first_serial;
+  int rows_array;    // 1 + the local array that the loops inside it fill with rows
   int unroll_budget; // what its body would gain from knowing the counter is worth
 };
 
@@ -285,8 +286,9 @@ bool gs_set_element_of_any(gs_eval *ev, gs_value tables, gs_node *key, gs_value 
 
 enum { GS_LONGEST_LOCAL_ARRAY = 1 << 14 };
 
-// Keeps one array for these cells. Those that are nil become numbers of no particular value.
-void gs_reserve_array(gs_eval *ev, gs_cells cells, gs_type type, const char *name);
+// Keeps slots for these cells, in the array `local` if it has their type and else in a new one,
+// which it returns. Cells that are nil become numbers of no particular value.
+int gs_reserve_array(gs_eval *ev, int local, gs_cells cells, gs_type type, const char *name);
 // A GS_PLACE, or nil unless the table is the kernel's own and that field holds a number.
 gs_value gs_place_of(gs_eval *ev, gs_value table, gs_value key);
 // For a choice among such results. These do nothing, and return GS_NONE or false, unless a local

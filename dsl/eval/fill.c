@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 // Fewer elements are better off in registers, unless an enclosing loop multiplies them.
-enum { FEWEST_ELEMENTS = 65, FEWEST_NESTED_ELEMENTS = 17 };
+enum { FEWEST_ELEMENTS = 65, FEWEST_IN_ROW = 9, FEWEST_IN_ALL_ROWS = 129 };
 
 typedef struct filled_list {
   gs_table *table;
@@ -23,6 +23,7 @@ typedef struct fill {
   GS_LIST(gs_undo) outcomes; // what the loop leaves in each older cell that it writes
   GS_LIST(filled_list) lists;
   int added;
+  gs_loop *rows; // the outermost loop that is being unrolled around it
 } fill;
 
 void gs_note_insight(gs_eval *ev, gs_table *table, gs_insight_kind kind) {
@@ -90,15 +91,18 @@ static bool survey(fill *f) {
 }
 
 // A list that is older than an enclosing unrolled loop is left to that loop.
-static bool is_worthwhile(const fill *f) {
-  int fewest = FEWEST_ELEMENTS;
-  for (const gs_loop *outer = f->loop->outer; outer; outer = outer->outer) {
-    if (!outer->is_probing || outer->unroll_budget == 0) continue;
-    fewest = FEWEST_NESTED_ELEMENTS;
+static bool is_worthwhile(fill *f) {
+  if (f->lists.count == 0) return false;
+  int length = f->added / f->lists.count;
+  double total = length;
+  for (gs_loop *outer = f->loop->outer; outer; outer = outer->outer) {
+    if (!outer->is_probing || outer->must_unroll) continue;
     GS_EACH(list, f->lists)
-      if (list->table->metatable.serial < outer->first_serial && !outer->must_unroll) return false;
+      if (list->table->metatable.serial < outer->first_serial) return false;
+    if (outer->turns > 0) total *= (double)outer->turns;
+    f->rows = outer;
   }
-  return f->lists.count > 0 && f->added / f->lists.count >= fewest;
+  return length >= FEWEST_ELEMENTS || (length >= FEWEST_IN_ROW && total >= FEWEST_IN_ALL_ROWS);
 }
 
 static bool has_one_way_out(const fill *f) {
@@ -108,7 +112,8 @@ static bool has_one_way_out(const fill *f) {
   return f->loop->exit.is_reached;
 }
 
-static void prepare_list(gs_eval *ev, const filled_list *list) {
+static void prepare_list(const fill *f, const filled_list *list) {
+  gs_eval *ev = f->ev;
   gs_cells cells = {0};
   if (list->insights & GS_MEASURED) {
     gs_value length = gs_raw_length(ev, gs_table_value(list->table));
@@ -118,13 +123,16 @@ static void prepare_list(gs_eval *ev, const filled_list *list) {
     if (element->cell->value.kind == GS_NIL) gs_prepare_write(ev, list->table, element->key);
     GS_PUSH(ev->context, cells, element->cell);
   }
-  gs_reserve_array(ev, cells, list->type, list->table->name);
+  gs_loop *rows = f->lists.count == 1 ? f->rows : NULL;
+  int local =
+      gs_reserve_array(ev, rows ? rows->rows_array - 1 : -1, cells, list->type, list->table->name);
+  if (rows) rows->rows_array = local + 1;
 }
 
 static void roll(void *data) {
   const fill *f = data;
   gs_eval *ev = f->ev;
-  GS_EACH(list, f->lists) prepare_list(ev, list);
+  GS_EACH(list, f->lists) prepare_list(f, list);
   gs_make_loop(ev);
   GS_EACH(list, f->lists)
     if (insights_into(f, list->table) & GS_COPIED) gs_reject(ev, "a half-filled list was copied");

@@ -9,6 +9,7 @@ enum {
   LONGEST_LIST = 1 << 20,
   LONGEST_WITHOUT_ARRAY = 256,
   MOST_SPARSE_KEYS = 256,
+  DEEPEST_ROWS = 4,
   LEAST_SPARSE_SPAN = 1024
 };
 
@@ -172,13 +173,22 @@ static gs_node *key_or_miss(gs_eval *ev, gs_node *key) {
       ev, gs_ir_select(builder, gs_ir_binary(builder, GS_OP_AND, is_whole, is_near), key, far));
 }
 
+// Unrolling gains nothing for a list, or a list of rows, that is in a local array already.
+static bool is_in_memory(const gs_table *table, int depth) {
+  if (table->fields.count == 0 || depth == 0) return false;
+  gs_value sample = table->fields.items[table->fields.count / 2].cell->value;
+  return sample.kind == GS_STORED ||
+         (sample.kind == GS_TABLE && is_in_memory(sample.table, depth - 1));
+}
+
 gs_value gs_get_element(gs_eval *ev, gs_value tables, gs_value index, bool may_miss) {
   if (!ev->is_live) return gs_nil();
   if (is_sparse(ev, tables)) return gs_resolve(ev, gs_map_leaves(ev, tables, read_sparse, &index));
   gs_node *key = may_miss ? key_or_miss(ev, index.node) : gs_element_key(ev, index);
   if (!ev->is_live) return gs_nil();
   gs_range extent = joint_extent(ev, tables);
-  if (tables.kind == GS_TABLE) gs_note_local_index(ev, key, extent, false);
+  if (tables.kind == GS_TABLE && !is_in_memory(tables.table, DEEPEST_ROWS))
+    gs_note_local_index(ev, key, extent, false);
   if (is_empty(extent)) {
     if (!may_miss)
       gs_check(ev, gs_ir_bool(ev->program, false),

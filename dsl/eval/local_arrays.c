@@ -119,12 +119,13 @@ bool gs_store_place(gs_eval *ev, gs_value places, gs_value value) {
   return true;
 }
 
-void gs_reserve_array(gs_eval *ev, gs_cells cells, gs_type type, const char *name) {
-  int local = new_array(ev, type, name);
+int gs_reserve_array(gs_eval *ev, int local, gs_cells cells, gs_type type, const char *name) {
+  if (local < 0 || ev->program->locals.items[local].type != type) local = new_array(ev, type, name);
   GS_EACH(cell, cells) {
     give_home(ev, *cell, local);
     if ((*cell)->value.kind == GS_NIL) gs_assign(ev, *cell, (*cell)->homes[type]);
   }
+  return local;
 }
 
 gs_value gs_new_buffer(gs_eval *ev, gs_type type, int length, const char *name) {
@@ -136,7 +137,7 @@ gs_value gs_new_buffer(gs_eval *ev, gs_type type, int length, const char *name) 
     GS_PUSH(ev->context, cells, cell);
   }
   if (length > MOST_IN_REGISTERS)
-    gs_reserve_array(ev, cells, type, name);
+    gs_reserve_array(ev, -1, cells, type, name);
   else
     GS_EACH(cell, cells) gs_assign(ev, *cell, gs_from_node(ev, gs_ir_zero(ev->program, type)));
   return gs_table_value(table);

@@ -55,6 +55,7 @@ static bool try_to_unroll(gs_eval *ev, gs_loop *loop) {
   gs_checkpoint start = gs_save(ev);
   int64_t first_step = ev->steps;
   loop->first_serial = start.mark.serial;
+  loop->rows_array = 0;
   loop->is_probing = true;
   loop->gave_up = false;
   loop->counter_node = NULL;
@@ -67,6 +68,14 @@ static bool try_to_unroll(gs_eval *ev, gs_loop *loop) {
   loop->is_probing = false;
   if (loop->gave_up) gs_restore(ev, &start);
   return !loop->gave_up;
+}
+
+static bool unroll_unless_filling(gs_eval *ev, gs_loop *loop) {
+  gs_checkpoint start = gs_save(ev);
+  if (!try_to_unroll(ev, loop)) return false;
+  bool is_costly = loop->unroll_budget > 0 || ev->draws > start.draws;
+  return loop->must_unroll || !is_costly || gs_roll_if_filling(ev, loop, &start) ||
+         try_to_unroll(ev, loop);
 }
 
 // ---- Real loops ----
@@ -153,8 +162,7 @@ static void loop_or_unroll(gs_eval *ev, gs_loop *loop) {
   }
   gs_restore(ev, &start);
   if (!is_loop) loop->unroll_budget = FORCED_NODES;
-  if (try_to_unroll(ev, loop) && (gs_roll_if_filling(ev, loop, &start) || try_to_unroll(ev, loop)))
-    return;
+  if (unroll_unless_filling(ev, loop)) return;
   if (is_loop) {
     gs_make_loop(ev);
   } else if (loop->turns < 0) {
@@ -172,7 +180,8 @@ void gs_run_loop(gs_eval *ev, gs_loop *loop) {
   loop->outer = ev->loops;
   ev->loops = loop;
   if (loop->must_unroll) loop->unroll_budget = FORCED_NODES;
-  if (loop->turns == GS_RUN_TIME_TURNS || !try_to_unroll(ev, loop)) loop_or_unroll(ev, loop);
+  if (loop->turns == GS_RUN_TIME_TURNS || !unroll_unless_filling(ev, loop))
+    loop_or_unroll(ev, loop);
   ev->loops = loop->outer;
 }
 
