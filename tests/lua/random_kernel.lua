@@ -61,6 +61,8 @@ local STATEMENTS = {
   "@m[2][$i % 2 + 1] = $i", "@p[$i % 3 + 1].i = $i", "@p[$i % 3 + 1] = $n", "@g = $g",
   "do local v = @o if v then @I = v + $i end end", "a, b = b, a",
   "do local v = @i if v >= 0 and v < 9 then @I = PRIMES[v + 1] * v end end",
+  "do local l = {} for k = 1, 66 do l[k] = k * $i @I = $i end @I = l[$i % 66 + 1] end",
+  "do local l = { $i } for _ = 1, 65 do l[#l + 1] = l[#l] + $i end @I = l[$i % #l + 1] end",
 }
 local LOOPS = { "for %s = 1, 3 do", "for %s = 1, 18 do", "for %s = $k, $k do",
   "for %s = $k, -2, -2 do", "for %s = 0, $k, $i %% 3 + 1 do", "for _, %s in ipairs(@l) do",
@@ -124,7 +126,8 @@ function Writer:loop(depth, exits)
     or "do local %s = 0 " .. ({ "while %s < 5 and $b do", "repeat", "::%s::" })[form]
   self:line(opening:format(counter, counter) .. (form > 0 and (" %s = %s + 1"):format(counter,
     counter) or "") .. " do")
-  self:block(depth - 1, with(form == 3 and exits or with(exits, "break"), "goto " .. label), counter)
+  if form ~= 3 then exits = with(exits, "break") end
+  self:block(depth - 1, with(exits, "goto " .. label), counter)
   self:line(("end ::%s:: %s"):format(label, closing))
 end
 

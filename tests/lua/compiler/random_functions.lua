@@ -37,6 +37,7 @@ for start = tonumber(first), tonumber(last), PER_KERNEL do
     local agrees, problem = pcall(agree.check, cases)
     if agrees then return end
     local message = problem.message or problem
-    error({ message = message .. "\n" .. random_kernel(tonumber(message:match("seed (%d+)")) or 0) })
+    local seed = tonumber(message:match("seed (%d+)"))
+    error({ message = seed and message .. "\n" .. random_kernel(seed) or message })
   end)
 end
