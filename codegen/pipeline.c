@@ -7,12 +7,16 @@ static const struct {
   const char *name;
   void (*run)(gs_program *program, gs_region *region);
 } passes[] = {
-    PASS(gs_remove_dead_code), PASS(gs_restructure),      PASS(gs_simplify),
-    PASS(gs_remove_dead_code), PASS(gs_restructure),      PASS(gs_place_checks),
-    PASS(gs_simplify),         PASS(gs_apply_ranges),     PASS(gs_simplify),
-    PASS(gs_restructure),      PASS(gs_remove_dead_code), PASS(gs_restructure),
-    PASS(gs_simplify),         PASS(gs_remove_dead_code), PASS(gs_order),
-    PASS(gs_narrow),           PASS(gs_drop_assumptions), PASS(gs_remove_dead_code),
+    PASS(gs_remove_dead_code), PASS(gs_restructure),
+    PASS(gs_simplify),         PASS(gs_remove_dead_code),
+    PASS(gs_restructure),      PASS(gs_place_checks),
+    PASS(gs_simplify),         PASS(gs_apply_ranges),
+    PASS(gs_simplify),         PASS(gs_restructure),
+    PASS(gs_remove_dead_code), PASS(gs_restructure),
+    PASS(gs_simplify),         PASS(gs_restructure),
+    PASS(gs_remove_dead_code), PASS(gs_order),
+    PASS(gs_narrow),           PASS(gs_drop_assumptions),
+    PASS(gs_remove_dead_code),
 };
 
 static void run_passes(gs_program *program, gs_region *region) {
