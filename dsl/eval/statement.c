@@ -75,6 +75,35 @@ static const gs_stat *elseif_of(const gs_stat *statement) {
   return otherwise.count == 1 && otherwise.items[0]->kind == GS_STAT_IF ? otherwise.items[0] : NULL;
 }
 
+static bool is_plain(gs_value leaf) {
+  return !gs_is_table(leaf) && leaf.kind != GS_CLOSURE;
+}
+
+// A closure could have changed it since the test, and the next join would copy a table.
+static void rule_out_nil(gs_eval *ev, const gs_expr *expr) {
+  if (expr->kind != GS_EXPR_VARIABLE) return;
+  gs_cell *cell = gs_variable_cell(ev, expr->as.variable);
+  if (cell->value.kind == GS_CHOICE && !cell->is_captured && gs_all_leaves(cell->value, is_plain))
+    gs_assign(ev, cell, gs_assume_passes(ev, cell->value, gs_is_not_nil));
+}
+
+// Where a condition has this truth, some of the variables in it cannot be nil.
+static void learn_from(gs_eval *ev, const gs_expr *condition, bool truth) {
+  if (!ev->is_live) return;
+  while (condition->kind == GS_EXPR_PARENS) condition = condition->as.inner;
+  if (truth) rule_out_nil(ev, condition);
+  if (condition->kind != GS_EXPR_UNARY && condition->kind != GS_EXPR_BINARY) return;
+  gs_operator kind = condition->as.operation.kind;
+  const gs_expr *left = condition->as.operation.left;
+  const gs_expr *right = condition->as.operation.right;
+  if (kind == GS_OPERATOR_NOT) learn_from(ev, left, !truth);
+  if (kind == (truth ? GS_OPERATOR_NE : GS_OPERATOR_EQ) && right->kind == GS_EXPR_NIL)
+    rule_out_nil(ev, left);
+  if (kind != (truth ? GS_OPERATOR_AND : GS_OPERATOR_OR)) return;
+  learn_from(ev, left, truth);
+  learn_from(ev, right, truth);
+}
+
 static void execute_if(gs_eval *ev, const gs_stat *statement) {
   gs_label done;
   gs_open_label(ev, &done);
@@ -83,9 +112,11 @@ static void execute_if(gs_eval *ev, const gs_stat *statement) {
     gs_at(ev, clause->span);
     if (ev->is_live && !gs_is_constant(condition)) {
       gs_mark fork = gs_begin_fork(ev, condition);
+      learn_from(ev, clause->as.branch.condition, true);
       gs_execute(ev, clause->as.branch.then);
       gs_jump(ev, &done, NOTHING);
       gs_end_fork(ev, fork);
+      learn_from(ev, clause->as.branch.condition, false);
     } else if (condition->integer) {
       gs_execute(ev, clause->as.branch.then);
       break;
@@ -109,7 +140,9 @@ static void conditional_turn(gs_eval *ev, gs_loop *loop) {
   gs_node *condition = gs_evaluate_condition(ev, statement->as.loop.values.items[0]);
   gs_leave_loop_unless(ev, loop,
                        is_while ? condition : gs_ir_unary(&ev->builder, GS_OP_NOT, condition));
-  if (is_while) gs_execute(ev, statement->as.loop.body);
+  if (!is_while) return;
+  if (!gs_is_constant(condition)) learn_from(ev, statement->as.loop.values.items[0], true);
+  gs_execute(ev, statement->as.loop.body);
 }
 
 static void execute_conditional_loop(gs_eval *ev, const gs_stat *statement) {

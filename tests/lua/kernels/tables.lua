@@ -57,6 +57,14 @@ agree.test("local lists", {
   function(a, n) local l = { a, 2, a * a, 4 } l[n] = l[n] + 10 return l[5 - n], l[1], l[4] end,
   function(a, n) local l = filled(40, function(i) return i * a end) l[n * 9] = -1
     return l[n + 8], l[18], #l end,
+  function(a, n)
+    local l = filled(12, function() return 0 end)
+    local p = PRIMES[a]
+    if p then l[n] = p end
+    while p do l[n + 8], p = p, PRIMES[p + 1] end
+    l[n + 1] = 1
+    return l[2], l[9], #l
+  end,
   function(_, n, x) local l = filled(12, function() return 0 end) l[n] = x return l[2] end,
   function(a, n) local l = filled(12, function() return false end) l[n] = a > 0 return l[2] end,
   function(a, n)
