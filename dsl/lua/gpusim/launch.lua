@@ -15,6 +15,7 @@ local session = require "gpusim.session"
 ---@field seed integer
 ---@field stream integer
 ---@field is_fresh boolean whether reducers start anew
+---@field is_repeat? boolean none of the user's code has run since this model's last launch
 ---@field read_param fun(param: gpusim.Param): number
 
 ---@class gpusim.RunOptions
@@ -57,12 +58,14 @@ end
 
 ---@param model gpusim.Model
 ---@param given gpusim.RunOptions already checked
+---@param is_repeat boolean?
 ---@return table<string, table> results
 ---@return integer rows
-return function(model, given)
+return function(model, given, is_repeat)
   local samples = given.samples or model.samples
   local plan, backend = plan_for(model, samples), session.backend()
   local job, has_single_row = make_job(model, samples, given)
+  job.is_repeat = is_repeat
   local before = given.accumulate and latest[model]
   if before then
     if before.plan ~= plan or before.backend ~= backend or before.run.segments ~= job.segments then

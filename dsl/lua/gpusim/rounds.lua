@@ -40,12 +40,15 @@ local function start(model, options, budget)
   local stream = session.take_stream(options.stream)
   local generator = native.new_generator("philox", session.settings.seed or model.seed, stream)
   native.start_row(generator, -1) -- a row that no sample has
-  local launches = 0
+  local launches, was_launched = 0, {}
   local function launch_once(launched, samples, accumulate)
     local own = (launches == 0 or options.stream) and stream + launches & 0xffffffff or nil
-    launches = launches + 1
-    return launch(launched, { samples = samples, params = options.params, stream = own,
-      accumulate = accumulate })
+    local given = {
+      samples = samples, params = options.params, stream = own, accumulate = accumulate,
+    }
+    local is_repeat = was_launched[launched]
+    launches, was_launched[launched] = launches + 1, true
+    return launch(launched, given, is_repeat)
   end
   return function(samples) return round(samples, launch_once, generator) end
 end

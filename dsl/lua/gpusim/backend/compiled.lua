@@ -91,7 +91,8 @@ function compiled.open(name)
   local function variant(plan, job, may_stream)
     local offset_type = job.offsets and job.offsets.type
     local variants, key = states[plan].variants, ("%s %s"):format(offset_type, may_stream)
-    if not (variants[key] and native.dependencies_hold(variants[key].dependencies)) then
+    local known = variants[key]
+    if not (known and (job.is_repeat or native.dependencies_hold(known.dependencies))) then
       variants[key] = compiled.compile(plan, arch, offset_type, may_stream)
     end
     return variants[key]
