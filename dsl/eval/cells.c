@@ -109,7 +109,7 @@ static bool has_element(gs_table *table, uint64_t position) {
 }
 
 static void note_element_write(gs_eval *ev, gs_table *table, uint64_t position, gs_value value) {
-  if (!gs_is_number(value)) gs_note_insight(ev, table, GS_MISSED);
+  if (!gs_is_scalar(value)) gs_note_insight(ev, table, GS_MISSED);
   bool appends =
       (position == 1 || has_element(table, position - 1)) && !has_element(table, position + 1);
   if (!appends && !has_element(table, position)) gs_note_insight(ev, table, GS_SKIPPED);
@@ -128,7 +128,7 @@ gs_value gs_peek_field(gs_eval *ev, gs_value table, gs_value key) {
     return key.kind == GS_NONE ? gs_host_metatable(ev, table) : gs_host_get(ev, table, key);
   const gs_cell *cell = gs_find_field(table.table, key);
   gs_value found = cell ? cell->value : gs_nil();
-  if (key.kind == GS_INTEGER && !gs_is_number(found)) gs_note_insight(ev, table.table, GS_MISSED);
+  if (key.kind == GS_INTEGER && !gs_is_scalar(found)) gs_note_insight(ev, table.table, GS_MISSED);
   return found;
 }
 

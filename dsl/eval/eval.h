@@ -42,6 +42,7 @@ typedef struct gs_label {
   const gs_frame *frame;
   const gs_stat *statement; // the Lua label or loop, if it stands for one
   gs_span span;
+  int serial;
   gs_mark mark; // where run-time control flow begins inside it
   gs_node *block;
   gs_edges edges;
@@ -164,6 +165,8 @@ gs_value gs_from_node(gs_eval *ev, gs_node *node);
 gs_node *gs_to_node(gs_eval *ev, gs_value value, gs_type type);
 // The type that holds all these numbers: I64 if all are integers and `is_float` is false.
 gs_type gs_common_type(gs_eval *ev, gs_values numbers, bool is_float);
+// The type of these numbers, or of these booleans; GS_VOID for anything else.
+gs_type gs_scalar_type(gs_eval *ev, gs_values values);
 // Both raise an error that begins with `what` unless the value is such a number.
 gs_value gs_need_number(gs_eval *ev, gs_value value, const char *what);
 gs_value gs_need_integer(gs_eval *ev, gs_value value, const char *what);
@@ -289,7 +292,7 @@ enum { GS_LONGEST_LOCAL_ARRAY = 1 << 14 };
 // Keeps slots for these cells, in the array `local` if it has their type and else in a new one,
 // which it returns. Cells that are nil become numbers of no particular value.
 int gs_reserve_array(gs_eval *ev, int local, gs_cells cells, gs_type type, const char *name);
-// A GS_PLACE, or nil unless the table is the kernel's own and that field holds a number.
+// A GS_PLACE, or nil unless the table is the kernel's own and that field holds a scalar.
 gs_value gs_place_of(gs_eval *ev, gs_value table, gs_value key);
 // For a choice among such results. These do nothing, and return GS_NONE or false, unless a local
 // array suits them.

@@ -55,10 +55,9 @@ static bool add_list(fill *f, gs_table *table, const gs_map *was_nil) {
     GS_PUSH(f->ev->context, numbers, field->cell->value);
   }
   if (added == 0) return true;
-  GS_EACH(number, numbers)
-    if (!gs_is_number(*number)) return false;
+  list.type = gs_scalar_type(f->ev, numbers);
+  if (list.type == GS_VOID) return false;
   qsort(list.elements.items, (size_t)numbers.count, sizeof(gs_field), by_key);
-  list.type = gs_common_type(f->ev, numbers, false);
   GS_PUSH(f->ev->context, f->lists, list);
   f->added += added;
   bool has_unsure_length = list.insights & GS_MEASURED && list.insights & GS_SKIPPED;
@@ -105,11 +104,43 @@ static bool is_worthwhile(fill *f) {
   return length >= FEWEST_ELEMENTS || (length >= FEWEST_IN_ROW && total >= FEWEST_IN_ALL_ROWS);
 }
 
-static bool has_one_way_out(const fill *f) {
+static bool is_no_object(gs_value value) {
+  return gs_is_known(value) || gs_is_scalar(value);
+}
+
+static bool leaves_lists_behind(const fill *f, const gs_label *label, const gs_edge *edge) {
+  GS_EACH(list, f->lists)
+    if (list->table->metatable.serial < label->serial) return false;
+  GS_EACH(value, edge->values)
+    if (!gs_all_leaves(*value, is_no_object)) return false;
+  return true;
+}
+
+// A way out before the last turn must not take the half-filled lists along.
+static bool ends_filled(const fill *f) {
   for (const gs_label *label = f->ev->labels; label; label = label->outer)
-    if (label->edges.count > 0 && GS_LAST(label->edges).serial >= f->start->mark.serial)
-      return false;
+    GS_EACH(edge, label->edges)
+      if (edge->serial >= f->start->mark.serial && !leaves_lists_behind(f, label, edge))
+        return false;
   return f->loop->exit.is_reached;
+}
+
+// They could still get out through an upvalue.
+static void poison_on_early_exits(const fill *f, const filled_list *list) {
+  gs_eval *ev = f->ev;
+  gs_value poison = gs_poison_value(
+      ev, "the loop at %s may have left this list half filled; fill it to its full length first",
+      gs_where(ev, f->loop->span));
+  gs_value *shared = gs_copy(ev->context, &poison, sizeof poison);
+  for (const gs_label *label = ev->labels; label; label = label->outer)
+    GS_EACH(edge, label->edges) {
+      if (edge->serial < f->start->mark.serial) continue;
+      GS_EACH(element, list->elements) {
+        if (!gs_map_get(&edge->changes, (uintptr_t)element->cell))
+          GS_PUSH(ev->context, edge->changed, element->cell);
+        gs_map_put(ev->context, &edge->changes, (uintptr_t)element->cell, shared);
+      }
+    }
 }
 
 static void prepare_list(const fill *f, const filled_list *list) {
@@ -140,6 +171,7 @@ static void roll(void *data) {
   gs_close_label(ev, &f->loop->exit, (gs_values){0});
   gs_open_label(ev, &f->loop->exit);
   f->loop->exit.statement = statement;
+  GS_EACH(list, f->lists) poison_on_early_exits(f, list);
   GS_EACH(outcome, f->outcomes) {
     if (gs_is_known(outcome->value))
       gs_assign(ev, outcome->cell, outcome->value);
@@ -151,7 +183,7 @@ static void roll(void *data) {
 bool gs_roll_if_filling(gs_eval *ev, gs_loop *loop, const gs_checkpoint *start) {
   fill f = {.ev = ev, .loop = loop, .start = start};
   bool has_code = start->mark.region->nodes.count > start->mark.position;
-  if (!has_code || !has_one_way_out(&f) || !survey(&f) || !is_worthwhile(&f)) return true;
+  if (!has_code || !survey(&f) || !is_worthwhile(&f) || !ends_filled(&f)) return true;
   gs_restore(ev, start);
   bool is_rolled = gs_protect(ev->context, roll, &f);
   GS_EACH(list, f.lists) list->table->length = NULL;

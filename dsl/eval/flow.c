@@ -26,7 +26,10 @@ void gs_mark_labels(gs_eval *ev) {
 }
 
 void gs_open_label(gs_eval *ev, gs_label *label) {
-  *label = (gs_label){.outer = ev->labels, .frame = ev->frame, .mark.region = ev->builder.region};
+  *label = (gs_label){.outer = ev->labels,
+                      .frame = ev->frame,
+                      .serial = ev->serial,
+                      .mark.region = ev->builder.region};
   ev->labels = label;
 }
 

@@ -263,7 +263,7 @@ static bool has_fixed_length(gs_value table) {
 }
 
 static bool store_to_array(gs_eval *ev, access a) {
-  if (!gs_all_leaves(a.object, has_fixed_length) || !gs_is_number(a.value)) return false;
+  if (!gs_all_leaves(a.object, has_fixed_length) || !gs_is_scalar(a.value)) return false;
   if (gs_is_known(a.key))
     return gs_store_place(ev, gs_map_leaves(ev, a.object, place_in, &a.key), a.value);
   return a.key.kind == GS_DYNAMIC && gs_metamethod(ev, a.object, "__newindex").kind == GS_NIL &&

@@ -244,7 +244,7 @@ void gs_set_element(gs_eval *ev, gs_table *table, gs_node *key, gs_value value) 
   if (span_of(extent) >= LONGEST_WITHOUT_ARRAY)
     gs_reject(ev,
               "a list of more than %d elements that is written at run time must hold numbers "
-              "only; keep one list for each field, and 0 and 1 for booleans",
+              "only, or booleans only; keep one list for each field",
               LONGEST_WITHOUT_ARRAY);
   write_by_branches(ev, table, extent, key, value);
 }

@@ -1,5 +1,5 @@
-// When a run-time index picks among many of the kernel's own numbers, they move to a local array:
-// the elements of a list, of a list of rows, or one field of a list of records.
+// When a run-time index picks among many of the kernel's own numbers or booleans, they move to a
+// local array: the elements of a list, of a list of rows, or one field of a list of records.
 //
 // A slot belongs to one cell for good, so moving a cell never overwrites another.
 #include "dsl/eval/eval.h"
@@ -8,7 +8,7 @@ enum { MOST_IN_REGISTERS = 8 };
 
 gs_value gs_place_of(gs_eval *ev, gs_value table, gs_value key) {
   gs_cell *cell = table.kind == GS_TABLE ? gs_find_field(table.table, key) : NULL;
-  if (!cell || !gs_is_number(cell->value)) return gs_nil();
+  if (!cell || !gs_is_scalar(cell->value)) return gs_nil();
   gs_place *place = GS_NEW(ev->context, gs_place);
   *place = (gs_place){table.table, key, cell};
   return (gs_value){GS_PLACE, .place = place};
@@ -40,7 +40,8 @@ static void give_home(gs_eval *ev, gs_cell *cell, int local) {
     gs_reject(ev, "a list that each sample has for itself can hold at most %d numbers",
               GS_LONGEST_LOCAL_ARRAY);
   if (!cell->homes) cell->homes = GS_NEW_ARRAY(ev->context, gs_value, GS_TYPE_COUNT);
-  cell->homes[array->type] = (gs_value){GS_STORED, .stored = {local, array->length++}};
+  cell->homes[array->type] = (gs_value){
+      GS_STORED, .stored = {local, (int16_t)array->length++, (int16_t)(array->type == GS_BOOL)}};
   GS_PUSH(ev->context, ev->residents.items[local], cell);
 }
 
@@ -92,14 +93,14 @@ static gs_node *position_of(gs_eval *ev, gs_value places) {
 
 static gs_type type_for(gs_eval *ev, gs_values places, gs_values numbers) {
   GS_EACH(at, places) GS_PUSH(ev->context, numbers, at->place->cell->value);
-  return gs_common_type(ev, numbers, false);
+  return gs_scalar_type(ev, numbers);
 }
 
 gs_value gs_load_place(gs_eval *ev, gs_value places) {
   if (!gs_all_leaves(places, is_place) || gs_all_leaves(places, holds_constant)) return gs_none();
   gs_values all = gs_leaves(ev, places);
-  if (all.count <= MOST_IN_REGISTERS) return gs_none();
   gs_type type = type_for(ev, all, (gs_values){0});
+  if (all.count <= MOST_IN_REGISTERS || type == GS_VOID) return gs_none();
   int local = move_to_array(ev, all, type);
   gs_node *load = gs_ir_emit(&ev->builder, GS_OP_LOCAL_LOAD, type, position_of(ev, places), NULL);
   load->slot = local;
@@ -107,11 +108,11 @@ gs_value gs_load_place(gs_eval *ev, gs_value places) {
 }
 
 bool gs_store_place(gs_eval *ev, gs_value places, gs_value value) {
-  if (!gs_is_number(value) || !gs_all_leaves(places, is_place)) return false;
+  if (!gs_all_leaves(places, is_place)) return false;
   gs_values all = gs_leaves(ev, places);
-  if (all.count <= MOST_IN_REGISTERS) return false;
-  GS_EACH(at, all) gs_prepare_write(ev, at->place->table, at->place->key);
   gs_type type = type_for(ev, all, gs_one(ev, value));
+  if (all.count <= MOST_IN_REGISTERS || type == GS_VOID) return false;
+  GS_EACH(at, all) gs_prepare_write(ev, at->place->table, at->place->key);
   int local = move_to_array(ev, all, type);
   gs_node *position = position_of(ev, places);
   gs_ir_emit(&ev->builder, GS_OP_LOCAL_STORE, GS_VOID, position, gs_to_node(ev, value, type))

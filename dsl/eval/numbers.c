@@ -44,6 +44,16 @@ gs_type gs_common_type(gs_eval *ev, gs_values numbers, bool is_float) {
   return is_float && widest == GS_I64 ? ev->program->real : widest;
 }
 
+gs_type gs_scalar_type(gs_eval *ev, gs_values values) {
+  int booleans = 0;
+  GS_EACH(value, values) {
+    if (!gs_is_scalar(*value)) return GS_VOID;
+    booleans += gs_is_boolean(*value);
+  }
+  if (booleans == 0) return gs_common_type(ev, values, false);
+  return booleans == values.count ? GS_BOOL : GS_VOID;
+}
+
 static bool may_be_number(gs_value value) {
   return gs_is_number(value) || value.kind == GS_STRING;
 }

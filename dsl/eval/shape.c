@@ -111,9 +111,9 @@ static gs_shape *table_shape(gs_join *join, gs_shape *shape, int depth) {
 }
 
 // An element that any edge has in a local array goes there on all of them.
-static gs_shape *number_shape(gs_join *join, gs_shape *shape, gs_values leaves, int depth) {
+static gs_shape *scalar_shape(gs_join *join, gs_shape *shape, gs_values leaves, int depth) {
   shape->kind = GS_SHAPE_SCALAR;
-  shape->type = gs_common_type(join->ev, leaves, false);
+  shape->type = gs_scalar_type(join->ev, leaves);
   GS_EACH(leaf, leaves) {
     if (depth > 0 || leaf->kind != GS_STORED ||
         join->ev->program->locals.items[leaf->stored.local].type != shape->type)
@@ -201,12 +201,8 @@ static gs_shape *varying_shape(gs_join *join, gs_shape *shape, int depth) {
                     "value on every path");
   gs_values classes = find_classes(join, shape, leaves);
   if (classes.count > 1) return choice_shape(join, shape, classes, depth);
-  if (has_number) return number_shape(join, shape, leaves, depth);
-  if (shape->has_own_table) return table_shape(join, shape, depth);
-  if (!gs_is_boolean(gs_nth(leaves, 0))) return same(shape, gs_nth(leaves, 0));
-  shape->kind = GS_SHAPE_SCALAR;
-  shape->type = GS_BOOL;
-  return shape;
+  if (gs_is_scalar(gs_nth(leaves, 0))) return scalar_shape(join, shape, leaves, depth);
+  return shape->has_own_table ? table_shape(join, shape, depth) : same(shape, gs_nth(leaves, 0));
 }
 
 // At depth 0 the sources are a cell's own contents; deeper ones are being copied.

@@ -24,7 +24,7 @@ typedef enum gs_kind {
   GS_MESSAGE, // text with run-time numbers in it, good only for `error` and `assert`
   GS_PLACE,   // a table's field, among those that a run-time index picks from
   // Only in cells.
-  GS_STORED, // a number that has moved to a local array
+  GS_STORED, // a number or boolean that has moved to a local array
   GS_POISON, // cannot be compiled, which matters only if it is read
 } gs_kind;
 
@@ -42,7 +42,8 @@ typedef struct gs_value {
     const struct gs_poison *poison;
     const struct gs_place *place;
     struct {
-      int32_t local, position;
+      int32_t local;
+      int16_t position, is_boolean;
     } stored;
   };
 } gs_value;
@@ -158,9 +159,6 @@ static inline bool gs_is_not_nil(gs_value value) {
 static inline bool gs_may_be_true(gs_value value) {
   return value.kind != GS_NIL && !(value.kind == GS_BOOLEAN && !value.integer);
 }
-static inline bool gs_may_be_false(gs_value value) {
-  return !gs_may_be_true(value) || (value.kind == GS_DYNAMIC && value.node->type == GS_BOOL);
-}
 static inline bool gs_is_table(gs_value value) {
   return value.kind == GS_TABLE || value.kind == GS_HOST_TABLE;
 }
@@ -175,12 +173,21 @@ static inline bool gs_is_known_number(gs_value value) {
 }
 
 static inline bool gs_is_boolean(gs_value value) {
-  return value.kind == GS_BOOLEAN || (value.kind == GS_DYNAMIC && value.node->type == GS_BOOL);
+  return value.kind == GS_BOOLEAN || (value.kind == GS_DYNAMIC && value.node->type == GS_BOOL) ||
+         (value.kind == GS_STORED && value.stored.is_boolean);
+}
+
+static inline bool gs_may_be_false(gs_value value) {
+  return !gs_may_be_true(value) || (gs_is_boolean(value) && value.kind != GS_BOOLEAN);
+}
+
+static inline bool gs_is_scalar(gs_value value) {
+  return gs_is_known_number(value) || value.kind == GS_BOOLEAN || value.kind == GS_DYNAMIC ||
+         value.kind == GS_STORED;
 }
 
 static inline bool gs_is_number(gs_value value) {
-  return gs_is_known_number(value) || value.kind == GS_STORED ||
-         (value.kind == GS_DYNAMIC && !gs_is_boolean(value));
+  return gs_is_scalar(value) && !gs_is_boolean(value);
 }
 
 static inline bool gs_is_whole(gs_value value) {

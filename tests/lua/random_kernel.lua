@@ -62,6 +62,7 @@ local STATEMENTS = {
   "do local v = @o if v then @I = v + $i end end", "a, b = b, a",
   "do local v = @i if v >= 0 and v < 9 then @I = PRIMES[v + 1] * v end end",
   "do local l = {} for k = 1, 66 do l[k] = k * $i @I = $i end @I = -l[$i % 66 + 1] end",
+  "do local l = {} for k = 1, 66 do l[k] = k < $i end l[$k % 9 + 1] = $b @b = not l[2] end",
   "do local l = { $i } for _ = 1, 65 do l[#l + 1] = l[#l] + $i end @I = -l[$i % #l + 1] end",
 }
 local LOOPS = { "for %s = 1, 3 do", "for %s = 1, 18 do", "for %s = $k, $k do",

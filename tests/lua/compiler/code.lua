@@ -56,6 +56,12 @@ shaped("a loop fills a long list", { [LOOP] = 1, [DRAW] = 1, ["path_list%d%[4000
     for _ = 1, 4000 do table.insert(path, rng:uniform()) end
     return path[i % 4000 + 1]
   end)
+shaped("so does one that may return", { [LOOP] = 1, [DRAW] = 1, ["bool hits_list"] = 1 },
+  function(i, rng)
+    local hits = {}
+    for k = 1, 300 do hits[k] = rng:uniform() < 0.01 if hits[k] and k > i then return 0 end end
+    return hits[i % 300 + 1] and 1 or 2
+  end)
 shaped("a lattice is one array", { ["_list%d%[400%]"] = 1, [CHECK] = 0, ["goto"] = 0 },
   function(i, rng)
     local spins = {}

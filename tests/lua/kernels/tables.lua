@@ -127,6 +127,22 @@ agree.test("long lists that a loop fills", {
   end,
   function(a, n) return filled(17, function(i) return filled(18, function(j) return i * j * a end)
     end)[n * 4][n] end,
+  function(a, n)
+    local l = {}
+    for i = 1, 70 do l[i] = i * a if l[i] > 100 * n then return -i end end
+    return l[n]
+  end,
+  function(a, n)
+    local seen, at, steps = filled(20, function() return filled(20, function() return false end)
+      end), 1, 0
+    local odd = filled(300, function(i) return (i * a) % 2 == 1 end)
+    while not seen[at // 20 + 1][at % 20 + 1] do
+      seen[at // 20 + 1][at % 20 + 1], odd[steps % 300 + 1] = true, not odd[at % 300 + 1]
+      if at == 9 then odd[2] = false end
+      at, steps = (at * at + n) % 400, steps + 1
+    end
+    return steps, odd[2], odd[n] and 1, seen[1][n]
+  end,
   -- These notice what is still missing, and so must unroll.
   function(a, n) local l = {} for i = 1, 66 do l[i] = (l[i + 1] or a) + i end return l[n] end,
   function(a, n) local l = {} for i = 1, 66 do l[i] = i > n and a or nil end return l[3] end,
