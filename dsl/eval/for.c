@@ -90,10 +90,11 @@ static gs_value count_in_integers(gs_eval *ev, numeric_for *f, gs_value start) {
   double limit = as_double(f->limit);
   double last = fmin(floor((limit - start.number) / step), 0x1p62);
   if (last < MOST_REHEARSED_TURNS) {
+    int turns = 0;
     double next = start.number + step;
-    for (last = 0; last <= MOST_REHEARSED_TURNS && (step > 0 ? next <= limit : next >= limit);
-         last++)
+    for (; turns <= MOST_REHEARSED_TURNS && (step > 0 ? next <= limit : next >= limit); turns++)
       next += step;
+    last = turns;
   }
   f->origin = start;
   f->spacing = f->step;
