@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { VALUES_A_LINE = 8 };
+enum { VALUES_A_LINE = 8, MOST_INLINED_DRAWS = 256, DRAWS_IN_A_QUANTILE = 3 };
 
 typedef struct emitter {
   gs_program *program;
@@ -16,6 +16,7 @@ typedef struct emitter {
   gs_map pasted;
   bool uses_op[GS_OP_COUNT];
   bool *uses_table;
+  int draws;
 } emitter;
 
 // Copies a template, and in place of its #include lines those templates not yet copied.
@@ -44,6 +45,8 @@ static void banner(emitter *e, const char *title) {
 static void note_uses(gs_node *node, void *data) {
   emitter *e = data;
   e->uses_op[node->op] = true;
+  e->draws += node->op == GS_OP_UNIFORM || node->op == GS_OP_RANDOM_INTEGER;
+  if (node->op == GS_OP_NORMAL_QUANTILE) e->draws += DRAWS_IN_A_QUANTILE;
   if (node->op == GS_OP_LOOKUP) e->uses_table[node->slot] = true;
 }
 
@@ -73,6 +76,7 @@ static void emit_settings(emitter *e) {
     gs_text_format(out, "#define GS_LEAST_BLOCKS %d\n", schedule->least_blocks);
   gs_text_format(out, "#define GS_FAST_MATH %d\n", program->fast_math);
   gs_text_format(out, "#define GS_RNG gs_%s\n", program->generator);
+  if (e->draws > MOST_INLINED_DRAWS) gs_text_add(out, "#define GS_HAS_MANY_DRAWS\n");
   gs_text_format(out, "#define GS_HAS_STEP %d\n", schedule->walk >= 0);
   gs_text_format(out, "#define GS_LANES %d\n", program->lanes);
   gs_text_format(out, "#define GS_STREAM_ROWS %d\n", schedule->stream_rows);

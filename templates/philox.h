@@ -27,7 +27,7 @@ GS_FN gs_key gs_make_key(u64 seed, u32 stream) {
   return key;
 }
 
-GS_FN gs_words gs_philox_block(const gs_key *key, u64 row, u32 block) {
+GS_DRAW_FN gs_words gs_philox_block(const gs_key *key, u64 row, u32 block) {
   gs_words words = {block, key->stream, (u32)row, (u32)(row >> 32)};
   GS_UNROLL
   for (int round = 0; round < GS_PHILOX_ROUNDS; round++) {

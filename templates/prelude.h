@@ -29,6 +29,15 @@ typedef unsigned long long u64;
 #define GS_READ_ONLY(pointer) (*(pointer))
 #endif
 
+// Hundreds of inlined draws would take a compiler minutes.
+#if !defined(GS_HAS_MANY_DRAWS)
+#define GS_DRAW_FN GS_FN
+#elif defined(__CUDACC__)
+#define GS_DRAW_FN __device__ __noinline__
+#else
+#define GS_DRAW_FN static __attribute__((noinline))
+#endif
+
 #define GS_ALIGNED(bytes) ((char *)__builtin_assume_aligned(bytes, 256))
 #define GS_I64_MAX 0x7fffffffffffffffLL
 #define GS_I64_MIN (-GS_I64_MAX - 1)

@@ -6,10 +6,10 @@
 
 #ifdef __CUDACC__
 
-GS_FN double gs_normal_quantile(double p) {
+GS_DRAW_FN double gs_normal_quantile(double p) {
   return normcdfinv(p);
 }
-GS_FN float gs_normal_quantilef(float p) {
+GS_DRAW_FN float gs_normal_quantilef(float p) {
   return normcdfinvf(p);
 }
 

@@ -101,3 +101,14 @@ t.test("50 values of a param share one kernel", function()
   for k = 1, 50 do t.equal(gs.run(model, { params = { scale = k } }).integral.value, k) end
   t.equal(session.loads.cached + session.loads.compiled, loads + 1)
 end)
+
+t.test("hundreds of draws are calls, and give the same numbers", function()
+  local keys = { samples = 20, integrand = function(_, ctx)
+    local s = 0
+    for k in gs.unroll(1, 70) do s = s + k * ctx.rng:normal() end
+    return s
+  end }
+  assert(t.compile(gs.model(keys)).source:find("#define GS_HAS_MANY_DRAWS", 1, true))
+  local expected = t.with({ backend = "lua" }, function() return t.run(keys) end)
+  t.close(t.run(keys).integral.value, expected.integral.value, 1e-11)
+end)
