@@ -181,7 +181,7 @@ static void add_number(gs_text *text, gs_type type, gs_word word) {
 }
 
 const char *gs_failure_text(gs_context *context, const gs_program *program, gs_failure failure,
-                            uint32_t stream) {
+                            int64_t stream) {
   const gs_site *site = &program->sites.items[failure.site];
   bool has_sample = failure.has_sample;
   gs_text text = {.context = context};
@@ -196,8 +196,8 @@ const char *gs_failure_text(gs_context *context, const gs_program *program, gs_f
   }
   if (!has_sample)
     gs_text_add(&text, " (in a reducer's combine)");
-  else if (stream > 0)
-    gs_text_format(&text, " (sample %" PRIu64 ", stream %u)", failure.row + 1, stream);
+  else if (stream >= 0)
+    gs_text_format(&text, " (sample %" PRIu64 ", stream %" PRId64 ")", failure.row + 1, stream);
   else
     gs_text_format(&text, " (sample %" PRIu64 ")", failure.row + 1);
   gs_text_format(&text, "%s%s", gs_span_excerpt(context, site->span), site->calls);

@@ -35,7 +35,8 @@ bool gs_launcher_run(gs_launcher *launcher, gs_launch *arguments, size_t size, g
                      double *seconds, gs_status *status);
 
 // "file:line:column: what went wrong (sample i)", the source line and the chain of calls.
+// A negative stream is not named.
 const char *gs_failure_text(gs_context *context, const gs_program *program, gs_failure failure,
-                            uint32_t stream);
+                            int64_t stream);
 
 #endif

@@ -142,7 +142,7 @@ typedef struct failure_report {
   gs_context context;
   const gs_program *program;
   gs_failure failure;
-  uint32_t stream;
+  int64_t stream;
 } failure_report;
 
 static void push_failure(void *data) {
@@ -168,12 +168,14 @@ static int launch(lua_State *L) {
 
   gs_status status;
   double seconds = 0;
-  failure_report report = {L, .program = program, .stream = arguments->key.stream};
+  failure_report report = {L, .program = program,
+                           .stream = gs_integer_field(L, JOB, "named_stream")};
   if (!gs_device_start_timer(k->launcher.device, &status)) gs_native_fail(L, status.message);
   clear_outputs(L, k, arguments, is_fresh);
   if (!gs_launcher_run(&k->launcher, arguments, size, &report.failure, &seconds, &status))
     gs_native_fail(L, status.message);
   if (report.failure.has_happened) {
+    report.failure.row += gs_integer_field(L, JOB, "rows_before");
     if (!gs_protect(&report.context, push_failure, &report)) lua_pushliteral(L, "out of memory");
     gs_context_free(&report.context);
     return lua_error(L);

@@ -55,7 +55,10 @@ local function run_model(model, settings)
   end
   session.replay = { sample = settings.sample, stream = settings.stream }
   local has_finished, stop = xpcall(gs.run, native.locate, model, given)
-  if has_finished then error({ usage = "no launch of this model has the stream to replay" }) end
+  if has_finished then
+    error({ usage = ("no launch of this model has the %s to replay"):format(
+      settings.stream and "stream" or "sample") })
+  end
   return type(stop) == "table" and stop.replayed or error(stop, 0), 1
 end
 

@@ -14,6 +14,8 @@ local session = require "gpusim.session"
 ---@field segments? integer
 ---@field seed integer
 ---@field stream integer
+---@field names_stream? boolean whether a failure's message needs the stream to name this launch
+---@field rows_before integer that a sampler's earlier launches have numbered
 ---@field is_fresh boolean whether reducers start anew
 ---@field is_repeat? boolean none of the user's code has run since this model's last launch
 ---@field read_param fun(param: gpusim.Param): number
@@ -26,38 +28,58 @@ local session = require "gpusim.session"
 ---@field rtol? number go on until `integral` has this relative error; `samples` is then the cap
 ---@field atol? number the same for the absolute error
 
+---@class gpusim.LaunchOptions: gpusim.RunOptions
+---@field rows_before? integer given if the launch is one part of a sampler's run
+
 ---What each model's last launch left, for `accumulate`.
 ---@type table<gpusim.Model, {run: gpusim.Run, plan: gpusim.Plan, backend: gpusim.Backend}>
 local latest = setmetatable({}, { __mode = "k" })
 
 ---@param model gpusim.Model
 ---@param samples any
----@param given gpusim.RunOptions
+---@param given gpusim.LaunchOptions
 ---@return gpusim.Job
 ---@return boolean has_single_row
 local function make_job(model, samples, given)
   local offsets, rows, has_single_row = nil, samples, false
   if segments.is_segments(samples) then offsets, rows, has_single_row = segments.read(samples) end
+  local stream = session.take_stream(given.stream)
   return {
     first = 0, count = rows, total_rows = rows, offsets = offsets, segments = offsets
       and #offsets - 1,
-    seed = session.settings.seed or model.seed, stream = session.take_stream(given.stream),
+    seed = session.settings.seed or model.seed, stream = stream,
+    names_stream = stream > 0 or model.is_warm_up, rows_before = given.rows_before or 0,
     is_fresh = true,
     read_param = function(param) return options.value_of(param, given.params or {}) end,
   }, has_single_row
 end
 
+---Without a stream, that is the first launch whose results count and that has the sample.
+---@param model gpusim.Model
+---@param job gpusim.Job
+---@param given gpusim.LaunchOptions
+---@return boolean
+local function is_replayed(model, job, given)
+  local replay = session.replay
+  if not replay then return false end
+  if replay.stream then return replay.stream == job.stream end
+  return not model.is_warm_up
+    and (not given.rows_before or replay.sample <= job.rows_before + job.total_rows)
+end
+
 ---@param job gpusim.Job
 ---@param index integer
 local function keep_only(job, index)
-  if job.offsets and index > job.total_rows then
-    error({ usage = ("--sample %d is past the model's %d rows"):format(index, job.total_rows) })
+  local row = index - 1 - job.rows_before
+  if row < 0 or job.offsets and row >= job.total_rows then
+    error({ usage = ("--sample %d is not among the launch's %d rows, which start at %d"):format(
+      index, job.total_rows, job.rows_before + 1) })
   end
-  job.first, job.count, job.is_fresh = index - 1, 1, true
+  job.first, job.count, job.is_fresh = row, 1, true
 end
 
 ---@param model gpusim.Model
----@param given gpusim.RunOptions already checked
+---@param given gpusim.LaunchOptions already checked
 ---@param is_repeat boolean?
 ---@return table<string, table> results
 ---@return integer rows
@@ -73,9 +95,8 @@ return function(model, given, is_repeat)
     end
     job.is_fresh = false
   end
-  local replay = session.replay
-  local is_replay = replay and (replay.stream or job.stream) == job.stream
-  if is_replay then keep_only(job, replay.sample) end
+  local is_replay = is_replayed(model, job, given)
+  if is_replay then keep_only(job, session.replay.sample) end
 
   latest[model] = nil -- a failed launch leaves nothing to add to
   session.seconds.kernel = session.seconds.kernel + backend.launch(plan, job)
@@ -90,6 +111,10 @@ return function(model, given, is_repeat)
   local results = {}
   for _, output in ipairs(plan.outputs) do results[output.name] = output.result(run) end
   latest[model] = { run = run, plan = plan, backend = backend }
+  if is_replay and model.is_warm_up then
+    session.note("note: this sample belongs to the sampler's warm-up, which has no results")
+    results = {}
+  end
   if is_replay then error({ message = "the sample was replayed", replayed = results }) end
   return results, job.count
 end

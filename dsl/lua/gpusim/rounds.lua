@@ -41,10 +41,11 @@ local function start(model, options, budget)
   local generator = native.new_generator("philox", session.settings.seed or model.seed, stream)
   native.start_row(generator, -1) -- a row that no sample has
   local launches, was_launched = 0, {}
-  local function launch_once(launched, samples, accumulate)
+  local function launch_once(launched, samples, accumulate, rows_before)
     local own = (launches == 0 or options.stream) and stream + launches & 0xffffffff or nil
     local given = {
       samples = samples, params = options.params, stream = own, accumulate = accumulate,
+      rows_before = rows_before,
     }
     local is_repeat = was_launched[launched]
     launches, was_launched[launched] = launches + 1, true

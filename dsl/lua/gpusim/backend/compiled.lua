@@ -133,6 +133,7 @@ function compiled.open(name)
     return native.launch(compilation.loaded, {
       first = job.first, count = job.count, total_rows = job.total_rows, offsets = job.offsets,
       seed = job.seed, stream = job.stream, is_fresh = job.is_fresh,
+      rows_before = job.rows_before, named_stream = job.names_stream and job.stream or -1,
       outputs = outputs, params = params, arrays = compilation.arrays,
     })
   end

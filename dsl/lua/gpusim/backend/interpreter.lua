@@ -94,9 +94,10 @@ function backend.launch(plan, job)
   running.interpreter, running.read_param = nil, outer_reader
   if has_finished then return native.clock() - start end
   if type(problem) ~= "string" then error(problem) end
-  local stream = job.stream > 0 and ", stream " .. job.stream or ""
+  local stream = job.names_stream and ", stream " .. job.stream or ""
   local first_line, rest = problem:match("^([^\n]*)(.*)$")
-  error(("%s (sample %d%s)%s"):format(first_line, positions.row + 1, stream, rest), 0)
+  local index = job.rows_before + positions.row + 1
+  error(("%s (sample %d%s)%s"):format(first_line, index, stream, rest), 0)
 end
 
 ---The count, and then each record's sample and fields, as the kernels lay them out.

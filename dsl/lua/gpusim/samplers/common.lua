@@ -8,7 +8,8 @@ local segments = require "gpusim.segments"
 
 local samplers = {}
 
----@alias gpusim.Launch fun(model: gpusim.Model, samples: any, accumulate?: boolean): table, integer
+---`before` is the number of rows that the run has had so far.
+---@alias gpusim.Launch fun(model: any, samples: any, adds?: boolean, before?: integer): table, any
 
 ---Runs so many more samples, and returns the results of all rounds so far. The generator is for the
 ---sampler's own random choices.
@@ -68,7 +69,8 @@ local function count_draws(model)
   })
   local rows = math.min(PROBES, model.samples --[[@as integer]])
   require("gpusim.backend.interpreter").launch(plan_for(probe, rows), {
-    first = 0, count = rows, total_rows = rows, seed = 0, stream = 0, is_fresh = true,
+    first = 0, count = rows, total_rows = rows, rows_before = 0, seed = 0, stream = 0,
+    is_fresh = true,
     read_param = function(param) return param.default end,
   })
   return fewest, most

@@ -125,7 +125,7 @@ function Sobol:start(model)
     kernel.first_point.default, kernel.first_row.default = points, rows
     points, rows = points + (samples + BATCHES - 1) // BATCHES, rows + samples
     if points > WORD + 1 then check.fail("gs.sobol has at most 2^37 samples, not %d", rows) end
-    return launch(kernel.model, samples, rows > samples)
+    return launch(kernel.model, samples, rows > samples, rows - samples)
   end
 end
 

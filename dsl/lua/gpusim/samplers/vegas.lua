@@ -60,7 +60,7 @@ function Vegas:kernels_for(model)
     made.training, made.salt, made.budget = kernels.training(model, map)
     made.production, made.strata = kernels.production(model, map, FINE.most_bits)
     -- The same kernel, with cells of its own.
-    made.pilot = models.derive(made.production, { integral = estimates.tally() })
+    made.pilot = models.derive(made.production, { integral = estimates.tally(), is_warm_up = true })
     self.kernels[model] = made
   end
   return self.kernels[model]
@@ -187,7 +187,7 @@ function Vegas:start(model, budget)
       local own = samples // count + (i <= samples % count and 1 or 0)
       if i == 1 or i == samples % count + 1 then allotted = allot(cells, own, shares, mask) end
       made.strata.first_row.default = rows
-      results, rows = launch(made.production, allotted, rows > 0), rows + own
+      results, rows = launch(made.production, allotted, rows > 0, rows), rows + own
       table.insert(iterations, { rows = rows, value = integral_of(results).value })
     end
     results.integral.evaluations = evaluations + rows

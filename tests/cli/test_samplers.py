@@ -1,0 +1,86 @@
+"""Samplers through the command: replays, tolerances and saved maps."""
+
+import re
+import subprocess
+import unittest
+
+from test_commands import BUILD, CommandTest
+
+# The integral is offset + 1/4.
+MODEL = """
+local gs = require "gpusim"
+local offset, scale = gs.param("offset", 0), gs.param("scale", 1)
+local bad, limit = gs.param("bad", 0), gs.param("limit", 1)
+local samplers = { vegas = gs.vegas { bins = 16, training = 512, warmup = 3 }, sobol = gs.sobol() }
+return gs.model {
+  samples = 4096,
+  sampler = samplers[gs.const("sampler", "plain")],
+  source = gs.box { dim = 2 },
+  integrand = function(x, ctx)
+    assert(ctx.index ~= bad() and x[1] < limit(), "refused")
+    ctx.out.seen:add { index = ctx.index, x = x[1] }
+    ctx.out.halves:add(x[1], scale())
+    return scale() * (offset() + x[1] * x[2])
+  end,
+  reduce = {
+    seen = gs.collect {
+      fields = { { "index", "i64" }, { "x", "f64" } }, capacity = 4096, overflow = "drop",
+    },
+    halves = gs.histogram { bins = 2, lo = 0, hi = 1 },
+  },
+}
+"""
+
+
+class SamplerTest(CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.model.write_text(MODEL)
+
+    def samplers(self):
+        """The words that choose each sampler. Sobol's vectors come with the CUDA Toolkit."""
+        sobol = ("-D", "sampler=sobol")
+        tried = subprocess.run(
+            [BUILD / "gpusim-run", self.model, "--backend", "lua", "-n", "1", *sobol],
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        others = [("-D", "sampler=plain"), ("-D", "sampler=vegas")]
+        return others if "CUDA Toolkit" in tried.stderr else [*others, sobol]
+
+
+class ReplayTest(SamplerTest):
+    def test_a_replay_finds_the_sample_by_its_index(self):
+        for sampler in self.samplers():
+            whole = self.run_json(*sampler)["results"]["seen"]["value"]
+            for index, backend in ((1, "cpu"), (3000, "lua"), (4096, "cpu")):
+                replay = self.run_json(*sampler, "--sample", str(index), "--backend", backend)
+                seen = replay["results"]["seen"]["value"]
+                self.assertEqual(seen["index"], [index])
+                self.assertAlmostEqual(seen["x"][0], whole["x"][index - 1], 12)
+
+    def test_a_failure_names_the_words_that_replay_it(self):
+        vegas = ("-D", "sampler=vegas")
+        for fault, expected in (("bad=3000", r"3000, stream \d"), ("limit=0.9", r"\d+, stream 0")):
+            message = self.run_model(*vegas, "-D", fault, status=1).stderr
+            self.assertRegex(message, rf"refused \(sample {expected}\)")
+            found = re.search(r"\(sample (\d+), stream (\d+)\)", message)
+            words = (*vegas, "--sample", found[1], "--stream", found[2], "--backend", "lua")
+            self.assertIn(found[0], self.run_model(*words, "-D", fault, status=1).stderr)
+
+    def test_the_warm_up_has_no_results(self):
+        words = ("-D", "sampler=vegas", "--sample", "5", "--stream", "0")
+        self.assertFalse(self.run_json(*words)["results"])
+        self.assertIn("warm-up", self.run_model(*words).stderr)
+
+    def test_a_sample_outside_the_run_is_refused(self):
+        for words, message in (
+            (["--sample", "4097"], "no launch of this model has the sample"),
+            (["--sample", "1", "--stream", "5"], "not among the launch's"),
+        ):
+            self.assertIn(message, self.run_model("-D", "sampler=vegas", *words, status=2).stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
