@@ -7,10 +7,12 @@ local gs = require "gpusim"
 local input = gs.const("input", "")
 assert(input ~= "", "name the input folder with -D input=DIR; examples/ase_disc.lua needs none")
 local rays = gs.const("rays", 1e4) -- for each sample point
+local lines = gs.const("lines", 0) -- HASEonGPU's --spectral-resolution; 0 for the default
 
 return ase.model {
   name = "hase",
-  crystal = ase.read_hase(input, { weighting = gs.const("weighting", "uniform") }),
+  crystal = ase.read_hase(input,
+    { weighting = gs.const("weighting", "uniform"), lines = lines ~= 0 and lines or nil }),
   method = gs.const("method", "outward"),
   reflections = gs.const("reflections", true),
   rays = rays,

@@ -103,47 +103,36 @@ for method, rays in pairs { outward = 8192, prisms = 100000 } do
     t.consistent(flux(results, 1, cases.CORNER), 0.24 * cases.BOX[true].corner)
   end)
 
-  -- The listed values lie 0.1 to 0.7% below the integral, which is within these errors. The test
-  -- of CYLINDER is the sharp one.
   test("the cylindrical example of HASEonGPU", function()
     local folder = reference_folder()
     if not folder then return end
     local crystal = ase.read_hase(folder .. "cylindrical")
     for _, reflections in ipairs { false, true } do
-      local listed = {}
+      local listed, count = {}, 0
       for line in io.lines(folder .. "cylindrical_reference.csv") do
-        local sample, value = line:match(("^(%%d+),%d,([^,]+)"):format(reflections and 1 or 0))
-        if sample then listed[tonumber(sample)] = tonumber(value) end
+        local sample, value, stderr = line:match(("^(%%d+),%d,([^,]+),(%%S+)")
+          :format(reflections and 1 or 0))
+        if sample then
+          listed[tonumber(sample)], count = { tonumber(value), tonumber(stderr) }, count + 1
+        end
       end
-      local results = gs.run(ase.model { crystal = crystal, method = method, rays = 4096,
+      local results = gs.run(ase.model { crystal = crystal, method = method, rays = 8192,
         reflections = reflections,
         only = function(plane, point) return listed[(plane - 1) * 421 + point - 1] end })
-      for sample, value in pairs(listed) do
-        t.consistent(flux(results, sample // 421 + 1, sample % 421 + 1), value, "sample " .. sample)
+      -- One point cannot show a bias of 0.2%, but the mean of all can.
+      local sum, variance = 0, 0
+      for sample, known in pairs(listed) do
+        local found = flux(results, sample // 421 + 1, sample % 421 + 1)
+        found.stderr = math.sqrt(found.stderr ^ 2 + known[2] ^ 2)
+        t.consistent(found, known[1], "sample " .. sample)
+        sum, variance = sum + found.value / known[1], variance + (found.stderr / known[1]) ^ 2
       end
+      local ratio = { value = sum / count, stderr = math.sqrt(variance) / count }
+      assert(ratio.stderr < (reflections and 5e-4 or 1e-3))
+      t.consistent(ratio, 1, "the mean ratio to the listed values")
     end
   end)
 end
-
--- F at samples of the cylindrical example with its 191 wavelengths as the lines, good to 3e-4. They
--- come from a quadrature over 98,304 directions that cuts each ray with all 812 triangles.
-local CYLINDER = {
-  [false] = { [1040] = 0.080620, [2320] = 0.078066, [2480] = 0.0033429, [3400] = 0.030215 },
-  [true] = { [1040] = 0.14437, [2320] = 0.13633, [2480] = 0.024748, [3400] = 0.078861 },
-}
-
-t.test("the cylindrical example, to 0.1%", function()
-  local folder = reference_folder()
-  if not folder then return end
-  local crystal = ase.read_hase(folder .. "cylindrical", { lines = 191 })
-  for reflections, known in pairs(CYLINDER) do
-    local results = gs.run(ase.model { crystal = crystal, reflections = reflections, rays = 1024,
-      rtol = 0.001, only = function(plane, point) return known[(plane - 1) * 421 + point - 1] end })
-    for sample, value in pairs(known) do
-      t.consistent(flux(results, sample // 421 + 1, sample % 421 + 1), value, "sample " .. sample)
-    end
-  end
-end)
 
 t.test("the seed alone decides the result, on the interpreter too", function()
   -- As in a new process, every run starts from the same stream.

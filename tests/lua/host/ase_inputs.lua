@@ -4,11 +4,11 @@ local cases = require "ase_cases"
 local scrambled = require "gpusim.ase.scrambled"
 local t = require "harness"
 
-local function read(changes)
+local function read(changes, options)
   local files = cases.box_files()
   for name, text in pairs(changes) do files[name] = text or nil end
   local folder <close> = cases.folder(files)
-  return ase.read_hase(folder.path)
+  return ase.read_hase(folder.path, options)
 end
 
 t.test("areas, centroids and neighbours follow from the corners", function()
@@ -48,6 +48,25 @@ t.test("spectra are interpolated on any grid", function()
     { emission = 2, absorption = 5 },
   })
   t.close(spectrum.peak, { emission = 2, absorption = 5 })
+end)
+
+t.test("lines may be a list of wavelengths", function()
+  local function emission(lines, weighting)
+    return cases.box { lines = lines, weighting = weighting, absorption = 0,
+      emission = { wavelengths = { 1000, 1020 }, values = { 0, 2 } } }.spectrum.lines
+  end
+  t.close(emission { 1005 }, { { emission = 0.5, absorption = 0 } })
+  t.fails(function() emission { 1005, 1030 } end, "line 2, at 1030 nm, is outside")
+  t.fails(function() emission({ 1005 }, "emission") end, "with uniform `weighting`")
+end)
+
+t.test("a folder's wavelengths are those that HASEonGPU draws", function()
+  local ramp = { lambdaE = "1000 1010 1020", sigmaE = "0 1 2", sigmaA = "0" }
+  t.close(read(ramp, { lines = 4 }).spectrum.lines, { { emission = 0, absorption = 0 },
+    { emission = 0.5, absorption = 0 }, { emission = 1, absorption = 0 } })
+  t.equal(#read(ramp).spectrum.lines, 190)
+  t.equal(#read(ramp, { weighting = "emission", lines = 4 }).spectrum.lines, 4)
+  t.equal(#read({}).spectrum.lines, 1)
 end)
 
 t.test("weighted lines are the quantiles of the emission", function()

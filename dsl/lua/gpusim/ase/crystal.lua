@@ -23,7 +23,7 @@ local crystals = {}
 ---@field emission number|gpusim.ase.Curve
 ---@field absorption number|gpusim.ase.Curve
 ---@field weighting? "uniform"|"emission"
----@field lines? integer
+---@field lines? integer|number[] how many, or their wavelengths
 ---@field cladding? {absorption: number, triangles: boolean[]|fun(x: number, y: number): boolean}
 ---@field bottom? gpusim.ase.FaceOptions
 ---@field top? gpusim.ase.FaceOptions

@@ -2,6 +2,11 @@
 local check = require "gpusim.check"
 local crystals = require "gpusim.ase.crystal"
 local meshes = require "gpusim.ase.mesh"
+local spectra = require "gpusim.ase.spectrum"
+
+-- The length of the spectra that come with HASEonGPU. A shorter table would leave out much of a
+-- spectrum's end.
+local LEAST_RESOLUTION = 191
 
 ---What a file's numbers may be.
 ---@alias gpusim.ase.Rule {[1]: string, [2]: fun(x: number): any}
@@ -49,6 +54,25 @@ local function rows_of(list, width)
   return rows
 end
 
+---HASEonGPU cuts the range into equal steps, and draws the start of each step but the last.
+---@param emission gpusim.ase.Curve
+---@param absorption gpusim.ase.Curve
+---@param resolution? integer its `--spectral-resolution`
+---@return number[]
+local function drawn_wavelengths(emission, absorption, resolution)
+  local steps = check.integer(
+    resolution or math.max(#emission.values, #absorption.values, LEAST_RESOLUTION), "`lines`", 2,
+    spectra.MOST_LINES)
+  local first, last, wavelengths = math.huge, -math.huge, {}
+  for _, wavelength in ipairs(emission.wavelengths) do
+    first, last = math.min(first, wavelength), math.max(last, wavelength)
+  end
+  for i = 1, first < last and steps - 1 or 1 do
+    wavelengths[i] = first + (last - first) * (i - 1) / steps
+  end
+  return wavelengths
+end
+
 ---@param folder string a relative path starts at the current folder
 ---@param options? {weighting?: "uniform"|"emission", lines?: integer}
 ---@return gpusim.ase.Crystal
@@ -89,6 +113,7 @@ return function(folder, options)
   local indices = read("refractiveIndices", "positive", 4, "bottom in, out, top in, out")
   local mirrors = rows_of(read("reflectivities", "fraction", 2 * T, "2 × numberOfTriangles"), T)
   local thickness = one("thickness", "positive")
+  local emission, absorption = curve("E"), curve("A")
   local name = ("the mesh of %s and points.txt"):format(path_of("trianglePointIndices"))
 
   return crystals.new {
@@ -100,8 +125,9 @@ return function(folder, options)
       "(numberOfLevels - 1) × numberOfTriangles"), T),
     sample_beta = rows_of(read("betaCells", "fraction", L * P, "numberOfLevels × numberOfPoints"),
       P),
-    emission = curve("E"), absorption = curve("A"),
-    weighting = options.weighting, lines = options.lines,
+    emission = emission, absorption = absorption, weighting = options.weighting,
+    lines = (options.weighting or "uniform") == "uniform"
+      and drawn_wavelengths(emission, absorption, options.lines) or options.lines,
     cladding = { triangles = is_cladding, absorption = one("claddingAbsorption", "size") },
     bottom = { inside = indices[1], outside = indices[2], reflectivity = mirrors[1] },
     top = { inside = indices[3], outside = indices[4], reflectivity = mirrors[2] },

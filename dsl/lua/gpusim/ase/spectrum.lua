@@ -1,7 +1,7 @@
 -- Cross sections against wavelength, and the equally likely lines that rays draw from.
 local check = require "gpusim.check"
 
-local spectra = {}
+local spectra = { MOST_LINES = 1 << 20 }
 
 ---@class gpusim.ase.Curve
 ---@field wavelengths number[] in nm
@@ -92,13 +92,40 @@ local function quantiles(curve)
 end
 
 ---@param options gpusim.ase.CrystalOptions
+---@param emission gpusim.ase.Curve
+---@return number[]
+local function wavelengths_of_lines(options, emission)
+  local weighting = check.choice(options.weighting or "uniform", { "uniform", "emission" },
+    "`weighting`")
+  local grid, given = emission.wavelengths, options.lines or 1000
+  local first, last = grid[1], grid[#grid]
+  if type(given) == "table" then
+    if not check.is_list(given) or #given == 0 or weighting ~= "uniform" then
+      check.fail("`lines` must be a count, or a list of wavelengths with uniform `weighting`")
+    end
+    for i, wavelength in ipairs(given) do
+      if check.number(wavelength, "line " .. i) < first or wavelength > last then
+        check.fail("line %d, at %g nm, is outside the emission spectrum, %g to %g nm", i,
+          wavelength, first, last)
+      end
+    end
+    return given
+  end
+  local count, wavelengths = check.integer(given, "`lines`", 2, spectra.MOST_LINES), {}
+  if #grid == 1 then return grid end
+  local quantile = weighting == "emission" and quantiles(emission)
+  for i = 1, count do
+    wavelengths[i] = quantile and quantile((i - 0.5) / count)
+      or first + (last - first) * (i - 1) / (count - 1)
+  end
+  return wavelengths
+end
+
+---@param options gpusim.ase.CrystalOptions
 ---@return gpusim.ase.Spectrum
 function spectra.new(options)
   local emission = check_curve(options.emission, "the emission spectrum")
   local absorption = check_curve(options.absorption, "the absorption spectrum")
-  local weighting = check.choice(options.weighting or "uniform", { "uniform", "emission" },
-    "`weighting`")
-  local count = check.integer(options.lines or 1000, "`lines`", 2, 1 << 20)
   local grid, covered = emission.wavelengths, absorption.wavelengths
   local first, last = grid[1], grid[#grid]
   if #covered > 1 and (first < covered[1] or last > covered[#covered]) then
@@ -116,12 +143,9 @@ function spectra.new(options)
   for i, value in ipairs(emission.values) do
     if value > emission.values[peak] then peak = i end
   end
-  local spectrum = { peak = line_at(grid[peak]), lines = { line_at(first) } }
-  if #grid == 1 then return spectrum end
-  local quantile = weighting == "emission" and quantiles(emission)
-  for i = 1, count do
-    spectrum.lines[i] = line_at(quantile and quantile((i - 0.5) / count)
-      or first + (last - first) * (i - 1) / (count - 1))
+  local spectrum = { peak = line_at(grid[peak]), lines = {} }
+  for i, wavelength in ipairs(wavelengths_of_lines(options, emission)) do
+    spectrum.lines[i] = line_at(wavelength)
   end
   return spectrum
 end
