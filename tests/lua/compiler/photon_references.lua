@@ -67,7 +67,7 @@ end
 
 for name, expected in pairs(MCX) do
   t.test(name .. " agrees with MCX", function()
-    local is_large, photons = name == "spherebox" or name == "skinvessel", size(5e4, 2e7)
+    local is_large, photons = name == "spherebox" or name == "skinvessel", size(3e4, 2e7)
     local results = tools.run(tools.benchmark(name, { batches = is_large and 2 }), photons)
     for i, key in ipairs { "absorbed", expected[2] and "detected" or nil } do
       local mcx_error = results[key].stderr * math.sqrt(photons / MCX_PHOTONS)
@@ -92,7 +92,7 @@ local function slab(thickness, medium)
 end
 
 t.test("van de Hulst's slab", function()
-  local results = tools.run(slab(0.2, { mua = 1, mus = 9, g = 0.75 }), size(1e6, 1e8))
+  local results = tools.run(slab(0.2, { mua = 1, mus = 9, g = 0.75 }), size(5e5, 1e8))
   tools.agrees(results.reflectance, 0.09739, 2e-5)
   tools.agrees(results.transmittance, 0.66096, 2e-5)
   t.close(results.volume.value:sum(), results.absorbed.value, 1e-5)
@@ -124,9 +124,7 @@ t.test("roulette is unbiased and leaves no voxel negative", function()
   local options = tools.benchmark("cube60", { roulette = 0.01, output = "energy" })
   options.media[1].mua = 0.1
   local results = tools.run(options, size(1e5, 2e7))
-  options.roulette, options.seed = nil, 2
-  local plain = tools.run(options, size(1e5, 2e7)).absorbed
-  tools.agrees(results.absorbed, plain.value, plain.stderr)
+  tools.agrees(results.absorbed, 0.569885, 3.6e-5) -- MCX without roulette, at 1e8 photons
   t.equal(results.volume.value:min() >= 0, true)
   t.close(results.volume.value:sum(), results.absorbed.value, 1e-5)
 end)

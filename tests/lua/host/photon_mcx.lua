@@ -94,6 +94,20 @@ t.test("each shape claims the voxels that MCX gives it", function()
   end
 end)
 
+t.test("a large volume has the same labels whether or not its columns repeat", function()
+  for _, kinds in ipairs { 9, 699 } do
+    local labels = gs.array { type = "u8", shape = { 40, 41, 700 } }
+    for i = 1, 40 do
+      for j = 1, 41 do labels:fill(1, { i, j, 1 }, { i, j, 1 + (i * 41 + j) % kinds }) end
+    end
+    local domain = new_domain { labels = labels, media = { {} } }
+    for n = 1, 3000 do
+      local voxel = vec(n % 40 + 1, n % 41 + 1, n * 7 % (kinds + 1) + 1)
+      t.equal(domain.label_at(voxel), labels:get(voxel:unpack()))
+    end
+  end
+end)
+
 t.test("origin type 0 moves sources and detectors by one", function()
   local options = read { Domain = '"Dim": [2, 3, 4]', Source = '"Pos": [1.5, 3.5, 1]',
     Optode = ', "Detector": {"Pos": [1.5, 3.5, 5], "R": 0.1}' }

@@ -23,7 +23,7 @@ local shapes = require "gpusim.photon.shapes"
 
 local PROPERTIES = { "mua", "mus", "g", "n" }
 local RANGES = { mua = { 0, 1e30 }, mus = { 0, 1e30 }, g = { -1, 1 }, n = { 1e-3, 1e3 } }
-local LEAST_REPEATS = 8
+local LEAST_REPEATS, MOST_CACHED_VOXELS = 8, 1 << 20
 local DEFAULTS = { mua = 0, mus = 0, g = 0, n = 1 }
 
 ---@param media any
@@ -84,11 +84,11 @@ local function painted_labels(options, size, media_count)
     painted = gs.array { type = element, shape = size }
     painted:fill(labels, { 1, 1, 1 }, size)
   else
-    check_volume(labels, size, "`labels`")
+    local given = check_volume(labels, size, "`labels`")
     -- The kernel gets a copy, since what it is compiled for must stay true.
-    painted = labels.type == element and labels.layout == "aos"
-      and gs.array { type = element, shape = size, bytes = labels:tobytes() }
-      or labels:convert { type = element, layout = "aos" }
+    painted = given.type == element and given.layout == "aos"
+      and gs.array { type = element, shape = size, bytes = given:tobytes() }
+      or given:convert { type = element, layout = "aos" }
   end
   for number, shape in ipairs(list) do
     if shapes.check(shape).label > media_count then
@@ -100,17 +100,20 @@ local function painted_labels(options, size, media_count)
   return painted
 end
 
----Layers and shapes repeat a few columns of voxels. Stored once each, those stay in the cache.
+---Layers and shapes repeat a few columns of voxels. Stored once each, those stay in the cache
+---where a large volume would not.
 ---@param labels gpusim.Array
 ---@return fun(voxel: gpusim.Vec): integer
 local function array_reader(labels)
   local nx, ny, nz = table.unpack(labels.shape)
+  local function read(voxel) return labels:get(voxel:unpack()) end
+  if nx * ny * nz <= MOST_CACHED_VOXELS then return read end
   local bytes, numbers, columns, column_at = labels:tobytes(), {}, {}, {}
   local length, most = #bytes // (nx * ny), math.min(nx * ny // LEAST_REPEATS, 0xffff)
   for place = 1, nx * ny do
     local column = bytes:sub((place - 1) * length + 1, place * length)
     if not numbers[column] then
-      if #columns == most then return function(voxel) return labels:get(voxel:unpack()) end end
+      if #columns == most then return read end
       table.insert(columns, column)
       numbers[column] = #columns
     end
@@ -136,13 +139,13 @@ local function label_reader(labels, media_count)
       return label
     end, 0, media_count
   end
-  local is_array = type(labels) ~= "number"
-  local least = is_array and labels:min() or labels --[[@as integer]]
-  local greatest = is_array and labels:max() or labels --[[@as integer]]
+  local least, greatest = labels --[[@as integer]], labels --[[@as integer]]
+  local array = type(labels) ~= "number" and labels --[[@as gpusim.Array]]
+  if array then least, greatest = array:min() --[[@as integer]], array:max() --[[@as integer]] end
   if greatest > media_count then refuse_label(greatest, media_count) end
   if greatest == 0 then check.fail("every voxel has the label 0, so light has nothing to enter") end
   if least == greatest then return function() return least end, least, greatest end
-  return array_reader(labels --[[@as gpusim.Array]]), least, greatest
+  return array_reader(array), least, greatest
 end
 
 ---@param name string

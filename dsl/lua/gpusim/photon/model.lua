@@ -138,7 +138,7 @@ return function(options)
   }
   local transport, reduce = new_transport(setup), balance.reducers()
   for name, tally in pairs(maps.reducers) do reduce[name] = tally end
-  reduce.records = detection and detection.reducer
+  if detection then reduce.records = detection.reducer end
 
   local is_plain = options.real ~= "f64" and domain.is_uniform
   local model

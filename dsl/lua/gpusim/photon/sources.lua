@@ -292,12 +292,14 @@ function sources.any_of(list)
   if #list == 1 then return list[1] end
   return function(rng)
     local chosen = rng:integer(#list)
-    for number in gs.unroll(1, #list) do
-      if number == chosen or number == #list then
-        local position, direction, weight = list[number](rng)
-        return position, direction, weight or 1.0
-      end
+    local function emit(number)
+      local position, direction, weight = list[number](rng)
+      return position, direction, weight or 1.0
     end
+    for number in gs.unroll(1, #list - 1) do
+      if number == chosen then return emit(number) end
+    end
+    return emit(#list)
   end
 end
 
