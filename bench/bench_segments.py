@@ -24,7 +24,7 @@ def make_offsets(kind: str, rows: int) -> Any:
         longest = int(kind.split("..")[1])
         lengths = rng.integers(1, longest + 1, rows * 21 // 10 // longest + 100)
     ends = np.cumsum(lengths)
-    return np.concatenate([[0], ends[: np.searchsorted(ends, rows)], [rows]]).astype(np.int32)
+    return np.concatenate([[0], ends[ends < rows], [rows]]).astype(np.int32)
 
 
 def gigabytes(segments: int, lanes: int) -> float:
@@ -37,7 +37,7 @@ def measure(kind: str, lanes: int, folder: Path, flags: Sequence[str]) -> tuple[
     np.save(folder / "offsets.npy", offsets)
     if lanes == 1:
         offsets.tofile(folder / kind)
-    run = run_model(BENCH / "segments.lua", *flags, offsets=folder / "offsets.npy", lanes=lanes, repeats=3)
+    run = run_model(BENCH / "segments.lua", *flags, offsets=folder / "offsets.npy", lanes=lanes)
     if run["results"]["total"]["value"] != run["results"]["expected"]["value"]:
         raise RuntimeError(f"wrong sums for {kind} with {lanes} lanes: {run['results']}")
     return gigabytes(len(offsets) - 1, lanes), run

@@ -82,30 +82,17 @@ static int strata_shares(lua_State *L) {
   return 1;
 }
 
-// The bits of a number that a mask picks, moved together.
-static int64_t picked_bits(int64_t number, int64_t mask) {
-  int64_t picked = 0;
-  for (int64_t bit = 1; mask; mask &= mask - 1, bit *= 2) picked |= number & mask & -mask ? bit : 0;
-  return picked;
-}
-
 static int allot_rows(lua_State *L) {
   int64_t cells = luaL_checkinteger(L, 1);
   int64_t rows = luaL_checkinteger(L, 2);
   gs_array *given = gs_array_test(L, 3);
   const double *shares = given ? gs_array_read(L, given) : NULL;
-  int64_t mask = luaL_optinteger(L, 4, 0);
-  int64_t low_parents[BYTE_VALUES];
-  for (int i = 0; i < BYTE_VALUES; i++) low_parents[i] = picked_bits(i, mask);
   int64_t least = rows >= 2 * cells ? 2 : 1;
   int64_t spare = rows - least * cells;
-  double scale = (double)spare / (double)cells * (given ? (double)given->cells : 1);
   int64_t *offsets = gs_array_write(L, gs_array_push(L, GS_ELEMENT_I64, 1, &(int64_t){cells + 1}));
   double allotted = 0;
-  int64_t high_parent = 0;
   for (int64_t i = 0; i < cells; i++) {
-    if (i % BYTE_VALUES == 0) high_parent = picked_bits(i, mask);
-    allotted += shares ? shares[high_parent | low_parents[i % BYTE_VALUES]] * scale : scale;
+    allotted += (shares ? shares[i] : 1 / (double)cells) * (double)spare;
     offsets[i + 1] = least * (i + 1) + (allotted < (double)spare ? (int64_t)allotted : spare);
   }
   offsets[cells] = rows;

@@ -124,6 +124,16 @@ GS_FN void gs_run_rows_slowly(gs_thread *t, gs_tile tile, u32 ends) {
   }
 }
 
+// Where segments are short, a tile takes several rounds of ends. This brings them all into the
+// cache while the rows load, instead of one round trip after another. It returns 0 in a way that
+// the compiler cannot foresee, so that the load stays.
+GS_FN u32 gs_touch_ends(const gs_launch *launch, const gs_span &span, u32 open, u32 expected) {
+  const u32 ahead = gs_warp_lane() * (32 / sizeof(gs_offset_type));
+  if (expected < GS_WARP / 2 || ahead > expected + GS_WARP || open + ahead >= span.end_segment)
+    return 0;
+  return gs_offset(launch, open + ahead) > span.end_row;
+}
+
 GS_FN u32 gs_find_ends(const gs_launch *launch, const gs_span &span, u32 open, gs_tile tile) {
   __shared__ u32 all_ends[GS_BLOCK];
   all_ends[threadIdx.x] = 0;
@@ -162,6 +172,7 @@ GS_FN void gs_run_span(gs_thread *t, const gs_span &span) {
   const u32 own = gs_warp_lane() * GS_STREAM_ROWS;
   gs_tile tile = {span.row / GS_TILE * GS_TILE, (u32)(span.row % GS_TILE)};
   u32 open = span.segment;
+  u32 closed = 0;      // in the last tile
   u32 plain_tiles = 0; // how many of the next ones lie inside both span and segment
   bool is_scattered = false;
   for (bool is_last = false; !is_last; tile.start += GS_TILE, tile.from = 0) {
@@ -184,9 +195,11 @@ GS_FN void gs_run_span(gs_thread *t, const gs_span &span) {
       GS_RUNS(GS_GATHER_RUN)
     }
     is_scattered = false;
-    const u32 ends = gs_find_ends(launch, span, open, tile);
+    const u32 zero = gs_touch_ends(launch, span, open, closed);
+    const u32 ends = gs_find_ends(launch, span, open, tile) | zero;
     if (!is_covered || gs_rows_fail(t, first, inputs, ends)) gs_run_rows_slowly(t, tile, ends);
-    open = gs_close_segments(t, span, open, tile, ends);
+    closed = gs_close_segments(t, span, open, tile, ends) - open;
+    open += closed;
     const gs_row plain_end = open < span.end_segment ? gs_offset(launch, open + 1) : span.end_row;
     if (!is_last) plain_tiles = (u32)(plain_end - tile.start - 1) / GS_TILE - 1;
   }

@@ -59,7 +59,8 @@ local function run_model(model, settings)
     error({ usage = ("no launch of this model has the %s to replay"):format(
       settings.stream and "stream" or "sample") })
   end
-  return type(stop) == "table" and stop.replayed or error(stop, 0), 1
+  if type(stop) ~= "table" or not stop.replayed then error(stop, 0) end
+  return stop.replayed, 1
 end
 
 ---@param path string

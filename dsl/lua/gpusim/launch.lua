@@ -96,7 +96,7 @@ return function(model, given, is_repeat)
     job.is_fresh = false
   end
   local is_replay = is_replayed(model, job, given)
-  if is_replay then keep_only(job, session.replay.sample) end
+  if replay and is_replay then keep_only(job, session.replay.sample) end
 
   latest[model] = nil -- a failed launch leaves nothing to add to
   session.seconds.kernel = session.seconds.kernel + backend.launch(plan, job)

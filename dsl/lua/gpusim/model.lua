@@ -29,6 +29,7 @@ local models = {}
 ---@field name string
 ---@field real string
 ---@field rng_bits integer
+---@field seed integer
 ---@field reduce table<string, any>
 ---Samplers set the rest on the models that they derive.
 ---@field draw_point? fun(): number[], number? the source's numbers, and their Jacobian

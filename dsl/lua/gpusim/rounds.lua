@@ -65,6 +65,7 @@ local function to_tolerance(model, options)
   if segments.is_segments(options.samples) then
     check.fail("with a tolerance, `samples` is a cap: a count")
   end
+  ---@type any
   local cap = options.samples or math.min(usual, math.maxinteger // DEFAULT_CAP) * DEFAULT_CAP
   -- A sampler adapts once, so its first round is as large as the model asks for.
   local next_size = math.min(cap, usual, model.sampler and usual or FIRST_ROUND)

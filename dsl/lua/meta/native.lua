@@ -201,13 +201,12 @@ function native.refine_map(map, squares, group, alpha) end
 ---@return gpusim.Array
 function native.strata_shares(spreads, beta) end
 
----Offsets that give each cell two rows, and the rest evenly or by the shares of coarser cells.
+---Offsets that give each cell two rows, and the rest by these shares or else evenly.
 ---@param cells integer
 ---@param rows integer at least `cells`
 ---@param shares? gpusim.Array
----@param mask? integer the bits of a cell's number that make up its coarser cell's
 ---@return gpusim.Array
-function native.allot_rows(cells, rows, shares, mask) end
+function native.allot_rows(cells, rows, shares) end
 
 ---For each axis, and each byte of a point's number, that byte's part of the bit-reversed point.
 ---@param dim integer

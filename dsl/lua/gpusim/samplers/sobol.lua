@@ -132,7 +132,7 @@ end
 ---@param options? {dim?: integer}
 ---@return gpusim.Sampler
 return function(options)
-  options = check.keys(options == nil and {} or options, { "dim" }, "gs.sobol")
-  local dim = samplers.check_dimension(options.dim, "gs.sobol")
+  if options == nil then options = {} end
+  local dim = samplers.check_dimension(check.keys(options, { "dim" }, "gs.sobol").dim, "gs.sobol")
   return setmetatable({ dim = dim, kernels = setmetatable({}, { __mode = "k" }) }, Sobol)
 end

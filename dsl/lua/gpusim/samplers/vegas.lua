@@ -1,14 +1,11 @@
 -- gs.vegas: adaptive importance sampling with adaptive strata (Lepage's VEGAS+).
 --
 -- It adapts, discards, freezes and averages plainly, because weighting iterations by their own
--- errors is biased. The map is trained first; a pilot run then measures the spread in coarse
--- cells, and the strata inside each of those share its points.
+-- errors is biased. The map is trained first; a pilot run then measures each stratum's spread.
 local Map = require "gpusim.samplers.vegas_map"
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
-local estimates = require "gpusim.reducers.estimates"
 local kernels = require "gpusim.samplers.vegas_kernels"
-local models = require "gpusim.model"
 local native = require "gpusim.native"
 local native_arrays = require "gpusim.native.arrays"
 local samplers = require "gpusim.samplers.common"
@@ -16,10 +13,10 @@ local segments = require "gpusim.segments"
 local session = require "gpusim.session"
 
 -- Past an alpha of about 1.3 the map overshoots on narrow peaks.
-local DEFAULTS = { warmup = 10, iterations = 5, alpha = 1.1, beta = 0.75 }
+local DEFAULTS = { warmup = 10, iterations = 5, bins = 1024, alpha = 1.1, beta = 0.75 }
 local POINTS_A_GROUP = 200 -- of bins, in one training iteration
-local PILOT = { most_bits = 12, points_a_cell = 32 }
-local FINE = { most_bits = 17, points_a_cell = 128 } -- in each iteration
+local POINTS_A_STRATUM = 32 -- in the pilot
+local MOST_STRATA_BITS = 13 -- more strata cost the host more time than their lower error saves
 local POOR_Q = 0.05
 
 ---@class gpusim.VegasOptions
@@ -39,7 +36,6 @@ local POOR_Q = 0.05
 ---@field salt gpusim.Param
 ---@field budget gpusim.Param
 ---@field production gpusim.Model
----@field pilot gpusim.Model
 ---@field strata gpusim.Strata
 
 ---@class gpusim.Vegas: gpusim.Sampler
@@ -54,13 +50,10 @@ function Vegas:kernels_for(model)
   if not model.integrand then check.fail("gs.vegas adapts to the `integrand`, so it needs one") end
   if not self.kernels[model] then
     local dim = samplers.dimension(self, model, "gs.vegas")
-    -- More bins follow the tails better, for as long as the map fits a GPU's first cache.
-    local map = Map.new(dim, self.options.bins or dim <= 4 and 2048 or 1024, self.options.map)
+    local map = Map.new(dim, self.options.bins, self.options.map)
     local made = { map = map }
     made.training, made.salt, made.budget = kernels.training(model, map)
-    made.production, made.strata = kernels.production(model, map, FINE.most_bits)
-    -- The same kernel, with cells of its own.
-    made.pilot = models.derive(made.production, { integral = estimates.tally(), is_warm_up = true })
+    made.production, made.strata = kernels.production(model, map, MOST_STRATA_BITS)
     self.kernels[model] = made
   end
   return self.kernels[model]
@@ -144,11 +137,10 @@ function Vegas:train(made, points, launch, generator)
 end
 
 ---@param rows integer
----@param rule {most_bits: integer, points_a_cell: integer}
 ---@return integer
-local function bits_for(rows, rule)
+local function strata_bits(rows)
   local bits = 0
-  while bits < rule.most_bits and rows >> bits + 1 >= rule.points_a_cell do bits = bits + 1 end
+  while bits < MOST_STRATA_BITS and rows >> bits + 1 >= POINTS_A_STRATUM do bits = bits + 1 end
   return bits
 end
 
@@ -160,32 +152,30 @@ local function allot(...) return segments.new { offsets = native.allot_rows(...)
 ---@return gpusim.Round
 function Vegas:start(model, budget)
   local made, options = self:kernels_for(model), self.options
-  local points = options.training or math.max(math.min(budget // 128, 1 << 22), 1 << 14)
+  local points = options.training or math.max(math.min(budget // 256, 1 << 22), 1 << 14)
   local pilot_points = math.min(points, budget // options.iterations)
-  local pilot_bits = bits_for(pilot_points, PILOT)
-  local bits = math.max(pilot_bits, bits_for(budget // options.iterations, FINE))
+  local bits = strata_bits(pilot_points)
   local cells, shares, evaluations, iterations, rows = 1 << bits, nil, 0, {}, 0
 
   local function warm_up(launch, generator)
     made.budget.default, made.strata.first_row.default = budget, 0
     evaluations = self:train(made, points, launch, generator)
-    if pilot_bits == 0 or options.beta == 0 then return end
-    kernels.cut(made.strata, made.map, pilot_bits, pilot_bits)
-    integral_of(launch(made.pilot, allot(1 << pilot_bits, pilot_points)))
-    local tally = made.pilot.integral --[[@as gpusim.Tally]]
+    if cells == 1 or options.beta == 0 then return end
+    integral_of(launch(made.production, allot(cells, pilot_points)))
+    local tally = made.production.integral --[[@as gpusim.Tally]]
     shares = native.strata_shares(tally.strata_errors(), options.beta)
     evaluations = evaluations + pilot_points
   end
 
   return function(samples, launch, generator)
+    kernels.cut(made.strata, made.map, bits)
     if rows == 0 then discarding(model, function() warm_up(launch, generator) end) end
-    local mask = kernels.cut(made.strata, made.map, bits, pilot_bits)
     samples = math.max(samples, cells)
     local count = math.max(math.min(options.iterations, samples // (2 * cells)), 1)
     local results, allotted
     for i = 1, count do
       local own = samples // count + (i <= samples % count and 1 or 0)
-      if i == 1 or i == samples % count + 1 then allotted = allot(cells, own, shares, mask) end
+      if i == 1 or i == samples % count + 1 then allotted = allot(cells, own, shares) end
       made.strata.first_row.default = rows
       results, rows = launch(made.production, allotted, rows > 0, rows), rows + own
       table.insert(iterations, { rows = rows, value = integral_of(results).value })
@@ -216,10 +206,11 @@ local function check_between(value, what, greatest)
   return value
 end
 
----@param given? gpusim.VegasOptions
+---@param own_options? gpusim.VegasOptions
 ---@return gpusim.Sampler
-return function(given)
-  given = check.keys(given == nil and {} or given,
+return function(own_options)
+  ---@type table
+  local given = check.keys(own_options == nil and {} or own_options,
     { "warmup", "iterations", "bins", "alpha", "beta", "dim", "training", "map", "save" },
       "gs.vegas")
   local options = setmetatable({ warmup = given.map and 0 or nil }, { __index = DEFAULTS })
@@ -227,12 +218,12 @@ return function(given)
   options.warmup = check.integer(options.warmup, "`warmup` of gs.vegas, a count of iterations,", 0,
     1000)
   options.iterations = check.integer(options.iterations, "`iterations` of gs.vegas", 1, 1000)
-  options.bins = options.bins and check.integer(options.bins, "`bins` of gs.vegas", 1, 1 << 16)
+  options.bins = check.integer(options.bins, "`bins` of gs.vegas", 1, 1 << 16)
   options.training = options.training and check.integer(options.training, "`training` of gs.vegas",
     1, 1 << 30)
   check_between(options.alpha, "`alpha` of gs.vegas", 4)
   check_between(options.beta, "`beta` of gs.vegas", 1)
-  if type(options.map) == "string" then options.map = arrays.load(options.map) end
+  if type(given.map) == "string" then options.map = arrays.load(given.map) end
   if options.map ~= nil and not arrays.is_array(options.map) then
     check.fail("`map` of gs.vegas must be a path or an array, not %s", check.describe(options.map))
   end

@@ -87,18 +87,14 @@ end
 ---@param strata gpusim.Strata
 ---@param map gpusim.VegasMap
 ---@param bits integer
----@param coarse_bits integer
----@return integer mask the bits of a cell's number that name its cell in the coarser cut
-function kernels.cut(strata, map, bits, coarse_bits)
-  local shift, mask = 0, 0
+function kernels.cut(strata, map, bits)
+  local shift = 0
   for i, axis in ipairs(strata.axes) do
-    local own, coarse = (bits + map.dim - i) // map.dim, (coarse_bits + map.dim - i) // map.dim
+    local own = (bits + map.dim - i) // map.dim
     axis.shift.default, axis.mask.default = shift, (1 << own) - 1
     axis.width.default, shift = map.bins / 2 ^ own, shift + own
-    mask = mask | (1 << coarse) - 1 << shift - coarse
   end
   strata.volume.default = 2.0 ^ -bits
-  return mask
 end
 
 ---A segment is a cell.
