@@ -18,8 +18,8 @@
 
 // `item` points at each element in turn. The list must not grow meanwhile.
 #define GS_EACH(item, list)                                                                        \
-  for (__typeof__(&*(list).items) item = (list).items; item && item < (list).items + (list).count; \
-       item++)
+  for (__typeof__(&*(list).items) item = (list).items;                                             \
+       (list).count > 0 && item < (list).items + (list).count; item++)
 
 #define GS_LAST(list) ((list).items[(list).count - 1])
 

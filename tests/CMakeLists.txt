@@ -48,4 +48,4 @@ foreach(source IN LISTS cli_tests)
   gpusim_add_test(cli/${name} ${GPUSIM_PYTHON} "${source}")
 endforeach()
 
-include("${CMAKE_CURRENT_SOURCE_DIR}/lua_tests.cmake" OPTIONAL)
+include(lua_tests.cmake)
