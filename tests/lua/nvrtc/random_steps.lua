@@ -1,0 +1,21 @@
+-- CUDA C++ is stricter than C about jumps and scopes, and a `step` is split into three functions.
+local gs = require "gpusim"
+local random_kernel = require "random_kernel"
+local t = require "harness"
+
+local first, last = (os.getenv("GPUSIM_SEEDS") or "1-3"):match("^(%d+)-(%d+)$")
+
+for seed = tonumber(first), tonumber(last) do
+  t.test("seed " .. seed, function()
+    local f = assert(load(random_kernel(seed), "=seed " .. seed))()
+    local _, binary = t.compile(gs.model {
+      source = function(ctx) return { a = ctx.index, b = f(ctx.index, 3, 0.5, 1.0) } end,
+      step = function(s, ctx)
+        s.a, s.b = f(s.a, s.b, ctx.rng:uniform(), 2.0)
+        return s.a % 3 == 0
+      end,
+      integrand = function(s) return s.b end,
+    }, true)
+    assert(#binary.cubin > 0)
+  end)
+end
