@@ -170,6 +170,19 @@ static bool ends_line_list(const writer *w, const char *text) {
   return GS_LAST(w->lines) && strcmp(GS_LAST(w->lines), text) == 0;
 }
 
+// A lone jump goes on the line of its `if`.
+static void close_branch(writer *w, int opening) {
+  const char *only = w->lines.count == opening + 2 ? GS_LAST(w->lines) : NULL;
+  if (!only || (strcmp(only, "break;") != 0 && strcmp(only, "continue;") != 0 &&
+                strncmp(only, "goto ", strlen("goto ")) != 0)) {
+    line(w, "}");
+    return;
+  }
+  const char *head = w->lines.items[opening];
+  w->lines.count = opening;
+  line(w, "%.*s%s", (int)strlen(head) - 1, head, only);
+}
+
 // Returns true if it also wrote the rest of the region, as the `else`.
 static bool write_branch(writer *w, const gs_region *region, int at, int end, exits outer) {
   const gs_node *branch = region->nodes.items[at];
@@ -191,7 +204,7 @@ static bool write_branch(writer *w, const gs_region *region, int at, int end, ex
     write_region(w, region, at + 1, end, inner);
     if (ends_line_list(w, "} else {")) w->lines.count--;
   }
-  line(w, "}");
+  close_branch(w, opening);
   return has_else;
 }
 

@@ -36,6 +36,7 @@ static void numeric_turn(gs_eval *ev, gs_loop *loop) {
   bool is_unit = f->step.kind == GS_INTEGER && (f->step.integer == 1 || f->step.integer == -1);
   if (is_unit) gs_leave_loop_unless(ev, loop, either_way(ev, f, GS_OP_LT, current, f->limit));
   gs_value next = gs_operate(ev, GS_OPERATOR_ADD, current, f->step);
+  gs_name(next, f->counter->name);
   if (ev->is_live && !is_unit) {
     gs_node *is_inside = either_way(ev, f, GS_OP_LE, next, f->limit);
     gs_node *has_not_wrapped =

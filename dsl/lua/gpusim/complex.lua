@@ -120,5 +120,5 @@ end
 local complex = setmetatable({ i = new(0, 1) }, {
   __index = Complex,
   __call = function(_, re, im) return new(re, im) end,
-})
+}) --[[@as gpusim.complex]]
 return complex

@@ -96,5 +96,5 @@ end
 local vec = setmetatable({}, {
   __index = Vec,
   __call = function(_, x, y, z) return Vec.new(x, y, z) end,
-})
+}) --[[@as gpusim.vec]]
 return vec

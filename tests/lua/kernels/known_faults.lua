@@ -25,6 +25,18 @@ t.test("a read or a draw behind `and` happens only when reached", function()
   for i = 1, 6 do t.equal(guarded[i], i <= 3 and plain[i] or { 0, plain[i][1] }) end
 end)
 
+t.test("a draw whose value is unused still counts", function()
+  local keys = { samples = 9, integrand = function(i, ctx)
+    if i > 4 then ctx.rng:uniform() end
+    return ctx.rng:uniform()
+  end }
+  local expected = t.run { samples = 9, integrand = function(i, ctx)
+    local first, second = ctx.rng:uniform(), ctx.rng:uniform()
+    return i > 4 and second or first
+  end }
+  t.close(t.run(keys).integral.value, expected.integral.value)
+end)
+
 t.test("an f32 uniform is never 0 or 1", function()
   -- With few bits, the extreme words come up at once.
   local results = t.run { samples = 5000, real = "f32", rng_bits = 6,

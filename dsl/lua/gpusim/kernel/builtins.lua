@@ -46,7 +46,7 @@ end
 builtins[native_arrays.nearest] = "pure"
 builtins[getmetatable(require("gpusim.array").array { shape = { 0 } }).__len] = "pure"
 
----@param functions function[]
+---@param functions table<any, any>
 ---@param message string
 local function refuse(functions, message)
   for _, f in pairs(functions) do
