@@ -206,16 +206,16 @@ t.test("a source whose draws vary needs dim, and its later draws are pseudo-rand
   t.consistent(t.run(keys).integral, 1 / 3)
 end)
 
-t.test("the warm-up leaves written arrays as they were", function()
+t.test("counting the draws and warming up leave written arrays as they were", function()
   local visits = gs.array { type = "i32", shape = { 100 } }
   t.run {
     samples = 100,
     sampler = vegas(),
-    source = gs.box { dim = 2 },
-    integrand = function(x, ctx)
+    source = function(ctx)
       visits:set(ctx.index, visits:get(ctx.index) + 1)
-      return peak(x)
+      return { ctx.rng:uniform(), ctx.rng:uniform() }
     end,
+    integrand = peak,
     reduce = { visits = visits },
   }
   t.equal({ visits:min(), visits:max() }, { 1, 1 })

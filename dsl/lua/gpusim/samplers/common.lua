@@ -1,7 +1,9 @@
 -- What samplers share. A sampler derives models whose `draw_point` supplies the source's numbers.
+local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local common = require "gpusim.reducers.common"
 local models = require "gpusim.model"
+local native_arrays = require "gpusim.native.arrays"
 local plan_for = require "gpusim.plan"
 local primitives = require "gpusim.kernel.primitives"
 local segments = require "gpusim.segments"
@@ -50,6 +52,18 @@ function samplers.without_results(model, changes)
   return models.derive(model, changes)
 end
 
+---Arrays that kernels write get their contents back afterwards.
+---@param model gpusim.Model
+---@param body function called with `...`
+function samplers.discarding(model, body, ...)
+  local saved = {}
+  for _, reducer in pairs(model.reduce) do
+    if arrays.is_array(reducer) then saved[reducer] = reducer:convert {} end
+  end
+  body(...)
+  for array, contents in next, saved do native_arrays.copy(array, contents) end
+end
+
 ---Runs the source a few times in Lua, and counts its draws.
 ---@param model gpusim.Model
 ---@return integer fewest
@@ -68,7 +82,7 @@ local function count_draws(model)
     end,
   })
   local rows = math.min(PROBES, model.samples --[[@as integer]])
-  require("gpusim.backend.interpreter").launch(plan_for(probe, rows), {
+  samplers.discarding(model, require("gpusim.backend.interpreter").launch, plan_for(probe, rows), {
     first = 0, count = rows, total_rows = rows, rows_before = 0, seed = 0, stream = 0,
     is_fresh = true,
     read_param = function(param) return param.default end,

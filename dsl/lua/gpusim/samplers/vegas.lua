@@ -7,7 +7,6 @@ local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local kernels = require "gpusim.samplers.vegas_kernels"
 local native = require "gpusim.native"
-local native_arrays = require "gpusim.native.arrays"
 local samplers = require "gpusim.samplers.common"
 local segments = require "gpusim.segments"
 local session = require "gpusim.session"
@@ -101,18 +100,6 @@ local function integral_of(results)
     .. "but it returns none") or {}
 end
 
----Arrays that kernels write get their contents back afterwards.
----@param model gpusim.Model
----@param warm_up function
-local function discarding(model, warm_up)
-  local saved = {}
-  for _, reducer in pairs(model.reduce) do
-    if arrays.is_array(reducer) then saved[reducer] = reducer:convert {} end
-  end
-  warm_up()
-  for array, contents in next, saved do native_arrays.copy(array, contents) end
-end
-
 ---@param made gpusim.VegasKernels
 ---@param points integer
 ---@param launch gpusim.Launch
@@ -169,7 +156,7 @@ function Vegas:start(model, budget)
 
   return function(samples, launch, generator)
     kernels.cut(made.strata, made.map, bits)
-    if rows == 0 then discarding(model, function() warm_up(launch, generator) end) end
+    if rows == 0 then samplers.discarding(model, warm_up, launch, generator) end
     samples = math.max(samples, cells)
     local count = math.max(math.min(options.iterations, samples // (2 * cells)), 1)
     local results, allotted
