@@ -111,6 +111,12 @@ static int root_sum_of_squares(lua_State *L) {
   return 1;
 }
 
+// A power of two that brings values of this size to where their squares fit a double.
+static double scale_for(double total) {
+  double size = fabs(total);
+  return size > 0x1p300 ? 0x1p-600 : size > 0 && size < 0x1p-300 ? 0x1p600 : 1;
+}
+
 static void finish_batched_cell(const double *sums, int64_t stride, const double *rows,
                                 int64_t batches, double *mean, double *error) {
   double total = 0;
@@ -123,12 +129,13 @@ static void finish_batched_cell(const double *sums, int64_t stride, const double
   }
   if (count == 0) return;
   *mean = total / count;
+  double scale = scale_for(total);
   double deviations = 0;
   for (int64_t b = 0; b < batches; b++) {
-    double deviation = sums[b * stride] - rows[b] * *mean;
+    double deviation = (sums[b * stride] - rows[b] * *mean) * scale;
     if (rows[b] > 0) deviations += deviation * deviation / rows[b];
   }
-  *error = used > 1 ? sqrt(deviations / (used - 1) / count) : NAN;
+  *error = used > 1 ? sqrt(deviations / (used - 1) / count) / scale : NAN;
 }
 
 static int finish_batches(lua_State *L) {
@@ -154,15 +161,15 @@ static int finish_contrasts(lua_State *L) {
   double *errors = push_flat(L, GS_ELEMENT_F64, size);
   for (int64_t i = 0; i < size && rows > 0; i++) {
     double total = sums[2 * pairs * size + i];
+    for (int64_t batch = 0; batch < 2 * pairs; batch++) total += sums[batch * size + i];
+    double scale = scale_for(total);
     double variance = 0;
     for (int64_t pair = 0; pair < pairs; pair++) {
-      double plus = sums[2 * pair * size + i];
-      double minus = sums[(2 * pair + 1) * size + i];
-      total += plus + minus;
-      variance += (plus - minus) * (plus - minus);
+      double contrast = (sums[2 * pair * size + i] - sums[(2 * pair + 1) * size + i]) * scale;
+      variance += contrast * contrast;
     }
     means[i] = total / rows;
-    errors[i] = sqrt(variance) / rows;
+    errors[i] = sqrt(variance) / scale / rows;
   }
   return 2;
 }

@@ -1,5 +1,6 @@
 """Samplers through the command: replays, tolerances and saved maps."""
 
+import json
 import re
 import subprocess
 import unittest
@@ -80,6 +81,24 @@ class ReplayTest(SamplerTest):
             (["--sample", "1", "--stream", "5"], "not among the launch's"),
         ):
             self.assertIn(message, self.run_model("-D", "sampler=vegas", *words, status=2).stderr)
+
+
+class MagnitudeTest(SamplerTest):
+    def test_an_error_is_right_or_undefined_at_any_scale(self):
+        for sampler in self.samplers():
+            for scale in (1e-200, 1e200):
+                done = self.run_model("--json", *sampler, "-D", f"scale={scale}")
+                results = json.loads(done.stdout)["results"]
+                halves, integral = results["halves"], results["integral"]
+                for value, stderr in zip(halves["value"], halves["stderr"]):
+                    self.assertLessEqual(abs(value / scale - 0.5), 4 * stderr / scale + 1e-12)
+                    self.assertLess(stderr / scale, 0.02)
+                if sampler[1] == "sampler=sobol":
+                    self.assertLess(abs(integral["value"] - scale / 4), 4 * integral["stderr"])
+                else:
+                    self.assertAlmostEqual(integral["value"] / scale, 0.25, delta=0.02)
+                    self.assertIsNone(integral["stderr"])
+                    self.assertIn("'integral' has no error", done.stderr)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ local check = require "gpusim.check"
 local common = require "gpusim.reducers.common"
 local native = require "gpusim.native"
 local primitives = require "gpusim.kernel.primitives"
+local session = require "gpusim.session"
 
 local untile = require("gpusim.native.arrays").untile
 local position, reduce = primitives.position, primitives.reduce
@@ -40,6 +41,22 @@ end
 ---@return gpusim.Array
 local function single(value) return arrays.array { shape = { 1 }, fill = value } end
 
+---Moments hold squares, which leave the range of a double long before the values do.
+---@param name string
+---@param values gpusim.Array
+---@param errors gpusim.Array
+---@param present gpusim.Array?
+local function without_lost_error(name, values, errors, present)
+  if #values > 1 then return values, errors, present end
+  local size, stderr = math.abs(values:get(1)), errors:get(1)
+  if size > 0 and size < 1e-140 and stderr < 1e-155 or size > 1e140 and stderr - stderr ~= 0 then
+    session.note(("warning: '%s' has no error, since the squares of its values do not fit a "
+      .. "double; scale them by a constant"):format(name))
+    errors:set(1, 0 / 0)
+  end
+  return values, errors, present
+end
+
 ---For one cell: each sample sums its own adds, and the spread of those sums gives the error.
 ---Segments that are strata have a cell each.
 ---@param reducer gpusim.Tally
@@ -56,6 +73,17 @@ local function by_moments(reducer, name, plan)
     local values, errors = native.finish_moments(cells, size, count_rows(channel, run))
     return values, errors, present
   end
+  local function finish(run)
+    if not channel.is_strata then return by_segment(run) end
+    local _, _, totals = run.read(channel)
+    if totals then
+      function reducer.strata_errors() return (select(2, by_segment(run))) end
+      return single(totals:get(1)), single(math.sqrt(totals:get(2)))
+    end
+    local values, errors = by_segment(run)
+    function reducer.strata_errors() return errors end
+    return single(values:sum()), single(native.root_sum_of_squares(errors))
+  end
   return {
     channel = channel,
     add = function(own, _, value)
@@ -67,17 +95,7 @@ local function by_moments(reducer, name, plan)
         reduce(channel, 0, cell, own.sum)
       end
     end,
-    finish = function(run)
-      if not channel.is_strata then return by_segment(run) end
-      local _, _, totals = run.read(channel)
-      if totals then
-        function reducer.strata_errors() return (select(2, by_segment(run))) end
-        return single(totals:get(1)), single(math.sqrt(totals:get(2)))
-      end
-      local values, errors = by_segment(run)
-      function reducer.strata_errors() return errors end
-      return single(values:sum()), single(native.root_sum_of_squares(errors))
-    end,
+    finish = function(run) return without_lost_error(name, finish(run)) end,
   }
 end
 

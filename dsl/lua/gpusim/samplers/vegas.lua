@@ -89,8 +89,9 @@ local function add_agreement(integral, iterations)
     if spread > 0 then chi2 = chi2 + ((own - integral.value) / spread) ^ 2 * own_rows / rows end
     before = after
   end
-  integral.chi2_dof = dof > 0 and chi2 / dof or 0 / 0
-  integral.q = dof > 0 and chi2_tail(chi2, dof) or 0 / 0
+  local is_defined = dof > 0 and integral.stderr == integral.stderr
+  integral.chi2_dof = is_defined and chi2 / dof or 0 / 0
+  integral.q = is_defined and chi2_tail(chi2, dof) or 0 / 0
 end
 
 ---@param results table

@@ -68,8 +68,8 @@ function kernels.training(model, map)
       return point, jacobian
     end,
     observe = function(value, point, ctx)
-      if value == 0 or not primitives.is_finite(value) then return end
       local square = primitives.f64(value) ^ 2
+      if square == 0 or not primitives.is_finite(square) then return end
       for axis in unrolled, map.dim, 0 do
         ctx.out[kernels.SQUARES]:add(axis, point.bins[axis], square)
       end
