@@ -1,4 +1,4 @@
-"""Samplers through the command: replays, tolerances and saved maps."""
+"""Samplers through the command: replays, tolerances and extreme magnitudes."""
 
 import json
 import re
@@ -81,6 +81,62 @@ class ReplayTest(SamplerTest):
             (["--sample", "1", "--stream", "5"], "not among the launch's"),
         ):
             self.assertIn(message, self.run_model("-D", "sampler=vegas", *words, status=2).stderr)
+
+
+class ToleranceTest(SamplerTest):
+    def reach(self, *words):
+        done = self.run_model("--json", *words)
+        run = json.loads(done.stdout)
+        return run["samples"], run["results"], done.stderr
+
+    def test_either_tolerance_is_reached_and_not_far_overshot(self):
+        for sampler in self.samplers():
+            for words in (
+                ["--rtol", "1e-3"],
+                ["--atol", "2.5e-4"],
+                ["--rtol", "1e-9", "--atol", "2.5e-4"],
+            ):
+                samples, results, _ = self.reach(*sampler, *words)
+                integral = results["integral"]
+                self.assertTrue(integral["converged"])
+                self.assertLess(integral["stderr"], 2.51e-4)
+                self.assertLess(abs(integral["value"] - 0.25), 4 * integral["stderr"])
+                # The integrand's variance is 7/144.
+                self.assertLess(samples, 1.3 * 7 / 144 / 2.5e-4**2)
+
+    def test_the_cap_holds_and_every_error_stays_defined(self):
+        for sampler in self.samplers():
+            for cap in (4097, 4130, 10001):
+                samples, results, notes = self.reach(*sampler, "--rtol", "1e-9", "-n", str(cap))
+                self.assertTrue(cap - 16 < samples <= cap, samples)
+                self.assertFalse(results["integral"]["converged"])
+                self.assertNotIn(None, results["halves"]["stderr"])
+                self.assertIn("above the tolerance", notes)
+
+    def test_an_integral_of_zero_ends(self):
+        for sampler in self.samplers():
+            _, results, notes = self.reach(*sampler, "--rtol", "1e-5", "-D", "offset=-0.25")
+            self.assertFalse(results["integral"]["converged"])
+            self.assertIn("use --atol", notes)
+            samples, results, _ = self.reach(*sampler, "--rtol", "1e-5", "-D", "scale=0")
+            integral = results["integral"]
+            self.assertEqual((samples, integral["value"], integral["converged"]), (4096, 0, True))
+
+    def test_sobol_is_not_given_up_at_the_rate_of_plain_sampling(self):
+        for sobol in self.samplers()[2:]:
+            self.assertTrue(self.reach(*sobol, "--rtol", "1e-6")[1]["integral"]["converged"])
+
+    def test_an_undefined_error_ends_the_run(self):
+        for words in (["-n", "1"], ["-D", "scale=1e-200"]):
+            samples, _, notes = self.reach("--rtol", "1e-3", *words)
+            self.assertLessEqual(samples, 8 * 4096)
+            self.assertIn("the error is undefined", notes)
+
+    def test_bad_tolerances_are_refused(self):
+        for value in ("-1", "nan", "small"):
+            self.assertIn("at least 0", self.run_model("--atol", value, status=2).stderr)
+        self.model.write_text(MODEL.replace("return scale() *", "local _ ="))
+        self.assertIn("applies to `integral`", self.run_model("--rtol", "0.1", status=1).stderr)
 
 
 class MagnitudeTest(SamplerTest):

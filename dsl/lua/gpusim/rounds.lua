@@ -26,7 +26,7 @@ end
 ---@param model gpusim.Model
 ---@param options gpusim.RunOptions
 ---@param budget any the samples of the first round
----@return fun(samples: any): table, integer
+---@return fun(samples: any): table, integer, integer?
 local function start(model, options, budget)
   local round = plain(model, options.accumulate)
   if model.sampler then
@@ -54,6 +54,16 @@ local function start(model, options, budget)
   return function(samples) return round(samples, launch_once, generator) end
 end
 
+---@param done integer
+---@param stderr number
+---@param goal number
+local function warn_unmet(done, stderr, goal)
+  session.note(("warning: after %d sample%s the error is %s"):format(done, done == 1 and "" or "s",
+    stderr ~= stderr and "undefined, so the tolerance is not met"
+    or ("%.2g, above the tolerance of %.2g; raise the cap with -n, or use --atol if the integral "
+      .. "may be 0"):format(stderr, goal)))
+end
+
 ---@param model gpusim.Model
 ---@param options gpusim.RunOptions
 ---@return table results
@@ -71,7 +81,7 @@ local function to_tolerance(model, options)
   local next_size = math.min(cap, usual, model.sampler and usual or FIRST_ROUND)
   local round, done = start(model, options, next_size), 0
   while true do
-    local results, samples = round(has_segments and model.samples or next_size)
+    local results, samples, least = round(has_segments and model.samples or next_size)
     local integral = results.integral or check.fail("a tolerance applies to `integral`, but this "
       .. "model has no integrand that returns a number")
     local function goal(size) return math.max(options.atol or 0, (options.rtol or 0) * size) end
@@ -79,20 +89,19 @@ local function to_tolerance(model, options)
     done = done + samples
     -- An error of 0 may only mean that a rare event has not happened yet.
     integral.converged = stderr <= goal(value) and (stderr > 0 or done >= math.min(cap, usual))
-    local is_hopeless = not options.samples
-      and done * (stderr / goal(value + 4 * stderr)) ^ 2 > 100 * cap
     if integral.converged then return results, done end
-    if done >= cap or is_hopeless or samples == 0 or has_segments and done + samples > cap then
-      session.note(("warning: after %d samples the error is %.2g, above the tolerance of %.2g; "
-        .. "raise the cap with -n, or use --atol if the integral may be 0"):format(done, stderr,
-          goal(value)))
+    -- Sobol's error falls faster than the square root, so a jump would overshoot.
+    local doubles = model.sampler and model.sampler.doubles
+    local needed = done * (stderr / goal(value + 4 * stderr)) ^ (doubles and 1 or 2)
+    local is_hopeless = not options.samples and needed > 100 * cap
+      or stderr ~= stderr and done > samples
+    if is_hopeless or samples == 0 or cap - done < (has_segments and samples or least or 1) then
+      warn_unmet(done, stderr, goal(value))
       return results, done
     end
     local growth = MARGIN * (stderr / goal(value)) ^ 2
     if not (stderr > 0 and growth < MOST_GROWTH) then growth = MOST_GROWTH end
-    -- Sobol's error falls faster than the square root, so a jump would overshoot.
-    if model.sampler and model.sampler.doubles then growth = 2 end
-    next_size = math.ceil(math.min(done * (growth - 1.0), cap - done))
+    next_size = math.ceil(math.min(doubles and done or done * (growth - 1.0), cap - done))
   end
 end
 

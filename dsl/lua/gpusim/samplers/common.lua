@@ -14,8 +14,8 @@ local samplers = {}
 ---@alias gpusim.Launch fun(model: any, samples: any, adds?: boolean, before?: integer): table, any
 
 ---Runs so many more samples, and returns the results of all rounds so far. The generator is for the
----sampler's own random choices.
----@alias gpusim.Round fun(samples: any, launch: gpusim.Launch, generator: userdata): table, integer
+---sampler's own random choices. It also returns how many it ran, and the fewest that it can.
+---@alias gpusim.Round fun(samples: any, launch: gpusim.Launch, generator: any): table, any, any
 
 ---@class gpusim.Sampler
 ---@field dim? integer

@@ -158,7 +158,8 @@ function Vegas:start(model, budget)
   return function(samples, launch, generator)
     kernels.cut(made.strata, made.map, bits)
     if rows == 0 then samplers.discarding(model, warm_up, launch, generator) end
-    samples = math.max(samples, cells)
+    local least = cells > 1 and 2 * cells or 1 -- an error needs two rows in each cell
+    samples = math.max(samples, least)
     local count = math.max(math.min(options.iterations, samples // (2 * cells)), 1)
     local results, allotted
     for i = 1, count do
@@ -170,7 +171,7 @@ function Vegas:start(model, budget)
     end
     results.integral.evaluations = evaluations + rows
     add_agreement(results.integral, iterations)
-    return results, samples
+    return results, samples, least
   end
 end
 
