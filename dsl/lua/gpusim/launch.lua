@@ -30,6 +30,7 @@ local session = require "gpusim.session"
 
 ---@class gpusim.LaunchOptions: gpusim.RunOptions
 ---@field rows_before? integer given if the launch is one part of a sampler's run
+---@field is_warm_up? boolean whether the results are the sampler's alone
 
 ---What each model's last launch left, for `accumulate`.
 ---@type table<gpusim.Model, {run: gpusim.Run, plan: gpusim.Plan, backend: gpusim.Backend}>
@@ -48,22 +49,21 @@ local function make_job(model, samples, given)
     first = 0, count = rows, total_rows = rows, offsets = offsets, segments = offsets
       and #offsets - 1,
     seed = session.settings.seed or model.seed, stream = stream,
-    names_stream = stream > 0 or model.is_warm_up, rows_before = given.rows_before or 0,
+    names_stream = stream > 0 or given.is_warm_up, rows_before = given.rows_before or 0,
     is_fresh = true,
     read_param = function(param) return options.value_of(param, given.params or {}) end,
   }, has_single_row
 end
 
 ---Without a stream, that is the first launch whose results count and that has the sample.
----@param model gpusim.Model
 ---@param job gpusim.Job
 ---@param given gpusim.LaunchOptions
 ---@return boolean
-local function is_replayed(model, job, given)
+local function is_replayed(job, given)
   local replay = session.replay
   if not replay then return false end
   if replay.stream then return replay.stream == job.stream end
-  return not model.is_warm_up
+  return not given.is_warm_up
     and (not given.rows_before or replay.sample <= job.rows_before + job.total_rows)
 end
 
@@ -95,8 +95,8 @@ return function(model, given, is_repeat)
     end
     job.is_fresh = false
   end
-  local is_replay = is_replayed(model, job, given)
-  if replay and is_replay then keep_only(job, session.replay.sample) end
+  local is_replay = is_replayed(job, given)
+  if is_replay then keep_only(job, session.replay.sample) end
 
   latest[model] = nil -- a failed launch leaves nothing to add to
   session.seconds.kernel = session.seconds.kernel + backend.launch(plan, job)
@@ -111,7 +111,7 @@ return function(model, given, is_repeat)
   local results = {}
   for _, output in ipairs(plan.outputs) do results[output.name] = output.result(run) end
   latest[model] = { run = run, plan = plan, backend = backend }
-  if is_replay and model.is_warm_up then
+  if is_replay and given.is_warm_up then
     session.note("note: this sample belongs to the sampler's warm-up, which has no results")
     results = {}
   end

@@ -35,7 +35,6 @@ local models = {}
 ---@field draw_point? fun(): number[], number? the source's numbers, and their Jacobian
 ---@field observe? fun(value: number, point: any, ctx: gpusim.Context) sees the weighted integrand
 ---@field renumber? fun(row: integer): integer from the launch's rows to the whole run's
----@field is_warm_up? boolean whether the results are the sampler's alone
 ---@field integral? gpusim.Reducer the integrand's tally
 local Model = {}
 

@@ -45,7 +45,7 @@ local function start(model, options, budget)
     local own = (launches == 0 or options.stream) and stream + launches & 0xffffffff or nil
     local given = {
       samples = samples, params = options.params, stream = own, accumulate = accumulate,
-      rows_before = rows_before,
+      rows_before = rows_before, is_warm_up = model.sampler and not rows_before,
     }
     local is_repeat = was_launched[launched]
     launches, was_launched[launched] = launches + 1, true

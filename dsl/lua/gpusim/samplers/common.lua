@@ -10,7 +10,7 @@ local segments = require "gpusim.segments"
 
 local samplers = {}
 
----`before` is the number of rows that the run has had so far.
+---`before` is the number of rows that the run has had so far. A warm-up leaves it out.
 ---@alias gpusim.Launch fun(model: any, samples: any, adds?: boolean, before?: integer): table, any
 
 ---Runs so many more samples, and returns the results of all rounds so far. The generator is for the

@@ -50,7 +50,6 @@ function kernels.training(model, map)
   local squares = raw.sum { shape = { map.dim, map.bins } }
   return samplers.without_results(model, {
     name = model.name .. " training",
-    is_warm_up = true,
     reduce = { [kernels.SQUARES] = squares },
     renumber = function(row)
       primitives.assume(param(budget) > 0)
