@@ -109,19 +109,21 @@ end
 
 ---Reads a .npy file.
 ---@param path string
----@param options? {layout?: string}
+---@param options? {layout?: string, relative_to?: "model"|"current"}
 ---@return gpusim.Array
 function arrays.load(path, options)
   if type(path) ~= "string" or path == "" then
     check.fail("gs.load takes the path of a .npy file, not %s", check.describe(path))
   end
-  if options ~= nil then check.keys(options, { "layout" }, "gs.load") end
-  local is_relative = path:sub(1, 1) ~= "/"
-  path = arrays.resolve(path)
+  if options ~= nil then check.keys(options, { "layout", "relative_to" }, "gs.load") end
+  local start = check.choice(options and options.relative_to or "model", { "model", "current" },
+    "`relative_to`")
+  local is_beside_model = start == "model" and path:sub(1, 1) ~= "/"
+  if is_beside_model then path = arrays.resolve(path) end
   local file <close>, problem = io.open(path, "rb")
   if not file then
     check.fail("cannot open %s%s", problem,
-      is_relative and " (a relative path starts at the model's folder)" or "")
+      is_beside_model and " (a relative path starts at the model's folder)" or "")
   end
   local array = native.read_npy(file --[[@as file*]], path)
   local layout = parse_layout(options and options.layout, #array.shape)

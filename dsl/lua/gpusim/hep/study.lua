@@ -62,7 +62,7 @@ return function(options)
       check.fail("-D momenta only evaluates the given events; leave out -D events and -D sampler")
     end
     return stored.matrix_elements { process = process, filter = filter, loop = options.loop,
-      momenta = gs.load(momenta, { layout = layout }), real = real }
+      momenta = gs.load(momenta, { layout = layout, relative_to = "current" }), real = real }
   end
   if layout ~= "auto" then
     check.fail("-D layout is the layout of -D momenta, which is not given")
