@@ -159,9 +159,12 @@ t.test("the examples write events, and read momenta, when asked", function()
 
   local path = folder .. "/momenta.npy"
   stored({ scattering.two_body(1500, 0.6, 0.8) }):save(path)
-  local model = t.example("ee_mumu", { momenta = path, layout = "aosoa(4)" })
+  local model, process = t.example("ee_mumu", { momenta = path, layout = "aosoa(4)" })
   t.near(gs.run(model).me2.value, { scattering.ee_mumu(0.6) }, 1e-13)
   t.with({ backend = "lua" }, function()
+    local event = scattering.two_body(1500, 0.6, 0.8)
+    local both = hep.matrix_elements { process = process, momenta = stored { event, event } }
+    assert(gs.isnan(gs.run(both, { samples = 1 }).me2.value:get(2)), "an event that was left out")
     t.fails(function() gs.run((t.example("gg_tt", { momenta = path }))) end, "3 (t) is not on its")
   end)
   t.fails(function() t.example("gg_ttg", { momenta = path }) end, "5 particles", "not 4")

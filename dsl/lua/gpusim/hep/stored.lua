@@ -80,7 +80,7 @@ function stored.matrix_elements(options)
   end
   local squared = new_squared { process = process, sqrts = options.sqrts, filter = options.filter,
     loop = options.loop }
-  local me2 = gs.array { type = real, shape = { #momenta } }
+  local me2 = gs.array { type = real, shape = { #momenta }, fill = 0 / 0 } -- -n may skip some
   return gs.model {
     name = "matrix_elements",
     samples = #momenta,
