@@ -7,6 +7,9 @@ local session = require "gpusim.session"
 
 local FIRST_ROUND, MOST_GROWTH, MARGIN = 1 << 20, 8, 1.1
 local DEFAULT_CAP = 1000 -- times the model's samples
+-- A given stream is the first of as many as a run needs. The golden ratio's step keeps the others
+-- far from those of the runs that are given its neighbours.
+local STREAM_STEP = 0x9e3779b9
 
 ---Each model's latest, for `accumulate`.
 ---@type table<gpusim.Model, gpusim.Round>
@@ -36,13 +39,13 @@ local function start(model, options, budget)
     round = options.accumulate and latest[model] or model.sampler:start(model, budget)
     latest[model] = round
   end
-  -- A stream that was given is the first of as many as are needed.
   local stream = session.take_stream(options.stream)
   local generator = native.new_generator("philox", session.settings.seed or model.seed, stream)
   native.start_row(generator, -1) -- a row that no sample has
   local launches, was_launched = 0, {}
   local function launch_once(launched, samples, accumulate, rows_before)
-    local own = (launches == 0 or options.stream) and stream + launches & 0xffffffff or nil
+    local own = (launches == 0 or options.stream) and stream + launches * STREAM_STEP & 0xffffffff
+      or nil
     local given = {
       samples = samples, params = options.params, stream = own, accumulate = accumulate,
       rows_before = rows_before, is_warm_up = model.sampler and not rows_before,

@@ -144,6 +144,29 @@ each_sampler("accumulating goes on where the last run stopped", function(sampler
   assert(both.integral.stderr < first.integral.stderr / 2)
 end)
 
+each_sampler("runs on neighbouring streams share no numbers", function(sampler)
+  local model = gs.model {
+    samples = 100,
+    sampler = sampler(),
+    source = gs.box { dim = 1 },
+    integrand = function(x, ctx)
+      ctx.out.drawn:add { u = ctx.rng:uniform() }
+      return x[1]
+    end,
+    reduce = { drawn = gs.collect { fields = { { "u", "f64" } }, capacity = 1000 } },
+  }
+  local seen = {}
+  for stream = 1, 3 do
+    local drawn = gs.run(model, { stream = stream, atol = 0, samples = 1000 }).drawn
+    t.equal(drawn.count, 1000)
+    for i = 1, drawn.count do
+      local u = drawn.value.u:get(i)
+      assert(not seen[u], "a number was drawn twice")
+      seen[u] = true
+    end
+  end
+end)
+
 local function peak(x) return math.exp(-200 * ((x[1] - 0.3) ^ 2 + (x[2] - 0.6) ^ 2)) end
 
 t.test("a saved map gives the trained error with no warm-up", function()
