@@ -80,6 +80,7 @@ local function to_tolerance(model, options)
   end
   ---@type any
   local cap = options.samples or math.min(usual, math.maxinteger // DEFAULT_CAP) * DEFAULT_CAP
+  cap = math.min(cap, model.sampler and model.sampler.most_samples or cap)
   -- A sampler adapts once, so its first round is as large as the model asks for.
   local next_size = math.min(cap, usual, model.sampler and usual or FIRST_ROUND)
   local round, done = start(model, options, next_size), 0

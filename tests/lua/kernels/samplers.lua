@@ -262,6 +262,16 @@ t.test("what samplers refuse", function()
 end)
 
 if has_sobol then
+  t.test("a tolerance stops at the end of the sequence, and keeps its results", function()
+    local sampler = gs.sobol()
+    assert(sampler.most_samples <= 1 << 37)
+    sampler.most_samples = 1000
+    local model = gs.model { samples = 100, sampler = sampler, source = gs.box { dim = 2 },
+      integrand = peak }
+    local results, facts = gs.run(model, { atol = 0, samples = 1e12 })
+    t.equal({ results.integral.converged, facts.samples }, { false, 1000 })
+  end)
+
   t.test("each of Sobol's 32 batches is a net", function()
     local cells = t.run({
       samples = 32 * 64,

@@ -20,6 +20,7 @@ local samplers = {}
 ---@class gpusim.Sampler
 ---@field dim? integer
 ---@field doubles? boolean whether each round should just double the samples
+---@field most_samples? integer where a run to a tolerance must stop
 ---@field review? fun(self: any, integral: table) warns about a finished run
 ---@field start fun(self: any, model: gpusim.Model, budget: integer): gpusim.Round
 ---@field kernel fun(self: any, model: gpusim.Model): gpusim.Model the one that gpusimc shows
