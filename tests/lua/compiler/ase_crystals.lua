@@ -134,6 +134,25 @@ for method, rays in pairs { outward = 8192, prisms = 100000 } do
   end)
 end
 
+t.test("rays that all miss a small pumped region do not count as converged", function()
+  local crystal = cases.box { beta = function(x, y, z)
+    return x > 0.75 and y > 0.5 and z > 0.75 and 0.24 or 0
+  end }
+  local function run(method, rtol)
+    return gs.run(ase.model { crystal = crystal, method = method, rays = 32, rtol = rtol,
+      only = function(plane) return plane == 1 end })
+  end
+  local short, long, other = run("outward", 0), run("outward", 0.05), run("prisms", 0.01)
+  local missed = 0
+  for point = 1, 25 do
+    local found, known = flux(long, 1, point), flux(other, 1, point)
+    found.stderr = math.sqrt(found.stderr ^ 2 + known.stderr ^ 2)
+    t.consistent(found, known.value, "point " .. point)
+    if flux(short, 1, point).value == 0 then missed = missed + 1 end
+  end
+  assert(missed > 5, "32 rays should often miss")
+end)
+
 t.test("the seed alone decides the result, on the interpreter too", function()
   -- As in a new process, every run starts from the same stream.
   local session = require "gpusim.session"

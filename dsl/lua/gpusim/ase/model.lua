@@ -31,6 +31,7 @@ local write_vtk = require "gpusim.ase.vtk"
 ---@field rays integer
 ---@field rtol number
 ---@field max_rays integer
+---@field is_pumped boolean if so, F = 0 may only mean that all rays missed the pumped region
 
 local ESTIMATORS = { outward = require "gpusim.ase.outward", prisms = require "gpusim.ase.prisms" }
 local KEYS = { "crystal", "method", "reflections", "rays", "rtol", "max_rays", "only",
@@ -48,7 +49,8 @@ local function check_goal(options)
   if rtol < 0 then check.fail("`rtol` must be positive, or 0 for a single round, not %s", rtol) end
   local max_rays = check.integer(options.max_rays or math.max(rays, 1e8), "`max_rays`", rays,
     MOST_RAYS)
-  return { rays = rays, rtol = rtol, max_rays = max_rays }
+  return { rays = rays, rtol = rtol, max_rays = max_rays,
+    is_pumped = options.crystal.beta:max() > 0 }
 end
 
 ---@param goal gpusim.ase.Goal
@@ -56,7 +58,7 @@ end
 ---@param stderr number
 ---@return boolean
 local function falls_short(goal, value, stderr)
-  return goal.rtol > 0 and stderr > goal.rtol * value
+  return goal.rtol > 0 and (stderr > goal.rtol * value or value == 0 and goal.is_pumped)
 end
 
 ---Runs rounds for the schedule's points. Every ray of every round counts in the result.
@@ -75,7 +77,8 @@ local function run_rounds(run, schedule, wanted, goal, convergence)
       local value, stderr = flux.value:get(segment), flux.stderr:get(segment)
       done[segment] = rays
       if rays > 0 and falls_short(goal, value, stderr) then
-        local growth = (stderr / (MARGIN * goal.rtol * value)) ^ (1 / convergence)
+        local growth = value == 0 and MOST_GROWTH
+          or (stderr / (MARGIN * goal.rtol * value)) ^ (1 / convergence)
         growth = math.max(LEAST_GROWTH, math.min(growth, MOST_GROWTH))
         wanted[segment] = math.min(math.ceil(rays * growth / FEWEST_RAYS) * FEWEST_RAYS,
           goal.max_rays)
