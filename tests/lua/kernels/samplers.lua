@@ -256,6 +256,12 @@ t.test("what samplers refuse", function()
   refused({ sampler = gs.sobol(), source = function() return 1 end }, "the source draws 0 numbers")
   refused({ sampler = gs.sobol(), source = box, samples = gs.segments { offsets = { 0, 5 } } },
     "must be a count")
+  refused({ sampler = vegas(), source = box, integrand = peak,
+    reduce = { each = gs.count { per = "segment" } } }, "'each' cannot have per")
+  if has_sobol then
+    refused({ sampler = gs.sobol(), source = box,
+      reduce = { grid = gs.tally { shape = { 2 }, interleave = 2 } } }, "nor a sampler")
+  end
   refused({ sampler = gs.vegas, source = box }, "must be gs.vegas() or gs.sobol()")
   t.fails(function() gs.vegas { iteration = 3 } end, "did you mean 'iterations'?")
   t.fails(function() gs.vegas { beta = 2 } end, "`beta` of gs.vegas must be from 0 to 1")

@@ -132,7 +132,7 @@ end
 ---@return gpusim.Estimator
 local function by_stages(reducer, name, plan, batches)
   local channel, ways = common.channel(reducer, name, "sum", FLOAT), reducer.interleave or 1
-  if plan.lanes or plan.model.sampler or batches % ways ~= 0 then
+  if plan.lanes or plan.model.draw_point or batches % ways ~= 0 then
     check.fail("`interleave` of '%s' must divide its %d batches, and goes with neither segments "
       .. "nor a sampler", name, batches)
   end

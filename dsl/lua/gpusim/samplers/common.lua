@@ -100,6 +100,12 @@ function samplers.dimension(sampler, model, what)
   if segments.is_segments(model.samples) then
     check.fail("%s arranges the samples itself, so `samples` must be a count, not segments", what)
   end
+  for name, reducer in pairs(model.reduce) do
+    if common.is_reducer(reducer) and reducer.per_segment then
+      check.fail('%s arranges the samples itself, so \'%s\' cannot have per = "segment"', what,
+        name)
+    end
+  end
   if not model.source then
     check.fail("%s supplies the source's draws, so it needs a `source`", what)
   end
