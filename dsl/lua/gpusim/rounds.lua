@@ -37,7 +37,6 @@ local function start(model, options, budget)
       check.fail("a sampler arranges the samples itself, so `samples` must be a count")
     end
     round = options.accumulate and latest[model] or model.sampler:start(model, budget)
-    latest[model] = round
   end
   local stream = session.take_stream(options.stream)
   local generator = native.new_generator("philox", session.settings.seed or model.seed, stream)
@@ -54,7 +53,12 @@ local function start(model, options, budget)
     launches, was_launched[launched] = launches + 1, true
     return launch(launched, given, is_repeat)
   end
-  return function(samples) return round(samples, launch_once, generator) end
+  return function(samples)
+    latest[model] = nil -- a failed round leaves nothing to add to
+    local results, done, least = round(samples, launch_once, generator)
+    latest[model] = round
+    return results, done, least
+  end
 end
 
 ---@param done integer

@@ -144,6 +144,24 @@ each_sampler("accumulating goes on where the last run stopped", function(sampler
   assert(both.integral.stderr < first.integral.stderr / 2)
 end)
 
+each_sampler("a failed run leaves nothing to add to", function(sampler)
+  local limit = gs.param("limit", 1)
+  local model = gs.model {
+    samples = 200,
+    sampler = sampler(),
+    source = gs.box { dim = 1 },
+    integrand = function(x, ctx)
+      assert(x[1] < limit(), "too high")
+      ctx.out.index:add(ctx.index)
+      return x[1]
+    end,
+    reduce = { index = gs.sum() },
+  }
+  gs.run(model)
+  t.fails(function() gs.run(model, { accumulate = true, params = { limit = 0.5 } }) end, "too high")
+  t.equal(gs.run(model, { accumulate = true }).index.value, 200 * 201 // 2)
+end)
+
 each_sampler("runs on neighbouring streams share no numbers", function(sampler)
   local model = gs.model {
     samples = 100,
