@@ -18,7 +18,7 @@ def main(arguments: Sequence[str]) -> None:
     costs, rates = [], []
     for name, (peer_cost, peer_rate) in PEERS.items():
         # With VEGAS's warm-up, these make just under 2e8 and 2e9 evaluations.
-        for sampler, samples in [("vegas", 1.915e8), ("sobol", 2e8)]:
+        for sampler, samples in [("vegas", 1.84e8), ("sobol", 2e8)]:
             run = measure(arguments, f=name, sampler=sampler, samples=samples, seeds=40)
             error, times = run["error"] * 1e6, [run["seconds"] * 1e3, run["kernel_seconds"] * 1e3]
             cost = f"{error**2 * times[0]:,.0f}"

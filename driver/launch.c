@@ -157,7 +157,8 @@ bool gs_launcher_run(gs_launcher *launcher, gs_launch *arguments, size_t size, g
   uint64_t end = arguments->first + arguments->count;
   uint64_t longest = smaller(MOST_ROWS, 2 * MOST_ROWS / l->program->lanes);
   memcpy((void *)&arguments->control, &l->control, sizeof l->control);
-  if (!fill_bytes(l, 0, 0xFF, sizeof(gs_control), status)) return false;
+  if (!l->has_clear_control && !fill_bytes(l, 0, 0xFF, sizeof(gs_control), status)) return false;
+  l->has_clear_control = false;
   while (arguments->first < end) {
     arguments->count = smaller(end - arguments->first, longest - arguments->first % longest);
     if (!launch_chunk(l, arguments, size, status)) return false;
@@ -166,8 +167,11 @@ bool gs_launcher_run(gs_launcher *launcher, gs_launch *arguments, size_t size, g
     if (failure->has_happened) return true;
     arguments->first += arguments->count;
   }
-  return fold(l, arguments, size, status) && gs_device_stop_timer(l->device, seconds, status) &&
-         read_failure(l, arguments, failure, status);
+  if (!fold(l, arguments, size, status) || !gs_device_stop_timer(l->device, seconds, status) ||
+      !read_failure(l, arguments, failure, status))
+    return false;
+  l->has_clear_control = !failure->has_happened;
+  return true;
 }
 
 static void add_number(gs_text *text, gs_type type, gs_word word) {

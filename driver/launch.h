@@ -22,6 +22,7 @@ typedef struct gs_launcher {
   int blocks; // the most that a launch of `main` has
   gs_address control, span_segments;
   uint64_t span_capacity;
+  bool has_clear_control; // the last run left no failure in it
 } gs_launcher;
 
 // Needs the first three members. After a failure too, call gs_launcher_close.

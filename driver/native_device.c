@@ -106,6 +106,15 @@ static device_copy *make_copy(lua_State *L, gs_shared_device *shared, gs_array *
   return copy;
 }
 
+// What a kernel will overwrite is only cleared, so that its padding too comes back defined.
+static bool refresh(const device_copy *copy, const gs_array *array, gs_access access,
+                    gs_status *status) {
+  gs_device *device = copy->shared->device;
+  if (access == GS_OVERWRITES)
+    return gs_device_fill(device, copy->address, "", 1, copy->size, status);
+  return gs_device_upload(device, copy->address, array->bytes, copy->size, status);
+}
+
 gs_address gs_array_on_device(lua_State *L, gs_shared_device *shared, gs_array *array,
                               gs_access access) {
   if (gs_device_describe(shared->device)->kind == GS_DEVICE_CPU)
@@ -113,8 +122,7 @@ gs_address gs_array_on_device(lua_State *L, gs_shared_device *shared, gs_array *
   if (array->size == 0) return 0;
   device_copy *copy = array->mirror ? (device_copy *)array->mirror : make_copy(L, shared, array);
   gs_status status;
-  if (copy->mirror.is_stale && access != GS_OVERWRITES &&
-      !gs_device_upload(shared->device, copy->address, array->bytes, copy->size, &status))
+  if (copy->mirror.is_stale && !refresh(copy, array, access, &status))
     gs_native_fail(L, status.message);
   copy->mirror.is_stale = false;
   copy->mirror.is_ahead |= access != GS_READS;

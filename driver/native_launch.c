@@ -127,14 +127,15 @@ static void set_range(lua_State *L, const kernel *k, gs_launch *launch, bool is_
   launch->offsets = place(L, k, offsets, GS_READS);
   launch->segments = offsets->cells - 1;
   if (launch->count == launch->total_rows) {
-    launch->count += launch->segments;
+    launch->count += (u64)launch->segments * GS_END_WEIGHT;
     launch->is_fresh = is_fresh;
     return;
   }
   // One row: on the merge path, the ends of all earlier segments come before it.
   gs_array_read(L, offsets);
   u64 row = launch->first;
-  for (int64_t i = 1; (u64)gs_array_number(offsets, 0, i).integer <= row; i++) launch->first++;
+  for (int64_t i = 1; (u64)gs_array_number(offsets, 0, i).integer <= row; i++)
+    launch->first += GS_END_WEIGHT;
 }
 
 typedef struct failure_report {

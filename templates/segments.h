@@ -23,12 +23,19 @@ GS_FN u64 gs_span_position(const gs_launch *launch, u64 span) {
   return launch->first + (distance < launch->count ? distance : launch->count);
 }
 
+// A position within the weight of a segment's end has all its rows behind it.
+GS_FN gs_row gs_rows_before(const gs_launch *launch, u64 position, u32 open) {
+  u64 rows = position - (u64)open * GS_END_WEIGHT;
+  u64 end = gs_offset(launch, open < launch->segments ? open + 1 : open);
+  return rows < end ? rows : end;
+}
+
 GS_FN gs_span gs_span_at(const gs_launch *launch, u64 number) {
   gs_span span;
   span.segment = launch->span_segments[number];
   span.end_segment = launch->span_segments[number + 1];
-  span.row = gs_span_position(launch, number) - span.segment;
-  span.end_row = gs_span_position(launch, number + 1) - span.end_segment;
+  span.row = gs_rows_before(launch, gs_span_position(launch, number), span.segment);
+  span.end_row = gs_rows_before(launch, gs_span_position(launch, number + 1), span.end_segment);
   return span;
 }
 
@@ -43,7 +50,7 @@ GS_FN u64 gs_segments_ended_before(const gs_launch *launch, u64 position) {
     GS_UNROLL
     for (u32 part = 1; part < PARTS; part++) {
       u64 probe = start + length * part / PARTS;
-      if (gs_offset(launch, probe + 1) + probe < position)
+      if (gs_offset(launch, probe + 1) + (probe + 1) * GS_END_WEIGHT <= position)
         low = probe + 1;
       else if (probe < high)
         high = probe;
@@ -100,7 +107,7 @@ GS_ENTRY(gs_partition) {
   for (u64 i = GS_THREAD_NUMBER; i < (launch->spans + 1) * GS_LANES; i += GS_THREAD_COUNT) {
     u64 segment = gs_segments_ended_before(launch, gs_span_position(launch, i / GS_LANES));
     u64 cell = segment * GS_LANES + i % GS_LANES;
-    if (i == 0) launch->control->first_row = launch->first - segment;
+    if (i == 0) launch->control->first_row = gs_rows_before(launch, launch->first, segment);
     if (i % GS_LANES == 0) launch->span_segments[i / GS_LANES] = segment;
     if (launch->is_fresh && segment != begun && segment < launch->segments) {
       GS_RUNS(GS_CLEAR_RUN)

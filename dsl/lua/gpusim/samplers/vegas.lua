@@ -140,7 +140,7 @@ local function allot(...) return segments.new { offsets = native.allot_rows(...)
 ---@return gpusim.Round
 function Vegas:start(model, budget)
   local made, options = self:kernels_for(model), self.options
-  local points = options.training or math.max(math.min(budget // 256, 1 << 22), 1 << 14)
+  local points = options.training or math.max(math.min(budget // 128, 1 << 22), 1 << 14)
   local pilot_points = math.min(points, budget // options.iterations)
   local bits = strata_bits(pilot_points)
   local cells, shares, evaluations, iterations, rows = 1 << bits, nil, 0, {}, 0
