@@ -24,7 +24,9 @@ local function product(d, factor)
 end
 
 ---Each takes the dimension, and gives the function of a point and its integral, 0 by default.
----@type table<string, fun(d: integer): (fun(x: number[]): number), number?>
+---@alias Integrand fun(d: integer): function, number?
+
+---@type table<string, Integrand>
 local integrands = {}
 
 ---@alias Term fun(x: number, i: integer): number

@@ -172,8 +172,9 @@ return function(options)
         check.fail("no photon entered the volume; check the source's position and direction")
       end
       local results = balance.results(raw, photons, beam)
-      results.records, results.detected = raw.records, detection
-        and detected_share(raw.records, entered)
+      results.records = raw.records
+      results.detected = detection and detected_share(raw.records, entered)
+        or { value = 0.0, stderr = 0.0 }
       local folder = gs.output_folder()
       for name, map in pairs(maps.results(raw, photons, results.launched.value, entered)) do
         results[name] = map

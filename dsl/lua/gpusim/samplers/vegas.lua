@@ -198,7 +198,7 @@ end
 ---@param own_options? gpusim.VegasOptions
 ---@return gpusim.Sampler
 return function(own_options)
-  ---@type table
+  ---@type any
   local given = check.keys(own_options == nil and {} or own_options,
     { "warmup", "iterations", "bins", "alpha", "beta", "dim", "training", "map", "save" },
       "gs.vegas")
