@@ -19,7 +19,7 @@ typedef struct gs_control {
 } gs_control;
 
 // On the merge path (see segments.h) a segment's end counts as this many rows, about what it costs.
-enum { GS_END_WEIGHT = 3 };
+enum { GS_END_WEIGHT = 5 };
 
 // A row is a sample's index less 1. A launch has at most 2^30 rows, and 2^31 with their lanes.
 // Without segments they share their upper 32 bits, which spares the inner loop all 64-bit counting.
