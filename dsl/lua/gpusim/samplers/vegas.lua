@@ -114,7 +114,7 @@ function Vegas:train(made, points, launch, generator)
   for i = 1, options.warmup do
     -- While few points have found the peaks, a coarse map gets there faster and more surely.
     local progress = options.map and 1 or i / options.warmup
-    local groups = math.min(most_groups, progress <= 0.4 and 32 or progress <= 0.7 and 128
+    local groups = math.min(most_groups, progress <= 0.3 and 32 or progress <= 0.5 and 128
       or map.bins)
     made.salt.default = native.random_integer(generator, 1 << 32) - 1
     local squares = launch(made.training, points)[kernels.SQUARES].value
