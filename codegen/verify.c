@@ -141,6 +141,8 @@ void gs_verify(gs_program *program, gs_region *region, const char *after_pass) {
   gs_context *context = program->context;
   verifier v = {.program = program,
                 .after_pass = after_pass,
+                .available = {.items = GS_NEW_ARRAY(context, gs_node *, program->node_count),
+                              .capacity = program->node_count},
                 .is_available = GS_NEW_ARRAY(context, bool, program->node_count),
                 .at_jumps = GS_NEW_ARRAY(context, gs_nodes, program->node_count),
                 .depth = GS_NEW_ARRAY(context, int, program->node_count)};

@@ -2,8 +2,6 @@
 // Reading through a choice gives another; a choice among known numbers becomes constant data.
 #include "dsl/eval/eval.h"
 
-#include <string.h>
-
 enum { MOST_EXCEPTIONS = 2, MOST_CASES = 256, LARGEST_TABLE = 1 << 20 };
 
 gs_value gs_choose(gs_eval *ev, gs_node *selector, gs_values options, const char *name) {
@@ -86,14 +84,18 @@ static gs_choice flattened(gs_eval *ev, gs_choice outer) {
   return flattened(ev, flat);
 }
 
+static bool same_nodes(gs_nodes a, gs_nodes b) {
+  if (a.count != b.count) return false;
+  for (int i = 0; i < a.count; i++)
+    if (a.items[i] != b.items[i]) return false;
+  return true;
+}
+
 static int intern_table(gs_eval *ev, gs_ir_table table) {
   uint64_t hash = 0;
   GS_EACH(value, table.values) hash = hash * 0x9E3779B97F4A7C15U + (uint64_t)(*value)->id + 1;
   int *slot = gs_map_get(&ev->tables, hash);
-  const gs_nodes *twin = slot ? &ev->program->tables.items[*slot].values : NULL;
-  if (twin && twin->count == table.values.count &&
-      memcmp(twin->items, table.values.items, (size_t)twin->count * sizeof(gs_node *)) == 0)
-    return *slot;
+  if (slot && same_nodes(ev->program->tables.items[*slot].values, table.values)) return *slot;
   slot = GS_NEW(ev->context, int);
   *slot = ev->program->tables.count;
   GS_PUSH(ev->context, ev->program->tables, table);
@@ -106,7 +108,7 @@ static gs_node *look_up(gs_eval *ev, const gs_choice *choice, gs_value filler, g
     gs_reject(ev, "a list indexed at run time can have at most %d elements; use a gs.array",
               LARGEST_TABLE);
   gs_ir_table table = {.name = choice->name, .type = type};
-  bool counts_up = type == GS_I64;
+  bool counts_up = type == GS_I64 && choice->options.count > 0;
   for (int i = 0; i < choice->options.count; i++) {
     gs_node *value = gs_to_node(
         ev, choice->options.items[i].kind == GS_NONE ? filler : choice->options.items[i], type);

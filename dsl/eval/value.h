@@ -194,9 +194,9 @@ static inline bool gs_is_whole(gs_value value) {
   return value.kind == GS_INTEGER || (value.kind == GS_DYNAMIC && gs_is_integer(value.node->type));
 }
 
-// nil past the end.
+// nil outside the list.
 static inline gs_value gs_nth(gs_values values, int index) {
-  return index < values.count ? values.items[index] : gs_nil();
+  return index >= 0 && index < values.count ? values.items[index] : gs_nil();
 }
 
 #endif
