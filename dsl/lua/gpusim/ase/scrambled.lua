@@ -1,5 +1,6 @@
 -- The first three dimensions of Sobol's sequence, under Owen's nested scrambling by hashes.
 -- Words hold a fraction's binary digits in reverse, the first digit in the lowest bit.
+local reverse_bits = require "gpusim.reverse_bits"
 
 local WORD = 0xffffffff
 
@@ -27,14 +28,7 @@ end
 ---Strictly between 0 and 1, also in f32.
 ---@param x integer
 ---@return number
-local function fraction(x)
-  x = x >> 1 & 0x55555555 | (x & 0x55555555) << 1
-  x = x >> 2 & 0x33333333 | (x & 0x33333333) << 2
-  x = x >> 4 & 0x0f0f0f0f | (x & 0x0f0f0f0f) << 4
-  x = x >> 8 & 0x00ff00ff | (x & 0x00ff00ff) << 8
-  x = x >> 16 | (x & 0xffff) << 16
-  return ((x >> 9) + 0.5) / (1 << 23)
-end
+local function fraction(x) return ((reverse_bits(x) >> 9) + 0.5) / (1 << 23) end
 
 ---A point of the sequence. Each key gives an independent scrambling.
 ---@param index integer from 0 to 2^32 - 1

@@ -9,6 +9,7 @@ local estimates = require "gpusim.reducers.estimates"
 local models = require "gpusim.model"
 local native = require "gpusim.native"
 local primitives = require "gpusim.kernel.primitives"
+local reverse_bits = require "gpusim.reverse_bits"
 local samplers = require "gpusim.samplers.common"
 
 local BATCHES, WORD = 32, 0xffffffff
@@ -23,16 +24,6 @@ local function scrambled(word, key)
   word = word * (key.factor | 1) & WORD
   word = (word ~ word * 0x05526c56) & WORD
   return (word ~ word * 0x53a22864) & WORD
-end
-
----@param word integer
----@return integer
-local function reversed(word)
-  word = word >> 1 & 0x55555555 | (word & 0x55555555) << 1
-  word = word >> 2 & 0x33333333 | (word & 0x33333333) << 2
-  word = word >> 4 & 0x0f0f0f0f | (word & 0x0f0f0f0f) << 4
-  word = word >> 8 & 0x00ff00ff | (word & 0x00ff00ff) << 8
-  return word >> 16 | (word & 0xffff) << 16
 end
 
 ---A tally whose error comes from batches that are whole scramblings.
@@ -82,7 +73,7 @@ local function make_kernel(model, dim)
       for byte = 1, 4 do
         word = word ~ directions:get(axis, byte, (number >> 8 * (byte - 1) & 0xff) + 1)
       end
-      point[axis] = ((reversed(scrambled(word,
+      point[axis] = ((reverse_bits(scrambled(word,
         keys:get(axis, batch))) >> 32 - bits) + 0.5) / 2 ^ bits
     end
     return point
