@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(gpusim VERSION 0.1.0 LANGUAGES C)
 
 option(GPUSIM_CUDA "Use the CUDA Toolkit if it is installed" ON)
+option(GPUSIM_MPI "Use MPI if it is installed" ON)
 option(GPUSIM_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -31,7 +32,8 @@ gpusim_add_part(host dsl/host Lua::Lua Jansson::Jansson ZLIB::ZLIB)
 gpusim_add_part(eval dsl/eval Lua::Lua)
 gpusim_add_part(codegen codegen xxHash::xxHash)
 gpusim_add_part(runtime runtime xxHash::xxHash OpenMP::OpenMP_C gs_cuda_headers ${CMAKE_DL_LIBS})
-gpusim_add_part(driver driver Lua::Lua Jansson::Jansson)
+gpusim_add_part(driver driver Lua::Lua Jansson::Jansson xxHash::xxHash ZLIB::ZLIB gs_mpi)
+gpusim_add_part(pictures driver/pictures Lua::Lua PNG::PNG)
 
 file(GLOB command_sources CONFIGURE_DEPENDS driver/commands/*.c)
 list(FILTER command_sources EXCLUDE REGEX "/(gpusimc|gpusim_run)\\.c$")

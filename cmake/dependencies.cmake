@@ -26,7 +26,17 @@ endif()
 
 find_program(RE2C re2c REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(PNG REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)
+
+add_library(gs_mpi INTERFACE)
+if(GPUSIM_MPI)
+  find_package(MPI COMPONENTS C)
+endif()
+if(GPUSIM_MPI AND MPI_C_FOUND)
+  target_link_libraries(gs_mpi INTERFACE MPI::MPI_C)
+  target_compile_definitions(gs_mpi INTERFACE GS_HAVE_MPI)
+endif()
 
 # The driver, NVRTC and cuRAND are opened at run time, so only their headers are used here.
 add_library(gs_cuda_headers INTERFACE)

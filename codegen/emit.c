@@ -61,28 +61,6 @@ bool gs_combine_can_fail(const gs_program *program) {
   return can_fail;
 }
 
-static void emit_settings(emitter *e) {
-  const gs_program *program = e->program;
-  const gs_schedule *schedule = e->schedule;
-  gs_text *out = &e->out;
-  gs_text_format(out, "// The model \"%s\", compiled by gpusim " GS_VERSION ".\n",
-                 gs_comment(out->context, program->name));
-  gs_text_add(out, "// Its own code follows the banner \"The model\".\n");
-  if (program->fast_math && schedule->is_cuda)
-    gs_text_add(out, "// Compile with --use_fast_math.\n");
-  gs_text_format(out, "\n#define GS_KERNEL %s\n", gs_kernel_name(program));
-  if (schedule->is_cuda) gs_text_format(out, "#define GS_BLOCK %d\n", schedule->block);
-  if (schedule->least_blocks)
-    gs_text_format(out, "#define GS_LEAST_BLOCKS %d\n", schedule->least_blocks);
-  gs_text_format(out, "#define GS_FAST_MATH %d\n", program->fast_math);
-  gs_text_format(out, "#define GS_RNG gs_%s\n", program->generator);
-  if (e->draws > MOST_INLINED_DRAWS) gs_text_add(out, "#define GS_HAS_MANY_DRAWS\n");
-  gs_text_format(out, "#define GS_HAS_STEP %d\n", schedule->walk >= 0);
-  gs_text_format(out, "#define GS_LANES %d\n", program->lanes);
-  gs_text_format(out, "#define GS_STREAM_ROWS %d\n", schedule->stream_rows);
-  gs_text_format(out, "#define GS_COMBINE_CAN_FAIL %d\n\n", gs_combine_can_fail(program));
-}
-
 static void emit_table(emitter *e, int slot) {
   const gs_ir_table *table = &e->program->tables.items[slot];
   gs_printer printer = {.program = e->program, .context = e->out.context};
@@ -216,7 +194,8 @@ const char *gs_emit(gs_program *program, const gs_schedule *schedule) {
   GS_EACH(reducer, program->reducers)
     if (reducer->combine) gs_ir_walk(reducer->combine, note_uses, &e);
 
-  emit_settings(&e);
+  gs_emit_settings(&e.out, program, schedule);
+  if (e.draws > MOST_INLINED_DRAWS) gs_text_add(&e.out, "#define GS_HAS_MANY_DRAWS\n\n");
   paste(&e, "templates/arithmetic.h");
   if (e.uses_op[GS_OP_NORMAL_QUANTILE]) paste(&e, "templates/quantile.h");
   paste(&e, gs_format(context, "templates/%s.h", program->generator));

@@ -14,7 +14,6 @@ enum {
   SPREAD_BYTES = 16 * 1024,
   MOST_AUTO_REGISTER_CELLS = 4,
   MOST_REGISTER_CELLS = 256,
-  MOST_PRIVATE_BYTES = 128 * 1024,
   MOST_PARKED_BYTES = 128, // for each thread
   LIGHT_SCAN_BYTES_A_ROW = 9,
   THREADS_WITH_128_REGISTERS = 512,
@@ -28,7 +27,7 @@ int gs_reducer_cell_bytes(const gs_ir_reducer *reducer) {
   return reducer->kind == GS_REDUCER_MOMENTS ? 32 : 8 * reducer->fields.count;
 }
 
-static int64_t total_bytes(const gs_ir_reducer *reducer) {
+int64_t gs_reducer_bytes(const gs_ir_reducer *reducer) {
   return reducer->cells * reducer->batches * gs_reducer_cell_bytes(reducer);
 }
 
@@ -56,17 +55,10 @@ static bool place_common(gs_ir_reducer *reducer) {
   return true;
 }
 
-static void place_on_cpu(gs_ir_reducer *reducer) {
-  bool is_private = reducer->layout != GS_LAYOUT_GLOBAL && !reducer->is_per_segment &&
-                    total_bytes(reducer) <= MOST_PRIVATE_BYTES;
-  reducer->layout = is_private ? GS_LAYOUT_PRIVATE : GS_LAYOUT_REPLICATED;
-  reducer->copies = !is_private;
-}
-
 static void place_in_shared(gs_ir_reducer *reducer, gs_schedule *schedule, int room) {
   int64_t bytes_a_cell = (int64_t)reducer->batches * gs_reducer_cell_bytes(reducer);
   while (reducer->spread * reducer->batches < WARP &&
-         total_bytes(reducer) * reducer->spread * 2 <= SPREAD_BYTES)
+         gs_reducer_bytes(reducer) * reducer->spread * 2 <= SPREAD_BYTES)
     reducer->spread *= 2;
   int64_t fitting = room / (bytes_a_cell * reducer->spread);
   reducer->shared_cells = (int)(fitting < reducer->cells ? fitting : reducer->cells);
@@ -79,7 +71,7 @@ static void place_on_gpu(gs_context *context, gs_ir_reducer *reducer, gs_schedul
                          int limit) {
   if (reducer->layout == GS_LAYOUT_AUTO) {
     // Two blocks should fit on a multiprocessor.
-    bool suits_shared = schedule->shared_bytes + total_bytes(reducer) <= limit / 2;
+    bool suits_shared = schedule->shared_bytes + gs_reducer_bytes(reducer) <= limit / 2;
     reducer->layout = suits_shared ? GS_LAYOUT_SHARED : GS_LAYOUT_GLOBAL;
     if (reducer->cells <= MOST_AUTO_REGISTER_CELLS &&
         (reducer->batches == 1 || schedule->skeleton == GS_SKELETON_GRID))
@@ -192,7 +184,7 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
     if (target.is_cuda)
       place_on_gpu(program->context, reducer, &schedule, limit);
     else
-      place_on_cpu(reducer);
+      gs_place_on_cpu(reducer);
   }
   gs_ir_walk(program->body, forget_run_cell, program);
   gs_remove_dead_code(program, program->body);
@@ -204,6 +196,7 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
   if (target.is_cuda) schedule.least_blocks = blocks_for_live_values(program, &schedule);
   if (target.is_cuda && target.registers)
     schedule.least_blocks = blocks_for_registers(target.registers, schedule.block);
+  if (!target.is_cuda) gs_schedule_on_cpu(program, &schedule);
   return schedule;
 }
 

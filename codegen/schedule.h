@@ -25,6 +25,7 @@ typedef struct gs_schedule {
   int block;
   int least_blocks; // that must fit on a multiprocessor; 0 leaves it to the CUDA compiler
   int stream_rows;  // how many rows' loads a thread keeps in flight
+  int vector_lanes; // how many samples a CPU thread runs side by side
   int shared_bytes; // dynamic
   int walk;         // the position in the body of the BLOCK around the step loop, or -1
 } gs_schedule;
@@ -32,7 +33,13 @@ typedef struct gs_schedule {
 // Also settles each reducer's layout.
 gs_schedule gs_choose_schedule(gs_program *program, gs_target target);
 
+// Its parts for the CPU: the first for each reducer that is no scalar, the second at the end.
+void gs_place_on_cpu(gs_ir_reducer *reducer);
+void gs_schedule_on_cpu(gs_program *program, gs_schedule *schedule);
+
 int gs_reducer_cell_bytes(const gs_ir_reducer *reducer);
+// Of one copy, with all its batches.
+int64_t gs_reducer_bytes(const gs_ir_reducer *reducer);
 // As reports show it.
 const char *gs_reducer_layout_name(gs_context *context, const gs_ir_reducer *reducer);
 

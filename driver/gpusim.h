@@ -13,6 +13,7 @@
 #define GPUSIM_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -20,11 +21,12 @@ extern "C" {
 
 typedef struct gpusim_session gpusim_session;
 
-// These are also the commands' exit statuses.
+// The first three are also the commands' exit statuses.
 typedef enum gpusim_status {
   GPUSIM_OK,
   GPUSIM_FAILED, // the model, the run or the writing of results
-  GPUSIM_USAGE   // a setting or definition is wrong
+  GPUSIM_USAGE,  // a setting or definition is wrong
+  GPUSIM_STOPPED // by gpusim_stop; the results are partial
 } gpusim_status;
 
 typedef enum gpusim_setting {
@@ -42,8 +44,27 @@ typedef enum gpusim_setting {
   GPUSIM_ARCH,          // sm_90 by default
   GPUSIM_EMIT,          // cuda (the default), c, ir, ptx or cubin
   GPUSIM_PRINT,         // where the model prints: stdout (the default) or stderr
+  GPUSIM_TIME,          // seconds to run for; GPUSIM_SAMPLES is the cap
+  GPUSIM_CHECKPOINT,    // the file that a run saves to, and resumes from
+  GPUSIM_CHECKPOINT_EVERY, // seconds
+  GPUSIM_MPI,              // true shares each launch among the MPI ranks
+  GPUSIM_PLOT,             // true also writes pictures to the output folder
+  GPUSIM_TUNE,             // true searches for the fastest kernel before the run, and stores it
+  GPUSIM_TUNE_TIME,        // seconds for that search
+  GPUSIM_UNTUNED,          // true ignores what tuning has stored
+  GPUSIM_LINE_INFO,        // true lets NVIDIA's tools point at the Lua source
+  GPUSIM_AGAINST,          // the path of an earlier JSON report, to compare with
+  GPUSIM_MAX_REGISTERS,    // a report fails if a kernel needs more
   GPUSIM_SETTING_COUNT
 } gpusim_setting;
+
+// What is not known is NaN.
+typedef struct gpusim_progress {
+  int64_t samples;
+  double fraction, samples_a_second, seconds_left;
+  const char *estimate_name; // NULL if there is no running estimate
+  double estimate, estimate_error;
+} gpusim_progress;
 
 const char *gpusim_version(void);
 
@@ -58,6 +79,12 @@ gpusim_status gpusim_define(gpusim_session *session, const char *definition);
 // Notes and warnings are dropped unless they have a listener.
 void gpusim_on_note(gpusim_session *session, void (*listener)(void *data, const char *text),
                     void *data);
+
+// The listener is called a few times a second during a long run, and with NULL at its end.
+void gpusim_on_progress(gpusim_session *session,
+                        void (*listener)(void *data, const gpusim_progress *progress), void *data);
+// Ends the current run soon. A signal handler or another thread may call it.
+void gpusim_stop(gpusim_session *session);
 
 gpusim_status gpusim_run(gpusim_session *session, const char *model_path);
 gpusim_status gpusim_emit(gpusim_session *session, const char *model_path);

@@ -36,10 +36,10 @@ static int cpu_blocks(const gs_program *program, int threads) {
   return needed > CPU_BLOCKS || bytes > SMALL_PRIVATE_BYTES ? needed : CPU_BLOCKS;
 }
 
-bool gs_launcher_open(gs_launcher *launcher, const char *source, const char *kernel, bool *cached,
+bool gs_launcher_open(gs_launcher *launcher, gs_unit unit, const char *kernel, bool *cached,
                       gs_status *status) {
   gs_launcher *l = launcher;
-  l->module = gs_module_load(l->device, (gs_unit){source, l->program->fast_math}, cached, status);
+  l->module = gs_module_load(l->device, unit, cached, status);
   if (!l->module || !find_kernel(l, &l->main, kernel, l->schedule.shared_bytes, status) ||
       !find_kernel(l, &l->fold, "gs_fold", 0, status))
     return false;

@@ -26,7 +26,7 @@ typedef struct gs_launcher {
 } gs_launcher;
 
 // Needs the first three members. After a failure too, call gs_launcher_close.
-bool gs_launcher_open(gs_launcher *launcher, const char *source, const char *kernel, bool *cached,
+bool gs_launcher_open(gs_launcher *launcher, gs_unit unit, const char *kernel, bool *cached,
                       gs_status *status);
 void gs_launcher_close(gs_launcher *launcher);
 

@@ -30,6 +30,16 @@ lua_Integer gs_integer_field(lua_State *L, int table, const char *name) {
   return value;
 }
 
+void gs_set_text(lua_State *L, const char *name, const char *text) {
+  lua_pushstring(L, text);
+  lua_setfield(L, -2, name);
+}
+
+void gs_set_integer(lua_State *L, const char *name, lua_Integer value) {
+  lua_pushinteger(L, value);
+  lua_setfield(L, -2, name);
+}
+
 gs_array *gs_array_argument(lua_State *L, int index) {
   gs_array *array = gs_array_test(L, index);
   if (!array) gs_native_fail(L, "internal error in gpusim: an array was expected");
@@ -85,8 +95,8 @@ int gs_open_native(lua_State *L) {
                                        {"f32", round_to_f32},
                                        {0}};
   const luaL_Reg *const lists[] = {
-      functions,           gs_compile_functions, gs_device_functions,    gs_launch_functions,
-      gs_random_functions, gs_sampler_functions, gs_statistics_functions};
+      functions,           gs_compile_functions, gs_device_functions,  gs_launch_functions,
+      gs_random_functions, gs_report_functions,  gs_sampler_functions, gs_statistics_functions};
   lua_newtable(L);
   for (int i = 0; i < GS_COUNT(lists); i++) luaL_setfuncs(L, lists[i], 0);
   push_math(L);

@@ -12,13 +12,16 @@
 int gs_open_native(lua_State *L);
 
 extern const luaL_Reg gs_compile_functions[], gs_device_functions[], gs_launch_functions[],
-    gs_random_functions[], gs_sampler_functions[], gs_statistics_functions[];
+    gs_random_functions[], gs_report_functions[], gs_sampler_functions[], gs_statistics_functions[];
 
 // A zeroed userdata that `release` finalises.
 void *gs_new_userdata(lua_State *L, size_t size, const char *type, lua_CFunction release);
 // Raises the message as it is.
 _Noreturn void gs_native_fail(lua_State *L, const char *message);
 lua_Integer gs_integer_field(lua_State *L, int table, const char *name);
+// Both set a field of the table on top of the stack.
+void gs_set_text(lua_State *L, const char *name, const char *text);
+void gs_set_integer(lua_State *L, const char *name, lua_Integer value);
 gs_array *gs_array_argument(lua_State *L, int index);
 // NULL if the field is nil.
 gs_array *gs_array_field_of(lua_State *L, int table, const char *name);
@@ -28,7 +31,7 @@ typedef struct gs_compiled {
   gs_context context;
   gs_program *program;
   gs_schedule schedule;
-  const char *source;
+  gs_unit unit;
 } gs_compiled;
 
 // Shared by all that hold its memory or modules, since Lua finalises them in any order.

@@ -1,5 +1,7 @@
-// From a kernel request to source text, and on to PTX and cubin for gpusimc.
+// From a kernel request to source text.
 #include "codegen/emit.h"
+#include "codegen/identity.h"
+#include "codegen/line_info.h"
 #include "codegen/names.h"
 #include "codegen/passes.h"
 #include "driver/native.h"
@@ -12,7 +14,7 @@ typedef struct job {
   lua_State *L;
   gs_compiled *compiled;
   gs_target target;
-  bool may_stream;
+  bool may_stream, has_line_info;
 } job;
 
 static int release_compiled(lua_State *L) {
@@ -20,23 +22,13 @@ static int release_compiled(lua_State *L) {
   return 0;
 }
 
-static void set_text(lua_State *L, const char *name, const char *text) {
-  lua_pushstring(L, text);
-  lua_setfield(L, -2, name);
-}
-
-static void set_integer(lua_State *L, const char *name, lua_Integer value) {
-  lua_pushinteger(L, value);
-  lua_setfield(L, -2, name);
-}
-
 static void describe_reducers(lua_State *L, gs_program *program) {
   lua_newtable(L);
   for (int i = 0; i < program->reducers.count; i++) {
     const gs_ir_reducer *reducer = &program->reducers.items[i];
     lua_newtable(L);
-    set_text(L, "layout", gs_reducer_layout_name(program->context, reducer));
-    set_integer(L, "copies", reducer->copies);
+    gs_set_text(L, "layout", gs_reducer_layout_name(program->context, reducer));
+    gs_set_integer(L, "copies", reducer->copies);
     for (int f = 0; f < reducer->fields.count; f++) {
       lua_pushstring(L, reducer->fields.items[f].type == GS_I64 ? "i64" : "f64");
       lua_rawseti(L, -2, f + 1);
@@ -62,9 +54,9 @@ static void add_warning(gs_node *node, void *data) {
   const gs_site *site = &program->sites.items[node->slot];
   if (!site->is_mistake) return;
   const char *position = gs_span_position(program->context, site->span);
-  set_text(j->L, position,
-           gs_format(program->context, "%s: warning: a sample that gets here will fail: %s",
-                     position, site->message));
+  gs_set_text(j->L, position,
+              gs_format(program->context, "%s: warning: a sample that gets here will fail: %s",
+                        position, site->message));
 }
 
 static void run_compiler(void *data) {
@@ -72,13 +64,17 @@ static void run_compiler(void *data) {
   lua_State *L = j->L;
   gs_compiled *compiled = j->compiled;
   gs_program *program = compiled->program = gs_compile_kernel(&compiled->context, L, REQUEST);
+  gs_set_text(L, "identity", gs_program_identity(program));
   gs_optimise(program, j->may_stream);
   compiled->schedule = gs_choose_schedule(program, j->target);
-  compiled->source = gs_emit(program, &compiled->schedule);
-  set_text(L, "source", compiled->source);
-  set_text(L, "kernel", gs_kernel_name(program));
-  set_integer(L, "block", compiled->schedule.block);
-  set_integer(L, "row_limit", program->row_limit);
+  const char *source = gs_emit(program, &compiled->schedule);
+  if (j->has_line_info) source = gs_add_line_info(&compiled->context, source);
+  compiled->unit =
+      (gs_unit){.source = source, .fast_math = program->fast_math, .line_info = j->has_line_info};
+  gs_set_text(L, "source", source);
+  gs_set_text(L, "kernel", gs_kernel_name(program));
+  gs_set_integer(L, "block", compiled->schedule.block);
+  gs_set_integer(L, "row_limit", program->row_limit);
   describe_reducers(L, program);
   describe_arrays(L, program);
   lua_newtable(L);
@@ -100,6 +96,8 @@ static int compile(lua_State *L) {
   }
   lua_getfield(L, REQUEST, "may_stream");
   j.may_stream = j.target.is_cuda && lua_toboolean(L, -1);
+  lua_getfield(L, REQUEST, "line_info");
+  j.has_line_info = lua_toboolean(L, -1);
   j.compiled = gs_new_userdata(L, sizeof *j.compiled, GS_COMPILED, release_compiled);
   if (!gs_protect(&j.compiled->context, run_compiler, &j)) {
     lua_pushstring(L, j.compiled->context.error);
@@ -122,59 +120,10 @@ static int dump(lua_State *L) {
   return 1;
 }
 
-static int release_binary(lua_State *L) {
-  gs_cuda_binary_free(lua_touserdata(L, 1));
-  return 0;
-}
-
-static void push_usage(lua_State *L, const gs_cuda_binary *binary, const char *arch,
-                       const char *name, gs_schedule schedule) {
-  gs_status status;
-  gs_kernel_usage usage;
-  if (!gs_cuda_kernel_usage(binary, arch, name, schedule.block, schedule.shared_bytes, &usage,
-                            &status))
-    gs_native_fail(L, status.message);
-  lua_newtable(L);
-  set_text(L, "name", name);
-  set_integer(L, "registers", usage.registers);
-  set_integer(L, "spill_bytes", usage.spill_bytes);
-  set_integer(L, "stack_bytes", usage.stack_bytes);
-  set_integer(L, "shared_bytes", usage.shared_bytes);
-  set_integer(L, "block", schedule.block);
-  lua_pushnumber(L, usage.occupancy);
-  lua_setfield(L, -2, "occupancy");
-  lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
-}
-
-static int build(lua_State *L) {
-  const gs_compiled *compiled = luaL_checkudata(L, 1, GS_COMPILED);
-  const char *kernel = luaL_checkstring(L, 2);
-  const char *arch = luaL_checkstring(L, 3);
-  gs_cuda_binary *binary = gs_new_userdata(L, sizeof *binary, "gpusim.Binary", release_binary);
-  gs_status status;
-  if (!gs_cuda_compile((gs_unit){compiled->source, compiled->program->fast_math}, arch, binary,
-                       &status))
-    gs_native_fail(L, status.message);
-  lua_newtable(L);
-  set_text(L, "ptx", binary->ptx);
-  lua_pushlstring(L, binary->cubin, binary->cubin_size);
-  lua_setfield(L, -2, "cubin");
-  lua_newtable(L);
-  gs_schedule helper = {.block = compiled->schedule.block};
-  push_usage(L, binary, arch, kernel, compiled->schedule);
-  if (compiled->program->has_segments) push_usage(L, binary, arch, "gs_partition", helper);
-  push_usage(L, binary, arch, "gs_fold", helper);
-  lua_setfield(L, -2, "kernels");
-  return 1;
-}
-
 static int dependencies_hold(lua_State *L) {
   lua_pushboolean(L, gs_dependencies_hold(L, 1));
   return 1;
 }
 
-const luaL_Reg gs_compile_functions[] = {{"compile", compile},
-                                         {"dump", dump},
-                                         {"build", build},
-                                         {"dependencies_hold", dependencies_hold},
-                                         {0}};
+const luaL_Reg gs_compile_functions[] = {
+    {"compile", compile}, {"dump", dump}, {"dependencies_hold", dependencies_hold}, {0}};

@@ -31,7 +31,7 @@ static int load(lua_State *L) {
       gs_retain_device(shared)};
   bool cached = false;
   gs_status status;
-  if (!gs_launcher_open(&k->launcher, compiled->source, name, &cached, &status))
+  if (!gs_launcher_open(&k->launcher, compiled->unit, name, &cached, &status))
     gs_native_fail(L, status.message);
   lua_pushinteger(L, k->launcher.blocks);
   lua_pushboolean(L, cached);

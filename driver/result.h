@@ -48,7 +48,7 @@ const char *gs_result_make_folder(gs_context *context, const char *folder);
 // Writes all that it can: the arrays, whose `file` it sets, and then result.json.
 const char *gs_result_write_files(gs_context *context, gs_datum *run, const char *folder);
 
-// result_json.c and result_table.c. Each text ends with a newline.
+// result_json.c, result_table.c and report_table.c. Each text ends with a newline.
 
 const char *gs_result_run_json(gs_context *context, gs_datum *run);
 const char *gs_result_report_json(gs_context *context, gs_datum *report);

@@ -1,4 +1,4 @@
-// Results and reports as tables for a person.
+// A run's results as a table for a person.
 #include "driver/readable.h"
 #include "driver/result.h"
 
@@ -248,12 +248,13 @@ static void add_heading(gs_text *text, gs_datum *run) {
   gs_datum *samples = gs_datum_member(run, "samples");
   const char *device = show_member(context, run, "device");
   bool is_count = is_kind(samples, GS_DATUM_NUMBER) && !samples->number.is_float;
-  gs_text_format(text, "%s: %s sample%s on %s%s, seed %s\n\n", show_member(context, run, "model"),
+  gs_text_format(text, "%s: %s sample%s on %s%s, seed %s%s\n\n", show_member(context, run, "model"),
                  is_count ? gs_readable_count(context, samples->number.integer)
                           : show(context, samples, VALUE_DIGITS),
                  number_in(run, "samples") == 1 ? "" : "s", show_member(context, run, "backend"),
                  *device ? gs_format(context, " (%s)", device) : "",
-                 show_member(context, run, "seed"));
+                 show_member(context, run, "seed"),
+                 gs_datum_member(run, "partial") ? " (partial: the run was stopped)" : "");
 }
 
 static void add_times(gs_text *text, gs_datum *run) {
@@ -277,39 +278,5 @@ const char *gs_result_run_table(gs_context *context, gs_datum *run) {
   add_heading(&text, run);
   gs_readable_add_rows(&text, &rows, "llLll");
   add_times(&text, run);
-  return gs_text_string(&text);
-}
-
-// Adds a table with a row for each record of `list`. A record's occupancy is a fraction.
-static void add_listing(gs_text *text, gs_datum *list, const gs_row *keys, const gs_row *headings,
-                        const char *alignment) {
-  gs_context *context = text->context;
-  if (!list || list->members.count == 0) return;
-  gs_rows rows = {0};
-  GS_PUSH(context, rows, *headings);
-  GS_EACH(record, list->members) {
-    gs_row row = {{NULL}};
-    for (int i = 0; keys->cells[i]; i++) {
-      double number = number_in(*record, keys->cells[i]);
-      row.cells[i] = strcmp(keys->cells[i], "occupancy") == 0 && isfinite(number)
-                         ? gs_format(context, "%.0f%%", 100 * number)
-                         : show_member(context, *record, keys->cells[i]);
-    }
-    GS_PUSH(context, rows, row);
-  }
-  gs_text_add(text, "\n");
-  gs_readable_add_rows(text, &rows, alignment);
-}
-
-const char *gs_result_report_table(gs_context *context, gs_datum *report) {
-  static const gs_row kernel_keys = {
-      {"name", "block", "registers", "spill_bytes", "stack_bytes", "shared_bytes", "occupancy"}};
-  static const gs_row kernel_headings = {
-      {"kernel", "block", "registers", "spill bytes", "stack bytes", "shared bytes", "occupancy"}};
-  static const gs_row layout_keys = {{"name", "kind", "layout"}};
-  gs_text text = {.context = context};
-  gs_text_format(&text, "compiled for %s\n", show_member(context, report, "arch"));
-  add_listing(&text, gs_datum_member(report, "kernels"), &kernel_keys, &kernel_headings, "lrrrrrr");
-  add_listing(&text, gs_datum_member(report, "layouts"), &layout_keys, &layout_keys, "lll");
   return gs_text_string(&text);
 }

@@ -1,11 +1,14 @@
 // The public interface. Each command gets a Lua state of its own, so that none sees another's.
 #include "driver/gpusim.h"
+#include "driver/pictures/pictures.h"
 #include "driver/result.h"
 #include "driver/settings.h"
 #include "driver/state.h"
 #include "dsl/host/errors.h"
 
 #include <lauxlib.h>
+#include <math.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +25,9 @@ struct gpusim_session {
   gs_settings settings;
   void (*listener)(void *data, const char *text);
   void *listener_data;
+  void (*progress_listener)(void *data, const gpusim_progress *progress);
+  void *progress_data;
+  atomic_bool is_stopping;
   command_output output;
   gpusim_status status;
   char *error; // NULL after a success, and when memory ran out
@@ -97,6 +103,16 @@ void gpusim_on_note(gpusim_session *session, void (*listener)(void *data, const 
   session->listener_data = data;
 }
 
+void gpusim_on_progress(gpusim_session *session,
+                        void (*listener)(void *data, const gpusim_progress *progress), void *data) {
+  session->progress_listener = listener;
+  session->progress_data = data;
+}
+
+void gpusim_stop(gpusim_session *session) {
+  session->is_stopping = true;
+}
+
 static double seconds_now(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
@@ -108,6 +124,43 @@ static int note(lua_State *L) {
   const char *text = luaL_checkstring(L, 1);
   if (session->listener) session->listener(session->listener_data, text);
   return 0;
+}
+
+static double number_or_nan(lua_State *L, const char *field) {
+  return lua_getfield(L, 1, field) == LUA_TNUMBER ? lua_tonumber(L, -1) : NAN;
+}
+
+// Takes a table with the fields of gpusim_progress, or nothing at the end.
+static int show_progress(lua_State *L) {
+  const gpusim_session *session = lua_touserdata(L, lua_upvalueindex(1));
+  if (lua_isnoneornil(L, 1)) {
+    session->progress_listener(session->progress_data, NULL);
+    return 0;
+  }
+  lua_getfield(L, 1, "samples");
+  lua_getfield(L, 1, "estimate_name");
+  gpusim_progress progress = {.samples = lua_tointeger(L, -2),
+                              .estimate_name = lua_tostring(L, -1)};
+  progress.fraction = number_or_nan(L, "fraction");
+  progress.samples_a_second = number_or_nan(L, "samples_a_second");
+  progress.seconds_left = number_or_nan(L, "seconds_left");
+  progress.estimate = number_or_nan(L, "estimate");
+  progress.estimate_error = number_or_nan(L, "estimate_error");
+  session->progress_listener(session->progress_data, &progress);
+  return 0;
+}
+
+static int is_stopping(lua_State *L) {
+  gpusim_session *session = lua_touserdata(L, lua_upvalueindex(1));
+  lua_pushboolean(L, session->is_stopping);
+  return 1;
+}
+
+static void add_callback(lua_State *L, gpusim_session *session, const char *name,
+                         lua_CFunction function) {
+  lua_pushlightuserdata(L, session);
+  lua_pushcclosure(L, function, 1);
+  lua_setfield(L, -2, name);
 }
 
 static int print_to_stderr(lua_State *L) {
@@ -150,9 +203,9 @@ static int call_command(lua_State *L) {
   lua_getfield(L, -1, command->function);
   lua_pushstring(L, command->model_path);
   gs_settings_push(L, &session->settings);
-  lua_pushlightuserdata(L, session);
-  lua_pushcclosure(L, note, 1);
-  lua_setfield(L, -2, "note");
+  add_callback(L, session, "note", note);
+  add_callback(L, session, "is_stopping", is_stopping);
+  if (session->progress_listener) add_callback(L, session, "progress", show_progress);
   lua_call(L, 2, 1);
   run_stage(command, command->convert);
   return 0;
@@ -188,6 +241,7 @@ static gpusim_status execute(command command) {
       finish(session, GPUSIM_FAILED, "the model raised an error that cannot be shown as text");
   }
   lua_close(L);
+  session->is_stopping = false;
   return session->status;
 }
 
@@ -204,6 +258,7 @@ static void convert_run(void *data) {
   const command *command = data;
   command_output *output = &command->session->output;
   gs_context *context = &output->context;
+  if (lua_isnil(command->L, -1)) return; // another rank speaks for this one
   gs_datum *run = gs_result_read_run(context, command->L);
   gs_datum *seconds = gs_datum_member(run, "seconds");
   if (!seconds) gs_throw_internal(context, "a run returned no times");
@@ -213,6 +268,13 @@ static void convert_run(void *data) {
   output->json = gs_result_run_json(context, run);
   output->table = gs_result_run_table(context, run);
   if (problem) gs_throw(context, "%s", problem);
+  gpusim_session *session = command->session;
+  if (strcmp(gs_settings_get(&session->settings, GPUSIM_PLOT), "true") == 0) {
+    const char *remark = gs_pictures_write(context, run, folder);
+    if (remark && session->listener) session->listener(session->listener_data, remark);
+  }
+  if (gs_datum_member(run, "partial"))
+    finish(session, GPUSIM_STOPPED, "the run was stopped, so its results are partial");
 }
 
 static void convert_code(void *data) {
@@ -229,6 +291,8 @@ static void convert_report(void *data) {
   gs_datum *report = gs_result_read_report(&output->context, command->L);
   output->json = gs_result_report_json(&output->context, report);
   output->table = gs_result_report_table(&output->context, report);
+  gs_datum *failure = gs_datum_member(report, "failure");
+  if (failure) gs_throw(&output->context, "%s", failure->string);
 }
 
 gpusim_status gpusim_run(gpusim_session *session, const char *model_path) {

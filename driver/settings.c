@@ -15,6 +15,7 @@ typedef enum rule_kind {
   RULE_FLAG,
   RULE_COUNT,
   RULE_TOLERANCE,
+  RULE_SECONDS,
   RULE_ARCH
 } rule_kind;
 
@@ -29,6 +30,13 @@ typedef struct setting_rule {
 #define COUNT_RULE(key, expected, least, greatest, multiple)                                       \
   { key, RULE_COUNT, {NULL}, expected, least, greatest, multiple }
 
+#define FLAG_RULE(key)                                                                             \
+  {                                                                                                \
+    key, RULE_FLAG, .choices = { "false", "true" }                                                 \
+  }
+#define SECONDS_RULE(key)                                                                          \
+  { key, RULE_SECONDS, .expected = "a number of seconds above 0" }
+
 static const setting_rule RULES[GPUSIM_SETTING_COUNT] = {
     [GPUSIM_BACKEND] = {"backend", RULE_CHOICE, .choices = {"auto", "cuda", "cpu", "lua"}},
     [GPUSIM_SAMPLES] = COUNT_RULE("samples", "an integer from 1 to 2^62, such as 250000 or 1e10", 1,
@@ -40,11 +48,22 @@ static const setting_rule RULES[GPUSIM_SETTING_COUNT] = {
     [GPUSIM_ATOL] = {"atol", RULE_TOLERANCE, .expected = "a number of at least 0, such as 1e-4"},
     [GPUSIM_THREADS] = COUNT_RULE("threads", "an integer from 1 to 4096", 1, 4096, 1),
     [GPUSIM_BLOCK] = COUNT_RULE("block", "a multiple of 32 from 32 to 1024", 32, 1024, 32),
-    [GPUSIM_UNCHECKED] = {"unchecked", RULE_FLAG, .choices = {"false", "true"}},
+    [GPUSIM_UNCHECKED] = FLAG_RULE("unchecked"),
     [GPUSIM_OUTPUT_FOLDER] = {"output_folder", RULE_TEXT, .expected = "a folder's path"},
     [GPUSIM_ARCH] = {"arch", RULE_ARCH, {"sm_90"}, .expected = "written like sm_80 or sm_90a"},
     [GPUSIM_EMIT] = {"emit", RULE_CHOICE, .choices = {"cuda", "c", "ir", "ptx", "cubin"}},
     [GPUSIM_PRINT] = {"print", RULE_CHOICE, .choices = {"stdout", "stderr"}},
+    [GPUSIM_TIME] = SECONDS_RULE("time"),
+    [GPUSIM_CHECKPOINT] = {"checkpoint", RULE_TEXT, .expected = "a file's path"},
+    [GPUSIM_CHECKPOINT_EVERY] = SECONDS_RULE("checkpoint_every"),
+    [GPUSIM_MPI] = FLAG_RULE("mpi"),
+    [GPUSIM_PLOT] = FLAG_RULE("plot"),
+    [GPUSIM_TUNE] = FLAG_RULE("tune"),
+    [GPUSIM_TUNE_TIME] = SECONDS_RULE("tune_time"),
+    [GPUSIM_UNTUNED] = FLAG_RULE("untuned"),
+    [GPUSIM_LINE_INFO] = FLAG_RULE("line_info"),
+    [GPUSIM_AGAINST] = {"against", RULE_TEXT, .expected = "a file's path"},
+    [GPUSIM_MAX_REGISTERS] = COUNT_RULE("max_registers", "an integer from 1 to 255", 1, 255, 1),
 };
 
 bool gs_parse_count(const char *text, int64_t *count) {
@@ -106,6 +125,7 @@ void gs_settings_set(gs_context *context, gs_settings *settings, gpusim_setting 
   switch (rule->kind) {
   case RULE_TEXT: is_valid = *value != '\0'; break;
   case RULE_TOLERANCE: is_valid = is_tolerance(value); break;
+  case RULE_SECONDS: is_valid = is_tolerance(value) && strtod(value, NULL) > 0; break;
   case RULE_ARCH: is_valid = is_architecture(value); break;
   case RULE_CHOICE:
   case RULE_FLAG: check_choice(context, rule, value); break;
@@ -139,7 +159,7 @@ void gs_settings_push(lua_State *L, const gs_settings *settings) {
       lua_pushboolean(L, strcmp(value, "true") == 0);
     } else if (RULES[setting].kind == RULE_COUNT && gs_parse_count(value, &count)) {
       lua_pushinteger(L, count);
-    } else if (RULES[setting].kind == RULE_TOLERANCE) {
+    } else if (RULES[setting].kind == RULE_TOLERANCE || RULES[setting].kind == RULE_SECONDS) {
       lua_pushnumber(L, strtod(value, NULL));
     } else {
       lua_pushstring(L, value);

@@ -2,7 +2,7 @@
 #ifndef GS_RUNTIME_CUDA_ARCH_H
 #define GS_RUNTIME_CUDA_ARCH_H
 
-#include "runtime/runtime.h"
+#include "runtime/usage.h"
 
 // 90 for "sm_90" or "sm_90a"; 0 for what is no architecture's name.
 int gs_cuda_arch_number(const char *arch);

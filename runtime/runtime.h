@@ -20,27 +20,11 @@ typedef struct gs_warner {
 typedef struct gs_unit {
   const char *source; // self-contained CUDA C++ or C11
   bool fast_math;     // approximate division, roots and intrinsics; NaN and infinity still work
+  bool line_info;     // the binary maps its instructions to source lines
 } gs_unit;
 
-// ---- Compiling for a GPU that need not be present ----
+// ---- What needs no GPU ----
 
-typedef struct gs_cuda_binary {
-  char *cubin, *ptx;
-  size_t cubin_size;
-  char *log; // what ptxas said
-} gs_cuda_binary;
-
-typedef struct gs_kernel_usage {
-  int registers, spill_bytes, stack_bytes, shared_bytes;
-  double occupancy; // from 0 to 1
-} gs_kernel_usage;
-
-bool gs_cuda_compile(gs_unit unit, const char *arch, gs_cuda_binary *binary, gs_status *status);
-void gs_cuda_binary_free(gs_cuda_binary *binary);
-// `shared_bytes` includes `dynamic_shared_bytes`.
-bool gs_cuda_kernel_usage(const gs_cuda_binary *binary, const char *arch, const char *kernel,
-                          int block, int dynamic_shared_bytes, gs_kernel_usage *usage,
-                          gs_status *status);
 // The most shared memory that one block can have on `arch`, in bytes; 0 for an unknown `arch`.
 int gs_cuda_shared_limit(const char *arch);
 

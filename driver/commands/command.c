@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { HELP_COLUMN = 27 };
+enum { HELP_COLUMN = 33 };
 
 gpusim_status gs_command_fail(const char *name, gpusim_status status, const char *format, ...) {
   va_list values;

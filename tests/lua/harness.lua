@@ -113,7 +113,7 @@ end
 
 -- What gpusimc would make of a model. With `build`, also NVRTC's PTX and register counts.
 function t.compile(model, build)
-  local compilation = require("gpusim.command").compile(model, "sm_90")
+  local compilation = require("gpusim.compile").model(model, "sm_90")
   return compilation, build and native.build(compilation.program, compilation.kernel, "sm_90")
 end
 

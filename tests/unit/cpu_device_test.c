@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-static const gs_unit DOUBLING = {APPLY_SOURCE("2 * x"), false};
+static const gs_unit DOUBLING = {APPLY_SOURCE("2 * x"), .fast_math = false};
 
 static void use_script_as_compiler(const scratch *scratch, const char *script) {
   gs_path path = scratch_path(scratch, "my compiler");
@@ -29,7 +29,7 @@ static void test_warm_load_runs_no_compiler(gs_device *device, const scratch *sc
 }
 
 static void test_changed_compiler_makes_a_new_kernel(gs_device *device, const scratch *scratch) {
-  gs_unit unit = {APPLY_SOURCE("RELEASE"), false};
+  gs_unit unit = {APPLY_SOURCE("RELEASE"), .fast_math = false};
   use_script_as_compiler(scratch, "#!/bin/sh\nexec cc -DRELEASE=9 \"$@\"\n");
   CHECK_NEAR(evaluate(device, unit, false, 0), 9, 0);
   use_script_as_compiler(scratch, "#!/bin/sh\nexec cc -DRELEASE=10 \"$@\"\n");
@@ -61,7 +61,7 @@ static void test_temporary_folder(gs_device *device, const scratch *scratch) {
 }
 
 static void test_exact_math_does_not_contract(gs_device *device) {
-  gs_unit unit = {APPLY_SOURCE("x * x - (1 + 0x1p-29)"), false};
+  gs_unit unit = {APPLY_SOURCE("x * x - (1 + 0x1p-29)"), .fast_math = false};
   CHECK_NEAR(evaluate(device, unit, false, 1 + 0x1p-30), 0, 0);
 }
 

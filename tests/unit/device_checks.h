@@ -109,7 +109,7 @@ static inline void check_launches(gs_device *device) {
   enum { BLOCKS = 1000, LAUNCHES = 20 };
   gs_status status;
   gs_module *module =
-      load_module(device, (gs_unit){APPLY_SOURCE("x * block + blocks"), false}, false);
+      load_module(device, (gs_unit){APPLY_SOURCE("x * block + blocks"), .fast_math = false}, false);
   CHECK(!gs_module_kernel(module, "absent", 32, 0, &status));
   CHECK_CONTAINS(status.message, "no kernel named 'absent'");
   gs_kernel *kernel = gs_module_kernel(module, "apply", 64, 0, &status);
@@ -137,7 +137,8 @@ static inline void check_launches(gs_device *device) {
 }
 
 static inline void check_caching(gs_device *device) {
-  gs_unit root = {APPLY_SOURCE("sqrt(x)"), false}, square = {APPLY_SOURCE("x * x"), false};
+  gs_unit root = {APPLY_SOURCE("sqrt(x)"), .fast_math = false},
+          square = {APPLY_SOURCE("x * x"), .fast_math = false};
   CHECK_NEAR(evaluate(device, root, false, 9), 3, 0);
   CHECK_NEAR(evaluate(device, square, false, 9), 81, 0);
   gs_module *first = load_module(device, root, true), *second = load_module(device, square, true);
@@ -150,18 +151,19 @@ static inline void check_caching(gs_device *device) {
 }
 
 static inline void check_math_modes(gs_device *device) {
-  gs_unit finds_nan = {APPLY_SOURCE("isnan((float)x) ? 1 : 2"), true};
+  gs_unit finds_nan = {APPLY_SOURCE("isnan((float)x) ? 1 : 2"), .fast_math = true};
   CHECK_NEAR(evaluate(device, finds_nan, false, NAN), 1, 0);
-  gs_unit keeps_subnormals = {APPLY_SOURCE("(float)x * 0.5f"), false};
+  gs_unit keeps_subnormals = {APPLY_SOURCE("(float)x * 0.5f"), .fast_math = false};
   CHECK_NEAR(evaluate(device, keeps_subnormals, false, 0x1p-130), 0x1p-131, 0);
-  gs_unit divides_exactly = {APPLY_SOURCE("(float)x / 3.0f"), false};
+  gs_unit divides_exactly = {APPLY_SOURCE("(float)x / 3.0f"), .fast_math = false};
   CHECK_NEAR(evaluate(device, divides_exactly, false, 5), 5.0f / 3.0f, 0);
 }
 
 static inline void check_compile_failure(gs_device *device) {
   gs_status status;
   bool cached;
-  CHECK(!gs_module_load(device, (gs_unit){APPLY_SOURCE("undeclared(x)"), false}, &cached, &status));
+  CHECK(!gs_module_load(device, (gs_unit){APPLY_SOURCE("undeclared(x)"), .fast_math = false},
+                        &cached, &status));
   CHECK_CONTAINS(status.message, "failed on the kernel");
   CHECK_CONTAINS(status.message, "undeclared");
 }

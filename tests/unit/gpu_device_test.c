@@ -50,7 +50,7 @@ int main(void) {
   }
   CHECK_CONTAINS(gs_device_describe(device)->arch, "sm_");
   check_device(device);
-  gs_module *module = load_module(device, (gs_unit){SHARED_SOURCE, false}, false);
+  gs_module *module = load_module(device, (gs_unit){SHARED_SOURCE, .fast_math = false}, false);
   test_all_shared_memory_is_usable(device, module);
   test_impossible_blocks(module);
   gs_module_free(module);

@@ -24,8 +24,8 @@ static const char SOURCE[] =
 static gs_cuda_binary compile(bool fast_math) {
   gs_status status;
   gs_cuda_binary binary;
-  CHECK_THAT(gs_cuda_compile((gs_unit){SOURCE, fast_math}, "sm_80", &binary, &status), "%s",
-             status.message);
+  CHECK_THAT(gs_cuda_compile((gs_unit){SOURCE, .fast_math = fast_math}, "sm_80", &binary, &status),
+             "%s", status.message);
   return binary;
 }
 
@@ -40,7 +40,7 @@ static gs_kernel_usage usage_of(const gs_cuda_binary *binary, const char *kernel
 static uint64_t identify(bool fast_math, const char *arch) {
   gs_status status;
   gs_cache_key key = gs_cache_key_of(SOURCE);
-  CHECK(gs_cuda_compiler_identify((gs_unit){SOURCE, fast_math}, arch, &key, &status));
+  CHECK(gs_cuda_compiler_identify((gs_unit){SOURCE, .fast_math = fast_math}, arch, &key, &status));
   return key.low;
 }
 
@@ -85,9 +85,10 @@ static void test_fast_math(void) {
 static void test_failures(void) {
   gs_status status;
   gs_cuda_binary binary;
-  CHECK(!gs_cuda_compile((gs_unit){"int x = nonsense;", false}, "sm_80", &binary, &status));
+  CHECK(!gs_cuda_compile((gs_unit){"int x = nonsense;", .fast_math = false}, "sm_80", &binary,
+                         &status));
   CHECK_CONTAINS(status.message, "\"nonsense\" is undefined");
-  CHECK(!gs_cuda_compile((gs_unit){SOURCE, false}, "hopper", &binary, &status));
+  CHECK(!gs_cuda_compile((gs_unit){SOURCE, .fast_math = false}, "hopper", &binary, &status));
   CHECK_CONTAINS(status.message, "cannot compile for the architecture 'hopper'");
   CHECK_CONTAINS(status.message, " sm_80");
 }
@@ -106,7 +107,7 @@ int main(void) {
 int main(void) {
   gs_status status;
   gs_cuda_binary binary;
-  CHECK(!gs_cuda_compile((gs_unit){"", false}, "sm_80", &binary, &status));
+  CHECK(!gs_cuda_compile((gs_unit){"", .fast_math = false}, "sm_80", &binary, &status));
   CHECK_CONTAINS(status.message, "built without the CUDA Toolkit");
   return 0;
 }

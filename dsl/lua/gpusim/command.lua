@@ -4,7 +4,6 @@ local gs = require "gpusim"
 local models = require "gpusim.model"
 local native = require "gpusim.native"
 local options = require "gpusim.options"
-local plan_for = require "gpusim.plan"
 local segments = require "gpusim.segments"
 local session = require "gpusim.session"
 
@@ -26,7 +25,7 @@ end
 ---@param path string
 ---@param settings gpusim.Settings
 ---@return gpusim.Model
-local function load_model(path, settings)
+function command.load_model(path, settings)
   session.settings = settings
   local folder, file = path:match("^(.-)([^/]*)$")
   models.default_name = file:match("^(.+)%.[^.]*$") or file
@@ -63,14 +62,17 @@ local function run_model(model, settings)
   return stop.replayed, 1
 end
 
----@param path string
+---@param model gpusim.Model
 ---@param settings gpusim.Settings
 ---@return table
-function command.run(path, settings)
+function command.run_loaded(model, settings)
+  session.settings = settings
   if settings.stream and not settings.sample then
     error({ usage = "--stream goes with --sample" })
   end
-  local model = load_model(path, settings)
+  if settings.plot and not settings.output_folder then
+    error({ usage = "--plot needs -o DIR, for its files" })
+  end
   local results, samples = run_model(model, settings)
   local backend = session.backend()
   return {
@@ -80,54 +82,25 @@ function command.run(path, settings)
   }
 end
 
----Compiles a model's main kernel as its first launch would.
----@param model gpusim.Model
----@param arch string? nil for the CPU
----@return gpusim.Compilation
----@return gpusim.Plan
-function command.compile(model, arch)
-  if model.sampler then model = model.sampler:kernel(model) end
-  local samples = model.samples --[[@as any]]
-  local offsets, rows = nil, samples
-  if segments.is_segments(samples) then offsets, rows = segments.read(samples) end
-  local plan, compiler = plan_for(model, samples), require "gpusim.backend.compiled"
-  local offset_type = offsets and offsets.type
-  local compilation = compiler.compile(plan, arch, offset_type, true)
-  if rows > compilation.row_limit then
-    compilation = compiler.compile(plan, arch, offset_type, false)
-  end
-  return compilation, plan
+---@param path string
+---@param settings gpusim.Settings
+---@return table
+function command.run(path, settings)
+  return command.run_loaded(command.load_model(path, settings), settings)
 end
 
 ---@param path string
 ---@param settings gpusim.Settings
 ---@return string
 function command.emit(path, settings)
-  local arch = settings.emit ~= "c" and settings.arch or nil
-  local compilation = command.compile(load_model(path, settings), arch)
-  if settings.emit == "ir" then return native.dump(compilation.program) end
-  if settings.emit == "cuda" or settings.emit == "c" then return compilation.source end
-  return native.build(compilation.program, compilation.kernel, settings.arch)[settings.emit]
+  return require("gpusim.report").code(command.load_model(path, settings), settings)
 end
 
 ---@param path string
 ---@param settings gpusim.Settings
 ---@return table
 function command.report(path, settings)
-  local compilation, plan = command.compile(load_model(path, settings), settings.arch)
-  local layouts = {}
-  for i, array in ipairs(compilation.arrays) do
-    local name = plan.writable[array] or compilation.array_names[i]
-    table.insert(layouts, { name = name, kind = "array", layout = array.layout })
-  end
-  for i, channel in ipairs(compilation.channels) do
-    local layout = {
-      name = channel.name, kind = "reducer", layout = compilation.placements[i].layout,
-    }
-    if not channel.is_hidden then table.insert(layouts, layout) end
-  end
-  local binary = native.build(compilation.program, compilation.kernel, settings.arch)
-  return { arch = settings.arch, kernels = binary.kernels, layouts = layouts }
+  return require("gpusim.report").make(command.load_model(path, settings), settings)
 end
 
 return command

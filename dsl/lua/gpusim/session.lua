@@ -15,7 +15,20 @@
 ---@field output_folder? string
 ---@field arch? string
 ---@field emit? string
+---@field time? number
+---@field checkpoint? string
+---@field checkpoint_every? number
+---@field mpi? boolean
+---@field plot? boolean
+---@field tune? boolean
+---@field tune_time? number
+---@field untuned? boolean
+---@field line_info? boolean
+---@field against? string
+---@field max_registers? integer
 ---@field note fun(text: string)
+---@field is_stopping? fun(): boolean whether the run has been asked to end soon
+---@field progress? fun(progress: table?) takes the fields of gpusim_progress, and nil at the end
 
 ---@class gpusim.Backend
 ---@field name string
@@ -37,6 +50,12 @@ session.settings = { defines = {}, note = function(text) io.stderr:write(text, "
 session.replay = nil
 
 local backends, notes_given, used_streams, next_stream = {}, {}, {}, 0
+
+---Makes the next run start as the first did, but keeps the back ends and their kernels.
+function session.reset()
+  session.seconds, session.loads = { compile = 0.0, kernel = 0.0 }, { cached = 0, compiled = 0 }
+  session.replay, notes_given, used_streams, next_stream = nil, {}, {}, 0
+end
 
 ---Says something on stderr, once.
 ---@param text string

@@ -32,6 +32,8 @@ function native.f32(x) end
 
 ---@class gpusim.Compilation
 ---@field program userdata
+---@field identity string a hash of what it computes: names, the target and tuning do not count
+---@field knobs table<string, any> the tuning knobs that are set
 ---@field source string
 ---@field kernel string its name
 ---@field block integer

@@ -1,29 +1,11 @@
 -- The `cuda` and `cpu` back ends: compiles a plan, keeps its channels in arrays, and launches it.
 local arrays = require "gpusim.array"
-local builtins = require "gpusim.kernel.builtins"
 local common = require "gpusim.reducers.common"
+local compile = require "gpusim.compile"
 local native = require "gpusim.native"
 local session = require "gpusim.session"
 
 local compiled = {}
-
----@param plan gpusim.Plan
----@param arch string? nil for the CPU
----@param offset_type string?
----@param may_stream boolean whether it may assume that arrays indexed by row have every row
----@return gpusim.Compilation
-function compiled.compile(plan, arch, offset_type, may_stream)
-  local model, settings = plan.model, session.settings
-  local compilation = native.compile {
-    name = model.name, real = model.real, fast_math = model.math == "fast", rng = model.rng,
-    rng_bits = model.rng_bits, sample = plan.sample, writable = plan.writable,
-    lanes = plan.lanes or 1, offset_type = offset_type, builtins = builtins, arch = arch,
-    registers = model.registers,
-    block = settings.block, unchecked = settings.unchecked, may_stream = may_stream,
-  }
-  for _, warning in pairs(compilation.warnings) do session.note(warning) end
-  return compilation
-end
 
 ---A channel's memory, in the form that native.launch takes.
 ---@class gpusim.Storage
@@ -93,7 +75,8 @@ function compiled.open(name)
     local variants, key = states[plan].variants, ("%s %s"):format(offset_type, may_stream)
     local known = variants[key]
     if not (known and (job.is_repeat or native.dependencies_hold(known.dependencies))) then
-      variants[key] = compiled.compile(plan, arch, offset_type, may_stream)
+      variants[key] = compile.plan(plan, { arch = arch, device = device_name }, offset_type,
+        may_stream)
     end
     return variants[key]
   end
@@ -134,7 +117,7 @@ function compiled.open(name)
       first = job.first, count = job.count, total_rows = job.total_rows, offsets = job.offsets,
       seed = job.seed, stream = job.stream, is_fresh = job.is_fresh,
       rows_before = job.rows_before, named_stream = job.names_stream and job.stream or -1,
-      outputs = outputs, params = params, arrays = compilation.arrays,
+      outputs = outputs, params = params, arrays = compile.arrays_to_launch(compilation),
     })
   end
 
