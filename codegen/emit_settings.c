@@ -15,6 +15,13 @@ void gs_emit_settings(gs_text *out, gs_program *program, const gs_schedule *sche
   gs_text_format(out, "#define GS_FAST_MATH %d\n", program->fast_math);
   gs_text_format(out, "#define GS_RNG gs_%s\n", program->generator);
   gs_text_format(out, "#define GS_HAS_STEP %d\n", schedule->walk >= 0);
+  if (schedule->walk >= 0) {
+    gs_text_format(out, "#define GS_TURNS %d\n", schedule->turns);
+    gs_text_format(out, "#define GS_PATIENCE %d\n", schedule->patience);
+    gs_text_format(out, "#define GS_HAS_WAITS %d\n", schedule->has_waits);
+  }
+  if (schedule->is_cuda)
+    gs_text_format(out, "#define GS_SAMPLES_PER_THREAD %d\n", schedule->samples_per_thread);
   gs_text_format(out, "#define GS_LANES %d\n", program->lanes);
   if (!schedule->is_cuda)
     gs_text_format(out, "#define GS_VECTOR_LANES %d\n", schedule->vector_lanes);

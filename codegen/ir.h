@@ -9,7 +9,7 @@
 // A value may be used wherever it is sure to have been computed, also outside its region.
 //
 // The evaluator makes every integer an I64. I32 and U32 come from gs_narrow, and FETCHED from
-// gs_stream.
+// gs_stream. A WAIT, from gs_regroup_events, may take the walk's step back to try it again later.
 #ifndef GS_CODEGEN_IR_H
 #define GS_CODEGEN_IR_H
 
@@ -60,11 +60,12 @@ struct gs_node {
   bool is_implicit;   // a TO_FLOAT that only brings what was loaded to the model's precision
   bool is_walk;       // the LOOP of the model's `step`
 
-  gs_region *body;   // of an IF, BLOCK or LOOP
-  gs_nodes joined;   // of a BLOCK or LOOP
-  gs_nodes jumps;    // to a BLOCK or LOOP; passes that need them collect them anew
-  gs_region *region; // where gs_ir_append last put it
-  gs_node *target;   // of a JUMP; of a JOINED value, its BLOCK or LOOP
+  gs_region *body;      // of an IF, BLOCK or LOOP
+  gs_nodes joined;      // of a BLOCK or LOOP
+  gs_nodes jumps;       // to a BLOCK or LOOP; passes that need them collect them anew
+  gs_region *region;    // where gs_ir_append last put it
+  gs_node *target;      // of a JUMP; of a JOINED value, its BLOCK or LOOP
+  gs_node *shares_with; // of a walk's result: the walk's own value whose variable it takes over
 
   gs_range range;
   gs_type work_type; // what an integer operation computes in

@@ -25,6 +25,9 @@ void gs_narrow(gs_program *program, gs_region *region);
 // Moves streamed loads from the body to `fetches`, and lowers `row_limit` to make that safe.
 void gs_stream(gs_program *program);
 
+// Lets results of the step loop take over the variables of its state. `walk` is as in gs_schedule.
+void gs_share_walk_results(gs_program *program, int walk);
+
 void gs_optimise(gs_program *program, bool may_stream);
 
 const char *gs_dump(gs_program *program);

@@ -66,6 +66,26 @@ static const char *unique_name(gs_printer *p, const gs_node *value) {
   return gs_format(p->context, "%s_%d", base, ++*count);
 }
 
+static void name_values(gs_printer *p) {
+  int kept = 0;
+  GS_EACH(value, p->values) {
+    gs_placement *placement = gs_placement_of(p, *value);
+    if ((*value)->shares_with) continue;
+    if (placement->storage != GS_STORAGE_INLINE) placement->name = unique_name(p, *value);
+    p->values.items[kept++] = *value;
+  }
+  p->values.count = kept;
+}
+
+static void share_variables(gs_printer *p, const gs_node *block) {
+  GS_EACH(result, block->joined) {
+    if (!(*result)->shares_with) continue;
+    gs_placement *owner = gs_placement_of(p, (*result)->shares_with);
+    owner->is_read_at_finish = true;
+    gs_placement_of(p, *result)->name = owner->name;
+  }
+}
+
 gs_printer gs_printer_for(gs_program *program, const gs_region *region, int walk) {
   gs_printer p = {.program = program,
                   .context = program->context,
@@ -77,9 +97,7 @@ gs_printer gs_printer_for(gs_program *program, const gs_region *region, int walk
       survey(&p, region->nodes.items[i], NULL,
              walk >= 0 && i > walk ? GS_PHASE_FINISH : GS_PHASE_BEGIN);
   }
-  GS_EACH(value, p.values) {
-    gs_placement *placement = gs_placement_of(&p, *value);
-    if (placement->storage != GS_STORAGE_INLINE) placement->name = unique_name(&p, *value);
-  }
+  name_values(&p);
+  if (walk >= 0) share_variables(&p, region->nodes.items[walk]);
   return p;
 }

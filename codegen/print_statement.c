@@ -271,6 +271,9 @@ static void write_statement(writer *w, const gs_node *node, exits exits) {
   case GS_OP_CHECK: write_check(w, node); break;
   case GS_OP_FAIL: line(w, "%s", failure(w, node)); break;
   case GS_OP_REDUCE: write_reduce(w, node); break;
+  case GS_OP_WAIT:
+    line(w, "if (gs_waits(t, %s)) return GS_WAITING;", value(w, gs_operand(node, 0), GS_I32));
+    break;
   case GS_OP_RETURN:
     line(w, "return %s;", p->combining ? record(w, node, 0, p->combining) : "GS_DONE");
     break;

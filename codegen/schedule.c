@@ -2,6 +2,7 @@
 
 #include "codegen/liveness.h"
 #include "codegen/passes.h"
+#include "codegen/regroup.h"
 
 #include <inttypes.h>
 
@@ -133,14 +134,15 @@ static void note_segment_use(gs_node *node, void *is_used) {
 }
 
 // The scan kernel is for rows that come from memory and need not know their segment.
-static void try_scan(gs_program *program, gs_schedule *schedule, int limit) {
+static void try_scan(gs_program *program, gs_schedule *schedule, int limit, int unroll) {
   bool knows_segment = false;
   gs_ir_walk(program->body, note_segment_use, &knows_segment);
-  if (program->lanes > 1 || program->fetches.count == 0 || knows_segment) return;
+  if (program->lanes > 1 || program->fetches.count == 0 || knows_segment || unroll == 1) return;
   int bytes_a_row = 0;
   GS_EACH(reducer, program->reducers)
     if (reducer->layout == GS_LAYOUT_RUN) bytes_a_row += gs_reducer_cell_bytes(reducer) + 1;
   int scan_rows = program->fetches.count == 1 && bytes_a_row <= LIGHT_SCAN_BYTES_A_ROW ? 16 : 8;
+  if (unroll > 1) scan_rows = unroll;
   int rows = schedule->block * scan_rows;
   if (bytes_a_row > MOST_SCAN_BYTES_A_ROW || schedule->shared_bytes + rows * bytes_a_row > limit)
     return;
@@ -169,14 +171,31 @@ static int blocks_for_registers(int registers, int block) {
   return REGISTER_FILE / (too_many * block) + 1;
 }
 
+static void schedule_walk(gs_program *program, gs_schedule *schedule, gs_knobs knobs) {
+  if (knobs.unroll) schedule->turns = knobs.unroll;
+  if (knobs.refill >= 0)
+    schedule->patience =
+        gs_refill_patience(program, schedule->walk, knobs.refill ? knobs.refill : 100) /
+        schedule->turns;
+  if (knobs.regroup > 0)
+    schedule->has_waits = gs_regroup_events(program, schedule->walk, knobs.regroup);
+  if (schedule->patience > 0) gs_share_walk_results(program, schedule->walk);
+  gs_verify(program, program->body, "schedule_walk");
+}
+
 gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
-  gs_schedule schedule = {
-      .is_cuda = target.is_cuda, .stream_rows = 1, .walk = find_walk(program->body)};
+  gs_knobs knobs = target.knobs;
+  gs_schedule schedule = {.is_cuda = target.is_cuda,
+                          .stream_rows = 1,
+                          .turns = 1,
+                          .samples_per_thread = knobs.samples_per_thread,
+                          .walk = find_walk(program->body)};
   if (program->has_segments)
     schedule.skeleton = GS_SKELETON_SPANS;
   else if (target.is_cuda)
     schedule.skeleton = schedule.walk >= 0 ? GS_SKELETON_PERSISTENT : GS_SKELETON_GRID;
   if (program->fetches.count > 0) schedule.stream_rows = program->fetches.count <= 2 ? 8 : 4;
+  if (target.is_cuda && knobs.unroll && schedule.walk < 0) schedule.stream_rows = knobs.unroll;
 
   int limit = target.shared_limit - STATIC_SHARED_BYTES;
   GS_EACH(reducer, program->reducers) {
@@ -190,12 +209,13 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
   gs_remove_dead_code(program, program->body);
   schedule.walk = find_walk(program->body);
   schedule.block = schedule.shared_bytes > NARROW_BLOCK_BYTES ? WIDE_BLOCK : DEFAULT_BLOCK;
-  if (target.block) schedule.block = target.block;
+  if (knobs.block) schedule.block = knobs.block;
   if (target.is_cuda && schedule.walk >= 0) park_scalars(program, &schedule, limit);
-  if (target.is_cuda && program->has_segments) try_scan(program, &schedule, limit);
+  if (target.is_cuda && program->has_segments) try_scan(program, &schedule, limit, knobs.unroll);
   if (target.is_cuda) schedule.least_blocks = blocks_for_live_values(program, &schedule);
-  if (target.is_cuda && target.registers)
-    schedule.least_blocks = blocks_for_registers(target.registers, schedule.block);
+  if (target.is_cuda && knobs.registers)
+    schedule.least_blocks = blocks_for_registers(knobs.registers, schedule.block);
+  if (target.is_cuda && schedule.walk >= 0) schedule_walk(program, &schedule, knobs);
   if (!target.is_cuda) gs_schedule_on_cpu(program, &schedule);
   return schedule;
 }

@@ -4,11 +4,19 @@
 
 #include "codegen/ir.h"
 
+// What a model or the tuner asks for. 0 leaves the choice to the schedule.
+typedef struct gs_knobs {
+  int block;
+  int registers; // the most for a thread
+  int unroll;    // samples, or steps of a walk, in one turn of the kernel's loop
+  int samples_per_thread;
+  int refill, regroup; // scale the patiences of regroup.h, in percent; negative for none
+} gs_knobs;
+
 typedef struct gs_target {
   bool is_cuda;
-  int block;        // 0: choose
-  int registers;    // the most for a thread; 0: choose
   int shared_limit; // bytes for one block
+  gs_knobs knobs;
 } gs_target;
 
 typedef enum gs_skeleton {
@@ -23,11 +31,15 @@ typedef struct gs_schedule {
   bool is_cuda;
   gs_skeleton skeleton;
   int block;
-  int least_blocks; // that must fit on a multiprocessor; 0 leaves it to the CUDA compiler
-  int stream_rows;  // how many rows' loads a thread keeps in flight
-  int vector_lanes; // how many samples a CPU thread runs side by side
-  int shared_bytes; // dynamic
-  int walk;         // the position in the body of the BLOCK around the step loop, or -1
+  int least_blocks;       // that must fit on a multiprocessor; 0 leaves it to the CUDA compiler
+  int stream_rows;        // how many rows' loads a thread keeps in flight
+  int samples_per_thread; // 0: as many as it takes for the launch to just fill the device
+  int turns;              // steps of a walk between two looks at the warp's idle lanes
+  int patience;           // before those are refilled, as in regroup.h
+  bool has_waits;         // within the step
+  int vector_lanes;       // how many samples a CPU thread runs side by side
+  int shared_bytes;       // dynamic
+  int walk;               // the position in the body of the BLOCK around the step loop, or -1
 } gs_schedule;
 
 // Also settles each reducer's layout.

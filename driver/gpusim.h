@@ -49,7 +49,7 @@ typedef enum gpusim_setting {
   GPUSIM_CHECKPOINT_EVERY, // seconds
   GPUSIM_MPI,              // true shares each launch among the MPI ranks
   GPUSIM_PLOT,             // true also writes pictures to the output folder
-  GPUSIM_TUNE,             // true searches for the fastest kernel before the run, and stores it
+  GPUSIM_TUNE,             // true makes a run search for the fastest kernel, and store it
   GPUSIM_TUNE_TIME,        // seconds for that search
   GPUSIM_UNTUNED,          // true ignores what tuning has stored
   GPUSIM_LINE_INFO,        // true lets NVIDIA's tools point at the Lua source

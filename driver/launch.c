@@ -12,6 +12,7 @@ enum {
   SMALL_PRIVATE_BYTES = 8192,
   CPU_BLOCKS_A_THREAD = 4,
   CPU_SPAN = 1024,
+  MOST_SPANS = 1 << 24,
   STRATA_A_THREAD = 4,
   SHORTEST_SCAN_SPAN = 2048,
   SHORTEST_SPLIT_SPAN = 64,
@@ -75,7 +76,11 @@ static int blocks_for(const gs_launcher *l, uint64_t threads) {
 }
 
 static uint64_t span_length(const gs_launcher *l, uint64_t count) {
-  uint64_t threads = (uint64_t)l->blocks * l->schedule.block;
+  uint64_t threads = (uint64_t)l->blocks * l->schedule.block,
+           asked = l->schedule.samples_per_thread;
+  if (asked)
+    return larger(l->schedule.skeleton == GS_SKELETON_SCAN ? asked * WARP : asked,
+                  count / MOST_SPANS);
   if (!l->schedule.is_cuda) return smaller(divided_up(count, l->blocks), CPU_SPAN);
   if (l->schedule.skeleton == GS_SKELETON_SCAN)
     return larger(divided_up(count, threads / WARP), SHORTEST_SCAN_SPAN);
@@ -117,7 +122,11 @@ static bool launch_chunk(gs_launcher *l, gs_launch *launch, size_t size, gs_stat
   if (l->program->has_segments) return launch_spans(l, launch, size, status);
   bool claims = l->schedule.skeleton == GS_SKELETON_PERSISTENT;
   if (claims && !fill_bytes(l, offsetof(gs_control, claimed), 0, sizeof(u32), status)) return false;
-  return gs_kernel_launch(l->main, blocks_for(l, launch->count), launch, size, status);
+  int blocks = blocks_for(l, launch->count);
+  if (l->schedule.skeleton == GS_SKELETON_GRID && l->schedule.samples_per_thread)
+    blocks = (int)divided_up(launch->count,
+                             (uint64_t)l->schedule.samples_per_thread * l->schedule.block);
+  return gs_kernel_launch(l->main, blocks, launch, size, status);
 }
 
 static bool fold(gs_launcher *l, const gs_launch *launch, size_t size, gs_status *status) {

@@ -8,7 +8,7 @@
 #include "dsl/eval/compile.h"
 #include "dsl/eval/dependencies.h"
 
-enum { REQUEST = 1 };
+enum { REQUEST = 1, COMPILATION = 1, OPTIONS = 2 };
 
 typedef struct job {
   lua_State *L;
@@ -59,12 +59,58 @@ static void add_warning(gs_node *node, void *data) {
                         position, site->message));
 }
 
-static void run_compiler(void *data) {
+static void run_stage(job *j, void (*stage)(void *job)) {
+  if (gs_protect(&j->compiled->context, stage, j)) return;
+  lua_pushstring(j->L, j->compiled->context.error);
+  gs_context_free(&j->compiled->context);
+  lua_error(j->L);
+}
+
+static void run_evaluator(void *data) {
+  const job *j = data;
+  gs_program *program = gs_compile_kernel(&j->compiled->context, j->L, REQUEST);
+  j->compiled->program = program;
+  gs_set_text(j->L, "identity", gs_program_identity(program));
+  describe_arrays(j->L, program);
+}
+
+static int evaluate(lua_State *L) {
+  job j = {L, .compiled = gs_new_userdata(L, sizeof(gs_compiled), GS_COMPILED, release_compiled)};
+  run_stage(&j, run_evaluator);
+  lua_insert(L, -2);
+  lua_setfield(L, -2, "program");
+  return 1;
+}
+
+static void override_layouts(lua_State *L, gs_program *program) {
+  static const char *const layouts[] = {"auto",   "registers",  "shared",
+                                        "global", "replicated", NULL};
+  lua_getfield(L, OPTIONS, "reducer_layouts");
+  for (int i = 0; i < program->reducers.count; i++) {
+    if (lua_rawgeti(L, -1, i + 1) == LUA_TTABLE) {
+      program->reducers.items[i].copies = (int)gs_integer_field(L, -1, "copies");
+      lua_getfield(L, -1, "layout");
+      program->reducers.items[i].layout = luaL_checkoption(L, -1, NULL, layouts);
+      lua_pop(L, 1);
+    }
+    lua_pop(L, 1);
+  }
+  lua_pop(L, 1);
+}
+
+static void describe_schedule(lua_State *L, const gs_schedule *schedule) {
+  static const char *const skeletons[] = {"cpu", "grid", "persistent", "spans", "scan"};
+  gs_set_text(L, "skeleton", schedule->is_cuda ? skeletons[schedule->skeleton] : "cpu");
+  gs_set_integer(L, "block", schedule->block);
+  lua_pushboolean(L, schedule->walk >= 0);
+  lua_setfield(L, -2, "has_walk");
+}
+
+static void run_emitter(void *data) {
   job *j = data;
   lua_State *L = j->L;
   gs_compiled *compiled = j->compiled;
-  gs_program *program = compiled->program = gs_compile_kernel(&compiled->context, L, REQUEST);
-  gs_set_text(L, "identity", gs_program_identity(program));
+  gs_program *program = compiled->program;
   gs_optimise(program, j->may_stream);
   compiled->schedule = gs_choose_schedule(program, j->target);
   const char *source = gs_emit(program, &compiled->schedule);
@@ -73,19 +119,24 @@ static void run_compiler(void *data) {
       (gs_unit){.source = source, .fast_math = program->fast_math, .line_info = j->has_line_info};
   gs_set_text(L, "source", source);
   gs_set_text(L, "kernel", gs_kernel_name(program));
-  gs_set_integer(L, "block", compiled->schedule.block);
   gs_set_integer(L, "row_limit", program->row_limit);
+  describe_schedule(L, &compiled->schedule);
   describe_reducers(L, program);
-  describe_arrays(L, program);
   lua_newtable(L);
   gs_ir_walk(program->body, add_warning, j);
   lua_setfield(L, -2, "warnings");
 }
 
-static int compile(lua_State *L) {
-  job j = {L, .target.block = (int)gs_integer_field(L, REQUEST, "block"),
-           .target.registers = (int)gs_integer_field(L, REQUEST, "registers")};
-  if (lua_getfield(L, REQUEST, "arch") == LUA_TSTRING) {
+static int knob(lua_State *L, const char *name) {
+  return (int)gs_integer_field(L, OPTIONS, name);
+}
+
+static int emit(lua_State *L) {
+  lua_getfield(L, COMPILATION, "program");
+  job j = {L, .compiled = luaL_checkudata(L, -1, GS_COMPILED),
+           .target.knobs = {knob(L, "block"), knob(L, "registers"), knob(L, "unroll"),
+                            knob(L, "samples_per_thread"), knob(L, "refill"), knob(L, "regroup")}};
+  if (lua_getfield(L, OPTIONS, "arch") == LUA_TSTRING) {
     j.target.is_cuda = true;
     j.target.shared_limit = gs_cuda_shared_limit(lua_tostring(L, -1));
     if (!j.target.shared_limit)
@@ -94,19 +145,14 @@ static int compile(lua_State *L) {
                  L, "gpusim does not know the architecture %s; use one from sm_70 to sm_120",
                  lua_tostring(L, -1)));
   }
-  lua_getfield(L, REQUEST, "may_stream");
+  lua_getfield(L, OPTIONS, "may_stream");
   j.may_stream = j.target.is_cuda && lua_toboolean(L, -1);
-  lua_getfield(L, REQUEST, "line_info");
+  lua_getfield(L, OPTIONS, "line_info");
   j.has_line_info = lua_toboolean(L, -1);
-  j.compiled = gs_new_userdata(L, sizeof *j.compiled, GS_COMPILED, release_compiled);
-  if (!gs_protect(&j.compiled->context, run_compiler, &j)) {
-    lua_pushstring(L, j.compiled->context.error);
-    gs_context_free(&j.compiled->context);
-    return lua_error(L);
-  }
-  lua_insert(L, -2);
-  lua_setfield(L, -2, "program");
-  return 1;
+  override_layouts(L, j.compiled->program);
+  lua_pushvalue(L, COMPILATION);
+  run_stage(&j, run_emitter);
+  return 0;
 }
 
 static void run_dump(void *data) {
@@ -125,5 +171,8 @@ static int dependencies_hold(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg gs_compile_functions[] = {
-    {"compile", compile}, {"dump", dump}, {"dependencies_hold", dependencies_hold}, {0}};
+const luaL_Reg gs_compile_functions[] = {{"evaluate", evaluate},
+                                         {"emit", emit},
+                                         {"dump", dump},
+                                         {"dependencies_hold", dependencies_hold},
+                                         {0}};

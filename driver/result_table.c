@@ -1,6 +1,7 @@
 // A run's results as a table for a person.
 #include "driver/readable.h"
 #include "driver/result.h"
+#include "driver/tuning_table.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -270,6 +271,7 @@ static void add_times(gs_text *text, gs_datum *run) {
 }
 
 const char *gs_result_run_table(gs_context *context, gs_datum *run) {
+  if (gs_datum_member(run, "tuning")) return gs_tuning_table(context, run);
   gs_text text = {.context = context};
   gs_rows rows = {0};
   gs_datum *results = gs_datum_member(run, "results");

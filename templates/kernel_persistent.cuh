@@ -1,6 +1,6 @@
-// The kernel for models with `step`. A lane that finishes its sample takes the next one while the
-// rest of its warp walks on. A warp claims rows from the launch in lots, and deals them to lanes.
-#include "templates/thread.h"
+// The kernel for models with `step`. Lanes that finish their samples take the next ones while the
+// rest of their warp walks on. A warp claims rows from the launch in lots, and deals them to lanes.
+#include "templates/walk.h"
 
 struct gs_lot {
   u32 next, end;
@@ -8,7 +8,7 @@ struct gs_lot {
 };
 
 GS_FN void gs_claim_lot(const gs_launch *launch, gs_lot *lot) {
-  constexpr u32 LARGEST_LOT = 1024;
+  constexpr u32 LARGEST_LOT = GS_WARP * (GS_SAMPLES_PER_THREAD ? GS_SAMPLES_PER_THREAD : 32);
   const u32 count = launch->count;
   // Lots shrink toward the end, so that all warps finish together.
   u32 size = (count - lot->end) / ((u32)GS_THREAD_COUNT / GS_WARP * 8);
@@ -28,14 +28,19 @@ GS_ENTRY(GS_KERNEL) {
   gs_state state = {};
   gs_lists lists;
   gs_lot lot = {0, 0, false};
-  gs_flow flow = GS_DONE;
+  gs_flow flow = GS_IDLE;
+  u32 lost_steps = 0;
   for (;;) {
     // The vote also brings the warp back together before each step.
-    u32 idle = __ballot_sync(GS_ALL_LANES, flow != GS_AGAIN);
-    if (idle) {
+    const u32 idle = __ballot_sync(GS_ALL_LANES, flow != GS_AGAIN);
+    lost_steps += __popc(idle);
+    if (GS_PATIENCE ? lost_steps > GS_PATIENCE : idle) {
+      if (GS_PATIENCE && flow == GS_DONE) flow = gs_end(t, &state, &lists);
       if (__any_sync(GS_ALL_LANES, flow == GS_FAILED)) lot = {0, 0, true};
       if (lot.next == lot.end && !lot.is_last) gs_claim_lot(launch, &lot);
       if (lot.next == lot.end && idle == GS_ALL_LANES) break;
+      if (lot.next == lot.end) gs_stop_waiting(t);
+      lost_steps = 0;
       u32 i = lot.next + __popc(idle & gs_lanes_below());
       lot.next = min(lot.next + __popc(idle), lot.end);
       if (flow != GS_AGAIN && i < lot.end) {
@@ -45,8 +50,8 @@ GS_ENTRY(GS_KERNEL) {
       __syncwarp();
     }
     if (flow != GS_AGAIN) continue;
-    flow = gs_step(t, &state, &lists);
-    if (flow == GS_DONE) flow = gs_finish(t, &state, &lists);
+    flow = gs_take_steps(t, &state, &lists);
+    if (!GS_PATIENCE && flow == GS_DONE) flow = gs_end(t, &state, &lists);
   }
   GS_REDUCERS(GS_END_REDUCER)
 }

@@ -3,10 +3,12 @@
 
 #ifdef __CUDACC__
 #define GS_ANY_LANE(condition) __any_sync(GS_ALL_LANES, condition)
+#define GS_REJOIN_LANES __syncwarp()
 #define GS_EACH_TASK(task, tasks)                                                                  \
   for (u64 task = GS_THREAD_NUMBER; GS_ANY_LANE(task < (tasks)); task += GS_THREAD_COUNT)
 #else
 #define GS_ANY_LANE(condition) (condition)
+#define GS_REJOIN_LANES
 #define GS_EACH_TASK(task, tasks)                                                                  \
   for (u64 task = (tasks)*block / blocks; task < (tasks) * (block + 1) / blocks; task++)
 #endif
@@ -35,23 +37,42 @@ GS_FN void gs_seek_row(gs_thread *t, const gs_span *span, gs_row row) {
 }
 
 #if GS_HAS_STEP
+#include "templates/walk.h"
+
+// Whether lanes between two rows have waited long enough.
+GS_FN bool gs_is_time_to_refill(gs_thread *t, u32 *lost_steps, bool has_rows, bool is_walking) {
+#if GS_PATIENCE
+  const u32 working = __ballot_sync(GS_ALL_LANES, has_rows);
+  const u32 walking = __ballot_sync(GS_ALL_LANES, is_walking);
+  if (working != GS_ALL_LANES) gs_stop_waiting(t);
+  *lost_steps += __popc(working & ~walking);
+  if (walking && *lost_steps <= GS_PATIENCE * __popc(working) / GS_WARP) return false;
+  *lost_steps = 0;
+#elif GS_HAS_WAITS
+  if (GS_ANY_LANE(!has_rows)) gs_stop_waiting(t);
+#endif
+  return true;
+}
 
 // One loop over all steps of all rows, so that no lane waits for the longest walk in its warp.
 GS_FN void gs_run_rows(gs_thread *t, const gs_span *span) {
   gs_state state;
   gs_lists lists;
-  gs_flow flow = GS_DONE;
+  gs_flow flow = GS_IDLE;
   gs_row row = span->row;
+  u32 lost_steps = 0;
   while (GS_ANY_LANE(row < span->end_row)) {
-    if (row >= span->end_row) continue;
-    if (flow == GS_DONE) {
-      gs_seek_row(t, span, row);
-      gs_start_row(t, row);
-      flow = gs_begin(t, &state, &lists);
+    if (gs_is_time_to_refill(t, &lost_steps, row < span->end_row, flow == GS_AGAIN)) {
+      if (GS_PATIENCE && flow == GS_DONE && (flow = gs_end(t, &state, &lists)) == GS_IDLE) row++;
+      if (flow == GS_IDLE && row < span->end_row) {
+        gs_seek_row(t, span, row);
+        gs_start_row(t, row);
+        flow = gs_begin(t, &state, &lists);
+      }
+      GS_REJOIN_LANES;
     }
-    if (flow == GS_AGAIN) flow = gs_step(t, &state, &lists);
-    if (flow == GS_DONE) flow = gs_finish(t, &state, &lists);
-    if (flow == GS_DONE) row++;
+    if (flow == GS_AGAIN) flow = gs_take_steps(t, &state, &lists);
+    if (!GS_PATIENCE && flow == GS_DONE && (flow = gs_end(t, &state, &lists)) == GS_IDLE) row++;
     if (flow == GS_FAILED) row = span->end_row;
   }
 }

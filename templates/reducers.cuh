@@ -33,8 +33,12 @@ struct gs_scalar {
 
   GS_FN void end(const gs_output &output) {
     typename P::cell total = gs_block_total<P>(held);
-    typename P::cell *own = (typename P::cell *)output.cells + blockIdx.x;
-    if (threadIdx.x == 0) *own = P::combine(*own, total);
+    typename P::cell *cells = (typename P::cell *)output.cells;
+    if (threadIdx.x > 0) return;
+    if (GS_SAMPLES_PER_THREAD) // there may be more blocks than copies
+      P::merge(cells + blockIdx.x % (u32)output.copies, total);
+    else
+      cells[blockIdx.x] = P::combine(cells[blockIdx.x], total);
   }
 };
 

@@ -23,7 +23,7 @@ static const gs_option OPTIONS[] = {
     {GPUSIM_CHECKPOINT, "checkpoint", 0, "FILE", "save the run there, and resume from there"},
     {GPUSIM_CHECKPOINT_EVERY, "checkpoint-every", 0, "SECONDS", "how often to save"},
     {GPUSIM_MPI, "mpi", 0, NULL, "under mpirun or srun: share the run among the ranks"},
-    {GPUSIM_TUNE, "tune", 0, NULL, "search for the fastest kernel, store it, and run with it"},
+    {GPUSIM_TUNE, "tune", 0, NULL, "search for the fastest kernel, and store it for later runs"},
     {GPUSIM_TUNE_TIME, "tune-time", 0, "SECONDS", "the time for that search (default: 30)"},
     {GPUSIM_UNTUNED, "untuned", 0, NULL, "ignore what --tune has stored"},
     {GPUSIM_LINE_INFO, "line-info", 0, NULL, "let NVIDIA's tools point at the Lua source"},

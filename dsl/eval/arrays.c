@@ -15,6 +15,10 @@ typedef struct cell_access {
 static const gs_array *array_of(gs_eval *ev, gs_value value) {
   if (value.kind != GS_HOST_OTHER) return NULL;
   gs_push_host(ev, value);
+  if (lua_rawget(ev->L, ev->relaid) == LUA_TNIL) { // a tuned kernel reads a copy in another layout
+    lua_pop(ev->L, 1);
+    gs_push_host(ev, value);
+  }
   const gs_array *array = gs_array_test(ev->L, -1);
   lua_pop(ev->L, 1);
   return array;

@@ -19,6 +19,7 @@ static void read_options(gs_eval *ev, int request) {
   program->generator = request_field(ev, request, "rng").host->text;
   program->uniform_bits = (int)request_field(ev, request, "rng_bits").integer;
   program->lanes = (int)request_field(ev, request, "lanes").integer;
+  ev->short_turns = (int)request_field(ev, request, "short_turns").integer;
   program->row_limit = GS_MAX_ROWS;
   gs_value offsets = request_field(ev, request, "offset_type");
   program->has_segments = offsets.kind == GS_STRING;
@@ -94,6 +95,8 @@ static void prepare_stack(gs_eval *ev, int request) {
   ev->builtins = lua_gettop(L);
   lua_getfield(L, request, "writable");
   ev->writable = lua_gettop(L);
+  lua_getfield(L, request, "relaid");
+  ev->relaid = lua_gettop(L);
 }
 
 gs_program *gs_compile_kernel(gs_context *context, lua_State *L, int request) {

@@ -78,7 +78,8 @@ struct gs_eval {
   const gs_expr *operands[2]; // of the operation at hand, for messages
 
   lua_State *L;
-  int anchors, dependencies, builtins, writable, bindings; // indices on its stack
+  int short_turns; // of the longest loop that unrolls for no other reason
+  int anchors, dependencies, builtins, writable, relaid, bindings; // indices on its stack
   int anchor_count, dependency_count;
 
   bool is_live; // false after a jump, until its label

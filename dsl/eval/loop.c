@@ -9,7 +9,6 @@
 #include <inttypes.h>
 
 enum {
-  SHORT_TURNS = 16,
   SHORT_NODES = 8192,
   SMALL_TABLE_TURNS = 64,
   SMALL_TABLE_NODES = 16384,
@@ -47,7 +46,8 @@ static bool is_worth_going_on(const gs_eval *ev, const gs_loop *loop,
            !(is_open && turns >= FORCED_OPEN_TURNS);
   if (start->region->nodes.count == start->position)
     return steps <= PURE_STEPS && loop->turns <= PURE_STEPS / (steps / turns + 1);
-  return !is_open && loop->turns <= SHORT_TURNS && turns <= SHORT_TURNS && nodes <= SHORT_NODES;
+  return !is_open && loop->turns <= ev->short_turns && turns <= ev->short_turns &&
+         nodes <= SHORT_NODES;
 }
 
 // Leaves everything as it was if it gives up.

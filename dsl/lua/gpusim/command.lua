@@ -86,7 +86,10 @@ end
 ---@param settings gpusim.Settings
 ---@return table
 function command.run(path, settings)
-  return command.run_loaded(command.load_model(path, settings), settings)
+  local model = command.load_model(path, settings)
+  if settings.tune then return require "gpusim.tuning"(model, settings, command.run_loaded) end
+  if settings.tune_time then error({ usage = "--tune-time goes with --tune" }) end
+  return command.run_loaded(model, settings)
 end
 
 ---@param path string

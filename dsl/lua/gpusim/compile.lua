@@ -1,15 +1,70 @@
 -- From a plan to source text, for a target.
 local builtins = require "gpusim.kernel.builtins"
+local knobs = require "gpusim.tuning.knobs"
+local layouts = require "gpusim.tuning.layouts"
 local native = require "gpusim.native"
 local plan_for = require "gpusim.plan"
 local segments = require "gpusim.segments"
 local session = require "gpusim.session"
+local store = require "gpusim.tuning.store"
 
-local compile = {}
+local compile = { arrays_to_launch = layouts.arrays_to_launch }
+
+local SHORT_TURNS = 16
+
+---@type table<gpusim.Plan, gpusim.Compilation>
+compile.latest = setmetatable({}, { __mode = "k" })
 
 ---@class gpusim.Target
 ---@field arch? string nil for the CPU
 ---@field device? string nil where only the architecture is known
+
+---@param plan gpusim.Plan
+---@param offset_type string?
+---@param short_turns integer?
+---@param relaid table<gpusim.Array, gpusim.Array>
+---@return gpusim.Compilation
+local function evaluate(plan, offset_type, short_turns, relaid)
+  local model = plan.model
+  local compilation = native.evaluate {
+    name = model.name, real = model.real, fast_math = model.math == "fast", rng = model.rng,
+    rng_bits = model.rng_bits, sample = plan.sample, writable = plan.writable,
+    lanes = plan.lanes or 1, offset_type = offset_type, builtins = builtins, relaid = relaid,
+    short_turns = short_turns or SHORT_TURNS, unchecked = session.settings.unchecked,
+  }
+  compilation.relaid = relaid
+  return compilation
+end
+
+---A stored winner holds for as long as the kernel and all that is set by hand stay the same.
+---@param compilation gpusim.Compilation
+---@param by_hand gpusim.Knobs
+---@return string
+local function tuning_key(compilation, by_hand)
+  local parts = { compilation.identity, knobs.text(by_hand), tostring(session.settings.unchecked) }
+  for _, channel in ipairs(compilation.channels) do
+    table.insert(parts, channel.layout .. channel.copies)
+  end
+  return table.concat(parts, " ")
+end
+
+---@param model gpusim.Model
+---@param key string
+---@param target gpusim.Target
+---@return gpusim.Knobs?
+local function stored_winner(model, key, target)
+  if session.settings.untuned or session.settings.tune then return nil end
+  local winner, device = store.find(key, target)
+  if winner then
+    session.note(("note: '%s' is tuned for %s: %s"):format(model.name, device,
+      next(winner) and knobs.text(winner) or "the defaults were fastest"))
+  end
+  return winner
+end
+
+---@param scale number?
+---@return integer?
+local function percent(scale) return scale and (scale == 0 and -1 or math.ceil(100 * scale)) end
 
 ---@param plan gpusim.Plan
 ---@param target gpusim.Target
@@ -18,15 +73,30 @@ local compile = {}
 ---@return gpusim.Compilation
 function compile.plan(plan, target, offset_type, may_stream)
   local model, settings = plan.model, session.settings
-  local compilation = native.compile {
-    name = model.name, real = model.real, fast_math = model.math == "fast", rng = model.rng,
-    rng_bits = model.rng_bits, sample = plan.sample, writable = plan.writable,
-    lanes = plan.lanes or 1, offset_type = offset_type, builtins = builtins,
-    arch = target.arch, registers = model.registers, line_info = settings.line_info,
-    block = settings.block, unchecked = settings.unchecked, may_stream = may_stream,
-  }
+  local by_hand = knobs.with(model.tuning, { block = settings.block })
+  local compilation = evaluate(plan, offset_type, by_hand.unroll_loops, {})
+  local identity, key = compilation.identity, tuning_key(compilation, by_hand)
+  local chosen = model.candidate or stored_winner(model, key, target) or by_hand
+  local owners = layouts.owners(compilation, plan)
+  -- A sampler's training kernel lacks the model's reducers.
+  local is_training = model.observe ~= nil
+  if chosen.layouts and not is_training then layouts.check_names(owners, chosen.layouts) end
+  local start = native.clock()
+  local relaid, placements = layouts.resolve(owners, chosen.layouts or {})
+  local copying_seconds = next(relaid) and native.clock() - start or 0.0
+  if next(relaid) or chosen.unroll_loops ~= by_hand.unroll_loops then
+    compilation = evaluate(plan, offset_type, chosen.unroll_loops, relaid)
+  end
+  native.emit(compilation, {
+    arch = target.arch, may_stream = may_stream, line_info = settings.line_info,
+    block = chosen.block, registers = chosen.registers, unroll = chosen.unroll,
+    samples_per_thread = chosen.samples_per_thread, refill = percent(chosen.refill),
+    regroup = percent(chosen.regroup), reducer_layouts = placements,
+  })
+  compilation.identity, compilation.tuning_key, compilation.knobs = identity, key, chosen
+  compilation.target, compilation.copying_seconds = target, copying_seconds
+  compile.latest[plan] = compilation
   for _, warning in pairs(compilation.warnings) do session.note(warning) end
-  compilation.knobs = {}
   return compilation
 end
 
@@ -48,10 +118,5 @@ function compile.model(model, arch)
   end
   return compilation, plan
 end
-
----What the kernel is given in place of `compilation.arrays`.
----@param compilation gpusim.Compilation
----@return gpusim.Array[]
-function compile.arrays_to_launch(compilation) return compilation.arrays end
 
 return compile

@@ -2,6 +2,7 @@
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local common = require "gpusim.reducers.common"
+local knobs = require "gpusim.tuning.knobs"
 local segments = require "gpusim.segments"
 local stack = require "gpusim.stack"
 
@@ -20,7 +21,8 @@ local models = {}
 ---@field step? fun(sample: any, ctx: gpusim.Context): boolean?
 ---@field integrand? fun(sample: any, ctx: gpusim.Context): number?
 ---@field max_steps? integer|number
----@field registers? integer
+---@field registers? integer short for the same in `tuning`
+---@field tuning? gpusim.Knobs
 ---@field reduce? table<string, gpusim.Reducer|gpusim.Array|gpusim.Stack>
 ---@field nonfinite? "error"|"count"
 ---@field drive? fun(run: fun(options?: gpusim.RunOptions): table, gpusim.RunFacts): table
@@ -31,6 +33,8 @@ local models = {}
 ---@field rng_bits integer
 ---@field seed integer
 ---@field reduce table<string, any>
+---@field tuning gpusim.Knobs
+---@field candidate? gpusim.Knobs what the tuner tries in place of `tuning`
 ---Samplers set the rest on the models that they derive.
 ---@field draw_point? fun(): number[], number? the source's numbers, and their Jacobian
 ---@field observe? fun(value: number, point: any, ctx: gpusim.Context) sees the weighted integrand
@@ -39,7 +43,7 @@ local models = {}
 local Model = {}
 
 local KEYS = { "name", "samples", "real", "math", "seed", "rng", "rng_bits", "sampler", "source",
-  "step", "integrand", "max_steps", "registers", "reduce", "nonfinite", "drive" }
+  "step", "integrand", "max_steps", "registers", "tuning", "reduce", "nonfinite", "drive" }
 local CHOICES = {
   real = { "f64", "f32" },
   math = { "exact", "fast" },
@@ -96,6 +100,7 @@ function models.new(options)
   model.samples = segments.check_samples(given("samples", 1e6))
   model.seed = check.integer(given("seed", 0), "`seed`", 0)
   model.registers = options.registers and check.integer(options.registers, "`registers`", 32, 255)
+  model.tuning = knobs.with({ registers = model.registers }, knobs.check(given("tuning", {})))
   model.max_steps = check.integer(given("max_steps", 1e8), "`max_steps`", 1)
   model.reduce = check_reducers(given("reduce", {}))
   if model.reduce.integral and model.integrand then

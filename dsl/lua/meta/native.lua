@@ -37,6 +37,12 @@ function native.f32(x) end
 ---@field source string
 ---@field kernel string its name
 ---@field block integer
+---@field skeleton string
+---@field has_walk boolean
+---@field target gpusim.Target
+---@field copying_seconds number that making `relaid` took
+---@field tuning_key string names the kernel and the knobs that its model sets
+---@field relaid table<gpusim.Array, gpusim.Array> copies that the kernel reads instead
 ---@field row_limit integer the most rows that a launch may have
 ---@field params gpusim.Param[]
 ---@field arrays gpusim.Array[]
@@ -48,9 +54,15 @@ function native.f32(x) end
 ---@field loaded? userdata
 ---@field blocks integer
 
+---Makes the IR, and fills in what the kernel takes from the Lua state.
 ---@param request table
 ---@return gpusim.Compilation
-function native.compile(request) end
+function native.evaluate(request) end
+
+---Optimises and schedules the IR, and fills in the rest.
+---@param compilation gpusim.Compilation
+---@param options table
+function native.emit(compilation, options) end
 
 ---Whether all that a kernel took from the Lua state is still as it was.
 ---@param dependencies table

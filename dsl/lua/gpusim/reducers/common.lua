@@ -77,7 +77,7 @@ end
 ---@param what string
 ---@return string
 ---@return integer copies
-local function parse_layout(layout, what)
+function common.parse_layout(layout, what)
   local copies = type(layout) == "string" and layout:match("^replicated%((%d+)%)$")
   if copies then
     return "replicated", check.integer(tonumber(copies), "the count of replicas", 1, MOST_COPIES)
@@ -114,7 +114,7 @@ function common.new(kind, options, own_keys, output)
   if options.per ~= nil then check.choice(options.per, { "segment" }, "`per` of " .. what) end
   if options.type ~= nil then check.choice(options.type, types.names, "the type of " .. what) end
   reducer.per_segment = options.per ~= nil
-  reducer.layout, reducer.copies = parse_layout(options.layout, what)
+  reducer.layout, reducer.copies = common.parse_layout(options.layout, what)
   return setmetatable(reducer, Reducer), options
 end
 

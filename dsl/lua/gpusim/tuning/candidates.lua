@@ -1,0 +1,75 @@
+-- The changes that the tuner tries on a kernel: a list for each knob, the most promising first.
+local layouts = require "gpusim.tuning.layouts"
+local session = require "gpusim.session"
+
+local MOST_REGISTER_CELLS, MOST_SHARED_BYTES = 16, 1 << 20
+local MOST_REPLICATED_BYTES, MOST_COPIED_CELLS = 64 << 20, 1 << 27
+local SAMPLES_PER_THREAD = {
+  grid = { 64, 1024 }, persistent = { 4, 128 }, spans = { 32, 256, 2048 },
+  scan = { 32, 256, 2048 }, cpu = { 256, 16384 },
+}
+local TILES = {
+  [2] = { "tiled(4, 4)", "tiled(8, 8)" }, [3] = { "tiled(2, 2, 2)", "tiled(4, 4, 4)" },
+}
+
+---@param channel gpusim.Channel
+---@param is_cuda boolean
+---@return string[]
+local function reducer_layouts(channel, is_cuda)
+  local bytes = 8 * channel.cells * channel.batches * #channel.fields
+  if channel.per_segment or bytes == 8 * #channel.fields then return {} end
+  if not is_cuda then return { "auto", "global" } end
+  local found = { "global", "replicated(1)" }
+  if bytes <= MOST_SHARED_BYTES then table.insert(found, 1, "shared") end
+  if channel.cells <= MOST_REGISTER_CELLS then table.insert(found, 1, "registers") end
+  if 8 * bytes <= MOST_REPLICATED_BYTES then
+    table.insert(found, ("replicated(%d)"):format(8 * channel.batches))
+  end
+  return found
+end
+
+---@param array gpusim.Array
+---@return string[]
+local function array_layouts(array)
+  local cells, rank = 1, #array.shape
+  for _, extent in ipairs(array.shape) do cells = cells * extent end
+  if cells > MOST_COPIED_CELLS or cells < 2 or rank == 1 and not array.fields then return {} end
+  local found = { "aos", "soa", "aosoa(32)" }
+  if array.shape[rank] >= 8 then table.move(TILES[rank] or {}, 1, 2, #found + 1, found) end
+  return found
+end
+
+---@param kernel gpusim.Surveyed
+---@return gpusim.Knobs[][]
+return function(kernel)
+  local compilation, groups = kernel.compilation, {}
+  local is_cuda = compilation.skeleton ~= "cpu"
+  local function vary(name, values, owner)
+    local group = {}
+    for i, value in ipairs(values) do
+      group[i] = { [name] = owner and { [owner] = value } or value }
+    end
+    table.insert(groups, group)
+  end
+  if is_cuda and compilation.has_walk then
+    vary("refill", { 0, 0.5, 2 })
+    vary("regroup", { 0, 0.5, 1, 2 })
+  end
+  if is_cuda then
+    if not session.settings.block then vary("block", { 128, 256, 512 }) end
+    vary("registers", { 32, 40, 48, 64, 80, 128, 168, 255 })
+    vary("unroll", compilation.has_walk and { 1, 2 } or { 1, 2, 4, 8, 16 })
+  end
+  for _, owner in ipairs(layouts.owners(compilation, kernel.plan)) do
+    if owner.channel then
+      vary("layouts", reducer_layouts(owner.channel, is_cuda), owner.name)
+    elseif kernel.writes[owner.array] then
+      vary("layouts", array_layouts(owner.array), owner.name)
+    end
+  end
+  if is_cuda or kernel.job.offsets then
+    vary("samples_per_thread", SAMPLES_PER_THREAD[compilation.skeleton])
+  end
+  vary("unroll_loops", { 0, 16, 128 })
+  return groups
+end

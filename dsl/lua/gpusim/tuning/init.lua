@@ -1,0 +1,78 @@
+-- gpusim-run --tune: shares the time among a model's kernels, and stores each one's winner.
+local native = require "gpusim.native"
+local search = require "gpusim.tuning.search"
+local session = require "gpusim.session"
+local store = require "gpusim.tuning.store"
+local survey = require "gpusim.tuning.survey"
+
+local DEFAULT_BUDGET = 30
+local LEAST_SHARE = 0.05 -- of the run's kernel time, for a kernel to be worth tuning
+local CONFLICTS = { output_folder = "-o", checkpoint = "--checkpoint", mpi = "--mpi",
+  time = "--time (its own limit is --tune-time)", sample = "--sample", untuned = "--untuned" }
+
+---@param kernel gpusim.Surveyed
+---@return number seconds that it would take in the whole run
+local function weight(kernel)
+  return kernel.rows > 0 and kernel.seconds * kernel.planned_rows / kernel.rows or 0
+end
+
+---A `drive` may have changed what a kernel captured since it ran.
+---@param kernels gpusim.Surveyed[]
+---@return gpusim.Surveyed[] # the costliest last, so that it gets the time that others leave
+local function worth_tuning(kernels)
+  local total, chosen = 0.0, {}
+  for _, kernel in ipairs(kernels) do total = total + weight(kernel) end
+  for _, kernel in ipairs(kernels) do
+    if weight(kernel) > LEAST_SHARE * total
+      and native.dependencies_hold(kernel.compilation.dependencies) then
+      table.insert(chosen, kernel)
+    end
+  end
+  table.sort(chosen, function(a, b) return weight(a) < weight(b) end)
+  return chosen
+end
+
+---@param model gpusim.Model
+---@param settings gpusim.Settings
+---@param run fun(model: gpusim.Model, settings: gpusim.Settings): table
+---@return table
+return function(model, settings, run)
+  for key, flag in pairs(CONFLICTS) do
+    if settings[key] then error({ usage = "--tune does not go with " .. flag }) end
+  end
+  if settings.backend == "lua" then
+    error({ usage = "--tune needs the cuda or the cpu back end, since lua has no kernels" })
+  end
+  local budget, is_stopping = settings.tune_time or DEFAULT_BUDGET, settings.is_stopping
+  is_stopping = is_stopping or function() return false end
+  local deadline = native.clock() + budget
+  session.settings = settings
+  local surveyed, outcome = survey(function(has_seen_enough)
+    return run(model, setmetatable({
+      progress = false, is_stopping = function() return has_seen_enough() or is_stopping() end,
+    }, { __index = settings }))
+  end, budget)
+  local kernels, accounts, left = worth_tuning(surveyed), {}, 0.0
+  if #kernels == 0 and not is_stopping() then
+    error({ message = "there is nothing to tune: the model made no launch that can be repeated" })
+  end
+  for _, kernel in ipairs(kernels) do left = left + weight(kernel) end
+  for _, kernel in ipairs(kernels) do
+    local share = math.max(deadline - native.clock(), 1e-3) * weight(kernel) / left
+    local winner, account = search(kernel, share, is_stopping)
+    if is_stopping() then break end
+    local problem = store.keep(kernel.compilation.tuning_key, kernel.compilation.target, winner)
+    if problem then
+      error({ message = ("cannot store `tuning = %s`: %s"):format(account.winner, problem) })
+    end
+    left = left - weight(kernel)
+    table.insert(accounts, 1, account)
+  end
+  if is_stopping() then error({ message = "tuning was stopped before its end" }) end
+  local backend = session.backend()
+  return {
+    model = model.name, backend = backend.name, device = backend.device, tuning = accounts,
+    seed = settings.seed or model.seed, seconds = session.seconds, cached = false,
+    samples = outcome and outcome.samples or 0, results = outcome and outcome.results or {},
+  }
+end

@@ -1,0 +1,89 @@
+-- Gives a kernel's arrays and reducers the layouts that its tuning names.
+local check = require "gpusim.check"
+local common = require "gpusim.reducers.common"
+local native = require "gpusim.native"
+local native_arrays = require "gpusim.native.arrays"
+
+local layouts = {}
+
+---Something whose layout a tuning can set.
+---@class gpusim.Laid
+---@field name string
+---@field array? gpusim.Array
+---@field channel? gpusim.Channel
+---@field slot integer among the kernel's arrays or channels
+
+---For each copy, its original's count of writes when it was last filled.
+---@type table<gpusim.Array, integer>
+local filled_at = setmetatable({}, { __mode = "k" })
+
+---Arrays that the kernel writes are results, and keep their layout. A repeated name gets a number.
+---@param compilation gpusim.Compilation
+---@param plan gpusim.Plan
+---@return gpusim.Laid[]
+function layouts.owners(compilation, plan)
+  local owners, counts = {}, {}
+  local function add(name, owner)
+    counts[name] = (counts[name] or 0) + 1
+    owner.name = counts[name] == 1 and name or name .. " " .. counts[name]
+    table.insert(owners, owner)
+  end
+  for slot, channel in ipairs(compilation.channels) do
+    if not (channel.is_hidden or channel.is_strata or channel.operator == "collect") then
+      add(channel.name, { channel = channel, slot = slot })
+    end
+  end
+  for slot, array in ipairs(compilation.arrays) do
+    if not plan.writable[array] then
+      add(compilation.array_names[slot], { array = array, slot = slot })
+    end
+  end
+  return owners
+end
+
+---@param owners gpusim.Laid[]
+---@param wanted table<string, string>
+---@return table<gpusim.Array, gpusim.Array> copies of arrays
+---@return table<integer, {layout: string, copies: integer}> placements by channel
+function layouts.resolve(owners, wanted)
+  local copies, placements = {}, {}
+  for _, owner in ipairs(owners) do
+    local layout, array = wanted[owner.name], owner.array
+    if layout and array and layout ~= array.layout then
+      copies[array] = array:convert { layout = layout }
+      filled_at[copies[array]] = native.count_writes(array)
+    elseif layout and not array then
+      local kind, count = common.parse_layout(layout, ("'%s' in `tuning`"):format(owner.name))
+      placements[owner.slot] = { layout = kind, copies = count }
+    end
+  end
+  return copies, placements
+end
+
+---@param owners gpusim.Laid[]
+---@param wanted table<string, string>
+function layouts.check_names(owners, wanted)
+  local names = {}
+  for i, owner in ipairs(owners) do names[i] = owner.name end
+  check.keys(wanted, names, "`layouts` of `tuning`, which are for the kernel's reducers and the "
+    .. "arrays that it only reads")
+end
+
+---The kernel's arrays, with up-to-date copies in place of those that have one.
+---@param compilation gpusim.Compilation
+---@return gpusim.Array[]
+function layouts.arrays_to_launch(compilation)
+  if not next(compilation.relaid) then return compilation.arrays end
+  local arrays = {}
+  for slot, array in ipairs(compilation.arrays) do
+    local copy = compilation.relaid[array]
+    if copy and filled_at[copy] ~= native.count_writes(array) then
+      native_arrays.copy(copy, array)
+      filled_at[copy] = native.count_writes(array)
+    end
+    arrays[slot] = copy or array
+  end
+  return arrays
+end
+
+return layouts

@@ -1,0 +1,75 @@
+-- Runs a model for a while, to find the kernels that its time goes into and a launch of each.
+local compile = require "gpusim.compile"
+local native = require "gpusim.native"
+local session = require "gpusim.session"
+
+---@class gpusim.Surveyed
+---@field plan gpusim.Plan
+---@field compilation gpusim.Compilation
+---@field job gpusim.Job its largest launch, with the params that it had
+---@field seconds number that it ran for
+---@field rows number that it ran
+---@field planned_rows number of the launches that it began
+---@field writes table<gpusim.Array, integer|false> false for an array that changes between launches
+
+local KERNEL_SHARE, WALL_SHARE = 0.05, 0.3 -- of the budget
+
+---@param job gpusim.Job
+---@param compilation gpusim.Compilation
+---@return gpusim.Job
+local function snapshot(job, compilation)
+  local values = {}
+  for _, param in ipairs(compilation.params) do values[param] = job.read_param(param) end
+  ---@diagnostic disable-next-line: missing-fields
+  return {
+    total_rows = job.total_rows, offsets = job.offsets, segments = job.segments, seed = job.seed,
+    stream = job.stream, rows_before = job.rows_before,
+    read_param = function(param) return values[param] or job.read_param(param) end,
+  }
+end
+
+---@param kernel gpusim.Surveyed
+---@param job gpusim.Job
+---@param seconds number
+local function add_launch(kernel, job, seconds)
+  kernel.seconds, kernel.rows = kernel.seconds + seconds, kernel.rows + job.count
+  if job.first > 0 then return end -- a later slice of the same launch
+  kernel.planned_rows = kernel.planned_rows + job.total_rows
+  if not kernel.job or job.total_rows >= kernel.job.total_rows then
+    kernel.job = snapshot(job, kernel.compilation)
+  end
+  for _, array in ipairs(kernel.compilation.arrays) do
+    local before, now = kernel.writes[array], native.count_writes(array)
+    kernel.writes[array] = (before == nil or before == now) and now
+  end
+end
+
+---@param run fun(is_stopping: fun(): boolean): table
+---@param budget number the seconds for the whole of tuning
+---@return gpusim.Surveyed[]
+---@return table? # what `run` returned, unless it was cut short
+return function(run, budget)
+  local backend, start = session.backend(), native.clock()
+  local launch, kernels, by_key, total, is_cut = backend.launch, {}, {}, 0.0, false
+  local _ <close> = setmetatable({}, { __close = function() backend.launch = launch end })
+  function backend.launch(plan, job, ...)
+    local outcome = table.pack(launch(plan, job, ...))
+    local compilation = compile.latest[plan]
+    local key = compilation.tuning_key
+    if not by_key[key] then
+      by_key[key] = { plan = plan, compilation = compilation, seconds = 0.0, rows = 0.0,
+        planned_rows = 0.0, writes = {} }
+      table.insert(kernels, by_key[key])
+    end
+    add_launch(by_key[key], job, outcome[1])
+    total = total + outcome[1]
+    return table.unpack(outcome, 1, outcome.n)
+  end
+  local has_finished, outcome = xpcall(run, native.locate, function()
+    is_cut = total > KERNEL_SHARE * budget
+      or total > 0 and native.clock() - start > WALL_SHARE * budget
+    return is_cut
+  end)
+  if not (has_finished or is_cut) then error(outcome, 0) end
+  return kernels, not is_cut and outcome or nil
+end
