@@ -176,7 +176,8 @@ bool gs_launcher_run(gs_launcher *launcher, gs_launch *arguments, size_t size, g
     if (failure->has_happened) return true;
     arguments->first += arguments->count;
   }
-  if (!fold(l, arguments, size, status) || !gs_device_stop_timer(l->device, seconds, status) ||
+  if ((!l->defers_fold && !fold(l, arguments, size, status)) ||
+      !gs_device_stop_timer(l->device, seconds, status) ||
       !read_failure(l, arguments, failure, status))
     return false;
   l->has_clear_control = !failure->has_happened;

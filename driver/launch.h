@@ -23,6 +23,7 @@ typedef struct gs_launcher {
   gs_address control, span_segments;
   uint64_t span_capacity;
   bool has_clear_control; // the last run left no failure in it
+  bool defers_fold;       // a later run will fold the reducers' copies
 } gs_launcher;
 
 // Needs the first three members. After a failure too, call gs_launcher_close.
