@@ -1,18 +1,24 @@
 cmake_minimum_required(VERSION 3.22)
-project(gpusim VERSION 0.1.0 LANGUAGES C)
+project(gpusim VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "Compiles Monte Carlo models written in Lua for GPUs and CPUs")
 
 option(GPUSIM_CUDA "Use the CUDA Toolkit if it is installed" ON)
 option(GPUSIM_MPI "Use MPI if it is installed" ON)
 option(GPUSIM_WERROR "Treat compiler warnings as errors" OFF)
+option(GPUSIM_TESTS "Build the tests and the C example" ${PROJECT_IS_TOP_LEVEL})
+option(GPUSIM_INSTALL "Make rules to install gpusim" ${PROJECT_IS_TOP_LEVEL})
 
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+  endif()
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_C_VISIBILITY_PRESET default) # cmake/exports.map chooses what is exported
 
 include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)
@@ -24,7 +30,9 @@ if(GPUSIM_HAVE_CUDA)
   add_compile_definitions(GS_HAVE_CUDA)
 endif()
 
-add_library(gpusim STATIC)
+# The commands and the tests use more than the public header, so they link gs_core.
+add_library(gs_core STATIC)
+add_library(gpusim SHARED)
 gpusim_add_part(support support m)
 gpusim_embed(gs_support templates dsl/lua)
 gpusim_add_part(syntax dsl/syntax Lua::Lua)
@@ -35,13 +43,36 @@ gpusim_add_part(runtime runtime xxHash::xxHash OpenMP::OpenMP_C gs_cuda_headers 
 gpusim_add_part(driver driver Lua::Lua Jansson::Jansson xxHash::xxHash ZLIB::ZLIB gs_mpi)
 gpusim_add_part(pictures driver/pictures Lua::Lua PNG::PNG)
 
+# The header is copied so that users see none of its neighbours. OpenMP's threads outlive any
+# session, so a dlclose must not unmap their code.
+configure_file(driver/gpusim.h include/gpusim.h COPYONLY)
+target_include_directories(gpusim INTERFACE "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>")
+set(exports "${PROJECT_SOURCE_DIR}/cmake/exports.map")
+target_link_options(gpusim PRIVATE "LINKER:--version-script=${exports}" LINKER:-z,nodelete)
+set_target_properties(gpusim PROPERTIES LINK_DEPENDS "${exports}" VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR})
+
 file(GLOB command_sources CONFIGURE_DEPENDS driver/commands/*.c)
 list(FILTER command_sources EXCLUDE REGEX "/(gpusimc|gpusim_run)\\.c$")
 add_library(gs_commands OBJECT ${command_sources})
+target_link_libraries(gs_commands PRIVATE gs_core)
 add_executable(gpusimc driver/commands/gpusimc.c)
 add_executable(gpusim-run driver/commands/gpusim_run.c)
-target_link_libraries(gpusimc PRIVATE gs_commands gpusim)
-target_link_libraries(gpusim-run PRIVATE gs_commands gpusim)
+target_link_libraries(gpusimc PRIVATE gs_commands gs_core)
+target_link_libraries(gpusim-run PRIVATE gs_commands gs_core)
 
-enable_testing()
-add_subdirectory(tests)
+add_library(gpusim::gpusim ALIAS gpusim)
+add_executable(gpusim::gpusimc ALIAS gpusimc)
+add_executable(gpusim::gpusim-run ALIAS gpusim-run)
+
+if(GPUSIM_INSTALL)
+  include(cmake/install.cmake)
+  if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/package.cmake)
+  endif()
+endif()
+if(GPUSIM_TESTS)
+  enable_testing()
+  add_subdirectory(examples/embed)
+  add_subdirectory(tests)
+endif()

@@ -1,7 +1,10 @@
 # Finds what gpusim is built on. CMAKE_PREFIX_PATH adds places to search.
 
-# Defines the target NAME::NAME.
+# Defines the target NAME::NAME, unless an enclosing project has.
 function(gpusim_find_library name)
+  if(TARGET ${name}::${name})
+    return()
+  endif()
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "HEADER;PACKAGE" "NAMES;SUFFIXES")
   find_path(${name}_INCLUDE_DIR ${arg_HEADER} PATH_SUFFIXES ${arg_SUFFIXES})
   find_library(${name}_LIBRARY NAMES ${arg_NAMES})
@@ -20,7 +23,7 @@ gpusim_find_library(xxHash HEADER xxhash.h NAMES xxhash PACKAGE libxxhash-dev)
 # Debian's luaconf.h includes a header from the multiarch folder, which the compiler searches by
 # itself only under /usr.
 get_filename_component(lua_parent "${Lua_INCLUDE_DIR}" DIRECTORY)
-if(EXISTS "${lua_parent}/${CMAKE_LIBRARY_ARCHITECTURE}")
+if(lua_parent AND EXISTS "${lua_parent}/${CMAKE_LIBRARY_ARCHITECTURE}")
   target_include_directories(Lua::Lua INTERFACE "${lua_parent}/${CMAKE_LIBRARY_ARCHITECTURE}")
 endif()
 

@@ -1,5 +1,5 @@
-# Makes the object library gs_NAME from the .c and .re files in `folder`, and adds it to libgpusim.
-# Further arguments are the libraries that it uses.
+# Makes the object library gs_NAME from the .c and .re files in `folder`, and adds it to both
+# libraries. Further arguments are the libraries that it uses.
 function(gpusim_add_part name folder)
   file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.c")
   file(GLOB lexers CONFIGURE_DEPENDS "${folder}/*.re")
@@ -13,7 +13,8 @@ function(gpusim_add_part name folder)
   endforeach()
   add_library(gs_${name} OBJECT ${sources})
   target_link_libraries(gs_${name} PUBLIC ${ARGN})
-  target_link_libraries(gpusim PUBLIC gs_${name})
+  target_link_libraries(gs_core PUBLIC gs_${name})
+  target_link_libraries(gpusim PRIVATE gs_${name})
 endfunction()
 
 # Compiles every file under the given folders into `target`, for support/embedded.h.

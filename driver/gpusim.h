@@ -1,17 +1,20 @@
 // libgpusim: runs and compiles Monte Carlo models that are written in Lua.
 //
 //   gpusim_session *session = gpusim_new();
-//   if (gpusim_set(session, GPUSIM_SAMPLES, "1e9") || gpusim_run(session, "model.lua"))
+//   gpusim_array value;
+//   if (gpusim_load(session, "model.lua") || gpusim_set_param(session, "width", 0.2) ||
+//       gpusim_run_loaded(session) || gpusim_result(session, "integral", "value", &value))
 //     fprintf(stderr, "%s\n", gpusim_error(session));
 //   else
-//     fputs(gpusim_json(session), stdout);
+//     printf("%g\n", *(const double *)value.data);
 //   gpusim_free(session);
 //
-// One thread uses a session at a time. Settings last; each run, emit or report loads its model
-// anew.
+// One thread uses a session at a time, and sessions are independent. Settings, definitions and
+// bindings last until they are changed.
 #ifndef GPUSIM_H
 #define GPUSIM_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -25,7 +28,7 @@ typedef struct gpusim_session gpusim_session;
 typedef enum gpusim_status {
   GPUSIM_OK,
   GPUSIM_FAILED, // the model, the run or the writing of results
-  GPUSIM_USAGE,  // a setting or definition is wrong
+  GPUSIM_USAGE,  // a setting, definition, binding or name is wrong
   GPUSIM_STOPPED // by gpusim_stop; the results are partial
 } gpusim_status;
 
@@ -66,16 +69,52 @@ typedef struct gpusim_progress {
   double estimate, estimate_error;
 } gpusim_progress;
 
+typedef enum gpusim_type {
+  GPUSIM_U8, // also a boolean result
+  GPUSIM_U16,
+  GPUSIM_I32,
+  GPUSIM_U32,
+  GPUSIM_I64,
+  GPUSIM_F32,
+  GPUSIM_F64,
+  GPUSIM_TEXT // only in results: `data` is one C string
+} gpusim_type;
+
+enum { GPUSIM_MAX_RANK = 8 };
+
+// Cells in C order. With rank 0 there is one.
+typedef struct gpusim_array {
+  void *data;
+  gpusim_type type;
+  int rank;
+  int64_t shape[GPUSIM_MAX_RANK];
+  size_t stride; // bytes from one cell to the next; 0, as in all results, if they are packed
+  bool is_read_only;
+} gpusim_array;
+
 const char *gpusim_version(void);
 
 // NULL if out of memory.
 gpusim_session *gpusim_new(void);
 void gpusim_free(gpusim_session *session);
 
-// Values are text, as on a command line. They are checked at once, and copied.
+// Values are text, as on a command line. They are checked at once, and copied. NULL restores the
+// default.
 gpusim_status gpusim_set(gpusim_session *session, gpusim_setting setting, const char *value);
-// Sets a gs.const or gs.param from "name=value". The name is checked when a model loads.
+
+// The names in the next four calls are checked at once if a model is loaded, else when one loads.
+
+// Sets a gs.const, gs.param or gs.input from "name=value", as -D does.
 gpusim_status gpusim_define(gpusim_session *session, const char *definition);
+gpusim_status gpusim_set_param(gpusim_session *session, const char *name, double value);
+gpusim_status gpusim_set_integer_param(gpusim_session *session, const char *name, int64_t value);
+// Supplies a gs.input; `field` is NULL, or names one field of its records. The cells stay yours,
+// and must outlive the binding, which a NULL `array` ends. Each load and run copies them in as it
+// starts. A run that changes them copies them back as it ends, unless it fails or they are
+// read-only.
+gpusim_status gpusim_bind(gpusim_session *session, const char *name, const char *field,
+                          const gpusim_array *array);
+
 // Notes and warnings are dropped unless they have a listener.
 void gpusim_on_note(gpusim_session *session, void (*listener)(void *data, const char *text),
                     void *data);
@@ -86,12 +125,29 @@ void gpusim_on_progress(gpusim_session *session,
 // Ends the current run soon. A signal handler or another thread may call it.
 void gpusim_stop(gpusim_session *session);
 
+// Loads a model once, for many runs. A run loads it again only if what it was built from has
+// changed, such as a gs.const or an input's shape.
+gpusim_status gpusim_load(gpusim_session *session, const char *model_path);
+gpusim_status gpusim_run_loaded(gpusim_session *session);
+// Forgets the loaded model and all definitions and bindings.
+void gpusim_unload(gpusim_session *session);
+
+// Each of these loads a model for itself alone.
 gpusim_status gpusim_run(gpusim_session *session, const char *model_path);
 gpusim_status gpusim_emit(gpusim_session *session, const char *model_path);
 gpusim_status gpusim_report(gpusim_session *session, const char *model_path);
 
-// What the last run, emit or report made, or NULL. It lasts until the next one. A run whose files
-// could not be written fails, but still has its JSON and its table.
+// What the last run, emit or report made belongs to the session, and lasts until the next one, or
+// the next load, starts. A run whose files could not be written fails, but still has its results.
+
+// `field` is spelled as in the JSON: "value" (or NULL), "stderr", or "value.x" for a record's. A
+// NULL `name` gives facts of the run, such as "samples" and "seconds.kernel".
+gpusim_status gpusim_result(gpusim_session *session, const char *name, const char *field,
+                            gpusim_array *array);
+// Lists the results' fields, from index 0. False past the last.
+bool gpusim_result_name(const gpusim_session *session, size_t index, const char **name,
+                        const char **field);
+// NULL if there is none.
 const char *gpusim_json(const gpusim_session *session);
 const char *gpusim_table(const gpusim_session *session);
 const char *gpusim_code(const gpusim_session *session, size_t *size);

@@ -116,10 +116,7 @@ static void check_choice(gs_context *context, const setting_rule *rule, const ch
            spelling.nearest ? gs_format(context, "; did you mean '%s'?", spelling.nearest) : "");
 }
 
-void gs_settings_set(gs_context *context, gs_settings *settings, gpusim_setting setting,
-                     const char *value) {
-  if ((unsigned)setting >= GPUSIM_SETTING_COUNT) gs_throw(context, "there is no such setting");
-  const setting_rule *rule = &RULES[setting];
+static void check_value(gs_context *context, const setting_rule *rule, const char *value) {
   bool is_valid = true;
   int64_t count = 0;
   switch (rule->kind) {
@@ -135,14 +132,43 @@ void gs_settings_set(gs_context *context, gs_settings *settings, gpusim_setting 
     break;
   }
   if (!is_valid) gs_throw(context, "%s must be %s, not '%s'", rule->key, rule->expected, value);
-  settings->values[setting] = gs_copy(context, value, strlen(value));
 }
 
-void gs_settings_define(gs_context *context, gs_settings *settings, const char *definition) {
-  if (!strchr(definition, '=') || *definition == '=')
-    gs_throw(context, "a definition is name=value, without spaces, not '%s'", definition);
-  const char *copy = gs_copy(context, definition, strlen(definition));
-  GS_PUSH(context, settings->definitions, copy);
+void gs_settings_set(gs_context *context, gs_settings *settings, gpusim_setting setting,
+                     const char *value) {
+  if ((unsigned)setting >= GPUSIM_SETTING_COUNT) gs_throw(context, "there is no such setting");
+  if (value) check_value(context, &RULES[setting], value);
+  char *copy = value ? strdup(value) : NULL;
+  if (value && !copy) gs_throw(context, "out of memory");
+  free(settings->values[setting]);
+  settings->values[setting] = copy;
+}
+
+void gs_settings_define(gs_context *context, gs_settings *settings, const char *name,
+                        const char *value) {
+  size_t name_size = strlen(name) + 1, value_size = strlen(value) + 1;
+  gs_definition *definition = malloc(sizeof *definition + name_size + value_size);
+  if (!definition) gs_throw(context, "out of memory");
+  memcpy(definition->name, name, name_size);
+  definition->value = memcpy(definition->name + name_size, value, value_size);
+  gs_definition **link = &settings->definitions;
+  while (*link && strcmp((*link)->name, name) != 0) link = &(*link)->next;
+  definition->next = *link ? (*link)->next : NULL;
+  free(*link);
+  *link = definition;
+}
+
+void gs_settings_forget_definitions(gs_settings *settings) {
+  while (settings->definitions) {
+    gs_definition *first = settings->definitions;
+    settings->definitions = first->next;
+    free(first);
+  }
+}
+
+void gs_settings_free(gs_settings *settings) {
+  for (int i = 0; i < GPUSIM_SETTING_COUNT; i++) free(settings->values[i]);
+  gs_settings_forget_definitions(settings);
 }
 
 const char *gs_settings_get(const gs_settings *settings, gpusim_setting setting) {
@@ -167,12 +193,9 @@ void gs_settings_push(lua_State *L, const gs_settings *settings) {
     lua_setfield(L, -2, RULES[setting].key);
   }
   lua_newtable(L);
-  for (int i = 0; i < settings->definitions.count; i++) {
-    const char *definition = settings->definitions.items[i];
-    size_t length = strcspn(definition, "=");
-    lua_pushlstring(L, definition, length);
-    lua_pushstring(L, definition + length + 1);
-    lua_rawset(L, -3);
+  for (const gs_definition *each = settings->definitions; each; each = each->next) {
+    lua_pushstring(L, each->value);
+    lua_setfield(L, -2, each->name);
   }
   lua_setfield(L, -2, "defines");
 }

@@ -3,20 +3,30 @@
 #define GS_DRIVER_SETTINGS_H
 
 #include "driver/gpusim.h"
-#include "support/list.h"
+#include "support/context.h"
 
 #include <lua.h>
 
-// Zeroed settings hold the defaults.
+typedef struct gs_definition {
+  struct gs_definition *next;
+  const char *value;
+  char name[];
+} gs_definition;
+
+// Zeroed settings hold the defaults. They are not in an arena, since a sweep changes them forever.
 typedef struct gs_settings {
-  const char *values[GPUSIM_SETTING_COUNT];
-  GS_LIST(const char *) definitions;
+  char *values[GPUSIM_SETTING_COUNT];
+  gs_definition *definitions;
 } gs_settings;
 
-// Both throw if the text is wrong, and keep it in `context` otherwise.
+void gs_settings_free(gs_settings *settings);
+
+// Both keep a copy of the text, or throw. A NULL value restores a setting's default.
 void gs_settings_set(gs_context *context, gs_settings *settings, gpusim_setting setting,
                      const char *value);
-void gs_settings_define(gs_context *context, gs_settings *settings, const char *definition);
+void gs_settings_define(gs_context *context, gs_settings *settings, const char *name,
+                        const char *value);
+void gs_settings_forget_definitions(gs_settings *settings);
 
 // NULL for a setting that is unset and has no default.
 const char *gs_settings_get(const gs_settings *settings, gpusim_setting setting);

@@ -6,6 +6,7 @@ function(gpusim_add_test name)
   set(environment
     "GPUSIM_BUILD_DIR=${PROJECT_BINARY_DIR}"
     "GPUSIM_SOURCE_DIR=${PROJECT_SOURCE_DIR}"
+    "GPUSIM_CMAKE=${CMAKE_COMMAND}"
     "XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache"
     OMP_WAIT_POLICY=passive # tests run side by side, and idle threads would spin
     PYTHONDONTWRITEBYTECODE=1)
@@ -13,6 +14,9 @@ function(gpusim_add_test name)
     ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
   if(name MATCHES "^[a-z]+/(gpu|nvrtc)_")
     set_tests_properties(${name} PROPERTIES LABELS ${CMAKE_MATCH_1})
+  elseif(name MATCHES "^cli/(install|library)")
+    # These load the library into programs that lack the sanitizers' runtime.
+    set_tests_properties(${name} PROPERTIES LABELS unsanitized)
   endif()
 endfunction()
 
@@ -20,7 +24,7 @@ file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
 foreach(source IN LISTS unit_tests)
   get_filename_component(target "${source}" NAME_WE)
   add_executable(${target} "${source}")
-  target_link_libraries(${target} PRIVATE gpusim)
+  target_link_libraries(${target} PRIVATE gs_core)
   if(GPUSIM_HAVE_CUDA AND TARGET CUDA::curand)
     target_link_libraries(${target} PRIVATE CUDA::curand)
   endif()

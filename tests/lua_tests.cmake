@@ -1,7 +1,7 @@
 # A script in lua/host runs once. One in lua/kernels runs on each back end, and one in lua/compiler
 # on those that compile. One in lua/nvrtc needs the CUDA Toolkit but no GPU.
 add_executable(run_lua run_lua.c)
-target_link_libraries(run_lua PRIVATE gpusim)
+target_link_libraries(run_lua PRIVATE gs_core)
 target_compile_definitions(run_lua PRIVATE GS_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
 function(gpusim_add_lua_tests folder prefix backend)

@@ -9,10 +9,14 @@
 #include <string.h>
 #include <unistd.h>
 
+// The cells follow, at the next multiple of the alignment.
+typedef struct gs_array_memory {
+  int owners;
+} gs_array_memory;
+
 // The userdata. The fields are followed by their names and the layout's.
 typedef struct array_block {
   gs_array array;
-  void *allocation;
   gs_array_field fields[];
 } array_block;
 
@@ -73,12 +77,28 @@ gs_array *gs_array_self(lua_State *L) {
   return array;
 }
 
+gs_array *gs_array_retain(gs_context *context, const gs_array *array) {
+  gs_array *view = gs_copy(context, array, sizeof *array);
+  view->mirror = NULL;
+  view->layout = gs_format(context, "%s", array->layout);
+  view->fields = gs_copy(context, array->fields, array->field_count * sizeof *array->fields);
+  for (int i = 0; gs_array_has_records(array) && i < array->field_count; i++)
+    view->fields[i].name = gs_format(context, "%s", array->fields[i].name);
+  view->memory->owners++;
+  return view;
+}
+
+void gs_array_release(gs_array *view) {
+  if (--view->memory->owners == 0) free(view->memory);
+  view->memory = NULL;
+  view->bytes = NULL;
+}
+
 int gs_array_collect(lua_State *L) {
   gs_array *array = gs_array_self(L);
   if (array->mirror) array->mirror->release(array->mirror);
   array->mirror = NULL;
-  array->bytes = NULL;
-  free(((array_block *)array)->allocation);
+  gs_array_release(array);
   return 0;
 }
 
@@ -124,8 +144,7 @@ static _Noreturn void refuse_size(lua_State *L, const gs_array *array, double by
                 gs_array_show_shape(L, array->rank, array->shape), bytes / 0x1p30, reason);
 }
 
-static void allocate(lua_State *L, array_block *block, double bytes) {
-  gs_array *array = &block->array;
+static void allocate(lua_State *L, gs_array *array, double bytes) {
   double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
   if (bytes > memory) {
     char reason[64];
@@ -139,20 +158,21 @@ static void allocate(lua_State *L, array_block *block, double bytes) {
   if (kilobytes >= 1 && lua_gc(L, LUA_GCISRUNNING) == 1)
     lua_gc(L, LUA_GCSTEP, (int)fmin(kilobytes, INT_MAX));
   // Unlike aligned_alloc and memset, calloc leaves untouched pages unmapped.
-  block->allocation = calloc(1, array->size + GS_ARRAY_ALIGNMENT);
-  if (!block->allocation) refuse_size(L, array, bytes, "that much memory is not free");
-  array->bytes = (char *)block->allocation + -(uintptr_t)block->allocation % GS_ARRAY_ALIGNMENT;
+  array->memory = calloc(1, sizeof *array->memory + array->size + GS_ARRAY_ALIGNMENT);
+  if (!array->memory) refuse_size(L, array, bytes, "that much memory is not free");
+  array->memory->owners = 1;
+  char *space = (char *)(array->memory + 1);
+  array->bytes = space + -(uintptr_t)space % GS_ARRAY_ALIGNMENT;
 }
 
 gs_array *gs_array_push_planned(lua_State *L, const gs_array_plan *plan) {
   luaL_checkstack(L, 8, NULL);
-  array_block *block = push_block(L, plan);
-  gs_array *array = &block->array;
+  gs_array *array = &push_block(L, plan)->array;
   double bytes = gs_array_lay_out(plan, array->fields);
   bool is_empty = false;
   for (int axis = 0; axis < plan->rank; axis++) is_empty |= plan->shape[axis] == 0;
   push_metatable(L);
-  allocate(L, block, is_empty && bytes < 0x1p53 ? 0 : bytes);
+  allocate(L, array, is_empty && bytes < 0x1p53 ? 0 : bytes);
   lua_setmetatable(L, -2);
   array->cells = 1;
   for (int axis = 0; axis < plan->rank; axis++) array->cells *= plan->shape[axis];
@@ -166,12 +186,17 @@ gs_array *gs_array_push(lua_State *L, gs_element element, int rank, const int64_
   return gs_array_push_planned(L, &plan);
 }
 
-const void *gs_array_read(lua_State *L, gs_array *array) {
+const void *gs_array_peek(lua_State *L, gs_array *array) {
   if (array->mirror && array->mirror->is_ahead) {
     array->mirror->pull(L, array->mirror, array->bytes);
     array->mirror->is_ahead = false;
   }
   return array->bytes;
+}
+
+const void *gs_array_read(lua_State *L, gs_array *array) {
+  array->was_read = true;
+  return gs_array_peek(L, array);
 }
 
 void *gs_array_write(lua_State *L, gs_array *array) {

@@ -2,6 +2,7 @@
 #ifndef GS_DSL_HOST_ARRAY_H
 #define GS_DSL_HOST_ARRAY_H
 
+#include "support/context.h"
 #include "support/element.h"
 #include "support/number.h"
 
@@ -44,6 +45,8 @@ typedef struct gs_array {
   void *bytes;        // use gs_array_read or gs_array_write, which mind the mirror
   gs_array_mirror *mirror;
   int64_t writes; // grows whenever its contents may have changed
+  bool was_read;  // whether gs_array_read or gs_array_write has given them out
+  struct gs_array_memory *memory;
 } gs_array;
 
 // NULL if the value at `index` is no array.
@@ -54,6 +57,19 @@ gs_array *gs_array_push(lua_State *L, gs_element element, int rank, const int64_
 
 const void *gs_array_read(lua_State *L, gs_array *array);
 void *gs_array_write(lua_State *L, gs_array *array);
+// For a look from which nothing is kept, so that it need not count in `was_read`.
+const void *gs_array_peek(lua_State *L, gs_array *array);
+
+// A view of the same cells that outlives the array and its Lua state, until it is released. Call
+// gs_array_read first.
+gs_array *gs_array_retain(gs_context *context, const gs_array *array);
+void gs_array_release(gs_array *view);
+
+// Both copy a field from or to cells in NumPy's order that lie `stride` bytes apart. The first
+// returns whether any cell changed; if none did, a device's copy stays valid. Call gs_array_read
+// before the second.
+bool gs_array_import(lua_State *L, gs_array *array, int field, const void *cells, size_t stride);
+void gs_array_export(const gs_array *array, int field, void *cells, size_t stride);
 
 // Where a field of a cell lies, in bytes. Cells count from 0 in NumPy's order.
 int64_t gs_array_locate(const gs_array *array, int field, int64_t cell);

@@ -174,6 +174,14 @@ static int is_array(lua_State *L) {
   return 1;
 }
 
+// take_was_read(array)
+static int take_was_read(lua_State *L) {
+  gs_array *array = gs_array_self(L);
+  lua_pushboolean(L, array->was_read);
+  array->was_read = false;
+  return 1;
+}
+
 // nearest(name, candidates)
 static int nearest(lua_State *L) {
   gs_spelling spelling = {.typed = luaL_checkstring(L, 1)};
@@ -191,6 +199,8 @@ int gs_open_arrays(lua_State *L) {
                                        {"fill", gs_array_fill},
                                        {"copy", gs_array_copy},
                                        {"set_bytes", gs_array_set_bytes},
+                                       {"assign", gs_array_assign},
+                                       {"take_was_read", take_was_read},
                                        {"untile", gs_array_untile},
                                        {"read_npy", read_npy},
                                        {"is_array", is_array},

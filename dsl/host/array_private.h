@@ -3,7 +3,6 @@
 #define GS_DSL_HOST_ARRAY_PRIVATE_H
 
 #include "dsl/host/array.h"
-#include "support/context.h"
 
 enum { GS_ARRAY_ALIGNMENT = 256 };
 
@@ -75,6 +74,10 @@ int gs_array_tobytes(lua_State *L);
 int gs_array_transpose(lua_State *L);
 int gs_array_untile(lua_State *L);
 int gs_array_fill_box(lua_State *L);
+
+// array_exchange.c
+
+int gs_array_assign(lua_State *L);
 
 // array_module.c
 

@@ -93,6 +93,21 @@ function arrays.array(options)
   return array
 end
 
+---Zeros, with an array's shape, type and layout.
+---@param array gpusim.Array
+---@return gpusim.Array
+function arrays.like(array)
+  return new_array(array.shape, array.type, array.fields, array.layout)
+end
+
+---@param array gpusim.Array
+---@return gpusim.Array
+function arrays.clone(array)
+  local copy = arrays.like(array)
+  native.assign(copy, array)
+  return copy
+end
+
 ---Sets the folder at which a relative path of `load` starts.
 ---@param folder string
 function arrays.set_base_folder(folder)

@@ -15,6 +15,8 @@ local gs = {
   model = require("gpusim.model").new,
   const = options.const,
   param = options.param,
+  input = require("gpusim.inputs").input,
+  output_folder = options.output_folder,
   run = require "gpusim.run",
   box = require "gpusim.box",
   vegas = require "gpusim.samplers.vegas",
@@ -76,10 +78,6 @@ function gs.unroll(first, last)
   return primitives.next_unrolled, check.integer(last, "the last of gs.unroll"),
     check.integer(first, "the first of gs.unroll") - 1
 end
-
----The folder of `-o`, where a `drive` may write files of its own; nil without that option.
----@return string?
-function gs.output_folder() return session.settings.output_folder end
 
 ---Tells the user something on stderr, once for each text.
 ---@param text string

@@ -1,4 +1,4 @@
--- gs.const and gs.param: a model's options, which -D sets.
+-- gs.const and gs.param: a model's options, which -D sets. A gs.input shares their names.
 local check = require "gpusim.check"
 local primitives = require "gpusim.kernel.primitives"
 local session = require "gpusim.session"
@@ -6,22 +6,29 @@ local types = require "gpusim.types"
 
 local options = {}
 
----@type table<string, "const"|"param">
+---@alias gpusim.OptionKind "const"|"param"|"input"
+
+---@type table<string, gpusim.OptionKind>
 local declared = {}
 
 ---@param name any
----@param kind "const"|"param"
+---@param kind gpusim.OptionKind
 ---@return string? text of its -D
 local function declare(name, kind)
   if type(name) ~= "string" or name == "" or name:find("=", 1, true) then
     check.fail("gs.%s takes a name without '=' first, not %s", kind, check.describe(name))
   end
   if (declared[name] or kind) ~= kind then
-    check.fail("'%s' is both a gs.const and a gs.param; rename one of them", name)
+    check.fail("'%s' is both a gs.%s and a gs.%s; rename one of them", name, declared[name], kind)
   end
   declared[name] = kind
   return session.settings.defines[name]
 end
+options.declare = declare
+
+---@param name string
+---@return gpusim.OptionKind?
+function options.kind(name) return declared[name] end
 
 ---@param name string
 ---@param text string
@@ -91,6 +98,10 @@ local function convert(element_type, value)
   return nil, ("an integer from %d to %d"):format(range[1], range[2])
 end
 
+---A name may be declared many times.
+---@type table<gpusim.Param, boolean>
+local params = setmetatable({}, { __mode = "k" })
+
 ---A kernel argument: changing it does not recompile.
 ---@param name string
 ---@param default number
@@ -110,7 +121,25 @@ function options.param(name, default, element_type)
     value, expected = convert(element_type, parse_number(name, text))
     if not value then refuse(name, text, tostring(expected)) end
   end
-  return setmetatable({ name = name, type = element_type, default = value }, Param) --[[@as any]]
+  local param = setmetatable({ name = name, type = element_type, default = value }, Param)
+  params[param] = true
+  return param --[[@as any]]
+end
+
+---The value that a -D would give to each param of this name.
+---@param name string
+---@param text string
+---@return table<gpusim.Param, number>
+function options.parse_param(name, text)
+  local values = {}
+  for param in next, params do
+    if param.name == name then
+      local value, expected = convert(param.type, tonumber(text) or NAMED_NUMBERS[text])
+      values[param] = value
+        or error({ usage = ("the param '%s' must be %s, not %s"):format(name, expected, text) })
+    end
+  end
+  return values
 end
 
 ---A param's value in a launch that was given these `params`.
@@ -124,7 +153,7 @@ function options.value_of(param, given)
     check.describe(given[param.name])) or 0
 end
 
----@param kind? "param"
+---@param kind? gpusim.OptionKind
 ---@return string[]
 function options.names(kind)
   local names = {}
@@ -134,7 +163,15 @@ function options.names(kind)
   return names
 end
 
----Refuses a -D that no option has taken.
+---@param name string of an array that a host program binds
+function options.check_input_name(name)
+  if declared[name] ~= "input" then
+    error({ usage = ("the model has no gs.input '%s'%s"):format(name,
+      check.suggestion(name, options.names("input"))) })
+  end
+end
+
+---Refuses a -D or a bound array that no option has taken.
 function options.check_defines()
   for name in pairs(session.settings.defines) do
     if not declared[name] then
@@ -142,6 +179,16 @@ function options.check_defines()
       error({ usage = ("unknown option -D %s%s"):format(name, suggestion) })
     end
   end
+  for name in pairs(session.settings.bindings or {}) do options.check_input_name(name) end
+end
+
+options.has_read_output_folder = false
+
+---The folder of `-o`, where a `drive` may write files of its own; nil without that option.
+---@return string?
+function options.output_folder()
+  options.has_read_output_folder = true
+  return session.settings.output_folder
 end
 
 return options

@@ -56,6 +56,16 @@ function native.untile(flat, shape, tile) end
 ---@param first_field? integer the source's field that the target's first one comes from
 function native.copy(target, source, first_field) end
 
+---Copies between arrays of one shape, type and layout. Pages that are equal stay untouched.
+---@param target gpusim.Array
+---@param source gpusim.Array
+function native.assign(target, source) end
+
+---Whether host code has used the array's cells since the last call.
+---@param array gpusim.Array
+---@return boolean
+function native.take_was_read(array) end
+
 ---@param file file*
 ---@param path string for messages
 ---@return gpusim.Array

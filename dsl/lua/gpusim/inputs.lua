@@ -1,0 +1,195 @@
+-- gs.input: an array that a host program binds, or that -D reads from a .npy file.
+local arrays = require "gpusim.array"
+local check = require "gpusim.check"
+local native = require "gpusim.native"
+local native_arrays = require "gpusim.native.arrays"
+local options = require "gpusim.options"
+local session = require "gpusim.session"
+
+local inputs = {}
+
+local ANY_EXTENT = -1
+
+---@class gpusim.ArrayForm
+---@field shape integer[]
+---@field type? string
+---@field fields? string[][]
+
+---A host program's array. It is valid during one call from that program.
+---@class gpusim.Binding: gpusim.ArrayForm
+---@field copy_to fun(array: gpusim.Array): boolean whether any cell changed
+---@field copy_from fun(array: gpusim.Array)
+
+---@class gpusim.Settings
+---@field bindings? table<string, gpusim.Binding>
+
+---@class gpusim.Input
+---@field array gpusim.Array
+---@field writes? integer the array's count when it was last filled from a binding
+
+---@type table<string, gpusim.Input>
+inputs.all = {}
+
+---@param name string
+---@return gpusim.Binding?
+function inputs.binding(name) return (session.settings.bindings or {})[name] end
+
+---Fields are matched by name, so they are shown in sorted order.
+---@param form {type?: string, fields?: string[][]}
+---@return string?
+local function show_type(form)
+  if not form.fields then return form.type end
+  local fields = {}
+  for i, field in ipairs(form.fields) do fields[i] = field[1] .. ": " .. field[2] end
+  table.sort(fields)
+  return "{" .. table.concat(fields, ", ") .. "}"
+end
+
+---@param shape integer[]
+---@return string
+local function show_shape(shape)
+  return "{" .. table.concat(shape, ", "):gsub(tostring(ANY_EXTENT), "any") .. "}"
+end
+
+---How an array differs from what is wanted, or nil.
+---@param form gpusim.ArrayForm|gpusim.Array
+---@param wanted gpusim.InputOptions|gpusim.Array
+---@return string?
+function inputs.mismatch(form, wanted)
+  if show_type(wanted) and show_type(wanted) ~= show_type(form) then
+    return ("must have the type %s, not %s"):format(show_type(wanted), show_type(form))
+  end
+  local shape = wanted.shape or form.shape
+  local fits = #shape == #form.shape
+  for axis, extent in ipairs(shape) do
+    fits = fits and (extent == ANY_EXTENT or extent == form.shape[axis])
+  end
+  if fits then return nil end
+  return ("must have the shape %s, not %s"):format(show_shape(shape), show_shape(form.shape))
+end
+
+---@class gpusim.InputOptions
+---@field default? gpusim.Array also sets what the other keys leave open, but not the extents
+---@field type? string
+---@field fields? string[][]
+---@field shape? integer[] -1 stands for any extent
+---@field layout? string
+
+---@param shape any
+---@param what string
+---@return integer[]
+local function check_shape(shape, what)
+  if type(shape) == "number" then shape = { shape } end
+  if not check.is_list(shape) or #shape == 0 then
+    check.fail("the shape of %s must be a list of extents, such as {-1, 3}", what)
+  end
+  local checked = {}
+  for axis, extent in ipairs(shape) do
+    checked[axis] = check.integer(extent, ("extent %d of %s"):format(axis, what), ANY_EXTENT)
+  end
+  return checked
+end
+
+---@param given any
+---@param what string
+---@return gpusim.InputOptions
+local function check_options(given, what)
+  if given == nil or arrays.is_array(given) then given = { default = given } end
+  if type(given) ~= "table" then
+    check.fail("%s takes a default array or a table of options, not %s", what,
+      check.describe(given))
+  end
+  check.keys(given, { "default", "type", "fields", "shape", "layout" }, what)
+  if given.type and given.fields then check.fail("%s has a type or fields, not both", what) end
+  if given.type then check.choice(given.type, arrays.element_types, "the type of " .. what) end
+  if given.fields then check.fields(given.fields, "the fields of " .. what) end
+  local default = given.default
+  local wanted = { default = default, type = given.type, fields = given.fields,
+    shape = given.shape and check_shape(given.shape, what), layout = given.layout }
+  if default == nil then return wanted end
+  if not arrays.is_array(default) then
+    check.fail("the default of %s must be an array, not %s", what, check.describe(default))
+  end
+  local problem = inputs.mismatch(default, wanted)
+  if problem then check.fail("the default of %s %s", what, problem) end
+  wanted.type, wanted.fields = default.type, default.fields
+  wanted.layout = wanted.layout or default.layout
+  if not wanted.shape then
+    wanted.shape = {}
+    for axis in ipairs(default.shape) do wanted.shape[axis] = ANY_EXTENT end
+  end
+  return wanted
+end
+
+---@param name string
+---@param form gpusim.ArrayForm|gpusim.Array
+---@param wanted gpusim.InputOptions
+---@param origin string
+local function check_form(name, form, wanted, origin)
+  local problem = inputs.mismatch(form, wanted)
+  if problem then error({ usage = ("the input '%s' %s (%s)"):format(name, problem, origin) }) end
+end
+
+---@param input gpusim.Input
+---@param binding gpusim.Binding
+function inputs.fill(input, binding)
+  binding.copy_to(input.array)
+  input.writes = native.count_writes(input.array)
+end
+
+---@param name string
+---@param path string?
+---@param wanted gpusim.InputOptions
+---@return gpusim.Input
+local function obtain(name, path, wanted)
+  local binding = inputs.binding(name)
+  if binding and path then
+    error({ usage = ("the input '%s' is both bound and set to %s"):format(name, path) })
+  elseif binding then
+    check_form(name, binding, wanted, "the bound array")
+    local input = { array = arrays.array { shape = binding.shape, type = binding.type,
+      fields = wanted.fields or binding.fields, layout = wanted.layout } }
+    inputs.fill(input, binding)
+    return input
+  elseif path and path ~= "" then
+    local array = arrays.load(path, { relative_to = "current" })
+    check_form(name, array, wanted, path)
+    local is_ready = (wanted.layout or array.layout) == array.layout
+    return { array = is_ready and array or array:convert { layout = wanted.layout } }
+  elseif path or not wanted.default then
+    error({ usage = ("the input '%s' needs an array: give -D %s=FILE.npy, or bind one before "
+      .. "loading the model"):format(name, name) })
+  end
+  -- A copy, since an array that is bound later is written into it.
+  local default = wanted.default --[[@as gpusim.Array]]
+  return { array = wanted.layout == default.layout and arrays.clone(default)
+    or default:convert { layout = wanted.layout } }
+end
+
+---An array that a host program binds, or that `-D name=FILE.npy` reads.
+---@param name string
+---@param default? gpusim.Array|gpusim.InputOptions
+---@return gpusim.Array
+function inputs.input(name, default)
+  local path = options.declare(name, "input")
+  local wanted = check_options(default, ("gs.input '%s'"):format(name))
+  if inputs.all[name] then
+    check_form(name, inputs.all[name].array, wanted, "an earlier gs.input of that name")
+  else
+    inputs.all[name] = obtain(name, path, wanted)
+    native_arrays.take_was_read(inputs.all[name].array)
+  end
+  return inputs.all[name].array
+end
+
+---Gives the host program what the model has written.
+function inputs.copy_back()
+  for name, input in pairs(inputs.all) do
+    local binding = inputs.binding(name)
+    if binding and native.count_writes(input.array) ~= input.writes then
+      binding.copy_from(input.array)
+    end
+  end
+end
+
+return inputs
