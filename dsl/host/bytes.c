@@ -1,5 +1,6 @@
-// gpusim.bytes: base64 and zlib. Both decoders return nil and the cause for bad input.
+// gpusim.bytes: text files, base64 and zlib. Both decoders return nil and the cause for bad input.
 #include "dsl/host/formats.h"
+#include "dsl/host/text_file.h"
 
 #include <ctype.h>
 #include <lauxlib.h>
@@ -69,9 +70,16 @@ static int inflate_bytes(lua_State *L) {
   return 1;
 }
 
+// read_text(path)
+static int read_text(lua_State *L) {
+  return gs_data_file_push(L, luaL_checkstring(L, 1)) ? 1 : lua_error(L);
+}
+
 int gs_open_bytes(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"from_base64", from_base64}, {"inflate", inflate_bytes}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"from_base64", from_base64},
+                                       {"inflate", inflate_bytes},
+                                       {"read_text", read_text},
+                                       {NULL, NULL}};
   lua_newtable(L);
   luaL_setfuncs(L, functions, 0);
   return 1;

@@ -1,7 +1,7 @@
 #include "dsl/host/chunks.h"
 
 #include "dsl/host/bytecode.h"
-#include "dsl/host/source_file.h"
+#include "dsl/host/text_file.h"
 #include "dsl/syntax/lexer.h"
 #include "dsl/syntax/parser.h"
 #include "support/map.h"

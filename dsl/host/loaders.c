@@ -1,6 +1,6 @@
 // Lua's ways to load code, rebuilt on gs_chunks_load_text so that no text is lost.
 #include "dsl/host/chunks.h"
-#include "dsl/host/source_file.h"
+#include "dsl/host/text_file.h"
 
 #include <lauxlib.h>
 #include <lualib.h>
