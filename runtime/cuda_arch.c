@@ -3,6 +3,7 @@
 #include "runtime/status.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,9 +56,19 @@ static int round_up(int value, int granule) {
   return (value + granule - 1) / granule * granule;
 }
 
-// The lesser of `most` and how many times `need` fits into `supply`.
-static int limit_by(int most, int supply, int need) {
-  return need > 0 && supply / need < most ? supply / need : most;
+static int least(int a, int b) {
+  return a < b ? a : b;
+}
+
+static int blocks_by_registers(int registers, int block) {
+  if (registers == 0) return INT_MAX;
+  int warps = PARTITION_REGISTERS / round_up(registers * WARP_THREADS, REGISTER_GRANULE);
+  return PARTITIONS * warps * WARP_THREADS / round_up(block, WARP_THREADS);
+}
+
+static int blocks_by_shared_memory(const architecture *limits, int bytes) {
+  int taken = round_up(bytes + reserved_shared_bytes(limits), limits->number >= 80 ? 128 : 256);
+  return taken == 0 ? INT_MAX : limits->shared_kibibytes * 1024 / taken;
 }
 
 bool gs_cuda_arch_occupancy(const char *arch, int block, gs_kernel_usage *usage,
@@ -73,13 +84,26 @@ bool gs_cuda_arch_occupancy(const char *arch, int block, gs_kernel_usage *usage,
     return GS_FAIL(status, "a block cannot have %d threads: choose from 1 to %d", block,
                    BLOCK_THREADS);
   int block_warps = round_up(block, WARP_THREADS) / WARP_THREADS;
-  int warp_registers = round_up(usage->registers * WARP_THREADS, REGISTER_GRANULE);
-  int block_shared = round_up(usage->shared_bytes + reserved_shared_bytes(limits),
-                              limits->number >= 80 ? 128 : 256);
-  int warps =
-      PARTITIONS * limit_by(limits->warps / PARTITIONS, PARTITION_REGISTERS, warp_registers);
-  int blocks = limit_by(limits->blocks, warps, block_warps);
-  blocks = limit_by(blocks, limits->shared_kibibytes * 1024, block_shared);
+  int by_size = least(limits->blocks, limits->warps / block_warps);
+  int by_registers = blocks_by_registers(usage->registers, block);
+  int by_shared_memory = blocks_by_shared_memory(limits, usage->shared_bytes);
+  int blocks = least(by_size, least(by_registers, by_shared_memory));
   usage->occupancy = (double)(blocks * block_warps) / limits->warps;
+  usage->limits = 0;
+  if (blocks * block_warps == limits->warps) return true;
+  if (blocks == by_registers) usage->limits |= GS_LIMIT_REGISTERS;
+  if (blocks == by_shared_memory) usage->limits |= GS_LIMIT_SHARED_MEMORY;
+  if (blocks == by_size) usage->limits |= GS_LIMIT_BLOCK_SIZE;
   return true;
+}
+
+bool gs_cuda_next_occupancy(const char *arch, int block, gs_kernel_usage *usage) {
+  const architecture *limits = find_architecture(arch);
+  if (!limits || !usage->limits || usage->limits & GS_LIMIT_BLOCK_SIZE) return false;
+  int blocks = least(blocks_by_registers(usage->registers, block),
+                     blocks_by_shared_memory(limits, usage->shared_bytes));
+  while (blocks_by_registers(usage->registers, block) <= blocks) usage->registers--;
+  while (blocks_by_shared_memory(limits, usage->shared_bytes) <= blocks) usage->shared_bytes--;
+  gs_status status;
+  return gs_cuda_arch_occupancy(arch, block, usage, &status);
 }

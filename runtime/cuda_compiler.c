@@ -86,6 +86,7 @@ static void choose_options(options *options, gs_unit unit, const char *arch) {
   add_option(options, options->arch);
   add_option(options, "--std=c++17");
   add_option(options, "--ptxas-options=-v");
+  if (unit.line_info) add_option(options, "--generate-line-info");
   if (unit.fast_math) {
     add_option(options, "--use_fast_math");
   } else {

@@ -54,6 +54,32 @@ static void test_each_limit(void) {
   CHECK_INT(gs_cuda_shared_limit("sm_90"), 232448);
 }
 
+static void check_limits(int block, gs_kernel_usage usage, int limits, gs_kernel_usage next) {
+  gs_status status;
+  CHECK(gs_cuda_arch_occupancy("sm_90", block, &usage, &status));
+  CHECK_INT(usage.limits, limits);
+  CHECK_INT(gs_cuda_next_occupancy("sm_90", block, &usage), next.occupancy > 0);
+  if (next.occupancy == 0) return;
+  CHECK_INT(usage.registers, next.registers);
+  CHECK_INT(usage.shared_bytes, next.shared_bytes);
+  CHECK_NEAR(usage.occupancy, next.occupancy, 0);
+}
+
+static void test_what_limits_occupancy(void) {
+  typedef gs_kernel_usage usage;
+  const int bytes_for_three_blocks = 228 * 1024 / 3 - 1024;
+  check_limits(256, (usage){.registers = 32}, 0, (usage){0});
+  check_limits(32, (usage){.registers = 32}, GS_LIMIT_BLOCK_SIZE, (usage){0});
+  check_limits(768, (usage){.registers = 16}, GS_LIMIT_BLOCK_SIZE, (usage){0});
+  check_limits(256, (usage){.registers = 72}, GS_LIMIT_REGISTERS, (usage){64, .occupancy = 0.5});
+  check_limits(1024, (usage){.registers = 72}, GS_LIMIT_REGISTERS, (usage){64, .occupancy = 0.5});
+  check_limits(256, (usage){32, .shared_bytes = 100000}, GS_LIMIT_SHARED_MEMORY,
+               (usage){32, .shared_bytes = bytes_for_three_blocks, .occupancy = 0.375});
+  check_limits(256, (usage){128, .shared_bytes = 100000},
+               GS_LIMIT_REGISTERS | GS_LIMIT_SHARED_MEMORY,
+               (usage){80, .shared_bytes = bytes_for_three_blocks, .occupancy = 0.375});
+}
+
 static void test_bad_arguments(void) {
   CHECK_INT(gs_cuda_shared_limit("sm_35"), 0);
   CHECK_INT(gs_cuda_shared_limit("sm_90x"), 0);
@@ -71,6 +97,7 @@ int main(void) {
   test_against_nvidias_calculator();
 #endif
   test_each_limit();
+  test_what_limits_occupancy();
   test_bad_arguments();
   return 0;
 }
