@@ -21,7 +21,12 @@ local function per_axis(bound, name, dim)
   return bounds
 end
 
----@param options {dim?: integer, lo?: number|number[], hi?: number|number[]}
+---@class gpusim.BoxOptions
+---@field dim? integer
+---@field lo? number|number[]
+---@field hi? number|number[]
+
+---@param options gpusim.BoxOptions
 ---@return fun(ctx: gpusim.Context): number[], number
 return function(options)
   check.keys(options, { "dim", "lo", "hi" }, "gs.box")

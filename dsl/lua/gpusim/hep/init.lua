@@ -36,8 +36,10 @@ local hep = {
 local names = {}
 for name in pairs(hep) do names[#names + 1] = name end
 
-return setmetatable(hep, {
+setmetatable(hep, {
   __index = function(_, name)
     check.fail("gpusim.hep has no '%s'%s", name, check.suggestion(name, names))
   end,
 })
+
+return hep

@@ -25,8 +25,10 @@ local photon = {
 local names = {}
 for name in pairs(photon) do names[#names + 1] = name end
 
-return setmetatable(photon, {
+setmetatable(photon, {
   __index = function(_, name)
     check.fail("gpusim.photon has no '%s'%s", name, check.suggestion(name, names))
   end,
 })
+
+return photon
