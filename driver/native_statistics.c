@@ -19,7 +19,7 @@ static const void *read_argument(lua_State *L, int index) {
 
 static int check_offsets(lua_State *L) {
   gs_array *offsets = gs_array_argument(L, 1);
-  const void *bytes = gs_array_read(L, offsets);
+  const void *bytes = gs_array_peek(L, offsets);
   const int64_t *wide = offsets->fields[0].element == GS_ELEMENT_I64 ? bytes : NULL;
   lua_Integer previous = gs_array_number(offsets, 0, 0).integer;
   bool has_single = false;

@@ -1,5 +1,7 @@
 #include "driver/commands/command.h"
 
+#include "driver/session.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -67,6 +69,7 @@ static gpusim_status dispatch(const gs_command *command, char *const *argv,
 int gs_command_main(const gs_command *command, char *const *argv) {
   gpusim_session *session = gpusim_new();
   if (!session) return gs_command_fail(command->name, GPUSIM_FAILED, "out of memory");
+  session->may_exit = true;
   gpusim_status status = dispatch(command, argv, session);
   if (fflush(stdout) != 0 || ferror(stdout))
     status = gs_command_fail(command->name, GPUSIM_FAILED, "cannot write to standard output: %s",
