@@ -40,6 +40,11 @@ typedef struct gs_schedule {
   int vector_lanes;       // how many samples a CPU thread runs side by side
   int shared_bytes;       // dynamic
   int walk;               // the position in the body of the BLOCK around the step loop, or -1
+
+  // On the CPU.
+  bool runs_singly;      // there is code for one sample at a time, beside any for groups
+  bool weighs_groups;    // the kernel gives up groups where too many of their lanes are idle
+  const char *simd_note; // says what was chosen, and why
 } gs_schedule;
 
 // Also settles each reducer's layout.

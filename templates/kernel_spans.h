@@ -36,7 +36,19 @@ GS_FN void gs_seek_row(gs_thread *t, const gs_span *span, gs_row row) {
   while (t->segment_end <= row) gs_close_segment(t, span);
 }
 
-#if GS_HAS_STEP
+#if GS_VECTOR_LANES > 1
+
+// A group of rows keeps within one segment.
+GS_FN void gs_run_rows(gs_thread *t, const gs_span *span) {
+  gs_group group = {0};
+  for (gs_row row = span->row, end = 0; row < span->end_row; row = end) {
+    gs_seek_row(t, span, row);
+    end = span->end_row < t->segment_end ? span->end_row : t->segment_end;
+    if (!gs_run_stretch(t, &group, row, end)) return;
+  }
+}
+
+#elif GS_HAS_STEP
 #include "templates/walk.h"
 
 // Whether lanes between two rows have waited long enough.
