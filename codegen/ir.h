@@ -50,7 +50,8 @@ struct gs_node {
   int id; // grows with the time of creation
   gs_nodes operands;
   gs_span span;
-  const char *name; // the Lua variable that first held it
+  const char *name;   // the Lua variable or field that first held it
+  const char *holder; // the table of that field
 
   int64_t integer; // of a CONSTANT, a boolean one too
   double number;
@@ -59,6 +60,7 @@ struct gs_node {
   bool is_streamed;   // a LOAD whose place depends on row and lane alone
   bool is_implicit;   // a TO_FLOAT that only brings what was loaded to the model's precision
   bool is_walk;       // the LOOP of the model's `step`
+  int64_t turns;      // of a LOOP, if positive: the most that it can make
 
   gs_region *body;      // of an IF, BLOCK or LOOP
   gs_nodes joined;      // of a BLOCK or LOOP

@@ -30,6 +30,13 @@ const char *gs_comment(gs_context *context, const char *text) {
   return safe;
 }
 
+const char *gs_quotation(gs_context *context, gs_span span) {
+  const char *slash = strrchr(span.source->name, '/');
+  const char *file = slash ? slash + 1 : span.source->name;
+  return gs_format(context, "// %s:%d: %s", gs_comment(context, file), span.line,
+                   gs_comment(context, gs_span_line(context, span)));
+}
+
 static const char *numbered(const gs_program *program, const char *name, const char *kind,
                             int slot) {
   if (!name) return gs_format(program->context, "%s%d", kind, slot);

@@ -8,6 +8,8 @@
 const char *gs_identifier(gs_context *context, const char *name);
 // Safe after `//`.
 const char *gs_comment(gs_context *context, const char *text);
+// The comment that goes before the code of a Lua line.
+const char *gs_quotation(gs_context *context, gs_span span);
 
 const char *gs_kernel_name(const gs_program *program);
 const char *gs_param_name(const gs_program *program, int slot);

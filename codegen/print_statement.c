@@ -37,11 +37,7 @@ static const char *value(const writer *w, const gs_node *node, gs_type type) {
 
 static void quote_source(writer *w, gs_span span) {
   if (!span.source || (span.source == w->quoted.source && span.line == w->quoted.line)) return;
-  gs_context *context = w->printer.context;
-  const char *slash = strrchr(span.source->name, '/');
-  const char *file = slash ? slash + 1 : span.source->name;
-  line(w, "// %s:%d: %s", gs_comment(context, file), span.line,
-       gs_comment(context, gs_span_line(context, span)));
+  line(w, "%s", gs_quotation(w->printer.context, span));
   w->quoted = span;
 }
 

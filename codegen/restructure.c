@@ -86,6 +86,7 @@ static bool turn_into_selects(gs_builder *builder, gs_node *block) {
       gs_ir_append(builder, picked);
     }
     picked->name = joined->name;
+    picked->holder = joined->holder;
     joined->replacement = picked;
   }
   return true;

@@ -40,7 +40,9 @@ static bool are_twins(const gs_node *a, const gs_node *b) {
 
 static void replace(gs_node *node, gs_node *replacement) {
   node->replacement = replacement;
-  if (!replacement->name && !gs_has_flag(replacement, GS_IS_LEAF)) replacement->name = node->name;
+  if (replacement->name || gs_has_flag(replacement, GS_IS_LEAF)) return;
+  replacement->name = node->name;
+  replacement->holder = node->holder;
 }
 
 static void place(simplifier *s, gs_region *into, gs_node *node) {

@@ -1,10 +1,10 @@
 // From a kernel request to source text.
 #include "codegen/emit.h"
 #include "codegen/identity.h"
-#include "codegen/line_info.h"
 #include "codegen/names.h"
 #include "codegen/passes.h"
 #include "driver/native.h"
+#include "driver/source_paths.h"
 #include "dsl/eval/compile.h"
 #include "dsl/eval/dependencies.h"
 
@@ -114,7 +114,7 @@ static void run_emitter(void *data) {
   gs_optimise(program, j->may_stream);
   compiled->schedule = gs_choose_schedule(program, j->target);
   const char *source = gs_emit(program, &compiled->schedule);
-  if (j->has_line_info) source = gs_add_line_info(&compiled->context, source);
+  if (j->has_line_info) source = gs_with_source_paths(program, source);
   compiled->unit =
       (gs_unit){.source = source, .fast_math = program->fast_math, .line_info = j->has_line_info};
   gs_set_text(L, "source", source);

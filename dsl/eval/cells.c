@@ -17,7 +17,17 @@ void gs_name(gs_value value, const char *name) {
   if (value.kind == GS_DYNAMIC && !gs_has_flag(value.node, GS_IS_LEAF)) own = &value.node->name;
   if (value.kind == GS_TABLE) own = &value.table->name;
   if (value.kind >= GS_HOST_TABLE && value.kind <= GS_HOST_OTHER) own = &value.host->name;
-  if (own && !*own) *own = name;
+  if (!own || *own) return;
+  *own = name;
+  if (value.kind != GS_TABLE) return;
+  GS_EACH(field, value.table->fields) gs_name_member(value.table, field->key, field->cell->value);
+}
+
+void gs_name_member(const gs_table *table, gs_value key, gs_value value) {
+  const char *name = key.kind == GS_STRING ? key.host->text : table->name;
+  if (name) gs_name(value, name);
+  if (key.kind != GS_STRING || value.kind != GS_DYNAMIC || value.node->name != name) return;
+  if (!value.node->holder) value.node->holder = table->name;
 }
 
 void gs_assign(gs_eval *ev, gs_cell *cell, gs_value value) {
@@ -119,7 +129,7 @@ void gs_set_field(gs_eval *ev, gs_table *table, gs_value key, gs_value value) {
   gs_prepare_write(ev, table, key);
   if (key.kind == GS_INTEGER) note_element_write(ev, table, (uint64_t)key.integer, value);
   gs_cell *cell = gs_make_field(ev, table, key);
-  gs_name(value, cell->name);
+  gs_name_member(table, key, value);
   gs_assign(ev, cell, value);
 }
 

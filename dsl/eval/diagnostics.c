@@ -6,18 +6,14 @@
 
 enum { MOST_CALLERS = 8, MOST_STEPS = 40000000, MOST_NODES = 4000000, MOST_STACK_BYTES = 4 << 20 };
 
-// Messages point at the model if they can, else at a library, and last at the code around kernels.
-static int relevance(gs_span span) {
-  static const char harness[] = "gpusim/kernel/";
-  if (!span.source) return 0;
-  if (!span.source->is_library) return 3;
-  return strncmp(span.source->name, harness, strlen(harness)) == 0 ? 1 : 2;
+static gs_role relevance(gs_span span) {
+  return span.source ? span.source->role : GS_ROLE_NONE;
 }
 
 void gs_at(gs_eval *ev, gs_span span) {
   ev->span = span;
-  bool is_best = !span.source->is_library || relevance(span) >= relevance(ev->frame->blamed);
-  ev->builder.span = is_best ? span : ev->frame->blamed;
+  ev->builder.span = relevance(span) >= relevance(ev->frame->blamed) ? span : ev->frame->blamed;
+  ev->builder.span.maker = relevance(span);
 }
 
 const char *gs_where(gs_eval *ev, gs_span span) {

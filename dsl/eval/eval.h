@@ -146,6 +146,7 @@ gs_value gs_read(gs_eval *ev, const gs_cell *cell);
 void gs_undo_to(gs_eval *ev, int trail);
 // Lets what a value becomes in the kernel carry a name from the Lua.
 void gs_name(gs_value value, const char *name);
+void gs_name_member(const gs_table *table, gs_value key, gs_value value);
 
 gs_table *gs_new_table(gs_eval *ev);
 // The key GS_NONE names the metatable. NULL if the field was never set.

@@ -20,6 +20,7 @@ static gs_value instantiate_table(gs_eval *ev, gs_shape *shape, gs_node *target)
   table->may_be_captured = shape->may_be_captured;
   GS_EACH(field, shape->parts) {
     gs_value value = instantiate(ev, *field, target);
+    gs_name_member(table, (*field)->key, value);
     gs_assign(ev, gs_make_field(ev, table, (*field)->key), value);
   }
   return gs_table_value(table);

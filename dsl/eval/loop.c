@@ -91,6 +91,7 @@ static gs_join attempt(gs_eval *ev, gs_loop *loop, gs_join *head, bool is_settle
   ev->builder.span = loop->span;
   gs_node *node = gs_ir_emit(&ev->builder, GS_OP_LOOP, GS_VOID, NULL, NULL);
   node->is_walk = loop->is_walk;
+  node->turns = loop->turns;
   GS_PUSH(ev->context, next.edges, (gs_edge){.jump = node});
 
   // Joining with the head itself keeps shapes from ever shrinking, so the attempts end.

@@ -149,7 +149,7 @@ static bool find_line(const gs_source *source, int line, gs_span *span) {
     current++;
   }
   at += strspn(at, " \t\v\f");
-  *span = (gs_span){source, (int)(at - source->text), line};
+  *span = (gs_span){source, (int)(at - source->text), .line = line};
   return true;
 }
 
@@ -225,11 +225,19 @@ static bool load(lua_State *L, const char *chunk_name, gs_source source, const c
 
 bool gs_chunks_load_text(lua_State *L, const char *chunk_name, const char *text, size_t length,
                          const char *mode) {
-  return load(L, chunk_name, (gs_source){.text = text, .length = length}, mode);
+  gs_source source = {.text = text, .length = length, .role = GS_ROLE_MODEL};
+  return load(L, chunk_name, source, mode);
+}
+
+static gs_role role_in_library(const char *name) {
+  if (strstr(name, "/kernel/")) return GS_ROLE_HARNESS;
+  if (strstr(name, "/reducers/") || strstr(name, "/samplers/")) return GS_ROLE_TOTALS;
+  return strchr(name, '/') == strrchr(name, '/') ? GS_ROLE_TOOL : GS_ROLE_SUBJECT;
 }
 
 bool gs_chunks_load_library(lua_State *L, const char *name, const char *text, size_t length) {
-  gs_source source = {.text = text, .length = length, .is_library = true};
+  gs_source source = {
+      .text = text, .length = length, .is_library = true, .role = role_in_library(name)};
   bool is_loaded = load(L, lua_pushfstring(L, "@%s", name), source, "t");
   lua_remove(L, -2);
   return is_loaded;

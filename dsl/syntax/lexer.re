@@ -46,7 +46,7 @@ gs_lexer gs_lexer_start(gs_context *context, const gs_source *source) {
 
 static gs_span here(const gs_lexer *lexer) {
   int offset = (int)((const char *)lexer->cursor - lexer->source->text);
-  return (gs_span){lexer->source, offset, lexer->line};
+  return (gs_span){lexer->source, offset, .line = lexer->line};
 }
 
 static const char *text_at(gs_span span) {

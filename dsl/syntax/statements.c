@@ -357,7 +357,7 @@ gs_block gs_parse_statements(gs_parser *parser) {
 
 // chunk ::= statements
 const gs_function *gs_parse(gs_context *context, const gs_source *source) {
-  gs_span start = {source, 0, 1};
+  gs_span start = {source, .line = 1};
   gs_parser parser = {
       .context = context,
       .lexer = gs_lexer_start(context, source),

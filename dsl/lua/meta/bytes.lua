@@ -14,4 +14,9 @@ function bytes.from_base64(text) end
 ---@return string? problem
 function bytes.inflate(packed, size) end
 
+---A file's text without its byte order mark. An error names the file and the cause.
+---@param path string
+---@return string
+function bytes.read_text(path) end
+
 return bytes

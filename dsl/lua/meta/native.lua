@@ -79,6 +79,10 @@ function native.dump(program) end
 ---@return {ptx: string, cubin: string, kernels: table[]}
 function native.build(program, kernel, arch) end
 
+---@param program userdata
+---@return gpusim.Survey
+function native.survey(program) end
+
 -- Running
 
 ---@param kind "cuda"|"cpu"

@@ -24,6 +24,7 @@ local samplers = {}
 ---@field review? fun(self: any, integral: table) warns about a finished run
 ---@field start fun(self: any, model: gpusim.Model, budget: integer): gpusim.Round
 ---@field kernel fun(self: any, model: gpusim.Model): gpusim.Model the one that gpusimc shows
+---@field training_kernel? fun(self: any, model: gpusim.Model): gpusim.Model? for the report
 
 samplers.MOST_DIMENSIONS = 1024
 local PROBES = 32

@@ -62,6 +62,12 @@ end
 ---@return gpusim.Model
 function Vegas:kernel(model) return self:kernels_for(model).production end
 
+---@param model gpusim.Model
+---@return gpusim.Model?
+function Vegas:training_kernel(model)
+  return self.options.warmup > 0 and self:kernels_for(model).training or nil
+end
+
 ---The chance of a chi-squared at least this large.
 ---@param chi2 number
 ---@param dof integer
