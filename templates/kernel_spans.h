@@ -72,7 +72,7 @@ GS_FN void gs_run_rows(gs_thread *t, const gs_span *span) {
   gs_lists lists;
   gs_flow flow = GS_IDLE;
   gs_row row = span->row;
-  u32 lost_steps = 0;
+  u32 lost_steps = t->waited = 0;
   while (GS_ANY_LANE(row < span->end_row)) {
     if (gs_is_time_to_refill(t, &lost_steps, row < span->end_row, flow == GS_AGAIN)) {
       if (GS_PATIENCE && flow == GS_DONE && (flow = gs_end(t, &state, &lists)) == GS_IDLE) row++;

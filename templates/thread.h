@@ -18,7 +18,7 @@ typedef struct gs_thread {
   gs_row segment_start, segment_end;
   u32 segment, lane;
   GS_RNG rng;
-  u32 waited; // steps that lanes have lost at this lane's branch since it came there
+  u32 waited; // steps that lanes have lost beside this one since its last whole step
   bool may_defer_failure, has_deferred_failure;
   u32 failure_site;
   gs_word failure_values[2];
@@ -59,9 +59,7 @@ GS_FN i64 gs_random_integer(gs_thread *t, i64 n) {
 GS_FN bool gs_waits(gs_thread *t, u32 patience) {
   const u32 here = __activemask();
   t->waited += __popc(here);
-  if (!__any_sync(here, t->waited > patience)) return true;
-  t->waited = 0;
-  return false;
+  return !__any_sync(here, t->waited > patience);
 }
 #endif
 

@@ -4,9 +4,11 @@
 
 #include "templates/thread.h"
 
+enum { GS_NO_MORE_WAITING = 1 << 30 };
+
 // Once lanes are out of work, too few would come to make waiting pay.
 GS_FN void gs_stop_waiting(gs_thread *t) {
-  t->waited = 1U << 30;
+  t->waited = GS_NO_MORE_WAITING;
 }
 
 GS_FN gs_flow gs_take_steps(gs_thread *t, gs_state *s, gs_lists *lists) {
@@ -16,9 +18,12 @@ GS_FN gs_flow gs_take_steps(gs_thread *t, gs_state *s, gs_lists *lists) {
     if (flow != GS_AGAIN) continue;
     const GS_RNG before = t->rng;
     flow = gs_step(t, s, lists);
-    if (flow != GS_WAITING) continue;
-    t->rng = before;
-    flow = GS_AGAIN;
+    if (flow == GS_WAITING) {
+      t->rng = before;
+      flow = GS_AGAIN;
+    } else {
+      t->waited &= GS_NO_MORE_WAITING; // only now, or one wait could undo another for ever
+    }
   }
   return flow;
 }

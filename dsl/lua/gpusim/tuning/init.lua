@@ -59,6 +59,7 @@ return function(model, settings, run)
   for _, kernel in ipairs(kernels) do left = left + weight(kernel) end
   for _, kernel in ipairs(kernels) do
     local share = math.max(deadline - native.clock(), 1e-3) * weight(kernel) / left
+    session.note(("note: tuning '%s' for up to %.0f s"):format(kernel.plan.model.name, share))
     local winner, account = search(kernel, share, is_stopping)
     if is_stopping() then break end
     local problem = store.keep(kernel.compilation.tuning_key, kernel.compilation.target, winner)
