@@ -26,6 +26,16 @@ const char *gs_readable_seconds(gs_context *context, double seconds) {
   return gs_format(context, "%.3g µs", seconds * 1e6);
 }
 
+const char *gs_readable_indices(gs_context *context, int rank, const int64_t *shape, int64_t cell) {
+  const char *text = "]";
+  for (int axis = rank - 1; axis >= 0; axis--) {
+    text =
+        gs_format(context, "%s%" PRId64 "%s", axis > 0 ? ", " : "", cell % shape[axis] + 1, text);
+    cell /= shape[axis];
+  }
+  return gs_format(context, "[%s", text);
+}
+
 // The power of ten of the leading digit, after rounding to `digits` of them.
 static int leading_place(gs_context *context, double number, int digits) {
   const char *text = gs_format(context, "%.*e", digits - 1, number);
@@ -105,4 +115,11 @@ void gs_readable_add_rows(gs_text *text, gs_rows *rows, const char *alignment) {
     }
     gs_text_add(text, "\n");
   }
+}
+
+gs_row gs_readable_estimate_row(gs_context *context, const char *label, double value,
+                                double error) {
+  gs_estimate estimate = gs_readable_estimate(context, value, error);
+  return (gs_row){{label, estimate.value, gs_format(context, "± %s", estimate.error),
+                   *estimate.relative ? gs_format(context, "(%s)", estimate.relative) : "", ""}};
 }

@@ -12,6 +12,8 @@ const char *gs_readable_count(gs_context *context, int64_t count);
 const char *gs_readable_number(gs_context *context, gs_number number, int digits);
 // "850 µs", "4.02 ms", "12.3 s"
 const char *gs_readable_seconds(gs_context *context, double seconds);
+// "[2, 3]": the indices, from 1, of a cell that is counted from 0 in NumPy's order.
+const char *gs_readable_indices(gs_context *context, int rank, const int64_t *shape, int64_t cell);
 
 typedef struct gs_estimate {
   const char *value;    // to the last place of the error
@@ -28,6 +30,9 @@ typedef struct gs_row {
   const char *cells[GS_MOST_COLUMNS + 1];
 } gs_row;
 typedef GS_LIST(gs_row) gs_rows;
+
+// The columns are the label, the value, its error, the relative error, and an empty one.
+gs_row gs_readable_estimate_row(gs_context *context, const char *label, double value, double error);
 
 // `alignment` has an 'l' or an 'r' for each column; a capital sets it one space, not two, after
 // the column before.

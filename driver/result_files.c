@@ -1,8 +1,8 @@
 // The output folder: result.json, and a .npy file for each array.
 #include "driver/result.h"
+#include "driver/result_names.h"
 #include "dsl/host/npy.h"
 #include "support/output_file.h"
-#include "support/text.h"
 
 #include <errno.h>
 #include <string.h>
@@ -36,18 +36,6 @@ const char *gs_result_make_folder(gs_context *context, const char *folder) {
              : NULL;
 }
 
-// A leading dot would hide the file. The other characters are those that some system forbids.
-static const char *encode_name(gs_context *context, const char *name) {
-  gs_text text = {.context = context};
-  for (const char *next = name; *next; next++) {
-    unsigned char byte = (unsigned char)*next;
-    bool is_unsafe =
-        byte < ' ' || strchr("%/\\:*?\"<>|\x7f", byte) || (byte == '.' && next == name);
-    gs_text_format(&text, is_unsafe ? "%%%02X" : "%c", byte);
-  }
-  return gs_text_string(&text);
-}
-
 static void note_problem(folder_writer *writer, const char *problem) {
   if (!writer->problem) writer->problem = problem;
 }
@@ -75,19 +63,10 @@ static void write_array(folder_writer *writer, gs_datum *datum, const char *stem
 }
 
 static void write_arrays(folder_writer *writer, gs_datum *datum, const char *stem) {
-  gs_context *context = writer->context;
   if (datum->kind == GS_DATUM_ARRAY) write_array(writer, datum, stem);
-  for (int i = 0; i < datum->members.count; i++) {
-    gs_datum *member = datum->members.items[i];
-    if (!member->name) {
-      write_arrays(writer, member, gs_format(context, "%s.%d", stem, i + 1));
-    } else if (strcmp(member->name, "value") == 0 && !datum->is_record_array) {
-      write_arrays(writer, member, stem);
-    } else {
-      write_arrays(writer, member,
-                   gs_format(context, "%s.%s", stem, encode_name(context, member->name)));
-    }
-  }
+  for (int i = 0; i < datum->members.count; i++)
+    write_arrays(writer, datum->members.items[i],
+                 gs_result_member_stem(writer->context, datum, i, stem));
 }
 
 static bool write_text(FILE *file, const void *text) {
@@ -99,7 +78,7 @@ const char *gs_result_write_files(gs_context *context, gs_datum *run, const char
   gs_datum *results = gs_datum_member(run, "results");
   GS_EACH(result, results->members) {
     writer.result_name = (*result)->name;
-    write_arrays(&writer, *result, encode_name(context, (*result)->name));
+    write_arrays(&writer, *result, gs_result_file_stem(context, (*result)->name));
   }
   const char *path = gs_format(context, "%s/result.json", folder);
   check_written(&writer, path,

@@ -1,4 +1,6 @@
 // A run's results as a table for a person.
+#include "driver/pictures/hints.h"
+#include "driver/pictures/text_histogram.h"
 #include "driver/readable.h"
 #include "driver/result.h"
 #include "driver/tuning_table.h"
@@ -53,6 +55,21 @@ static void add_shape(gs_text *text, const gs_array *array) {
   gs_text_add(text, array->cells == 1 ? " cell" : " cells");
 }
 
+// Cells of a mean, a minimum or a maximum that got nothing must not hide the others.
+static void add_finite_part(gs_text *text, gs_datum *datum) {
+  int64_t others = 0;
+  double least = INFINITY, greatest = -INFINITY;
+  for (int64_t cell = 0; cell < datum->array->cells; cell++) {
+    double number = cell_of(datum, cell);
+    others += !isfinite(number);
+    if (!isfinite(number)) continue;
+    least = fmin(least, number);
+    greatest = fmax(greatest, number);
+  }
+  gs_text_format(text, ": %" PRId64 " undefined or infinite", others);
+  if (least <= greatest) gs_text_format(text, ", the rest from %g to %g", least, greatest);
+}
+
 static void add_array(gs_text *text, gs_datum *datum) {
   gs_context *context = text->context;
   const gs_array *array = datum->array;
@@ -62,9 +79,13 @@ static void add_array(gs_text *text, gs_datum *datum) {
   }
   add_shape(text, array);
   if (array->cells == 0) return;
+  gs_number total = gs_array_total(array, datum->field);
+  if (!isfinite(gs_number_double(total))) {
+    add_finite_part(text, datum);
+    return;
+  }
   gs_text_format(
-      text, ": sum %s, min %s, max %s",
-      gs_readable_number(context, gs_array_total(array, datum->field), DETAIL_DIGITS),
+      text, ": sum %s, min %s, max %s", gs_readable_number(context, total, DETAIL_DIGITS),
       gs_readable_number(context, gs_array_extreme(array, datum->field, false), DETAIL_DIGITS),
       gs_readable_number(context, gs_array_extreme(array, datum->field, true), DETAIL_DIGITS));
 }
@@ -113,48 +134,39 @@ static const char *show_member(gs_context *context, gs_datum *record, const char
   return show(context, gs_datum_member(record, name), DETAIL_DIGITS);
 }
 
-// The columns are the label, the value, its error, the relative error, and the other fields.
-static gs_row estimate_row(gs_context *context, const char *label, double value, double error) {
-  gs_estimate estimate = gs_readable_estimate(context, value, error);
-  return (gs_row){{label, estimate.value, gs_format(context, "± %s", estimate.error),
-                   *estimate.relative ? gs_format(context, "(%s)", estimate.relative) : "", ""}};
-}
-
 // A result's fields, sorted by how they are shown. Those that don't fit their role are NULL.
 typedef struct result_parts {
-  gs_datum *value, *error, *edges;
-  bool has_cell_rows;
+  gs_datum *value, *error, *edges, *hints;
+  const char *summary; // of a value that has rows of its own
+  gs_rows rows;
 } result_parts;
 
-static result_parts find_parts(gs_datum *result) {
+static const char *cell_label(gs_context *context, const gs_array *array, int64_t cell) {
+  return gs_format(context, "  %s", gs_readable_indices(context, array->rank, array->shape, cell));
+}
+
+static result_parts find_parts(gs_context *context, gs_datum *result) {
   gs_datum *value = gs_datum_member(result, "value"), *error = gs_datum_member(result, "stderr");
-  gs_datum *edges = gs_datum_member(result, "edges");
-  result_parts parts = {.value = value, .error = is_estimate(result) ? error : NULL};
+  result_parts parts = {
+      .value = value, .error = is_estimate(result) ? error : NULL, .hints = gs_hints_find(result)};
   if (!is_kind(value, GS_DATUM_ARRAY)) return parts;
   const gs_array *array = value->array;
   if (is_kind(error, GS_DATUM_ARRAY) && error->array->cells == array->cells) parts.error = error;
-  if (is_kind(edges, GS_DATUM_ARRAY) && edges->array->cells == array->shape[array->rank - 1] + 1)
-    parts.edges = edges;
-  parts.has_cell_rows = parts.error && array->cells <= MOST_ROWS;
-  return parts;
-}
-
-// "[2, 3]"; in a histogram the last index is a bin, as in "[2] 0.5 to 0.75".
-static const char *cell_label(gs_context *context, const result_parts *parts, int64_t cell) {
-  const gs_array *array = parts->value->array;
-  const char *indices = NULL, *bin = "";
-  for (int axis = array->rank - 1; axis >= 0; axis--) {
-    int64_t index = cell % array->shape[axis];
-    cell /= array->shape[axis];
-    if (parts->edges && axis == array->rank - 1) {
-      bin = gs_format(context, " %g to %g", cell_of(parts->edges, index),
-                      cell_of(parts->edges, index + 1));
-    } else {
-      indices = gs_format(context, "%" PRId64 "%s%s", index + 1, indices ? ", " : "",
-                          indices ? indices : "");
-    }
+  if (array->cells == 0) return parts;
+  gs_plot plot = gs_plot_read(context, result, value, parts.hints);
+  parts.edges = plot.edges;
+  if (plot.edges) {
+    parts.summary = gs_text_histogram_add(context, &parts.rows, &plot);
+  } else if (parts.error && array->cells <= MOST_ROWS) {
+    gs_text shape = {.context = context};
+    add_shape(&shape, array);
+    parts.summary = gs_text_string(&shape);
+    for (int64_t cell = 0; cell < array->cells; cell++)
+      GS_PUSH(context, parts.rows,
+              gs_readable_estimate_row(context, cell_label(context, array, cell),
+                                       cell_of(value, cell), cell_of(error, cell)));
   }
-  return indices ? gs_format(context, "  [%s]%s", indices, bin) : gs_format(context, " %s", bin);
+  return parts;
 }
 
 static gs_text *next_detail(gs_text *details) {
@@ -163,7 +175,8 @@ static gs_text *next_detail(gs_text *details) {
 }
 
 static bool is_other_field(const result_parts *parts, gs_datum *field) {
-  return field != parts->value && field != parts->error && field != parts->edges;
+  return field != parts->value && field != parts->error && field != parts->edges &&
+         field != parts->hints;
 }
 
 // The number NAME_stderr, if the result has one for its number NAME.
@@ -190,9 +203,6 @@ static const char *show_detail(gs_context *context, gs_datum *result, gs_datum *
 
 static const char *show_details(gs_context *context, gs_datum *result, const result_parts *parts) {
   gs_text details = {.context = context};
-  if (parts->edges && !parts->has_cell_rows)
-    gs_text_format(&details, "bins from %g to %g", cell_of(parts->edges, 0),
-                   cell_of(parts->edges, parts->edges->array->cells - 1));
   GS_EACH(field, result->members) {
     if (!is_other_field(parts, *field) || holds_arrays(*field)) continue;
     if (is_error_of_another(context, result, *field)) continue;
@@ -208,14 +218,14 @@ static gs_row leading_row(gs_context *context, gs_datum *result, const result_pa
   if (is_kind(value, GS_DATUM_NUMBER)) {
     gs_row row = {{result->name, show(context, value, VALUE_DIGITS), "", ""}};
     if (parts->error)
-      row = estimate_row(context, result->name, gs_number_double(value->number),
-                         gs_number_double(parts->error->number));
+      row = gs_readable_estimate_row(context, result->name, gs_number_double(value->number),
+                                     gs_number_double(parts->error->number));
     row.cells[4] = details;
     return row;
   }
   gs_text text = {.context = context};
-  if (parts->has_cell_rows) {
-    add_shape(&text, value->array);
+  if (parts->summary) {
+    gs_text_add(&text, parts->summary);
   } else if (value && !(value->kind == GS_DATUM_RECORD && holds_arrays(value))) {
     add_datum(&text, value, VALUE_DIGITS);
   }
@@ -229,12 +239,9 @@ static void add_field_row(gs_context *context, gs_rows *rows, gs_datum *field) {
 }
 
 static void add_result_rows(gs_context *context, gs_rows *rows, gs_datum *result) {
-  result_parts parts = find_parts(result);
+  result_parts parts = find_parts(context, result);
   GS_PUSH(context, *rows, leading_row(context, result, &parts));
-  for (int64_t cell = 0; parts.has_cell_rows && cell < parts.value->array->cells; cell++)
-    GS_PUSH(context, *rows,
-            estimate_row(context, cell_label(context, &parts, cell), cell_of(parts.value, cell),
-                         cell_of(parts.error, cell)));
+  GS_EACH(row, parts.rows) GS_PUSH(context, *rows, *row);
   if (is_kind(parts.value, GS_DATUM_RECORD) && holds_arrays(parts.value)) {
     GS_EACH(field, parts.value->members) add_field_row(context, rows, *field);
   }

@@ -92,17 +92,70 @@ static void test_table(gs_context *context) {
                        gs_result_run_table),
                "m: 4,000,000 samples on cpu (chip), seed 0\n"
                "\n"
-               "  integral    3.1416 ± 0.0016  (0.051%)  chi2_dof 1.02\n"
-               "  grid        30 × 2 cells: sum 0, min 0, max 0\n"
-               "  hits        7\n"
-               "  radius      2 cells; over 0 ± 0\n"
-               "    0 to 0.5  0.250  ± 0.012   (4.8%)\n"
-               "    0.5 to 1  0.50   ± 0.10    (20%)\n"
-               "  rows        count 2\n"
-               "    y         [0, 0]\n"
-               "    x         [0, 0]\n"
+               "  integral      3.1416 ± 0.0016  (0.051%)  chi2_dof 1.02\n"
+               "  grid          30 × 2 cells: sum 0, min 0, max 0\n"
+               "  hits          7\n"
+               "  radius        2 bins; over 0 ± 0\n"
+               "      0 to 0.5  0.250  ± 0.012   (4.8%)    ██████████████\n"
+               "    0.5 to 1    0.50   ± 0.10    (20%)     ████████████████████████████\n"
+               "  rows          count 2\n"
+               "    y           [0, 0]\n"
+               "    x           [0, 0]\n"
                "\n"
                "compile 250 ms (cached), kernel 500 ms (8e+06 samples/s), total 1 s\n");
+}
+
+static const char *table(gs_context *context, const char *results) {
+  return convert(context, results, gs_result_run_table);
+}
+
+// A histogram from 0 with bins of width 1 and errors of 3. `value` may use the bin's number, i.
+static const char *histogram(gs_context *context, int bins, const char *value) {
+  return table(context,
+               gs_format(context,
+                         "h = (function(h) for i = 1, %d do h.value[i], h.stderr[i], h.edges[i + "
+                         "1] = %s, 3, i end return h end)({value = {}, stderr = {}, edges = {0}})",
+                         bins, value));
+}
+
+static void test_merged_bins(gs_context *context) {
+  const char *merged = histogram(context, 100, "10");
+  CHECK_CONTAINS(merged, "100 bins, 4 to a row as if independent\n");
+  CHECK_CONTAINS(merged, "96 to 100  40.0 ± 6.0  (15%)");
+  // The last row has a lesser sum, and a bar of the same length.
+  CHECK_CONTAINS(histogram(context, 101, "10"),
+                 "100 to 101  10.0 ± 3.0  (30%)  ████████████████████████████\n");
+}
+
+static void test_bars(gs_context *context) {
+  const char *both_signs = histogram(context, 2, "i == 1 and -10 or 30");
+  CHECK_CONTAINS(both_signs, "(30%)  ███████\n");
+  CHECK_CONTAINS(both_signs, "(10%)         █████████████████████\n");
+  const char *steep = histogram(context, 4, "({2^13, 2^6, 1, 0})[i]");
+  CHECK_CONTAINS(steep, "4 bins, on a log scale\n");
+  CHECK_CONTAINS(steep, "(4.7%)    ██████████████\n");
+  CHECK_CONTAINS(steep, "(300%)    ██\n");
+  CHECK_CONTAINS(histogram(context, 1, "0"), "1 bin\n    0 to 1  0.0 ± 3.0\n");
+  CHECK_CONTAINS(histogram(context, 2, "i == 1 and 0/0 or 1"), "0 to 1  undefined ± undefined\n");
+  CHECK_CONTAINS(table(context, "h = {value = {7}, edges = {1e9, 1e9 + 0.5}, plot = false}"),
+                 "1 bin\n    1000000000 to 1000000000.5  7  █");
+}
+
+static void test_arrays_of_histograms(gs_context *context) {
+  CHECK_CONTAINS(table(context, "h = {value = {{1}, {2}}, edges = {0, 1}}"),
+                 "[1] 0 to 1  1  ██████████████\n");
+  const char *lines =
+      table(context, "h = {value = {{0, 1, 2, 3, 4, 5, 6, 7, 8}, {8, 0/0, 0, 0, 0, 0, 0, 0, 0}, "
+                     "{0, 0, 0, 0, 0, 0, 0, 0, 0}}, edges = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9}}");
+  CHECK_CONTAINS(lines, "3 × 9 bins from 0 to 9, summed in each row\n");
+  CHECK_CONTAINS(lines, "[1]  36  ·▂▃▄▅▆▇██\n    [2]  8   █?·······\n");
+  CHECK_CONTAINS(table(context, "h = {value = array(30, 2, 1), edges = {0, 1}}"),
+                 "[13, 1]  0  ·\n    and 35 more\n");
+}
+
+static void test_undefined_cells(gs_context *context) {
+  CHECK_CONTAINS(table(context, "m = {0/0, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 1/0}"),
+                 "13 cells: 2 undefined or infinite, the rest from 2 to 12\n");
 }
 
 int main(void) {
@@ -111,5 +164,9 @@ int main(void) {
   test_large_arrays(&context);
   test_refusals(&context);
   test_table(&context);
+  test_merged_bins(&context);
+  test_bars(&context);
+  test_arrays_of_histograms(&context);
+  test_undefined_cells(&context);
   gs_context_free(&context);
 }
