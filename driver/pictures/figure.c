@@ -3,7 +3,7 @@
 #include <math.h>
 
 enum { FRAME = 2, MAJOR_TICK = 9, MINOR_TICK = 5, NUMBER_GAP = 18, TITLE_GAP = 18 };
-enum { LEAST_X_SPACING = 52, LEAST_Y_SPACING = 38, NUMBER_CLEARANCE = 22 };
+enum { LINEAR_SPACING = 52, LOG_SPACING = 38, NUMBER_CLEARANCE = 18 };
 // The canvas has room to spare on all sides, and only its inked part is saved.
 enum { SPARE_ROOM = 160, SPARE_WIDTH = 700, LEAST_TITLE_ROOM = 1000 };
 enum { NOTE_PITCH = 26, NOTE_GAP = 14 };
@@ -68,8 +68,15 @@ static double widest_label(gs_context *context, gs_ticks ticks) {
   return widest;
 }
 
-static bool labels_fit(gs_context *context, gs_ticks ticks, int length) {
-  double room = widest_label(context, ticks) + NUMBER_CLEARANCE, last = -INFINITY;
+static int count_labels(gs_ticks ticks) {
+  int count = 0;
+  GS_EACH(tick, ticks) count += tick->label != NULL;
+  return count;
+}
+
+static bool labels_fit(gs_context *context, gs_ticks ticks, int length, bool is_upright) {
+  double room = is_upright ? NUMBER.height + 8 : widest_label(context, ticks) + NUMBER_CLEARANCE;
+  double last = -INFINITY;
   GS_EACH(tick, ticks) {
     if (!tick->label) continue;
     if (fabs(tick->place - last) * length < room) return false;
@@ -78,21 +85,21 @@ static bool labels_fit(gs_context *context, gs_ticks ticks, int length) {
   return true;
 }
 
-static gs_ticks x_ticks(gs_context *context, const gs_panel *panel) {
-  int length = panel->box.right - panel->box.left;
-  double spacing = fmax((double)LEAST_X_SPACING / length, 0.08);
-  gs_ticks ticks = gs_scale_ticks(context, panel->x, spacing);
-  while (spacing < 1 && !labels_fit(context, ticks, length)) {
-    spacing *= 1.25;
-    ticks = gs_scale_ticks(context, panel->x, spacing);
-  }
+static gs_ticks choose_ticks(gs_context *context, gs_scale scale, int length, bool is_upright) {
+  bool is_linear = scale.kind == GS_SCALE_LINEAR || scale.kind == GS_SCALE_INDEX;
+  double spacing =
+      is_linear ? fmax((double)LINEAR_SPACING / length, 0.08) : (double)LOG_SPACING / length;
+  gs_ticks ticks = gs_scale_ticks(context, scale, spacing);
+  // A short axis crowds its numbers, since it takes two to tell its scale.
+  for (int tries = 0; tries < 8 && count_labels(ticks) < 2; tries++)
+    ticks = gs_scale_ticks(context, scale, spacing /= 1.25);
+  while (spacing < 1 && !labels_fit(context, ticks, length, is_upright))
+    ticks = gs_scale_ticks(context, scale, spacing *= 1.25);
   return ticks;
 }
 
 static gs_ticks y_ticks(gs_context *context, const gs_panel *panel) {
-  double spacing = (double)LEAST_Y_SPACING / (panel->box.bottom - panel->box.top);
-  bool is_linear = panel->y.kind == GS_SCALE_LINEAR || panel->y.kind == GS_SCALE_INDEX;
-  return gs_scale_ticks(context, panel->y, is_linear ? fmax(1.35 * spacing, 0.08) : spacing);
+  return choose_ticks(context, panel->y, panel->box.bottom - panel->box.top, true);
 }
 
 // How far the y axis's ticks and numbers reach from the box.
@@ -123,7 +130,7 @@ static void draw_x_axis(gs_canvas *canvas, const gs_panel *panel) {
   gs_box box = panel->box;
   gs_lettering style = NUMBER;
   style.anchor = 0.5;
-  gs_ticks ticks = x_ticks(canvas->context, panel);
+  gs_ticks ticks = choose_ticks(canvas->context, panel->x, box.right - box.left, false);
   GS_EACH(tick, ticks) {
     int x = tick_start(tick->place, box.left, box.right);
     int end = box.bottom + FRAME + (tick->label ? MAJOR_TICK : MINOR_TICK);

@@ -7,7 +7,7 @@
 
 enum { PLANE_LENGTH = 720, SLICE_LENGTH = 420, FRAME_LENGTH = 240, MOST_FRAMES = 6 };
 enum { PANEL_GAP = 40, LEAST_PANEL_ROOM = 180, LEAST_BAR_HEIGHT = 300, MOST_BAR_HEIGHT = 720 };
-static const double THINNEST_ASPECT = 0.12;
+static const double THINNEST_ASPECT = 0.12, STRETCHED_ASPECT = 0.6;
 
 // The axes across and upwards in each slice. The third is the one that it cuts.
 static const int SLICE_AXES[3][3] = {{0, 1, 2}, {0, 2, 1}, {1, 2, 0}};
@@ -22,26 +22,41 @@ typedef struct sheet {
   gs_panel panels[3 * MOST_FRAMES];
 } sheet;
 
+static int drawn_axes(const gs_plot *plot) {
+  return plot->rank == 2 ? 2 : 3;
+}
+
 static bool share_a_unit(const gs_plot_axis *a, const gs_plot_axis *b) {
   return a == b || (a->is_index && b->is_index) ||
          (a->unit && b->unit && !strcmp(a->unit, b->unit));
 }
 
-// Axes of one unit get one scale, unless that makes a mere sliver.
-static void choose_lengths(sheet *sheet, int longest) {
-  const gs_plot_axis *axes = sheet->plot->axes;
-  int rank = sheet->plot->rank < 3 ? 2 : 3;
-  for (int i = 0; i < rank; i++) {
-    const gs_plot_axis *widest = &axes[i];
-    for (const gs_plot_axis *other = axes; other < axes + rank; other++)
-      if (share_a_unit(&axes[i], other) && other->hi - other->lo > widest->hi - widest->lo)
-        widest = other;
+static const gs_plot_axis *widest_of_its_unit(const gs_plot *plot, int axis) {
+  const gs_plot_axis *widest = &plot->axes[axis];
+  for (const gs_plot_axis *other = plot->axes; other < plot->axes + drawn_axes(plot); other++)
+    if (share_a_unit(&plot->axes[axis], other) && other->hi - other->lo > widest->hi - widest->lo)
+      widest = other;
+  return widest;
+}
+
+// Axes of one unit get one scale, unless that makes a mere sliver. A cube's sides get `usual`
+// pixels, and other shapes grow by up to `most_growth` while their slices take no more width.
+static void choose_lengths(sheet *sheet, int usual, double most_growth) {
+  const gs_plot *plot = sheet->plot;
+  double aspects[3] = {1, 1, 1};
+  for (int i = 0; i < drawn_axes(plot); i++) {
+    const gs_plot_axis *axis = &plot->axes[i], *widest = widest_of_its_unit(plot, i);
+    aspects[i] = (axis->hi - axis->lo) / (widest->hi - widest->lo);
+    if (aspects[i] >= THINNEST_ASPECT) continue;
+    aspects[i] = STRETCHED_ASPECT;
+    sheet->is_stretched |= plot->rank > 2 || axis->unit;
+  }
+  double longest = usual * fmin(3 / (2 * aspects[0] + aspects[1]), most_growth);
+  for (int i = 0; i < drawn_axes(plot); i++) {
     // Cells that take a whole number of pixels all look alike.
-    double cell = (double)longest / widest->cells;
-    double length = cell >= 2 ? round(cell) * widest->cells : longest;
-    double aspect = (axes[i].hi - axes[i].lo) / (widest->hi - widest->lo);
-    sheet->is_stretched |= aspect < THINNEST_ASPECT && (rank == 3 || axes[i].unit);
-    sheet->lengths[i] = (int)lround(aspect < THINNEST_ASPECT ? 0.6 * longest : aspect * length);
+    double cells = widest_of_its_unit(plot, i)->cells;
+    double length = longest >= 2 * cells ? round(longest / cells) * cells : longest;
+    sheet->lengths[i] = (int)lround(aspects[i] * length);
   }
 }
 
@@ -67,7 +82,7 @@ static const char *cut_position(const sheet *sheet, const gs_cut *cut, int slice
 static void add_slices(sheet *sheet, gs_volume volume, const gs_cut *cut) {
   static const int BINS_ACROSS[2] = {1, 0};
   bool is_plane = sheet->plot->rank == 2;
-  choose_lengths(sheet, is_plane ? PLANE_LENGTH : SLICE_LENGTH);
+  choose_lengths(sheet, is_plane ? PLANE_LENGTH : SLICE_LENGTH, is_plane ? 1 : 1.6);
   sheet->columns = is_plane ? 1 : 3;
   for (int i = 0; i < sheet->columns; i++)
     add_panel(sheet, volume, cut, is_plane && sheet->plot->edges ? BINS_ACROSS : SLICE_AXES[i],
@@ -80,7 +95,7 @@ static void add_frames(sheet *sheet, const gs_cut *cut) {
   const gs_plot_axis *fourth = &sheet->plot->axes[3];
   int64_t stride = (fourth->cells + MOST_FRAMES - 1) / MOST_FRAMES;
   sheet->columns = (int)((fourth->cells + stride - 1) / stride);
-  choose_lengths(sheet, FRAME_LENGTH);
+  choose_lengths(sheet, FRAME_LENGTH, 1);
   for (int i = 0; i < 3 * sheet->columns; i++) {
     int row = i / sheet->columns, column = i % sheet->columns;
     add_panel(sheet, gs_volume_frame(sheet->plot, column * stride), cut, SLICE_AXES[row],

@@ -137,7 +137,7 @@ const char *gs_plot_axis_position(gs_context *context, const gs_plot_axis *axis,
   if (axis->is_index)
     return gs_format(context, "%s = %s", axis->label, gs_readable_count(context, cell + 1));
   double centre = coordinate(axis, cell + 0.5), width = (axis->hi - axis->lo) / axis->cells;
-  int digits = (int)fmin(fmax(log10(fabs(centre) / width), 0) + 3, 15);
+  int digits = (int)fmin(fmax(log10(fabs(centre) / width), 0) + 4, 15);
   return gs_format(context, "%s = %s%s%s", axis->label, gs_scale_label(context, centre, digits),
                    axis->unit ? " " : "", axis->unit ? axis->unit : "");
 }

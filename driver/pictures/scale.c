@@ -105,16 +105,17 @@ static void add_decades(gs_context *context, gs_ticks *ticks, gs_scale scale, do
   double needed = ceil(spacing / decade);
   int stride = (int)(needed <= 4 ? needed : gs_scale_round_step(needed));
   bool labels_between = !is_signed && decade * log10(2) >= spacing && decade > 0.5;
+  const char *(*spell)(gs_context *, double, int) = labels_between ? gs_scale_label : scientific;
   for (int exponent = first; exponent <= log10(scale.hi) + SLACK; exponent++) {
     // On a signed scale, labels keep their distance from the one at 0.
     bool has_label = (is_signed ? exponent - first + 1 : exponent) % stride == 0;
     double power = sign * pow(10, exponent);
     if (has_label || stride <= 10)
-      add_tick(context, ticks, scale, power, has_label ? scientific(context, power, 1) : NULL);
+      add_tick(context, ticks, scale, power, has_label ? spell(context, power, 1) : NULL);
     for (int digit = 2; digit <= 9 && decade >= 1.2 * spacing; digit++) {
       has_label = labels_between && (digit == 2 || digit == 5);
       add_tick(context, ticks, scale, digit * power,
-               has_label ? scientific(context, digit * power, 1) : NULL);
+               has_label ? spell(context, digit * power, 1) : NULL);
     }
   }
 }

@@ -75,8 +75,13 @@ static gs_cut telling_cut(gs_volume volume) {
   for (int axis = 0; axis < 3; axis++)
     centroid.cell[axis] =
         total > 0 ? llroundl(moments[axis] / total) : (extent(volume.plot, axis) - 1) / 2;
-  if (total == 0) centroid.name = "the middle";
-  return largest_in_slices(volume, centroid.cell) >= TELLING_SHARE * largest ? centroid : maximum;
+  if (total == 0) {
+    centroid.name = "the middle";
+    return centroid;
+  }
+  bool is_telling = fabs(value_at(volume, centroid.cell)) > 0 &&
+                    largest_in_slices(volume, centroid.cell) >= TELLING_SHARE * largest;
+  return is_telling ? centroid : maximum;
 }
 
 gs_cut gs_volume_choose_cut(gs_volume volume) {

@@ -20,8 +20,8 @@ typedef struct gs_cut {
   const char *name; // such as "the centroid"; NULL if an axis says where to cut
 } gs_cut;
 
-// The centroid of the values' sizes, or their maximum if slices through the centroid would miss
-// all that is large.
+// The centroid of the values' sizes. The largest value takes its place if that cell is empty, or
+// if slices through it would miss all that is large.
 gs_cut gs_volume_choose_cut(gs_volume volume);
 
 // Row after row, from the bottom left. NaN where undefined.

@@ -227,7 +227,7 @@ class GridTest(PictureTest):
             np.testing.assert_allclose(picture.values(box, plane.shape, "dose")[shown],
                                        plane[shown], rtol=0.08)
         self.assertEqual([picture.inside(box).shape[:2] for box in picture.boxes[:3]],
-                         [(420, 180), (420, 150), (180, 150)])
+                         [(518, 222), (518, 185), (222, 185)])
         for text in ("z = 1.5 cm", "y = 0.5 cm", "x = 5 cm", "x (cm)", "through the centroid"):
             self.assertIn(text, picture.text)
 
