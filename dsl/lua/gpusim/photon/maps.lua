@@ -12,6 +12,7 @@ local vec = require "gpusim.vec"
 ---@field results fun(raw: table, photons: integer, launched: number, entered: integer): table
 
 local OUTPUTS = { "fluence", "flux", "energy", "none" }
+local LABELS = { fluence = "fluence (mm⁻²)", flux = "flux (mm⁻² s⁻¹)", energy = "share absorbed" }
 local CACHE_BYTES = 32 << 20
 local TILE = { 2, 2, 2, 1 }
 
@@ -30,6 +31,22 @@ local function new_tally(size, gates, batches)
     shape = { size[1], size[2], size[3], gates }, batches = batches, interleave = interleave,
     tile = bytes > CACHE_BYTES and TILE or nil, layout = gs.replicated(1),
   }
+end
+
+---Labels and extents for --plot.
+---@param label string
+---@param domain gpusim.photon.Domain
+---@param clock gpusim.photon.Clock
+---@return table
+local function plot_of(label, domain, clock)
+  local axes = {}
+  for axis, name in ipairs { "x", "y", "z" } do
+    axes[axis] = { label = name, unit = "mm", lo = 0, hi = domain.size[axis] * domain.unit }
+  end
+  local tick = 1e9 * clock.tick
+  axes[4] = clock.stop and { label = "t", unit = "ns", lo = clock.start * tick,
+    hi = clock.stop * tick } or {}
+  return { label = label, axes = axes }
 end
 
 ---@param options gpusim.photon.Options
@@ -102,8 +119,11 @@ return function(options, domain, clock)
     local results = {}
     for name in pairs(names) do
       local first, later = raw[name], raw[name .. "_later"] or {}
+      local label = name == "surface" and (output == "energy" and "share that escaped"
+        or "escaping " .. (LABELS[output] or LABELS.fluence)) or LABELS[output]
       results[name] = { value = all_gates(first.value, later.value):scale(factor),
-        stderr = all_gates(first.stderr, later.stderr):scale(factor) }
+        stderr = all_gates(first.stderr, later.stderr):scale(factor),
+        plot = plot_of(is_normalised and label or "sum of weights", domain, clock) }
     end
     return results
   end
