@@ -15,7 +15,7 @@ enum {
 typedef struct regrouper {
   gs_program *program;
   int step_cost, percent;
-  bool has_waits;
+  int waits;
 } regrouper;
 
 static int step_cost(const gs_program *program, int walk) {
@@ -46,17 +46,20 @@ static bool has_effect(gs_node *node) {
   return found;
 }
 
-// Returns the part of `cost` that no WAIT covers.
-static int wait_before(regrouper *r, gs_region *region, int at, int cost) {
+static int regroup_from(regrouper *r, gs_region *region, int start);
+
+// A path is an event if it is costly and has no events of its own. Returns as regroup_from does.
+static int regroup_path(regrouper *r, gs_region *region, int at) {
+  int waits = r->waits, cost = regroup_from(r, region, at);
   int steps = patience(cost, r->step_cost, r->percent);
-  if (cost < LEAST_EVENT_COST || steps < 1) return cost;
+  if (r->waits > waits || cost < LEAST_EVENT_COST || steps < 1) return cost;
   gs_builder builder = {r->program, region, region->nodes.items[at]->span};
   gs_node *wait = gs_ir_emit(&builder, GS_OP_WAIT, GS_VOID, gs_ir_integer(r->program, steps), NULL);
   gs_node **nodes = region->nodes.items;
   memmove((void *)(nodes + at + 1), (void *)(nodes + at),
           (region->nodes.count - 1 - at) * sizeof(gs_node *));
   nodes[at] = wait;
-  r->has_waits = true;
+  r->waits++;
   return 0;
 }
 
@@ -72,10 +75,9 @@ static int regroup_from(regrouper *r, gs_region *region, int start) {
   for (int i = start; i < region->nodes.count; i++) {
     gs_node *node = region->nodes.items[i];
     if (node->op == GS_OP_IF) {
-      cost += wait_before(r, node->body, 0, regroup_from(r, node->body, 0));
-      int rest = regroup_from(r, region, i + 1);
+      cost += regroup_path(r, node->body, 0);
       // Lanes that leave the walk are few, so the others need not wait for each other.
-      return cost + (stays_in_walk(node->body) ? wait_before(r, region, i + 1, rest) : rest);
+      return cost + (stays_in_walk(node->body) ? regroup_path : regroup_from)(r, region, i + 1);
     }
     cost += node->op == GS_OP_BLOCK ? regroup_from(r, node->body, 0) : gs_cost(r->program, node);
     if (has_effect(node))
@@ -85,7 +87,7 @@ static int regroup_from(regrouper *r, gs_region *region, int start) {
 }
 
 bool gs_regroup_events(gs_program *program, int walk, int percent) {
-  regrouper r = {program, step_cost(program, walk), percent, false};
+  regrouper r = {program, step_cost(program, walk), percent, 0};
   regroup_from(&r, program->body->nodes.items[walk]->body->nodes.items[0]->body, 0);
-  return r.has_waits;
+  return r.waits > 0;
 }
