@@ -26,6 +26,15 @@ install(FILES "${PROJECT_BINARY_DIR}/gpusim.pc" DESTINATION "${CMAKE_INSTALL_LIB
 
 # The commands have the Lua library built in. This copy is for editors, which read its annotations.
 install(DIRECTORY dsl/lua/ DESTINATION "${data_folder}/lua")
+file(GLOB_RECURSE lua_files CONFIGURE_DEPENDS dsl/lua/*.lua)
+set(keys "${PROJECT_BINARY_DIR}/known_keys.lua")
+set(script "${PROJECT_SOURCE_DIR}/cmake/known_keys.cmake")
+add_custom_command(OUTPUT "${keys}"
+  COMMAND "${CMAKE_COMMAND}" "-DPATHS=${lua_files}" "-DOUTPUT=${keys}" -P "${script}"
+  DEPENDS "${script}" ${lua_files} VERBATIM)
+add_custom_target(gs_known_keys ALL DEPENDS "${keys}")
+install(FILES "${keys}" DESTINATION "${data_folder}/lua/meta")
+
 install(DIRECTORY examples DESTINATION "${data_folder}" PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/gpusim")
 install(FILES README.md DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/gpusim")

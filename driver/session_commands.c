@@ -98,10 +98,6 @@ static int call_command(lua_State *L) {
   if (command->model_path) lua_pushstring(L, command->model_path);
   gs_session_push_settings(L, command->session);
   lua_call(L, command->model_path ? 2 : 1, 1);
-  if (command->is_run) {
-    gs_session_push_function(L, "gpusim.inputs", "copy_back");
-    lua_call(L, 0, 0);
-  }
   run_stage(command, command->convert);
   return 0;
 }
@@ -139,8 +135,8 @@ static void use_once(command *command) {
 }
 
 gpusim_status gpusim_run(gpusim_session *session, const char *model_path) {
-  return execute(use_once, (command){session, "gpusim.command", "run", model_path, .is_run = true,
-                                     .convert = convert_run});
+  return execute(use_once, (command){session, "gpusim.loaded", "run_once", model_path,
+                                     .is_run = true, .convert = convert_run});
 }
 
 gpusim_status gpusim_emit(gpusim_session *session, const char *model_path) {

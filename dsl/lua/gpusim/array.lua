@@ -122,9 +122,13 @@ function arrays.resolve(path)
   return base_folder:gsub("/$", "") .. "/" .. path
 end
 
+---@class gpusim.LoadOptions
+---@field layout? string
+---@field relative_to? "model"|"current"
+
 ---Reads a .npy file.
 ---@param path string
----@param options? {layout?: string, relative_to?: "model"|"current"}
+---@param options? gpusim.LoadOptions
 ---@return gpusim.Array
 function arrays.load(path, options)
   if type(path) ~= "string" or path == "" then
@@ -190,8 +194,12 @@ function Array:reshape(shape, ...)
   return copy
 end
 
+---@class gpusim.ConvertOptions
+---@field type? string
+---@field layout? string
+
 ---A copy with another type or layout. A value that doesn't fit the new type is an error.
----@param options {type?: string, layout?: string}
+---@param options gpusim.ConvertOptions
 ---@return gpusim.Array
 function Array:convert(options)
   check_self(self)

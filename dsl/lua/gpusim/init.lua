@@ -86,8 +86,10 @@ function gs.note(text) session.note(tostring(text)) end
 local names = {}
 for name in pairs(gs) do names[#names + 1] = name end
 
-return setmetatable(gs, {
+setmetatable(gs, {
   __index = function(_, name)
     check.fail("gpusim has no '%s'%s", name, check.suggestion(name, names))
   end,
 })
+
+return gs

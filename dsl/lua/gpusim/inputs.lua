@@ -1,7 +1,6 @@
 -- gs.input: an array that a host program binds, or that -D reads from a .npy file.
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
-local native = require "gpusim.native"
 local native_arrays = require "gpusim.native.arrays"
 local options = require "gpusim.options"
 local session = require "gpusim.session"
@@ -25,7 +24,7 @@ local ANY_EXTENT = -1
 
 ---@class gpusim.Input
 ---@field array gpusim.Array
----@field writes? integer the array's count when it was last filled from a binding
+---@field is_bound? boolean
 
 ---@type table<string, gpusim.Input>
 inputs.all = {}
@@ -130,13 +129,6 @@ local function check_form(name, form, wanted, origin)
   if problem then error({ usage = ("the input '%s' %s (%s)"):format(name, problem, origin) }) end
 end
 
----@param input gpusim.Input
----@param binding gpusim.Binding
-function inputs.fill(input, binding)
-  binding.copy_to(input.array)
-  input.writes = native.count_writes(input.array)
-end
-
 ---@param name string
 ---@param path string?
 ---@param wanted gpusim.InputOptions
@@ -147,10 +139,10 @@ local function obtain(name, path, wanted)
     error({ usage = ("the input '%s' is both bound and set to %s"):format(name, path) })
   elseif binding then
     check_form(name, binding, wanted, "the bound array")
-    local input = { array = arrays.array { shape = binding.shape, type = binding.type,
-      fields = wanted.fields or binding.fields, layout = wanted.layout } }
-    inputs.fill(input, binding)
-    return input
+    local array = arrays.array { shape = binding.shape, type = binding.type,
+      fields = wanted.fields or binding.fields, layout = wanted.layout }
+    binding.copy_to(array)
+    return { array = array, is_bound = true }
   elseif path and path ~= "" then
     local array = arrays.load(path, { relative_to = "current" })
     check_form(name, array, wanted, path)
@@ -180,16 +172,6 @@ function inputs.input(name, default)
     native_arrays.take_was_read(inputs.all[name].array)
   end
   return inputs.all[name].array
-end
-
----Gives the host program what the model has written.
-function inputs.copy_back()
-  for name, input in pairs(inputs.all) do
-    local binding = inputs.binding(name)
-    if binding and native.count_writes(input.array) ~= input.writes then
-      binding.copy_from(input.array)
-    end
-  end
 end
 
 return inputs

@@ -49,7 +49,7 @@ function loaded.load(path, settings)
   has_read_output_folder = options.has_read_output_folder
   local is_bound = {}
   for name, input in pairs(inputs.all) do
-    is_bound[input.array] = inputs.binding(name) ~= nil
+    is_bound[input.array] = input.is_bound
     if has_launched_at_load or native_arrays.take_was_read(input.array) then
       remember_used_input(name, input.array)
     end
@@ -105,7 +105,7 @@ end
 ---@return string?
 local function input_change(name, input)
   local binding, used = inputs.binding(name), used_inputs[name]
-  if not binding then return input.writes and "is no longer bound" or nil end
+  if not binding then return input.is_bound and "is no longer bound" or nil end
   if session.settings.defines[name] then return "is bound" end
   if inputs.mismatch(binding, input.array) then return "has another shape or type" end
   -- Once the copy has been overwritten, it can no longer tell.
@@ -132,6 +132,21 @@ function loaded.staleness(settings)
   end
 end
 
+---Brings in what the host program's arrays hold now.
+---@return table<string, integer> writes each bound array's count
+local function fill_inputs()
+  local writes = {}
+  for name, input in pairs(inputs.all) do
+    local binding = inputs.binding(name)
+    if binding then
+      if not used_inputs[name] then binding.copy_to(input.array) end
+      input.is_bound, first_contents[input.array] = true, nil
+      writes[name] = native.count_writes(input.array)
+    end
+  end
+  return writes
+end
+
 ---@param settings gpusim.Settings
 ---@return table
 function loaded.run(settings)
@@ -139,22 +154,30 @@ function loaded.run(settings)
   for name, text in pairs(settings.defines) do
     for param, value in next, options.parse_param(name, text) do param.default = value end
   end
-  for name, input in pairs(inputs.all) do
-    local binding = inputs.binding(name)
-    if binding and not used_inputs[name] then
-      first_contents[input.array] = nil
-      inputs.fill(input, binding)
-    end
-  end
+  local writes = fill_inputs()
   if has_run then
     session.reset()
     for array, contents in next, first_contents do native_arrays.assign(array, contents) end
   end
   has_run = true
   local run = command.run_loaded(model, settings)
+  for name, count in pairs(writes) do
+    local array = inputs.all[name].array
+    if native.count_writes(array) ~= count then settings.bindings[name].copy_from(array) end
+  end
   -- Kernels that an earlier run left in memory count as cached.
   if run and run.backend ~= "lua" then run.cached = session.loads.compiled == 0 end
   return run
+end
+
+---For gpusim_run. Without bound arrays it needs none of the copies that this module keeps.
+---@param path string
+---@param settings gpusim.Settings
+---@return table
+function loaded.run_once(path, settings)
+  if not next(settings.bindings) then return command.run(path, settings) end
+  loaded.load(path, settings)
+  return loaded.run(settings)
 end
 
 return loaded

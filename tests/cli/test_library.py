@@ -1,0 +1,122 @@
+"""The shared library, as the Python example drives it."""
+
+import ctypes
+import json
+import locale
+import os
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+import numpy as np
+
+BUILD = Path(os.environ["GPUSIM_BUILD_DIR"])
+EXAMPLES = Path(os.environ["GPUSIM_SOURCE_DIR"]) / "examples"
+LIBRARY = str(BUILD / "libgpusim.so.0")
+sys.path.insert(0, str(EXAMPLES / "embed"))
+from shield import Session  # noqa: E402
+
+BACKEND, SAMPLES, SEED, RTOL = 0, 1, 2, 5
+
+
+def flatten(value, path=""):
+    if not isinstance(value, dict):
+        return {path: value}
+    return {key: leaf for name, member in value.items()
+            for key, leaf in flatten(member, f"{path}.{name}").items()}
+
+
+class LibraryTest(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        self.session = Session(LIBRARY)
+        self.addCleanup(self.session.close)
+        self.session.call("set", BACKEND, b"cpu")
+
+    def test_only_the_header_is_exported(self):
+        listing = subprocess.check_output(["nm", "-D", "--defined-only", LIBRARY], text=True)
+        names = {line.split()[2].split("@")[0] for line in listing.splitlines()} - {"GPUSIM_0"}
+        header = (EXAMPLES.parent / "driver/gpusim.h").read_text()
+        self.assertIn("gpusim_bind", names)
+        self.assertEqual([name for name in names if f"{name}(" not in header], [])
+        self.assertFalse(hasattr(ctypes.CDLL(None), "gpusim_new"))
+
+    def test_results_follow_the_callers_array(self):
+        absorption = np.array([0.2, 0.7])
+        self.session.bind("absorption", absorption)
+        self.session.load(EXAMPLES / "embed/shield.lua")
+        for thickness in 0.5, 2:
+            absorbed = self.session.run(thickness=thickness)["absorbed"]
+            reaching = np.exp(-thickness * np.cumsum([0, *absorption]))
+            np.testing.assert_array_less(abs(absorbed["value"] + np.diff(reaching)),
+                                         4 * absorbed["stderr"])
+            absorption[:] = absorption[::-1]
+        with self.assertRaisesRegex(RuntimeError, "did you mean 'thickness'"):
+            self.session.run(thicknes=1)
+
+    def test_a_later_run_equals_a_new_process(self):
+        for name, samples in ("02_peak", "5e4"), ("07_argmax", "1e4"), ("slit", "200"):
+            with self.subTest(name):
+                path = EXAMPLES / f"{name}.lua"
+                self.session.call("set", SAMPLES, samples.encode())
+                self.session.load(path)
+                for seed in b"1", b"2":
+                    self.session.call("set", SEED, seed)
+                    actual = flatten(self.session.run())
+                expected = flatten(json.loads(subprocess.check_output(
+                    [BUILD / "gpusim-run", path, "--backend=cpu", "--json", "--seed=2", "-n",
+                     samples]))["results"])
+                shared = [key for key in expected if not key.endswith(".shape")]
+                self.assertTrue(shared)
+                for key in shared:
+                    np.testing.assert_allclose(actual[key], np.array(expected[key], float),
+                                               rtol=1e-9, atol=1e-15, err_msg=key)
+
+    def test_a_decimal_comma_changes_nothing(self):
+        subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", self.folder / "de_DE"],
+                       check=True)
+        os.environ["LOCPATH"] = str(self.folder)
+        self.addCleanup(os.environ.pop, "LOCPATH")
+        locale.setlocale(locale.LC_NUMERIC, "de_DE")
+        self.addCleanup(locale.setlocale, locale.LC_NUMERIC, "C")
+        (self.folder / "m.lua").write_text("""
+          local gs = require "gpusim"
+          local a, b = gs.const("a", 0.0), gs.param("b", 0)
+          gs.note(tostring(a))
+          return gs.model { integrand = function() return a + b() + 0.125 end }""")
+        heard = []
+
+        @ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p)
+        def listener(_, text):
+            heard.append((text, locale.localeconv()["decimal_point"]))
+
+        self.session.library.gpusim_on_note(self.session.handle, listener, None)
+        self.session.call("define", b"a=0.5")
+        self.session.call("set", RTOL, b"0.5")
+        self.session.load(self.folder / "m.lua")
+        self.assertEqual(self.session.run(b=0.25)["integral"]["value"], 0.875)
+        self.assertEqual(heard[0], (b"0.5", ","))
+        self.session.library.gpusim_table.restype = ctypes.c_char_p
+        self.assertIn(b"0.875", self.session.library.gpusim_table(self.session.handle))
+        self.assertEqual(locale.localeconv()["decimal_point"], ",")
+
+    def test_it_survives_dlclose(self):
+        script = f"""if True:
+          import _ctypes, shield, time
+          for _ in 1, 2:
+            session = shield.Session({LIBRARY!r})
+            session.load({str(EXAMPLES / "embed/shield.lua")!r})
+            session.run()
+            session.close()
+            _ctypes.dlclose(session.library._handle)
+            time.sleep(0.05)"""
+        subprocess.run([sys.executable, "-c", script], cwd=EXAMPLES / "embed", check=True,
+                       env={**os.environ, "OMP_WAIT_POLICY": "active"})
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,13 @@
+#include "runtime/runtime.h"
+#include "tests/unit/embedding_checks.h"
+
+int main(void) {
+  gs_status status;
+  gs_device *device = gs_device_open(GS_DEVICE_CUDA, 0, (gs_warner){0}, &status);
+  if (!device) {
+    printf("skipped: %s\n", status.message);
+    return CHECK_SKIPPED;
+  }
+  gs_device_close(device);
+  check_embedding("cuda");
+}
