@@ -1,10 +1,34 @@
 // From source text to PTX and a cubin, and what their kernels need.
 #include "driver/native.h"
+#include "driver/native_survey.h"
 #include "runtime/usage.h"
 
 static int release_binary(lua_State *L) {
   gs_cuda_binary_free(lua_touserdata(L, 1));
   return 0;
+}
+
+static void set_occupancy(lua_State *L, double occupancy) {
+  lua_pushnumber(L, occupancy);
+  lua_setfield(L, -2, "occupancy");
+}
+
+static void set_limits(lua_State *L, const char *arch, int block, gs_kernel_usage usage) {
+  static const char *const names[] = {"registers", "shared memory", "block size"};
+  lua_newtable(L);
+  for (int i = 0, count = 0; i < GS_COUNT(names); i++) {
+    if (!(usage.limits & 1 << i)) continue;
+    lua_pushstring(L, names[i]);
+    lua_rawseti(L, -2, ++count);
+  }
+  lua_setfield(L, -2, "limited_by");
+  gs_kernel_usage next = usage;
+  if (!gs_cuda_next_occupancy(arch, block, &next)) return;
+  lua_newtable(L);
+  set_occupancy(L, next.occupancy);
+  if (next.registers < usage.registers) gs_set_integer(L, "registers", next.registers);
+  if (next.shared_bytes < usage.shared_bytes) gs_set_integer(L, "shared_bytes", next.shared_bytes);
+  lua_setfield(L, -2, "next_occupancy");
 }
 
 static void push_usage(lua_State *L, const gs_cuda_binary *binary, const char *arch,
@@ -21,8 +45,8 @@ static void push_usage(lua_State *L, const gs_cuda_binary *binary, const char *a
   gs_set_integer(L, "stack_bytes", usage.stack_bytes);
   gs_set_integer(L, "shared_bytes", usage.shared_bytes);
   gs_set_integer(L, "block", schedule.block);
-  lua_pushnumber(L, usage.occupancy);
-  lua_setfield(L, -2, "occupancy");
+  set_occupancy(L, usage.occupancy);
+  set_limits(L, arch, schedule.block, usage);
   lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
 }
 
@@ -46,4 +70,4 @@ static int build(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg gs_report_functions[] = {{"build", build}, {0}};
+const luaL_Reg gs_report_functions[] = {{"build", build}, {"survey", gs_native_survey}, {0}};

@@ -1,7 +1,7 @@
 // gpusimc: compiles a model to source text or a cubin, and reports what its kernels need.
 #include "driver/commands/command.h"
+#include "support/output_file.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -17,7 +17,7 @@ static const gs_option OPTIONS[] = {
     {GS_OPTION_DEFINE, "define", 'D', "NAME=VALUE", "set a gs.const or gs.param; may be repeated"},
     {GPUSIM_BLOCK, "block", 0, "N", "threads in a CUDA block, a multiple of 32"},
     {GPUSIM_UNCHECKED, "unchecked", 0, NULL, "leave the run-time checks out of the kernel"},
-    {GS_OPTION_REPORT, "report", 0, NULL, "print registers, spills, occupancy and layouts"},
+    {GS_OPTION_REPORT, "report", 0, NULL, "print what each kernel needs, does and keeps live"},
     {GS_OPTION_JSON, "json", 0, NULL, "print the report as JSON"},
     {GPUSIM_AGAINST, "against", 0, "OLD.json", "with --report: show the changes since that report"},
     {GPUSIM_MAX_REGISTERS, "max-registers", 0, "N", "exit with 1 if a kernel needs more"},
@@ -48,25 +48,30 @@ static bool is_same_file(const char *path, const char *other_path) {
 static const char *find_conflict(const gs_arguments *arguments) {
   const char *const *given = arguments->given, *path = given[GS_OPTION_OUTPUT_FILE];
   if (given[GS_OPTION_JSON] && !given[GS_OPTION_REPORT]) return "--json needs --report";
+  if (given[GPUSIM_AGAINST] && !given[GS_OPTION_REPORT]) return "--against needs --report";
   if (given[GS_OPTION_REPORT] && given[GPUSIM_EMIT] && !path)
     return "--emit with --report needs -o FILE, since the report takes standard output";
   if (path && is_same_file(path, arguments->model_path))
     return "-o names the model itself; choose another file";
+  if (path && given[GPUSIM_AGAINST] && is_same_file(path, given[GPUSIM_AGAINST]))
+    return "-o names the report of --against; it is where the code goes";
   if (!path && strcmp(kind_to_emit(arguments), "cubin") == 0 && isatty(STDOUT_FILENO))
     return "a cubin is binary, and standard output is a terminal; use -o FILE";
   return NULL;
 }
 
-static gpusim_status write_code(const gpusim_session *session, const char *path) {
+static bool put_code(FILE *file, const void *session) {
   size_t size;
   const char *code = gpusim_code(session, &size);
+  return fwrite(code, 1, size, file) == size;
+}
+
+static gpusim_status write_code(const gpusim_session *session, const char *path) {
   if (!path) {
-    fwrite(code, 1, size, stdout); // gs_command_main looks for a failure
+    put_code(stdout, session); // gs_command_main looks for a failure
     return GPUSIM_OK;
   }
-  FILE *file = fopen(path, "wb");
-  int error = file && fwrite(code, 1, size, file) == size ? 0 : errno;
-  if (file && fclose(file) != 0 && !error) error = errno;
+  int error = gs_output_file_write(path, put_code, session);
   if (!error) return GPUSIM_OK;
   return gs_command_fail(NAME, GPUSIM_FAILED, "cannot write %s: %s", path, strerror(error));
 }
@@ -77,15 +82,14 @@ static gpusim_status compile(gpusim_session *session, const gs_arguments *argume
   if (gpusim_set(session, GPUSIM_PRINT, "stderr") != GPUSIM_OK ||
       gpusim_set(session, GPUSIM_EMIT, kind_to_emit(arguments)) != GPUSIM_OK)
     return gs_command_conclude(NAME, session);
-  bool wants_report = arguments->given[GS_OPTION_REPORT];
-  if (path || !wants_report) {
-    if (gpusim_emit(session, arguments->model_path) != GPUSIM_OK)
-      return gs_command_conclude(NAME, session);
-    if (write_code(session, path) != GPUSIM_OK) return GPUSIM_FAILED;
+  if (arguments->given[GS_OPTION_REPORT]) {
+    gpusim_status status = gpusim_report(session, arguments->model_path);
+    gs_command_print_result(session, arguments); // also when it is past its budget
+    if (status != GPUSIM_OK || !path) return gs_command_conclude(NAME, session);
   }
-  if (wants_report && gpusim_report(session, arguments->model_path) == GPUSIM_OK)
-    gs_command_print_result(session, arguments);
-  return gs_command_conclude(NAME, session);
+  if (gpusim_emit(session, arguments->model_path) != GPUSIM_OK)
+    return gs_command_conclude(NAME, session);
+  return write_code(session, path);
 }
 
 int main(int argc, char **argv) {

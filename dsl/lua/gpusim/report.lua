@@ -1,29 +1,68 @@
 -- What gpusimc makes of a model: its code, and the report on its kernels.
+local changes = require "gpusim.report_changes"
 local compile = require "gpusim.compile"
 local native = require "gpusim.native"
 
 local report = {}
 
----@param model gpusim.Model
----@param settings gpusim.Settings
----@return string
-function report.code(model, settings)
-  local arch = settings.emit ~= "c" and settings.arch or nil
-  local compilation = compile.model(model, arch)
-  if settings.emit == "ir" then return native.dump(compilation.program) end
-  if settings.emit == "cuda" or settings.emit == "c" then return compilation.source end
-  return native.build(compilation.program, compilation.kernel, settings.arch)[settings.emit]
+---@class gpusim.ReportLine
+---@field file string
+---@field line integer
+---@field source string
+---@field registers? integer
+---@field values? table[]
+
+---@class gpusim.Survey
+---@field operations table<string, integer>
+---@field hot_loop table
+---@field f64_lines gpusim.ReportLine[]
+---@field live_lines gpusim.ReportLine[] their values come one by one, with a name if they have one
+
+---JSON carries only UTF-8, and a terminal obeys control characters. A model's text may have either.
+---@generic T
+---@param value T
+---@return T
+local function printable(value)
+  if type(value) == "table" then
+    local copy = {}
+    for key, member in pairs(value) do copy[printable(key)] = printable(member) end
+    return copy
+  end
+  if type(value) ~= "string" then return value end
+  return (value:gsub(utf8.len(value) and "%c" or "[%c\128-\255]", "\u{fffd}"))
 end
 
----@param model gpusim.Model
----@param settings gpusim.Settings
----@return table # with a `failure`, the command prints the report and then fails with that text
-function report.make(model, settings)
-  local compilation, plan = compile.model(model, settings.arch)
-  local layouts = {}
+---The values that are live at a line, by name. One without a name goes by the line that made it.
+---@param line gpusim.ReportLine
+---@return {name: string, count: integer, registers: integer}[]
+local function grouped_values(line)
+  local groups, by_name = {}, {}
+  for _, value in ipairs(line.values) do
+    local place = value.file == line.file and "line " or (value.file or ""):match("[^/]*$") .. ":"
+    local name = value.holder and value.holder .. "." .. value.name or value.name
+      or ("(%s%s)"):format(place, value.line or "?")
+    if not by_name[name] then
+      by_name[name] = { name = name, count = 0, registers = 0 }
+      table.insert(groups, by_name[name])
+    end
+    local group = by_name[name]
+    group.count, group.registers = group.count + 1, group.registers + value.registers
+  end
+  table.sort(groups, function(a, b)
+    if a.registers ~= b.registers then return a.registers > b.registers end
+    return a.name < b.name
+  end)
+  return groups
+end
+
+---@param compilation gpusim.Compilation
+---@param plan gpusim.Plan
+---@return {name: string, kind: string, layout: string}[]
+local function layouts_of(compilation, plan)
+  local layouts, launched = {}, compile.arrays_to_launch(compilation)
   for i, array in ipairs(compilation.arrays) do
     local name = plan.writable[array] or compilation.array_names[i]
-    table.insert(layouts, { name = name, kind = "array", layout = array.layout })
+    table.insert(layouts, { name = name, kind = "array", layout = launched[i].layout })
   end
   for i, channel in ipairs(compilation.channels) do
     local layout = {
@@ -31,8 +70,83 @@ function report.make(model, settings)
     }
     if not channel.is_hidden then table.insert(layouts, layout) end
   end
-  local binary = native.build(compilation.program, compilation.kernel, settings.arch)
-  return { arch = settings.arch, kernels = binary.kernels, layouts = layouts }
+  return layouts
+end
+
+---@param model gpusim.Model
+---@param arch string
+---@param role "main"|"training"
+---@return table[] # the model's kernel, then its helpers
+local function describe_kernels(model, arch, role)
+  local compilation, plan = compile.model(model, arch)
+  local kernels = native.build(compilation.program, compilation.kernel, arch).kernels
+  for _, kernel in ipairs(kernels) do kernel.role = "helper" end
+  local kernel, survey = kernels[1], native.survey(compilation.program)
+  for _, line in ipairs(survey.live_lines) do line.values = grouped_values(line) end
+  for key, value in pairs(survey) do kernel[key] = value end
+  kernel.role, kernel.real, kernel.layouts = role, model.real, layouts_of(compilation, plan)
+  kernel.live_registers = survey.live_lines[1] and survey.live_lines[1].registers or 0
+  kernel.knobs = next(compilation.knobs) and compilation.knobs or nil
+  return kernels
+end
+
+---@param model gpusim.Model
+---@param arch string
+---@return table[]
+local function all_kernels(model, arch)
+  local kernels, sampler = describe_kernels(model, arch, "main"), model.sampler
+  local training = sampler and sampler.training_kernel and sampler:training_kernel(model)
+  if training then table.insert(kernels, 2, describe_kernels(training, arch, "training")[1]) end
+  return printable(kernels)
+end
+
+---The helpers have no budget: they run once a launch, and a model can do little about them.
+---@param kernels table[]
+---@param budget integer?
+---@return string?
+local function over_budget(kernels, budget)
+  local messages = {}
+  for _, kernel in ipairs(kernels) do
+    if budget and kernel.role ~= "helper" and kernel.registers > budget then
+      local line = kernel.live_lines[1]
+      table.insert(messages, ("%s needs %d registers, %d more than --max-registers %d%s"):format(
+        kernel.name, kernel.registers, kernel.registers - budget, budget,
+        line and ("; the most values are live at %s:%d"):format(line.file, line.line) or ""))
+    end
+  end
+  return messages[1] and table.concat(messages, "\n")
+end
+
+---@param model gpusim.Model
+---@param settings gpusim.Settings
+---@return string
+function report.code(model, settings)
+  local is_built = settings.emit == "ptx" or settings.emit == "cubin"
+  settings.line_info = settings.line_info or is_built -- it changes no instruction
+  local failure = settings.max_registers
+    and over_budget(all_kernels(model, settings.arch), settings.max_registers)
+  if failure then error({ message = failure }) end
+  local compilation = compile.model(model, settings.emit ~= "c" and settings.arch or nil)
+  if settings.emit == "ir" then return native.dump(compilation.program) end
+  if not is_built then return compilation.source end
+  return native.build(compilation.program, compilation.kernel, settings.arch)[settings.emit]
+end
+
+---@param model gpusim.Model
+---@param settings gpusim.Settings
+---@return table # with a `failure`, the command prints the report and then fails with that text
+function report.make(model, settings)
+  local old = settings.against and printable(changes.read(settings.against))
+  local kernels = all_kernels(model, settings.arch)
+  return {
+    version = changes.VERSION, arch = settings.arch, kernels = kernels,
+    layouts = kernels[1].layouts,
+    against = old and {
+      file = printable(settings.against), arch = old.arch,
+      kernels = changes.between(old.kernels, kernels),
+    },
+    failure = over_budget(kernels, settings.max_registers),
+  }
 end
 
 return report
