@@ -8,6 +8,8 @@ local stack = require "gpusim.stack"
 
 local models = {}
 
+---@alias gpusim.DrivenRun fun(options?: gpusim.RunOptions): table, gpusim.RunFacts
+
 ---@class gpusim.ModelOptions
 ---@field name? string
 ---@field samples? integer|number|gpusim.Segments
@@ -25,7 +27,7 @@ local models = {}
 ---@field tuning? gpusim.Knobs
 ---@field reduce? table<string, gpusim.Reducer|gpusim.Array|gpusim.Stack>
 ---@field nonfinite? "error"|"count"
----@field drive? fun(run: fun(options?: gpusim.RunOptions): table, gpusim.RunFacts): table
+---@field drive? fun(run: gpusim.DrivenRun, time_left?: fun(): number): table
 
 ---@class gpusim.Model: gpusim.ModelOptions
 ---@field name string
@@ -35,6 +37,8 @@ local models = {}
 ---@field reduce table<string, any>
 ---@field tuning gpusim.Knobs
 ---@field candidate? gpusim.Knobs what the tuner tries in place of `tuning`
+---A library may choose the estimate that a progress bar shows, from the results of so many rows.
+---@field watch? fun(result_of: fun(name: string): table, rows: integer): string, table
 ---Samplers set the rest on the models that they derive.
 ---@field draw_point? fun(): number[], number? the source's numbers, and their Jacobian
 ---@field observe? fun(value: number, point: any, ctx: gpusim.Context) sees the weighted integrand

@@ -33,7 +33,7 @@ end
 ---@param seconds number
 local function add_launch(kernel, job, seconds)
   kernel.seconds, kernel.rows = kernel.seconds + seconds, kernel.rows + job.count
-  if job.first > 0 then return end -- a later slice of the same launch
+  if job.is_later_slice then return end
   kernel.planned_rows = kernel.planned_rows + job.total_rows
   if not kernel.job or job.total_rows >= kernel.job.total_rows then
     kernel.job = snapshot(job, kernel.compilation)

@@ -71,8 +71,12 @@ function Trial:run(job, written)
   local run = {
     read = function(channel) return backend.read(self.plan, channel) end,
     segments = job.segments, rows = job.count, has_single_row = false, memory = {}, job = job,
+    sums_strata = true,
   }
-  for _, output in ipairs(self.plan.outputs) do results[output.name] = output.result(run) end
+  for _, output in ipairs(self.plan.outputs) do
+    if output.count then output.count(run) end
+    results[output.name] = output.result(run)
+  end
   for array, name in next, self.plan.writable do results[name] = { value = array:convert {} } end
   return results, seconds
 end
