@@ -1,18 +1,15 @@
 # Finds what gpusim is built on. CMAKE_PREFIX_PATH adds places to search.
 
-# Defines the target NAME::NAME, unless an enclosing project has.
+# Defines the target gs::NAME. An enclosing project may have its own Lua::Lua, of another version.
 function(gpusim_find_library name)
-  if(TARGET ${name}::${name})
-    return()
-  endif()
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "HEADER;PACKAGE" "NAMES;SUFFIXES")
   find_path(${name}_INCLUDE_DIR ${arg_HEADER} PATH_SUFFIXES ${arg_SUFFIXES})
   find_library(${name}_LIBRARY NAMES ${arg_NAMES})
   if(NOT ${name}_INCLUDE_DIR OR NOT ${name}_LIBRARY)
     message(FATAL_ERROR "${name} was not found. On Debian and Ubuntu, install ${arg_PACKAGE}.")
   endif()
-  add_library(${name}::${name} UNKNOWN IMPORTED)
-  set_target_properties(${name}::${name} PROPERTIES
+  add_library(gs::${name} UNKNOWN IMPORTED)
+  set_target_properties(gs::${name} PROPERTIES
     IMPORTED_LOCATION "${${name}_LIBRARY}"
     INTERFACE_INCLUDE_DIRECTORIES "${${name}_INCLUDE_DIR}")
 endfunction()
@@ -23,8 +20,8 @@ gpusim_find_library(xxHash HEADER xxhash.h NAMES xxhash PACKAGE libxxhash-dev)
 # Debian's luaconf.h includes a header from the multiarch folder, which the compiler searches by
 # itself only under /usr.
 get_filename_component(lua_parent "${Lua_INCLUDE_DIR}" DIRECTORY)
-if(lua_parent AND EXISTS "${lua_parent}/${CMAKE_LIBRARY_ARCHITECTURE}")
-  target_include_directories(Lua::Lua INTERFACE "${lua_parent}/${CMAKE_LIBRARY_ARCHITECTURE}")
+if(EXISTS "${lua_parent}/${CMAKE_LIBRARY_ARCHITECTURE}")
+  target_include_directories(gs::Lua INTERFACE "${lua_parent}/${CMAKE_LIBRARY_ARCHITECTURE}")
 endif()
 
 find_program(RE2C re2c REQUIRED)

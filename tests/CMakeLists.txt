@@ -52,4 +52,7 @@ foreach(source IN LISTS cli_tests)
   gpusim_add_test(cli/${name} ${GPUSIM_PYTHON} "${source}")
 endforeach()
 
+# It builds the whole project again, so it should not be the last to start.
+set_tests_properties(cli/install PROPERTIES COST 100)
+
 include(lua_tests.cmake)
