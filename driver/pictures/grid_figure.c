@@ -187,14 +187,14 @@ static gs_plot with_even_cells(gs_plot plot) {
   return plot;
 }
 
-void gs_draw_grid(gs_figure *figure, const gs_plot *given, const gs_cut *cut, gs_grid_view view) {
-  gs_plot plot = with_even_cells(*given);
-  sheet sheet = {.figure = figure, .plot = &plot};
-  gs_volume volume = gs_volume_whole(&plot);
+void gs_draw_grid(gs_figure *figure, const gs_plot *plot, const gs_cut *cut, gs_grid_view view) {
+  gs_plot drawn = with_even_cells(*plot);
+  sheet sheet = {.figure = figure, .plot = &drawn};
+  gs_volume volume = gs_volume_whole(&drawn);
   if (view == GS_VIEW_ERRORS) {
     volume.is_relative_error = true;
-    plot.label = "relative standard error";
-    plot.wants_linear = plot.wants_log = false;
+    drawn.label = "relative standard error";
+    drawn.wants_linear = drawn.wants_log = false;
   }
   if (view == GS_VIEW_FRAMES) {
     add_frames(&sheet, cut);
@@ -205,7 +205,7 @@ void gs_draw_grid(gs_figure *figure, const gs_plot *given, const gs_cut *cut, gs
   int bar_height = fmin(fmax(whole.bottom, LEAST_BAR_HEIGHT), MOST_BAR_HEIGHT);
   gs_point corner = gs_figure_open(figure, whole.right, fmax(whole.bottom, bar_height));
   corner.y += fmax(bar_height - whole.bottom, 0);
-  gs_colour_bar bar = gs_colour_bar_fit(figure->context, &plot, sheet.slices, sheet.count);
+  gs_colour_bar bar = gs_colour_bar_fit(figure->context, &drawn, sheet.slices, sheet.count);
   for (int i = 0; i < sheet.count; i++) {
     gs_panel *panel = &sheet.panels[i];
     panel->box = gs_box_moved(panel->box, corner);
@@ -213,6 +213,6 @@ void gs_draw_grid(gs_figure *figure, const gs_plot *given, const gs_cut *cut, gs
     gs_panel_frame(figure->canvas, panel);
   }
   gs_point bar_corner = {corner.x + whole.right + PANEL_GAP, corner.y + whole.bottom - bar_height};
-  gs_colour_bar_draw(figure->canvas, &bar, bar_corner, bar_height, plot.label);
+  gs_colour_bar_draw(figure->canvas, &bar, bar_corner, bar_height, drawn.label);
   add_notes(&sheet, cut, view);
 }

@@ -93,7 +93,7 @@ static void add_glyph(outline *outline, gs_glyph glyph) {
   if (glyph.accent) {
     int first_of_accent = outline->lines.count;
     trace(outline, glyph.accent);
-    bool is_above = GS_LAST(outline->lines).to.y > 0;
+    bool is_above = outline->pen.y > 0;
     move_lines(outline, first_of_accent, 1,
                (gs_point){corner.x / 2, is_above ? corner.y - GS_SMALL_HEIGHT : 0});
   }

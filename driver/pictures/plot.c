@@ -44,7 +44,7 @@ static void read_edges(gs_plot *plot) {
   bool are_even = true;
   for (int64_t i = 0; i < axis->cells; i++) {
     double width = number_at(edges, i + 1) - number_at(edges, i);
-    if (!isfinite(width) || width < 0) return;
+    if (!(width >= 0 && isfinite(even_width))) return;
     are_even &= fabs(width - even_width) <= 0.01 * even_width;
   }
   plot->edges = edges;

@@ -97,7 +97,7 @@ const char *gs_text_histogram_add(gs_context *context, gs_rows *rows, const gs_p
   int64_t histograms = gs_series_rows(plot), bins = plot->cells / histograms;
   bool has_bars = histograms == 1 || plot->cells <= MOST_ROWS;
   int shown = (int)fmin(histograms, MOST_ROWS);
-  gs_series series[MOST_ROWS];
+  gs_series series[MOST_ROWS] = {0};
   for (int i = 0; i < shown; i++)
     series[i] = gs_series_read(context, plot, i, has_bars ? MOST_ROWS : MOST_SPARKS);
   gs_scale scale = scale_of(plot, series, shown);
