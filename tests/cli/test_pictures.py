@@ -19,7 +19,9 @@ ZERO, UNDEFINED = (214, 214, 214), (140, 140, 140)
 
 DRIVEN = """
 local gs = require "gpusim"
-local function grid(shape, fill, type) return gs.array { shape = shape, fill = fill, type = type } end
+local function grid(shape, fill, type)
+  return gs.array { shape = shape, fill = fill, type = type }
+end
 return gs.model { name = "m", samples = 10, drive = function(run) run() return %s end }
 """
 
@@ -82,7 +84,8 @@ class Picture:
     def cells(self, box, shape):
         """The colour at each cell's centre."""
         inside = self.inside(box)
-        x, y = (((np.arange(n) + 0.5) * size / n).astype(int) for n, size in zip(shape, inside.shape))
+        x, y = (((np.arange(n) + 0.5) * size / n).astype(int)
+                for n, size in zip(shape, inside.shape))
         return inside[np.ix_(x, y)]
 
     def values(self, box, shape, title="value", log=True):
@@ -170,7 +173,8 @@ class SeriesTest(PictureTest):
         self.assertIn("mean of 4,000 bins", picture.text)
 
     def test_an_array_of_histograms_shares_its_scale(self):
-        picture = self.draw("{ value = { { 1, 2 }, { 4, 3 } }, edges = { 0, 1, 2 }, over = { 0, 7 } }")
+        picture = self.draw(
+            "{ value = { { 1, 2 }, { 4, 3 } }, edges = { 0, 1, 2 }, over = { 0, 7 } }")
         y = picture.axis(picture.boxes[0], "value in each bin")
         np.testing.assert_allclose([y(picture.steps(box, 2)) for box in picture.boxes],
                                    [[1, 2], [4, 3]], atol=0.02)
@@ -219,8 +223,8 @@ class GridTest(PictureTest):
         picture = self.draw("""{ value = grid({ 7, 6, 5, 1 }, function(i, j, k)
             return math.exp(-(i - 3) ^ 2 / 2 - (j - 4) ^ 2 / 3 - (k - 2) ^ 2 / 1.5) end),
           plot = { label = "dose", axes = { { label = "x", unit = "cm", lo = 0, hi = 14 },
-            { label = "y", unit = "cm", lo = -3, hi = 3 }, { label = "z", unit = "cm", lo = 0, hi = 5 },
-            {} } } }""")
+            { label = "y", unit = "cm", lo = -3, hi = 3 },
+            { label = "z", unit = "cm", lo = 0, hi = 5 }, {} } } }""")
         dose = np.load(self.out / "r.npy")[..., 0]
         for box, plane in zip(picture.boxes, (dose[:, :, 1], dose[:, 3], dose[2])):
             shown = plane > 1e-5
@@ -239,7 +243,8 @@ class GridTest(PictureTest):
                          r"(?s)k = 4.*j = 3.*i = 2")
 
     def test_a_fourth_axis_is_summed_and_shown_in_frames(self):
-        picture = self.draw("grid({ 2, 2, 2, 2 }, function(i, j, k, t) return i * 3 ^ j * 9 ^ t end)")
+        picture = self.draw(
+            "grid({ 2, 2, 2, 2 }, function(i, j, k, t) return i * 3 ^ j * 9 ^ t end)")
         cells = np.load(self.out / "r.npy")[:, :, 0]
         frames = self.picture("r.frames")
         np.testing.assert_allclose(picture.values(picture.boxes[0], (2, 2), log=False),
@@ -250,7 +255,8 @@ class GridTest(PictureTest):
                                        cells[..., gate], rtol=0.03)
 
     def test_a_huge_plane_is_averaged(self):
-        picture = self.draw("grid({ 1440, 200 }, function(i, j) return i % 2 * (j > 100 and 6 or 2) end)")
+        picture = self.draw(
+            "grid({ 1440, 200 }, function(i, j) return i % 2 * (j > 100 and 6 or 2) end)")
         np.testing.assert_allclose(picture.values(picture.boxes[0], (3, 2), log=False),
                                    [[1, 3]] * 3, atol=0.02)
 
@@ -289,7 +295,8 @@ class FilesTest(PictureTest):
     def test_files_are_named_as_arrays_are(self):
         self.plot("""{ ["../θ/%s"] = { 1, 2 }, curves = { a = { 1, 2 }, b = { value = { 3 } } },
           rows = gs.array { fields = { { "x", "f32" }, { "value", "i32" } }, shape = { 3 } },
-          mean = { value = { 1, 2 }, count = { 5, 5 } }, off = { value = { 1, 2 }, plot = false } }""")
+          mean = { value = { 1, 2 }, count = { 5, 5 } },
+          off = { value = { 1, 2 }, plot = false } }""")
         self.assertEqual(self.files(), ["%2E.%2Fθ%2F%25s.png", "curves.a.png", "curves.b.png",
                                         "mean.png", "rows.value.png", "rows.x.png"])
         self.assertIn("m: ../θ/%s\n", self.picture("%2E.%2Fθ%2F%25s").text)

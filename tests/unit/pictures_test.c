@@ -82,12 +82,11 @@ static bool look_alike(const gs_canvas *a, const gs_canvas *b) {
 
 static void test_font(gs_context *context) {
   gs_canvas *letters[128];
-  for (char letter = ' '; letter <= '~'; letter++) {
-    gs_canvas *canvas = letters[(int)letter] =
-        written(context, gs_format(context, "%c", letter), 0);
+  for (int letter = ' '; letter <= '~'; letter++) {
+    gs_canvas *canvas = letters[letter] = written(context, gs_format(context, "%c", letter), 0);
     CHECK_THAT(canvas->inked.right < 30, "'%c' is too wide for a glyph", letter);
-    for (char other = ' '; other < letter; other++)
-      CHECK_THAT(!look_alike(canvas, letters[(int)other]), "'%c' looks like '%c'", letter, other);
+    for (int other = ' '; other < letter; other++)
+      CHECK_THAT(!look_alike(canvas, letters[other]), "'%c' looks like '%c'", letter, other);
   }
   CHECK(look_alike(written(context, "中", 0), written(context, "[U+4E2D]", 0)));
   CHECK(written(context, "é", 0)->inked.top < letters['e']->inked.top);
