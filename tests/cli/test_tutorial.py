@@ -1,0 +1,50 @@
+"""Saves the tutorial's models, runs its commands, and looks for the output that it shows."""
+
+import os
+import re
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+BUILD = Path(os.environ["GPUSIM_BUILD_DIR"])
+DOCS = Path(os.environ["GPUSIM_SOURCE_DIR"]) / "docs"
+TUTORIAL = (DOCS / "tutorial.md").read_text(encoding="utf-8")
+
+
+def blocks(language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", TUTORIAL)
+
+
+def squeeze(text):
+    return " ".join(text.split())
+
+
+class TutorialTest(unittest.TestCase):
+    def test_commands_print_what_is_shown(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        for model in blocks("lua"):
+            name = re.match(r"-- (\w+\.lua)\n", model)[1]
+            (Path(folder.name) / name).write_text(model, encoding="utf-8")
+        sessions = "".join(blocks("console")).split("$ ")[1:]
+        self.assertGreater(len(sessions), 10)
+        for session in sessions:
+            command, *shown = session.splitlines()
+            with self.subTest(command):
+                self.check(command, shown, folder.name)
+
+    def check(self, command, shown, folder):
+        done = subprocess.run(
+            command.replace("gpusim-run", "gpusim-run --backend cpu"), shell=True, cwd=folder,
+            env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"}, stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT, encoding="utf-8", check=False)
+        if "--report" in command and done.returncode == 1 and "CUDA Toolkit" in done.stdout:
+            self.skipTest("no CUDA Toolkit")
+        self.assertEqual(done.returncode, int(command.endswith("# fails")), done.stdout)
+        for line in shown:
+            self.assertIn(squeeze(line), squeeze(done.stdout))
+
+
+if __name__ == "__main__":
+    unittest.main()
