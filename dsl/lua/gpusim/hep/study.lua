@@ -108,6 +108,7 @@ return function(options)
       local results = run()
       results.me2_mean = results.me2_mean or weighted_mean(results)
       results.helicities = helicities
+      results.cos_theta.plot = { label = "σ in each bin (pb)", axes = { { label = "cos θ" } } }
       results.events = count > 0 and write_events(options, chain, results.integral) or nil
       return results
     end,
