@@ -1,5 +1,6 @@
 #include "codegen/emit.h"
 
+#include "codegen/group.h"
 #include "codegen/interval.h"
 #include "codegen/printer.h"
 #include "support/embedded.h"
@@ -181,6 +182,37 @@ static void emit_fetch(emitter *e) {
   gs_text_add(&e->out, "  return inputs;\n}\n\n");
 }
 
+static void emit_group_services(emitter *e) {
+  paste(e, gs_format(e->out.context, "templates/group_%s.h", e->program->generator));
+  paste(e, "templates/group_draws.h");
+  paste(e, "templates/group_operators.h");
+  if (e->uses_op[GS_OP_EXP] || e->uses_op[GS_OP_LOG]) paste(e, "templates/group_math.h");
+  if (e->uses_op[GS_OP_NORMAL_QUANTILE]) paste(e, "templates/group_quantile.h");
+  for (gs_op op = 0; op < GS_OP_COUNT; op++) {
+    if (!e->uses_op[op] || gs_group_math_of(op) != GS_GROUP_MATH_LIBRARY) continue;
+    paste(e, "templates/group_library.h");
+    gs_text_format(&e->out, "GS_LIBRARY_FUNCTION_%d(%s)\n\n", gs_ops[op].operand_count,
+                   gs_ops[op].name);
+  }
+  for (int i = 0; i < e->program->reducers.count; i++)
+    if (gs_takes_whole_groups(&e->program->reducers.items[i]))
+      gs_text_format(&e->out, "GS_DEFINE_GROUP_REDUCER(%s, %s)\n\n", gs_reducer_name(e->program, i),
+                     operator_name(e, i));
+}
+
+static void emit_model(emitter *e) {
+  bool has_groups = e->schedule->vector_lanes > 1;
+  if (has_groups) emit_group_services(e);
+  banner(e, "The model");
+  if (e->schedule->simd_note) gs_text_format(&e->out, "// %s\n\n", e->schedule->simd_note);
+  if (e->schedule->is_cuda || e->schedule->runs_singly) {
+    emit_fetch(e);
+    gs_print_sample(&e->out, e->program, e->schedule->walk, has_groups);
+    gs_text_add(&e->out, "\n");
+  }
+  if (has_groups) gs_print_group(&e->out, e->program, e->schedule->weighs_groups);
+}
+
 const char *gs_emit(gs_program *program, const gs_schedule *schedule) {
   static const char *const skeletons[] = {"templates/kernel_cpu.h", "templates/kernel_grid.cuh",
                                           "templates/kernel_persistent.cuh",
@@ -211,12 +243,13 @@ const char *gs_emit(gs_program *program, const gs_schedule *schedule) {
   paste(&e, "templates/thread.h");
   emit_collectors(&e);
 
-  banner(&e, "The model");
-  emit_fetch(&e);
-  gs_print_sample(&e.out, program, schedule->walk);
-  gs_text_add(&e.out, "\n");
+  emit_model(&e);
 
   banner(&e, "The kernels");
+  if (!schedule->is_cuda)
+    gs_text_format(&e.out, "#define GS_RUNS_SINGLY %d\n\n", schedule->runs_singly);
+  if (schedule->runs_singly) paste(&e, "templates/sample.h");
+  if (schedule->vector_lanes > 1) paste(&e, "templates/group_run.h");
   paste(&e, skeletons[schedule->skeleton]);
   paste(&e, "templates/fold.h");
   return gs_text_string(&e.out);

@@ -1,4 +1,5 @@
 // Expressions, with no more parentheses and casts than they need.
+#include "codegen/group.h"
 #include "codegen/printer.h"
 
 #include <inttypes.h>
@@ -97,7 +98,8 @@ static expression value_as(const gs_printer *p, const gs_node *node, gs_type typ
   if (gs_is_constant(node))
     return gs_is_float(node->type) ? float_literal(p, node->number, type)
                                    : integer_literal(p, node->integer, type);
-  if (gs_has_flag(node, GS_IS_LEAF)) return cast(p, leaf(p, node), type);
+  if (gs_has_flag(node, GS_IS_LEAF) && !(p->is_grouped && gs_placement_of(p, node)->name))
+    return cast(p, leaf(p, node), type);
   if (is_inline(p, node)) return cast(p, compute(p, node), type);
   const gs_placement *placement = gs_placement_of(p, node);
   const char *name = placement->storage == GS_STORAGE_STATE
@@ -182,6 +184,8 @@ static expression arithmetic(const gs_printer *p, const gs_node *node) {
   gs_type type = gs_is_integer(node->type) ? node->work_type : node->type;
   if (node->op == GS_OP_DIV && type == GS_F64 && node->is_plain)
     return call(p, node, "gs_divide_ordinary", type);
+  if (p->has_lane_math && gs_group_math_of(node->op) != GS_GROUP_MATH_NONE)
+    return call(p, node, gs_format(p->context, "gs_lane_%s", info->name), type);
   if (gs_is_float(type) && info->float_function) return call(p, node, info->float_function, type);
   if (gs_is_integer(type) && (!node->is_plain || !info->symbol))
     return call(p, node, info->integer_function, GS_I64);
@@ -221,11 +225,21 @@ static const char *address(const gs_printer *p, const gs_node *node, const char 
 const char *gs_print_place(const gs_printer *printer, const gs_node *node) {
   gs_context *context = printer->context;
   if (node->op == GS_OP_LOCAL_LOAD || node->op == GS_OP_LOCAL_STORE)
-    return gs_format(context, "lists->%s[%s]", gs_local_name(printer->program, node->slot),
+    return gs_format(context, printer->is_grouped ? "s->%s[%s][i]" : "lists->%s[%s]",
+                     gs_local_name(printer->program, node->slot),
                      position(printer, node, ANYTHING));
   if (printer->program->arrays.items[node->slot].is_written || may_merge(printer, node))
     return gs_format(context, "*%s", address(printer, node, ""));
   return gs_format(context, "GS_READ_ONLY(%s)", address(printer, node, "const "));
+}
+
+// An idle lane's float may be anything, and C leaves its conversion undefined.
+static expression conversion(const gs_printer *p, const gs_node *node) {
+  expression given = value_as(p, gs_operand(node, 0), gs_operand(node, 0)->type);
+  if (p->is_in_vector_loop && node->op == GS_OP_TO_INT)
+    given =
+        (expression){gs_format(p->context, "GS_ZERO_IF_IDLE(%s)", given.text), ATOM, given.type};
+  return cast(p, given, node->type);
 }
 
 static expression compute(const gs_printer *p, const gs_node *node) {
@@ -239,8 +253,7 @@ static expression compute(const gs_printer *p, const gs_node *node) {
   case GS_OP_IS_FINITE:
     return (expression){call(p, node, "gs_is_finite", gs_operand(node, 0)->type).text, ATOM, type};
   case GS_OP_TO_FLOAT:
-  case GS_OP_TO_INT:
-    return cast(p, value_as(p, gs_operand(node, 0), gs_operand(node, 0)->type), type);
+  case GS_OP_TO_INT: return conversion(p, node);
   case GS_OP_SELECT:
     return (expression){gs_format(context, "%s ? %s : %s", operand(p, node, 0, GS_BOOL, LOGICAL),
                                   operand(p, node, 1, type, LOGICAL),

@@ -35,6 +35,9 @@ typedef struct gs_printer {
   const gs_node *walk;            // the LOOP whose body is gs_step
   const gs_ir_reducer *combining; // whose combine function this is
   bool is_fetching;
+  bool has_lane_math;     // math functions round as those of groups do
+  bool is_grouped;        // expressions are those of lane `i` of a group
+  bool is_in_vector_loop; // and that lane may be idle
 } gs_printer;
 
 // Decides each value's storage and name. `walk` is as in gs_schedule.
@@ -54,7 +57,10 @@ const char *gs_print_place(const gs_printer *printer, const gs_node *node);
 
 // Prints gs_sample; or, if there is a walk, gs_begin, gs_step and gs_finish with their state.
 // These three report their own failures.
-void gs_print_sample(gs_text *out, gs_program *program, int walk);
+void gs_print_sample(gs_text *out, gs_program *program, int walk, bool has_lane_math);
+// Prints gs_sample_group, which runs a group of samples in SIMD lanes, with its state.
+// `weighs` is `weighs_groups` of gs_schedule.
+void gs_print_group(gs_text *out, gs_program *program, bool weighs);
 void gs_print_combine(gs_text *out, gs_program *program, int reducer);
 
 #endif

@@ -1,7 +1,19 @@
 // What the schedule decides for the CPU alone.
+#include "codegen/group.h"
 #include "codegen/schedule.h"
 
-enum { MOST_PRIVATE_BYTES = 128 * 1024 };
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+  MOST_PRIVATE_BYTES = 128 * 1024,
+  // The C compiler's time grows faster than the code, and a group's arrays lie on the stack.
+  MOST_GROUPED_NODES = 12000,
+  MOST_GROUPED_STAGES = 400,
+  MOST_GROUPED_LIST_ITEMS = 1024,
+  GUESSED_TURNS = 8,
+};
+static const double LEAST_GAIN = 1.25, CLEAR_GAIN = 2;
 
 void gs_place_on_cpu(gs_ir_reducer *reducer) {
   bool is_private = reducer->layout != GS_LAYOUT_GLOBAL && !reducer->is_per_segment &&
@@ -10,7 +22,101 @@ void gs_place_on_cpu(gs_ir_reducer *reducer) {
   reducer->copies = !is_private;
 }
 
+typedef struct survey {
+  gs_group_plan plan;
+  int nodes, stages;
+  gs_map seen_stages;
+  bool reads_own_writes, has_loop, has_divergent_loop, has_uneven_walk;
+} survey;
+
+static void survey_node(gs_node *node, void *data) {
+  survey *s = data;
+  const gs_program *program = s->plan.program;
+  const gs_group_node *facts = gs_group_node_of(&s->plan, node);
+  s->nodes++;
+  s->stages += !gs_map_get(&s->seen_stages, facts->stage);
+  gs_map_put(program->context, &s->seen_stages, facts->stage, node);
+  s->reads_own_writes |= node->op == GS_OP_LOAD && program->arrays.items[node->slot].is_written;
+  s->has_loop |= node->op == GS_OP_LOOP;
+  s->has_divergent_loop |= node->op == GS_OP_LOOP && facts->is_divergent;
+  s->has_uneven_walk |= node->is_walk && facts->ends_unevenly;
+}
+
+typedef struct estimate {
+  double single, grouped;
+  double share; // of the lanes that each side of a branch gets
+} estimate;
+
+static void estimate_region(const gs_group_plan *plan, const gs_region *region, double turns,
+                            double lanes, estimate *total) {
+  GS_IR_EACH(at, region) {
+    const gs_node *node = *at;
+    gs_cost cost = gs_cost_of(plan, node);
+    total->single += turns * lanes * cost.single;
+    total->grouped += turns * (lanes * cost.lane + (lanes < 1 ? lanes : 1) * cost.group);
+    if (node->op == GS_OP_IF && gs_varies(plan, node)) lanes *= total->share;
+    if (node->body)
+      estimate_region(plan, node->body, node->op == GS_OP_LOOP ? turns * GUESSED_TURNS : turns,
+                      lanes, total);
+  }
+}
+
+static double gain_of_groups(const gs_group_plan *plan, double share) {
+  estimate total = {.share = share};
+  estimate_region(plan, plan->program->body, 1, GS_GROUP_LANES, &total);
+  return total.single / total.grouped;
+}
+
+static const char *why_groups_cannot_run(const survey *s) {
+  int list_items = 0;
+  GS_EACH(list, s->plan.program->locals) list_items += list->length;
+  // After a failure some samples run a second time, and must then do the same.
+  if (s->reads_own_writes) return "the model reads an array that it also writes";
+  if (list_items > MOST_GROUPED_LIST_ITEMS) return "the model's lists and stacks are too long";
+  if (s->nodes > MOST_GROUPED_NODES || s->stages > MOST_GROUPED_STAGES)
+    return "the kernel is too long to compile for groups";
+  return NULL;
+}
+
+static const char *why_groups_would_not_pay(const survey *s) {
+  if (s->has_uneven_walk) return "its walks differ in length, so most lanes would be idle";
+  if (gain_of_groups(&s->plan, 1) < LEAST_GAIN)
+    return "most of its work is loads, stores and the like, which go lane by lane";
+  return NULL;
+}
+
+typedef enum simd_mode { SIMD_AUTO, SIMD_ALWAYS, SIMD_NEVER, SIMD_MODES } simd_mode;
+
+static simd_mode read_mode(gs_context *context) {
+  static const char *const names[SIMD_MODES] = {"auto", "always", "never"};
+  const char *given = getenv("GPUSIM_SIMD");
+  if (!given || !*given) return SIMD_AUTO;
+  for (simd_mode mode = 0; mode < SIMD_MODES; mode++)
+    if (strcmp(given, names[mode]) == 0) return mode;
+  gs_throw(context, "GPUSIM_SIMD must be auto, always or never, not '%s'", given);
+}
+
 void gs_schedule_on_cpu(gs_program *program, gs_schedule *schedule) {
-  (void)program;
-  schedule->vector_lanes = 1;
+  simd_mode mode = read_mode(program->context);
+  survey s = {.plan = gs_plan_group(program)};
+  gs_ir_walk(program->body, survey_node, &s);
+  const char *obstacle = mode == SIMD_NEVER ? "GPUSIM_SIMD is never" : why_groups_cannot_run(&s);
+  if (!obstacle && mode == SIMD_AUTO) obstacle = why_groups_would_not_pay(&s);
+  if (obstacle) {
+    schedule->vector_lanes = 1;
+    schedule->runs_singly = true;
+    schedule->simd_note = gs_format(program->context, "SIMD: no, since %s.", obstacle);
+    return;
+  }
+  schedule->vector_lanes = GS_GROUP_LANES;
+  schedule->simd_note = "SIMD: yes, in groups of 32 samples.";
+  schedule->runs_singly = program->has_segments; // which may have few rows
+  if (mode == SIMD_ALWAYS) return;
+  bool is_in_doubt = gain_of_groups(&s.plan, 0.5) < gain_of_groups(&s.plan, 1) &&
+                     gain_of_groups(&s.plan, 0.5) < CLEAR_GAIN;
+  schedule->weighs_groups = s.has_divergent_loop || is_in_doubt;
+  // Samples that take long may be too few to give each thread a group.
+  schedule->runs_singly |= schedule->weighs_groups || s.has_loop;
+  if (schedule->weighs_groups)
+    schedule->simd_note = "SIMD: yes, in groups of 32 samples, unless too many lanes prove idle.";
 }

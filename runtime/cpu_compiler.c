@@ -18,6 +18,11 @@ static const char *const COMMON_OPTIONS[] = {
     "-march=native",
     "-fwrapv",
     "-fno-math-errno",
+    "-fno-trapping-math", // so that idle lanes may compute both sides of a choice
+    "-fopenmp-simd",
+#ifdef __x86_64__
+    "-mprefer-vector-width=512",
+#endif
     "-fno-strict-aliasing",
     "-Werror=implicit-function-declaration", // it would compile to wrong numbers
     "-shared",

@@ -6,6 +6,8 @@
 #include "templates/prelude.h"
 
 enum { GS_PHILOX_ROUNDS = 10 };
+#define GS_PHILOX_FIRST_FACTOR 0xD2511F53U
+#define GS_PHILOX_SECOND_FACTOR 0xCD9E8D57U
 
 // The host expands the seed, so that kernels spend neither registers nor time on round keys.
 typedef struct gs_key {
@@ -31,8 +33,8 @@ GS_DRAW_FN gs_words gs_philox_block(const gs_key *key, u64 row, u32 block) {
   gs_words words = {block, key->stream, (u32)row, (u32)(row >> 32)};
   GS_UNROLL
   for (int round = 0; round < GS_PHILOX_ROUNDS; round++) {
-    u64 first = (u64)0xD2511F53U * words.x;
-    u64 second = (u64)0xCD9E8D57U * words.z;
+    u64 first = (u64)GS_PHILOX_FIRST_FACTOR * words.x;
+    u64 second = (u64)GS_PHILOX_SECOND_FACTOR * words.z;
     words.x = (u32)(second >> 32) ^ words.y ^ key->rounds[round][0];
     words.y = (u32)second;
     words.z = (u32)(first >> 32) ^ words.w ^ key->rounds[round][1];

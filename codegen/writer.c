@@ -1,0 +1,129 @@
+#include "codegen/writer.h"
+
+#include "codegen/line_info.h"
+
+#include <string.h>
+
+void gs_write_line(gs_writer *w, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  const char *text = gs_format_list(w->printer.context, format, arguments);
+  va_end(arguments);
+  GS_PUSH(w->printer.context, w->lines, text);
+}
+
+void gs_write_source(gs_writer *w, gs_span span) {
+  if (!span.source || (span.source == w->quoted.source && span.line == w->quoted.line)) return;
+  gs_write_line(w, "%s", gs_quotation(w->printer.context, span));
+  w->quoted = span;
+}
+
+void gs_write_definition(gs_writer *w, const gs_node *node, const char *initial) {
+  const gs_placement *placement = gs_placement_of(&w->printer, node);
+  const char *type = gs_type_name(node->type);
+  if (placement->storage != GS_STORAGE_LOCAL) {
+    if (initial) gs_write_line(w, "%s = %s;", gs_value_text(w, node, node->type), initial);
+  } else if (initial) {
+    gs_write_line(w, "%s %s = %s;", type, placement->name, initial);
+  } else {
+    gs_write_line(w, "%s %s;", type, placement->name);
+  }
+}
+
+const char *gs_failure_statement(gs_writer *w, const gs_node *node) {
+  static const char *const functions[] = {"gs_fail", "gs_fail_with", "gs_fail_with_two"};
+  gs_text text = {.context = w->printer.context};
+  if (w->printer.combining)
+    return gs_format(text.context, "return gs_combine_failure = %d, a;", node->slot + 1);
+  int first = node->op == GS_OP_CHECK;
+  w->has_failure = true;
+  gs_text_format(&text, "%s %s(t, %d", w->walk_exit ? "{" : "return",
+                 functions[node->operands.count - first], node->slot);
+  for (int i = first; i < node->operands.count; i++) {
+    gs_type type = gs_operand(node, i)->type;
+    const char *kind = type == GS_F32 ? "f32" : type == GS_F64 ? "f64" : "integer";
+    gs_text_format(&text, ", gs_from_%s(%s)", kind, gs_value_text(w, gs_operand(node, i), type));
+  }
+  gs_text_add(&text, w->walk_exit ? "); goto failed; }" : ");");
+  return gs_text_string(&text);
+}
+
+// Declares a cell that holds the node's operands from `first` on, and returns its name.
+static const char *record(gs_writer *w, const gs_node *node, int first,
+                          const gs_ir_reducer *reducer) {
+  gs_text fields = {.context = w->printer.context};
+  for (int i = 0; i < reducer->fields.count; i++)
+    gs_text_format(&fields, "%s%s", i ? ", " : "",
+                   gs_value_text(w, gs_operand(node, first + i), reducer->fields.items[i].type));
+  const char *name = gs_format(fields.context, "record%d", ++w->label_count);
+  int slot = (int)(reducer - w->printer.program->reducers.items);
+  gs_write_line(w, "%s_cell %s = {%s};", gs_reducer_name(w->printer.program, slot), name,
+                gs_text_string(&fields));
+  return name;
+}
+
+static void write_reduce(gs_writer *w, const gs_node *node) {
+  const gs_ir_reducer *reducer = &w->printer.program->reducers.items[node->slot];
+  const char *name = gs_reducer_name(w->printer.program, node->slot);
+  bool takes_record = reducer->kind == GS_REDUCER_MODEL || reducer->kind == GS_REDUCER_COLLECT;
+  const char *item = takes_record
+                         ? record(w, node, 2, reducer)
+                         : gs_value_text(w, gs_operand(node, 2), reducer->fields.items[0].type);
+  const gs_node *cell = gs_operand(node, 1);
+  if (reducer->kind == GS_REDUCER_COLLECT)
+    gs_write_line(w, "%s_collect(t, %s);", name, item);
+  else
+    gs_write_line(w, "%s_reduce(t, %s, %s, %s);", name,
+                  gs_value_text(w, gs_operand(node, 0), GS_I32), gs_value_text(w, cell, cell->type),
+                  item);
+}
+
+// Nothing that follows counts on a number being finite, so streamed rows may go on past that check.
+static void write_check(gs_writer *w, const gs_node *check) {
+  const gs_printer *p = &w->printer;
+  bool may_defer =
+      p->program->fetches.count > 0 && !p->combining && gs_operand(check, 0)->op == GS_OP_IS_FINITE;
+  gs_write_line(w, "if (%s%s) %s", gs_print_negation(p, gs_operand(check, 0)),
+                may_defer ? " && !gs_defers_failure(t)" : "", gs_failure_statement(w, check));
+}
+
+void gs_write_operation(gs_writer *w, const gs_node *node) {
+  const gs_printer *p = &w->printer;
+  switch (node->op) {
+  case GS_OP_CHECK: write_check(w, node); break;
+  case GS_OP_FAIL: gs_write_line(w, "%s", gs_failure_statement(w, node)); break;
+  case GS_OP_REDUCE: write_reduce(w, node); break;
+  case GS_OP_WAIT:
+    gs_write_line(w, "if (gs_waits(t, %s)) return GS_WAITING;",
+                  gs_value_text(w, gs_operand(node, 0), GS_I32));
+    break;
+  case GS_OP_RETURN:
+    gs_write_line(w, "return %s;", p->combining ? record(w, node, 0, p->combining) : "GS_DONE");
+    break;
+  case GS_OP_STORE:
+  case GS_OP_LOCAL_STORE:
+    gs_write_line(w, "%s = %s;", gs_print_place(p, node),
+                  gs_value_text(w, gs_operand(node, 1), gs_operand(node, 1)->type));
+    break;
+  default: gs_write_definition(w, node, gs_print_computation(p, node)); break;
+  }
+}
+
+void gs_write_declarations(gs_writer *w, gs_storage storage, gs_phase phase) {
+  GS_EACH(node, w->printer.values) {
+    const gs_placement *placement = gs_placement_of(&w->printer, *node);
+    if (placement->storage == storage && (storage == GS_STORAGE_STATE || placement->phase == phase))
+      gs_write_line(w, "%s %s;", gs_type_name((*node)->type), placement->name);
+  }
+}
+
+void gs_add_written(gs_text *out, const gs_writer *w) {
+  int depth = 0;
+  GS_EACH(at, w->lines) {
+    const char *text = *at;
+    if (!text) continue;
+    if (text[0] == '}') depth--;
+    gs_text_format(out, "%*s%s\n", text[0] ? 2 * depth : 0, "", text);
+    if (text[0] && text[0] != '/' && text[strlen(text) - 1] == '{') depth++;
+  }
+}
