@@ -11,6 +11,7 @@ enum {
   REDUCTION = 8,
   MOMENTS = 20,
   LOOP_TURNS = 4,
+  MOST_COUNTED_TURNS = 32, // a higher bound is often just a guard
   MOST_COST = 1 << 20,
 };
 
@@ -58,8 +59,9 @@ static int capped(int cost) {
 int gs_cost(const gs_program *program, const gs_node *node) {
   if (!node->body) return own_cost(program, node);
   int inner = gs_cost_between(program, node->body, 0, node->body->nodes.count);
-  bool repeats = node->op == GS_OP_LOOP && !node->is_walk;
-  return capped(own_cost(program, node) + (repeats ? LOOP_TURNS : 1) * inner);
+  if (node->op != GS_OP_LOOP || node->is_walk) return capped(own_cost(program, node) + inner);
+  bool is_short = node->turns > 0 && node->turns <= MOST_COUNTED_TURNS;
+  return capped((is_short ? (int)node->turns : LOOP_TURNS) * inner);
 }
 
 int gs_cost_between(const gs_program *program, const gs_region *region, int start, int end) {

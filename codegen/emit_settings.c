@@ -22,6 +22,8 @@ void gs_emit_settings(gs_text *out, gs_program *program, const gs_schedule *sche
   }
   if (schedule->is_cuda)
     gs_text_format(out, "#define GS_SAMPLES_PER_THREAD %d\n", schedule->samples_per_thread);
+  if (schedule->skeleton == GS_SKELETON_GRID)
+    gs_text_format(out, "#define GS_LOCKSTEP %d\n", schedule->is_in_lockstep);
   gs_text_format(out, "#define GS_LANES %d\n", program->lanes);
   if (!schedule->is_cuda)
     gs_text_format(out, "#define GS_VECTOR_LANES %d\n", schedule->vector_lanes);

@@ -2,6 +2,8 @@
 #include "codegen/ir.h"
 #include "templates/arithmetic.h"
 
+enum { LONGEST_CHAIN = 3 };
+
 static bool is_integer(const gs_node *node, int64_t value) {
   return gs_is_constant(node) && node->integer == value;
 }
@@ -221,12 +223,20 @@ static bool selects_constants(const gs_node *node) {
          gs_is_constant(gs_operand(node, 2));
 }
 
+// Such as the position of the least of a few numbers.
+static bool chains_constants(const gs_node *node, int depth) {
+  if (node->op != GS_OP_SELECT || depth == 0) return false;
+  const gs_node *yes = gs_operand(node, 1), *no = gs_operand(node, 2);
+  if (gs_is_constant(yes)) return gs_is_constant(no) || chains_constants(no, depth - 1);
+  return gs_is_constant(no) && chains_constants(yes, depth - 1);
+}
+
 static gs_node *fold_comparison(gs_builder *builder, gs_op op, gs_node *a, gs_node *b) {
   if (a == b && (!gs_is_float(a->type) || op == GS_OP_LT))
     return gs_ir_bool(builder->program, op != GS_OP_LT);
   if (!gs_is_constant(b)) return NULL;
   if (a->type == GS_BOOL) return b->integer ? a : gs_ir_unary(builder, GS_OP_NOT, a);
-  if (!selects_constants(a)) return NULL;
+  if (!chains_constants(a, LONGEST_CHAIN)) return NULL;
   return gs_ir_select(builder, gs_operand(a, 0), gs_ir_binary(builder, op, gs_operand(a, 1), b),
                       gs_ir_binary(builder, op, gs_operand(a, 2), b));
 }

@@ -215,6 +215,7 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
   if (target.is_cuda) schedule.least_blocks = blocks_for_live_values(program, &schedule);
   if (target.is_cuda && knobs.registers)
     schedule.least_blocks = blocks_for_registers(knobs.registers, schedule.block);
+  schedule.is_in_lockstep = knobs.lockstep > 0;
   if (target.is_cuda && schedule.walk >= 0) schedule_walk(program, &schedule, knobs);
   if (!target.is_cuda) gs_schedule_on_cpu(program, &schedule);
   return schedule;

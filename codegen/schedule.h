@@ -11,6 +11,7 @@ typedef struct gs_knobs {
   int unroll;    // samples, or steps of a walk, in one turn of the kernel's loop
   int samples_per_thread;
   int refill, regroup; // scale the patiences of regroup.h, in percent; negative for none
+  int lockstep;        // positive for yes, negative for no
 } gs_knobs;
 
 typedef struct gs_target {
@@ -37,6 +38,7 @@ typedef struct gs_schedule {
   int turns;              // steps of a walk between two looks at the warp's idle lanes
   int patience;           // before those are refilled, as in regroup.h
   bool has_waits;         // within the step
+  bool is_in_lockstep;    // the warps of a block start each sample together
   int vector_lanes;       // how many samples a CPU thread runs side by side
   int shared_bytes;       // dynamic
   int walk;               // the position in the body of the BLOCK around the step loop, or -1

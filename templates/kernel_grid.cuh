@@ -22,10 +22,20 @@ GS_ENTRY(GS_KERNEL) {
     if (has_failed) gs_find_failure(t, gs_row_at(launch, i), stride);
   }
 #endif
+#if GS_LOCKSTEP
+  // Warps that start their samples together share each fetch of code too long for its cache.
+  GS_NO_UNROLL
+  for (; __syncthreads_or(i < count); i += stride) {
+    if (i >= count) continue;
+    gs_inputs inputs = gs_fetch(t, gs_row_at(launch, i));
+    if (!gs_run_sample(t, gs_row_at(launch, i), &inputs)) i = count;
+  }
+#else
   GS_NO_UNROLL
   for (; i < count; i += stride) {
     gs_inputs inputs = gs_fetch(t, gs_row_at(launch, i));
     if (!gs_run_sample(t, gs_row_at(launch, i), &inputs)) break;
   }
+#endif
   GS_REDUCERS(GS_END_REDUCER)
 }

@@ -3,12 +3,14 @@
 
 #ifdef __CUDACC__
 #define GS_ANY_LANE(condition) __any_sync(GS_ALL_LANES, condition)
-#define GS_REJOIN_LANES __syncwarp()
+#define GS_LANES_HERE __activemask()
+#define GS_REJOIN(lanes) __syncwarp(lanes)
 #define GS_EACH_TASK(task, tasks)                                                                  \
   for (u64 task = GS_THREAD_NUMBER; GS_ANY_LANE(task < (tasks)); task += GS_THREAD_COUNT)
 #else
 #define GS_ANY_LANE(condition) (condition)
-#define GS_REJOIN_LANES
+#define GS_LANES_HERE 1
+#define GS_REJOIN(lanes) (void)(lanes)
 #define GS_EACH_TASK(task, tasks)                                                                  \
   for (u64 task = (tasks)*block / blocks; task < (tasks) * (block + 1) / blocks; task++)
 #endif
@@ -81,7 +83,7 @@ GS_FN void gs_run_rows(gs_thread *t, const gs_span *span) {
         gs_start_row(t, row);
         flow = gs_begin(t, &state, &lists);
       }
-      GS_REJOIN_LANES;
+      GS_REJOIN(~0U);
     }
     if (flow == GS_AGAIN) flow = gs_take_steps(t, &state, &lists);
     if (!GS_PATIENCE && flow == GS_DONE && (flow = gs_end(t, &state, &lists)) == GS_IDLE) row++;
@@ -120,7 +122,9 @@ GS_FN void gs_run_rows(gs_thread *t, const gs_span *span) {
 #endif
   for (; row < span->end_row; row++) {
     gs_inputs inputs = gs_fetch(t, row);
+    const u32 together = GS_LANES_HERE;
     gs_seek_row(t, span, row);
+    GS_REJOIN(together); // or a lane that closed a segment would run on by itself
     if (!gs_run_sample(t, row, &inputs)) break;
   }
 }

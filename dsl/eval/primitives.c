@@ -170,7 +170,7 @@ static gs_values primitive_current(gs_eval *ev, gs_values arguments) {
 
 typedef struct walk {
   gs_loop loop; // first, so that a turn can find the rest
-  gs_value step, between;
+  gs_value step;
   gs_span call;
 } walk;
 
@@ -179,14 +179,12 @@ static void walk_turn(gs_eval *ev, gs_loop *loop) {
   gs_at(ev, w->call);
   gs_value goes_on = gs_unpoisoned(ev, gs_nth(gs_call(ev, w->step, NOTHING), 0));
   gs_leave_loop_unless(ev, loop, gs_truth(ev, goes_on));
-  gs_call(ev, w->between, NOTHING);
 }
 
 static gs_values primitive_walk(gs_eval *ev, gs_values arguments) {
   walk w = {
       {.span = ev->builder.span, .turn = walk_turn, .turns = GS_RUN_TIME_TURNS, .is_walk = true},
       arguments.items[0],
-      arguments.items[1],
       ev->span};
   gs_open_label(ev, &w.loop.exit);
   gs_run_loop(ev, &w.loop);

@@ -11,6 +11,7 @@ local store = require "gpusim.tuning.store"
 local compile = { arrays_to_launch = layouts.arrays_to_launch }
 
 local SHORT_TURNS = 16
+local SWITCH = { [true] = 1, [false] = -1 }
 
 ---@type table<gpusim.Plan, gpusim.Compilation>
 compile.latest = setmetatable({}, { __mode = "k" })
@@ -91,7 +92,8 @@ function compile.plan(plan, target, offset_type, may_stream)
     arch = target.arch, may_stream = may_stream, line_info = settings.line_info,
     block = chosen.block, registers = chosen.registers, unroll = chosen.unroll,
     samples_per_thread = chosen.samples_per_thread, refill = percent(chosen.refill),
-    regroup = percent(chosen.regroup), reducer_layouts = placements,
+    regroup = percent(chosen.regroup), lockstep = SWITCH[chosen.lockstep],
+    reducer_layouts = placements,
   })
   compilation.identity, compilation.tuning_key, compilation.knobs = identity, key, chosen
   compilation.target, compilation.copying_seconds = target, copying_seconds

@@ -100,9 +100,8 @@ function primitives.trunc_to_integer(x) return (math.modf(x)) --[[@as integer]] 
 
 ---Calls `step` until it returns false. A kernel may do other samples' work between the calls.
 ---@param step fun(): boolean?
----@param between function called before each step but the first
-function primitives.walk(step, between)
-  while step() do between() end
+function primitives.walk(step)
+  repeat until not step()
 end
 
 ---A list of numbers that have no particular value yet.

@@ -94,13 +94,17 @@ end
 ---@param ctx gpusim.Context
 local function run_steps(model, x, ctx)
   primitives.blame(model.step)
-  local steps = 1
-  primitives.walk(function() return model.step(x, ctx) end, function()
-    if steps >= model.max_steps then
-      error("the sample needs more than max_steps = " .. model.max_steps .. " steps", 0)
-    end
+  local steps = 0
+  -- A warp's lanes are still together before the step, and failing there would cost each step more.
+  primitives.walk(function()
+    primitives.assume(steps <= model.max_steps) -- which keeps it to 32 bits
     steps = steps + 1
+    if steps > model.max_steps then return false end
+    return model.step(x, ctx)
   end)
+  if steps > model.max_steps then
+    error("the sample needs more than max_steps = " .. model.max_steps .. " steps", 0)
+  end
 end
 
 ---@param plan gpusim.Plan

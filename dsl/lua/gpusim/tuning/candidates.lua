@@ -55,10 +55,11 @@ return function(kernel)
     vary("refill", { 0, 0.5, 2 })
     vary("regroup", { 0, 0.5, 1, 2 })
   end
+  if compilation.skeleton == "grid" then vary("lockstep", { true, false }) end
   if is_cuda then
     if not session.settings.block then vary("block", { 128, 256, 512 }) end
     vary("registers", { 32, 40, 48, 64, 80, 128, 168, 255 })
-    vary("unroll", compilation.has_walk and { 1, 2 } or { 1, 2, 4, 8, 16 })
+    vary("unroll", { 1, 2, 4, 8, 16 })
   end
   for _, owner in ipairs(layouts.owners(compilation, kernel.plan)) do
     if owner.channel then

@@ -11,6 +11,7 @@ local knobs = {}
 ---@field samples_per_thread? integer
 ---@field refill? number how long finished lanes wait for each other, against the estimated best
 ---@field regroup? number the same for lanes at a costly branch of `step`
+---@field lockstep? boolean whether a block's warps start each sample together
 ---@field layouts? table<string, string> by the names that the report gives
 
 local RANGES = {
@@ -18,7 +19,7 @@ local RANGES = {
   samples_per_thread = { 1, 1 << 20 },
 }
 local ORDER = { "block", "registers", "unroll", "unroll_loops", "samples_per_thread", "refill",
-  "regroup", "layouts" }
+  "regroup", "lockstep", "layouts" }
 local MOST_PATIENCE = 100
 
 ---@param name string
@@ -36,6 +37,8 @@ local function check_knob(name, value)
       end
     end
     return value
+  elseif name == "lockstep" then
+    return check.choice(value, { true, false }, what)
   elseif not RANGES[name] then
     if check.number(value, what) < 0 or value > MOST_PATIENCE then
       check.fail("%s must be from 0 to %d, not %s", what, MOST_PATIENCE, value)
@@ -89,8 +92,9 @@ function knobs.text(set)
       .. quoted(layout))
   end
   for _, name in ipairs(ORDER) do
-    local value = name ~= "layouts" and set[name] or nil
-    if value then table.insert(parts, name .. " = " .. value) end
+    if name ~= "layouts" and set[name] ~= nil then
+      table.insert(parts, name .. " = " .. tostring(set[name]))
+    end
   end
   if layouts[1] then table.insert(parts, "layouts = { " .. table.concat(layouts, ", ") .. " }") end
   return #parts == 0 and "{}" or "{ " .. table.concat(parts, ", ") .. " }"
