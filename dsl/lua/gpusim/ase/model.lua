@@ -179,7 +179,8 @@ return function(options)
     local results = { phi_ase = phi, dndt = depletion(crystal, phi), rays = { value = rays },
       unconverged = goal.rtol > 0 and { value = unconverged } or nil }
     for _, name in ipairs { "phi_ase", "dndt", "rays" } do
-      results[name].plot = { label = name, axes = { { label = "plane" }, { label = "point" } } }
+      local result = results[name] --[[@as table]]
+      result.plot = { label = name, axes = { { label = "plane" }, { label = "point" } } }
     end
     local folder = gs.output_folder()
     if folder then write_vtk(folder .. "/ase.vtk", crystal, results) end
