@@ -2,6 +2,7 @@
 
 #include "dsl/host/chunks.h"
 #include "dsl/host/errors.h"
+#include "support/output_file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -64,6 +65,32 @@ static int load_file(lua_State *L) {
   return gs_chunks_load_file(L, luaL_checkstring(L, 1)) ? 1 : lua_error(L);
 }
 
+static bool write_pieces(FILE *file, const void *data) {
+  lua_State *L = (lua_State *)data;
+  for (;; lua_pop(L, 1)) {
+    lua_pushvalue(L, 2);
+    if (lua_pcall(L, 0, 1, 0) != LUA_OK) return false;
+    size_t size = 0;
+    const char *piece = lua_tolstring(L, -1, &size);
+    if (!piece) return true;
+    if (fwrite(piece, 1, size, file) != size) {
+      lua_pushnil(L);
+      return false;
+    }
+  }
+}
+
+static int write_file(lua_State *L) {
+  const char *path = luaL_checkstring(L, 1);
+  bool is_durable = lua_toboolean(L, 3);
+  lua_settop(L, 2);
+  lua_pushnil(L); // or the error of the function that gives the pieces
+  int error =
+      (is_durable ? gs_output_file_write_durably : gs_output_file_write)(path, write_pieces, L);
+  if (error && lua_isnil(L, -1)) lua_pushstring(L, strerror(error));
+  return 1;
+}
+
 static int call_math(lua_State *L) {
   gs_op op = (gs_op)lua_tointeger(L, lua_upvalueindex(1));
   double a = luaL_checknumber(L, 1);
@@ -89,14 +116,19 @@ static void push_math(lua_State *L) {
 }
 
 int gs_open_native(lua_State *L) {
-  static const luaL_Reg functions[] = {{"clock", read_clock},
-                                       {"load_file", load_file},
-                                       {"locate", gs_errors_locate},
-                                       {"f32", round_to_f32},
-                                       {0}};
-  const luaL_Reg *const lists[] = {
-      functions,           gs_compile_functions, gs_device_functions,  gs_launch_functions,
-      gs_random_functions, gs_report_functions,  gs_sampler_functions, gs_statistics_functions};
+  static const luaL_Reg functions[] = {{"clock", read_clock},      {"load_file", load_file},
+                                       {"write_file", write_file}, {"locate", gs_errors_locate},
+                                       {"f32", round_to_f32},      {0}};
+  const luaL_Reg *const lists[] = {functions,
+                                   gs_cell_functions,
+                                   gs_rank_functions,
+                                   gs_compile_functions,
+                                   gs_device_functions,
+                                   gs_launch_functions,
+                                   gs_random_functions,
+                                   gs_report_functions,
+                                   gs_sampler_functions,
+                                   gs_statistics_functions};
   lua_newtable(L);
   for (int i = 0; i < GS_COUNT(lists); i++) luaL_setfuncs(L, lists[i], 0);
   push_math(L);

@@ -51,14 +51,14 @@ static int take_warning(lua_State *L) {
 static int open_device(lua_State *L) {
   static const char *const kinds[] = {"cpu", "cuda", NULL};
   gs_device_kind kind = luaL_checkoption(L, 1, NULL, kinds);
-  int threads = (int)luaL_optinteger(L, 2, 0);
+  int number = (int)luaL_optinteger(L, 2, 0);
   gs_shared_device **handle =
       gs_new_userdata(L, sizeof(gs_shared_device *), DEVICE, release_handle);
   *handle = calloc(1, sizeof **handle);
   if (!*handle) gs_native_fail(L, "out of memory");
   gs_shared_device *shared = gs_retain_device(*handle);
   gs_status status;
-  shared->device = gs_device_open(kind, threads, (gs_warner){keep_warning, shared}, &status);
+  shared->device = gs_device_open(kind, number, (gs_warner){keep_warning, shared}, &status);
   if (!shared->device) {
     lua_pushnil(L);
     lua_pushstring(L, status.message);
@@ -67,7 +67,8 @@ static int open_device(lua_State *L) {
   const gs_device_info *info = gs_device_describe(shared->device);
   lua_pushstring(L, info->name);
   lua_pushstring(L, kind == GS_DEVICE_CUDA ? info->arch : NULL);
-  return 3;
+  lua_pushinteger(L, info->processors);
+  return 4;
 }
 
 static void pull(lua_State *L, gs_array_mirror *mirror, void *bytes) {

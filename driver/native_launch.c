@@ -118,6 +118,19 @@ static void clear_outputs(lua_State *L, const kernel *k, const gs_launch *launch
   }
 }
 
+// On the merge path, a row follows the ends of all segments that have ended before it.
+static u64 position_of(const gs_array *offsets, u64 row) {
+  int64_t ended = 0;
+  for (int64_t most = offsets->cells - 1; ended < most;) {
+    int64_t middle = most - (most - ended) / 2;
+    if ((u64)gs_array_number(offsets, 0, middle).integer <= row)
+      ended = middle;
+    else
+      most = middle - 1;
+  }
+  return row + (u64)ended * GS_END_WEIGHT;
+}
+
 static void set_range(lua_State *L, const kernel *k, gs_launch *launch, bool is_fresh) {
   launch->first = gs_integer_field(L, JOB, "first");
   launch->count = gs_integer_field(L, JOB, "count");
@@ -131,11 +144,10 @@ static void set_range(lua_State *L, const kernel *k, gs_launch *launch, bool is_
     launch->is_fresh = is_fresh;
     return;
   }
-  // One row: on the merge path, the ends of all earlier segments come before it.
   gs_array_read(L, offsets);
-  u64 row = launch->first;
-  for (int64_t i = 1; (u64)gs_array_number(offsets, 0, i).integer <= row; i++)
-    launch->first += GS_END_WEIGHT;
+  u64 end = position_of(offsets, launch->first + launch->count);
+  launch->first = position_of(offsets, launch->first);
+  launch->count = end - launch->first;
 }
 
 typedef struct failure_report {
@@ -161,6 +173,8 @@ static int launch(lua_State *L) {
   gs_output *outputs = (gs_output *)(arguments + 1);
   lua_getfield(L, JOB, "is_fresh");
   bool is_fresh = lua_toboolean(L, -1);
+  lua_getfield(L, JOB, "is_continued");
+  k->launcher.defers_fold = lua_toboolean(L, -1);
   arguments->key =
       gs_make_key(gs_integer_field(L, JOB, "seed"), (u32)gs_integer_field(L, JOB, "stream"));
   set_range(L, k, arguments, is_fresh);

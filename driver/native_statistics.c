@@ -46,6 +46,20 @@ static int count_writes(lua_State *L) {
   return 1;
 }
 
+// NaN rows make the estimates of a segment NaN.
+static int mark_unreached(lua_State *L) {
+  gs_array *counts = gs_array_argument(L, 1);
+  gs_array *offsets = gs_array_argument(L, 2);
+  gs_array_read(L, offsets);
+  double *rows = gs_array_write(L, counts);
+  for (int64_t group = 0; group < counts->shape[0]; group++, rows += counts->shape[1]) {
+    bool has_rows =
+        gs_array_number(offsets, 0, group + 1).integer > gs_array_number(offsets, 0, group).integer;
+    if (has_rows && *rows == 0) *rows = NAN;
+  }
+  return 0;
+}
+
 static int64_t rows_in_batch(int64_t rows, int64_t batch, int64_t batches) {
   return rows / batches + (batch < rows % batches);
 }
@@ -261,6 +275,7 @@ const luaL_Reg gs_statistics_functions[] = {
     {"check_offsets", check_offsets},
     {"count_writes", count_writes},
     {"count_rows", count_rows},
+    {"mark_unreached", mark_unreached},
     {"finish_moments", finish_moments},
     {"root_sum_of_squares", root_sum_of_squares},
     {"finish_batches", finish_batches},

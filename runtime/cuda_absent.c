@@ -13,7 +13,8 @@ bool gs_cuda_compile(gs_unit unit, const char *arch, gs_cuda_binary *binary, gs_
   return GS_FAIL(status, ABSENT ", or use --emit cuda and compile that elsewhere");
 }
 
-gs_device *gs_cuda_open(gs_status *status) {
+gs_device *gs_cuda_open(int number, gs_status *status) {
+  (void)number;
   gs_status_set(status, ABSENT ", or use --backend cpu");
   return NULL;
 }

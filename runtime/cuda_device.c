@@ -1,4 +1,4 @@
-// The first visible GPU as a device. All work goes to the default stream of its primary context.
+// A GPU as a device. All work goes to the default stream of its primary context.
 #include "runtime/cuda_compiler.h"
 #include "runtime/cuda_driver.h"
 #include "runtime/device.h"
@@ -298,12 +298,15 @@ static bool describe(cuda_device *device, gs_status *status) {
   return true;
 }
 
-gs_device *gs_cuda_open(gs_status *status) {
+gs_device *gs_cuda_open(int number, gs_status *status) {
   cuda_device *device = gs_allocate(sizeof *device, status);
   if (!device) return NULL;
   device->base.methods = &CUDA_METHODS;
+  int count = 0;
   if (gs_cuda_driver_open(&device->driver, status) &&
-      CALL(device, status, cuDeviceGet, &device->handle, 0) && describe(device, status) &&
+      CALL(device, status, cuDeviceGetCount, &count) &&
+      CALL(device, status, cuDeviceGet, &device->handle, count > 0 ? number % count : 0) &&
+      describe(device, status) &&
       CALL(device, status, cuDevicePrimaryCtxRetain, &device->context, device->handle) &&
       enter(device, status) &&
       CALL(device, status, cuEventCreate, &device->timer_start, CU_EVENT_DEFAULT) &&

@@ -12,6 +12,7 @@
   X(cuCtxSetCurrent)                                                                               \
   X(cuDeviceGet)                                                                                   \
   X(cuDeviceGetAttribute)                                                                          \
+  X(cuDeviceGetCount)                                                                              \
   X(cuDeviceGetName)                                                                               \
   X(cuDevicePrimaryCtxRelease)                                                                     \
   X(cuDevicePrimaryCtxRetain)                                                                      \

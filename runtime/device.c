@@ -5,8 +5,9 @@
 
 #include <stdlib.h>
 
-gs_device *gs_device_open(gs_device_kind kind, int threads, gs_warner warner, gs_status *status) {
-  gs_device *device = kind == GS_DEVICE_CUDA ? gs_cuda_open(status) : gs_cpu_open(threads, status);
+gs_device *gs_device_open(gs_device_kind kind, int number, gs_warner warner, gs_status *status) {
+  gs_device *device =
+      kind == GS_DEVICE_CUDA ? gs_cuda_open(number, status) : gs_cpu_open(number, status);
   if (!device) return NULL;
   device->info.kind = kind;
   device->warner = warner;

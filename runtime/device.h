@@ -48,6 +48,6 @@ struct gs_kernel {
 };
 
 gs_device *gs_cpu_open(int threads, gs_status *status);
-gs_device *gs_cuda_open(gs_status *status);
+gs_device *gs_cuda_open(int number, gs_status *status);
 
 #endif

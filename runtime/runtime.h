@@ -47,8 +47,9 @@ typedef struct gs_device_info {
   int processors; // multiprocessors, or the CPU threads in use
 } gs_device_info;
 
-// `threads` is for the CPU; 0 takes every core.
-gs_device *gs_device_open(gs_device_kind kind, int threads, gs_warner warner, gs_status *status);
+// On the CPU `number` is that of the threads, and 0 takes every core. Otherwise it picks one of the
+// visible GPUs, from 0, and wraps around.
+gs_device *gs_device_open(gs_device_kind kind, int number, gs_warner warner, gs_status *status);
 void gs_device_close(gs_device *device);
 const gs_device_info *gs_device_describe(const gs_device *device);
 

@@ -2,30 +2,43 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int write_in_place(const char *path, bool (*write)(FILE *, const void *), const void *data) {
+typedef bool writer(FILE *file, const void *data);
+
+static int write_in_place(const char *path, writer *write, const void *data, bool syncs) {
   FILE *file = fopen(path, "wb");
   if (!file) return errno;
   errno = EIO;
-  int error = write(file, data) ? 0 : errno;
+  bool is_written = write(file, data) && fflush(file) == 0 && (!syncs || fsync(fileno(file)) == 0);
+  int error = is_written ? 0 : errno;
   if (fclose(file) != 0 && !error) error = errno;
   return error;
 }
 
-int gs_output_file_write(const char *path, bool (*write)(FILE *file, const void *data),
-                         const void *data) {
+static int write_file(const char *path, writer *write, const void *data, bool syncs) {
   // A rename would replace a link, a pipe or a device instead of writing to it.
+  char target[PATH_MAX];
+  if (realpath(path, target)) path = target;
   struct stat status;
-  if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
-    return write_in_place(path, write, data);
+  bool exists = lstat(path, &status) == 0;
+  if (exists && !S_ISREG(status.st_mode)) return write_in_place(path, write, data, false);
 
   char temporary[PATH_MAX];
   if (snprintf(temporary, sizeof temporary, "%s.%d.tmp", path, (int)getpid()) >= PATH_MAX)
     return ENAMETOOLONG;
-  int error = write_in_place(temporary, write, data);
+  int error = write_in_place(temporary, write, data, syncs || exists);
   if (!error && rename(temporary, path) != 0) error = errno;
   if (error) remove(temporary);
   return error;
+}
+
+int gs_output_file_write(const char *path, writer *write, const void *data) {
+  return write_file(path, write, data, false);
+}
+
+int gs_output_file_write_durably(const char *path, writer *write, const void *data) {
+  return write_file(path, write, data, true);
 }

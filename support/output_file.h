@@ -6,7 +6,11 @@
 #include <stdio.h>
 
 // `write` returns false as soon as a write fails. Returns 0, or the errno of the first failure.
+// An earlier file is replaced only once the new one is on the disk.
 int gs_output_file_write(const char *path, bool (*write)(FILE *file, const void *data),
                          const void *data);
+// The same, but it waits for the disk even if there was no earlier file.
+int gs_output_file_write_durably(const char *path, bool (*write)(FILE *file, const void *data),
+                                 const void *data);
 
 #endif

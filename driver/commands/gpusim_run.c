@@ -1,7 +1,10 @@
 // gpusim-run: compiles a model, runs it and prints its results.
 #include "driver/commands/command.h"
+#include "driver/commands/progress_bar.h"
+#include "driver/commands/signals.h"
 
 static const char NAME[] = "gpusim-run";
+enum { AFTER_SIGNAL = 128 }; // plus its number, as shells have it
 
 static const gs_option OPTIONS[] = {
     {GPUSIM_SAMPLES, "samples", 'n', "N", "how many samples, such as 1e10 (default: the model's)"},
@@ -21,7 +24,7 @@ static const gs_option OPTIONS[] = {
      "write result.json and a .npy file for each array"},
     {GPUSIM_PLOT, "plot", 0, NULL, "with -o: also draw histograms and grids as PNG files"},
     {GPUSIM_CHECKPOINT, "checkpoint", 0, "FILE", "save the run there, and resume from there"},
-    {GPUSIM_CHECKPOINT_EVERY, "checkpoint-every", 0, "SECONDS", "how often to save"},
+    {GPUSIM_CHECKPOINT_EVERY, "checkpoint-every", 0, "SECONDS", "how often to save (default: 60)"},
     {GPUSIM_MPI, "mpi", 0, NULL, "under mpirun or srun: share the run among the ranks"},
     {GPUSIM_TUNE, "tune", 0, NULL, "search for the fastest kernel, and store it for later runs"},
     {GPUSIM_TUNE_TIME, "tune-time", 0, "SECONDS", "the time for that search (default: 30)"},
@@ -35,7 +38,11 @@ static const gs_option OPTIONS[] = {
 static gpusim_status run(gpusim_session *session, const gs_arguments *arguments) {
   if (arguments->given[GS_OPTION_JSON] && gpusim_set(session, GPUSIM_PRINT, "stderr") != GPUSIM_OK)
     return gs_command_conclude(NAME, session);
+  gs_progress_bar bar = {0};
+  gs_progress_bar_attach(&bar, session);
+  gs_signals_catch(session);
   gpusim_run(session, arguments->model_path);
+  gs_signals_release();
   gs_command_print_result(session, arguments);
   return gs_command_conclude(NAME, session);
 }
@@ -44,5 +51,7 @@ int main(int argc, char **argv) {
   (void)argc;
   const gs_command command = {NAME, "Compiles a model, runs it and prints its results.", OPTIONS,
                               run};
-  return gs_command_main(&command, argv);
+  int status = gs_command_main(&command, argv);
+  if (status != GPUSIM_OK && gs_signals_received()) return AFTER_SIGNAL + gs_signals_received();
+  return status == GPUSIM_STOPPED ? GPUSIM_FAILED : status;
 }

@@ -6,6 +6,7 @@ local native = require "gpusim.native"
 local options = require "gpusim.options"
 local segments = require "gpusim.segments"
 local session = require "gpusim.session"
+local supervise = require "gpusim.long.supervise"
 
 local command = {}
 
@@ -39,19 +40,33 @@ function command.load_model(path, settings)
   return model
 end
 
+---A `drive` that asks for a launch after the last one has only its latest run to show.
+---@param model gpusim.Model
+---@param given gpusim.RunOptions
+---@return table results
+---@return integer samples
+local function run_to_the_end(model, given)
+  local before, latest = session.samples, {}
+  local has_finished, outcome = xpcall(gs.run, native.locate, model, given, latest)
+  if has_finished then return outcome, session.samples - before end
+  if type(outcome) ~= "table" or not outcome.is_early_end then error(outcome, 0) end
+  session.note(latest.results and "note: the model's `drive` did not come to its end, so these are "
+    .. "the results of its latest run" or "note: " .. outcome.message)
+  return latest.results or {}, session.samples - before
+end
+
 ---@param model gpusim.Model
 ---@param settings gpusim.Settings
 ---@return table results
 ---@return integer samples
 local function run_model(model, settings)
-  local given = { samples = settings.samples, rtol = settings.rtol, atol = settings.atol }
-  if given.samples and not (given.rtol or given.atol) and segments.is_segments(model.samples) then
+  local given = { samples = settings.samples, rtol = settings.rtol, atol = settings.atol,
+    time = settings.time }
+  local is_cap = given.rtol or given.atol or given.time
+  if given.samples and not is_cap and segments.is_segments(model.samples) then
     error({ usage = "-n does not apply to this model, whose segments set the number of samples" })
   end
-  if not settings.sample then
-    local results, facts = gs.run(model, given)
-    return results, facts.samples
-  end
+  if not settings.sample then return run_to_the_end(model, given) end
   session.replay = { sample = settings.sample, stream = settings.stream }
   local has_finished, stop = xpcall(gs.run, native.locate, model, given)
   if has_finished then
@@ -65,8 +80,7 @@ end
 ---@param model gpusim.Model
 ---@param settings gpusim.Settings
 ---@return table
-function command.run_loaded(model, settings)
-  session.settings = settings
+local function run_loaded(model, settings)
   if settings.stream and not settings.sample then
     error({ usage = "--stream goes with --sample" })
   end
@@ -79,17 +93,28 @@ function command.run_loaded(model, settings)
     model = model.name, backend = backend.name, device = backend.device, samples = samples,
     seed = settings.seed or model.seed, seconds = session.seconds, results = results,
     cached = session.loads.cached > 0 and session.loads.compiled == 0,
+    partial = session.stop_reason and true,
   }
+end
+
+---@param model gpusim.Model
+---@param settings gpusim.Settings
+---@return table? run nil on MPI ranks other than 0
+function command.run_loaded(model, settings)
+  return supervise(settings, function() return run_loaded(model, settings) end)
 end
 
 ---@param path string
 ---@param settings gpusim.Settings
----@return table
+---@return table? run nil on MPI ranks other than 0
 function command.run(path, settings)
-  local model = command.load_model(path, settings)
-  if settings.tune then return require "gpusim.tuning"(model, settings, command.run_loaded) end
+  if settings.tune then
+    return require "gpusim.tuning"(command.load_model(path, settings), settings, command.run_loaded)
+  end
   if settings.tune_time then error({ usage = "--tune-time goes with --tune" }) end
-  return command.run_loaded(model, settings)
+  return supervise(settings, function()
+    return run_loaded(command.load_model(path, settings), settings)
+  end)
 end
 
 ---@param path string

@@ -1,7 +1,10 @@
 -- One launch of one model: from its options to its results.
+local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local options = require "gpusim.options"
 local plan_for = require "gpusim.plan"
+local progress = require "gpusim.long.progress"
+local run_slices = require "gpusim.long.slices"
 local segments = require "gpusim.segments"
 local session = require "gpusim.session"
 
@@ -19,6 +22,18 @@ local session = require "gpusim.session"
 ---@field is_fresh boolean whether reducers start anew
 ---@field is_repeat? boolean none of the user's code has run since this model's last launch
 ---@field read_param fun(param: gpusim.Param): number
+---@field params? table<string, number> those that the run was given
+---@field kernel? gpusim.Kernel once it is prepared
+---@field is_later_slice? boolean of the same launch as the job before
+---@field is_continued? boolean of a slice: nothing is read before the next one
+---@field continues? boolean it adds to a launch of the same run, whose results are then forgotten
+---@field limit? gpusim.Limit
+---@field share_of_limit? number
+---@field deadline? number when it ends, however many rows it has had
+---@field last_call? number when it is stopped
+---@field is_closing? boolean as in gpusim.LaunchOptions
+---@field is_stopped? boolean whether it ended with rows still to do
+---@field is_uneven? boolean the same, so that some of its segments have had less than their share
 
 ---@class gpusim.RunOptions
 ---@field samples? integer|number|gpusim.Segments
@@ -27,10 +42,19 @@ local session = require "gpusim.session"
 ---@field accumulate? boolean
 ---@field rtol? number go on until `integral` has this relative error; `samples` is then the cap
 ---@field atol? number the same for the absolute error
+---@field time? number|false go on for so many seconds; `samples` is then the cap
+---@field limit? gpusim.Limit what `time` becomes once it is checked
+---@field latest? {results?: table} as gs.run is given it
 
 ---@class gpusim.LaunchOptions: gpusim.RunOptions
 ---@field rows_before? integer given if the launch is one part of a sampler's run
 ---@field is_warm_up? boolean whether the results are the sampler's alone
+---@field continues? boolean as in gpusim.Job
+---@field is_closing? boolean whether it runs after a stop, so that a sampler has a result to show
+
+-- A launch that ends at a time does not know its rows. Tallies that fill their batches in stages
+-- go through all of them in this many, and then start over.
+local OPEN_ENDED_ROWS = { cuda = 1 << 27, cpu = 1 << 14, lua = 1 << 14 }
 
 ---What each model's last launch left, for `accumulate`.
 ---@type table<gpusim.Model, {run: gpusim.Run, plan: gpusim.Plan, backend: gpusim.Backend}>
@@ -45,12 +69,15 @@ local function make_job(model, samples, given)
   local offsets, rows, has_single_row = nil, samples, false
   if segments.is_segments(samples) then offsets, rows, has_single_row = segments.read(samples) end
   local stream = session.take_stream(given.stream)
+  local is_open_ended = given.limit and not offsets
   return {
-    first = 0, count = rows, total_rows = rows, offsets = offsets, segments = offsets
-      and #offsets - 1,
+    first = 0, count = rows, offsets = offsets, segments = offsets and #offsets - 1,
+    total_rows = is_open_ended and math.min(rows, OPEN_ENDED_ROWS[session.backend().name]) or rows,
     seed = session.settings.seed or model.seed, stream = stream,
     names_stream = stream > 0 or given.is_warm_up, rows_before = given.rows_before or 0,
-    is_fresh = true,
+    is_fresh = true, params = given.params or {}, continues = given.continues,
+    limit = given.limit, share_of_limit = given.is_warm_up and 0.5 or 1,
+    is_closing = given.is_closing,
     read_param = function(param) return options.value_of(param, given.params or {}) end,
   }, has_single_row
 end
@@ -78,12 +105,69 @@ local function keep_only(job, index)
   job.first, job.count, job.is_fresh = row, 1, true
 end
 
+---What a progress bar shows: the model's choice, its integral, or its first single estimate.
+---@param model gpusim.Model
+---@param result_of fun(name: string): table?
+---@param rows integer
+---@return string? name
+---@return table? estimate
+local function estimate_to_show(model, result_of, rows)
+  if model.watch then return model.watch(result_of, rows) end
+  local integral = result_of("integral")
+  if integral and integral.stderr then return "integral", integral end
+  for name, reducer in pairs(model.reduce) do
+    if not arrays.is_array(reducer) and (reducer.kind == "tally" or reducer.kind == "mean")
+      and not (reducer.shape or reducer.per_segment) then
+      return name, result_of(name)
+    end
+  end
+end
+
+---The estimate as it stands part of the way through a job, which leaves `run` as it was.
+---@param plan gpusim.Plan
+---@param run gpusim.Run
+---@param job gpusim.Job
+---@param rows integer
+---@return string? name
+---@return table? estimate
+local function look(plan, run, job, rows)
+  local so_far = setmetatable({ rows = run.rows + rows, memory = {},
+    job = setmetatable({ count = rows }, { __index = job }) }, { __index = run })
+  return estimate_to_show(plan.model, function(name)
+    for _, output in ipairs(plan.outputs) do
+      if output.name == name and output.count then
+        local counts = run.memory[output.channels[1]]
+        so_far.memory[output.channels[1]] = counts and counts:convert {}
+        output.count(so_far)
+      end
+      if output.name == name then return output.result(so_far) end
+    end
+  end, so_far.rows)
+end
+
+---@param plan gpusim.Plan
+---@param run gpusim.Run
+---@param record gpusim.Record
+---@return table<string, table>
+local function results_of(plan, run, record)
+  for _, output in ipairs(plan.outputs) do
+    if output.count then output.count(run) end
+  end
+  if record.status == "superseded" then return { integral = record.integral } end
+  local results = {}
+  for _, output in ipairs(plan.outputs) do results[output.name] = output.result(run) end
+  local integral = plan.integral and results.integral
+  record.integral = integral and { value = integral.value, stderr = integral.stderr }
+  return results
+end
+
 ---@param model gpusim.Model
 ---@param given gpusim.LaunchOptions already checked
 ---@param is_repeat boolean?
 ---@return table<string, table> results
----@return integer rows
+---@return integer rows fewer than were asked for if it was stopped, or its time was up
 return function(model, given, is_repeat)
+  if session.stop_reason and not given.is_closing then session.end_early() end
   local samples = given.samples or model.samples
   local plan, backend = plan_for(model, samples), session.backend()
   local job, has_single_row = make_job(model, samples, given)
@@ -99,18 +183,30 @@ return function(model, given, is_repeat)
   if is_replay then keep_only(job, session.replay.sample) end
 
   latest[model] = nil -- a failed launch leaves nothing to add to
-  session.seconds.kernel = session.seconds.kernel + backend.launch(plan, job)
-
   ---@type gpusim.Run
   local run = not job.is_fresh and before and before.run or {
     read = function(channel) return backend.read(plan, channel) end,
     segments = job.segments, rows = 0, has_single_row = false, memory = {}, job = job,
+    sums_strata = backend.name ~= "lua",
   }
+  job.kernel = backend.prepare(plan, job)
+  local record = run_slices(backend, plan, job, run.memory, function(rows)
+    return look(plan, run, job, rows)
+  end)
+  session.seconds.kernel = session.seconds.kernel + record.seconds
+  job.count, job.is_uneven = record.rows, job.is_stopped and (job.segments or 1) > 1
   run.job, run.rows = job, run.rows + job.count
   run.has_single_row = run.has_single_row or has_single_row
-  local results = {}
-  for _, output in ipairs(plan.outputs) do results[output.name] = output.result(run) end
+  local results = results_of(plan, run, record)
   latest[model] = { run = run, plan = plan, backend = backend }
+  if session.journal and not job.is_stopped then session.journal:finish(backend, plan, job) end
+  if session.stop_reason then session.close_journal(false) end
+  if not given.is_warm_up then
+    progress.observe(function()
+      return estimate_to_show(model, function(name) return results[name] end, run.rows)
+    end)
+  end
+  progress.report()
   if is_replay and given.is_warm_up then
     session.note("note: this sample belongs to the sampler's warm-up, which has no results")
     results = {}

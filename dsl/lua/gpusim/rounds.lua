@@ -1,12 +1,17 @@
--- Runs a model, under its sampler if it has one: once, or in rounds until it reaches a tolerance.
+-- Runs a model, under its sampler if it has one: once, or in rounds until it reaches a tolerance
+-- or its time is up.
 local check = require "gpusim.check"
+local clock = require "gpusim.long.clock"
 local launch = require "gpusim.launch"
 local native = require "gpusim.native"
+local progress = require "gpusim.long.progress"
 local segments = require "gpusim.segments"
 local session = require "gpusim.session"
 
 local FIRST_ROUND, MOST_GROWTH, MARGIN = 1 << 20, 8, 1.1
 local DEFAULT_CAP = 1000 -- times the model's samples
+local MOST_SAMPLES = 1 << 62
+local CLOSING_SECONDS = 0.25
 -- A given stream is the first of as many as a run needs. The golden ratio's step keeps the others
 -- far from those of the runs that are given its neighbours.
 local STREAM_STEP = 0x9e3779b9
@@ -29,7 +34,7 @@ end
 ---@param model gpusim.Model
 ---@param options gpusim.RunOptions
 ---@param budget any the samples of the first round
----@return fun(samples: any): table, integer, integer?
+---@return fun(samples: any): table?, integer, integer?
 local function start(model, options, budget)
   local round = plain(model, options.accumulate)
   if model.sampler then
@@ -42,12 +47,14 @@ local function start(model, options, budget)
   local generator = native.new_generator("philox", session.settings.seed or model.seed, stream)
   native.start_row(generator, -1) -- a row that no sample has
   local launches, was_launched = 0, {}
-  local function launch_once(launched, samples, accumulate, rows_before)
+  local function launch_once(launched, samples, accumulate, rows_before, is_closing)
     local own = (launches == 0 or options.stream) and stream + launches * STREAM_STEP & 0xffffffff
       or nil
     local given = {
       samples = samples, params = options.params, stream = own, accumulate = accumulate,
       rows_before = rows_before, is_warm_up = model.sampler and not rows_before,
+      limit = is_closing and clock.limit(CLOSING_SECONDS, false) or options.limit,
+      is_closing = is_closing, continues = accumulate and was_launched[launched],
     }
     local is_repeat = was_launched[launched]
     launches, was_launched[launched] = launches + 1, true
@@ -64,53 +71,124 @@ end
 ---@param done integer
 ---@param stderr number
 ---@param goal number
-local function warn_unmet(done, stderr, goal)
+---@param remedy string
+local function warn_unmet(done, stderr, goal, remedy)
   session.note(("warning: after %d sample%s the error is %s"):format(done, done == 1 and "" or "s",
     stderr ~= stderr and "undefined, so the tolerance is not met"
-    or ("%.2g, above the tolerance of %.2g; raise the cap with -n, or use --atol if the integral "
-      .. "may be 0"):format(stderr, goal)))
+    or ("%.2g, above the tolerance of %.2g; %s, or use --atol if the integral may be 0"):format(
+      stderr, goal, remedy)))
+end
+
+---A run in rounds, as far as it has come.
+---@class gpusim.Rounds
+---@field model gpusim.Model
+---@field options gpusim.RunOptions
+---@field usual integer the model's samples, or the rows of its segments
+---@field cap integer
+---@field done integer
+---@field latest integer the samples of the latest round
+---@field seconds number of that round
+
+---@param model gpusim.Model
+---@param options gpusim.RunOptions
+---@return gpusim.Rounds
+local function new_rounds(model, options)
+  if segments.is_segments(options.samples) then
+    check.fail("with a tolerance or a time, `samples` is a cap: a count")
+  end
+  ---@type any
+  local usual = segments.is_segments(model.samples)
+    and select(2, segments.read(model.samples --[[@as any]])) or model.samples
+  ---@type any
+  local cap = options.samples or options.limit and options.limit.is_filled and MOST_SAMPLES
+    or math.min(usual, math.maxinteger // DEFAULT_CAP) * DEFAULT_CAP
+  return { model = model, options = options, usual = usual, done = 0, latest = 0, seconds = 0,
+    cap = math.min(cap, model.sampler and model.sampler.most_samples or cap) }
+end
+
+---How many more samples the tolerance calls for in the next round; nil to end the run.
+---@param rounds gpusim.Rounds
+---@param results table gets `converged`
+---@param remedy string? set if there can be no more rounds
+---@return number?
+local function size_for_tolerance(rounds, results, remedy)
+  local options, done, cap = rounds.options, rounds.done, rounds.cap
+  local integral = results.integral or check.fail("a tolerance applies to `integral`, but this "
+    .. "model has no integrand that returns a number")
+  local function goal(size) return math.max(options.atol or 0, (options.rtol or 0) * size) end
+  local value, stderr = math.abs(integral.value), integral.stderr
+  -- An error of 0 may only mean that a rare event has not happened yet.
+  integral.converged = stderr <= goal(value) and (stderr > 0 or done >= math.min(cap, rounds.usual))
+  if integral.converged or session.stop_reason then return nil end
+  -- Sobol's error falls faster than the square root, so a jump would overshoot.
+  local doubles = rounds.model.sampler and rounds.model.sampler.doubles
+  local needed = done * (stderr / goal(value + 4 * stderr)) ^ (doubles and 1 or 2)
+  local is_hopeless = not (options.samples or options.limit) and needed > 100 * cap
+    or stderr ~= stderr and done > rounds.latest
+  if is_hopeless or remedy then
+    return warn_unmet(done, stderr, goal(value), remedy or "raise the cap with -n")
+  end
+  local growth = MARGIN * (stderr / goal(value)) ^ 2
+  progress.expect(growth > 1 and math.min(done * (growth - 1), cap - done) or nil)
+  if not (stderr > 0 and growth < MOST_GROWTH) then growth = MOST_GROWTH end
+  return doubles and done or done * (growth - 1.0)
+end
+
+---The last rounds shrink, so that a wrong guess at their speed costs little.
+---@param rounds gpusim.Rounds
+---@param limit gpusim.Limit
+---@return number
+local function size_for_time(rounds, limit)
+  return rounds.latest / rounds.seconds * (0.8 * clock.left(limit) + 0.01 * limit.seconds)
+end
+
+---@param rounds gpusim.Rounds
+---@param results table
+---@param least integer the fewest samples that a round can have
+---@return integer? samples of the next round; nil to end the run
+local function next_size(rounds, results, least)
+  local options, limit, room = rounds.options, rounds.options.limit, rounds.cap - rounds.done
+  local least_seconds = least < rounds.latest and 0 or rounds.seconds
+  local remedy = (rounds.latest == 0 or room < least) and "raise the cap with -n"
+    or limit and clock.left(limit) <= least_seconds / 2 and "allow more time" or nil
+  local size = not (remedy or session.stop_reason) and rounds.done * (MOST_GROWTH - 1.0) or nil
+  if options.rtol or options.atol then size = size_for_tolerance(rounds, results, remedy) end
+  if not size then return nil end
+  if limit then size = math.min(size, size_for_time(rounds, limit)) end
+  return math.ceil(math.min(size, room))
 end
 
 ---@param model gpusim.Model
 ---@param options gpusim.RunOptions
----@return table results
+---@return table? results
 ---@return integer samples
-local function to_tolerance(model, options)
+local function in_rounds(model, options)
+  local rounds, sampler = new_rounds(model, options), model.sampler
   local has_segments = segments.is_segments(model.samples)
-  local usual = has_segments and select(2, segments.read(model.samples --[[@as any]]))
-    or model.samples
-  if segments.is_segments(options.samples) then
-    check.fail("with a tolerance, `samples` is a cap: a count")
+  local budget = math.min(rounds.cap, rounds.usual)
+  local has_tolerance = options.rtol or options.atol
+  local is_one_launch = not (has_tolerance or has_segments or sampler and sampler.first_round)
+  -- A sampler adapts once, so its first round is as large as the model asks for, if time allows.
+  ---@type integer?
+  local size = is_one_launch and rounds.cap
+    or options.limit and sampler and sampler.first_round and sampler.first_round(budget)
+    or math.min(budget, sampler and budget or FIRST_ROUND)
+  progress.expect(not has_tolerance and rounds.cap or nil)
+  local round, results = start(model, options, sampler and budget), nil
+  while size do
+    local began = clock.now
+    local newer, samples, least = round(has_segments and model.samples or size)
+    -- Segments that were stopped on the way are worth less than the whole round before.
+    if not newer or results and has_segments and samples < rounds.latest then break end
+    results, rounds.done, rounds.latest = newer, rounds.done + samples, samples
+    rounds.seconds = clock.now - began
+    size = next_size(rounds, results, has_segments and samples or least or 1)
+    if is_one_launch then break end
   end
-  ---@type any
-  local cap = options.samples or math.min(usual, math.maxinteger // DEFAULT_CAP) * DEFAULT_CAP
-  cap = math.min(cap, model.sampler and model.sampler.most_samples or cap)
-  -- A sampler adapts once, so its first round is as large as the model asks for.
-  local next_size = math.min(cap, usual, model.sampler and usual or FIRST_ROUND)
-  local round, done = start(model, options, next_size), 0
-  while true do
-    local results, samples, least = round(has_segments and model.samples or next_size)
-    local integral = results.integral or check.fail("a tolerance applies to `integral`, but this "
-      .. "model has no integrand that returns a number")
-    local function goal(size) return math.max(options.atol or 0, (options.rtol or 0) * size) end
-    local value, stderr = math.abs(integral.value), integral.stderr
-    done = done + samples
-    -- An error of 0 may only mean that a rare event has not happened yet.
-    integral.converged = stderr <= goal(value) and (stderr > 0 or done >= math.min(cap, usual))
-    if integral.converged then return results, done end
-    -- Sobol's error falls faster than the square root, so a jump would overshoot.
-    local doubles = model.sampler and model.sampler.doubles
-    local needed = done * (stderr / goal(value + 4 * stderr)) ^ (doubles and 1 or 2)
-    local is_hopeless = not options.samples and needed > 100 * cap
-      or stderr ~= stderr and done > samples
-    if is_hopeless or samples == 0 or cap - done < (has_segments and samples or least or 1) then
-      warn_unmet(done, stderr, goal(value))
-      return results, done
-    end
-    local growth = MARGIN * (stderr / goal(value)) ^ 2
-    if not (stderr > 0 and growth < MOST_GROWTH) then growth = MOST_GROWTH end
-    next_size = math.ceil(math.min(doubles and done or done * (growth - 1.0), cap - done))
+  if sampler and rounds.done == sampler.most_samples and not has_tolerance then
+    session.note("note: the run has ended before its time, with the most samples of its sampler")
   end
+  return results, rounds.done
 end
 
 ---@param model gpusim.Model
@@ -119,12 +197,20 @@ end
 ---@return integer samples
 return function(model, options)
   local results, samples
-  if options.rtol or options.atol then
-    results, samples = to_tolerance(model, options)
+  progress.begin(options.limit)
+  local fills_time = options.limit and options.limit.is_filled
+    and not segments.is_segments(options.samples)
+  if options.rtol or options.atol or fills_time then
+    results, samples = in_rounds(model, options)
   else
-    local asked = options.samples or model.samples
+    local asked = options.samples or model.samples --[[@as any]]
+    if session.settings.progress then
+      progress.expect(segments.is_segments(asked) and select(2, segments.read(asked)) or asked)
+    end
     results, samples = start(model, options, asked)(asked)
   end
+  if not results then session.end_early() end
+  ---@cast results table
   if model.sampler and model.sampler.review then model.sampler:review(results.integral) end
   return results, samples
 end

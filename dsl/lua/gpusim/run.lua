@@ -1,5 +1,6 @@
 -- gs.run: checks a run's options, and hands them to the model's `drive` if it has one.
 local check = require "gpusim.check"
+local clock = require "gpusim.long.clock"
 local models = require "gpusim.model"
 local options = require "gpusim.options"
 local run_rounds = require "gpusim.rounds"
@@ -10,12 +11,12 @@ local session = require "gpusim.session"
 ---@class gpusim.RunFacts
 ---@field samples integer
 ---@field seconds number spent in kernels
+---@field partial? boolean the run was stopped, and there can be no other
 
-local KEYS = { "samples", "params", "stream", "accumulate", "rtol", "atol" }
+local KEYS = { "samples", "params", "stream", "accumulate", "rtol", "atol", "time" }
 
 ---@type table<gpusim.Model, boolean>
 local is_driving = setmetatable({}, { __mode = "k" })
-local samples_so_far = 0
 
 ---@param given any
 ---@param defaults gpusim.RunOptions
@@ -37,6 +38,11 @@ local function check_options(given, defaults)
       check.fail("%s cannot be negative", key)
     end
   end
+  if given.time then
+    if check.number(given.time, "`time`") <= 0 then check.fail("`time` must be above 0") end
+    checked.limit = clock.limit(given.time, true)
+  end
+  checked.time = given.time
   for name, value in pairs(defaults.params or {}) do checked.params[name] = value end
   for name, value in pairs(check.keys(given.params or {}, options.names("param"), "`params`")) do
     checked.params[name] = value
@@ -48,9 +54,10 @@ end
 ---@return table results
 ---@return gpusim.RunFacts
 local function measured(body)
-  local samples, seconds = samples_so_far, session.seconds.kernel
+  local samples, seconds = session.samples, session.seconds.kernel
   local results = body()
-  return results, { samples = samples_so_far - samples, seconds = session.seconds.kernel - seconds }
+  return results, { samples = session.samples - samples, seconds = session.seconds.kernel - seconds,
+    partial = session.stop_reason and true }
 end
 
 ---@param model gpusim.Model
@@ -58,8 +65,27 @@ end
 ---@return table
 local function run_once(model, checked)
   local results, samples = run_rounds(model, checked)
-  samples_so_far = samples_so_far + samples
+  session.samples = session.samples + samples
   return results
+end
+
+---The limit for one of a drive's runs. The first that has no cap takes all the time, so later ones
+---get a little grace, unless they would only add to it.
+---@param limit gpusim.Limit
+---@param checked gpusim.RunOptions
+---@return gpusim.Limit
+local function share_time(limit, checked)
+  limit.is_used = true
+  if clock.left(limit) > 0 then return limit end
+  local late = clock.with_grace(limit)
+  if checked.accumulate then session.end_early() end
+  if clock.left(late) <= 0 then
+    session.note("warning: the time ran out before the model's `drive` had finished. It can share "
+      .. "the time among its runs, as in run{time = time_left() / 3}")
+    session.stop_reason = session.stop_reason or "time"
+    session.end_early()
+  end
+  return late
 end
 
 ---@param model gpusim.Model
@@ -73,13 +99,26 @@ local function drive(model, defaults)
   is_driving[model] = true
   function running.read_param(param) return options.value_of(param, defaults.params) end
   local first = { stream = defaults.stream, accumulate = defaults.accumulate }
-  local results = model.drive(function(given)
+  local limit = defaults.limit
+  local function time_left()
+    limit.is_used = true
+    return clock.left(limit)
+  end
+  local function run(given)
     local checked = check_options(given, defaults)
     checked.stream = checked.stream or first.stream
     if checked.accumulate == nil then checked.accumulate = first.accumulate end
     first = {}
-    return measured(function() return run_once(model, checked) end)
-  end)
+    if limit and checked.time == nil then checked.limit = share_time(limit, checked) end
+    local results, facts = measured(function() return run_once(model, checked) end)
+    if defaults.latest then defaults.latest.results = results end
+    return results, facts
+  end
+  local results = model.drive(run, limit and time_left)
+  if limit and not limit.is_used and not session.stop_reason then
+    session.note("warning: the time limit had no effect, since it applies to the `run` that a "
+      .. "`drive` is given, and this one does not use it")
+  end
   if type(results) ~= "table" then
     check.fail("`drive` must return a table of results, as in `return run()`, not %s",
       check.describe(results))
@@ -89,14 +128,16 @@ end
 
 ---@param model gpusim.Model
 ---@param given? gpusim.RunOptions
+---@param latest? {results?: table} gets those of each run of the model's drive
 ---@return table results shaped like the JSON's, with arrays as gs.arrays
 ---@return gpusim.RunFacts
-return function(model, given)
+return function(model, given, latest)
   if not models.is_model(model) then
     check.fail("gs.run takes what gs.model returns, not %s", check.describe(model))
   end
   if running.interpreter then check.fail("a kernel cannot call gs.run; use `drive`") end
   local checked = check_options(given, {})
+  checked.latest = latest
   return measured(function()
     return (model.drive and not is_driving[model] and drive or run_once)(model, checked)
   end)

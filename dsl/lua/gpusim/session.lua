@@ -33,10 +33,27 @@
 ---@class gpusim.Backend
 ---@field name string
 ---@field device string
+---@field prepare fun(plan: gpusim.Plan, job: gpusim.Job): gpusim.Kernel
 ---@field launch fun(plan: gpusim.Plan, job: gpusim.Job): number seconds
 ---@field read fun(plan: gpusim.Plan, channel: gpusim.Channel): any, any, any as in gpusim.Run
+---Makes these the totals, as if its own launches had left them.
+---@field restore fun(plan: gpusim.Plan, job: gpusim.Job, held: table<any, gpusim.ChannelTotals>)
 
+---What slicing needs to know about a plan that is ready to launch.
+---@class gpusim.Kernel
+---@field compilation? gpusim.Compilation
+---@field width integer the rows that just keep the device busy
+---@field unprobed_widths number a launch of at most so many runs whole, even at an unknown speed
+---@field longest_slice number in seconds
+---@field is_repeatable? boolean whether the same launch may give the same bits
+---@field pace? gpusim.Pace
+
+---@class gpusim.Session
+---@field journal? gpusim.Journal
+---@field stop_reason? "request"|"time" once set, the results are partial, and no launch begins
+---@field samples integer of all runs so far
 local session = {
+  samples = 0,
   seconds = { compile = 0.0, kernel = 0.0 },
   loads = { cached = 0, compiled = 0 },
 }
@@ -55,6 +72,20 @@ local backends, notes_given, used_streams, next_stream = {}, {}, {}, 0
 function session.reset()
   session.seconds, session.loads = { compile = 0.0, kernel = 0.0 }, { cached = 0, compiled = 0 }
   session.replay, notes_given, used_streams, next_stream = nil, {}, {}, 0
+  session.samples, session.stop_reason = 0, nil
+end
+
+---Saves the checkpoint, if there is one, for the last time.
+---@param has_ended boolean whether the model has come to its end
+function session.close_journal(has_ended)
+  local journal = session.journal
+  session.journal = nil
+  if journal then journal:close(has_ended and not session.stop_reason) end
+end
+
+---Leaves whatever `drive` is running, because it can have no more launches.
+function session.end_early()
+  error({ message = "the run was stopped before it had any results", is_early_end = true })
 end
 
 ---Says something on stderr, once.
@@ -92,7 +123,9 @@ end
 ---@param stream? integer
 ---@return integer
 function session.take_stream(stream)
-  while not stream and used_streams[next_stream] do next_stream = next_stream + 1 end
+  while not stream and used_streams[next_stream] do
+    used_streams[next_stream], next_stream = nil, next_stream + 1
+  end
   stream = stream or next_stream
   used_streams[stream] = true
   return stream

@@ -14,6 +14,13 @@ function native.clock() end
 ---@return function
 function native.load_file(path) end
 
+---Replaces a file by these pieces, or else leaves it as it was.
+---@param path string
+---@param next_piece fun(): string?
+---@param is_durable? boolean whether to wait for the disk even if the file is new
+---@return string? problem
+function native.write_file(path, next_piece, is_durable) end
+
 ---A message handler that points an error at the user's code.
 ---@param problem any
 ---@return any
@@ -52,6 +59,7 @@ function native.f32(x) end
 ---@field dependencies table
 ---@field warnings table<string, string>
 ---@field loaded? userdata
+---@field prepared? gpusim.Kernel
 ---@field blocks integer
 
 ---Makes the IR, and fills in what the kernel takes from the Lua state.
@@ -86,11 +94,12 @@ function native.survey(program) end
 -- Running
 
 ---@param kind "cuda"|"cpu"
----@param threads? integer
+---@param number? integer of CPU threads, or which of the GPUs, from 0
 ---@return userdata? device
 ---@return string name or else the problem
 ---@return string? arch
-function native.open_device(kind, threads) end
+---@return integer processors
+function native.open_device(kind, number) end
 
 ---@param device userdata
 ---@return string?
@@ -151,6 +160,11 @@ function native.count_writes(array) end
 ---@param offsets? gpusim.Array|false
 function native.count_rows(counts, first, count, offsets) end
 
+---Makes the estimates NaN of those segments that should have had rows, but have had none.
+---@param counts gpusim.Array
+---@param offsets gpusim.Array
+function native.mark_unreached(counts, offsets) end
+
 ---With `counts`, rows that added nothing count as zeros.
 ---@param cells gpusim.Array
 ---@param size integer
@@ -203,6 +217,83 @@ function native.slice(cells, field, shape, first, run, stride) end
 ---@param field_types string[]
 ---@return gpusim.Array[]
 function native.sorted_records(words, from, to, field_types) end
+
+-- Saving and merging
+
+---@param bytes string
+---@return string digest of 16 bytes
+function native.hash(bytes) end
+
+---The bytes of one field of some cells, in NumPy's order whatever the layout.
+---@param array gpusim.Array
+---@param field integer
+---@param first integer from 0
+---@param count integer
+---@return string
+function native.get_column(array, field, first, count) end
+
+---@param array gpusim.Array
+---@param field integer
+---@param first integer from 0
+---@param count integer
+---@param bytes string
+function native.set_column(array, field, first, count, bytes) end
+
+---Combines each of `other`'s cells into that of `own`.
+---@param own gpusim.Array
+---@param other gpusim.Array
+---@param operator string "moments", "presence", or sum, min or max with a type, as in "sum f64"
+function native.merge_cells(own, other, operator) end
+
+---Copies to `own` the numbers in which `other` differs from `original`.
+---@param own gpusim.Array
+---@param other gpusim.Array
+---@param original gpusim.Array
+function native.merge_writes(own, other, original) end
+
+---Sets `totals` to the sum of the strata's means, and that of the means' variances.
+---@param cells gpusim.Array
+---@param size integer
+---@param totals gpusim.Array
+function native.sum_strata(cells, size, totals) end
+
+-- MPI. A build without it lacks these.
+
+---@return userdata ranks
+---@return integer rank from 0
+---@return integer count
+---@return integer rank_on_node
+---@return integer cores this rank's share of those that it may use
+---@return boolean has_started_mpi
+function native.join_ranks() end
+
+---@param ranks userdata
+---@param ends_mpi boolean when the process exits
+function native.leave_ranks(ranks, ends_mpi) end
+
+---@param ranks userdata
+function native.abort_ranks(ranks) end
+
+---@param ranks userdata
+---@param text string of the same length on all ranks
+---@return string all one after another
+function native.gather(ranks, text) end
+
+---@param ranks userdata
+---@param root integer
+---@param text string? given on the root alone
+---@return string
+function native.broadcast(ranks, root, text) end
+
+---@param ranks userdata
+---@param receiver integer
+---@param text string
+function native.send(ranks, receiver, text) end
+
+---@param ranks userdata
+---@param sender integer
+---@return string
+function native.receive(ranks, sender) end
 
 -- Samplers
 

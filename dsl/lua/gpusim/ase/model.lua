@@ -4,6 +4,7 @@ local check = require "gpusim.check"
 local crystals = require "gpusim.ase.crystal"
 local gs = require "gpusim"
 local new_medium = require "gpusim.ase.medium"
+local rounds = require "gpusim.ase.rounds"
 local write_vtk = require "gpusim.ase.vtk"
 
 ---@class gpusim.ase.ModelOptions
@@ -24,68 +25,26 @@ local write_vtk = require "gpusim.ase.vtk"
 ---@field step fun(path: table, ctx: gpusim.Context): boolean
 ---@field score fun(path: table): number
 ---@field tally gpusim.Reducer
----@field prepare fun() called when the schedule has new points
+---@field prepare fun(): boolean called when the schedule has new points; false after a stop
 ---@field convergence number the error falls about as rays to the minus this
-
----@class gpusim.ase.Goal
----@field rays integer
----@field rtol number
----@field max_rays integer
----@field is_pumped boolean if so, F = 0 may only mean that all rays missed the pumped region
 
 local ESTIMATORS = { outward = require "gpusim.ase.outward", prisms = require "gpusim.ase.prisms" }
 local KEYS = { "crystal", "method", "reflections", "rays", "rtol", "max_rays", "only",
   "points_a_launch", "name", "real", "seed" }
-local FEWEST_RAYS, MOST_RAYS = 32, 1 << 36
+local MOST_RAYS = 1 << 36
 local PAIRS_A_LAUNCH = 1 << 24 -- of a point and a triangle, for which `prisms` keeps 8 bytes
--- Rounds aim below the goal, so that few points stop only because their error was underestimated.
-local MARGIN, LEAST_GROWTH, MOST_GROWTH = 0.8, 2, 32
 
 ---@param options gpusim.ase.ModelOptions
 ---@return gpusim.ase.Goal
 local function check_goal(options)
-  local rays = check.integer(options.rays or 1e4, "`rays`", FEWEST_RAYS, MOST_RAYS)
+  local rays = check.integer(options.rays or 1e4, "`rays`", rounds.FEWEST_RAYS, MOST_RAYS)
   local rtol = check.number(options.rtol or 0, "`rtol`")
   if rtol < 0 then check.fail("`rtol` must be positive, or 0 for a single round, not %s", rtol) end
   local max_rays = check.integer(options.max_rays or math.max(rays, 1e8), "`max_rays`", rays,
     MOST_RAYS)
   return { rays = rays, rtol = rtol, max_rays = max_rays,
+    most_timed_rays = options.max_rays and max_rays or MOST_RAYS,
     is_pumped = options.crystal.beta:max() > 0 }
-end
-
----@param goal gpusim.ase.Goal
----@param value number
----@param stderr number
----@return boolean
-local function falls_short(goal, value, stderr)
-  return goal.rtol > 0 and (stderr > goal.rtol * value or value == 0 and goal.is_pumped)
-end
-
----Runs rounds for the schedule's points. Every ray of every round counts in the result.
----@param run function
----@param schedule gpusim.ase.Schedule
----@param wanted integer[] each segment's rays, which grow
----@param goal gpusim.ase.Goal
----@param convergence number
----@return {value: gpusim.Array, stderr: gpusim.Array}
-local function run_rounds(run, schedule, wanted, goal, convergence)
-  local done, flux = {}, nil
-  for segment = 1, #wanted do done[segment] = 0 end
-  while schedule:plan(done, wanted) > 0 do
-    flux = run { accumulate = flux ~= nil }.flux
-    for segment, rays in ipairs(wanted) do
-      local value, stderr = flux.value:get(segment), flux.stderr:get(segment)
-      done[segment] = rays
-      if rays > 0 and falls_short(goal, value, stderr) then
-        local growth = value == 0 and MOST_GROWTH
-          or (stderr / (MARGIN * goal.rtol * value)) ^ (1 / convergence)
-        growth = math.max(LEAST_GROWTH, math.min(growth, MOST_GROWTH))
-        wanted[segment] = math.min(math.ceil(rays * growth / FEWEST_RAYS) * FEWEST_RAYS,
-          goal.max_rays)
-      end
-    end
-  end
-  return assert(flux)
 end
 
 ---dβ/dt = g F / τ, with the gain at the emission's peak.
@@ -143,8 +102,8 @@ return function(options)
   local medium = new_medium(crystal, real, options.reflections ~= false)
   local estimator = ESTIMATORS[method](medium, schedule, options.seed)
 
-  local function drive(run)
-    local shape, unconverged = { mesh.planes, #mesh.points }, 0
+  local function drive(run, time_left)
+    local shape, unconverged, is_stopped = { mesh.planes, #mesh.points }, 0, false
     local phi = { value = gs.array { shape = shape, fill = 0 / 0 },
       stderr = gs.array { shape = shape, fill = 0 / 0 } }
     local rays = gs.array { type = "i64", shape = shape }
@@ -158,9 +117,13 @@ return function(options)
         local is_wanted = slot <= filled and is_chosen(plane, points[before + slot])
         wanted[segment] = is_wanted and goal.rays or 0
       end
-      estimator.prepare()
-      local flux = run_rounds(run, schedule, wanted, goal, estimator.convergence)
-      for segment, count in ipairs(wanted) do
+      is_stopped = is_stopped or not estimator.prepare()
+      if is_stopped then break end
+      local spare = time_left and time_left() * (1 - filled / (#points - before))
+      local flux, done
+      flux, done, is_stopped = rounds.run(run, schedule, wanted, goal, estimator.convergence,
+        time_left and function() return time_left() - spare end)
+      for segment, count in ipairs(done) do
         if count > 0 then
           local _, plane, slot = schedule:sample(segment)
           local point = points[before + slot]
@@ -168,13 +131,13 @@ return function(options)
           phi.value:set(plane, point, value)
           phi.stderr:set(plane, point, stderr)
           rays:set(plane, point, count)
-          if falls_short(goal, value, stderr) then unconverged = unconverged + 1 end
+          if rounds.falls_short(goal, value, stderr) then unconverged = unconverged + 1 end
         end
       end
     end
-    if unconverged > 0 then
-      io.stderr:write(("warning: %d sample points did not reach rtol = %g within max_rays = %d\n")
-        :format(unconverged, goal.rtol, goal.max_rays))
+    if unconverged > 0 and not is_stopped then
+      io.stderr:write(("warning: %d sample points did not reach rtol = %g within %s\n"):format(
+        unconverged, goal.rtol, time_left and "the time" or "max_rays = " .. goal.max_rays))
     end
     local results = { phi_ase = phi, dndt = depletion(crystal, phi), rays = { value = rays },
       unconverged = goal.rtol > 0 and { value = unconverged } or nil }

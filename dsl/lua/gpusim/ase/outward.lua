@@ -108,7 +108,7 @@ return function(medium, schedule, seed)
     step = step,
     score = function(path) return path.sum end,
     tally = gs.tally { per = "segment", batches = SCRAMBLINGS },
-    prepare = function() gs.run(draw_key) end,
+    prepare = function() return not select(2, gs.run(draw_key)).partial end,
     convergence = 0.65,
   }
 end

@@ -143,7 +143,7 @@ end
 ---@param medium gpusim.ase.Medium
 ---@param schedule gpusim.ase.Schedule
 ---@param tickets gpusim.Array a column's are those above [slot, triangle] up to the next entry
----@return fun() deal
+---@return fun(): boolean deal
 local function ticket_office(medium, schedule, tickets)
   local mesh, slots = medium.crystal.mesh, #schedule.points
   local triangles, height = #mesh.triangles, medium.layers * medium.thickness
@@ -186,8 +186,7 @@ local function ticket_office(medium, schedule, tickets)
     reduce = { tickets = tickets },
   }
   return function()
-    gs.run(pilots)
-    gs.run(shares)
+    return not (select(2, gs.run(pilots)).partial or select(2, gs.run(shares)).partial)
   end
 end
 

@@ -1,5 +1,5 @@
 -- Writes a crystal and its results as a legacy VTK file of wedges.
-local check = require "gpusim.check"
+local files = require "gpusim.files"
 
 local WEDGE = 13
 
@@ -43,9 +43,6 @@ return function(path, crystal, results)
   line("CELL_DATA %d\nFIELD crystal 1", prisms)
   field("beta", crystal.beta)
 
-  local file <close>, problem = io.open(path, "wb")
-  if not file then return check.fail("cannot write %s", problem) end
-  local is_written, reason = file:write(table.concat(lines, "\n"), "\n")
-  if is_written then is_written, reason = file:flush() end
-  if not is_written then check.fail("cannot write %s: %s", path, reason) end
+  local pieces = { table.concat(lines, "\n"), "\n" }
+  files.write(path, function(i) return pieces[i] end)
 end

@@ -3,9 +3,14 @@ local arrays = require "gpusim.array"
 local common = require "gpusim.reducers.common"
 local compile = require "gpusim.compile"
 local native = require "gpusim.native"
+local ranks = require "gpusim.long.ranks"
 local session = require "gpusim.session"
 
 local compiled = {}
+
+local UNPROBED_WIDTHS = 64
+-- In seconds. On a GPU each slice of a walk ends in a tail, while the last samples finish.
+local LONGEST_SLICE = { cpu = 0.25, cuda = 4 }
 
 ---A channel's memory, in the form that native.launch takes.
 ---@class gpusim.Storage
@@ -14,7 +19,7 @@ local compiled = {}
 ---@field strata_totals? gpusim.Array
 ---@field size integer
 ---@field copies integer
----@field identity string one cell's bytes
+---@field identity? string one cell's bytes
 ---@field signature string its fields' types
 
 ---@param channel gpusim.Channel
@@ -29,6 +34,12 @@ local function identity_bytes(channel, fields)
   return table.concat(bytes)
 end
 
+---@param channel gpusim.Channel
+---@return gpusim.Array
+local function new_records(channel)
+  return arrays.array { type = "i64", shape = { 1 + channel.cells * (1 + #channel.fields) } }
+end
+
 ---Storage for this launch: `old` if it fits, else new, with the old totals unless the job is fresh.
 ---@param old gpusim.Storage?
 ---@param channel gpusim.Channel
@@ -40,13 +51,16 @@ end
 local function fitting_storage(old, channel, placement, size, blocks, is_fresh)
   local fields = common.cell_fields(channel, placement)
   local copies = placement.copies > 0 and placement.copies or blocks
-  local identity, signature = identity_bytes(channel, fields), table.concat(placement)
+  local identity, names = identity_bytes(channel, fields), {}
+  for i, field in ipairs(fields) do names[i] = field.type end
+  local signature = channel.operator == "collect" and "i64" or table.concat(names, " ")
   if old and old.size == size and old.copies == copies and old.signature == signature then
+    old.identity = identity
     return old
   end
   local storage = { size = size, copies = copies, identity = identity, signature = signature }
   if channel.operator == "collect" then
-    storage.cells = arrays.array { type = "i64", shape = { 1 + size * (1 + #fields) } }
+    storage.cells = new_records(channel)
     return storage
   end
   storage.cells = common.new_cells(channel, fields, copies * channel.batches * size, not is_fresh)
@@ -59,11 +73,46 @@ local function fitting_storage(old, channel, placement, size, blocks, is_fresh)
   return storage
 end
 
+---Storage that holds these totals: `old` if they are its own.
+---@param old gpusim.Storage?
+---@param channel gpusim.Channel
+---@param size integer
+---@param held gpusim.ChannelTotals
+---@return gpusim.Storage
+local function restored_storage(old, channel, size, held)
+  if old and old.cells == held.cells then return old end
+  local cells = held.cells
+  if channel.operator == "collect" then
+    cells = old and old.cells or new_records(channel)
+    local count = math.min(#cells, #held.cells)
+    native.set_column(cells, 1, 0, count, native.get_column(held.cells, 1, 0, count))
+  end
+  return { cells = cells, present = held.present, strata_totals = held.strata_totals, size = size,
+    copies = 1, signature = common.signature(cells) }
+end
+
+---@param name "cuda"|"cpu"
+---@param plan gpusim.Plan
+---@param compilation gpusim.Compilation
+---@param processors integer
+---@return gpusim.Kernel
+local function describe_kernel(name, plan, compilation, processors)
+  local threads = name == "cuda" and compilation.blocks * compilation.block or 2 * processors
+  -- A kernel that streams its rows from memory has no loop, and so no slow samples.
+  local is_streamed = compilation.row_limit < 1 << 62
+  return {
+    compilation = compilation, width = (threads // (plan.lanes or 1) // 2 + 1) * 2,
+    unprobed_widths = is_streamed and math.huge or UNPROBED_WIDTHS,
+    longest_slice = LONGEST_SLICE[name], is_repeatable = name == "cpu" or not plan.model.step,
+  }
+end
+
 ---@param name "cuda"|"cpu"
 ---@return gpusim.Backend?
 ---@return string? problem
 function compiled.open(name)
-  local device, device_name, arch = native.open_device(name, session.settings.threads)
+  local device, device_name, arch, processors = native.open_device(name,
+    name == "cuda" and ranks.rank_on_node or session.settings.threads or ranks.cores)
   if not device then return nil, device_name end
 
   ---@type table<gpusim.Plan, {variants: table, storage: table<gpusim.Channel, gpusim.Storage>}>
@@ -81,8 +130,11 @@ function compiled.open(name)
     return variants[key]
   end
 
-  local function prepare(plan, job)
+  local backend = { name = name, device = device_name }
+
+  function backend.prepare(plan, job)
     local start = native.clock()
+    states[plan] = states[plan] or { variants = {}, storage = {} }
     local compilation = variant(plan, job, true)
     if math.max(job.total_rows, job.first + job.count) > compilation.row_limit then
       compilation = variant(plan, job, false)
@@ -90,20 +142,19 @@ function compiled.open(name)
     if not compilation.loaded then
       local kernel, blocks, is_cached = native.load(device, compilation.program, compilation.kernel)
       compilation.loaded, compilation.blocks = kernel, blocks
+      compilation.prepared = describe_kernel(name, plan, compilation, processors)
       local outcome = is_cached and "cached" or "compiled"
       session.loads[outcome] = session.loads[outcome] + 1
       local warning = native.take_warning(device)
       if warning then session.note("warning: " .. warning) end
     end
     session.seconds.compile = session.seconds.compile + native.clock() - start
-    return compilation
+    return compilation.prepared
   end
 
-  local backend = { name = name, device = device_name }
-
   function backend.launch(plan, job)
-    states[plan] = states[plan] or { variants = {}, storage = {} }
-    local compilation, old = prepare(plan, job), states[plan].storage
+    local compilation = assert((job.kernel or backend.prepare(plan, job)).compilation)
+    local old = states[plan].storage
     local storage, outputs, params = job.is_fresh and {} or old, {}, {}
     for i, channel in ipairs(compilation.channels) do
       local size = common.size(channel, job.segments, plan.lanes)
@@ -116,6 +167,7 @@ function compiled.open(name)
     return native.launch(compilation.loaded, {
       first = job.first, count = job.count, total_rows = job.total_rows, offsets = job.offsets,
       seed = job.seed, stream = job.stream, is_fresh = job.is_fresh,
+      is_continued = job.is_continued,
       rows_before = job.rows_before, named_stream = job.names_stream and job.stream or -1,
       outputs = outputs, params = params, arrays = compile.arrays_to_launch(compilation),
     })
@@ -124,6 +176,15 @@ function compiled.open(name)
   function backend.read(plan, channel)
     local storage = states[plan].storage[channel]
     if storage then return storage.cells, storage.present, storage.strata_totals end
+  end
+
+  function backend.restore(plan, job, held)
+    local old, storage = states[plan].storage, {}
+    for channel, own in next, held do
+      storage[channel] = restored_storage(old[channel], channel,
+        common.size(channel, job.segments, plan.lanes), own)
+    end
+    states[plan].storage = storage
   end
 
   return backend

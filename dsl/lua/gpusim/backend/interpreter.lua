@@ -77,6 +77,10 @@ local function run_rows(plan, job, interpreter)
   end
 end
 
+---Slices cost it nothing, and change no bit of its sums.
+---@return gpusim.Kernel
+function backend.prepare() return { width = 2, unprobed_widths = 1, longest_slice = 0.25 } end
+
 ---@param plan gpusim.Plan
 ---@param job gpusim.Job
 ---@return number seconds
@@ -142,6 +146,54 @@ function backend.read(plan, channel)
     if present then present:set(at % store.size + 1, 1) end
   end
   return cells, present
+end
+
+---@param channel gpusim.Channel
+---@param store gpusim.Store
+---@param words gpusim.Array
+local function restore_records(channel, store, words)
+  store.count = words:get(1)
+  for number = 1, math.min(store.count, store.size) do
+    local at = 2 + (number - 1) * (1 + #channel.fields)
+    local record = { words:get(at) }
+    for i, field in ipairs(channel.fields) do
+      local word = words:get(at + i)
+      record[i + 1] = field.type == "i64" and word or string.unpack("d", string.pack("i8", word))
+    end
+    store.cells[number] = record
+  end
+end
+
+---@param channel gpusim.Channel
+---@param store gpusim.Store
+---@param held gpusim.ChannelTotals
+local function restore_cells(channel, store, held)
+  local fields = common.cell_fields(channel)
+  for at = 0, channel.batches * store.size - 1 do
+    local record, cell = held.cells:get(at + 1), {}
+    local is_used = held.present and at < store.size and held.present:get(at + 1) == 1
+    for i, field in ipairs(fields) do
+      cell[i] = #fields > 1 and record[field.name] or record
+      is_used = is_used or cell[i] ~= field.identity
+    end
+    store.cells[at] = is_used and cell or nil
+  end
+end
+
+---@param plan gpusim.Plan
+---@param job gpusim.Job
+---@param held table<gpusim.Channel, gpusim.ChannelTotals>
+function backend.restore(plan, job, held)
+  stores[plan] = {}
+  for channel, own in next, held do
+    local store = { size = common.size(channel, job.segments, plan.lanes), cells = {}, count = 0 }
+    stores[plan][channel] = store
+    if channel.operator == "collect" then
+      restore_records(channel, store, own.cells)
+    else
+      restore_cells(channel, store, own)
+    end
+  end
 end
 
 return backend

@@ -1,5 +1,6 @@
 -- hep.write_lhe: unweighted events as a Les Houches event file.
 local check = require "gpusim.check"
+local files = require "gpusim.files"
 local processes = require "gpusim.hep.process"
 
 local FIRST_COLOUR_TAG = 501
@@ -61,16 +62,13 @@ return function(path, options)
       check.fail("%s needs a `pdg` to go into an event file", particle.name)
     end
   end
-  local function succeed(result, problem)
-    return result or check.fail("cannot write the events to '%s': %s", path,
-      problem:sub(1, #path + 2) == path .. ": " and problem:sub(#path + 3) or problem)
-  end
-  local file, beams = succeed(io.open(path, "w")), options.events[1].momenta
-  succeed(file:write('<LesHouchesEvents version="3.0">\n<init>\n',
-    ("%d %d %.10e %.10e 0 0 0 0 %d 1\n"):format(particles[1].pdg, particles[2].pdg, beams[1].e,
-      beams[2].e, EQUAL_WEIGHTS),
-    ("%.10e %.10e %.10e 1\n</init>\n"):format(sigma.value, sigma.stderr, sigma.value)))
-  for _, event in ipairs(options.events) do succeed(file:write(event_block(options, event))) end
-  succeed(file:write("</LesHouchesEvents>\n"))
-  succeed(file:close())
+  local events, beams = options.events, options.events[1].momenta
+  local heading = '<LesHouchesEvents version="3.0">\n<init>\n'
+    .. ("%d %d %.10e %.10e 0 0 0 0 %d 1\n"):format(particles[1].pdg, particles[2].pdg, beams[1].e,
+      beams[2].e, EQUAL_WEIGHTS)
+    .. ("%.10e %.10e %.10e 1\n</init>\n"):format(sigma.value, sigma.stderr, sigma.value)
+  files.write(path, function(i)
+    if i > #events then return i == #events + 1 and "</LesHouchesEvents>\n" or nil end
+    return (i == 1 and heading or "") .. event_block(options, events[i])
+  end, ("the events to '%s'"):format(path))
 end

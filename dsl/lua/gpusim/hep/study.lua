@@ -27,6 +27,7 @@ local function write_events(options, chain, cross_section)
     check.fail("no sample passed the cuts, so there are no events to write")
   end
   local events, facts = unweight(chain)
+  if #events == 0 then return { count = 0 } end
   local theory = options.theory or {}
   write_lhe(gs.output_folder() .. "/events.lhe", { process = chain.process, events = events,
     cross_section = cross_section, alpha = theory.alpha, alpha_s = theory.alpha_s })
@@ -105,11 +106,14 @@ return function(options)
     end,
     reduce = reduce,
     drive = function(run)
-      local results = run()
+      local results, facts = run()
       results.me2_mean = results.me2_mean or weighted_mean(results)
       results.helicities = helicities
       results.cos_theta.plot = { label = "σ in each bin (pb)", axes = { { label = "cos θ" } } }
-      results.events = count > 0 and write_events(options, chain, results.integral) or nil
+      if count > 0 then
+        results.events = facts.partial and { count = 0 }
+          or write_events(options, chain, results.integral)
+      end
       return results
     end,
   }

@@ -81,7 +81,7 @@ local function event_at(columns, row, names)
   return { momenta = momenta, flow = columns.flow:get(row), ratio = columns.ratio:get(row) }
 end
 
----Runs kernels until it has `count` events.
+---Runs kernels until it has `count` events, or is stopped.
 ---@param options gpusim.hep.UnweightOptions
 ---@return gpusim.hep.Event[]
 ---@return {samples: integer, efficiency: number}
@@ -102,8 +102,8 @@ return function(options)
 
   local events, samples, batch, total = {}, 0, math.min(FIRST_SAMPLES, most), 0.0
   while true do
-    local results = gs.run(model, { samples = batch })
-    samples, total = samples + batch, total + results.integral.value * batch
+    local results, facts = gs.run(model, { samples = batch })
+    samples, total = samples + facts.samples, total + results.integral.value * facts.samples
     local highest = math.max(ceiling:get(1), results.heaviest.value or 0)
     ceiling:set(1, highest)
     local accepted, columns = {}, results.events.value
@@ -117,7 +117,7 @@ return function(options)
     end
     events = accepted
     local efficiency = highest > 0 and total / samples / highest or 0
-    if #events >= count then
+    if #events >= count or facts.partial then
       return table.move(events, 1, count, 1, {}), { samples = samples, efficiency = efficiency }
     end
     if samples >= most or highest > 0 and count / efficiency > most then

@@ -83,4 +83,13 @@ function balance.results(raw, photons, beam)
   }
 end
 
+---The running estimate of a progress bar.
+---@param result_of fun(name: string): table
+---@param photons integer
+---@return string name
+---@return table estimate
+function balance.watch(result_of, photons)
+  return "absorbed", balance.results({ balance = result_of("balance") }, photons, 1).absorbed
+end
+
 return balance

@@ -1,5 +1,5 @@
 -- Writes a result of shape {nx, ny, nz, gates} as MCX's users read it: f32, with x fastest.
-local check = require "gpusim.check"
+local output_files = require "gpusim.files"
 
 local files = {}
 
@@ -10,12 +10,7 @@ local NIFTI_MM_AND_SECONDS, NIFTI_LARGEST_EXTENT = 2 | 8, 0x7fff
 ---@param header string
 ---@param data string
 local function write(path, header, data)
-  local file, problem = io.open(path, "wb")
-  if not file then return check.fail("cannot write %s", problem) end
-  local _, write_problem = file:write(header, data)
-  local _, close_problem = file:close()
-  problem = write_problem or close_problem
-  if problem then check.fail("cannot write %s: %s", path, problem) end
+  output_files.write(path, function(i) return ({ header, data })[i] end)
 end
 
 ---NIfTI-1 in a single file. Its coordinates are mm from the grid's corner.

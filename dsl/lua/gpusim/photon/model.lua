@@ -186,5 +186,6 @@ return function(options)
       return results
     end,
   }
+  model.watch = balance.watch
   return model
 end

@@ -48,7 +48,8 @@ local function output(reducer, name, plan)
     local dropped = reducer.drops and count - kept or nil
     return guard.report(run, { value = value, count = count, dropped = dropped })
   end
-  return { name = name, open = function() return handle end, result = result }
+  return { name = name, channels = { channel, guard.channel }, result = result,
+    open = function() return handle end }
 end
 
 ---@class gpusim.CollectOptions

@@ -45,6 +45,8 @@ local common = {}
 ---@field open fun(sample: gpusim.Sample): any makes what ctx.out has under this name
 ---@field weigh? fun(weight: number) once the source has returned
 ---@field close? fun() at the sample's end
+---@field channels? gpusim.Channel[] all that it may use
+---@field count? fun(run: gpusim.Run) notes the rows of the latest job, before `result`
 ---@field result fun(run: gpusim.Run): table?
 
 ---What the launches since the last reset have left.
@@ -55,6 +57,7 @@ local common = {}
 ---@field segments? integer
 ---@field rows integer
 ---@field has_single_row boolean whether some segment had exactly one row
+---@field sums_strata boolean whether `read` gives the strata's totals
 ---@field memory table<any, any> for outputs to keep things in, from launch to launch
 ---@field job gpusim.Job the latest
 
@@ -183,6 +186,15 @@ function common.new_cells(channel, fields, count, is_filled)
   return cells
 end
 
+---The types of an array's fields, as one string.
+---@param cells gpusim.Array
+---@return string
+function common.signature(cells)
+  local names = { cells.type }
+  for i, field in ipairs(cells.fields or {}) do names[i] = field[2] end
+  return table.concat(names, " ")
+end
+
 ---How many cells one batch of a channel has.
 ---@param channel gpusim.Channel
 ---@param segments integer?
@@ -249,6 +261,7 @@ end
 
 ---@class gpusim.Guard
 ---@field accepts fun(value: number): boolean fails the run, or counts, unless the value is finite
+---@field channel? gpusim.Channel where it counts
 ---@field report fun(run: gpusim.Run, result: table): table
 
 ---@param name string
@@ -263,7 +276,7 @@ function common.guard(name, plan)
     or ("the reducer '%s' was given "):format(name)
   local after = ', which is not finite; fix the model, or set nonfinite = "count" to leave out '
     .. "NaN and infinity"
-  local guard = {}
+  local guard = { channel = counter }
   function guard.accepts(value)
     if primitives.is_finite(value) then return true end
     primitives.insist(counter ~= nil, before .. value .. after)

@@ -13,6 +13,7 @@ local position, reduce = primitives.position, primitives.reduce
 local estimates = {}
 
 local FLOAT = { { type = "f64", identity = 0.0 } }
+local LONGEST_STAGE = 1 << 24 -- rows in a batch, so that a long run has errors early on
 
 ---What one sample has added to a tally.
 ---@alias gpusim.OwnSum {sum: number, has_added: boolean, batch: integer?}
@@ -22,19 +23,30 @@ local FLOAT = { { type = "f64", identity = 0.0 } }
 ---@field add fun(own: gpusim.OwnSum, cell: integer, value: number)
 ---@field batch? fun(): integer worked out once for each sample
 ---@field close? fun(own: gpusim.OwnSum) hands over the sum, if `add` keeps one
+---@field count? fun(run: gpusim.Run) as in gpusim.Output
 ---Gives values, errors and, if per segment, presence.
 ---@field finish fun(run: gpusim.Run): gpusim.Array, gpusim.Array, gpusim.Array?
 
----The rows that each segment has had in each batch, over the launches so far.
+---Adds the latest job to the rows that each segment has had in each batch.
 ---@param channel gpusim.Channel
 ---@param run gpusim.Run
----@return gpusim.Array
-local function count_rows(channel, run)
-  local groups = channel.per_segment and run.segments or 1
-  local counts = run.memory[channel] or arrays.array { shape = { groups, channel.batches } }
-  native.count_rows(counts, run.job.first, run.job.count, channel.per_segment and run.job.offsets)
-  run.memory[channel] = counts
+---@param counts gpusim.Array? none so far by default
+---@return gpusim.Array counts
+local function count_rows(channel, run, counts)
+  local job, offsets = run.job, channel.per_segment and run.job.offsets
+  counts = counts or arrays.array { shape = { offsets and run.segments or 1, channel.batches } }
+  native.count_rows(counts, job.first, job.count, offsets)
+  if offsets and job.is_uneven then native.mark_unreached(counts, offsets) end
   return counts
+end
+
+---@param channel gpusim.Channel
+---@return fun(run: gpusim.Run)
+local function row_counter(channel)
+  return function(run)
+    if channel.is_strata and run.sums_strata then return end
+    run.memory[channel] = count_rows(channel, run, run.memory[channel])
+  end
 end
 
 ---@param value number
@@ -70,11 +82,13 @@ local function by_moments(reducer, name, plan)
   if channel.is_strata then channel.layout = "auto" end -- copies could not be summed in one pass
   local function by_segment(run)
     local cells, present, size = common.read(channel, plan, run)
-    local values, errors = native.finish_moments(cells, size, count_rows(channel, run))
+    local counts = run.memory[channel] or count_rows(channel, run)
+    local values, errors = native.finish_moments(cells, size, counts)
     return values, errors, present
   end
   local function finish(run)
     if not channel.is_strata then return by_segment(run) end
+    if run.job.is_uneven and run.job.is_fresh then return single(0 / 0), single(0 / 0) end
     local _, _, totals = run.read(channel)
     if totals then
       function reducer.strata_errors() return (select(2, by_segment(run))) end
@@ -95,6 +109,7 @@ local function by_moments(reducer, name, plan)
         reduce(channel, 0, cell, own.sum)
       end
     end,
+    count = row_counter(channel),
     finish = function(run) return without_lost_error(name, finish(run)) end,
   }
 end
@@ -115,9 +130,10 @@ local function by_batches(reducer, name, plan, batches)
         or position("row")
       reduce(channel, row % batches, cell, value)
     end,
+    count = row_counter(channel),
     finish = function(run)
       local cells, present, size = common.read(channel, plan, run)
-      local values, errors = native.finish_batches(cells, size, count_rows(channel, run))
+      local values, errors = native.finish_batches(cells, size, run.memory[channel])
       return values, errors, present
     end,
   }
@@ -137,7 +153,9 @@ local function by_stages(reducer, name, plan, batches)
       .. "nor a sampler", name, batches)
   end
   channel.batches = batches
-  local function stage_length(total_rows) return (total_rows + batches - 1) // batches * ways end
+  local function stage_length(total_rows)
+    return math.min((total_rows + batches - 1) // batches, LONGEST_STAGE) * ways
+  end
   local function batch_of(row, total_rows)
     return (row // stage_length(total_rows) * ways + row % ways) % batches
   end
@@ -145,9 +163,12 @@ local function by_stages(reducer, name, plan, batches)
     channel = channel,
     batch = function() return batch_of(position("row"), position("total_rows")) end,
     add = function(own, cell, value) reduce(channel, own.batch, cell, value) end,
-    finish = function(run)
+    count = function(run)
       local job, counts = run.job, run.memory[channel] or arrays.array { shape = { 1, batches } }
-      local row, length = job.first, stage_length(job.total_rows)
+      local length = stage_length(job.total_rows)
+      local even = job.count // (length // ways * batches) * (length // ways) -- in whole cycles
+      for batch = 1, batches do counts:set(1, batch, counts:get(1, batch) + even) end
+      local row = job.first + even * batches
       while row < job.first + job.count do
         local stage_end = math.min(job.first + job.count, (row // length + 1) * length)
         for first = row, math.min(row + ways, stage_end) - 1 do
@@ -157,8 +178,10 @@ local function by_stages(reducer, name, plan, batches)
         row = stage_end
       end
       run.memory[channel] = counts
+    end,
+    finish = function(run)
       local cells, _, size = common.read(channel, plan, run)
-      return native.finish_batches(cells, size, counts)
+      return native.finish_batches(cells, size, run.memory[channel])
     end,
   }
 end
@@ -192,8 +215,9 @@ local function by_contrasts(reducer, name, plan, pairs_count)
     finish = function(run)
       local cells, _, size = common.read(channel, plan, run)
       local values, errors = native.finish_contrasts(cells, size, pairs_count, run.rows)
-      return values, run.has_single_row and arrays.array { shape = { size }, fill = 0 / 0 }
-        or errors
+      local function undefined() return arrays.array { shape = { size }, fill = 0 / 0 } end
+      if run.job.is_uneven then return undefined(), undefined() end
+      return values, run.has_single_row and undefined() or errors
     end,
   }
 end
@@ -316,6 +340,8 @@ local function output(reducer, name, plan)
   return {
     name = name,
     is_integral = is_integral,
+    channels = { estimator.channel, guard.channel },
+    count = estimator.count,
     -- Unlike 0, the sum's -0 can be folded away.
     open = function(sample)
       sample.sums[estimator] = { sum = primitives.f64(-0.0), has_added = false,

@@ -29,6 +29,7 @@ local function output(reducer, plan, channel, values_of, finish)
   end)
   return {
     name = name,
+    channels = { channel, guard.channel },
     open = function() return handle end,
     result = function(run)
       local cells, present, size = common.read(channel, plan, run)

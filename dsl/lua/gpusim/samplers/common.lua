@@ -10,17 +10,21 @@ local segments = require "gpusim.segments"
 
 local samplers = {}
 
----`before` is the number of rows that the run has had so far. A warm-up leaves it out.
----@alias gpusim.Launch fun(model: any, samples: any, adds?: boolean, before?: integer): table, any
+---`before` is the number of rows that the run has had so far. A warm-up leaves it out. A launch
+---returns how many rows it ran, which is fewer after a stop or if its time is up. Only a brief one
+---that `closes` may follow a stop.
+---@alias gpusim.Launch fun(model, samples, adds?: boolean, before?: integer, closes?: boolean): ...
 
 ---Runs so many more samples, and returns the results of all rounds so far. The generator is for the
 ---sampler's own random choices. It also returns how many it ran, and the fewest that it can.
----@alias gpusim.Round fun(samples: any, launch: gpusim.Launch, generator: any): table, any, any
+---After a stop it may have no results.
+---@alias gpusim.Round fun(samples: any, launch: gpusim.Launch, generator: any): table?, any, any
 
 ---@class gpusim.Sampler
 ---@field dim? integer
 ---@field doubles? boolean whether each round should just double the samples
 ---@field most_samples? integer where a run to a tolerance must stop
+---@field first_round? fun(budget: integer): integer under a time limit, if launches must run whole
 ---@field review? fun(self: any, integral: table) warns about a finished run
 ---@field start fun(self: any, model: gpusim.Model, budget: integer): gpusim.Round
 ---@field kernel fun(self: any, model: gpusim.Model): gpusim.Model the one that gpusimc shows

@@ -115,9 +115,13 @@ function Sobol:start(model)
       end
     end
     kernel.first_point.default, kernel.first_row.default = points, rows
-    points, rows = points + (samples + BATCHES - 1) // BATCHES, rows + samples
-    if points > WORD + 1 then check.fail("gs.sobol has at most 2^37 samples, not %d", rows) end
-    return launch(kernel.model, samples, rows > samples, rows - samples)
+    if points + (samples + BATCHES - 1) // BATCHES > WORD + 1 then
+      check.fail("gs.sobol has at most 2^37 samples, not %d", rows + samples)
+    end
+    -- Each scrambled point is uniform, so a launch that is cut short has no bias.
+    local results, done = launch(kernel.model, samples, rows > 0, rows)
+    points, rows = points + (done + BATCHES - 1) // BATCHES, rows + done
+    return results, done
   end
 end
 

@@ -7,6 +7,7 @@ local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local kernels = require "gpusim.samplers.vegas_kernels"
 local native = require "gpusim.native"
+local progress = require "gpusim.long.progress"
 local samplers = require "gpusim.samplers.common"
 local segments = require "gpusim.segments"
 local session = require "gpusim.session"
@@ -17,6 +18,7 @@ local POINTS_A_GROUP = 200 -- of bins, in one training iteration
 local POINTS_A_STRATUM = 32 -- in the pilot
 local MOST_STRATA_BITS = 13 -- more strata cost the host more time than their lower error saves
 local POOR_Q = 0.05
+local LONGEST_ITERATION, FIRST_PART, USUAL_PART = 1 << 28, 1 << 24, 1 << 30 -- rows
 
 ---@class gpusim.VegasOptions
 ---@field dim? integer
@@ -112,6 +114,7 @@ end
 ---@param launch gpusim.Launch
 ---@param generator userdata
 ---@return integer evaluations
+---@return boolean is_whole
 function Vegas:train(made, points, launch, generator)
   local map, options = made.map, self.options
   points = (points + map.bins - 1) // map.bins * map.bins
@@ -119,15 +122,15 @@ function Vegas:train(made, points, launch, generator)
   map:reset()
   for i = 1, options.warmup do
     -- While few points have found the peaks, a coarse map gets there faster and more surely.
-    local progress = options.map and 1 or i / options.warmup
-    local groups = math.min(most_groups, progress <= 0.3 and 32 or progress <= 0.5 and 128
-      or map.bins)
+    local stage = options.map and 1 or i / options.warmup
+    local groups = math.min(most_groups, stage <= 0.3 and 32 or stage <= 0.5 and 128 or map.bins)
     made.salt.default = native.random_integer(generator, 1 << 32) - 1
-    local squares = launch(made.training, points)[kernels.SQUARES].value
-    map:refine(squares, (map.bins + groups - 1) // groups, options.alpha)
+    local results, rows = launch(made.training, points)
+    if rows < points or session.stop_reason then return points * (i - 1) + rows, false end
+    map:refine(results[kernels.SQUARES].value, (map.bins + groups - 1) // groups, options.alpha)
   end
   if options.save then map:save(options.save) end
-  return points * options.warmup
+  return points * options.warmup, true
 end
 
 ---@param rows integer
@@ -141,43 +144,128 @@ end
 ---@return gpusim.Segments
 local function allot(...) return segments.new { offsets = native.allot_rows(...) } end
 
+---@param budget integer
+---@return integer
+local function training_points(budget)
+  return math.max(math.min(budget // 128, 1 << 22), 1 << 14)
+end
+
+---@param budget integer
+---@return integer
+function Vegas.first_round(budget) return math.min(training_points(budget), budget) end
+
+---A stop wastes the launch under way, so a long iteration runs in parts that grow with the rows
+---before them. They do not depend on the clock, since they decide the random numbers.
+---@param left integer of the iteration
+---@param own integer its rows
+---@param rows integer of the run so far
+---@return integer
+local function next_part(left, own, rows)
+  if own <= LONGEST_ITERATION then return left end
+  local part = math.max(FIRST_PART, math.min(3.0 * rows, math.max(USUAL_PART, rows // 8)))
+  return left < 1.5 * part and left or math.floor(part)
+end
+
+---One run, from its warm-up on.
+---@class gpusim.VegasRun
+---@field made gpusim.VegasKernels
+---@field bits integer
+---@field shares? gpusim.Array
+---@field evaluations integer of the warm-up
+---@field rows integer
+---@field iterations {rows: integer, value: number}[]
+---@field allotted? {rows: integer, segments: gpusim.Segments} the latest
+
+---Without strata a launch can end anywhere.
+---@param run gpusim.VegasRun
+local function drop_strata(run)
+  run.bits, run.shares, run.allotted = 0, nil, nil
+  kernels.cut(run.made.strata, run.made.map, 0)
+end
+
+---@param run gpusim.VegasRun
+---@param budget integer
+---@param points integer
+---@param launch gpusim.Launch
+---@param generator userdata
+function Vegas:warm_up(run, budget, points, launch, generator)
+  local made, options = run.made, self.options
+  local pilot_points = math.min(points, budget // options.iterations)
+  local has_pilot = run.bits > 0 and options.beta > 0
+  progress.expect_extra(points * options.warmup + (has_pilot and pilot_points or 0))
+  made.budget.default, made.strata.first_row.default = budget, 0
+  local evaluations, is_whole = self:train(made, points, launch, generator)
+  run.evaluations = evaluations
+  if not is_whole then
+    session.note("note: VEGAS's warm-up was cut short, so its map is not fully trained")
+    return drop_strata(run)
+  end
+  if not has_pilot then return end
+  local results, rows = launch(made.production, allot(1 << run.bits, pilot_points))
+  integral_of(results)
+  run.evaluations = run.evaluations + rows
+  if session.stop_reason then return end
+  local tally = made.production.integral --[[@as gpusim.Tally]]
+  run.shares = native.strata_shares(tally.strata_errors(), options.beta)
+end
+
+---Adds one iteration, or as much of it as counts.
+---@param run gpusim.VegasRun
+---@param own integer its rows
+---@param launch gpusim.Launch
+---@param closes boolean?
+---@return table? results
+---@return boolean is_whole
+local function iterate(run, own, launch, closes)
+  local last, results = run.rows + own, nil
+  repeat
+    local part = run.bits > 0 and next_part(last - run.rows, own, run.rows) or own
+    if not run.allotted or run.allotted.rows ~= part then
+      run.allotted = { rows = part, segments = allot(1 << run.bits, part, run.shares) }
+    end
+    run.made.strata.first_row.default = run.rows
+    local newer, rows = launch(run.made.production, run.allotted.segments, run.rows > 0, run.rows,
+      closes)
+    if rows == part or run.bits == 0 then results, run.rows = newer, run.rows + rows end
+  until run.rows == last or rows < part or session.stop_reason
+  if results then
+    table.insert(run.iterations, { rows = run.rows, value = integral_of(results).value })
+  end
+  return results, run.rows == last
+end
+
 ---@param model gpusim.Model
 ---@param budget integer the samples of the first round
 ---@return gpusim.Round
 function Vegas:start(model, budget)
   local made, options = self:kernels_for(model), self.options
-  local points = options.training or math.max(math.min(budget // 128, 1 << 22), 1 << 14)
-  local pilot_points = math.min(points, budget // options.iterations)
-  local bits = strata_bits(pilot_points)
-  local cells, shares, evaluations, iterations, rows = 1 << bits, nil, 0, {}, 0
-
-  local function warm_up(launch, generator)
-    made.budget.default, made.strata.first_row.default = budget, 0
-    evaluations = self:train(made, points, launch, generator)
-    if cells == 1 or options.beta == 0 then return end
-    integral_of(launch(made.production, allot(cells, pilot_points)))
-    local tally = made.production.integral --[[@as gpusim.Tally]]
-    shares = native.strata_shares(tally.strata_errors(), options.beta)
-    evaluations = evaluations + pilot_points
-  end
-
+  local points = options.training or training_points(budget)
+  local run = { made = made, bits = strata_bits(math.min(points, budget // options.iterations)),
+    evaluations = 0, rows = 0, iterations = {} }
   return function(samples, launch, generator)
-    kernels.cut(made.strata, made.map, bits)
-    if rows == 0 then samplers.discarding(model, warm_up, launch, generator) end
-    local least = cells > 1 and 2 * cells or 1 -- an error needs two rows in each cell
-    samples = math.max(samples, least)
-    local count = math.max(math.min(options.iterations, samples // (2 * cells)), 1)
-    local results, allotted
-    for i = 1, count do
-      local own = samples // count + (i <= samples % count and 1 or 0)
-      if i == 1 or i == samples % count + 1 then allotted = allot(cells, own, shares) end
-      made.strata.first_row.default = rows
-      results, rows = launch(made.production, allotted, rows > 0, rows), rows + own
-      table.insert(iterations, { rows = rows, value = integral_of(results).value })
+    kernels.cut(made.strata, made.map, run.bits)
+    local before, results = run.rows, nil
+    if before == 0 then
+      samplers.discarding(model, self.warm_up, self, run, budget, points, launch, generator)
     end
-    results.integral.evaluations = evaluations + rows
-    add_agreement(results.integral, iterations)
-    return results, samples, least
+    local least = run.bits > 0 and 2 << run.bits or 1 -- an error needs two rows in each cell
+    samples = math.max(samples, least)
+    local count = math.max(math.min(options.iterations, samples // (2 << run.bits)), 1)
+    for i = 1, count do
+      if session.stop_reason then break end
+      local newer, is_whole = iterate(run, samples // count + (i <= samples % count and 1 or 0),
+        launch)
+      results = newer or results
+      if not is_whole then break end
+    end
+    if run.rows == 0 then
+      drop_strata(run)
+      results = iterate(run, samples, launch, true)
+    end
+    if not results then return nil, 0 end
+    results.integral.evaluations = run.evaluations + run.rows
+    add_agreement(results.integral, run.iterations)
+    return results, run.rows - before, least
   end
 end
 

@@ -1,0 +1,46 @@
+#include "driver/commands/signals.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <time.h>
+
+// `timeout` and some launchers signal both the process and its group, which is meant as one.
+enum { SAME_REQUEST_MILLISECONDS = 200 };
+
+// A handler has no argument to find these by.
+static _Atomic(gpusim_session *) stoppable;
+static atomic_int first_signal;
+static atomic_llong first_moment;
+
+static void handle(int number) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  long long moment = now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+  long long first = 0;
+  if (atomic_compare_exchange_strong(&first_moment, &first, moment)) {
+    first_signal = number;
+    gpusim_session *session = stoppable;
+    if (session) gpusim_stop(session);
+  } else if (moment - first >= SAME_REQUEST_MILLISECONDS) {
+    signal(number, SIG_DFL);
+    raise(number);
+  }
+}
+
+void gs_signals_catch(gpusim_session *session) {
+  stoppable = session;
+  const struct sigaction action = {.sa_handler = handle, .sa_flags = SA_RESTART};
+  sigaction(SIGINT, &action, NULL);
+  sigaction(SIGTERM, &action, NULL);
+  sigaction(SIGUSR1, &action, NULL); // the one that mpirun passes on without ending the job
+  // A write past the limit on a file's size then fails with a message, as on a full disk.
+  signal(SIGXFSZ, SIG_IGN);
+}
+
+void gs_signals_release(void) {
+  stoppable = NULL;
+}
+
+int gs_signals_received(void) {
+  return first_signal;
+}

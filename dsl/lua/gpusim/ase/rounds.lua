@@ -1,0 +1,103 @@
+-- Rounds of rays for a group of sample points, until each has the error that was asked for, or the
+-- time is up. Every ray of every round counts in the result.
+
+local rounds = { FEWEST_RAYS = 32 }
+
+---@class gpusim.ase.Goal
+---@field rays integer
+---@field rtol number
+---@field max_rays integer
+---@field most_timed_rays integer takes the place of `max_rays` under a time limit
+---@field is_pumped boolean if so, F = 0 may only mean that all rays missed the pumped region
+
+-- Rounds aim below the goal, so that few points stop only because their error was underestimated.
+local MARGIN, LEAST_GROWTH, MOST_GROWTH = 0.8, 2, 32
+local MOST_TIMED_GROWTH = 8
+
+---@param goal gpusim.ase.Goal
+---@param value number
+---@param stderr number
+---@return boolean
+function rounds.falls_short(goal, value, stderr)
+  return goal.rtol > 0 and (stderr > goal.rtol * value or value == 0 and goal.is_pumped)
+end
+
+---@param rays number
+---@return integer
+local function rounded_up(rays) return math.ceil(rays / rounds.FEWEST_RAYS) * rounds.FEWEST_RAYS end
+
+---@param goal gpusim.ase.Goal
+---@param value number
+---@param stderr number
+---@param convergence number
+---@return number growth of a point's rays
+local function growth_for_goal(goal, value, stderr, convergence)
+  if not rounds.falls_short(goal, value, stderr) then return 1 end
+  local growth = value == 0 and MOST_GROWTH
+    or (stderr / (MARGIN * goal.rtol * value)) ^ (1 / convergence)
+  return math.max(LEAST_GROWTH, math.min(growth, MOST_GROWTH))
+end
+
+---Scales a round down to so many rays, or to none if its points cannot all have some.
+---@param done integer[]
+---@param wanted integer[]
+---@param affordable number
+local function shrink(done, wanted, affordable)
+  local rays, points = 0, 0
+  for segment, count in ipairs(wanted) do
+    rays, points = rays + count - done[segment], points + (count > done[segment] and 1 or 0)
+  end
+  local part = affordable < points * rounds.FEWEST_RAYS / 2 and 0 or affordable / rays
+  for segment, count in ipairs(part < 1 and wanted or {}) do
+    wanted[segment] = math.min(count, done[segment] + rounded_up(part * (count - done[segment])))
+  end
+end
+
+---A round that was stopped has reached only the first segments.
+---@param done integer[]
+---@param wanted integer[]
+---@param rays integer that the round has run
+local function add_rays(done, wanted, rays)
+  for segment, count in ipairs(wanted) do
+    local own = math.min(count - done[segment], rays)
+    done[segment], rays = done[segment] + own, rays - own
+  end
+end
+
+---Under a time limit all points start with few rays, which grow for as long as time allows.
+---@param run function
+---@param schedule gpusim.ase.Schedule
+---@param wanted integer[] each segment's rays in the first round
+---@param goal gpusim.ase.Goal
+---@param convergence number
+---@param time_left? fun(): number for this group
+---@return {value: gpusim.Array, stderr: gpusim.Array} flux
+---@return integer[] rays of each segment
+---@return boolean is_stopped
+function rounds.run(run, schedule, wanted, goal, convergence, time_left)
+  local done, flux, most = {}, nil, time_left and goal.most_timed_rays or goal.max_rays
+  local allowed = time_left and time_left()
+  for segment, rays in ipairs(wanted) do
+    done[segment], wanted[segment] = 0, time_left and math.min(rays, rounds.FEWEST_RAYS) or rays
+  end
+  while schedule:plan(done, wanted) > 0 do
+    local left_before = time_left and time_left()
+    local results, facts = run { accumulate = flux ~= nil, time = false }
+    flux = results.flux
+    add_rays(done, wanted, facts.samples)
+    if facts.partial then return flux, done, true end
+    for segment, rays in ipairs(done) do
+      local growth = time_left and (goal.rtol == 0 or rays < goal.rays) and MOST_TIMED_GROWTH
+        or growth_for_goal(goal, flux.value:get(segment), flux.stderr:get(segment), convergence)
+      if growth > 1 then wanted[segment] = math.min(rounded_up(rays * growth), most) end
+    end
+    if time_left then
+      local left = time_left()
+      local seconds = left > 0 and 0.8 * left + 0.01 * allowed or 0
+      shrink(done, wanted, facts.samples / (left_before - left) * seconds)
+    end
+  end
+  return assert(flux), done, false
+end
+
+return rounds

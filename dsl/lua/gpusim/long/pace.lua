@@ -1,0 +1,93 @@
+-- How many rows a slice of a launch gets, and how the ranks share them.
+--
+-- A kernel of unknown speed starts with a probe that just fills the device. After that, a launch
+-- that will be short runs whole, and a long one in slices between which the host can act.
+
+local SHORT_LAUNCH, SHORTEST_SLICE = 1.0, 0.25 -- seconds
+local OVERHEADS_A_SLICE, MOST_GROWTH, LEAST_WIDTHS = 200, 16, 4
+local TRUSTED_SECONDS = 0.01 -- a shorter time may be mostly overhead, and so understate the rate
+
+---@class gpusim.Pace
+---@field kernel gpusim.Kernel
+---@field width integer the rows that fill all ranks' devices
+---@field rate? number rows a second
+---@field overhead number the shortest slice's seconds, which bound the cost of one more cut
+---@field most_rows integer that a slice has had
+---@field shares number[] each rank's part of a slice
+local Pace = {}
+Pace.__index = Pace
+
+---@param kernel gpusim.Kernel
+---@param width integer
+---@param rank_count integer
+---@return gpusim.Pace
+function Pace.new(kernel, width, rank_count)
+  local shares = {}
+  for i = 1, rank_count do shares[i] = 1 / rank_count end
+  return setmetatable({ kernel = kernel, width = width, overhead = math.huge, most_rows = width,
+    shares = shares }, Pace)
+end
+
+---Whether so little of a launch has run that it may still turn out to be short.
+---@param done integer
+---@param count integer
+---@return boolean
+function Pace:is_early(done, count) return done <= math.max(self.width, count // 64) end
+
+---@param done integer
+---@param count integer
+---@param longest number the seconds until the host must act
+---@return integer
+function Pace:next_rows(done, count, longest)
+  local left = count - done
+  if left / self.width <= self.kernel.unprobed_widths and not self.rate then return left end
+  if not self.rate then return self.width end
+  local seconds = math.min(math.max(OVERHEADS_A_SLICE * self.overhead, SHORTEST_SLICE),
+    self.kernel.longest_slice)
+  local whole = math.max(1.25 * seconds, self:is_early(done, count) and SHORT_LAUNCH or 0)
+  if left <= self.rate * math.min(whole, longest) then return left end
+  local rows = math.min(self.rate * math.min(seconds, longest), 1.0 * MOST_GROWTH * self.most_rows)
+  rows = math.max(rows, LEAST_WIDTHS * self.width)
+  -- An even number keeps the pairs of a stratified tally together.
+  return rows < left and math.floor(rows / 2) * 2 or left
+end
+
+---@param rows integer of a slice
+---@param rank integer
+---@return integer first
+---@return integer count
+function Pace:share(rows, rank)
+  local function rows_before(later)
+    if later == #self.shares then return rows end
+    local part = 0.0
+    for i = 1, later do part = part + self.shares[i] end
+    return math.min(math.floor(part * rows), rows)
+  end
+  return rows_before(rank), rows_before(rank + 1) - rows_before(rank)
+end
+
+---Moves the shares towards those with which all ranks would have finished together.
+---@param seconds number[] each rank's
+function Pace:rebalance(seconds)
+  local rates, total = {}, 0.0
+  for i, share in ipairs(self.shares) do
+    rates[i] = share / math.max(seconds[i], TRUSTED_SECONDS)
+    total = total + rates[i]
+  end
+  for i, share in ipairs(self.shares) do self.shares[i] = 0.7 * share + 0.3 * rates[i] / total end
+end
+
+---@param rows integer
+---@param seconds number[] each rank's
+---@return number seconds of the slowest
+function Pace:learn(rows, seconds)
+  local slowest = math.max(table.unpack(seconds))
+  if rows == 0 then return slowest end
+  local rate = rows / math.max(slowest, 1e-6)
+  if slowest >= TRUSTED_SECONDS or rate > (self.rate or 0) then self.rate = rate end
+  self.overhead, self.most_rows = math.min(self.overhead, slowest), math.max(self.most_rows, rows)
+  if slowest >= 5 * TRUSTED_SECONDS then self:rebalance(seconds) end
+  return slowest
+end
+
+return Pace

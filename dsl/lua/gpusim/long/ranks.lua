@@ -1,0 +1,120 @@
+-- The processes that share a run under --mpi. Without it there is one, and nothing is sent.
+--
+-- All ranks run the same Lua, and meet before each launch, after each slice and at the end. A rank
+-- that has failed says so at its next meeting, whichever meeting the others have come to.
+local native = require "gpusim.native"
+
+---@class gpusim.Ranks
+---@field rank integer from 0
+---@field count integer
+---@field rank_on_node integer
+---@field cores? integer for this rank's threads
+local ranks = { rank = 0, count = 1, rank_on_node = 0 }
+
+local PACKET = "c8 B c48"
+local OUT_OF_STEP = "the MPI ranks no longer make the same launches. All run the same Lua, so the "
+  .. "model must not depend on what differs between them: math.random without math.randomseed, "
+  .. "os.clock, os.time, or files that only some of them see"
+
+local group, has_started_mpi, speak
+---Once a rank has left, every meeting raises this.
+---@type any
+local parting
+
+---@param settings gpusim.Settings
+function ranks.join(settings)
+  if not native.join_ranks then
+    error({ usage = "--mpi needs a gpusim that was built with MPI; install Open MPI's development "
+      .. "package (libopenmpi-dev), and build again" })
+  end
+  group, ranks.rank, ranks.count, ranks.rank_on_node, ranks.cores, has_started_mpi =
+    native.join_ranks()
+  speak, parting = settings.note, nil
+end
+
+---@param problem any as an error handler gets it
+---@return string
+local function text_of(problem)
+  return tostring(type(problem) == "table" and (problem.usage or problem.message) or problem)
+end
+
+---@param failed integer the lowest rank that has a problem
+---@param problem any this rank's own
+---@return table
+local function share_problem(failed, problem)
+  local own = ranks.rank == failed and (type(problem) == "table" and problem.usage and "u" or "m")
+    .. text_of(problem) or nil
+  local text = native.broadcast(group, failed, own)
+  return { [text:sub(1, 1) == "u" and "usage" or "message"] = text:sub(2) }
+end
+
+---Returns what each rank has brought, or raises the problem of the lowest rank that has one.
+---@param occasion "launch"|"slice"|"end"
+---@param news string at most 48 bytes
+---@param problem any
+---@return string[]
+function ranks.meet(occasion, news, problem)
+  if parting then error(parting) end
+  local packets = native.gather(group, PACKET:pack(occasion, problem ~= nil and 1 or 0, news))
+  local all, failed, is_in_step = {}, nil, true
+  for rank = 0, ranks.count - 1 do
+    local own_occasion, has_failed, own_news = PACKET:unpack(packets, rank * PACKET:packsize() + 1)
+    is_in_step = is_in_step and own_occasion:match("%l+") == occasion
+    failed, all[rank + 1] = failed or has_failed == 1 and rank or nil, own_news
+  end
+  if is_in_step and not failed then return all end
+  local shared = failed and share_problem(failed, problem) or { message = OUT_OF_STEP }
+  if failed and failed > 0 and not (is_in_step and occasion == "slice") and shared.message then
+    shared.message = ("%s\n(on MPI rank %d)"):format(shared.message, failed)
+  end
+  parting = not is_in_step and shared or nil
+  error(shared)
+end
+
+---For ranks that have met, and found that they differ.
+function ranks.part()
+  parting = { message = OUT_OF_STEP }
+  error(parting)
+end
+
+---The last meeting.
+---@param problem any this rank's, if it has failed
+---@return any problem the one that ends the run
+function ranks.leave(problem)
+  local has_met, shared = pcall(ranks.meet, "end", "", problem)
+  native.leave_ranks(group, has_started_mpi)
+  group, ranks.rank, ranks.count = nil, 0, 1
+  return not has_met and shared or nil
+end
+
+---Calls a function that sends and receives. The other ranks cannot hear of a failure in the middle
+---of that, so it ends the job.
+---@param body function
+---@return any
+function ranks.exchange(body, ...)
+  if ranks.count == 1 then return body(...) end
+  local has_finished, result = xpcall(body, native.locate, ...)
+  if has_finished then return result end
+  speak(("%s\n(on MPI rank %d)"):format(text_of(result), ranks.rank))
+  native.abort_ranks(group)
+end
+
+---@param text string? given on rank 0 alone
+---@return string
+function ranks.broadcast(text)
+  return ranks.count > 1 and native.broadcast(group, 0, text) or text --[[@as string]]
+end
+
+---@param receiver integer
+---@return gpusim.Sink
+function ranks.sink(receiver)
+  return function(text) native.send(group, receiver, text) end
+end
+
+---@param sender integer
+---@return gpusim.Source
+function ranks.source(sender)
+  return function() return native.receive(group, sender) end
+end
+
+return ranks

@@ -1,0 +1,231 @@
+-- Runs a launch's rows: whole if that is quick, and else in slices, between which it reports its
+-- progress, saves a checkpoint, or ends early. The ranks share each slice, so the rows that are
+-- done are always the launch's first.
+local Pace = require "gpusim.long.pace"
+local clock = require "gpusim.long.clock"
+local common = require "gpusim.reducers.common"
+local native = require "gpusim.native"
+local progress = require "gpusim.long.progress"
+local ranks = require "gpusim.long.ranks"
+local session = require "gpusim.session"
+
+local LEAST_SECONDS = 0.05 -- before a stop or a save, so that there is something to show
+local MOST_CELLS_TO_RESTART = 1 << 17
+
+---@class gpusim.Slices
+---@field backend gpusim.Backend
+---@field plan gpusim.Plan
+---@field job gpusim.Job
+---@field record gpusim.Record
+---@field pace gpusim.Pace
+---@field merger? gpusim.Merger
+---@field is_fresh boolean whether this rank's next slice starts its reducers anew
+---@field is_folded boolean
+---@field has_begun? boolean
+local Slices = {}
+Slices.__index = Slices
+
+---@param first integer
+---@param count integer
+---@param is_continued boolean
+---@return number seconds
+function Slices:launch(first, count, is_continued)
+  local slice = setmetatable({ first = self.job.first + first, count = count,
+    is_fresh = self.is_fresh, is_continued = is_continued, is_later_slice = self.has_begun },
+    { __index = self.job })
+  self.is_fresh, self.is_folded, self.has_begun = false, not is_continued, true
+  return self.backend.launch(self.plan, slice --[[@as gpusim.Job]])
+end
+
+function Slices:fold()
+  if not self.is_folded then self:launch(self.record.rows, 0, false) end
+end
+
+---Makes the back end's totals those of all rows so far.
+---@param is_last boolean
+function Slices:settle(is_last)
+  self:fold()
+  if not self.merger then return end
+  self.merger:merge(is_last)
+  self.is_fresh = ranks.rank > 0
+end
+
+---@return boolean is_stopping
+---@return boolean is_save_due
+local function own_wishes()
+  local is_stopping, journal = session.settings.is_stopping, session.journal
+  return is_stopping ~= nil and is_stopping(), journal ~= nil and journal:is_due()
+end
+
+---@param rows integer
+---@return number[] seconds each rank's
+---@return number reading of the clock
+---@return boolean is_stopping
+---@return boolean is_save_due
+function Slices:run_slice(rows)
+  local done = self.record.rows
+  local is_continued = done + rows < self.job.count
+  if ranks.count == 1 then
+    return { self:launch(done, rows, is_continued) }, clock.read(), own_wishes()
+  end
+  local first, count = self.pace:share(rows, ranks.rank)
+  local has_run, outcome = xpcall(self.launch, native.locate, self, done + first, count,
+    is_continued)
+  local is_stopping, is_due = own_wishes()
+  local all = ranks.meet("slice", ("ddBB"):pack(has_run and outcome or 0, clock.read(),
+    is_stopping and 1 or 0, is_due and 1 or 0), not has_run and outcome or nil)
+  local seconds = {}
+  for i, news in ipairs(all) do
+    local own, _, stops, saves = ("ddBB"):unpack(news)
+    seconds[i], is_stopping, is_due = own, is_stopping or stops == 1, is_due or saves == 1
+  end
+  return seconds, (select(2, ("dd"):unpack(all[1]))), is_stopping, is_due
+end
+
+---Whether to forget the probes of a launch that has turned out short. Its sums then have the same
+---bits in every run, whatever the probes' times were.
+---@return boolean
+function Slices:may_restart()
+  local job, plan = self.job, self.plan
+  if not (job.is_fresh and job.kernel.is_repeatable) or self.merger or next(plan.writable) then
+    return false
+  end
+  for _, channel in ipairs(job.kernel.compilation.channels) do
+    local cells = channel.batches * common.size(channel, job.segments, plan.lanes)
+    if cells > MOST_CELLS_TO_RESTART and channel.operator ~= "collect" then return false end
+  end
+  return true
+end
+
+---@return integer
+function Slices:next_rows()
+  local job, record, pace = self.job, self.record, self.pace
+  local longest = session.journal and math.max(session.journal.interval, LEAST_SECONDS) or math.huge
+  longest = math.min(longest, (job.deadline or math.huge) - record.ended + 0.002)
+  if record.rows > 0 and pace:is_early(record.rows, job.count)
+    and pace:next_rows(0, job.count, longest) == job.count and self:may_restart() then
+    progress.add(-record.rows, 0)
+    record.rows, self.is_fresh = 0, true
+  end
+  return pace:next_rows(record.rows, job.count, longest)
+end
+
+---@param is_stopping boolean
+---@return boolean is_over
+function Slices:decide(is_stopping)
+  local job, record = self.job, self.record
+  local is_whole = record.rows == job.count or record.ended >= (job.deadline or math.huge)
+  if is_stopping and (is_whole or record.seconds >= LEAST_SECONDS) then
+    session.stop_reason = session.stop_reason or "request"
+  elseif not is_whole and record.ended >= (job.last_call or math.huge) then
+    session.stop_reason = "time"
+    session.note("warning: the time ran out before all segments had run once")
+  end
+  job.is_stopped = not is_whole and not job.is_closing and session.stop_reason ~= nil
+  return is_whole or job.is_stopped
+end
+
+---@param look fun(rows: integer): string?, table?
+function Slices:run(look)
+  local record, journal = self.record, session.journal
+  local can_look = not self.merger and (self.job.segments or 1) == 1
+  repeat
+    local rows = self:next_rows()
+    local seconds, reading, is_stopping, is_due = self:run_slice(rows)
+    progress.add(rows, reading - record.ended)
+    record.seconds = record.seconds + self.pace:learn(rows, seconds)
+    record.rows, record.ended, clock.now = record.rows + rows, reading, reading
+    local is_over = self:decide(is_stopping)
+    local saves = journal and (self.job.is_stopped or is_due and not is_over)
+    local began = saves and native.clock()
+    if is_over or saves then ranks.exchange(self.settle, self, is_over) end
+    if journal and began then journal:save_unfinished(began, self.backend, self.plan, self.job) end
+    if not is_over then
+      progress.report(can_look and function()
+        self:fold()
+        return look(record.rows)
+      end or nil)
+    end
+  until is_over
+end
+
+---Checks that all ranks are about to make the same launch.
+---@param job gpusim.Job
+---@param record gpusim.Record
+---@return integer width of all ranks together
+local function meet(job, record)
+  local format, width = "c16 d i8 c4", 0
+  local all = ranks.meet("launch", format:pack(record.fingerprint, record.started, job.kernel.width,
+    session.backend().name))
+  local _, started, _, first_name = format:unpack(all[1])
+  for _, news in ipairs(all) do
+    local fingerprint, _, own_width, name = format:unpack(news)
+    if name ~= first_name then
+      error({ message = "only some of the MPI ranks have a GPU; name a --backend for all" })
+    end
+    if fingerprint ~= record.fingerprint then ranks.part() end
+    width = width + own_width
+  end
+  record.started, record.ended = started, started
+  return width
+end
+
+---@param backend gpusim.Backend
+---@param plan gpusim.Plan
+---@param job gpusim.Job
+---@return gpusim.Record
+---@return integer width
+local function begin(backend, plan, job)
+  local journal, width, now = session.journal, job.kernel.width, clock.read()
+  local fresh = { rows = 0, seconds = 0.0, started = now, ended = now }
+  if journal or ranks.count > 1 then
+    fresh.fingerprint = require "gpusim.long.fingerprint" (plan, job)
+  end
+  if ranks.count > 1 then width = meet(job, fresh) end
+  local record = journal and journal:begin(fresh, backend, plan, job) or fresh
+  if record.status == "failed" then record = fresh end
+  if record ~= fresh then
+    clock.set(record.ended)
+    progress.add(record.rows)
+  end
+  clock.start_limits(record.started)
+  return record, width
+end
+
+---Sets the moments at which a launch ends early. Several segments cannot be cut short and stay
+---whole, so those get some grace, and are then stopped unless an earlier round has set their size.
+---@param plan gpusim.Plan
+---@param job gpusim.Job
+local function set_deadline(plan, job)
+  local limit = job.limit
+  if not limit then return end
+  if (job.segments or 1) == 1 then
+    job.deadline = limit.start + limit.seconds * job.share_of_limit
+  elseif not (job.continues or plan.model.draw_point) then
+    job.last_call = limit.start + (limit.is_filled and clock.with_grace(limit) or limit).seconds
+  end
+end
+
+---Runs a prepared job, or as much of it as a checkpoint does not hold.
+---@param backend gpusim.Backend
+---@param plan gpusim.Plan
+---@param job gpusim.Job
+---@param settled table<gpusim.Channel, integer> the records that collectors have from before
+---@param look fun(rows: integer): string?, table? gives the estimate after so many rows
+---@return gpusim.Record
+return function(backend, plan, job, settled, look)
+  local record, width = begin(backend, plan, job)
+  if record.status then return record end
+  set_deadline(plan, job)
+  local kernel = job.kernel
+  if not kernel.pace or #kernel.pace.shares ~= ranks.count then
+    kernel.pace = Pace.new(kernel, width, ranks.count)
+  end
+  setmetatable({
+    backend = backend, plan = plan, job = job, record = record, pace = kernel.pace,
+    merger = ranks.count > 1 and require("gpusim.long.merge").new(backend, plan, job, settled)
+      or nil,
+    is_fresh = job.is_fresh and record.rows == 0 or ranks.rank > 0, is_folded = true,
+  }, Slices):run(look)
+  return record
+end

@@ -1,0 +1,46 @@
+-- Sets up the ranks and the checkpoint around a command, and winds them up however it ends.
+local native = require "gpusim.native"
+local progress = require "gpusim.long.progress"
+local ranks = require "gpusim.long.ranks"
+local session = require "gpusim.session"
+
+---@param settings gpusim.Settings
+local function check_settings(settings)
+  if settings.checkpoint_every and not settings.checkpoint then
+    error({ usage = "--checkpoint-every needs --checkpoint FILE" })
+  end
+  for _, key in ipairs { "time", "checkpoint", "mpi" } do
+    if settings.sample and settings[key] then
+      error({ usage = ("--sample replays one sample, so leave out --%s"):format(key) })
+    end
+  end
+end
+
+---@param settings gpusim.Settings
+---@param body fun(): table
+---@return table
+local function with_journal(settings, body)
+  if not settings.checkpoint then return body() end
+  session.journal = require("gpusim.long.journal").new(settings)
+  local has_finished, outcome = xpcall(body, native.locate)
+  session.close_journal(has_finished)
+  return has_finished and outcome or error(outcome, 0)
+end
+
+---@param settings gpusim.Settings
+---@param body fun(): table
+---@return table? run nil on ranks other than 0
+return function(settings, body)
+  check_settings(settings)
+  session.settings, session.stop_reason = settings, nil
+  if settings.mpi then ranks.join(settings) end
+  local speaks = ranks.rank == 0
+  local _ <close> = not speaks and require "gpusim.long.silence" (settings) or nil
+  local has_finished, outcome = xpcall(with_journal, native.locate, settings, body)
+  progress.finish()
+  local problem = not has_finished and outcome or nil
+  if settings.mpi then problem = ranks.leave(problem) end
+  if not speaks then return nil end
+  if problem then error(type(problem) == "table" and problem or { message = problem }) end
+  return outcome
+end
