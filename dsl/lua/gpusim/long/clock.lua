@@ -17,6 +17,8 @@ local origin, unstarted = nil, {}
 ---@return number
 local function own_time() return native.clock() - session.seconds.compile end
 
+function clock.reset() origin, unstarted, clock.now = nil, {}, 0.0 end
+
 ---This process's own reading.
 ---@return number
 function clock.read()

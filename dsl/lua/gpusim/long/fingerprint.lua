@@ -38,7 +38,7 @@ end
 ---@param job gpusim.Job
 ---@param add fun(value: any)
 local function add_closures(model, job, add)
-  local seen, queue = {}, {}
+  local seen, queue = { [print] = "print" }, {} -- which differs between MPI ranks
   for name, module in pairs(package.loaded) do
     local is_library = name:match("^gpusim%f[.\0]") or STANDARD_LIBRARIES:find(" " .. name .. " ",
       1, true)

@@ -1,4 +1,5 @@
 -- Sets up the ranks and the checkpoint around a command, and winds them up however it ends.
+local clock = require "gpusim.long.clock"
 local native = require "gpusim.native"
 local progress = require "gpusim.long.progress"
 local ranks = require "gpusim.long.ranks"
@@ -33,6 +34,7 @@ end
 return function(settings, body)
   check_settings(settings)
   session.settings, session.stop_reason = settings, nil
+  clock.reset()
   if settings.mpi then ranks.join(settings) end
   local speaks = ranks.rank == 0
   local _ <close> = not speaks and require "gpusim.long.silence" (settings) or nil

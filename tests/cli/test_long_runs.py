@@ -1,0 +1,170 @@
+"""Long runs as real processes: signals, --time, the progress bar, kill -9 and full disks."""
+
+import fcntl
+import math
+import os
+import pty
+import re
+import resource
+import signal
+import struct
+import termios
+import time
+import unittest
+
+import numpy as np
+from long_runs import EVERY, MUONS, LongTest
+
+
+class StopTest(LongTest):
+    def stopped(self, model, *words, number=signal.SIGINT):
+        process = self.start(self.words(model, *words))
+        self.wait_for("begun", process)
+        process.send_signal(number)
+        run, messages = self.finish(process, 128 + number)
+        (self.folder / "begun").unlink()
+        self.assertTrue(run["partial"])
+        self.assertNotIn("\r", messages)
+        return run
+
+    def test_a_signal_gives_the_result_so_far(self):
+        run = self.stopped(self.model, "-o", "out", number=signal.SIGTERM)
+        self.assert_honest(run)
+        error = run["results"]["integral"]["stderr"]
+        self.assertAlmostEqual(error * math.sqrt(12 * run["samples"]), 1, delta=0.2)
+        self.assertIn('"partial": true', (self.folder / "out/result.json").read_text())
+        self.assert_honest(self.stopped(self.model, "-D", "turns=20000"))
+        self.assert_honest(self.stopped(self.model, "-D", "vegas=true"))
+
+    def test_photons_are_normalised_by_those_that_ran(self):
+        results = self.stopped("tissue.lua", "-n", "1e15")["results"]
+        absorbed = results["absorbed"]["value"]
+        self.assertAlmostEqual(absorbed + sum(results["escaped"]["value"]), 1, places=9)
+        self.assertAlmostEqual(0.1 * np.sum(results["volume"]["value"]), absorbed, places=6)
+
+    def test_a_second_signal_ends_the_process(self):
+        self.model.write_text('io.open("begun", "w"):close() while true do end')
+        process = self.start(self.words(self.model))
+        self.wait_for("begun", process)
+        while process.poll() is None:
+            process.send_signal(signal.SIGINT)
+            time.sleep(0.25)
+        self.finish(process, -signal.SIGINT)
+
+
+class TimeTest(LongTest):
+    def timed(self, model, *words):
+        run = self.result(model, "--time", "0.3", *words)
+        self.assertNotIn("partial", run)
+        self.assertGreater(run["seconds"]["total"] - run["seconds"]["compile"], 0.29)
+        return run
+
+    def test_a_timed_run_is_the_run_of_as_many_samples(self):
+        run = self.timed(self.model)
+        self.assert_honest(run)
+        counted = self.result(self.model, "-n", str(run["samples"]))
+        self.assert_close(run["results"], counted["results"])
+        self.assert_honest(self.timed(self.model, "-D", "vegas=true"))
+
+    def test_a_crystal_gives_all_points_their_share(self):
+        run = self.timed("crystal.lua")
+        rays, flux = np.array(run["results"]["rays"]["value"]), run["results"]["phi_ase"]
+        self.assertEqual(rays.sum() + 2, run["samples"])  # and a key for each group
+        self.assertGreaterEqual(rays.min(), 32)
+        # Opposite corners of the box are alike, and lie in different groups.
+        value, error = np.array(flux["value"]), np.array(flux["stderr"])
+        spread = np.hypot(error[:, 1], error[:, 3])
+        self.assertTrue(np.all(abs(value[:, 1] - value[:, 3]) < 7 * spread))
+
+    def test_the_bar_fits_the_terminal_and_is_erased(self):
+        for columns in (100, 40):
+            terminal, device = pty.openpty()
+            self.addCleanup(os.close, terminal)
+            fcntl.ioctl(device, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+            process = self.start(self.words(self.model, "--time", "100"), stderr=device)
+            shown = os.read(terminal, 4096)
+            process.terminate()
+            self.finish(process, 128 + signal.SIGTERM)
+            os.close(device)
+            while not shown.endswith(b"\r\x1b[K"):
+                shown += os.read(terminal, 4096)
+            lines = re.findall("\r([^\r]+)\x1b\\[K", shown.decode())
+            self.assertLess(max(map(len, lines)), columns)
+            self.assertRegex(lines[0], r"\d+% .* samples/s  \d:\d\d left")
+            if columns == 100:
+                self.assertRegex(lines[0], r"^\[#*-+\].* integral 0\.[45]\d* ± ")
+
+
+class CheckpointTest(LongTest):
+    def test_a_killed_run_resumes(self):
+        saving = ("--checkpoint", "saved", "--checkpoint-every", "0.05")
+        rate = self.result(self.model, "--time", "0.1", "-D", "vegas=true")["samples"] / 0.1
+        run = (self.model, "-D", "vegas=true", "-n", str(int(0.6 * rate)))
+        process = self.start(self.words(*run, *saving))
+        self.wait_for("saved", process)
+        process.kill()
+        process.wait()
+        other_shape = ("--threads", "1", "--block", "64")
+        self.model.write_text("-- a comment\n" + self.model.read_text())
+        resumed, messages = self.finish(self.start(self.words(*run, *saving, *other_shape)))
+        self.assertIn("resuming from saved", messages)
+        self.assert_close(resumed["results"], self.result(*run)["results"], 1e-6)
+
+    def test_a_changed_helper_is_refused(self):
+        self.model.write_text(
+            'return require("gpusim").model { samples = 10, integrand = require "helper" }'
+        )
+        (self.folder / "helper.lua").write_text("return function(i) return i end")
+        self.result(self.model, "--checkpoint", "saved")
+        saved = (self.folder / "saved").read_bytes()
+        (self.folder / "helper.lua").write_text("return function(i) return i + 1 end")
+        process = self.start(self.words(self.model, "--checkpoint", "saved"))
+        self.assertIn("another model", self.finish(process, 1)[1])
+        self.assertEqual((self.folder / "saved").read_bytes(), saved)
+
+    def test_wrong_use_fails_at_once(self):
+        for words, status, message in (
+            (("--checkpoint", "absent/saved"), 1, "cannot write the checkpoint absent/saved: No"),
+            (("--checkpoint", "tissue.lua"), 1, "not a checkpoint"),
+            (("--checkpoint", "."), 1, "Is a directory"),
+            (("--checkpoint-every", "1"), 2, "needs --checkpoint"),
+            (("--sample", "1", "--time", "1"), 2, "leave out --time"),
+        ):
+            process = self.start(self.words(self.model, *words))
+            self.assertIn(message, self.finish(process, status)[1])
+        self.assertFalse((self.folder / "begun").exists())
+
+
+class FullDiskTest(LongTest):
+    def files(self):
+        return {path: path.read_bytes() for path in self.folder.rglob("*") if path.is_file()}
+
+    def assert_keeps_all_files(self, most_bytes, message, model, *words):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
+
+        before = self.files()
+        # Loading a compiled kernel writes a file too.
+        process = self.start(self.words(model, *words, "--backend", "lua"), preexec_fn=limit)
+        self.assertIn(message, self.finish(process, 1)[1])
+        self.assertEqual(self.files(), before)
+
+    def test_an_earlier_checkpoint_stays(self):
+        words = (EVERY, "-n", "1e15", "--checkpoint", "saved", "--checkpoint-every", "0.05")
+        process = self.start(self.words(*words, "--backend", "lua"))
+        self.wait_for("saved", process)
+        process.terminate()
+        self.finish(process, 128 + signal.SIGTERM)
+        size = (self.folder / "saved").stat().st_size
+        for most_bytes in (100, size - 1):
+            self.assert_keeps_all_files(most_bytes, "cannot write the checkpoint", *words)
+
+    def test_earlier_files_of_the_libraries_stay(self):
+        for words in (("tissue.lua", "-n", "20"), ("crystal.lua", "-D", "rays=32"),
+                      (MUONS, "-n", "10", "-D", "events=1")):
+            self.result(*words, "-o", "out")
+            self.assert_keeps_all_files(100, "cannot write", *words, "-o", "out", "--seed", "1")
+
+
+if __name__ == "__main__":
+    unittest.main()

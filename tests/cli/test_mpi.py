@@ -1,0 +1,136 @@
+"""Runs that MPI ranks share give the results of one process, and fail as one."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import unittest
+
+from long_runs import EVERY, MUONS, LongTest
+from test_commands import BUILD
+
+ENVIRONMENT = {
+    **os.environ,
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_pml": "ob1",  # spares the search for a network
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "ASAN_OPTIONS": "detect_leaks=0",  # MPI keeps its memory
+}
+
+FAILING = """
+local gs = require "gpusim"
+local place, rank = gs.const("place", ""), tonumber(os.getenv "OMPI_COMM_WORLD_RANK")
+local function fail_at(own) if place == own and rank == 1 then error("broken " .. own) end end
+fail_at "loading"
+local bad = gs.param("bad", 0)
+return gs.model {
+  samples = place == "steps" and 20 + rank or 20,
+  integrand = function(i) return assert(i < bad() or bad() == 0, "broken sample") and 1 end,
+  drive = function(run)
+    print("driving")
+    gs.note("a note")
+    local log <close> = io.open("log", "a")
+    log:write("once")
+    run()
+    fail_at "driving"
+    local results = run()
+    fail_at "ending"
+    return results
+  end,
+}
+"""
+
+
+def has_mpi():
+    words = [BUILD / "gpusim-run", "absent.lua", "--mpi"]
+    done = subprocess.run(words, capture_output=True, text=True, env=ENVIRONMENT, check=False)
+    if done.returncode == 2:
+        assert "--mpi needs a gpusim that was built with MPI" in done.stderr, done.stderr
+    return done.returncode != 2 and shutil.which("mpirun")
+
+
+class RanksTest(LongTest):
+    def start_ranks(self, count, *words):
+        launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(count)]
+        process = self.start(
+            [*launcher, *self.words(*words), "--mpi"], env=ENVIRONMENT, stdin=subprocess.DEVNULL
+        )
+        self.addCleanup(process.wait)
+        self.addCleanup(process.terminate)  # which, unlike a kill, takes the ranks with it
+        return process
+
+    def assert_as_one(self, count, *words, tolerance=1e-9):
+        one = self.result(*words)
+        shared, _ = self.finish(self.start_ranks(count, *words))
+        self.assertEqual(shared["samples"], one["samples"])
+        self.assert_close(shared["results"], one["results"], tolerance)
+
+
+class AgreementTest(RanksTest):
+    def test_reducers_samplers_and_segments(self):
+        tried = self.start(self.words(EVERY, "-D", "case=sobol", "-n", "1"))
+        has_sobol = "CUDA Toolkit" not in tried.communicate()[1]
+        for count, case in ((2, "drive"), (3, "vegas"), (3, "segments"), (2, "sobol")):
+            if case != "sobol" or has_sobol:
+                self.assert_as_one(count, EVERY, "-D", f"case={case}", tolerance=1e-7)
+        self.assert_as_one(3, EVERY, "-n", "2")
+        self.assert_as_one(3, EVERY, "-D", "case=drive", "-D", "rows=300", "--backend", "lua")
+
+    def test_photons(self):
+        # One thread keeps the first records when there are too many, and so do the ranks.
+        words = ("--threads", "1") if self.backend == "cpu" else ("-n", "200")
+        self.assert_as_one(3, "tissue.lua", *words)
+
+    def test_crystals(self):
+        self.assert_as_one(2, "crystal.lua", "-D", "rtol=0.004")
+        self.assert_as_one(3, "crystal.lua", "-D", "method=prisms")
+
+    def test_events(self):
+        words = (MUONS, "-n", "20000", "-D", "events=50", "-o")
+        one = self.result(*words, "one")
+        shared, _ = self.finish(self.start_ranks(2, *words, "shared"))
+        self.assert_close(shared["results"], one["results"])
+        events = [(self.folder / name / "events.lhe").read_text() for name in ("one", "shared")]
+        self.assertEqual(events[0], events[1])
+
+
+class TroubleTest(RanksTest):
+    def test_only_the_first_rank_speaks(self):
+        self.model.write_text(FAILING)
+        _, messages = self.finish(self.start_ranks(3, self.model))
+        self.assertEqual(messages, "driving\na note\n")
+        self.assertEqual((self.folder / "log").read_text(), "once")
+
+    def test_a_failure_ends_all_ranks_with_its_message(self):
+        self.model.write_text(FAILING)
+        for define, message in (
+            ("place=loading", "broken loading"),
+            ("place=driving", "broken driving"),
+            ("place=ending", "broken ending"),
+            ("place=steps", "no longer make the same launches"),
+            ("bad=9", "broken sample (sample 9)"),
+        ):
+            run, messages = self.finish(self.start_ranks(3, self.model, "-D", define), 1)
+            self.assertEqual((run, messages.count(message)), (None, 1), messages)
+
+    def test_a_stopped_run_resumes_on_other_ranks(self):
+        words = (self.model, "--time", "1", "--checkpoint", "saved", "--checkpoint-every", "0.05")
+        process = self.start_ranks(2, *words)
+        self.wait_for("saved", process)
+        process.send_signal(signal.SIGUSR1)
+        output, _ = process.communicate(timeout=120)
+        self.assertTrue('"partial": true' in output or process.returncode == 0)
+        run, messages = self.finish(self.start_ranks(3, *words))
+        self.assertEqual(messages.count("resuming"), 1)
+        self.assertNotIn("partial", run)
+        one = self.result(self.model, "-n", str(run["samples"]))
+        self.assert_close(run["results"], one["results"])
+
+
+if __name__ == "__main__":
+    if not has_mpi():
+        sys.exit(77)
+    unittest.main()

@@ -1,0 +1,63 @@
+-- Makes small launches behave like long ones, with slices and a clock that do not depend on timing.
+local Pace = require "gpusim.long.pace"
+local arrays = require "gpusim.array"
+local command = require "gpusim.command"
+local native = require "gpusim.native"
+local session = require "gpusim.session"
+local t = require "harness"
+
+local slicing = {}
+
+-- Results as plain lists, which no later launch changes.
+function slicing.plain(value)
+  if arrays.is_array(value) then return value:tolist() end
+  if type(value) ~= "table" then return value end
+  local copy = {}
+  for key, member in pairs(value) do copy[key] = slicing.plain(member) end
+  return copy
+end
+
+function slicing.model(case, defines)
+  defines = defines or {}
+  defines.case = case
+  return t.with({ defines = defines }, function()
+    return dofile(t.source_folder .. "/tests/lua/every_reducer.lua")
+  end)
+end
+
+local now = native.clock()
+
+-- Runs a model as a command would. With `slice`, that many rows are a slice and take a second.
+-- The run is asked to stop after `stop_after` slices. Returns the run, and the rows launched.
+function slicing.run(model, settings)
+  local backend, outer = session.backend(), session.settings
+  local launch, next_rows, clock, slices, rows = backend.launch, Pace.next_rows, native.clock, 0, 0
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      backend.launch, Pace.next_rows, native.clock = launch, next_rows, clock
+      session.settings, session.stop_reason = outer, nil
+    end,
+  })
+  function backend.launch(plan, job)
+    launch(plan, job)
+    if not job.kernel then return 0 end -- a sampler counts the source's draws
+    local seconds = job.count / (settings.slice or 1e9)
+    slices, rows, now = slices + (job.count > 0 and 1 or 0), rows + job.count, now + seconds
+    if settings.on_slice then settings.on_slice(slices) end
+    return seconds
+  end
+  function native.clock()
+    now = now + 1e-6
+    return now
+  end
+  function Pace.next_rows(_, done, count) return math.min(count - done, settings.slice or count) end
+  function settings.is_stopping() return slices >= (settings.stop_after or math.huge) end
+  session.reset()
+  local run = command.run_loaded(model, setmetatable(settings, { __index = outer }))
+  return slicing.plain(run), rows
+end
+
+slicing.CASES = { "plain", "vegas", "segments", "drive" }
+if pcall(native.sobol_tables, 1) then table.insert(slicing.CASES, "sobol") end
+
+return slicing
