@@ -33,7 +33,7 @@ function Merger.new(backend, plan, job, settled)
     originals = copies_of(totals.arrays_of(plan)) }, Merger)
 end
 
----Past the capacity it keeps the lowest samples, as one thread would.
+---Sorted, so that past the capacity the lowest samples are kept, as one thread would have it.
 ---@param channel gpusim.Channel
 ---@param own gpusim.Array
 ---@param other gpusim.Array
@@ -41,6 +41,7 @@ end
 ---@return gpusim.Array
 local function merge_records(channel, own, other, settled)
   local width, field_types, words = 1 + #channel.fields, {}, 1
+  for i, field in ipairs(channel.fields) do field_types[i] = field.type end
   local function kept(cells) return math.min(cells:get(1), channel.cells) end
   local both = arrays.array { type = "i64", shape = { 1 + (kept(own) + kept(other)) * width } }
   both:set(1, own:get(1) + other:get(1))
@@ -49,10 +50,7 @@ local function merge_records(channel, own, other, settled)
     native.set_column(both, 1, words, count, native.get_column(part, 1, 1, count))
     words = words + count
   end
-  if both:get(1) > channel.cells then
-    for i, field in ipairs(channel.fields) do field_types[i] = field.type end
-    native.sorted_records(both, settled, kept(own) + kept(other), field_types)
-  end
+  native.sorted_records(both, settled, kept(own) + kept(other), field_types)
   return both
 end
 
