@@ -70,3 +70,11 @@ int gs_cost_between(const gs_program *program, const gs_region *region, int star
     total = capped(total + gs_cost(program, region->nodes.items[i]));
   return total;
 }
+
+int gs_code_size(const gs_program *program, const gs_region *region) {
+  int total = 0;
+  GS_IR_EACH(node, region)
+    total = capped(total + own_cost(program, *node) +
+                   ((*node)->body ? gs_code_size(program, (*node)->body) : 0));
+  return total;
+}

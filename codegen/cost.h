@@ -8,5 +8,7 @@
 int gs_cost(const gs_program *program, const gs_node *node);
 // Of the nodes from `start` up to `end`.
 int gs_cost_between(const gs_program *program, const gs_region *region, int start, int end);
+// The same with each loop counted once.
+int gs_code_size(const gs_program *program, const gs_region *region);
 
 #endif

@@ -31,7 +31,7 @@ int gs_refill_patience(const gs_program *program, int walk, int percent) {
   const gs_region *body = program->body;
   int cost = REFILL_OVERHEAD + gs_cost_between(program, body, 0, walk) +
              gs_cost_between(program, body, walk + 1, body->nodes.count);
-  return patience(cost, step_cost(program, walk), percent);
+  return patience(cost / 2, step_cost(program, walk), percent); // most samples skip much of it
 }
 
 // A lane that waits takes its step again. Draws do not count, since its generator is put back.

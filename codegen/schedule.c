@@ -1,26 +1,17 @@
 #include "codegen/schedule.h"
 
-#include "codegen/liveness.h"
 #include "codegen/passes.h"
-#include "codegen/regroup.h"
 
 #include <inttypes.h>
 
 enum {
   WARP = 32,
-  DEFAULT_BLOCK = 256,
-  WIDE_BLOCK = 512,                // shares large shared cells among more threads
-  NARROW_BLOCK_BYTES = 24 * 1024,  // the most that leaves room for a full set of default blocks
   STATIC_SHARED_BYTES = 14 * 1024, // left for block reductions, versions and the scan's flags
   SPREAD_BYTES = 16 * 1024,
   MOST_AUTO_REGISTER_CELLS = 4,
   MOST_REGISTER_CELLS = 256,
   MOST_PARKED_BYTES = 128, // for each thread
   LIGHT_SCAN_BYTES_A_ROW = 9,
-  THREADS_WITH_128_REGISTERS = 512,
-  MOST_WORDS_IN_128_REGISTERS = 160, // a few spills cost less than half of the threads
-  REGISTER_FILE = 64 * 1024,
-  REGISTER_GRANULE = 8,
   MOST_SCAN_BYTES_A_ROW = 34,
 };
 
@@ -155,34 +146,6 @@ static void try_scan(gs_program *program, gs_schedule *schedule, int limit, int 
   }
 }
 
-// Left to itself, ptxas takes all 255 registers for long arithmetic that would run faster in 128,
-// and falls back to 32 for arithmetic that does not fit in 255.
-static int blocks_for_live_values(gs_program *program, const gs_schedule *schedule) {
-  int words = gs_find_liveness(program, program->body).peak_words;
-  if (words > MOST_WORDS_IN_128_REGISTERS) return 1;
-  if (words <= GS_FEW_WORDS || schedule->skeleton != GS_SKELETON_GRID) return 0;
-  return schedule->block < THREADS_WITH_128_REGISTERS ? THREADS_WITH_128_REGISTERS / schedule->block
-                                                      : 1;
-}
-
-// The fewest blocks that leave a thread no more than `registers`.
-static int blocks_for_registers(int registers, int block) {
-  int too_many = registers / REGISTER_GRANULE * REGISTER_GRANULE + REGISTER_GRANULE;
-  return REGISTER_FILE / (too_many * block) + 1;
-}
-
-static void schedule_walk(gs_program *program, gs_schedule *schedule, gs_knobs knobs) {
-  if (knobs.unroll) schedule->turns = knobs.unroll;
-  if (knobs.refill >= 0)
-    schedule->patience =
-        gs_refill_patience(program, schedule->walk, knobs.refill ? knobs.refill : 100) /
-        schedule->turns;
-  if (knobs.regroup > 0)
-    schedule->has_waits = gs_regroup_events(program, schedule->walk, knobs.regroup);
-  if (schedule->patience > 0) gs_share_walk_results(program, schedule->walk);
-  gs_verify(program, program->body, "schedule_walk");
-}
-
 gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
   gs_knobs knobs = target.knobs;
   gs_schedule schedule = {.is_cuda = target.is_cuda,
@@ -208,16 +171,14 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
   gs_ir_walk(program->body, forget_run_cell, program);
   gs_remove_dead_code(program, program->body);
   schedule.walk = find_walk(program->body);
-  schedule.block = schedule.shared_bytes > NARROW_BLOCK_BYTES ? WIDE_BLOCK : DEFAULT_BLOCK;
-  if (knobs.block) schedule.block = knobs.block;
-  if (target.is_cuda && schedule.walk >= 0) park_scalars(program, &schedule, limit);
-  if (target.is_cuda && program->has_segments) try_scan(program, &schedule, limit, knobs.unroll);
-  if (target.is_cuda) schedule.least_blocks = blocks_for_live_values(program, &schedule);
-  if (target.is_cuda && knobs.registers)
-    schedule.least_blocks = blocks_for_registers(knobs.registers, schedule.block);
-  schedule.is_in_lockstep = knobs.lockstep > 0;
-  if (target.is_cuda && schedule.walk >= 0) schedule_walk(program, &schedule, knobs);
-  if (!target.is_cuda) gs_schedule_on_cpu(program, &schedule);
+  if (!target.is_cuda) {
+    gs_schedule_on_cpu(program, &schedule);
+    return schedule;
+  }
+  gs_choose_threads(program, &schedule, knobs);
+  if (schedule.walk >= 0) park_scalars(program, &schedule, limit);
+  if (program->has_segments) try_scan(program, &schedule, limit, knobs.unroll);
+  if (schedule.walk >= 0) gs_schedule_walk(program, &schedule, knobs);
   return schedule;
 }
 

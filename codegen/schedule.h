@@ -56,6 +56,10 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target);
 void gs_place_on_cpu(gs_ir_reducer *reducer);
 void gs_schedule_on_cpu(gs_program *program, gs_schedule *schedule);
 
+// Its parts for a GPU, once the reducers have their layouts.
+void gs_choose_threads(gs_program *program, gs_schedule *schedule, gs_knobs knobs);
+void gs_schedule_walk(gs_program *program, gs_schedule *schedule, gs_knobs knobs);
+
 int gs_reducer_cell_bytes(const gs_ir_reducer *reducer);
 // Of one copy, with all its batches.
 int64_t gs_reducer_bytes(const gs_ir_reducer *reducer);

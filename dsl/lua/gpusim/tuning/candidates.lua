@@ -53,14 +53,18 @@ return function(kernel)
   end
   if is_cuda and compilation.has_walk then
     vary("refill", { 0, 0.5, 2 })
-    vary("regroup", { 0, 0.5, 1, 2 })
+    vary("regroup", { 0, 0.5 })
   end
   if compilation.skeleton == "grid" then vary("lockstep", { true, false }) end
   if is_cuda then
     if not session.settings.block then vary("block", { 128, 256, 512 }) end
-    vary("registers", { 32, 40, 48, 64, 80, 128, 168, 255 })
-    vary("unroll", { 1, 2, 4, 8, 16 })
+    vary("registers", { 255, 168, 128, 80, 64, 48, 40, 32 })
+    vary("unroll", compilation.has_walk and { 1, 2, 4 } or { 1, 2, 4, 8, 16 })
   end
+  if is_cuda or kernel.job.offsets then
+    vary("samples_per_thread", SAMPLES_PER_THREAD[compilation.skeleton])
+  end
+  vary("unroll_loops", { 0, 16, 128 })
   for _, owner in ipairs(layouts.owners(compilation, kernel.plan)) do
     if owner.channel then
       vary("layouts", reducer_layouts(owner.channel, is_cuda), owner.name)
@@ -68,9 +72,5 @@ return function(kernel)
       vary("layouts", array_layouts(owner.array), owner.name)
     end
   end
-  if is_cuda or kernel.job.offsets then
-    vary("samples_per_thread", SAMPLES_PER_THREAD[compilation.skeleton])
-  end
-  vary("unroll_loops", { 0, 16, 128 })
   return groups
 end

@@ -3,9 +3,10 @@ local Trial = require "gpusim.tuning.trial"
 local candidates_for = require "gpusim.tuning.candidates"
 local knobs = require "gpusim.tuning.knobs"
 local native = require "gpusim.native"
+local native_arrays = require "gpusim.native.arrays"
 
 local TRIAL_SECONDS, TRIALS_IN_BUDGET = 0.1, 150
-local PROBE_SHARE, HOPELESS = 1 / 32, 3 -- a candidate this much slower in a probe goes no further
+local PROBE_SHARE, HOPELESS = 1 / 32, 2 -- a candidate this much slower in a probe goes no further
 local MOST_REPEATS, CONFIRMATIONS = 15, 5
 local LEAST_GAIN = { gpu = 1.01, cpu = 1.03 } -- below these lies noise
 
@@ -69,6 +70,11 @@ local function start(kernel, budget)
     kernel = kernel, trial_seconds = trial_seconds, written = {}, expected = {}, unchecked = {},
     job = Trial.scaled(kernel.job, share), default = Trial.new(kernel, kernel.compilation.knobs),
   }, Search)
+  for array, contents in next, kernel.inputs do
+    if not kernel.writes[array] or kernel.writes[array] ~= native.count_writes(array) then
+      native_arrays.copy(array, contents)
+    end
+  end
   search.run_share = search.job.count / kernel.planned_rows
   for array in next, kernel.plan.writable do search.written[array] = array:convert {} end
   search:expect(search.job)
@@ -85,7 +91,8 @@ end
 ---@return number seconds
 ---@return string[] differences
 function Search:try(trial)
-  if self.probe then
+  -- A probe has too few rows to fill the device once each thread must take many.
+  if self.probe and not trial.compilation.knobs.samples_per_thread then
     trial:time(self.probe)
     local slowdown = trial:time(self.probe) / self.probe_seconds
     if slowdown > HOPELESS then
@@ -155,6 +162,8 @@ return function(kernel, budget, is_stopping)
         end
         collectgarbage() -- a candidate's reducers may fill much of the device
         slowest = math.max(slowest, native.clock() - began)
+        -- Lower caps would only spill more.
+        if change.registers and (rows[#rows].speed or 0) < 1 / HOPELESS then break end
       end
     end
   end

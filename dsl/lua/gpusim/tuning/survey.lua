@@ -1,4 +1,5 @@
 -- Runs a model for a while, to find the kernels that its time goes into and a launch of each.
+local check = require "gpusim.check"
 local compile = require "gpusim.compile"
 local native = require "gpusim.native"
 local session = require "gpusim.session"
@@ -6,12 +7,14 @@ local session = require "gpusim.session"
 ---@class gpusim.Surveyed
 ---@field plan gpusim.Plan
 ---@field compilation gpusim.Compilation
----@field job gpusim.Job its largest launch, with the params that it had
+---@field job gpusim.Job one of its largest launches, with the params that it had
 ---@field seconds number that it ran for
 ---@field rows number that it ran
 ---@field planned_rows number of the launches that it began
----@field writes table<gpusim.Array, integer|false> false for an array that changes between launches
+---@field inputs table<gpusim.Array, gpusim.Array> what its smaller arrays held in that launch
+---@field writes table<gpusim.Array, integer|boolean> false for one that changes between launches
 
+local MOST_KEPT_CELLS = 1 << 25
 local KERNEL_SHARE, WALL_SHARE = 0.05, 0.3 -- of the budget
 
 ---@param job gpusim.Job
@@ -22,8 +25,8 @@ local function snapshot(job, compilation)
   for _, param in ipairs(compilation.params) do values[param] = job.read_param(param) end
   ---@diagnostic disable-next-line: missing-fields
   return {
-    total_rows = job.total_rows, offsets = job.offsets, segments = job.segments, seed = job.seed,
-    stream = job.stream, rows_before = job.rows_before,
+    total_rows = job.total_rows, segments = job.segments, seed = job.seed, stream = job.stream,
+    offsets = job.offsets and job.offsets:convert {}, rows_before = job.rows_before,
     read_param = function(param) return values[param] or job.read_param(param) end,
   }
 end
@@ -35,8 +38,12 @@ local function add_launch(kernel, job, seconds)
   kernel.seconds, kernel.rows = kernel.seconds + seconds, kernel.rows + job.count
   if job.is_later_slice then return end
   kernel.planned_rows = kernel.planned_rows + job.total_rows
-  if not kernel.job or job.total_rows >= kernel.job.total_rows then
-    kernel.job = snapshot(job, kernel.compilation)
+  if not kernel.job or job.total_rows > 2 * kernel.job.total_rows then
+    kernel.job, kernel.inputs = snapshot(job, kernel.compilation), {}
+    for _, array in ipairs(kernel.compilation.arrays) do
+      local _, cells = check.shape(array.shape, "an array's shape")
+      if cells <= MOST_KEPT_CELLS then kernel.inputs[array] = array:convert {} end
+    end
   end
   for _, array in ipairs(kernel.compilation.arrays) do
     local before, now = kernel.writes[array], native.count_writes(array)
