@@ -5,7 +5,7 @@ import os
 import tempfile
 from typing import Any, NamedTuple, Optional, Sequence
 
-from common import BENCH, BUILD, ROOT, output_of, print_table, run_model
+from common import BENCH, BUILD, ROOT, Headline, output_of, print_table, run_model
 
 
 class Process(NamedTuple):
@@ -37,19 +37,21 @@ def timed(process: Process, samples: int, **defines: object) -> Any:
     return run
 
 
-def chains() -> None:
-    rows = []
+def chains() -> list[Headline]:
+    rows, lines = [], []
     for process in PROCESSES:
         run = timed(process, process.samples)
         example = ROOT / f"examples/{process.name}.lua"
         report = json.loads(output_of([BUILD / "gpusimc", example, "--report", "--json"]))
         kernel, integral = report["kernels"][0], run["results"]["integral"]
         pull = (integral["value"] - process.exact) / integral["stderr"] if process.exact else ""
-        speed = [run["rate"], process.peer_chain, run["rate"] / process.peer_chain]
+        peer = "madgraph4gpu*", process.peer_chain
+        lines.append(Headline(process.name, run["device"], run["rate"], "events/s", *peer))
         cost = [kernel["registers"], kernel["spill_bytes"], run["seconds"]["compile"]]
-        rows.append([process.name, *speed, *cost, f"{integral['value']:.7g}", pull])
-    header = ["process", "gpusim", "peer", "ratio", "registers", "spills", "compile, s"]
-    print_table(f"The whole chain on {run['device']}, events/s", [*header, "pb", "pull"], rows)
+        rows.append([process.name, *cost, f"{integral['value']:.7g}", pull])
+    header = ["process", "registers", "spills", "compile, s"]
+    print_table(f"The whole chain on {run['device']}", [*header, "pb", "pull"], rows)
+    return lines
 
 
 def matrix_elements() -> None:
@@ -63,7 +65,7 @@ def matrix_elements() -> None:
     print_table(f"Matrix elements alone on {runs[0]['device']}, events/s", header, rows)
 
 
-def main(arguments: Sequence[str]) -> None:
-    for name, part in {"chain": chains, "stored": matrix_elements}.items():
-        if name in arguments or not arguments:
-            part()
+def main(arguments: Sequence[str]) -> list[Headline]:
+    if "stored" in arguments or not arguments:
+        matrix_elements()
+    return chains() if "chain" in arguments or not arguments else []

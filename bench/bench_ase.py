@@ -11,9 +11,10 @@ import time
 from pathlib import Path
 from typing import Any, Sequence
 
-from common import ROOT, print_table, run_model
+from common import ROOT, Headline, print_table, run_model
 
 REPEATS = 3
+PEER_RATE = 3.0e8  # HASEonGPU of 2015 on an H200, by kernel time, at its best number of rays
 MEMORY_QUERY = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--id=0"]
 
 
@@ -52,6 +53,13 @@ def speed_row(method: str, rays: float, output: Any, memory: int) -> list[object
     return [method, rays, kernels, total / kernels, process, total / process, memory]
 
 
+def headline(method: str, output: Any) -> Headline:
+    """The peer's rays start in the prisms, so only that method has a ratio."""
+    rate = sum(cells(output, "rays")) / output["seconds"]["kernel"]
+    line = Headline(f"ASE {method}", output["device"], rate, "rays/s")
+    return line._replace(peer="HASEonGPU*", peer_rate=PEER_RATE) if method == "prisms" else line
+
+
 def accuracy_row(name: str, output: Any, reference: Any) -> list[object]:
     values, truth = cells(output, "phi_ase"), cells(reference, "phi_ase")
     claims = map(math.hypot, *(cells(each, "phi_ase", "stderr") for each in (output, reference)))
@@ -67,11 +75,11 @@ def accuracy_row(name: str, output: Any, reference: Any) -> list[object]:
     ]
 
 
-def main(arguments: Sequence[str]) -> None:
+def main(arguments: Sequence[str]) -> list[Headline]:
     references = os.environ.get("GPUSIM_REFERENCE_DIR")
     if not (arguments or references):
         print("ase: skipped; name the cylindrical example's folder, or set GPUSIM_REFERENCE_DIR")
-        return
+        return []
     folder = Path(arguments[0] if arguments else f"{references}/ase/cylindrical")
 
     speeds, outputs = [], {}
@@ -100,3 +108,4 @@ def main(arguments: Sequence[str]) -> None:
         ["run", "mean rays", "process, s", "median error", "mean error", "rms of error / stderr"],
         [accuracy_row(name, output, reference) for name, output in trials.items()],
     )
+    return [headline(method, outputs[method, 1e5]) for method in ("prisms", "outward")]

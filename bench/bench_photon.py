@@ -16,10 +16,10 @@ from typing import Any, NamedTuple, Optional, Sequence
 
 import numpy as np
 
-from common import BENCH, BUILD, ROOT, output_of, print_table, run_model
+from cases import PHOTONS
+from common import BENCH, BUILD, ROOT, Headline, output_of, print_table, run_model
 
 INPUTS = ROOT / "examples" / "mcx"
-NAMES = ["cube60", "cube60b", "cube60planar", "cube60slit", "spherebox", "skinvessel"]
 
 
 class Run(NamedTuple):
@@ -75,23 +75,25 @@ def registers(path: Path) -> Any:
     return json.loads(output_of([*command, "--report", "--json"]))["kernels"][0]["registers"]
 
 
-def main(arguments: Sequence[str]) -> None:
+def main(arguments: Sequence[str]) -> list[Headline]:
     parser = argparse.ArgumentParser(prog="bench photon", description=__doc__)
     parser.add_argument("--mcx", type=Path)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("names", nargs="*", default=NAMES)
+    parser.add_argument("names", nargs="*", default=list(PHOTONS))
     options = parser.parse_args(arguments)
-    rows = []
+    rows, lines = [], []
     for name in options.names:
         path = INPUTS / f"{name}.json"
         run = run_model(BENCH / "photon.lua", input=path, repeats=options.repeats)
         results = {key: result["value"] for key, result in run["results"].items()}
-        speed = results["samples"] / results["seconds"] / 1e3
         mcx = run_mcx(options.mcx, path, options.repeats)
-        rows.append(
-            [name, f"{speed:,.0f}", f"{mcx.photons_per_ms:,.0f}" if mcx else "-"]
-            + [speed / mcx.photons_per_ms if mcx else "-", f"{results['absorbed']:.3%}"]
-            + [f"{mcx.absorbed:.3%}" if mcx else "-", registers(path), results["load_seconds"]]
+        speed, peer = (
+            results["samples"] / results["seconds"],
+            1e3 * mcx.photons_per_ms if mcx else None,
         )
-    header = ["input", "photons/ms", "MCX", "ratio", "absorbed", "MCX", "registers", "load, s"]
+        lines.append(Headline(name, run["device"], speed, "photons/s", "MCX", peer))
+        absorbed = [f"{results['absorbed']:.3%}", f"{mcx.absorbed:.3%}" if mcx else "-"]
+        rows.append([name, *absorbed, registers(path), results["load_seconds"]])
+    header = ["input", "absorbed", "MCX", "registers", "load, s"]
     print_table(f"Photon transport on {run['device']}", header, rows)
+    return lines

@@ -4,17 +4,17 @@ import json
 import math
 import os
 import tempfile
-from typing import Sequence
+from typing import Any, Sequence
 
-from common import BENCH, ROOT, build_baseline, output_of, print_table, run_model
+from common import BENCH, ROOT, Headline, build_baseline, output_of, print_table, run_model
 
 EXACT = (100 * math.atan(25)) ** 6
 SAMPLES = 2e9
 
 
-def product_peak() -> None:
+def product_peak() -> list[Headline]:
     by_hand = build_baseline(BENCH / "plain/by_hand.cu", "--use_fast_math")
-    rows = []
+    rows, lines = [], []
     for real, mode in [("f32", "fast"), ("f64", "exact")]:
         model = BENCH / "plain/product_peak.lua"
         run = run_model(BENCH / "timed.lua", model=model, real=real, math=mode, samples=SAMPLES)
@@ -23,12 +23,16 @@ def product_peak() -> None:
         pulls = [(each["value"] - EXACT) / each["stderr"] for each in (integral, hand)]
         rates = [SAMPLES / seconds, SAMPLES / hand["seconds"]]
         rows.append([f"{real}, {mode}", *rates, rates[0] / rates[1], *pulls])
+        lines.append(
+            Headline(f"B1, {real}", run["device"], rates[0], "samples/s", "by hand", rates[1])
+        )
     header = ["floats", "gpusim", "by hand", "ratio", "gpusim's pull", "by hand's pull"]
     print_table(f"The product peak on {run['device']}, samples/s", header, rows)
+    return lines
 
 
-def histograms() -> None:
-    rows = []
+def histograms() -> Headline:
+    rows: list[list[Any]] = []
     for layout in ["auto", "global", "replicated(32)"]:
         row: list[object] = [layout]
         for hot, samples in [(0.0, 1e9), (0.9, 1e10 if layout == "auto" else 1e9)]:
@@ -41,6 +45,7 @@ def histograms() -> None:
         rows.append([*row, run["results"]["spectrum"]["value"][0] / expected - 1])
     header = ["layout", "even", "90% in one bin", "that bin's relative error"]
     print_table("A 256-bin histogram, samples/s", header, rows)
+    return Headline("histogram", run["device"], rows[0][1], "samples/s")
 
 
 def compile_times() -> None:
@@ -51,7 +56,7 @@ def compile_times() -> None:
     print_table("The first lesson, seconds", ["cached", "compile", "total"], rows)
 
 
-def main(_arguments: Sequence[str]) -> None:
-    product_peak()
-    histograms()
+def main(_arguments: Sequence[str]) -> list[Headline]:
+    lines = [*product_peak(), histograms()]
     compile_times()
+    return lines

@@ -2,7 +2,7 @@
 
 from typing import Any, Sequence
 
-from common import BENCH, ROOT, print_table, run_model
+from common import BENCH, ROOT, Headline, print_table, run_model
 
 # On an H200: the lowest cost of m-Cubes, cuVegas and gVEGAS, and tuned m-Cubes's evaluations/s.
 PEERS = {"B1": (300, 12.3e9), "B2": (17500, 9.7e9), "B3": (3600, 8.2e9), "B4": (4400, 17.1e9)}
@@ -14,8 +14,8 @@ def measure(flags: Sequence[str], **defines: object) -> Any:
     return {"device": run["device"], **{key: got["value"] for key, got in run["results"].items()}}
 
 
-def main(arguments: Sequence[str]) -> None:
-    costs, rates = [], []
+def main(arguments: Sequence[str]) -> list[Headline]:
+    costs, lines = [], []
     for name, (peer_cost, peer_rate) in PEERS.items():
         # With VEGAS's warm-up, these make just under 2e8 and 2e9 evaluations.
         for sampler, samples in [("vegas", 1.84e8), ("sobol", 2e8)]:
@@ -24,8 +24,11 @@ def main(arguments: Sequence[str]) -> None:
             cost = f"{error**2 * times[0]:,.0f}"
             costs.append([name, sampler, error, run["pull"], *times, cost, peer_cost])
         run = measure(arguments, f=name, sampler="vegas", samples=1.95e9, seeds=5)
-        rate = run["evaluations"] / run["seconds"]
-        rates.append([name, rate, peer_rate, rate / peer_rate])
+        rate, in_kernels = (run["evaluations"] / run[key] for key in ("seconds", "kernel_seconds"))
+        line = Headline(
+            f"VEGAS {name}", run["device"], rate, "evaluations/s", "m-Cubes*", peer_rate
+        )
+        lines.append(line._replace(kernel_rate=in_kernels))
     header = ["integrand", "sampler", "true error × 1e6", "RMS pull", "ms", "in kernels", "cost"]
     print_table(f"2e8 evaluations on {run['device']}", [*header, "best peer"], costs)
-    print_table("VEGAS at 2e9 evaluations, per second", ["", "gpusim", "m-Cubes", "ratio"], rates)
+    return lines

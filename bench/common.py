@@ -3,16 +3,31 @@
 import json
 import subprocess
 from pathlib import Path
-from typing import Any, Mapping, Optional, Sequence
+from typing import Any, Mapping, NamedTuple, Optional, Sequence
 
 BENCH = Path(__file__).resolve().parent
 ROOT = BENCH.parent
 BUILD = ROOT / "build"
 
 
-def output_of(command: Sequence[object], env: Optional[Mapping[str, str]] = None) -> str:
+class Headline(NamedTuple):
+    """A row of the table of all benchmarks."""
+
+    name: str  # as in cases.py, if its ceiling comes from a profile
+    device: str
+    rate: float
+    unit: str
+    peer: str = ""  # ends in * if its rate is quoted
+    peer_rate: Optional[float] = None
+    ceiling: Optional[tuple[float, str]] = None
+    kernel_rate: Optional[float] = None  # where `rate` counts the host's time too
+
+
+def output_of(
+    command: Sequence[object], env: Optional[Mapping[str, str]] = None, stderr: Optional[int] = None
+) -> str:
     words = [str(word) for word in command]
-    return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True, env=env).stdout
+    return subprocess.check_output(words, text=True, env=env, stderr=stderr)
 
 
 def run_model(
@@ -20,7 +35,16 @@ def run_model(
 ) -> Any:
     """Runs a model on the GPU and returns its JSON. Keyword arguments become -D options."""
     options = [f"-D{name}={value}" for name, value in defines.items()]
-    command = [BUILD / "gpusim-run", path, "--backend", "cuda", "--json", *flags, *options]
+    command = [
+        BUILD / "gpusim-run",
+        path,
+        "--backend",
+        "cuda",
+        "--json",
+        "--untuned",
+        *flags,
+        *options,
+    ]
     return json.loads(output_of(command, env))
 
 
@@ -32,9 +56,17 @@ def build_baseline(source: Path, *flags: str) -> Path:
     return program
 
 
+def shown(cell: object) -> str:
+    if not isinstance(cell, float):
+        return str(cell)
+    if 1e3 <= abs(cell) < 1e5:
+        return f"{cell:,.0f}"
+    return f"{cell:.2e}".replace("e+0", "e").replace("e+", "e") if cell >= 1e5 else f"{cell:.3g}"
+
+
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     """Prints Markdown, as the manual has it."""
     print(f"\n{title}\n")
     for row in [header, ["---"] * len(header), *rows]:
-        cells = [f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row]
+        cells = [shown(cell) for cell in row]
         print("| " + " | ".join(cells) + " |", flush=True)

@@ -11,6 +11,7 @@ enum {
   NARROW_BLOCK_BYTES = 24 * 1024, // the most that leaves room for a full set of narrow blocks
   REGISTER_FILE = 64 * 1024,
   REGISTER_GRANULE = 8,
+  ALL_REGISTERS = 255,
   MOST_WORDS_IN_128_REGISTERS = 160, // a few spills cost less than half of the threads
   HOT_CELL_WORDS = 3,
   LEAST_ARITHMETIC = 100,  // below this cost, a sample needs threads more than registers
@@ -20,6 +21,7 @@ enum {
 
 // The fewest blocks that leave a thread no more than `registers`.
 static int blocks_for_registers(int registers, int block) {
+  if (registers == ALL_REGISTERS) return 1;
   int too_many = registers / REGISTER_GRANULE * REGISTER_GRANULE + REGISTER_GRANULE;
   return REGISTER_FILE / (too_many * block) + 1;
 }
@@ -43,7 +45,7 @@ static int64_t reducer_words(const gs_program *program) {
 static int registers_for(const gs_program *program, const gs_schedule *schedule, int words,
                          int64_t held_words) {
   const gs_region *body = program->body;
-  if (words > MOST_WORDS_IN_128_REGISTERS) return 255;
+  if (words > MOST_WORDS_IN_128_REGISTERS) return ALL_REGISTERS;
   if (schedule->walk >= 0) return 0;
   if (words > GS_FEW_WORDS) return 128;
   bool computes = program->fetches.count == 0 &&
