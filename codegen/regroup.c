@@ -52,7 +52,8 @@ static int regroup_from(regrouper *r, gs_region *region, int start);
 static int regroup_path(regrouper *r, gs_region *region, int at) {
   int waits = r->waits, cost = regroup_from(r, region, at);
   int steps = patience(cost, r->step_cost, r->percent);
-  if (r->waits > waits || cost < LEAST_EVENT_COST || steps < 1) return cost;
+  bool is_whole_step = cost > r->step_cost - LEAST_EVENT_COST;
+  if (r->waits > waits || cost < LEAST_EVENT_COST || is_whole_step || steps < 1) return cost;
   gs_builder builder = {r->program, region, region->nodes.items[at]->span};
   gs_node *wait = gs_ir_emit(&builder, GS_OP_WAIT, GS_VOID, gs_ir_integer(r->program, steps), NULL);
   gs_node **nodes = region->nodes.items;

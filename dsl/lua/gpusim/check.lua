@@ -106,7 +106,9 @@ end
 ---@param what string
 ---@return T
 function check.choice(value, allowed, what)
-  if not contains(allowed, value) then
+  if type(allowed[1]) == "boolean" and type(value) ~= "boolean" then
+    check.fail("%s must be true or false, not %s", what, check.describe(value))
+  elseif not contains(allowed, value) then
     check.fail("%s cannot be %s%s", what, check.describe(value), check.suggestion(value, allowed))
   end
   return value

@@ -84,6 +84,9 @@ local function run_loaded(model, settings)
   if settings.stream and not settings.sample then
     error({ usage = "--stream goes with --sample" })
   end
+  if settings.tune_time and not settings.tune then
+    error({ usage = "--tune-time goes with --tune" })
+  end
   if settings.plot and not settings.output_folder then
     error({ usage = "--plot needs -o DIR, for its files" })
   end
@@ -99,19 +102,24 @@ end
 
 ---@param model gpusim.Model
 ---@param settings gpusim.Settings
+---@return table? run
+local function run_supervised(model, settings)
+  return supervise(settings, function() return run_loaded(model, settings) end)
+end
+
+---@param model gpusim.Model
+---@param settings gpusim.Settings
 ---@return table? run nil on MPI ranks other than 0
 function command.run_loaded(model, settings)
-  return supervise(settings, function() return run_loaded(model, settings) end)
+  if settings.tune then return require "gpusim.tuning"(model, settings, run_supervised) end
+  return run_supervised(model, settings)
 end
 
 ---@param path string
 ---@param settings gpusim.Settings
 ---@return table? run nil on MPI ranks other than 0
 function command.run(path, settings)
-  if settings.tune then
-    return require "gpusim.tuning"(command.load_model(path, settings), settings, command.run_loaded)
-  end
-  if settings.tune_time then error({ usage = "--tune-time goes with --tune" }) end
+  if settings.tune then return command.run_loaded(command.load_model(path, settings), settings) end
   return supervise(settings, function()
     return run_loaded(command.load_model(path, settings), settings)
   end)

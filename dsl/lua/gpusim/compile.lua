@@ -44,8 +44,9 @@ end
 local function tuning_key(compilation, by_hand)
   local parts = { compilation.identity, knobs.text(by_hand), tostring(session.settings.unchecked) }
   for _, channel in ipairs(compilation.channels) do
-    table.insert(parts, channel.layout .. channel.copies)
+    table.insert(parts, channel.name .. "=" .. channel.layout .. channel.copies)
   end
+  table.insert(parts, table.concat(compilation.array_names, ","))
   return table.concat(parts, " ")
 end
 
@@ -88,12 +89,16 @@ function compile.plan(plan, target, offset_type, may_stream)
   if next(relaid) or chosen.unroll_loops ~= by_hand.unroll_loops then
     compilation = evaluate(plan, offset_type, chosen.unroll_loops, relaid)
   end
+  local reducer_layouts = {}
+  for slot, channel in ipairs(compilation.channels) do
+    reducer_layouts[slot] = placements[channel]
+  end
   native.emit(compilation, {
     arch = target.arch, may_stream = may_stream, line_info = settings.line_info,
     block = chosen.block, registers = chosen.registers, unroll = chosen.unroll,
     samples_per_thread = chosen.samples_per_thread, refill = percent(chosen.refill),
     regroup = percent(chosen.regroup), lockstep = SWITCH[chosen.lockstep],
-    reducer_layouts = placements,
+    reducer_layouts = reducer_layouts,
   })
   compilation.identity, compilation.tuning_key, compilation.knobs = identity, key, chosen
   compilation.target, compilation.copying_seconds = target, copying_seconds

@@ -19,6 +19,7 @@ local write_vtk = require "gpusim.ase.vtk"
 ---@field name? string
 ---@field real? "f32"|"f64"
 ---@field seed? integer
+---@field tuning? gpusim.Knobs
 
 ---@class gpusim.ase.Estimator
 ---@field source fun(ctx: gpusim.Context): table, number
@@ -30,7 +31,7 @@ local write_vtk = require "gpusim.ase.vtk"
 
 local ESTIMATORS = { outward = require "gpusim.ase.outward", prisms = require "gpusim.ase.prisms" }
 local KEYS = { "crystal", "method", "reflections", "rays", "rtol", "max_rays", "only",
-  "points_a_launch", "name", "real", "seed" }
+  "points_a_launch", "name", "real", "seed", "tuning" }
 local MOST_RAYS = 1 << 36
 local PAIRS_A_LAUNCH = 1 << 24 -- of a point and a triangle, for which `prisms` keeps 8 bytes
 
@@ -151,7 +152,7 @@ return function(options)
   end
 
   return gs.model {
-    name = options.name or ("ase_" .. method),
+    name = options.name or ("ase_" .. method), tuning = options.tuning,
     samples = gs.segments { offsets = schedule.offsets },
     real = real, math = real == "f32" and "fast" or "exact", rng = "xoshiro", seed = options.seed,
     source = estimator.source,

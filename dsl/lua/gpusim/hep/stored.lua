@@ -64,12 +64,13 @@ end
 ---@class gpusim.hep.StoredOptions: gpusim.hep.SquaredOptions
 ---@field momenta gpusim.Array
 ---@field real? "f32"|"f64"
+---@field tuning? gpusim.Knobs
 
 ---A model whose result `me2` has |M|^2 for each event.
 ---@param options gpusim.hep.StoredOptions
 ---@return gpusim.Model
 function stored.matrix_elements(options)
-  check.keys(options, { "process", "momenta", "real", "sqrts", "filter", "loop" },
+  check.keys(options, { "process", "momenta", "real", "sqrts", "filter", "loop", "tuning" },
     "hep.matrix_elements")
   local process = processes.check(options.process, "hep.matrix_elements")
   local momenta, real = options.momenta, options.real
@@ -84,6 +85,7 @@ function stored.matrix_elements(options)
   return gs.model {
     name = "matrix_elements",
     samples = #momenta,
+    tuning = options.tuning,
     real = real,
     math = "fast",
     source = source,

@@ -15,6 +15,7 @@ local write_lhe = require "gpusim.hep.lhe"
 ---@field cuts? gpusim.hep.Cut[]
 ---@field name? string
 ---@field samples? number
+---@field tuning? gpusim.Knobs
 ---@field loop? integer[] as for hep.squared
 ---@field theory? {alpha: number, alpha_s: number} for event files
 
@@ -50,7 +51,7 @@ end
 ---@param options gpusim.hep.StudyOptions
 ---@return gpusim.Model
 return function(options)
-  check.keys(options, { "process", "sqrts", "cuts", "name", "samples", "loop", "theory" },
+  check.keys(options, { "process", "sqrts", "cuts", "name", "samples", "loop", "tuning", "theory" },
     "hep.study")
   local process = processes.check(options.process, "hep.study")
   local filter, real = gs.const("filter", true), gs.const("real", "f64")
@@ -86,6 +87,7 @@ return function(options)
   return gs.model {
     name = options.name,
     samples = options.samples,
+    tuning = options.tuning,
     real = real,
     math = "fast",
     sampler = sampler == "vegas" and gs.vegas() or sampler == "sobol" and gs.sobol() or nil,

@@ -40,6 +40,7 @@ local sources = require "gpusim.photon.sources"
 ---@field surface? boolean
 ---@field normalise? boolean
 ---@field batches? integer
+---@field tuning? gpusim.Knobs
 
 ---Times are the distance that light covers in vacuum, in voxel edges.
 ---@class gpusim.photon.Clock
@@ -63,7 +64,8 @@ local sources = require "gpusim.photon.sources"
 
 local KEYS = { "name", "photons", "seed", "real", "size", "unit", "labels", "shapes", "media",
   "optics", "outside", "phase", "mismatch", "boundary", "specular", "roulette", "time", "source",
-  "beam", "detectors", "max_records", "momentum", "output", "surface", "normalise", "batches" }
+  "beam", "detectors", "max_records", "momentum", "output", "surface", "normalise", "batches",
+  "tuning" }
 local CONDITIONS = { "absorbing", "fresnel", "mirror", "cyclic" }
 local PLAIN_REGISTERS = 48 -- hold a walk in f32 through one medium
 local LIGHT_SPEED = 299.792458e9 -- mm/s
@@ -150,6 +152,7 @@ return function(options)
     math = "fast",
     rng = "xoshiro",
     registers = is_plain and PLAIN_REGISTERS or nil,
+    tuning = options.tuning,
     reduce = reduce,
     source = function(ctx)
       local packet, specular = launch(setup, ctx.rng)

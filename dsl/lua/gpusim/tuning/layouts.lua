@@ -11,7 +11,6 @@ local layouts = {}
 ---@field name string
 ---@field array? gpusim.Array
 ---@field channel? gpusim.Channel
----@field slot integer among the kernel's arrays or channels
 
 ---For each copy, its original's count of writes when it was last filled.
 ---@type table<gpusim.Array, integer>
@@ -28,14 +27,14 @@ function layouts.owners(compilation, plan)
     owner.name = counts[name] == 1 and name or name .. " " .. counts[name]
     table.insert(owners, owner)
   end
-  for slot, channel in ipairs(compilation.channels) do
+  for _, channel in ipairs(compilation.channels) do
     if not (channel.is_hidden or channel.is_strata or channel.operator == "collect") then
-      add(channel.name, { channel = channel, slot = slot })
+      add(channel.name, { channel = channel })
     end
   end
   for slot, array in ipairs(compilation.arrays) do
     if not plan.writable[array] then
-      add(compilation.array_names[slot], { array = array, slot = slot })
+      add(compilation.array_names[slot], { array = array })
     end
   end
   return owners
@@ -44,7 +43,7 @@ end
 ---@param owners gpusim.Laid[]
 ---@param wanted table<string, string>
 ---@return table<gpusim.Array, gpusim.Array> copies of arrays
----@return table<integer, {layout: string, copies: integer}> placements by channel
+---@return table<gpusim.Channel, {layout: string, copies: integer}> placements
 function layouts.resolve(owners, wanted)
   local copies, placements = {}, {}
   for _, owner in ipairs(owners) do
@@ -54,7 +53,7 @@ function layouts.resolve(owners, wanted)
       filled_at[copies[array]] = native.count_writes(array)
     elseif layout and not array then
       local kind, count = common.parse_layout(layout, ("'%s' in `tuning`"):format(owner.name))
-      placements[owner.slot] = { layout = kind, copies = count }
+      placements[owner.channel] = { layout = kind, copies = count }
     end
   end
   return copies, placements
