@@ -45,7 +45,8 @@ void gs_datum_add_number(gs_context *context, gs_datum *record, const char *name
 // result_files.c. Both return NULL, or a message about the first thing that failed.
 
 const char *gs_result_make_folder(gs_context *context, const char *folder);
-// Writes all that it can: the arrays, whose `file` it sets, and then result.json.
+// Writes all that it can: the arrays, whose `file` it sets, and then result.json. If room
+// runs out, no earlier file is replaced.
 const char *gs_result_write_files(gs_context *context, gs_datum *run, const char *folder);
 
 // result_json.c, result_table.c and report_table.c. Each text ends with a newline.

@@ -13,11 +13,19 @@ typedef struct file_claim {
   const char *file, *result_name;
 } file_claim;
 
+// A file that waits to replace an earlier one, until all are known to fit.
+typedef struct replacement {
+  const char *path, *waiting_path;
+  gs_datum *array; // NULL for result.json
+} replacement;
+
 typedef struct folder_writer {
   gs_context *context;
   const char *folder;
   const char *result_name;
   GS_LIST(file_claim) claims;
+  GS_LIST(replacement) replacements;
+  bool lacks_room;
   const char *problem;
 } folder_writer;
 
@@ -43,7 +51,25 @@ static void note_problem(folder_writer *writer, const char *problem) {
 static bool check_written(folder_writer *writer, const char *path, int error) {
   if (error)
     note_problem(writer, gs_format(writer->context, "cannot write %s: %s", path, strerror(error)));
+  writer->lacks_room |= error == ENOSPC || error == EDQUOT || error == EFBIG;
   return !error;
+}
+
+static const char *place_for(folder_writer *writer, const char *path, gs_datum *array) {
+  struct stat status;
+  if (lstat(path, &status) != 0 || !S_ISREG(status.st_mode)) return path;
+  const char *waiting_path = gs_format(writer->context, "%s.%d.new", path, (int)getpid());
+  GS_PUSH(writer->context, writer->replacements, (replacement){path, waiting_path, array});
+  return waiting_path;
+}
+
+static void replace_all(folder_writer *writer) {
+  GS_EACH(file, writer->replacements) {
+    if (!writer->lacks_room && rename(file->waiting_path, file->path) == 0) continue;
+    if (!writer->lacks_room) check_written(writer, file->path, errno);
+    remove(file->waiting_path);
+    if (file->array) file->array->file = NULL;
+  }
 }
 
 static void write_array(folder_writer *writer, gs_datum *datum, const char *stem) {
@@ -58,8 +84,8 @@ static void write_array(folder_writer *writer, gs_datum *datum, const char *stem
     return;
   }
   GS_PUSH(writer->context, writer->claims, (file_claim){file, writer->result_name});
-  if (check_written(writer, path, gs_npy_save(datum->array, datum->field, path)))
-    datum->file = file;
+  int error = gs_npy_save(datum->array, datum->field, place_for(writer, path, datum));
+  if (check_written(writer, path, error)) datum->file = file;
 }
 
 static void write_arrays(folder_writer *writer, gs_datum *datum, const char *stem) {
@@ -81,7 +107,9 @@ const char *gs_result_write_files(gs_context *context, gs_datum *run, const char
     write_arrays(&writer, *result, gs_result_file_stem(context, (*result)->name));
   }
   const char *path = gs_format(context, "%s/result.json", folder);
+  const char *json = gs_result_run_json(context, run);
   check_written(&writer, path,
-                gs_output_file_write(path, write_text, gs_result_run_json(context, run)));
+                gs_output_file_write(place_for(&writer, path, NULL), write_text, json));
+  replace_all(&writer);
   return writer.problem;
 }

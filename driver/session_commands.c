@@ -55,7 +55,8 @@ static void convert_run(void *data) {
   gs_result_buffers_list(context, &output->buffers, run);
   output->run = run;
   if (command->model_path) write_texts(command->session);
-  if (problem) gs_throw(context, "%s", problem);
+  gs_datum *failure = gs_datum_member(run, "failure"); // to write a library's own file
+  if (failure || problem) gs_throw(context, "%s", failure ? failure->string : problem);
   gpusim_session *session = command->session;
   if (strcmp(gs_settings_get(&session->settings, GPUSIM_PLOT), "true") == 0) {
     const char *remark = gs_pictures_write(context, run, folder);
