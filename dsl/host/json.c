@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 #include <lauxlib.h>
+#include <stdbool.h>
 #include <string.h>
 
 static void push_value(lua_State *L, json_t *value);
@@ -55,8 +56,9 @@ static int decode(lua_State *L) {
   json_t *root =
       json_loadb(text + start, length - start, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &problem);
   if (!root) {
-    lua_pushfstring(L, "%s:%d:%d: invalid JSON: %s", name, problem.line, problem.column,
-                    problem.text);
+    bool is_encoding = json_error_code(&problem) == json_error_invalid_utf8;
+    lua_pushfstring(L, "%s:%d:%d: invalid JSON: %s%s", name, problem.line, problem.column,
+                    problem.text, is_encoding ? "; save the file as UTF-8" : "");
     return lua_error(L);
   }
   lua_pushcfunction(L, push_root);
