@@ -31,7 +31,7 @@ static void add(sweeper *s, gs_node *value) {
 
 static void drop(sweeper *s, const gs_node *value) {
   int place = s->place[value->id];
-  if (!place) return;
+  if (!place || s->live.count == 0) return;
   gs_node *last = s->live.items[--s->live.count];
   s->live.items[place - 1] = last;
   s->place[last->id] = place;

@@ -61,8 +61,9 @@ static int least(int a, int b) {
 }
 
 static int blocks_by_registers(int registers, int block) {
-  if (registers == 0) return INT_MAX;
-  int warps = PARTITION_REGISTERS / round_up(registers * WARP_THREADS, REGISTER_GRANULE);
+  int warp_registers = round_up(registers * WARP_THREADS, REGISTER_GRANULE);
+  if (warp_registers == 0) return INT_MAX;
+  int warps = PARTITION_REGISTERS / warp_registers;
   return PARTITIONS * warps * WARP_THREADS / round_up(block, WARP_THREADS);
 }
 

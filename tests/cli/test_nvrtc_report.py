@@ -137,7 +137,7 @@ class ChangesTest(CompilerTest):
             ('{"results": {}}', "the results of a run"),
             ('{"kernels": [null]}', 'kernel 1 lacks a "name"'),
             (kernel % '"many"', '"registers" of its kernel 1 is not a number'),
-            ('{"version": 2, "kernels": 1}', "version 2"),
+            ('{"version": 2, "kernels": [1]}', '"version" is 2, not 1'),
             ((kernel % 3).encode("utf-16"), "UTF-16"),
         ]:
             self.write("old.json", text)

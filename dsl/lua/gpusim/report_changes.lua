@@ -1,5 +1,6 @@
 -- Compares a report's kernels with those of an earlier one, which may have only some of the keys.
 local bytes = require "gpusim.bytes"
+local check = require "gpusim.check"
 local json = require "gpusim.json"
 
 local changes = { VERSION = 1 }
@@ -17,6 +18,9 @@ local function find_flaw(old)
   if type(old) ~= "table" or type(old.kernels) ~= "table" or not old.kernels[1] then
     local is_run = type(old) == "table" and old.results
     return is_run and "it holds the results of a run" or 'it has no list of "kernels"'
+  end
+  if (old.version or changes.VERSION) ~= changes.VERSION then
+    return ('its "version" is %s, not %d'):format(check.describe(old.version), changes.VERSION)
   end
   if type(old.arch or "") ~= "string" then return 'its "arch" is not a string' end
   for i, kernel in ipairs(old.kernels) do
@@ -36,13 +40,8 @@ end
 function changes.read(path)
   local is_read, old = pcall(function() return json.decode(bytes.read_text(path), path) end)
   local problem = not is_read and old
-  if is_read and type(old) == "table" and (old.version or changes.VERSION) ~= changes.VERSION
-    and old.kernels then
-    error({ message = ("--against: %s is a report of version %s, but this gpusim reads version %d")
-      :format(path, old.version, changes.VERSION) })
-  end
   local flaw = is_read and find_flaw(old)
-  if flaw then problem = ("%s is not a report: %s"):format(path, flaw) end
+  if flaw then problem = ("%s is not a report that gpusim can read: %s"):format(path, flaw) end
   if problem then
     error({ message = ("--against: %s\nMake one with: gpusimc MODEL.lua --report --json > OLD.json")
       :format(problem) })

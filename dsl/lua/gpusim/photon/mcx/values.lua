@@ -7,20 +7,30 @@ local json = require "gpusim.json"
 
 local values = {}
 
+local MOST_GIBIBYTES = 4
+
+---A file of binary numbers.
 ---@param path string
 ---@return string
 function values.read_file(path)
   local file <close>, problem = io.open(path, "rb")
   if not file then check.fail("cannot open %s", problem) end
-  local content, read_problem = assert(file):read("a")
-  return content or check.fail("cannot read %s: %s", path, read_problem) or ""
+  local _, read_problem = assert(file):read(0)
+  local size, seek_problem = assert(file):seek("end")
+  if read_problem or not size then
+    check.fail("cannot read %s: %s", path, read_problem or seek_problem)
+  elseif size > MOST_GIBIBYTES << 30 then
+    check.fail("cannot read %s: it is larger than %d GiB", path, MOST_GIBIBYTES)
+  end
+  assert(file):seek("set")
+  return assert(file):read(size) or ""
 end
 
 ---MCX lets a string run over several lines, and its tools write base64 that way.
 ---@param path string
 ---@return any
 function values.read_json(path)
-  local text = values.read_file(path):gsub("\\.", { ['\\"'] = "\\u0022" })
+  local text = bytes.read_text(path):gsub("\\.", { ['\\"'] = "\\u0022" })
   text = text:gsub('"([^"]*)"([ \t]*[,:]?)', function(content, after)
     local flat = content:gsub("[\t\r\n]", " ")
     return '"' .. flat .. '"' .. after .. content:gsub("[^\n]+", "") -- keeps the line numbers
