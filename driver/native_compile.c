@@ -3,6 +3,7 @@
 #include "codegen/identity.h"
 #include "codegen/names.h"
 #include "codegen/passes.h"
+#include "driver/kernel_limits.h"
 #include "driver/native.h"
 #include "driver/source_paths.h"
 #include "dsl/eval/compile.h"
@@ -112,6 +113,7 @@ static void run_emitter(void *data) {
   gs_compiled *compiled = j->compiled;
   gs_program *program = compiled->program;
   gs_optimise(program, j->may_stream);
+  gs_check_kernel_limits(program, j->target.is_cuda);
   compiled->schedule = gs_choose_schedule(program, j->target);
   const char *source = gs_emit(program, &compiled->schedule);
   if (j->has_line_info) source = gs_with_source_paths(program, source);

@@ -1,5 +1,6 @@
 // The life of an array: its memory, its mirror, and where its cells lie.
 #include "dsl/host/array_private.h"
+#include "dsl/host/memory_budget.h"
 
 #include <lauxlib.h>
 #include <limits.h>
@@ -7,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 // The cells follow, at the next multiple of the alignment.
 typedef struct gs_array_memory {
@@ -144,13 +144,10 @@ static _Noreturn void refuse_size(lua_State *L, const gs_array *array, double by
                 gs_array_show_shape(L, array->rank, array->shape), bytes / 0x1p30, reason);
 }
 
+// The array lies below its metatable on the stack.
 static void allocate(lua_State *L, gs_array *array, double bytes) {
-  double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-  if (bytes > memory) {
-    char reason[64];
-    snprintf(reason, sizeof reason, "this machine has %.4g GiB", memory / 0x1p30);
-    refuse_size(L, array, bytes, reason);
-  }
+  const char *problem = gs_memory_reserve(L, -2, bytes);
+  if (problem) refuse_size(L, array, bytes, problem);
   array->size = (size_t)fmax(1, ceil(bytes / GS_ARRAY_ALIGNMENT)) * GS_ARRAY_ALIGNMENT;
   // The collector sees only the small userdata, so it is told of the rest. The full weight would
   // set off a whole cycle for every few arrays of a launch's results.

@@ -23,6 +23,13 @@ function check.describe(value)
   return arrays.is_array(value) and "an array" or "a " .. kind
 end
 
+---Whether JSON and file names can carry this as a name.
+---@param value any
+---@return boolean
+function check.is_name(value)
+  return type(value) == "string" and value ~= "" and not value:find("\0") and utf8.len(value) ~= nil
+end
+
 ---The candidate that `name` most likely misspells, or nil if none is close.
 ---@param name any
 ---@param candidates string[]
@@ -156,7 +163,7 @@ function check.fields(fields, what)
       check.fail('entry %d of %s must be a name and a type, such as {"x", "f32"}', i, what)
     end
     local name = field[1]
-    if type(name) ~= "string" or name == "" or name:find("\0") or not utf8.len(name) then
+    if not check.is_name(name) then
       check.fail("entry %d of %s must start with a name, not %s", i, what, check.describe(name))
     end
     if seen[name] then check.fail("the name '%s' appears twice in %s", name, what) end

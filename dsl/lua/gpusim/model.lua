@@ -57,6 +57,7 @@ local CHOICES = {
 local MANTISSA_BITS = { f32 = 23, f64 = 52 }
 
 models.default_name = "model"
+local NOT_TEXT = "%s %q is not UTF-8 text, which JSON needs; save the file as UTF-8"
 
 ---@param value any
 ---@return boolean
@@ -73,6 +74,7 @@ local function check_reducers(reduce)
     if type(name) ~= "string" or name == "" then
       check.fail("each reducer in `reduce` needs a name, as in {total = gs.sum()}")
     end
+    if not check.is_name(name) then check.fail(NOT_TEXT, "the reducer's name", name) end
     if not (common.is_reducer(reducer) or arrays.is_array(reducer) or stack.is_stack(reducer)) then
       check.fail("'%s' in `reduce` must be a reducer, such as gs.sum(), or an array, not %s", name,
         check.describe(reducer))
@@ -87,10 +89,13 @@ end
 function models.new(options)
   check.keys(options, KEYS, "gs.model")
   local function given(key, default) return options[key] == nil and default or options[key] end
-  local model = { name = given("name", models.default_name), sampler = options.sampler or nil }
+  local file_name = models.default_name
+  if not utf8.len(file_name) then file_name = file_name:gsub("[\128-\255]", "\u{fffd}") end
+  local model = { name = given("name", file_name), sampler = options.sampler or nil }
   if type(model.name) ~= "string" or model.name == "" then
     check.fail("`name` must be a string, not %s", check.describe(model.name))
   end
+  if not check.is_name(model.name) then check.fail(NOT_TEXT, "the model's name", model.name) end
   for key, allowed in pairs(CHOICES) do
     model[key] = check.choice(given(key, allowed[1]), allowed, ("`%s`"):format(key))
   end

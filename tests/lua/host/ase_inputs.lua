@@ -128,14 +128,14 @@ end)
 
 t.test("a missing file, a wrong count and a bad number are named", function()
   local function refused(changes, ...) t.fails(function() read(changes) end, ...) end
-  refused({ sigmaE = false }, "cannot open", "input/sigmaE.txt")
+  refused({ sigmaE = false }, "no such file", "input/sigmaE.txt")
   refused({ betaVolume = ("0.24\n"):rep(127) }, "betaVolume.txt holds 127 numbers", "hold 128")
   refused({ sigmaA = "1e-21 1e-21" }, "sigmaA.txt holds 2 numbers", "lambdaA.txt")
   refused({ thickness = "" }, "thickness.txt holds no numbers")
   refused({ refractiveIndices = "1.83\n1\n1,83\n1" }, "refractiveIndices.txt:3: ", "not '1,83'")
   refused({ betaCells = "0.1\nnan" }, "betaCells.txt:2: expected a number from 0 to 1")
   refused({ numberOfLevels = "1" }, "numberOfLevels.txt:1: expected an integer of at least 2")
-  refused({ nTot = "\xff\xfe1\0" }, "nTot.txt is not plain text")
+  refused({ nTot = "\xff\xfe1\0" }, "nTot.txt: it is encoded as UTF-16")
   refused({ trianglePointIndices = cases.box_files().trianglePointIndices:gsub("^0", "25") },
     "trianglePointIndices.txt", "triangle 0 has the corner 25, but the points are 0 to 24")
 end)

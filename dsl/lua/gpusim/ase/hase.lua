@@ -1,4 +1,5 @@
 -- Reads an input folder of HASEonGPU: one text file of numbers for each quantity.
+local bytes = require "gpusim.bytes"
 local check = require "gpusim.check"
 local crystals = require "gpusim.ase.crystal"
 local meshes = require "gpusim.ase.mesh"
@@ -26,17 +27,13 @@ local RULES = {
 ---@param rule gpusim.ase.Rule
 ---@return number[]
 local function read_numbers(path, rule)
-  local file <close>, problem = io.open(path, "rb")
-  if not file then return check.fail("cannot open %s", problem) or {} end
-  local text, reason = file:read("a")
-  if not text then check.fail("cannot read %s: %s", path, reason) end
+  local text = bytes.read_text(path)
   if text:find("\0", 1, true) then check.fail("%s is not plain text; save it as UTF-8", path) end
-  text = text:gsub("^\u{feff}", "")
   local numbers = {}
   for place, word in text:gmatch("()(%S+)") do
     local number = tonumber(word)
     if not (number and number - number == 0 and rule[2](number)) then
-      local _, newlines = text:sub(1, place):gsub("\n", "")
+      local _, newlines = text:sub(1, place --[[@as integer]]):gsub("\n", "")
       check.fail("%s:%d: expected %s, not '%s'", path, newlines + 1, rule[1], word:sub(1, 60))
     end
     numbers[#numbers + 1] = number

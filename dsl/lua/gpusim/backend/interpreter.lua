@@ -33,6 +33,17 @@ local OPERATORS = {
 ---@type table<gpusim.Plan, table<gpusim.Channel, gpusim.Store>>
 local stores = setmetatable({}, { __mode = "k" })
 
+---A store is sparse, so it tries at once whether its cells will fit when they are read.
+---@param channel gpusim.Channel
+---@param size integer
+---@return gpusim.Store
+local function new_store(channel, size)
+  if channel.operator ~= "collect" then
+    common.new_cells(channel, common.cell_fields(channel), channel.batches * size, false)
+  end
+  return { size = size, cells = {}, count = 0 }
+end
+
 ---@param plan gpusim.Plan
 ---@param job gpusim.Job
 ---@param positions table<string, integer>
@@ -40,8 +51,8 @@ local stores = setmetatable({}, { __mode = "k" })
 local function reducer_for(plan, job, positions)
   local own = stores[plan]
   return function(channel, batch, cell, ...)
-    own[channel] = own[channel] or { size = common.size(channel, job.segments, plan.lanes),
-      cells = {}, count = 0 }
+    own[channel] = own[channel]
+      or new_store(channel, common.size(channel, job.segments, plan.lanes))
     local store = own[channel]
     if channel.operator == "collect" then
       store.count = store.count + 1

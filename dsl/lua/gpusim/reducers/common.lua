@@ -179,6 +179,12 @@ function common.new_cells(channel, fields, count, is_filled)
   end
   if not is_filled then options.fill = nil end
   local fits, cells = pcall(arrays.array, options)
+  -- Results need room too, and a run should not find that out at its end.
+  if fits and channel.cells > 1 << 20 then
+    local copies = channel.batches > 1 and 4 or 1 -- values and errors, each flat and shaped
+    local has_room, problem = pcall(arrays.array, { shape = { copies, channel.cells } })
+    if not has_room then fits, cells = false, "for its results, " .. problem end
+  end
   if not fits then
     check.fail("the reducer '%s'%s is too large: %s", channel.name,
       channel.batches > 1 and (", with its %d `batches`,"):format(channel.batches) or "", cells)
