@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 
 BUILD = Path(os.environ["GPUSIM_BUILD_DIR"])
+HAS_ASAN = b"__asan_init" in (BUILD / "gpusim-run").read_bytes()
+asks_for_gigabytes = unittest.skipIf(HAS_ASAN, "ASan writes a shadow of every allocation")
 TOO_LARGE = r"needs [\d.e+]+ GiB, but this machine has ([\d.]+) GiB for this process"
 
 STACK = """
@@ -85,6 +87,7 @@ class LimitsTest(unittest.TestCase):
             file.truncate(file.tell() + size)
         self.assertRegex(self.attempt('gs.load "big.npy"'), TOO_LARGE)
 
+    @asks_for_gigabytes
     def test_arrays_count_together_while_they_live(self):
         model, size = """
             local kept = {}
@@ -93,6 +96,7 @@ class LimitsTest(unittest.TestCase):
         self.assertRegex(self.attempt(model % ("i", size)), TOO_LARGE + ", and other arrays take")
         self.attempt(model % ("1", size), status=0)
 
+    @asks_for_gigabytes
     def test_a_reducer_larger_than_memory(self):
         model, memory = """return gs.model { samples = 1e15,
             reduce = { grid = gs.tally { shape = { %d } } },

@@ -90,6 +90,18 @@ class ReportTest(CompilerTest):
         self.assertRegex(text, r"model\.lua:13 +8 +8 +for i in .*gs\.f64\(sum\)")
         self.assertRegex(text, r"live: kept ×2")
 
+    def test_it_shows_the_knobs_in_force(self):
+        self.assertRegex(self.compile("--report", "--block", "32").stdout,
+                         r"(?s) 50%  [a-z, ]*block size\n.*knobs: block = 32\n")
+
+    def test_tallies_take_turns_with_one_cell_for_each_warp(self):
+        self.write("model.lua", """local gs = require "gpusim"
+            return gs.model { reduce = { a = gs.tally(), b = gs.tally() },
+              integrand = function(i, ctx) ctx.out.a:add(i) ctx.out.b:add(-i) return 1 end }""")
+        moments_bytes, warps = 32, 4
+        self.assertEqual(self.report("--block", "128")["kernels"][0]["shared_bytes"],
+                         moments_bytes * warps)
+
     def test_text_that_is_not_utf8(self):
         name = os.fsdecode(b"caf\xe9\x1b.lua")
         self.write(name, MODEL.encode().replace(b"uniform() end", b"uniform() end -- \xb5m"))
