@@ -20,7 +20,6 @@ typedef struct gs_datum {
   union {
     gs_number number;
     bool boolean;
-    bool is_record_array;
     const char *string;
     struct {
       const gs_array *array;
@@ -28,6 +27,7 @@ typedef struct gs_datum {
       const char *file; // once it is written
     };
   };
+  bool is_record_array;
   GS_LIST(struct gs_datum *) members;
 } gs_datum;
 

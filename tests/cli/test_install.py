@@ -137,7 +137,7 @@ class InstallTest(unittest.TestCase):
         self.make_package("DEB")
         package = next(self.folder.glob("*.deb"))
         needs = run("dpkg-deb", "--field", package, "Depends")
-        for name in "gcc", "libc6-dev", "liblua5.4", "libjansson", "libgomp":
+        for name in "gcc", "libc6-dev", "liblua5.4", "libjansson", "libgomp", "libpng":
             self.assertIn(name, needs)
         self.assertNotRegex(needs, "cuda|nvidia")
         run("dpkg-deb", "--extract", package, self.folder / "root")

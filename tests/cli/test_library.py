@@ -4,9 +4,11 @@ import ctypes
 import json
 import locale
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import threading
 import unittest
 from pathlib import Path
 
@@ -18,7 +20,7 @@ LIBRARY = str(BUILD / "libgpusim.so.0")
 sys.path.insert(0, str(EXAMPLES / "embed"))
 from shield import Session  # noqa: E402
 
-BACKEND, SAMPLES, SEED, RTOL = 0, 1, 2, 5
+BACKEND, SAMPLES, SEED, RTOL, CHECKPOINT = 0, 1, 2, 5, 15
 
 
 def flatten(value, path=""):
@@ -70,11 +72,34 @@ class LibraryTest(unittest.TestCase):
                 expected = flatten(json.loads(subprocess.check_output(
                     [BUILD / "gpusim-run", path, "--backend=cpu", "--json", "--seed=2", "-n",
                      samples]))["results"])
-                shared = [key for key in expected if not key.endswith(".shape")]
+                shared = [key for key in expected if not re.search(r"\.(shape|plot)\b", key)]
                 self.assertTrue(shared)
                 for key in shared:
                     np.testing.assert_allclose(actual[key], np.array(expected[key], float),
                                                rtol=1e-9, atol=1e-15, err_msg=key)
+
+    def test_a_stopped_run_leaves_no_trace(self):
+        self.session.load(EXAMPLES / "embed/shield.lua")
+        expected = self.session.run()["integral"]["value"]
+        self.session.call("set", SAMPLES, b"1e15")
+        threading.Timer(0.2, self.session.library.gpusim_stop, [self.session.handle]).start()
+        with self.assertRaisesRegex(RuntimeError, "partial"):
+            self.session.run()
+        self.assertEqual(self.session.result(None, b"partial"), 1)
+        self.session.call("set", SAMPLES, None)
+        self.assertAlmostEqual(self.session.run()["integral"]["value"], expected, 12)
+
+    def test_a_checkpoint_does_not_answer_for_other_inputs(self):
+        absorption = np.array([0.5])
+        self.session.bind("absorption", absorption)
+        self.session.call("set", CHECKPOINT, os.fsencode(self.folder / "saved"))
+        self.session.load(EXAMPLES / "embed/shield.lua")
+        first = self.session.run()["integral"]["value"]
+        self.assertAlmostEqual(self.session.run()["integral"]["value"], first, 12)
+        absorption[0] = 1
+        self.assertRaisesRegex(RuntimeError, "cannot resume", self.session.run)
+        absorption[0] = 0.5
+        self.assertRaisesRegex(RuntimeError, "cannot resume", self.session.run, thickness=2)
 
     def test_a_decimal_comma_changes_nothing(self):
         subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", self.folder / "de_DE"],
