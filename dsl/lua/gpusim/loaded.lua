@@ -148,7 +148,7 @@ local function fill_inputs()
 end
 
 ---@param settings gpusim.Settings
----@return table
+---@return table?
 function loaded.run(settings)
   session.settings = settings
   for name, text in pairs(settings.defines) do
@@ -173,7 +173,7 @@ end
 ---For gpusim_run. Without bound arrays it needs none of the copies that this module keeps.
 ---@param path string
 ---@param settings gpusim.Settings
----@return table
+---@return table?
 function loaded.run_once(path, settings)
   if not next(settings.bindings) then return command.run(path, settings) end
   loaded.load(path, settings)

@@ -38,7 +38,7 @@ local models = {}
 ---@field tuning gpusim.Knobs
 ---@field candidate? gpusim.Knobs what the tuner tries in place of `tuning`
 ---A library may choose the estimate that a progress bar shows, from the results of so many rows.
----@field watch? fun(result_of: fun(name: string): table, rows: integer): string, table
+---@field watch? fun(result_of: function, rows: integer): string, table
 ---Samplers set the rest on the models that they derive.
 ---@field draw_point? fun(): number[], number? the source's numbers, and their Jacobian
 ---@field observe? fun(value: number, point: any, ctx: gpusim.Context) sees the weighted integrand
