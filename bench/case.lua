@@ -3,6 +3,8 @@
 local gs = require "gpusim"
 local native = require "gpusim.native"
 
+local SHORT_LAUNCH = 0.01
+
 local model, count, turn = dofile(gs.const("model", "")), gs.const("count", 0), gs.const("turn", "")
 if count > 0 then model.samples = count end
 
@@ -11,10 +13,12 @@ if turn ~= "" then
   local pipe, launch = assert(io.open(turn, "r+b")), native.launch
   pipe:setvbuf("no")
   local giving_back = { __close = function() pipe:write("x") end }
-  function native.launch(...) ---@diagnostic disable-line: duplicate-set-field
+  function native.launch(kernel, job) ---@diagnostic disable-line: duplicate-set-field
     pipe:read(1)
     local _ <close> = setmetatable({}, giving_back)
-    return launch(...)
+    local seconds = launch(kernel, job)
+    -- The first launch after another process's pays for the switch.
+    return seconds < SHORT_LAUNCH and job.is_fresh and launch(kernel, job) or seconds
   end
 end
 return model

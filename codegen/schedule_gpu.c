@@ -16,7 +16,7 @@ enum {
   HOT_CELL_WORDS = 3,
   LEAST_ARITHMETIC = 100,  // below this cost, a sample needs threads more than registers
   CACHED_CODE_SIZE = 4000, // in the units of gs_cost
-  SHORT_STEP_SIZE = 500,
+  SHORT_STEP_COST = 500,
 };
 
 // The fewest blocks that leave a thread no more than `registers`.
@@ -69,9 +69,8 @@ void gs_choose_threads(gs_program *program, gs_schedule *schedule, gs_knobs knob
   int64_t held_words = reducer_words(program);
   int registers =
       knobs.registers ? knobs.registers : registers_for(program, schedule, words, held_words);
-  bool fills_wide_blocks =
-      registers == 64 || registers == 128 ||
-      (!registers && schedule->skeleton == GS_SKELETON_PERSISTENT && words + held_words <= 64);
+  bool fills_wide_blocks = registers == 64 || registers == 128 ||
+                           (!registers && schedule->walk >= 0 && words + held_words <= 64);
   bool is_wide = fills_wide_blocks || schedule->shared_bytes > NARROW_BLOCK_BYTES;
   schedule->block = knobs.block                   ? knobs.block
                     : is_wide && registers <= 128 ? WIDE_BLOCK
@@ -82,7 +81,7 @@ void gs_choose_threads(gs_program *program, gs_schedule *schedule, gs_knobs knob
 
 void gs_schedule_walk(gs_program *program, gs_schedule *schedule, gs_knobs knobs) {
   int walk = schedule->walk;
-  bool is_short = gs_code_size(program, program->body->nodes.items[walk]->body) <= SHORT_STEP_SIZE;
+  bool is_short = gs_cost(program, program->body->nodes.items[walk]) <= SHORT_STEP_COST;
   schedule->turns = knobs.unroll ? knobs.unroll : is_short ? 2 : 1;
   if (knobs.refill >= 0)
     schedule->patience =
