@@ -22,7 +22,8 @@ gpusim_status gs_command_fail(const char *name, gpusim_status status, const char
 
 gpusim_status gs_command_conclude(const char *name, const gpusim_session *session) {
   gpusim_status status = gpusim_error_kind(session);
-  if (status == GPUSIM_USAGE) return gs_command_fail(name, status, "%s", gpusim_error(session));
+  if (status == GPUSIM_USAGE || status == GPUSIM_STOPPED)
+    return gs_command_fail(name, status, "%s", gpusim_error(session));
   // Without the command's name, so that editors find "file:line:column" at the start.
   if (status == GPUSIM_FAILED) fprintf(stderr, "%s\n", gpusim_error(session));
   return status;
@@ -42,7 +43,8 @@ static void print_help(const gs_command *command) {
     width += printf("--%s %s", option->name, option->value_name ? option->value_name : "");
     printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
   }
-  printf("\nExit status: 0 done, 1 the model or the run failed, 2 wrong usage.\n");
+  printf("\nExit status: 0 done, 1 the model or the run failed, 2 wrong usage,\n"
+         "128 + N stopped by signal N.\n");
 }
 
 static void print_note(void *data, const char *text) {

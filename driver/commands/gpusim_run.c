@@ -3,6 +3,9 @@
 #include "driver/commands/progress_bar.h"
 #include "driver/commands/signals.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 static const char NAME[] = "gpusim-run";
 enum { AFTER_SIGNAL = 128 }; // plus its number, as shells have it
 
@@ -35,9 +38,17 @@ static const gs_option OPTIONS[] = {
     {0},
 };
 
+// Ranks on one node need no network, and Open MPI's search for one takes a quarter of a second.
+static void prefer_shared_memory(void) {
+  const char *ranks = getenv("OMPI_COMM_WORLD_SIZE");
+  const char *local_ranks = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+  if (ranks && local_ranks && strcmp(ranks, local_ranks) == 0) setenv("OMPI_MCA_pml", "ob1", 0);
+}
+
 static gpusim_status run(gpusim_session *session, const gs_arguments *arguments) {
   if (arguments->given[GS_OPTION_JSON] && gpusim_set(session, GPUSIM_PRINT, "stderr") != GPUSIM_OK)
     return gs_command_conclude(NAME, session);
+  if (arguments->given[GPUSIM_MPI]) prefer_shared_memory();
   gs_progress_bar bar = {0};
   gs_progress_bar_attach(&bar, session);
   gs_signals_catch(session);

@@ -8,9 +8,11 @@
 enum { SAME_REQUEST_MILLISECONDS = 200 };
 
 // A handler has no argument to find these by.
+// NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables)
 static _Atomic(gpusim_session *) stoppable;
 static atomic_int first_signal;
 static atomic_llong first_moment;
+// NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
 static void handle(int number) {
   struct timespec now;

@@ -42,6 +42,17 @@ class StopTest(LongTest):
         self.assertAlmostEqual(absorbed + sum(results["escaped"]["value"]), 1, places=9)
         self.assertAlmostEqual(0.1 * np.sum(results["volume"]["value"]), absorbed, places=6)
 
+    def test_a_crystal_reports_the_rays_that_ran(self):
+        process = self.start(self.words("crystal.lua", "-D", "rays=1e10", "--checkpoint", "saved",
+                                        "--checkpoint-every", "0.05"))
+        self.wait_for("saved", process)
+        process.terminate()
+        run, _ = self.finish(process, 128 + signal.SIGTERM)
+        rays = np.array(run["results"]["rays"]["value"])
+        flux = np.array(run["results"]["phi_ase"]["value"], float)
+        self.assertEqual(rays.sum() + 1, run["samples"])  # and the key
+        np.testing.assert_array_equal(np.isfinite(flux), rays > 0)
+
     def test_a_second_signal_ends_the_process(self):
         self.model.write_text('io.open("begun", "w"):close() while true do end')
         process = self.start(self.words(self.model))
@@ -86,8 +97,9 @@ class TimeTest(LongTest):
             process.terminate()
             self.finish(process, 128 + signal.SIGTERM)
             os.close(device)
-            while not shown.endswith(b"\r\x1b[K"):
+            while b"partial" not in shown:
                 shown += os.read(terminal, 4096)
+            self.assertIn(b"\r\x1b[Kgpusim-run: the run was stopped", shown)
             lines = re.findall("\r([^\r]+)\x1b\\[K", shown.decode())
             self.assertLess(max(map(len, lines)), columns)
             self.assertRegex(lines[0], r"\d+% .* samples/s  \d:\d\d left")
@@ -146,8 +158,10 @@ class FullDiskTest(LongTest):
         before = self.files()
         # Loading a compiled kernel writes a file too.
         process = self.start(self.words(model, *words, "--backend", "lua"), preexec_fn=limit)
-        self.assertIn(message, self.finish(process, 1)[1])
+        run, messages = self.finish(process, 1)
+        self.assertIn(message, messages)
         self.assertEqual(self.files(), before)
+        return run
 
     def test_an_earlier_checkpoint_stays(self):
         words = (EVERY, "-n", "1e15", "--checkpoint", "saved", "--checkpoint-every", "0.05")
@@ -163,7 +177,13 @@ class FullDiskTest(LongTest):
         for words in (("tissue.lua", "-n", "20"), ("crystal.lua", "-D", "rays=32"),
                       (MUONS, "-n", "10", "-D", "events=1")):
             self.result(*words, "-o", "out")
-            self.assert_keeps_all_files(100, "cannot write", *words, "-o", "out", "--seed", "1")
+            words += ("-o", "out", "--seed", "1")
+            self.assertTrue(self.assert_keeps_all_files(100, "cannot write", *words)["results"])
+
+    def test_no_result_is_replaced_unless_all_fit(self):
+        words = (EVERY, "-n", "100", "--backend", "lua", "-o", "out")
+        self.result(*words)
+        self.assert_keeps_all_files(4096, "cannot write out/marks", *words, "--seed", "1")
 
 
 if __name__ == "__main__":

@@ -2,10 +2,12 @@
 local check = require "gpusim.check"
 local native = require "gpusim.native"
 local ranks = require "gpusim.long.ranks"
+local session = require "gpusim.session"
 
 local files = {}
 
----Writes a whole file, or fails and leaves an earlier one as it was. Under MPI only rank 0 writes.
+---Writes a whole file, or leaves an earlier one as it was. Under MPI only rank 0 writes. A command
+---fails only at its end, so that it can still show its results.
 ---@param path string
 ---@param piece fun(i: integer): string? gives the first, the second and so on, and then nil
 ---@param what? string how a message names the file
@@ -16,7 +18,10 @@ function files.write(path, piece, what)
     count = count + 1
     return piece(count)
   end)
-  if problem then check.fail("cannot write %s: %s", what or path, problem) end
+  if not problem then return end
+  problem = ("cannot write %s: %s"):format(what or path, problem)
+  if not session.write_failures then check.fail("%s", problem) end
+  table.insert(session.write_failures, problem)
 end
 
 return files

@@ -201,7 +201,7 @@ return function(model, given, is_repeat)
   latest[model] = { run = run, plan = plan, backend = backend }
   if session.journal and not job.is_stopped then session.journal:finish(backend, plan, job) end
   if session.stop_reason then session.close_journal(false) end
-  if not given.is_warm_up then
+  if not given.is_warm_up and record.status ~= "superseded" then
     progress.observe(function()
       return estimate_to_show(model, function(name) return results[name] end, run.rows)
     end)

@@ -99,7 +99,7 @@ local function drive(model, defaults)
   is_driving[model] = true
   function running.read_param(param) return options.value_of(param, defaults.params) end
   local first = { stream = defaults.stream, accumulate = defaults.accumulate }
-  local limit = defaults.limit
+  local limit = defaults.limit --[[@as gpusim.Limit]]
   local function time_left()
     limit.is_used = true
     return clock.left(limit)

@@ -51,6 +51,7 @@
 ---@class gpusim.Session
 ---@field journal? gpusim.Journal
 ---@field stop_reason? "request"|"time" once set, the results are partial, and no launch begins
+---@field write_failures? string[] while a command runs
 ---@field samples integer of all runs so far
 local session = {
   samples = 0,

@@ -137,7 +137,7 @@ return function(options)
       end
     end
     if unconverged > 0 and not is_stopped then
-      io.stderr:write(("warning: %d sample points did not reach rtol = %g within %s\n"):format(
+      gs.note(("warning: %d sample points did not reach rtol = %g within %s"):format(
         unconverged, goal.rtol, time_left and "the time" or "max_rays = " .. goal.max_rays))
     end
     local results = { phi_ase = phi, dndt = depletion(crystal, phi), rays = { value = rays },

@@ -13,6 +13,7 @@ local rounds = { FEWEST_RAYS = 32 }
 -- Rounds aim below the goal, so that few points stop only because their error was underestimated.
 local MARGIN, LEAST_GROWTH, MOST_GROWTH = 0.8, 2, 32
 local MOST_TIMED_GROWTH = 8
+local OPENING_RAYS, LONGEST_FIRST_PART, LONGEST_PART = 1 << 20, 1 << 26, 1 << 32
 
 ---@param goal gpusim.ase.Goal
 ---@param value number
@@ -53,6 +54,21 @@ local function shrink(done, wanted, affordable)
   end
 end
 
+---A long round runs in parts that each serve all points, so that a stop leaves none without rays.
+---@param done integer[]
+---@param wanted integer[]
+---@return integer[] # `wanted` itself for the last part
+local function next_part(done, wanted)
+  local before, after = 0, 0
+  for segment, count in ipairs(wanted) do before, after = before + done[segment], after + count end
+  local longest = before == 0 and LONGEST_FIRST_PART or math.max(LONGEST_PART, before)
+  if after - before <= longest then return wanted end
+  local part = table.move(wanted, 1, #wanted, 1, {})
+  local rays = before == 0 and OPENING_RAYS or longest
+  shrink(done, part, math.max(rays, #wanted * rounds.FEWEST_RAYS))
+  return part
+end
+
 ---A round that was stopped has reached only the first segments.
 ---@param done integer[]
 ---@param wanted integer[]
@@ -61,6 +77,21 @@ local function add_rays(done, wanted, rays)
   for segment, count in ipairs(wanted) do
     local own = math.min(count - done[segment], rays)
     done[segment], rays = done[segment] + own, rays - own
+  end
+end
+
+---@param done integer[]
+---@param wanted integer[] gets the next round's totals
+---@param flux {value: gpusim.Array, stderr: gpusim.Array}
+---@param goal gpusim.ase.Goal
+---@param convergence number
+---@param is_timed boolean
+local function grow(done, wanted, flux, goal, convergence, is_timed)
+  local most = is_timed and goal.most_timed_rays or goal.max_rays
+  for segment, rays in ipairs(done) do
+    local growth = is_timed and (goal.rtol == 0 or rays < goal.rays) and MOST_TIMED_GROWTH
+      or growth_for_goal(goal, flux.value:get(segment), flux.stderr:get(segment), convergence)
+    if growth > 1 then wanted[segment] = math.min(rounded_up(rays * growth), most) end
   end
 end
 
@@ -75,29 +106,24 @@ end
 ---@return integer[] rays of each segment
 ---@return boolean is_stopped
 function rounds.run(run, schedule, wanted, goal, convergence, time_left)
-  local done, flux, most = {}, nil, time_left and goal.most_timed_rays or goal.max_rays
-  local allowed = time_left and time_left()
+  local done, flux, allowed = {}, nil, time_left and time_left()
   for segment, rays in ipairs(wanted) do
     done[segment], wanted[segment] = 0, time_left and math.min(rays, rounds.FEWEST_RAYS) or rays
   end
-  while schedule:plan(done, wanted) > 0 do
-    local left_before = time_left and time_left()
+  while true do
+    local part, left_before = next_part(done, wanted), time_left and time_left()
+    if schedule:plan(done, part) == 0 then return assert(flux), done, false end
     local results, facts = run { accumulate = flux ~= nil, time = false }
     flux = results.flux
-    add_rays(done, wanted, facts.samples)
+    add_rays(done, part, facts.samples)
     if facts.partial then return flux, done, true end
-    for segment, rays in ipairs(done) do
-      local growth = time_left and (goal.rtol == 0 or rays < goal.rays) and MOST_TIMED_GROWTH
-        or growth_for_goal(goal, flux.value:get(segment), flux.stderr:get(segment), convergence)
-      if growth > 1 then wanted[segment] = math.min(rounded_up(rays * growth), most) end
-    end
+    if part == wanted then grow(done, wanted, flux, goal, convergence, time_left ~= nil) end
     if time_left then
       local left = time_left()
       local seconds = left > 0 and 0.8 * left + 0.01 * allowed or 0
       shrink(done, wanted, facts.samples / (left_before - left) * seconds)
     end
   end
-  return assert(flux), done, false
 end
 
 return rounds

@@ -48,7 +48,7 @@ local function add_closures(model, job, add)
     local has_parts = type(value) == "table" or type(value) == "function"
     if has_parts and not seen[value] then
       queue[#queue + 1] = value
-      seen[value] = #queue
+      seen[value] = "#" .. #queue
     end
     add(has_parts and seen[value] or value)
   end

@@ -121,7 +121,7 @@ end
 
 ---@param reason string
 function Journal:refuse(reason)
-  self.refusal = select(2, pcall(Spool.refuse, { path = session.settings.checkpoint }, reason))
+  self.refusal = Spool.refusal(session.settings.checkpoint, reason)
   error(self.refusal)
 end
 
@@ -184,6 +184,9 @@ function Journal:save(began, may_fail)
   elseif problem then
     session.note(("warning: cannot write the checkpoint %s, which stays as it was: %s"):format(
       self.spool.path, problem))
+  end
+  if session.stop_reason and not problem then
+    session.note(("note: the same command resumes from %s"):format(self.spool.path))
   end
   local now = native.clock()
   self.due = now + math.max(self.interval, self.stretches and INTERVALS_A_SAVE * (now - began) or 0)

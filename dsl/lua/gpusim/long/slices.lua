@@ -122,7 +122,7 @@ function Slices:decide(is_stopping)
     session.note("warning: the time ran out before all segments had run once")
   end
   job.is_stopped = not is_whole and not job.is_closing and session.stop_reason ~= nil
-  return is_whole or job.is_stopped
+  return is_whole or job.is_stopped == true
 end
 
 ---@param look fun(rows: integer): string?, table?
@@ -217,7 +217,7 @@ return function(backend, plan, job, settled, look)
   local record, width = begin(backend, plan, job)
   if record.status then return record end
   set_deadline(plan, job)
-  local kernel = job.kernel
+  local kernel = assert(job.kernel)
   if not kernel.pace or #kernel.pace.shares ~= ranks.count then
     kernel.pace = Pace.new(kernel, width, ranks.count)
   end

@@ -16,13 +16,14 @@ Spool.__index = Spool
 
 ---@param path string
 ---@param reason string
-local function refuse(path, reason)
-  error({ message = ("cannot resume from %s: %s. The file is untouched; to start anew, delete it "
-    .. "or name another"):format(path, reason) })
+---@return table error
+function Spool.refusal(path, reason)
+  return { message = ("cannot resume from %s: %s. The file is untouched; to start anew, delete it "
+    .. "or name another"):format(path, reason) }
 end
 
 ---@param reason string
-function Spool:refuse(reason) refuse(self.path, reason) end
+function Spool:refuse(reason) error(Spool.refusal(self.path, reason)) end
 
 ---@param checksum string
 ---@param block string

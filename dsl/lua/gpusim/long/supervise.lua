@@ -33,12 +33,14 @@ end
 ---@return table? run nil on ranks other than 0
 return function(settings, body)
   check_settings(settings)
-  session.settings, session.stop_reason = settings, nil
+  session.settings, session.stop_reason, session.write_failures = settings, nil, {}
   clock.reset()
   if settings.mpi then ranks.join(settings) end
   local speaks = ranks.rank == 0
   local _ <close> = not speaks and require "gpusim.long.silence" (settings) or nil
   local has_finished, outcome = xpcall(with_journal, native.locate, settings, body)
+  if has_finished then outcome.failure = session.write_failures[1] end
+  session.write_failures = nil
   progress.finish()
   local problem = not has_finished and outcome or nil
   if settings.mpi then problem = ranks.leave(problem) end

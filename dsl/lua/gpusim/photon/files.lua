@@ -1,4 +1,5 @@
 -- Writes a result of shape {nx, ny, nz, gates} as MCX's users read it: f32, with x fastest.
+local gs = require "gpusim"
 local output_files = require "gpusim.files"
 
 local files = {}
@@ -45,7 +46,7 @@ function files.save(stem, array, unit, clock)
   local data = array:convert { type = "f32" }:transpose():tobytes()
   write(stem .. ".mc2", "", data)
   if math.max(table.unpack(array.shape)) > NIFTI_LARGEST_EXTENT then
-    io.stderr:write(("warning: %s.nii is not written: NIfTI holds at most %d cells along an axis\n")
+    gs.note(("warning: %s.nii is not written: NIfTI holds at most %d cells along an axis")
       :format(stem, NIFTI_LARGEST_EXTENT))
   else
     write(stem .. ".nii", nifti_header(array.shape, unit, clock), data)
