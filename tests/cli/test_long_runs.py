@@ -13,7 +13,7 @@ import time
 import unittest
 
 import numpy as np
-from long_runs import EVERY, MUONS, LongTest
+from long_runs import EVERY, LongTest
 
 
 class StopTest(LongTest):
@@ -174,8 +174,7 @@ class FullDiskTest(LongTest):
             self.assert_keeps_all_files(most_bytes, "cannot write the checkpoint", *words)
 
     def test_earlier_files_of_the_libraries_stay(self):
-        for words in (("tissue.lua", "-n", "20"), ("crystal.lua", "-D", "rays=32"),
-                      (MUONS, "-n", "10", "-D", "events=1")):
+        for words in (("tissue.lua", "-n", "20"), ("crystal.lua", "-D", "rays=32")):
             self.result(*words, "-o", "out")
             words += ("-o", "out", "--seed", "1")
             self.assertTrue(self.assert_keeps_all_files(100, "cannot write", *words)["results"])

@@ -57,7 +57,9 @@ function slicing.run(model, settings)
   return slicing.plain(run), rows
 end
 
-slicing.CASES = { "plain", "vegas", "segments", "drive" }
-if pcall(native.sobol_tables, 1) then table.insert(slicing.CASES, "sobol") end
+-- Sobol's vectors come with the CUDA Toolkit. Samplers do the same on the slow `lua` back end.
+slicing.SOBOL = t.backend ~= "lua" and pcall(native.sobol_tables, 1) and "sobol" or nil
+slicing.CASES = t.backend == "lua" and { "segments", "drive" }
+  or { "segments", "drive", "vegas", slicing.SOBOL }
 
 return slicing

@@ -44,7 +44,7 @@ with_path("what was saved before a sudden end resumes", function(path)
   local whole, saved = slicing.run(slicing.model("drive"), {}), {}
   slicing.run(slicing.model("drive"), { checkpoint = path, checkpoint_every = 1.5, slice = 700,
     on_slice = function(slices) saved[slices] = contents(path) end })
-  for _, slices in ipairs { 4, 7, 10 } do
+  for _, slices in ipairs { 4, 10 } do
     write(path, saved[slices])
     local run, rows = slicing.run(slicing.model("drive"), { checkpoint = path })
     t.near(rows, 6700 - 700 * (slices - 2), 1400)

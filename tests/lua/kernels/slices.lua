@@ -15,7 +15,7 @@ for _, case in ipairs(slicing.CASES) do
   end)
 end
 
-for _, case in ipairs { "plain", slicing.CASES[5] } do
+for _, case in ipairs { "plain", slicing.SOBOL } do
   t.test("a stopped run is the run of its first samples: " .. case, function()
     local stopped = slicing.run(slicing.model(case), { slice = 500, stop_after = 3 })
     t.equal({ stopped.samples, stopped.partial }, { 1500, true })
