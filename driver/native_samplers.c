@@ -30,7 +30,7 @@ static bool find_claims(const double *squares, int bins, int group, double alpha
     double share =
         scale * (means[g > 0 ? g - 1 : g] + 6 * means[g] + means[g + 1 < groups ? g + 1 : g]);
     double damped = share > 0 ? (share - 1) / log(share) : 0;
-    double claim = powf((float)damped, (float)alpha); // any map is right, so speed counts
+    double claim = alpha == 1.5 ? damped * sqrt(damped) : pow(damped, alpha);
     for (int i = g * group; i < (g + 1) * group && i < bins; i++) claims[i] = claim;
   }
   return true;
