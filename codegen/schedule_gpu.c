@@ -42,11 +42,13 @@ static int64_t reducer_words(const gs_program *program) {
 
 // Left to itself, ptxas reloads constants to stay within 32 registers, takes all 255 for long
 // arithmetic that would run faster in 128, and falls back to 32 for what does not fit in 255.
-static int registers_for(const gs_program *program, const gs_schedule *schedule, int words,
-                         int64_t held_words) {
-  const gs_region *body = program->body;
+static int registers_for(gs_program *program, const gs_schedule *schedule) {
+  gs_region *body = program->body;
+  int words = gs_find_liveness(program, body).peak_words;
+  int64_t held_words = reducer_words(program);
   if (words > MOST_WORDS_IN_128_REGISTERS) return ALL_REGISTERS;
-  if (schedule->walk >= 0) return 0;
+  if (held_words > GS_FEW_WORDS / 2) return 0;
+  if (schedule->walk >= 0) return words + held_words <= 64 ? 64 : 128;
   if (words > GS_FEW_WORDS) return 128;
   bool computes = program->fetches.count == 0 &&
                   gs_cost_between(program, body, 0, body->nodes.count) >= LEAST_ARITHMETIC;
@@ -65,13 +67,8 @@ static bool suits_lockstep(gs_program *program) {
 }
 
 void gs_choose_threads(gs_program *program, gs_schedule *schedule, gs_knobs knobs) {
-  int words = gs_find_liveness(program, program->body).peak_words;
-  int64_t held_words = reducer_words(program);
-  int registers =
-      knobs.registers ? knobs.registers : registers_for(program, schedule, words, held_words);
-  bool fills_wide_blocks = registers == 64 || registers == 128 ||
-                           (!registers && schedule->walk >= 0 && words + held_words <= 64);
-  bool is_wide = fills_wide_blocks || schedule->shared_bytes > NARROW_BLOCK_BYTES;
+  int registers = knobs.registers ? knobs.registers : registers_for(program, schedule);
+  bool is_wide = registers == 64 || registers == 128 || schedule->shared_bytes > NARROW_BLOCK_BYTES;
   schedule->block = knobs.block                   ? knobs.block
                     : is_wide && registers <= 128 ? WIDE_BLOCK
                                                   : NARROW_BLOCK;

@@ -37,5 +37,6 @@ GS_ENTRY(GS_KERNEL) {
     if (!gs_run_sample(t, gs_row_at(launch, i), &inputs)) break;
   }
 #endif
+  if (gs_is_given_up(launch)) return;
   GS_REDUCERS(GS_END_REDUCER)
 }

@@ -36,9 +36,10 @@ GS_ENTRY(GS_KERNEL) {
     lost_steps += __popc(idle);
     if (GS_PATIENCE ? lost_steps > GS_PATIENCE : idle) {
       if (GS_PATIENCE && flow == GS_DONE) flow = gs_end(t, &state, &lists);
-      if (__any_sync(GS_ALL_LANES, flow == GS_FAILED)) lot = {0, 0, true};
+      const u32 alive = __ballot_sync(GS_ALL_LANES, true);
+      if (alive != GS_ALL_LANES) lot = {0, 0, true}; // a lane has failed
       if (lot.next == lot.end && !lot.is_last) gs_claim_lot(launch, &lot);
-      if (lot.next == lot.end && idle == GS_ALL_LANES) break;
+      if (lot.next == lot.end && (alive & ~idle) == 0) break;
       if (lot.next == lot.end) gs_stop_waiting(t);
       lost_steps = 0;
       u32 i = lot.next + __popc(idle & gs_lanes_below());
@@ -53,5 +54,6 @@ GS_ENTRY(GS_KERNEL) {
     flow = gs_take_steps(t, &state, &lists);
     if (!GS_PATIENCE && flow == GS_DONE) flow = gs_end(t, &state, &lists);
   }
+  if (gs_is_given_up(launch)) return;
   GS_REDUCERS(GS_END_REDUCER)
 }

@@ -147,5 +147,6 @@ GS_ENTRY(GS_KERNEL) {
     while (t->segment < span.end_segment) gs_close_segment(t, &span);
     gs_leave_span(t, (u64)t->segment * GS_LANES + t->lane);
   }
+  if (gs_is_given_up(launch)) return;
   GS_REDUCERS(GS_END_REDUCER)
 }

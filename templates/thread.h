@@ -110,7 +110,7 @@ GS_FN bool gs_failed_before(const gs_launch *launch, u32 rank) {
   return gs_atomic_read(launch->control->failure) >> 32 < rank;
 }
 
-GS_FN void gs_report_failure(gs_thread *t) {
+GS_FN void gs_record_failure(gs_thread *t) {
   const gs_launch *launch = &t->args->launch;
   const u64 rank = gs_rank(launch, t->row, t->lane);
   if (gs_failed_before(launch, rank)) return;
@@ -122,6 +122,37 @@ GS_FN void gs_report_failure(gs_thread *t) {
   for (int i = 0; i < GS_FAILURE_WORDS; i++)
     gs_atomic_lower(launch->control->failure + i, rank << 32 | halves[i]);
 }
+
+// A failing GPU thread ends on the spot. If it went on, ptxas would no longer bring a warp back
+// together after any branch that holds a check. Threads that stream rows depend on each other, and
+// with very many lanes a thread's next task may hold an earlier row.
+#if defined(__CUDACC__) && GS_STREAM_ROWS == 1 && GS_LANES <= 256
+
+GS_FN void gs_report_failure(gs_thread *t) {
+  gs_record_failure(t);
+  __threadfence();
+  asm volatile("exit;");
+  __builtin_unreachable();
+}
+
+// Whether the block may have lost threads, without which it cannot total its reducers.
+GS_FN bool gs_is_given_up(const gs_launch *launch) {
+  __syncthreads();
+  return __syncthreads_or(threadIdx.x % GS_WARP == __ffs(__activemask()) - 1 &&
+                          gs_failed_before(launch, ~0U));
+}
+
+#else
+
+GS_FN void gs_report_failure(gs_thread *t) {
+  gs_record_failure(t);
+}
+GS_FN bool gs_is_given_up(const gs_launch *launch) {
+  (void)launch;
+  return false;
+}
+
+#endif
 
 GS_REDUCERS(GS_DEFINE_REDUCER)
 

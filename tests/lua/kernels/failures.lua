@@ -62,6 +62,40 @@ t.test("step runs while it returns true, up to max_steps", function()
   t.fails(function() walk(30) end, "failures.lua:", "max_steps = 30", "(sample 31)")
 end)
 
+-- A GPU thread that fails leaves its warp and block, whose other threads must still come to an end.
+t.test("scattered failures end every kind of kernel, and the next launch is whole", function()
+  local first = gs.param("first", 0, "i64")
+  local function is_sound(index) return index < first() or index * 7 % 11 > 3 end
+  local function divisor(a, b)
+    while b ~= 0 do a, b = b, a % b end
+    return a
+  end
+  local function steps_on(s, ctx)
+    s.left = s.left - 1
+    assert(s.left ~= 1 or is_sound(ctx.index), "unsound")
+    return s.left > 0
+  end
+  local rows = gs.segments { offsets = { 0, 10, 10, 2500, 6000 } }
+  for _, kind in ipairs {
+    { samples = 6000 }, { samples = 6000, tuning = { lockstep = true } },
+    { samples = 6000, step = steps_on }, { samples = rows }, { samples = rows, step = steps_on },
+  } do
+    function kind.source(ctx) return { left = ctx.index % 5 + 2 } end
+    function kind.integrand(_, ctx)
+      assert(is_sound(ctx.index), "unsound")
+      ctx.out.divisor:add(6 * ctx.index)
+      ctx.out.rows:add(ctx.index % 3 + 1)
+    end
+    kind.reduce = { divisor = gs.reducer { identity = 0, combine = divisor },
+      rows = gs.count { shape = { 3 }, layout = "shared" } }
+    local model = gs.model(kind)
+    t.fails(function() gs.run(model, { params = { first = 3301 }, stream = 0 }) end, "unsound",
+      "(sample 3302)")
+    local results = gs.run(model, { params = { first = 7000 } })
+    t.equal({ results.divisor.value, results.rows.value }, { 6, { 2000, 2000, 2000 } })
+  end
+end)
+
 t.test("--unchecked drops the checks of a kernel", function()
   local keys = { samples = 8, integrand = function(i) assert(i < 5, "too far") return i end }
   t.with({ unchecked = true }, function()
