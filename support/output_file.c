@@ -18,7 +18,7 @@ static int write_in_place(const char *path, writer *write, const void *data, boo
   return error;
 }
 
-static int write_file(const char *path, writer *write, const void *data, bool syncs) {
+static int write_file(const char *path, writer *write, const void *data, bool is_durable) {
   // A rename would replace a link, a pipe or a device instead of writing to it.
   char target[PATH_MAX];
   if (realpath(path, target)) path = target;
@@ -27,9 +27,11 @@ static int write_file(const char *path, writer *write, const void *data, bool sy
   if (exists && !S_ISREG(status.st_mode)) return write_in_place(path, write, data, false);
 
   char temporary[PATH_MAX];
-  if (snprintf(temporary, sizeof temporary, "%s.%d.tmp", path, (int)getpid()) >= PATH_MAX)
-    return ENAMETOOLONG;
-  int error = write_in_place(temporary, write, data, syncs || exists);
+  int length = is_durable ? snprintf(temporary, PATH_MAX, "%s.saving.tmp", path)
+                          : snprintf(temporary, PATH_MAX, "%s.%d.tmp", path, (int)getpid());
+  if (length >= PATH_MAX) return ENAMETOOLONG;
+  remove(temporary); // rather than write into a file that another process has open
+  int error = write_in_place(temporary, write, data, is_durable || exists);
   if (!error && rename(temporary, path) != 0) error = errno;
   if (error) remove(temporary);
   return error;

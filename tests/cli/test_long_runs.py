@@ -120,7 +120,11 @@ class CheckpointTest(LongTest):
         self.model.write_text("-- a comment\n" + self.model.read_text())
         resumed, messages = self.finish(self.start(self.words(*run, *saving, *other_shape)))
         self.assertIn("resuming from saved", messages)
-        self.assert_close(resumed["results"], self.result(*run)["results"], 1e-6)
+        whole = self.result(*run)
+        for results in (resumed["results"], whole["results"]):
+            # These come from the differences of nearly equal means, which magnify the rounding.
+            del results["integral"]["chi2_dof"], results["integral"]["q"]
+        self.assert_close(resumed["results"], whole["results"], 1e-8)
 
     def test_a_changed_helper_is_refused(self):
         self.model.write_text(

@@ -78,6 +78,12 @@ class AgreementTest(RanksTest):
         self.assert_as_one(3, EVERY, "-n", "2")
         self.assert_as_one(3, EVERY, "-D", "case=drive", "-D", "rows=300", "--backend", "lua")
 
+    def test_merging_for_checkpoints_in_the_middle_of_a_launch(self):
+        words = (EVERY, "-D", "case=segments", "-D", "rows=3e6")
+        saving = ("--checkpoint", "saved", "--checkpoint-every", "0.001")
+        shared, _ = self.finish(self.start_ranks(2, *words, *saving))
+        self.assert_close(shared["results"], self.result(*words)["results"], 1e-7)
+
     def test_photons(self):
         # One thread keeps the first records when there are too many, and so do the ranks.
         words = ("--threads", "1") if self.backend == "cpu" else ("-n", "200")
