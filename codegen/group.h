@@ -52,7 +52,7 @@ static inline bool gs_is_control(const gs_node *node) {
   return node->body || gs_has_flag(node, GS_IS_FINAL);
 }
 
-// In cycles: for a sample alone; and in a group, once and then for each active lane.
+// A time: for a sample alone; and in a group, once and then for each active lane.
 typedef struct gs_cost {
   int single, group, lane;
 } gs_cost;

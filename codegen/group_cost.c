@@ -1,5 +1,6 @@
-// Rough costs in cycles, for choosing between groups and single samples. They are those of 256-bit
-// vectors, whatever the CPU, so that a model always gives the same kernel.
+// Rough costs, for choosing between groups and single samples. The unit is the time of the simplest
+// scalar instruction, a third of a cycle. Vectors count as 256 bits wide, whatever the CPU, so that
+// a model always gives the same kernel.
 #include "codegen/group.h"
 
 #include <string.h>
@@ -7,50 +8,53 @@
 static gs_cost of_draw(const gs_program *program, const gs_node *node) {
   int words = node->op == GS_OP_RANDOM_INTEGER || program->uniform_bits > 32 ? 2 : 1;
   bool is_philox = strcmp(program->generator, "philox") == 0;
-  return (gs_cost){.single = words * (is_philox ? 12 : 5), .group = words * (is_philox ? 90 : 35)};
+  return (gs_cost){.single = words * (is_philox ? 36 : 15),
+                   .group = words * (is_philox ? 270 : 100)};
 }
 
 static gs_cost of_call(const gs_group_plan *plan, const gs_node *node) {
-  if (node->op == GS_OP_REDUCE) return (gs_cost){.single = 4, .group = 40};
+  if (node->op == GS_OP_REDUCE) return (gs_cost){.single = 6, .group = 150};
   if (!gs_varies(plan, node)) return (gs_cost){.single = 1, .group = 1};
-  if (node->op == GS_OP_CHECK) return (gs_cost){.single = 1, .group = 10};
+  if (node->op == GS_OP_CHECK) return (gs_cost){.single = 1, .group = 40};
   if (!gs_has_flag(node, GS_IS_PURE)) return of_draw(plan->program, node);
   int weight = node->op == GS_OP_EXP || node->op == GS_OP_LOG ? 1 : 2;
-  return (gs_cost){.single = weight * 22, .group = weight * (node->type == GS_F32 ? 70 : 150)};
+  return (gs_cost){.single = weight * 66, .group = weight * (node->type == GS_F32 ? 210 : 450)};
 }
 
-static int cycles_of(const gs_node *node) {
+static int of_scalar(const gs_node *node) {
   switch (node->op) {
   case GS_OP_DIV:
   case GS_OP_SQRT:
-  case GS_OP_RSQRT: return 5;
+  case GS_OP_RSQRT: return 15;
   case GS_OP_FLOOR_DIV:
   case GS_OP_MOD:
-  case GS_OP_REM: return 3;
+  case GS_OP_REM: return 8;
   case GS_OP_SIN_PI:
-  case GS_OP_COS_PI: return 12;
+  case GS_OP_COS_PI: return 36;
+  case GS_OP_LOG10: return 90;
   case GS_OP_GAMMA:
-  case GS_OP_LGAMMA: return 80;
-  default: return 1;
+  case GS_OP_LGAMMA: return 240;
+  default: return gs_is_float(node->type) && node->op != GS_OP_SELECT ? 2 : 1;
   }
 }
 
 static int vectors_of(const gs_node *node) {
-  return node->type == GS_F64 || node->type == GS_I64 ? 7 : 4;
+  return node->type == GS_F64 || node->type == GS_I64 ? 8 : 4;
 }
 
 gs_cost gs_cost_of(const gs_group_plan *plan, const gs_node *node) {
   if (gs_is_control(node)) {
     bool is_unpredictable = node->op == GS_OP_IF && gs_varies(plan, node);
-    gs_cost cost = {.single = is_unpredictable ? 4 : 1, .group = is_unpredictable ? 20 : 2};
+    gs_cost cost = {.single = is_unpredictable ? 6 : 1, .group = is_unpredictable ? 120 : 20};
     if (node->op != GS_OP_IF)
-      GS_EACH(operand, node->operands) cost.group += 2 * vectors_of(*operand);
+      GS_EACH(operand, node->operands) cost.group += 5 * vectors_of(*operand);
     return cost;
   }
-  int cycles = cycles_of(node);
+  int single = of_scalar(node);
   switch (gs_stage_kind_of(plan, node)) {
   case GS_STAGE_WHOLE: return of_call(plan, node);
-  case GS_STAGE_SERIAL: return (gs_cost){.single = cycles, .group = 10, .lane = cycles + 1};
-  default: return (gs_cost){.single = cycles, .group = cycles * vectors_of(node)};
+  case GS_STAGE_SERIAL: return (gs_cost){.single = single + 1, .group = 60, .lane = single + 5};
+  default: // with the loads and stores around it
+    return (gs_cost){.single = single, .group = (single < 3 ? 3 : single) * vectors_of(node)};
   }
 }

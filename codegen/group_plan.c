@@ -22,6 +22,7 @@ gs_group_math gs_group_math_of(gs_op op) {
   case GS_OP_SIN_PI:
   case GS_OP_COS_PI:
   case GS_OP_COPYSIGN:
+  case GS_OP_LOG10: // the library's vector version misses whole numbers, which models round down
   case GS_OP_GAMMA:
   case GS_OP_LGAMMA: return GS_GROUP_MATH_NONE;
   default:
@@ -134,6 +135,7 @@ static gs_stage_kind kind_of(const gs_group_plan *plan, const gs_node *node) {
   switch (node->op) {
   case GS_OP_LOAD:
   case GS_OP_LOOKUP:
+  case GS_OP_LOG10:
   case GS_OP_GAMMA:
   case GS_OP_LGAMMA: return GS_STAGE_SERIAL;
   case GS_OP_FLOOR_DIV:

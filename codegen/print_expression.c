@@ -233,6 +233,22 @@ const char *gs_print_place(const gs_printer *printer, const gs_node *node) {
   return gs_format(context, "GS_READ_ONLY(%s)", address(printer, node, "const "));
 }
 
+// C compilers make branches of `&&`, `||` and `?:`, and often cannot vectorise those.
+static expression eager_logic(const gs_printer *p, const gs_node *node) {
+  return (expression){gs_format(p->context, "%s %s %s", operand(p, node, 0, GS_BOOL, UNARY),
+                                node->op == GS_OP_AND ? "&" : "|",
+                                operand(p, node, 1, GS_BOOL, UNARY)),
+                      LOGICAL, GS_BOOL};
+}
+
+static expression eager_choice(const gs_printer *p, const gs_node *node) {
+  return (expression){gs_format(p->context, "gs_choose_%s(%s, %s, %s)", gs_type_name(node->type),
+                                operand(p, node, 0, GS_BOOL, ANYTHING),
+                                operand(p, node, 1, node->type, ANYTHING),
+                                operand(p, node, 2, node->type, ANYTHING)),
+                      ATOM, node->type};
+}
+
 // An idle lane's float may be anything, and C leaves its conversion undefined.
 static expression conversion(const gs_printer *p, const gs_node *node) {
   expression given = value_as(p, gs_operand(node, 0), gs_operand(node, 0)->type);
@@ -254,7 +270,10 @@ static expression compute(const gs_printer *p, const gs_node *node) {
     return (expression){call(p, node, "gs_is_finite", gs_operand(node, 0)->type).text, ATOM, type};
   case GS_OP_TO_FLOAT:
   case GS_OP_TO_INT: return conversion(p, node);
+  case GS_OP_AND:
+  case GS_OP_OR: return p->is_in_vector_loop ? eager_logic(p, node) : arithmetic(p, node);
   case GS_OP_SELECT:
+    if (p->is_in_vector_loop) return eager_choice(p, node);
     return (expression){gs_format(context, "%s ? %s : %s", operand(p, node, 0, GS_BOOL, LOGICAL),
                                   operand(p, node, 1, type, LOGICAL),
                                   operand(p, node, 2, type, CONDITIONAL)),

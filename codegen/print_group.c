@@ -202,7 +202,7 @@ static void write_saving(group_writer *g, const gs_region *region, int start, in
     for_each_lane += cost.single - cost.lane;
     once += cost.group;
   }
-  gs_write_line(g->text, "s->saved_cycles += gs_count_of(active) * %d - %d;", for_each_lane, once);
+  gs_write_line(g->text, "s->saving += gs_count_of(active) * %d - %d;", for_each_lane, once);
 }
 
 // The mask of the lanes that are due to go on at a node.
@@ -308,7 +308,7 @@ static void write_state(group_writer *g) {
   gs_write_line(g->text, "typedef struct {");
   gs_write_line(g->text, "gs_group_rng rng;");
   gs_write_line(g->text, "gs_spare spare;");
-  gs_write_line(g->text, "i64 saved_cycles; // an estimate, against running the samples singly");
+  gs_write_line(g->text, "i64 saving; // an estimate, against running the samples singly");
   GS_EACH(at, g->text->printer.values) {
     if (gs_varies(&g->plan, *at) && name_of(g, *at))
       gs_placement_of(&g->text->printer, *at)->storage = GS_STORAGE_LOCAL;

@@ -7,24 +7,34 @@
 
 enum {
   MOST_PRIVATE_BYTES = 128 * 1024,
+  MOST_REPLICATED_BYTES = 8 << 20, // in all copies
+  MOST_COPIES = 32,
   // The C compiler's time grows faster than the code, and a group's arrays lie on the stack.
   MOST_GROUPED_NODES = 12000,
   MOST_GROUPED_STAGES = 400,
+  MOST_GROUPED_ARRAYS = 2048,
   MOST_GROUPED_LIST_ITEMS = 1024,
+  MOST_NODES_IN_DOUBT = 2000, // longer kernels are not compiled twice for their branches alone
   GUESSED_TURNS = 8,
+  GROUP_OVERHEAD = 60, // in the unit of gs_cost
 };
 static const double LEAST_GAIN = 1.25, CLEAR_GAIN = 2;
 
 void gs_place_on_cpu(gs_ir_reducer *reducer) {
-  bool is_private = reducer->layout != GS_LAYOUT_GLOBAL && !reducer->is_per_segment &&
-                    gs_reducer_bytes(reducer) <= MOST_PRIVATE_BYTES;
+  bool may_copy = reducer->layout != GS_LAYOUT_GLOBAL && !reducer->is_per_segment;
+  int64_t bytes = gs_reducer_bytes(reducer);
+  bool is_private = may_copy && bytes <= MOST_PRIVATE_BYTES;
   reducer->layout = is_private ? GS_LAYOUT_PRIVATE : GS_LAYOUT_REPLICATED;
   reducer->copies = !is_private;
+  // Blocks that run at the same time then seldom fight over a cache line.
+  while (may_copy && !is_private && reducer->copies < MOST_COPIES &&
+         bytes <= MOST_REPLICATED_BYTES / 2 / reducer->copies)
+    reducer->copies *= 2;
 }
 
 typedef struct survey {
   gs_group_plan plan;
-  int nodes, stages;
+  int nodes, stages, arrays;
   gs_map seen_stages;
   bool reads_own_writes, has_loop, has_divergent_loop, has_uneven_walk;
 } survey;
@@ -34,6 +44,7 @@ static void survey_node(gs_node *node, void *data) {
   const gs_program *program = s->plan.program;
   const gs_group_node *facts = gs_group_node_of(&s->plan, node);
   s->nodes++;
+  s->arrays += node->joined.count + (facts->varies && facts->is_kept);
   s->stages += !gs_map_get(&s->seen_stages, facts->stage);
   gs_map_put(program->context, &s->seen_stages, facts->stage, node);
   s->reads_own_writes |= node->op == GS_OP_LOAD && program->arrays.items[node->slot].is_written;
@@ -64,7 +75,7 @@ static void estimate_region(const gs_group_plan *plan, const gs_region *region, 
 static double gain_of_groups(const gs_group_plan *plan, double share) {
   estimate total = {.share = share};
   estimate_region(plan, plan->program->body, 1, GS_GROUP_LANES, &total);
-  return total.single / total.grouped;
+  return total.single / (total.grouped + GROUP_OVERHEAD);
 }
 
 static const char *why_groups_cannot_run(const survey *s) {
@@ -73,7 +84,8 @@ static const char *why_groups_cannot_run(const survey *s) {
   // After a failure some samples run a second time, and must then do the same.
   if (s->reads_own_writes) return "the model reads an array that it also writes";
   if (list_items > MOST_GROUPED_LIST_ITEMS) return "the model's lists and stacks are too long";
-  if (s->nodes > MOST_GROUPED_NODES || s->stages > MOST_GROUPED_STAGES)
+  if (s->nodes > MOST_GROUPED_NODES || s->stages > MOST_GROUPED_STAGES ||
+      s->arrays > MOST_GROUPED_ARRAYS)
     return "the kernel is too long to compile for groups";
   return NULL;
 }
@@ -81,7 +93,7 @@ static const char *why_groups_cannot_run(const survey *s) {
 static const char *why_groups_would_not_pay(const survey *s) {
   if (s->has_uneven_walk) return "its walks differ in length, so most lanes would be idle";
   if (gain_of_groups(&s->plan, 1) < LEAST_GAIN)
-    return "most of its work is loads, stores and the like, which go lane by lane";
+    return "too much of its work, such as loads and stores, would go lane by lane";
   return NULL;
 }
 
@@ -112,8 +124,9 @@ void gs_schedule_on_cpu(gs_program *program, gs_schedule *schedule) {
   schedule->simd_note = "SIMD: yes, in groups of 32 samples.";
   schedule->runs_singly = program->has_segments; // which may have few rows
   if (mode == SIMD_ALWAYS) return;
-  bool is_in_doubt = gain_of_groups(&s.plan, 0.5) < gain_of_groups(&s.plan, 1) &&
-                     gain_of_groups(&s.plan, 0.5) < CLEAR_GAIN;
+  double with_even_branches = gain_of_groups(&s.plan, 0.5);
+  bool is_in_doubt = with_even_branches < gain_of_groups(&s.plan, 1) &&
+                     with_even_branches < CLEAR_GAIN && s.nodes <= MOST_NODES_IN_DOUBT;
   schedule->weighs_groups = s.has_divergent_loop || is_in_doubt;
   // Samples that take long may be too few to give each thread a group.
   schedule->runs_singly |= schedule->weighs_groups || s.has_loop;

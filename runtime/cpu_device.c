@@ -201,6 +201,7 @@ gs_device *gs_cpu_open(int threads, gs_status *status) {
   device->base.methods = &CPU_METHODS;
   gs_device_info *info = &device->base.info;
   snprintf(info->name, sizeof info->name, "%s", device->model.name);
-  info->processors = threads > 0 ? threads : omp_get_num_procs();
+  if (threads == 0) threads = omp_get_max_threads(); // all cores, or OMP_NUM_THREADS
+  info->processors = threads < MAX_THREADS ? threads : MAX_THREADS;
   return &device->base;
 }

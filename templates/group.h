@@ -47,6 +47,25 @@ GS_FN i64 gs_count_of(gs_mask mask) {
   return __builtin_popcount(mask);
 }
 
+// `condition ? yes : no` without a branch.
+#define GS_DEFINE_CHOICE(type, word)                                                               \
+  GS_FN type gs_choose_##type(bool condition, type yes, type no) {                                 \
+    union {                                                                                        \
+      type value;                                                                                  \
+      word bits;                                                                                   \
+    } a = {yes}, b = {no};                                                                         \
+    a.bits = b.bits ^ ((a.bits ^ b.bits) & -(word)condition);                                      \
+    return a.value;                                                                                \
+  }
+GS_DEFINE_CHOICE(i32, u32)
+GS_DEFINE_CHOICE(u32, u32)
+GS_DEFINE_CHOICE(i64, u64)
+GS_DEFINE_CHOICE(float, u32)
+GS_DEFINE_CHOICE(double, u64)
+GS_FN bool gs_choose_bool(bool condition, bool yes, bool no) {
+  return (condition & yes) | (!condition & no);
+}
+
 #define GS_ZERO_IF_IDLE(value) (gs_has_lane(active, i) ? (value) : 0)
 #define GS_SET_IF_ACTIVE(place, value)                                                             \
   do {                                                                                             \

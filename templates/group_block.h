@@ -50,7 +50,8 @@ GS_GROUP_FN void gs_make_blocks(gs_blocks *blocks) {
       z[k] = ((gs_wide_words *)blocks->row_low)[start + k / 2] >> k % 2 * 32;
       w[k] = ((gs_wide_words *)blocks->row_high)[start + k / 2] >> k % 2 * 32;
     }
-    _Pragma("GCC unroll 2") for (int round = 0; round < GS_PHILOX_ROUNDS; round++) {
+    GS_UNROLL
+    for (int round = 0; round < GS_PHILOX_ROUNDS; round++) {
       typedef u32 narrow GS_VECTOR;
       const gs_wide_words x_key = (gs_wide_words)((narrow){0} + key->rounds[round][0]);
       const gs_wide_words z_key = (gs_wide_words)((narrow){0} + key->rounds[round][1]);

@@ -43,14 +43,14 @@ static const double gs_log_terms[] = {2 / 3.0,  2 / 5.0,  2 / 7.0,  2 / 9.0,  2 
                highest = ((bias) + 2) * (ln2_high);                                                \
     const real rounder = (real)((word)3 << ((digits)-1));                                          \
     const bool vanishes = given < lowest; /* and is spared the CPU's slow underflow */             \
-    const real x = vanishes | (given > highest) ? (vanishes ? 0 : highest) : given;                \
+    const real x = gs_choose_##real(vanishes, 0, given > highest ? highest : given);               \
     const real rounded = GS_FUSED(f, x, (real)1.4426950408889634, rounder), k = rounded - rounder; \
     const real r = GS_FUSED(f, k, -(ln2_low), GS_FUSED(f, k, -(ln2_high), x));                     \
     const real series = 1 + GS_FUSED(f, r * r, gs_polynomial##f(gs_exp_terms, exp_terms, r), r);   \
     const word exponents = gs_bits_of##f(rounded) - gs_bits_of##f(rounder) + 2 * (bias);           \
     const real power = series * gs_with_bits##f(exponents / 2 << (digits)) *                       \
                        gs_with_bits##f((exponents - exponents / 2) << (digits));                   \
-    return vanishes ? 0 : power;                                                                   \
+    return gs_choose_##real(vanishes, 0, power);                                                   \
   }                                                                                                \
   /* Of 2^k (1 + d), with 1 + d within a factor sqrt(2) of 1, by log(1 + d) = 2 atanh(s). */       \
   GS_FN real gs_log_of_normal##f(real x) {                                                         \
@@ -82,7 +82,8 @@ static const double gs_log_terms[] = {2 / 3.0,  2 / 5.0,  2 / 7.0,  2 / 9.0,  2 
       out[i] = gs_log_of_normal##f(x);                                                             \
       is_special[i] = gs_truth_of(!gs_is_positive_normal##f(x));                                   \
     }                                                                                              \
-    GS_EACH_LANE_OF(active &gs_mask_of(is_special), i) out[i] = log##f(in[i]);                     \
+    active &= gs_mask_of(is_special);                                                              \
+    GS_EACH_LANE_OF(active, i) out[i] = log##f(in[i]);                                             \
   }
 
 GS_EXP_AND_LOG(float, f, u32, 23, 127, 0x1.62e4p-1F, 0x1.7f7d1cp-20F, 6, 4)

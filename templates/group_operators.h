@@ -9,8 +9,10 @@
 #define GS_GROUP_OPERATOR(op)                                                                      \
   GS_FN op##_cell op##_of_all(const op##_item *all) {                                              \
     op##_cell part[8];                                                                             \
-    GS_SIMD for (int i = 0; i < 8; i++) part[i] =                                                  \
-        op##_combine(op##_combine(all[i], all[i + 8]), op##_combine(all[i + 16], all[i + 24]));    \
+    GS_SIMD                                                                                        \
+    for (int i = 0; i < 8; i++)                                                                    \
+      part[i] =                                                                                    \
+          op##_combine(op##_combine(all[i], all[i + 8]), op##_combine(all[i + 16], all[i + 24]));  \
     return op##_combine(                                                                           \
         op##_combine(op##_combine(part[0], part[4]), op##_combine(part[2], part[6])),              \
         op##_combine(op##_combine(part[1], part[5]), op##_combine(part[3], part[7])));             \

@@ -40,7 +40,8 @@
       is_far[i] = gs_truth_of(gs_is_far_out##f(in[i]));                                            \
     }                                                                                              \
     GS_EACH_LANE(i) out[i] = gs_quantile_from##f(in[i], gs_centre_argument##f(in[i]), out[i]);     \
-    GS_EACH_LANE_OF(active &gs_mask_of(is_far), i) out[i] = gs_normal_quantile##f(in[i]);          \
+    active &= gs_mask_of(is_far);                                                                  \
+    GS_EACH_LANE_OF(active, i) out[i] = gs_normal_quantile##f(in[i]);                              \
   }
 
 GS_GROUP_QUANTILE(float, f)

@@ -11,7 +11,7 @@ enum { GS_FEWEST_IN_GROUP = GS_RUNS_SINGLY ? 8 : 1 };
 // they add to the reducers twice does not matter: a failed run has no results.
 GS_FN bool gs_run_stretch(gs_thread *t, gs_group *group, u64 row, u64 end) {
   bool has_failed = false;
-  while (end - row >= GS_FEWEST_IN_GROUP && group->saved_cycles >= 0) {
+  while (end - row >= GS_FEWEST_IN_GROUP && group->saving >= 0) {
     // Without segments a group starts at a multiple of its size, which the model's code counts on.
     const u64 first = t->args->launch.offsets ? row : row - row % GS_GROUP;
     const u64 next = end - first < GS_GROUP ? end : first + GS_GROUP;

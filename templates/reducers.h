@@ -40,8 +40,20 @@ enum {
       op##_merge(to, op##_from_item(item));                                                        \
   }
 
-#define GS_BEGIN_REDUCER(name, ...) name##_begin(t, block);
+// Blocks that run at the same time have neighbouring copies. Small ones share cache lines, so a
+// block works on those in its stack.
+#define GS_STACKED_CELLS(op, layout, cells)                                                        \
+  (GS_LAYOUT_##layout == GS_LAYOUT_private && (cells) * sizeof(op##_cell) <= 4096 ? (cells) : 0)
+
+#define GS_BEGIN_REDUCER(name, op, layout, per_segment, cells_each, batches, ...)                  \
+  name##_begin(t, block);                                                                          \
+  enum { name##_stacked = GS_STACKED_CELLS(op, layout, (i64)(cells_each) * (batches)) };           \
+  op##_cell *const name##_home = t->name.cells, name##_stack[name##_stacked + 1];                  \
+  if (name##_stacked)                                                                              \
+    t->name.cells = __builtin_memcpy(name##_stack, name##_home, name##_stacked * sizeof(op##_cell));
 #define GS_END_REDUCER(name, op, layout, ...)                                                      \
+  if (name##_stacked)                                                                              \
+    __builtin_memcpy(name##_home, name##_stack, name##_stacked * sizeof(op##_cell));               \
   if (GS_LAYOUT_##layout == GS_LAYOUT_scalar)                                                      \
     *t->name.cells = op##_combine(*t->name.cells, t->name.held);
 
