@@ -35,7 +35,9 @@ void gs_spelling_offer(gs_spelling *spelling, const char *candidate) {
   size_t typed_length = strlen(spelling->typed), length = strlen(candidate);
   size_t longer = typed_length > length ? typed_length : length;
   if (longer > LONGEST_NAME) return;
-  int allowed = least(least(((int)longer + 2) / 3, (int)longer - 1), MOST_EDITS);
+  size_t shorter = typed_length + length - longer;
+  int allowed = least(least(((int)longer + 2) / 3, (int)longer - 1),
+                      least(((int)shorter + 1) / 2, MOST_EDITS));
   int edits = edit_distance(spelling->typed, (int)typed_length, candidate, (int)length);
   if (edits > allowed || (spelling->nearest && edits >= spelling->edits)) return;
   spelling->nearest = candidate;

@@ -13,9 +13,6 @@ local compile = { arrays_to_launch = layouts.arrays_to_launch }
 local SHORT_TURNS = 16
 local SWITCH = { [true] = 1, [false] = -1 }
 
----@type table<gpusim.Plan, gpusim.Compilation>
-compile.latest = setmetatable({}, { __mode = "k" })
-
 ---@class gpusim.Target
 ---@field arch? string nil for the CPU
 ---@field device? string nil where only the architecture is known
@@ -102,7 +99,6 @@ function compile.plan(plan, target, offset_type, may_stream)
   })
   compilation.identity, compilation.tuning_key, compilation.knobs = identity, key, chosen
   compilation.target, compilation.copying_seconds = target, copying_seconds
-  compile.latest[plan] = compilation
   for _, warning in pairs(compilation.warnings) do session.note(warning) end
   return compilation
 end

@@ -111,6 +111,13 @@ function backend.launch(plan, job)
   if type(problem) ~= "string" then error(problem) end
   local stream = job.names_stream and ", stream " .. job.stream or ""
   local first_line, rest = problem:match("^([^\n]*)(.*)$")
+  -- The library's own checks run when none of the model's functions is on the stack.
+  local model = plan.model
+  local blamed = model.integrand or model.step or model.source
+  if type(blamed) == "function" and not first_line:find(":%d+:%d+: ") then
+    local info = debug.getinfo(blamed, "S")
+    first_line = ("%s:%d:1: %s"):format(info.short_src, info.linedefined, first_line)
+  end
   local index = job.rows_before + positions.row + 1
   error(("%s (sample %d%s)%s"):format(first_line, index, stream, rest), 0)
 end

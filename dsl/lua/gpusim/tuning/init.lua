@@ -48,10 +48,18 @@ return function(model, settings, run)
   local deadline = native.clock() + budget
   session.settings = settings
   local surveyed, outcome = survey(function(has_seen_enough)
+    local is_over = false
     return run(model, setmetatable({
-      progress = false, is_stopping = function() return has_seen_enough() or is_stopping() end,
+      progress = false,
+      is_stopping = function()
+        is_over = has_seen_enough() or is_stopping()
+        return is_over
+      end,
+      -- What follows a stop is about results that nobody will see.
+      note = function(text) return is_over or settings.note(text) end,
     }, { __index = settings }))
   end, budget)
+  session.settings = settings
   local kernels, accounts, left = worth_tuning(surveyed), {}, 0.0
   if #kernels == 0 and not is_stopping() then
     error({ message = "there is nothing to tune: the model made no launch that can be repeated" })

@@ -1,6 +1,5 @@
 -- Runs a model for a while, to find the kernels that its time goes into and a launch of each.
 local check = require "gpusim.check"
-local compile = require "gpusim.compile"
 local native = require "gpusim.native"
 local session = require "gpusim.session"
 
@@ -59,18 +58,17 @@ return function(run, budget)
   local backend, start = session.backend(), native.clock()
   local launch, kernels, by_key, total, is_cut = backend.launch, {}, {}, 0.0, false
   local _ <close> = setmetatable({}, { __close = function() backend.launch = launch end })
-  function backend.launch(plan, job, ...)
-    local outcome = table.pack(launch(plan, job, ...))
-    local compilation = compile.latest[plan]
+  function backend.launch(plan, job)
+    local seconds, compilation = launch(plan, job), assert(job.kernel.compilation)
     local key = compilation.tuning_key
     if not by_key[key] then
       by_key[key] = { plan = plan, compilation = compilation, seconds = 0.0, rows = 0.0,
         planned_rows = 0.0, writes = {} }
       table.insert(kernels, by_key[key])
     end
-    add_launch(by_key[key], job, outcome[1])
-    total = total + outcome[1]
-    return table.unpack(outcome, 1, outcome.n)
+    add_launch(by_key[key], job, seconds)
+    total = total + seconds
+    return seconds
   end
   local has_finished, outcome = xpcall(run, native.locate, function()
     is_cut = total > KERNEL_SHARE * budget
