@@ -172,7 +172,7 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
   gs_remove_dead_code(program, program->body);
   schedule.walk = find_walk(program->body);
   if (!target.is_cuda) {
-    gs_schedule_on_cpu(program, &schedule);
+    gs_schedule_on_cpu(program, &schedule, knobs);
     return schedule;
   }
   gs_choose_threads(program, &schedule, knobs);

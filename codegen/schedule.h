@@ -11,7 +11,7 @@ typedef struct gs_knobs {
   int unroll;    // samples, or steps of a walk, in one turn of the kernel's loop
   int samples_per_thread;
   int refill, regroup; // scale the patiences of regroup.h, in percent; negative for none
-  int lockstep;        // positive for yes, negative for no
+  int lockstep, simd;  // positive for yes, negative for no
 } gs_knobs;
 
 typedef struct gs_target {
@@ -54,7 +54,7 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target);
 
 // Its parts for the CPU: the first for each reducer that is no scalar, the second at the end.
 void gs_place_on_cpu(gs_ir_reducer *reducer);
-void gs_schedule_on_cpu(gs_program *program, gs_schedule *schedule);
+void gs_schedule_on_cpu(gs_program *program, gs_schedule *schedule, gs_knobs knobs);
 
 // Its parts for a GPU, once the reducers have their layouts.
 void gs_choose_threads(gs_program *program, gs_schedule *schedule, gs_knobs knobs);

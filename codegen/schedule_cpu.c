@@ -108,11 +108,13 @@ static simd_mode read_mode(gs_context *context) {
   gs_throw(context, "GPUSIM_SIMD must be auto, always or never, not '%s'", given);
 }
 
-void gs_schedule_on_cpu(gs_program *program, gs_schedule *schedule) {
+void gs_schedule_on_cpu(gs_program *program, gs_schedule *schedule, gs_knobs knobs) {
   simd_mode mode = read_mode(program->context);
+  const char *refusal = mode == SIMD_NEVER ? "GPUSIM_SIMD is never" : "its tuning says so";
+  if (mode == SIMD_AUTO && knobs.simd) mode = knobs.simd > 0 ? SIMD_ALWAYS : SIMD_NEVER;
   survey s = {.plan = gs_plan_group(program)};
   gs_ir_walk(program->body, survey_node, &s);
-  const char *obstacle = mode == SIMD_NEVER ? "GPUSIM_SIMD is never" : why_groups_cannot_run(&s);
+  const char *obstacle = mode == SIMD_NEVER ? refusal : why_groups_cannot_run(&s);
   if (!obstacle && mode == SIMD_AUTO) obstacle = why_groups_would_not_pay(&s);
   if (obstacle) {
     schedule->vector_lanes = 1;

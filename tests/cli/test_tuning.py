@@ -67,7 +67,8 @@ class TuningTest(CommandTest):
         tunings = [row["tuning"] for row in rows]
         self.assertIn(kernel["winner"], tunings)
         self.assertGreaterEqual(kernel["speed"], 1)
-        for tried in ['spread = "global"', 'heights = "soa"']:
+        own_knob = "simd = false" if self.backend == "cpu" else "block = 128"
+        for tried in ['spread = "global"', 'heights = "soa"', own_knob]:
             self.assertTrue(any(tried in tuning for tuning in tunings), tunings)
 
         after = self.run_model("--json")

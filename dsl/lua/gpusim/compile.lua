@@ -95,7 +95,7 @@ function compile.plan(plan, target, offset_type, may_stream)
     block = chosen.block, registers = chosen.registers, unroll = chosen.unroll,
     samples_per_thread = chosen.samples_per_thread, refill = percent(chosen.refill),
     regroup = percent(chosen.regroup), lockstep = SWITCH[chosen.lockstep],
-    reducer_layouts = reducer_layouts,
+    simd = SWITCH[chosen.simd], reducer_layouts = reducer_layouts,
   })
   compilation.identity, compilation.tuning_key, compilation.knobs = identity, key, chosen
   compilation.target, compilation.copying_seconds = target, copying_seconds

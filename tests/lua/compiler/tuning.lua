@@ -54,7 +54,7 @@ local WALK_TUNINGS = {
 }
 
 t.test("a walk gives the same whatever its lanes wait for", function()
-  agrees_with_lua(function() return walk(5003) end, WALK_TUNINGS, { { regroup = 1 } })
+  agrees_with_lua(function() return walk(5003) end, WALK_TUNINGS, { { simd = true } })
 end)
 
 t.test("so does one in segments", function()
@@ -108,7 +108,7 @@ t.test("so do unrolling, lockstep, the grid's size and layouts", function()
   agrees_with_lua(lookups, {
     relaid, { unroll = 4, block = 32, samples_per_thread = 5 }, { lockstep = true, block = 96 },
     { samples_per_thread = 1, block = 32, layouts = { field = "soa", spread = "registers" } },
-  }, { relaid })
+  }, { relaid, { simd = false } })
 end)
 
 t.test("a copy in another layout follows its array", function()

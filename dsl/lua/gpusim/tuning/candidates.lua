@@ -55,6 +55,7 @@ return function(kernel)
     vary("refill", { 0, 0.5, 2 })
     vary("regroup", { 0, 0.5 })
   end
+  if not is_cuda then vary("simd", { true, false }) end
   if compilation.skeleton == "grid" then vary("lockstep", { true, false }) end
   if is_cuda then
     if not session.settings.block then vary("block", { 128, 256, 512 }) end

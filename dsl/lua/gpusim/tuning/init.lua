@@ -45,7 +45,8 @@ return function(model, settings, run)
   end
   local budget, is_stopping = settings.tune_time or DEFAULT_BUDGET, settings.is_stopping
   is_stopping = is_stopping or function() return false end
-  local deadline = native.clock() + budget
+  -- Loading the model may have launched kernels already.
+  local deadline = native.clock() + budget - session.seconds.compile - session.seconds.kernel
   session.settings = settings
   local surveyed, outcome = survey(function(has_seen_enough)
     local is_over = false

@@ -12,6 +12,7 @@ local knobs = {}
 ---@field refill? number how long finished lanes wait for each other, against the estimated best
 ---@field regroup? number the same for lanes at a costly branch of `step`
 ---@field lockstep? boolean whether a block's warps start each sample together
+---@field simd? boolean whether the CPU runs samples in groups
 ---@field layouts? table<string, string> by the names that the report gives
 
 local RANGES = {
@@ -19,7 +20,7 @@ local RANGES = {
   samples_per_thread = { 1, 1 << 20 },
 }
 local ORDER = { "block", "registers", "unroll", "unroll_loops", "samples_per_thread", "refill",
-  "regroup", "lockstep", "layouts" }
+  "regroup", "lockstep", "simd", "layouts" }
 local MOST_PATIENCE = 100
 
 ---@param name string
@@ -37,7 +38,7 @@ local function check_knob(name, value)
       end
     end
     return value
-  elseif name == "lockstep" then
+  elseif name == "lockstep" or name == "simd" then
     return check.choice(value, { true, false }, what)
   elseif not RANGES[name] then
     if check.number(value, what) < 0 or value > MOST_PATIENCE then
