@@ -74,5 +74,8 @@ endif()
 if(GPUSIM_TESTS)
   enable_testing()
   add_subdirectory(examples/embed)
+  # The benchmark compiles this itself. The target tells the linter how.
+  add_library(gs_cpu_baseline OBJECT EXCLUDE_FROM_ALL bench/cpu/by_hand.c)
+  target_link_libraries(gs_cpu_baseline PRIVATE OpenMP::OpenMP_C)
   add_subdirectory(tests)
 endif()
