@@ -68,7 +68,10 @@ static bool suits_lockstep(gs_program *program) {
 
 void gs_choose_threads(gs_program *program, gs_schedule *schedule, gs_knobs knobs) {
   int registers = knobs.registers ? knobs.registers : registers_for(program, schedule);
-  bool is_wide = registers == 64 || registers == 128 || schedule->shared_bytes > NARROW_BLOCK_BYTES;
+  bool streams_lanes = program->fetches.count > 0 && program->lanes > 1 && !registers &&
+                       reducer_words(program) <= GS_FEW_WORDS / 2;
+  bool is_wide = registers == 64 || registers == 128 || streams_lanes ||
+                 schedule->shared_bytes > NARROW_BLOCK_BYTES;
   schedule->block = knobs.block                   ? knobs.block
                     : is_wide && registers <= 128 ? WIDE_BLOCK
                                                   : NARROW_BLOCK;
