@@ -14,7 +14,8 @@ GS_FN bool gs_run_stretch(gs_thread *t, gs_group *group, u64 row, u64 end) {
   while (end - row >= GS_FEWEST_IN_GROUP && group->saving >= 0) {
     // Without segments a group starts at a multiple of its size, which the model's code counts on.
     const u64 first = t->args->launch.offsets ? row : row - row % GS_GROUP;
-    const u64 next = end - first < GS_GROUP ? end : first + GS_GROUP;
+    u64 next = end - first < GS_GROUP ? end : first + GS_GROUP;
+    if (next >> 32 != first >> 32) next = next >> 32 << 32; // which the generator counts on
     const gs_mask active = GS_FULL_MASK >> (GS_GROUP - (next - row)) << (row - first);
     gs_start_group_rng(&group->rng, &t->args->launch.key, first);
     if (gs_sample_group(t, group, first, active) == GS_FAILED) {

@@ -11,9 +11,9 @@ typedef struct gs_group_rng {
 } gs_group_rng;
 
 GS_FN void gs_start_group_rng(gs_group_rng *rng, const gs_key *key, u64 first) {
-  gs_start_blocks(&rng->blocks, key, first);
-  GS_EACH_LANE(i) rng->blocks.number[i] = 0;
-  gs_make_blocks(&rng->blocks);
+  rng->blocks.key = key;
+  rng->blocks.first_row = first;
+  gs_make_blocks(&rng->blocks, 0, 0);
 }
 
 GS_FN u32 gs_advance_lane(gs_blocks *states, gs_mask active, int i) {

@@ -43,6 +43,18 @@ return gs.model {
 }
 """
 
+# The second segment has rows on both sides of 2^32, where a word of Philox's counter wraps.
+ACROSS = """
+local gs = require "gpusim"
+return gs.model {
+  samples = gs.segments { offsets = { 0, (1 << 32) - 45, (1 << 32) + 55 } },
+  reduce = { drawn = gs.collect { fields = { { "u", "f64" } }, capacity = 100 } },
+  integrand = function(_, ctx)
+    if ctx.segment == 2 then ctx.out.drawn:add { u = ctx.rng:uniform() } end
+  end,
+}
+"""
+
 KEYS = 'local gs = require "gpusim"\nlocal a = gs.array { type = "f64", shape = { 9 } }\n'
 KEYS += "return gs.model { samples = 9, reduce = { a = a }, %s }"
 
@@ -80,6 +92,14 @@ class SimdTest(CommandTest):
             words = ["-n", str(2**41), "--sample", str(sample), "--backend"]
             ours, lua = (self.run_json(*words, name)["results"] for name in ("cpu", "lua"))
             self.assertEqual(ours["integral"]["value"], lua["integral"]["value"])
+
+    def test_a_segment_may_cross_32_bits(self):
+        self.model.write_text(ACROSS)
+        with environment(GPUSIM_SIMD="always"):
+            whole = self.run_json()["results"]["drawn"]["value"]["u"]
+        for row in (0, 44, 45, 46, 63, 99):
+            replay = self.run_json("--backend", "lua", "--sample", str(2**32 - 44 + row))
+            self.assertEqual(replay["results"]["drawn"]["value"]["u"], [whole[row]])
 
     def test_giving_up_groups_midway_loses_no_sample(self):
         self.model.write_text(UNEVEN)
