@@ -7,7 +7,7 @@ import shlex
 from pathlib import Path
 from typing import Any, Sequence
 
-from common import BENCH, BUILD, ROOT, output_of, print_table
+from common import BENCH, BUILD, ROOT, Headline, output_of, print_table
 
 # As in runtime/cpu_compiler.c.
 FLAGS = ["-O2", "-march=native", "-fwrapv", "-fno-math-errno", "-fno-trapping-math", "-fopenmp"]
@@ -30,9 +30,9 @@ EXAMPLES = [
 
 
 def run_on_cpu(model: Path, samples: float, threads: int, *flags: str, simd: str = "auto") -> Any:
-    command = [BUILD / "gpusim-run", model, "--backend", "cpu", "--json", "-n", int(samples)]
+    command = [BUILD / "gpusim-run", model, "--backend", "cpu", "--json", "--untuned"]
     env = {**os.environ, "GPUSIM_SIMD": simd}
-    return json.loads(output_of([*command, "--threads", threads, *flags], env))
+    return json.loads(output_of([*command, "-n", int(samples), "--threads", threads, *flags], env))
 
 
 def build_by_hand(mode: str) -> Path:
@@ -44,8 +44,8 @@ def build_by_hand(mode: str) -> Path:
     return program
 
 
-def against_scalar_c() -> None:
-    rows = []
+def against_scalar_c() -> list[Headline]:
+    rows, lines = [], []
     for name, model, real, mode, samples_a_thread in CASES:
         by_hand = build_by_hand(mode)
         for threads in sorted({1, len(os.sched_getaffinity(0))}):
@@ -62,8 +62,15 @@ def against_scalar_c() -> None:
             rows.append(
                 [label, threads, samples / ours, samples / theirs, theirs / ours, difference]
             )
+            if name == "peak_f32":
+                title = f"B1, f32, {threads} CPU thread{'s' if threads > 1 else ''}"
+                rates = samples / ours, samples / theirs
+                lines.append(
+                    Headline(title, run["device"], rates[0], "samples/s", "scalar C", rates[1])
+                )
     header = ["model", "threads", "gpusim", "scalar C", "ratio", "relative difference"]
     print_table(f"Samples/s on {run['device']}, best of {REPEATS}", header, rows)
+    return lines
 
 
 def against_single_samples() -> None:
@@ -78,6 +85,7 @@ def against_single_samples() -> None:
     )
 
 
-def main(_arguments: Sequence[str]) -> None:
-    against_scalar_c()
+def main(_arguments: Sequence[str]) -> list[Headline]:
+    lines = against_scalar_c()
     against_single_samples()
+    return lines
