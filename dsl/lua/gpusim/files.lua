@@ -13,6 +13,7 @@ local files = {}
 ---@param what? string how a message names the file
 function files.write(path, piece, what)
   if ranks.rank > 0 then return end
+  local _ <close> = session.set_interruptible(false)
   local count = 0
   local problem = native.write_file(path, function()
     count = count + 1

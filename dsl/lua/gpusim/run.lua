@@ -64,6 +64,7 @@ end
 ---@param checked gpusim.RunOptions
 ---@return table
 local function run_once(model, checked)
+  local _ <close> = session.set_interruptible(false) -- its launches hear a stop themselves
   local results, samples = run_rounds(model, checked)
   session.samples = session.samples + samples
   return results

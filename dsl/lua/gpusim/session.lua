@@ -89,6 +89,23 @@ function session.end_early()
   error({ message = "the run was stopped before it had any results", is_early_end = true })
 end
 
+local is_interruptible = false
+
+---@param allows boolean whether `session.interrupt` may act
+---@return table restorer of the earlier choice, when it is closed
+function session.set_interruptible(allows)
+  local before = is_interruptible
+  is_interruptible = allows
+  return setmetatable({}, { __close = function() is_interruptible = before end })
+end
+
+---A hook calls this when a stop has gone unheard for a while, because no launch has come.
+function session.interrupt()
+  if not is_interruptible or session.stop_reason then return end
+  session.stop_reason = "request"
+  session.end_early()
+end
+
 ---Says something on stderr, once.
 ---@param text string
 function session.note(text)
