@@ -94,6 +94,15 @@ t.test("the stages of an open-ended tally start over", function()
   t.equal(run.results.ones, { value = { 1 }, stderr = { t.backend == "cuda" and 0 / 0 or 0 } })
 end)
 
+t.test("a tally that is stopped in its first stage says why it has no errors", function()
+  local model = gs.model { samples = 4000,
+    reduce = { ones = gs.tally { shape = { 1 }, batches = 4, interleave = 1 } },
+    integrand = function(_, ctx) ctx.out.ones:add(1, 1) end }
+  t.equal(slicing.run(model, { slice = 500, stop_after = 1 }).results.ones,
+    { value = { 1 }, stderr = { 0 / 0 } })
+  assert(table.concat(t.notes):find("'ones' has no errors yet", 1, true))
+end)
+
 t.test("VEGAS, segments and a tolerance end on time", function()
   local cases = {
     { line { sampler = gs.vegas { training = 256, bins = 16, warmup = 2 } }, 0.5 },
@@ -158,4 +167,17 @@ t.test("short launches stay whole, and long ones lose little to their slices", f
     local times = slices_of(pace(), 50000000000, 5e8, tail)
     assert(#times * tail < 0.007 * 100 and math.max(table.unpack(times)) < math.max(1, 260 * tail))
   end
+end)
+
+t.test("a param that has grown cuts only a launch that it could make long", function()
+  local params = { gs.param("turns", 0), { name = "a sampler's own" } }
+  local pace = Pace.new({ unprobed_widths = 64, longest_slice = 4,
+    compilation = { params = params } }, 200000, 1)
+  local function slices(turns, own, rate)
+    pace:allow_for_params { read_param = function(param) return param.default and turns or own end }
+    return slices_of(pace, 100000000, rate, 2e-5)
+  end
+  slices(0, 1, 1e11)
+  t.equal({ #slices(50, 1e9, 1e11), #slices(1e6 + 0.5, 1, 1e11), #slices(1, 1, 1e11) }, { 1, 1, 1 })
+  assert(math.max(table.unpack(slices(10000, 1, 1e7))) < 1)
 end)

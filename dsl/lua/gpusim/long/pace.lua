@@ -2,6 +2,7 @@
 --
 -- A kernel of unknown speed starts with a probe that just fills the device. After that, a launch
 -- that will be short runs whole, and a long one in slices between which the host can act.
+local options = require "gpusim.options"
 
 local SHORT_LAUNCH, SHORTEST_SLICE = 1.0, 0.25 -- seconds
 local OVERHEADS_A_SLICE, MOST_GROWTH, LEAST_WIDTHS = 200, 16, 4
@@ -14,6 +15,7 @@ local TRUSTED_SECONDS = 0.01 -- a shorter time may be mostly overhead, and so un
 ---@field overhead number the shortest slice's seconds, which bound the cost of one more cut
 ---@field most_rows integer that a slice has had
 ---@field shares number[] each rank's part of a slice
+---@field counts table<gpusim.Param, number> each one's size in the last launch
 local Pace = {}
 Pace.__index = Pace
 
@@ -25,7 +27,24 @@ function Pace.new(kernel, width, rank_count)
   local shares = {}
   for i = 1, rank_count do shares[i] = 1 / rank_count end
   return setmetatable({ kernel = kernel, width = width, overhead = math.huge, most_rows = width,
-    shares = shares }, Pace)
+    shares = shares, counts = {} }, Pace)
+end
+
+---A model's param that is a whole number may count a loop's turns. So if it has grown since the
+---last launch, this one is expected to take that much longer, and is sliced if that is long.
+---@param job gpusim.Job
+function Pace:allow_for_params(job)
+  local compilation = self.kernel.compilation
+  for _, param in ipairs(compilation and compilation.params or {}) do
+    if options.kind(param.name) == "param" then
+      local value, before = job.read_param(param), self.counts[param]
+      local count = math.max(math.abs(value + 0.0), 1)
+      if self.rate and before and count > before and value % 1 == 0 then
+        self.rate = self.rate * before / count
+      end
+      self.counts[param] = count
+    end
+  end
 end
 
 ---Whether so little of a launch has run that it may still turn out to be short.

@@ -221,6 +221,7 @@ return function(backend, plan, job, settled, look)
   if not kernel.pace or #kernel.pace.shares ~= ranks.count then
     kernel.pace = Pace.new(kernel, width, ranks.count)
   end
+  if not job.is_repeat then kernel.pace:allow_for_params(job) end
   setmetatable({
     backend = backend, plan = plan, job = job, record = record, pace = kernel.pace,
     merger = ranks.count > 1 and require("gpusim.long.merge").new(backend, plan, job, settled)

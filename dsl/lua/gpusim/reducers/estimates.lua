@@ -181,6 +181,10 @@ local function by_stages(reducer, name, plan, batches)
     end,
     finish = function(run)
       local cells, _, size = common.read(channel, plan, run)
+      if run.job.is_stopped and run.rows > 1 and run.memory[channel]:get(1, 2) == 0 then
+        session.note(("warning: '%s' has no errors yet. It fills its batches one after another, "
+          .. "and the run was stopped in the first; with --time, all fill early"):format(name))
+      end
       return native.finish_batches(cells, size, run.memory[channel])
     end,
   }
