@@ -82,11 +82,9 @@ static bool write_pieces(FILE *file, const void *data) {
 
 static int write_file(lua_State *L) {
   const char *path = luaL_checkstring(L, 1);
-  bool is_durable = lua_toboolean(L, 3);
   lua_settop(L, 2);
   lua_pushnil(L); // or the error of the function that gives the pieces
-  int error =
-      (is_durable ? gs_output_file_write_durably : gs_output_file_write)(path, write_pieces, L);
+  int error = gs_output_file_write(path, write_pieces, L);
   if (error && lua_isnil(L, -1)) lua_pushstring(L, strerror(error));
   return 1;
 }
@@ -121,6 +119,7 @@ int gs_open_native(lua_State *L) {
                                        {"f32", round_to_f32},      {0}};
   const luaL_Reg *const lists[] = {functions,
                                    gs_cell_functions,
+                                   gs_spool_functions,
                                    gs_rank_functions,
                                    gs_compile_functions,
                                    gs_device_functions,

@@ -13,7 +13,7 @@ int gs_open_native(lua_State *L);
 
 extern const luaL_Reg gs_cell_functions[], gs_rank_functions[], gs_compile_functions[],
     gs_device_functions[], gs_launch_functions[], gs_random_functions[], gs_report_functions[],
-    gs_sampler_functions[], gs_statistics_functions[];
+    gs_sampler_functions[], gs_spool_functions[], gs_statistics_functions[];
 
 // A zeroed userdata that `release` finalises.
 void *gs_new_userdata(lua_State *L, size_t size, const char *type, lua_CFunction release);

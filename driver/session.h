@@ -28,6 +28,7 @@ struct gpusim_session {
   void (*progress_listener)(void *data, const gpusim_progress *progress);
   void *progress_data;
   atomic_bool is_stopping;
+  _Atomic(lua_State *) running; // for a signal handler, which may give it a hook
   bool may_exit; // whether a model's os.exit ends the process, as it does in the commands
   gs_session_output output;
   gpusim_status status;

@@ -142,7 +142,10 @@ gpusim_status gs_session_protect(gpusim_session *session, lua_State *L, lua_CFun
   int handler = lua_gettop(L);
   lua_pushcfunction(L, body);
   lua_pushlightuserdata(L, data);
-  if (lua_pcall(L, 1, 0, handler) != LUA_OK) {
+  session->running = L;
+  int outcome = lua_pcall(L, 1, 0, handler);
+  session->running = NULL;
+  if (outcome != LUA_OK) {
     lua_remove(L, handler);
     if (lua_pcall(L, 2, 0, 0) != LUA_OK)
       gs_session_finish(session, GPUSIM_FAILED,

@@ -1,11 +1,17 @@
 #include "driver/commands/signals.h"
 
+#include "driver/session.h"
+
+#include <lauxlib.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
+#include <unistd.h>
 
 // `timeout` and some launchers signal both the process and its group, which is meant as one.
 enum { SAME_REQUEST_MILLISECONDS = 200 };
+// A model that computes on the host gets so long to come to a launch, or to its end.
+enum { PATIENCE_SECONDS = 1, INSTRUCTIONS_A_TRY = 10000 };
 
 // A handler has no argument to find these by.
 // NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables)
@@ -13,6 +19,24 @@ static _Atomic(gpusim_session *) stoppable;
 static atomic_int first_signal;
 static atomic_llong first_moment;
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
+
+static void interrupt(lua_State *L, lua_Debug *place) {
+  (void)place;
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+  if (lua_getfield(L, -1, "gpusim.session") != LUA_TTABLE) return;
+  lua_getfield(L, -1, "interrupt");
+  lua_call(L, 0, 0);
+}
+
+// Lua allows a signal handler to set a hook, on the thread that runs the state.
+static void lose_patience(int number) {
+  gpusim_session *session = stoppable;
+  lua_State *L = session ? session->running : NULL;
+  if (gettid() != getpid())
+    tgkill(getpid(), getpid(), number);
+  else if (L)
+    lua_sethook(L, interrupt, LUA_MASKCOUNT, INSTRUCTIONS_A_TRY);
+}
 
 static void handle(int number) {
   struct timespec now;
@@ -23,6 +47,9 @@ static void handle(int number) {
     first_signal = number;
     gpusim_session *session = stoppable;
     if (session) gpusim_stop(session);
+    const struct sigaction action = {.sa_handler = lose_patience, .sa_flags = SA_RESTART};
+    sigaction(SIGALRM, &action, NULL);
+    alarm(PATIENCE_SECONDS);
   } else if (moment - first >= SAME_REQUEST_MILLISECONDS) {
     signal(number, SIG_DFL);
     raise(number);

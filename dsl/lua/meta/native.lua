@@ -17,9 +17,8 @@ function native.load_file(path) end
 ---Replaces a file by these pieces, or else leaves it as it was.
 ---@param path string
 ---@param next_piece fun(): string?
----@param is_durable? boolean whether to wait for the disk even if the file is new
 ---@return string? problem
-function native.write_file(path, next_piece, is_durable) end
+function native.write_file(path, next_piece) end
 
 ---A message handler that points an error at the user's code.
 ---@param problem any
@@ -223,6 +222,30 @@ function native.sorted_records(words, from, to, field_types) end
 ---@param bytes string
 ---@return string digest of 16 bytes
 function native.hash(bytes) end
+
+---@param file file*
+---@param pause number seconds to wait if another process has the lock
+---@return boolean is_locked
+function native.lock_file(file, pause) end
+
+---Copies a file's first bytes, and leaves its position alone.
+---@param from file*
+---@param length integer
+---@param to file*
+---@return string? checksum of 16 bytes
+---@return string? problem
+function native.copy_file(from, length, to) end
+
+---Replaces a file by the first bytes of another and their checksum, on a thread of its own.
+---@param path string
+---@param from file*
+---@param length integer
+---@return userdata saving
+function native.start_saving(path, from, length) end
+
+---@param saving userdata
+---@return string? problem
+function native.finish_saving(saving) end
 
 ---The bytes of one field of some cells, in NumPy's order whatever the layout.
 ---@param array gpusim.Array
