@@ -3,6 +3,7 @@
 #include "driver/commands/progress_bar.h"
 #include "driver/commands/signals.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,15 +46,28 @@ static void prefer_shared_memory(void) {
   if (ranks && local_ranks && strcmp(ranks, local_ranks) == 0) setenv("OMPI_MCA_pml", "ob1", 0);
 }
 
+// Several processes may be meant to run on their own, so this is no error.
+static void warn_of_unshared_run(void) {
+  const char *ranks = getenv("OMPI_COMM_WORLD_SIZE");
+  const char *rank = getenv("OMPI_COMM_WORLD_RANK");
+  if (ranks && rank && strcmp(ranks, "1") != 0 && strcmp(rank, "0") == 0)
+    fprintf(stderr, "warning: without --mpi, each of mpirun's %s processes does the whole run\n",
+            ranks);
+}
+
 static gpusim_status run(gpusim_session *session, const gs_arguments *arguments) {
   if (arguments->given[GS_OPTION_JSON] && gpusim_set(session, GPUSIM_PRINT, "stderr") != GPUSIM_OK)
     return gs_command_conclude(NAME, session);
-  if (arguments->given[GPUSIM_MPI]) prefer_shared_memory();
+  if (arguments->given[GPUSIM_MPI])
+    prefer_shared_memory();
+  else
+    warn_of_unshared_run();
   gs_progress_bar bar = {0};
   gs_progress_bar_attach(&bar, session);
   gs_signals_catch(session);
   gpusim_run(session, arguments->model_path);
   gs_signals_release();
+  gs_progress_bar_detach(&bar);
   gs_command_print_result(session, arguments);
   return gs_command_conclude(NAME, session);
 }

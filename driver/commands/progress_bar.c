@@ -14,6 +14,7 @@ enum { USUAL_COLUMNS = 80, NARROWEST_BAR = 8, WIDEST_BAR = 30 };
 typedef struct drawing {
   gs_context context;
   const gpusim_progress *progress;
+  FILE *terminal;
 } drawing;
 
 static int terminal_columns(void) {
@@ -83,11 +84,11 @@ static void draw(void *data) {
     memset(bar + 1, '#', (size_t)(progress->fraction * width));
     bar[width + 1] = ']';
   }
-  fprintf(stderr, "\r%s%s" ERASE_TO_END "\r", bar, gs_text_string(&line));
+  fprintf(((drawing *)data)->terminal, "\r%s%s" ERASE_TO_END "\r", bar, gs_text_string(&line));
 }
 
 static void erase(gs_progress_bar *bar) {
-  if (bar->is_shown) fputs("\r" ERASE_TO_END, stderr);
+  if (bar->is_shown) fputs("\r" ERASE_TO_END, bar->terminal);
   bar->is_shown = false;
 }
 
@@ -98,19 +99,44 @@ static void show_progress(void *data, const gpusim_progress *progress) {
     return;
   }
   pid_t foreground = tcgetpgrp(STDERR_FILENO);
-  if (foreground > 0 && foreground != getpgrp()) return;
-  drawing drawing = {.progress = progress};
+  if (bar->is_line_taken || (foreground > 0 && foreground != getpgrp())) return;
+  drawing drawing = {.progress = progress, .terminal = bar->terminal};
   bar->is_shown |= gs_protect(&drawing.context, draw, &drawing);
   gs_context_free(&drawing.context);
 }
 
-static void show_note(void *bar, const char *text) {
-  erase(bar);
-  fprintf(stderr, "%s\n", text);
+static ssize_t pass_on(void *data, const char *bytes, size_t size) {
+  const gs_stand_in *stand_in = data;
+  erase(stand_in->bar);
+  if (size > 0) stand_in->bar->is_line_taken = bytes[size - 1] != '\n';
+  size_t written = fwrite(bytes, 1, size, stand_in->original);
+  return fflush(stand_in->original) == 0 ? (ssize_t)written : 0;
+}
+
+// Lua's print and io.write know only these two variables, which glibc lets a program set.
+static void replace(FILE **stream, gs_stand_in *stand_in, gs_progress_bar *bar, int buffering) {
+  FILE *own = fopencookie(stand_in, "w", (cookie_io_functions_t){.write = pass_on});
+  if (!own) return;
+  setvbuf(own, NULL, buffering, 0);
+  *stand_in = (gs_stand_in){bar, *stream};
+  *stream = own;
+}
+
+static void restore(FILE **stream, const gs_stand_in *stand_in) {
+  if (!stand_in->original) return;
+  fclose(*stream);
+  *stream = stand_in->original;
 }
 
 void gs_progress_bar_attach(gs_progress_bar *bar, gpusim_session *session) {
   if (!isatty(STDERR_FILENO)) return;
+  bar->terminal = stderr;
   gpusim_on_progress(session, show_progress, bar);
-  gpusim_on_note(session, show_note, bar);
+  replace(&stderr, &bar->errors, bar, _IONBF);
+  if (isatty(STDOUT_FILENO)) replace(&stdout, &bar->output, bar, _IOLBF);
+}
+
+void gs_progress_bar_detach(gs_progress_bar *bar) {
+  restore(&stdout, &bar->output);
+  restore(&stderr, &bar->errors);
 }

@@ -5,12 +5,22 @@
 #include "driver/gpusim.h"
 
 #include <stdbool.h>
+#include <stdio.h>
+
+// Takes the place of stdout or stderr, to erase the bar before anything is printed.
+typedef struct gs_stand_in {
+  struct gs_progress_bar *bar;
+  FILE *original; // NULL unless it has been replaced
+} gs_stand_in;
 
 typedef struct gs_progress_bar {
-  bool is_shown;
+  FILE *terminal;
+  gs_stand_in output, errors;
+  bool is_shown, is_line_taken;
 } gs_progress_bar;
 
-// Does nothing unless stderr is a terminal. It takes over the notes too, to keep them off its line.
+// Does nothing unless stderr is a terminal.
 void gs_progress_bar_attach(gs_progress_bar *bar, gpusim_session *session);
+void gs_progress_bar_detach(gs_progress_bar *bar);
 
 #endif

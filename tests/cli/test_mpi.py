@@ -109,6 +109,14 @@ class TroubleTest(RanksTest):
         self.assertEqual(messages, "driving\na note\n")
         self.assertEqual((self.folder / "log").read_text(), "once")
 
+    def test_half_a_command_line_is_pointed_out(self):
+        words = self.words(self.model, "-n", "10", "--backend", "lua")
+        _, messages = self.finish(self.start([*words, "--mpi"], env=ENVIRONMENT))
+        self.assertIn("--mpi has found no other rank", messages)
+        launcher = ["mpirun", "--oversubscribe", "-n", "2"]
+        process = self.start([*launcher, *words], env=ENVIRONMENT, stdin=subprocess.DEVNULL)
+        self.assertEqual(process.communicate(timeout=120)[1].count("2 processes does the whole"), 1)
+
     def test_a_failure_ends_all_ranks_with_its_message(self):
         self.model.write_text(FAILING)
         for define, message in (

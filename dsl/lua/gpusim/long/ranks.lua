@@ -30,6 +30,9 @@ function ranks.join(settings)
   group, ranks.rank, ranks.count, ranks.rank_on_node, ranks.cores, has_started_mpi =
     native.join_ranks()
   speak, parting = settings.note, nil
+  if ranks.count > 1 then return end
+  speak("note: --mpi has found no other rank. For more, start gpusim-run with mpirun -n N, or with "
+    .. "srun --mpi=pmix")
 end
 
 ---@param problem any as an error handler gets it
