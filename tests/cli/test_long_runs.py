@@ -15,6 +15,50 @@ import unittest
 import numpy as np
 from long_runs import EVERY, LongTest
 
+STUCK = """
+local gs = require "gpusim"
+local function stick() io.open("begun", "w"):close() while true do end end
+if gs.const("at_load", false) then stick() end
+return gs.model { samples = 3, integrand = function(i) return i end,
+  drive = function(run) run() stick() end }
+"""
+
+TWO_KERNELS = """
+local gs = require "gpusim"
+return gs.model { samples = 3, integrand = function(i) return i end, drive = function(run)
+  run()
+  io.open("second", "w"):close()
+  return (gs.run(gs.model { integrand = function(i) return i * i end }))
+end }
+"""
+
+SLOWED = """
+local gs = require "gpusim"
+local turns = gs.param("turns", 1, "i32")
+return gs.model { samples = 3e7,
+  integrand = function(y, ctx)
+    for _ = 1, turns() do y = (y + ctx.rng:uniform()) % 1 end
+    return y
+  end,
+  drive = function(run)
+    run()
+    io.open("begun", "w"):close()
+    return (run { params = { turns = 1e5 } })
+  end }
+"""
+
+TALKING = """
+local gs = require "gpusim"
+return gs.model { integrand = function(i) return i end, drive = function(run)
+  run { time = 0.05 } -- the bar's first delay counts from here
+  for _, say in ipairs { print, io.write, function(text) io.stderr:write(text) end } do
+    run { time = 0.25 }
+    say "said\\n"
+  end
+  return {}
+end }
+"""
+
 
 class StopTest(LongTest):
     def stopped(self, model, *words, number=signal.SIGINT):
@@ -52,6 +96,36 @@ class StopTest(LongTest):
         flux = np.array(run["results"]["phi_ase"]["value"], float)
         self.assertEqual(rays.sum() + 1, run["samples"])  # and the key
         np.testing.assert_array_equal(np.isfinite(flux), rays > 0)
+
+    def test_lua_that_never_launches_hears_a_signal(self):
+        self.model.write_text(STUCK)
+        loading = self.start(self.words(self.model, "-D", "at_load=true"))
+        self.wait_for("begun", loading)
+        loading.terminate()
+        (self.folder / "begun").unlink()
+        run = self.stopped(self.model, "--checkpoint", "saved")
+        self.assertEqual((run["samples"], run["results"]["integral"]["value"]), (3, 2))
+        self.assertTrue((self.folder / "saved").exists())
+        self.assertIn("stopped before it had any", self.finish(loading, 128 + signal.SIGTERM)[1])
+
+    def test_a_signal_that_ends_the_compiler_too_is_a_stop(self):
+        compiler = self.folder / "slow-cc"
+        compiler.write_text(
+            '#!/bin/sh\n[ -e second ] && touch begun && exec sleep 100\nexec cc "$@"\n'
+        )
+        compiler.chmod(0o755)
+        self.model.write_text(TWO_KERNELS)
+        environment = {**os.environ, "CC": str(compiler), "XDG_CACHE_HOME": str(self.folder)}
+        words = self.words(self.model, "--backend", "cpu")
+        process = self.start(words, env=environment, start_new_session=True)
+        self.wait_for("begun", process)
+        os.killpg(process.pid, signal.SIGTERM)
+        run, _ = self.finish(process, 128 + signal.SIGTERM)
+        self.assertEqual((run["partial"], run["results"]["integral"]["value"]), (True, 2))
+
+    def test_a_kernel_that_a_param_has_slowed_hears_a_signal(self):
+        self.model.write_text(SLOWED)
+        self.assertLess(self.stopped(self.model)["samples"], 6e7)
 
     def test_a_second_signal_ends_the_process(self):
         self.model.write_text('io.open("begun", "w"):close() while true do end')
@@ -106,8 +180,32 @@ class TimeTest(LongTest):
             if columns == 100:
                 self.assertRegex(lines[0], r"^\[#*-+\].* integral 0\.[45]\d* ± ")
 
+    def test_the_bar_makes_way_for_what_a_model_prints(self):
+        self.model.write_text(TALKING)
+        terminal, device = pty.openpty()
+        self.addCleanup(os.close, terminal)
+        words = [word for word in self.words(self.model) if word != "--json"]
+        process = self.start(words, stdout=device, stderr=device)
+        os.close(device)
+        shown = b""
+        while b"no results" not in shown:
+            shown += os.read(terminal, 4096)
+        self.finish(process)
+        self.assertEqual(shown.count(b"\r\r\x1b[Ksaid"), 3, shown)
+
 
 class CheckpointTest(LongTest):
+    def test_a_second_run_is_kept_away(self):
+        words = self.words(self.model, "--checkpoint", "sävéd 1", "--checkpoint-every", "0.05")
+        first = self.start([*words, "--threads", "1"])
+        self.wait_for("sävéd 1", first)
+        self.assertIn("another run is using it", self.finish(self.start(words), 1)[1])
+        first.terminate()
+        run, messages = self.finish(first, 128 + signal.SIGTERM)
+        self.assert_honest(run)
+        self.assertNotIn("warning", messages)
+        self.assertEqual([path.name for path in self.folder.glob("sä*")], ["sävéd 1"])
+
     def test_a_killed_run_resumes(self):
         saving = ("--checkpoint", "saved", "--checkpoint-every", "0.05")
         rate = self.result(self.model, "--time", "0.1", "-D", "vegas=true")["samples"] / 0.1

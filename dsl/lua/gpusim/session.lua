@@ -99,11 +99,16 @@ function session.set_interruptible(allows)
   return setmetatable({}, { __close = function() is_interruptible = before end })
 end
 
----A hook calls this when a stop has gone unheard for a while, because no launch has come.
-function session.interrupt()
-  if not is_interruptible or session.stop_reason then return end
-  session.stop_reason = "request"
+---Acts on a request to stop that no launch has heard.
+function session.stop_here()
+  session.stop_reason = session.stop_reason or "request"
   session.end_early()
+end
+
+---A hook calls this when a request to stop is a second old.
+function session.interrupt()
+  if session.stop_reason then return debug.sethook() end -- which would slow what is left to do
+  if is_interruptible then session.stop_here() end
 end
 
 ---Says something on stderr, once.

@@ -1,5 +1,6 @@
 -- A run that is resumed, wherever it ended, gives the result of one that was not.
 local gs = require "gpusim"
+local session = require "gpusim.session"
 local slicing = require "slicing"
 local t = require "harness"
 
@@ -43,13 +44,32 @@ end
 with_path("what was saved before a sudden end resumes", function(path)
   local whole, saved = slicing.run(slicing.model("drive"), {}), {}
   slicing.run(slicing.model("drive"), { checkpoint = path, checkpoint_every = 1.5, slice = 700,
-    on_slice = function(slices) saved[slices] = contents(path) end })
+    on_slice = function(slices)
+      session.journal:finish_saving()
+      saved[slices] = contents(path)
+    end })
   for _, slices in ipairs { 4, 10 } do
     write(path, saved[slices])
     local run, rows = slicing.run(slicing.model("drive"), { checkpoint = path })
     t.near(rows, 6700 - 700 * (slices - 2), 1400)
     t.close(run.results, whole.results, 1e-9)
   end
+end)
+
+with_path("a later save that fails gives a warning, and the run goes on", function(path)
+  local obstacle = path .. ".saving.tmp"
+  local whole = slicing.run(slicing.model("plain"), { checkpoint = path, checkpoint_every = 0.5,
+    slice = 500, on_slice = function(slices)
+      session.journal:finish_saving()
+      if slices == 3 then
+        assert(os.execute(("mkdir -p '%s/full'"):format(obstacle)))
+      elseif slices == 5 then
+        assert(os.execute(("rm -rf '%s'"):format(obstacle)))
+      end
+    end })
+  assert(table.concat(t.notes):find("warning: cannot write the checkpoint", 1, true))
+  local again, rows = slicing.run(slicing.model("plain"), { checkpoint = path })
+  t.equal({ again.results, rows }, { whole.results, 0 })
 end)
 
 local function line(keys)

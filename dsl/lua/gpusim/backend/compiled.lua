@@ -107,6 +107,20 @@ local function describe_kernel(name, plan, compilation, processors)
   }
 end
 
+---Ctrl-C reaches the C compiler too, and its failure is then just the stop. MPI ranks can stop only
+---together, so they compile again.
+---@param device userdata
+---@param compilation gpusim.Compilation
+local function load_kernel(device, compilation)
+  local has_loaded, outcome, blocks, is_cached = pcall(native.load, device, compilation.program,
+    compilation.kernel)
+  if has_loaded then return outcome, blocks, is_cached end
+  local is_stopping = session.settings.is_stopping
+  if not (is_stopping and is_stopping()) then error(outcome, 0) end
+  if ranks.count == 1 then session.stop_here() end
+  return native.load(device, compilation.program, compilation.kernel)
+end
+
 ---@param name "cuda"|"cpu"
 ---@return gpusim.Backend?
 ---@return string? problem
@@ -140,7 +154,7 @@ function compiled.open(name)
       compilation = variant(plan, job, false)
     end
     if not compilation.loaded then
-      local kernel, blocks, is_cached = native.load(device, compilation.program, compilation.kernel)
+      local kernel, blocks, is_cached = load_kernel(device, compilation)
       compilation.loaded, compilation.blocks = kernel, blocks
       compilation.prepared = describe_kernel(name, plan, compilation, processors)
       local outcome = is_cached and "cached" or "compiled"

@@ -62,11 +62,9 @@ end
 ---@return integer length of the spool
 local function check_options(spool, settings)
   local length, options = spool:seek(), describe_options(settings)
-  if length == 0 then spool:write(options) end
-  spool:seek(0)
-  if spool.problem then
-    error({ message = ("cannot write the checkpoint %s: %s"):format(spool.path, spool.problem) })
-  end
+  if length == Spool.START then spool:write(options) end
+  spool:seek(Spool.START)
+  if spool.problem then error(Spool.failure(spool.path, spool.problem)) end
   local saved = spool:read()
   if saved ~= options then
     spool:refuse(("it belongs to a run with other options (%s, not %s)"):format(saved, options))
@@ -172,25 +170,37 @@ function Journal:write_open(status, backend, plan, job)
   totals.write(totals.of(backend, plan), plan, job, function(text) self.spool:write(text) end)
 end
 
----A run that cannot save at all should fail early, but one that has come far should go on.
+---Waits for the latest save, and warns if it has failed.
+---@return boolean has_worked
+function Journal:finish_saving()
+  local problem = self.spool:finish_saving()
+  if not problem then return true end
+  session.note(("warning: cannot write the checkpoint %s, which stays as it was: %s"):format(
+    self.spool.path, problem))
+  return false
+end
+
+---A run that cannot save at all should fail early, but one that has come far should go on. So it
+---waits for its first save and its last, and goes on beside the others.
 ---@param began number when the work of saving did
----@param may_fail boolean
-function Journal:save(began, may_fail)
-  local problem = self.spool:save()
-  if problem and may_fail and not self.has_saved then
-    self.refusal = { message = ("cannot write the checkpoint %s: %s"):format(self.spool.path,
-      problem) }
-    error(self.refusal)
-  elseif problem then
-    session.note(("warning: cannot write the checkpoint %s, which stays as it was: %s"):format(
-      self.spool.path, problem))
-  end
-  if session.stop_reason and not problem then
-    session.note(("note: the same command resumes from %s"):format(self.spool.path))
+---@param is_last boolean
+function Journal:save(began, is_last)
+  local spool, waited = assert(self.spool), self.spool.waited
+  if self.has_saved then self:finish_saving() end
+  spool:start_saving()
+  self.is_saved = true
+  if is_last then
+    if self:finish_saving() and session.stop_reason then
+      session.note(("note: the same command resumes from %s"):format(spool.path))
+    end
+  elseif not self.has_saved then
+    local problem = spool:finish_saving()
+    self.refusal = problem and Spool.failure(spool.path, problem)
+    if problem then error(self.refusal) end
   end
   local now = native.clock()
-  self.due = now + math.max(self.interval, self.stretches and INTERVALS_A_SAVE * (now - began) or 0)
-  self.is_saved, self.has_saved = true, self.has_saved or not problem
+  local least = self.stretches and INTERVALS_A_SAVE * (now - began + waited) or 0
+  self.due, self.has_saved = now + math.max(self.interval, least), true
 end
 
 ---Saves in the middle of a launch, whose totals are folded and merged.
@@ -202,7 +212,7 @@ function Journal:save_unfinished(began, backend, plan, job)
   if not self.spool or self.open.status then return end
   self:write_open("unfinished", backend, plan, job)
   local _ <close> = setmetatable({}, { __close = function() self.spool:seek(self.start) end })
-  self:save(began, not session.stop_reason)
+  self:save(began, session.stop_reason ~= nil)
 end
 
 ---@param plan gpusim.Plan
@@ -230,7 +240,7 @@ function Journal:finish(backend, plan, job)
   local began = native.clock()
   self.last, self.is_saved = { record = record, start = self.spool:seek() }, false
   self:write_open("whole", backend, plan, job)
-  if began >= self.due and not session.stop_reason then self:save(began, true) end
+  if began >= self.due and not session.stop_reason then self:save(began, false) end
 end
 
 ---Saves what is not saved yet. A launch that is still open has failed, and adds nothing.
@@ -239,11 +249,12 @@ function Journal:close(has_ended)
   local spool = self.spool
   if not spool then return end
   local _ <close> = spool.file
+  if self.has_saved and not self:finish_saving() then self.is_saved = false end
   if self.refusal then error(self.refusal) end
   if has_ended and self.unread and spool:seek() < self.unread then
     self:refuse("it belongs to another model, which makes more launches")
   end
-  if not self.is_saved then self:save(native.clock(), false) end
+  if not self.is_saved then self:save(native.clock(), true) end
 end
 
 return Journal

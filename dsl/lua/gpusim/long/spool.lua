@@ -3,15 +3,18 @@
 -- length, and a checksum.
 local native = require "gpusim.native"
 
-local SIGNATURE, VERSION = "gpusim checkpoint\n", 1
+local SIGNATURE, VERSION = "gpusim checkpoint\n", 2
 local HEADING = SIGNATURE .. ("<I4"):pack(VERSION)
-local BLOCK_BYTES, CHECKSUM_BYTES = 1 << 20, 16
+local CHECKSUM_BYTES, NO_SUCH_FILE = 16, 2
+local LOCK_TRIES, LOCK_PAUSE = 30, 0.1 -- a killed run takes a moment to let go
 
 ---@class gpusim.Spool
 ---@field path string the checkpoint's
 ---@field file file*
 ---@field problem? string why a write has failed; the contents are then incomplete
-local Spool = {}
+---@field saving? userdata the latest save, until its outcome has been taken
+---@field waited number seconds that writes have waited for that
+local Spool = { START = #HEADING }
 Spool.__index = Spool
 
 ---@param path string
@@ -22,13 +25,42 @@ function Spool.refusal(path, reason)
     .. "or name another"):format(path, reason) }
 end
 
+---@param path string
+---@param problem string
+---@return table error
+function Spool.failure(path, problem)
+  return { message = ("cannot write the checkpoint %s: %s"):format(path, problem) }
+end
+
 ---@param reason string
 function Spool:refuse(reason) error(Spool.refusal(self.path, reason)) end
 
----@param checksum string
----@param block string
----@return string
-local function chained(checksum, block) return native.hash(checksum .. native.hash(block)) end
+---@param path string
+---@param suffix string
+---@param mode string
+---@return file*
+local function open_beside(path, suffix, mode)
+  local file, problem = io.open(path .. suffix, mode)
+  return file or error(Spool.failure(path, tostring(problem):sub(#path + #suffix + 3)))
+end
+
+---Keeps other runs away, which would overwrite this one's saves.
+---@param path string
+---@return table lock holds until it is closed
+function Spool.lock(path)
+  local file = open_beside(path, ".lock", "a")
+  local function unlock()
+    os.remove(path .. ".lock")
+    file:close()
+  end
+  for _ = 1, LOCK_TRIES do
+    if native.lock_file(file, LOCK_PAUSE) then return setmetatable({}, { __close = unlock }) end
+    file:close() -- its holder removes it on leaving
+    file = open_beside(path, ".lock", "a")
+  end
+  file:close()
+  error(Spool.failure(path, "another run is using it. Give each run a file of its own"))
+end
 
 ---@param result any
 ---@param problem string?
@@ -46,19 +78,13 @@ function Spool:copy_from(file)
     self:refuse(("it is damaged, or its format has version %d, where this gpusim reads version %d")
       :format(("<I4"):unpack(heading, #SIGNATURE + 1), VERSION))
   end
-  local length, checksum = (file:seek("end") or 0) - #HEADING - CHECKSUM_BYTES, native.hash(HEADING)
-  file:seek("set", #HEADING)
-  for done = 0, length - 1, BLOCK_BYTES do
-    local block = file:read(math.min(BLOCK_BYTES, length - done)) or ""
-    checksum = chained(checksum, block)
-    self:check(self.file:write(block))
-  end
-  if file:read(CHECKSUM_BYTES) ~= checksum then
+  local checksum, failure = native.copy_file(file, file:seek("end", -CHECKSUM_BYTES) or 0,
+    self.file)
+  self:check(checksum, failure)
+  if checksum and file:read(CHECKSUM_BYTES) ~= checksum then
     self:refuse("it is damaged: its checksum is wrong")
   end
 end
-
-local NO_SUCH_FILE = 2
 
 ---Holds what the checkpoint does, if that exists, and is positioned at the end.
 ---@param path string
@@ -66,15 +92,10 @@ local NO_SUCH_FILE = 2
 function Spool.open(path)
   local old <close>, unreadable, code = io.open(path, "rb")
   if not old and code ~= NO_SUCH_FILE then error({ message = "cannot read " .. unreadable }) end
-  local name = path .. ".spool.tmp"
-  local file, problem = io.open(name, "w+b")
-  if not file then
-    error({ message = ("cannot write the checkpoint %s: %s"):format(path,
-      tostring(problem):sub(#name + 3)) })
-  end
-  os.remove(name)
-  local spool = setmetatable({ path = path, file = file }, Spool)
-  if old then spool:copy_from(old) end
+  local spool = setmetatable({ path = path, file = open_beside(path, ".spool.tmp", "w+b"),
+    waited = 0.0 }, Spool)
+  os.remove(path .. ".spool.tmp")
+  if old then spool:copy_from(old) else spool:check(spool.file:write(HEADING)) end
   return spool
 end
 
@@ -87,7 +108,14 @@ function Spool:seek(position)
 end
 
 ---@param text string
-function Spool:write(text) self:check(self.file:write(("<I4"):pack(#text), text)) end
+function Spool:write(text)
+  if self.saving then -- which may still be reading the place that this overwrites
+    local began = native.clock()
+    native.finish_saving(self.saving)
+    self.waited = self.waited + native.clock() - began
+  end
+  self:check(self.file:write(("<I4"):pack(#text), text))
+end
 
 ---@return string
 function Spool:read()
@@ -95,26 +123,18 @@ function Spool:read()
   return length > 0 and self.file:read(length) or ""
 end
 
----Replaces the checkpoint by all that comes before the current position.
----@return string? problem
-function Spool:save()
-  local length, done, checksum = self:seek(), nil, native.hash(HEADING)
-  if self.problem then return self.problem end
-  self:seek(0)
-  local problem = native.write_file(self.path, function()
-    if not done then
-      done = 0
-      return HEADING
-    elseif done < length then
-      local block = assert(self.file:read(math.min(BLOCK_BYTES, length - done)))
-      done, checksum = done + #block, chained(checksum, block)
-      return block
-    end
-    done = done + 1
-    return done == length + 1 and checksum or nil
-  end, true)
-  self:seek(length)
-  return problem
+---Begins to replace the checkpoint by all that comes before the current position.
+function Spool:start_saving()
+  local length = self:seek()
+  self.saving = not self.problem and native.start_saving(self.path, self.file, length) or nil
+  self.waited = 0.0
+end
+
+---@return string? problem of the latest save
+function Spool:finish_saving()
+  local saving = self.saving
+  self.saving = nil
+  return saving and native.finish_saving(saving) or self.problem
 end
 
 return Spool

@@ -22,6 +22,7 @@ end
 ---@return table
 local function with_journal(settings, body)
   if not settings.checkpoint then return body() end
+  local _ <close> = ranks.rank == 0 and require("gpusim.long.spool").lock(settings.checkpoint)
   session.journal = require("gpusim.long.journal").new(settings)
   local has_finished, outcome = xpcall(body, native.locate)
   session.close_journal(has_finished)
@@ -38,7 +39,10 @@ return function(settings, body)
   if settings.mpi then ranks.join(settings) end
   local speaks = ranks.rank == 0
   local _ <close> = not speaks and require "gpusim.long.silence" (settings) or nil
-  local has_finished, outcome = xpcall(with_journal, native.locate, settings, body)
+  local has_finished, outcome = xpcall(with_journal, native.locate, settings, function()
+    local _ <close> = session.set_interruptible(ranks.count == 1) -- ranks must end together
+    return body()
+  end)
   if has_finished then outcome.failure = session.write_failures[1] end
   session.write_failures = nil
   progress.finish()
