@@ -1,6 +1,7 @@
 """Long runs: the cost of progress and checkpoints, two MPI ranks against one, and tenfold sizes.
 
 Arguments: [--seconds S] [overhead|ranks|sizes ...]
+The runs of `ranks` take four times S.
 """
 
 import argparse
@@ -8,6 +9,7 @@ import json
 import os
 import pty
 import subprocess
+import sys
 import tempfile
 import threading
 from pathlib import Path
@@ -23,6 +25,14 @@ MODELS: dict[str, list[object]] = {
     "photons, 60³ voxels": [TISSUE],
 }
 DEFAULT_INTERVAL = 60
+RANKS_STRETCH = 4  # longer runs, in which MPI's start is as small a part as in real use
+# A child's peak memory starts at its parent's, so a small process stands between.
+MEASURING = """
+import os, sys
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(usage.ru_maxrss)
+sys.exit(status != 0)
+"""
 AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 
 
@@ -56,16 +66,21 @@ def run(*words: object, ranks: int = 0, on_terminal: bool = False) -> Run:
     if on_terminal:
         terminal, device = pty.openpty()
         threading.Thread(target=drain, args=[terminal]).start()
-    with tempfile.TemporaryFile() as output:
-        environment = {**os.environ, **AS_ROOT}
-        process = subprocess.Popen(command, stdout=output, stderr=device, env=environment)
+    try:
+        done = subprocess.run(
+            [sys.executable, "-I", "-S", "-c", MEASURING, *command],
+            stdout=subprocess.PIPE,
+            stderr=device,
+            env={**os.environ, **AS_ROOT},
+            check=False,
+        )
+    finally:
         if device is not None:
             os.close(device)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status != 0:
-            raise RuntimeError(f"{' '.join(command)} has failed")
-        output.seek(0)
-        return Run(json.load(output), usage.ru_maxrss / 1024)
+    if done.returncode != 0:
+        raise RuntimeError(f"{' '.join(command)} has failed")
+    output, kibibytes = done.stdout.rsplit(maxsplit=1)
+    return Run(json.loads(output), int(kibibytes) / 1024)
 
 
 def samples_for(seconds: float, *words: object) -> int:
@@ -100,10 +115,11 @@ def two_ranks(seconds: float) -> None:
     rows = []
     for name, model in MODELS.items():
         words = [*model, "--backend", "cpu", "--threads", 1]
+        start = run(*words, "-n", 2, ranks=2)
         words += ["-n", samples_for(seconds, *words)]
         one, two = run(*words), run(*words, ranks=2)
-        rows.append([name, one.seconds, two.seconds, one.seconds / two.seconds])
-    header = ["model", "one process, s", "two ranks, s", "ratio"]
+        rows.append([name, one.seconds, two.seconds, start.seconds, one.seconds / two.seconds])
+    header = ["model", "one process, s", "two ranks, s", "of that, start and merge, s", "ratio"]
     print_table("MPI on the CPU, a thread for each rank", header, rows)
 
 
@@ -142,6 +158,6 @@ def main(arguments: Sequence[str]) -> None:
     if "overhead" in options.parts:
         overhead(list(dict.fromkeys([best, "cpu"])), options.seconds)
     if "ranks" in options.parts:
-        two_ranks(options.seconds)
+        two_ranks(RANKS_STRETCH * options.seconds)
     if "sizes" in options.parts:
         sizes(best, options.seconds)
