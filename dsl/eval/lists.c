@@ -10,6 +10,7 @@ enum {
   LONGEST_WITHOUT_ARRAY = 256,
   MOST_SPARSE_KEYS = 256,
   DEEPEST_ROWS = 4,
+  DEEPEST_EVIDENCE = 3,
   LEAST_SPARSE_SPAN = 1024
 };
 
@@ -173,6 +174,16 @@ static gs_node *key_or_miss(gs_eval *ev, gs_node *key) {
       ev, gs_ir_select(builder, gs_ir_binary(builder, GS_OP_AND, is_whole, is_near), key, far));
 }
 
+// What its last few operations alone say about an integer, as in `i % 3 + 1`.
+static gs_range evident_range(const gs_eval *ev, gs_node *node, int depth) {
+  if (gs_is_constant(node)) return gs_range_of_leaf(ev->program, node);
+  if (depth == 0 || node->type != GS_I64 || !gs_has_flag(node, GS_TAKES_INT))
+    return gs_range_of_type(node->type);
+  GS_EACH(operand, node->operands) (*operand)->range = evident_range(ev, *operand, depth - 1);
+  bool is_plain = false;
+  return gs_range_of_operation(ev->program, node, &is_plain);
+}
+
 // Unrolling gains nothing for a list, or a list of rows, that is in a local array already.
 static bool is_in_memory(const gs_table *table, int depth) {
   if (table->fields.count == 0 || depth == 0) return false;
@@ -196,6 +207,9 @@ gs_value gs_get_element(gs_eval *ev, gs_value tables, gs_value index, bool may_m
     return gs_nil();
   }
   gs_node *last = last_of(ev, tables, extent.least);
+  if (may_miss && gs_is_constant(last))
+    may_miss = !gs_range_contains(gs_range_of_integers(extent.least, last->integer),
+                                  evident_range(ev, key, DEEPEST_EVIDENCE));
   if (!may_miss) check_within(ev, key, extent.least, last, "");
   if (!ev->is_live) return gs_nil();
   gs_node *position = gs_ir_binary(&ev->builder, GS_OP_SUB, key, integer(ev, extent.least));

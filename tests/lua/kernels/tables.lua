@@ -28,6 +28,12 @@ agree.test("captured lists", {
   function(a) return PRIMES[a] or -1, PRIMES[a + 1] == nil, not PRIMES[a], rawget(PRIMES, a) end,
   function(a) local p = PRIMES[a] if p then return p end return "none" end,
   function(a) local p = PRIMES[a] if p == nil or p > 5 then return 0 end return p end,
+  function(a, n)
+    local v = PRIMES[a % 7 + 1] -- which is tested, but cannot be nil
+    local list = { 1, 2, v and v }
+    list[n % 3 + 1] = PRIMES[a % 8 + 1] and a or 0
+    return #list, list[3], PRIMES[a % 7] or 0
+  end,
   function(a) local function at(i) return PRIMES[i] end return at(a) or 0 end,
   function(_, _, x) return PRIMES[x] or 0, ({ [-1.5] = "down", [0.25] = "up", [2] = 7 })[x] end,
   function(_, n) local m = MATERIALS[n] return m.name, m.density, m.is_metal, #m.lines end,
