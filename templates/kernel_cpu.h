@@ -1,11 +1,13 @@
 // The CPU kernel: each block takes one stretch of the rows.
 #include "templates/thread.h"
 
-// Blocks start with a group, unless so few samples had better be spread over all threads.
+// Blocks start with a group, unless so few samples had better be spread over all threads. There
+// are at least four blocks for each thread.
 GS_FN u32 gs_block_start(const gs_launch *launch, int block, int blocks) {
   const u64 start = launch->count * block / blocks;
   const u64 into_group = (launch->first + start) % GS_VECTOR_LANES;
-  if (block == blocks || (GS_RUNS_SINGLY && launch->count / blocks < GS_VECTOR_LANES)) return start;
+  const bool has_group_for_each_thread = launch->count / blocks >= GS_VECTOR_LANES / 4;
+  if (block == blocks || (GS_RUNS_SINGLY && !has_group_for_each_thread)) return start;
   return start < into_group ? 0 : start - into_group;
 }
 
