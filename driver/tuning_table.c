@@ -34,11 +34,12 @@ static void add_kernel(gs_text *text, gs_datum *kernel) {
   if (gs_datum_member(kernel, "unchecked"))
     gs_text_format(text, "not compared, since two default runs differ in them: %s\n",
                    text_in(kernel, "unchecked"));
+  const char *outcome = gs_datum_member(kernel, "stored")->boolean ? "stored" : "chose";
   if (number_in(kernel, "speed") > 1)
-    gs_text_format(text, "stored, at %.3f times the default's speed: tuning = %s\n",
+    gs_text_format(text, "%s, at %.3f times the default's speed: tuning = %s\n", outcome,
                    number_in(kernel, "speed"), text_in(kernel, "winner"));
   else
-    gs_text_add(text, "stored the default, since nothing was clearly faster\n");
+    gs_text_format(text, "%s the default, since nothing was clearly faster\n", outcome);
 }
 
 const char *gs_tuning_table(gs_context *context, gs_datum *run) {

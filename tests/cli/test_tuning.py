@@ -31,7 +31,7 @@ local squares = gs.array { shape = { 1000 } }
 return gs.model {
   samples = gs.segments { offsets = offsets },
   integrand = function(row, ctx)
-    assert(sizes:get(1) > 0)
+    assert(sizes:get(1) > 0 and squares:get(row) == 0)
     squares:set(row, squares:get(row) + row ^ 2)
     ctx.out.rows:add()
   end,
@@ -41,7 +41,7 @@ return gs.model {
     offsets:set(2, 0)
     offsets:set(3, 0)
     sizes:set(1, 0)
-    return { rows = results.rows }
+    return results
   end,
 }
 """
@@ -95,10 +95,17 @@ class TuningTest(CommandTest):
         self.model.write_text(CHANGING)
         run = self.run_json("--tune", "--tune-time", "200")
         self.assertEqual(run["results"]["rows"]["value"], [400, 600])
+        self.assertEqual(run["results"]["squares"]["value"], [i * i for i in range(1, 1001)])
         (kernel,) = run["tuning"]
         self.assertEqual(kernel["samples"], 1000)
         self.assertNotIn("unchecked", kernel)
         self.assertEqual({row["result"] for row in kernel["candidates"]}, {"default", "same"})
+
+    def test_the_table_outlasts_a_cache_that_cannot_be_written(self):
+        (self.folder / "cache").write_text("")
+        done = self.run_model("--tune", "--tune-time", "0.1", status=1)
+        self.assertIn("\nchose the default", done.stdout)
+        self.assertIn("the winner was not stored: cannot write", done.stderr)
 
     def test_what_cannot_be_tuned_is_refused(self):
         for words in [("-o", "out"), ("--time", "1"), ("--sample", "1"), ("--backend", "lua")]:

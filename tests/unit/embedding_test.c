@@ -173,6 +173,25 @@ static void test_host_is_left_alone(void) {
   host_close(&host);
 }
 
+static void test_tuning(void) {
+  host host;
+  host_open(&host, "cpu",
+            "local x = gs.input('x')\n"
+            "return gs.model {samples = #x, reduce = {x = x},\n"
+            "  integrand = function(i) x:set(i, 2 * x:get(i)) end}");
+  double x[] = {2, 3};
+  CHECK_OK(&host, host_bind(&host, "x", x, GPUSIM_F64, 2));
+  host_load(&host);
+  CHECK_OK(&host, gpusim_set(host.session, GPUSIM_TUNE, "true"));
+  host_run(&host);
+  CHECK_NEAR(x[1], 3, 0);
+  CHECK_OK(&host, gpusim_set(host.session, GPUSIM_TUNE, NULL));
+  host_run(&host);
+  CHECK_CONTAINS(host.last_note, "is tuned for");
+  CHECK_NEAR(x[1], 6, 0);
+  host_close(&host);
+}
+
 int main(void) {
   check_embedding("lua");
   check_embedding("cpu");
@@ -181,5 +200,6 @@ int main(void) {
   test_cells_used_while_loading();
   test_launch_while_loading();
   test_results();
+  test_tuning();
   test_host_is_left_alone();
 }

@@ -13,6 +13,15 @@ function check.fail(format, ...)
   error(format:format(...), 0)
 end
 
+---Where a function was written, as the start of a message; empty if that is not known.
+---@param callable any
+---@return string
+function check.place_of(callable)
+  local info = type(callable) == "function" and debug.getinfo(callable, "S")
+  return info and info.linedefined > 0 and ("%s:%d: "):format(info.short_src, info.linedefined)
+    or ""
+end
+
 ---A value as a message shows it.
 ---@param value any
 ---@return string

@@ -163,7 +163,9 @@ function loaded.run(settings)
   local run = command.run_loaded(model, settings)
   for name, count in pairs(writes) do
     local array = inputs.all[name].array
-    if native.count_writes(array) ~= count then settings.bindings[name].copy_from(array) end
+    if native.count_writes(array) ~= count and not settings.tune then
+      settings.bindings[name].copy_from(array)
+    end
   end
   -- Kernels that an earlier run left in memory count as cached.
   if run and run.backend ~= "lua" then run.cached = session.loads.compiled == 0 end

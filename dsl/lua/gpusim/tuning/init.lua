@@ -61,20 +61,20 @@ return function(model, settings, run)
     }, { __index = settings }))
   end, budget)
   session.settings = settings
-  local kernels, accounts, left = worth_tuning(surveyed), {}, 0.0
+  local kernels, accounts, left, failure = worth_tuning(surveyed), {}, 0.0, nil
   if #kernels == 0 and not is_stopping() then
     error({ message = "there is nothing to tune: the model made no launch that can be repeated" })
   end
   for _, kernel in ipairs(kernels) do left = left + weight(kernel) end
   for _, kernel in ipairs(kernels) do
     local share = math.max(deadline - native.clock(), 1e-3) * weight(kernel) / left
-    session.note(("note: tuning '%s' for up to %.0f s"):format(kernel.plan.model.name, share))
+    session.note(("note: tuning '%s' for up to %.0f s"):format(kernel.plan.model.name,
+      math.max(share, 1)))
     local winner, account = search(kernel, share, is_stopping)
     if is_stopping() then break end
     local problem = store.keep(kernel.compilation.tuning_key, kernel.compilation.target, winner)
-    if problem then
-      error({ message = ("cannot store `tuning = %s`: %s"):format(account.winner, problem) })
-    end
+    account.stored = not problem
+    failure = failure or problem and "the winner was not stored: " .. problem
     left = left - weight(kernel)
     table.insert(accounts, 1, account)
   end
@@ -84,5 +84,6 @@ return function(model, settings, run)
     model = model.name, backend = backend.name, device = backend.device, tuning = accounts,
     seed = settings.seed or model.seed, seconds = session.seconds, cached = false,
     samples = outcome and outcome.samples or 0, results = outcome and outcome.results or {},
+    failure = failure,
   }
 end

@@ -10,7 +10,8 @@ local session = require "gpusim.session"
 ---@field seconds number that it ran for
 ---@field rows number that it ran
 ---@field planned_rows number of the launches that it began
----@field inputs table<gpusim.Array, gpusim.Array> what its smaller arrays held in that launch
+---@field inputs table<gpusim.Array, gpusim.Array> what its arrays held before that launch, but
+---for the large ones that it only reads
 ---@field writes table<gpusim.Array, integer|boolean> false for one that changes between launches
 
 local MOST_KEPT_CELLS = 1 << 25
@@ -32,16 +33,15 @@ end
 
 ---@param kernel gpusim.Surveyed
 ---@param job gpusim.Job
----@param seconds number
-local function add_launch(kernel, job, seconds)
-  kernel.seconds, kernel.rows = kernel.seconds + seconds, kernel.rows + job.count
-  if job.is_later_slice then return end
+local function begin_launch(kernel, job)
   kernel.planned_rows = kernel.planned_rows + job.total_rows
   if not kernel.job or job.total_rows > 2 * kernel.job.total_rows then
     kernel.job, kernel.inputs = snapshot(job, kernel.compilation), {}
     for _, array in ipairs(kernel.compilation.arrays) do
       local _, cells = check.shape(array.shape, "an array's shape")
-      if cells <= MOST_KEPT_CELLS then kernel.inputs[array] = array:convert {} end
+      if cells <= MOST_KEPT_CELLS or kernel.plan.writable[array] then
+        kernel.inputs[array] = array:convert {}
+      end
     end
   end
   for _, array in ipairs(kernel.compilation.arrays) do
@@ -59,14 +59,17 @@ return function(run, budget)
   local launch, kernels, by_key, total, is_cut = backend.launch, {}, {}, 0.0, false
   local _ <close> = setmetatable({}, { __close = function() backend.launch = launch end })
   function backend.launch(plan, job)
-    local seconds, compilation = launch(plan, job), assert(job.kernel.compilation)
+    local compilation = assert(job.kernel.compilation)
     local key = compilation.tuning_key
     if not by_key[key] then
       by_key[key] = { plan = plan, compilation = compilation, seconds = 0.0, rows = 0.0,
         planned_rows = 0.0, writes = {} }
       table.insert(kernels, by_key[key])
     end
-    add_launch(by_key[key], job, seconds)
+    local kernel = by_key[key]
+    if not job.is_later_slice then begin_launch(kernel, job) end
+    local seconds = launch(plan, job)
+    kernel.seconds, kernel.rows = kernel.seconds + seconds, kernel.rows + job.count
     total = total + seconds
     return seconds
   end

@@ -1,8 +1,10 @@
 -- Repeats a surveyed launch with other knobs, at any size, and compares what comes out.
 local arrays = require "gpusim.array"
+local common = require "gpusim.reducers.common"
 local compile = require "gpusim.compile"
 local difference = require("gpusim.native.tuning").difference
 local models = require "gpusim.model"
+local native = require "gpusim.native"
 local native_arrays = require "gpusim.native.arrays"
 local plan_for = require "gpusim.plan"
 local segments = require "gpusim.segments"
@@ -11,13 +13,15 @@ local session = require "gpusim.session"
 ---@class gpusim.Trial
 ---@field plan gpusim.Plan
 ---@field compilation gpusim.Compilation
+---@field inputs table<gpusim.Array, gpusim.Array>
 local Trial = {}
 Trial.__index = Trial
 
 -- Sums differ by their order, and compilers fuse different multiplications.
 local TOLERANCE = { f32 = 1e-4, f64 = 1e-9 }
+local FEWEST_SEGMENTS = 1 << 16
 
----The launch with about `share` of its rows. Its first segments stay as they are if there are many.
+---The launch with about `share` of its rows: fewer segments if there are many, then shorter ones.
 ---@param job gpusim.Job
 ---@param share number
 ---@return gpusim.Job
@@ -27,14 +31,31 @@ function Trial.scaled(job, share)
   scaled.total_rows = share < 1 and math.ceil(job.total_rows * share) or job.total_rows
   local offsets = job.offsets
   if offsets and share < 1 then
-    local is_cut = job.segments * share >= 1 << 16
-    scaled.segments = is_cut and math.ceil(job.segments * share) or job.segments
+    local kept = math.min(job.segments, math.max(job.segments * share, FEWEST_SEGMENTS))
+    local factor = math.min(job.segments * share / kept, 1)
+    scaled.segments = math.ceil(kept)
     scaled.offsets = arrays.array { type = offsets.type, shape = { scaled.segments + 1 },
-      fill = function(i) return is_cut and offsets:get(i) or math.ceil(offsets:get(i) * share) end }
+      fill = function(i) return math.ceil(offsets:get(i) * factor) end }
     scaled.total_rows = scaled.offsets:get(scaled.segments + 1)
   end
   scaled.count = scaled.total_rows
   return scaled
+end
+
+---Gives the kernel's arrays the contents that its launch found, until the result is closed.
+---@param kernel gpusim.Surveyed
+---@return table
+function Trial.lend_inputs(kernel)
+  local own = {}
+  for array, contents in next, kernel.inputs do
+    if kernel.plan.writable[array] or kernel.writes[array] ~= native.count_writes(array) then
+      own[array] = array:convert {}
+      native_arrays.copy(array, contents)
+    end
+  end
+  return setmetatable({}, { __close = function()
+    for array, contents in next, own do native_arrays.copy(array, contents) end
+  end })
 end
 
 ---Makes the kernel's text, which its first launch compiles.
@@ -46,27 +67,40 @@ function Trial.new(kernel, knobs)
   local plan = plan_for(models.derive(kernel.plan.model, { candidate = knobs }),
     lanes and segments.new { offsets = { 0 }, lanes = lanes })
   local compilation = compile.plan(plan, kernel.compilation.target, offsets and offsets.type, true)
-  return setmetatable({ plan = plan, compilation = compilation }, Trial)
+  return setmetatable({ plan = plan, compilation = compilation, inputs = kernel.inputs }, Trial)
 end
 
 ---The same for trials that would run alike.
 ---@return string
 function Trial:text()
-  return self.compilation.source .. tostring(self.compilation.knobs.samples_per_thread)
+  local code = self.compilation.source:gsub("// SIMD: [^\n]*", "", 1)
+  return code .. tostring(self.compilation.knobs.samples_per_thread)
 end
 
 ---@param job gpusim.Job
 ---@return number seconds
-function Trial:time(job) return (session.backend().launch(self.plan, job)) end
+function Trial:time(job)
+  for array in next, self.plan.writable do
+    if self.inputs[array] then native_arrays.copy(array, self.inputs[array]) end
+  end
+  return (session.backend().launch(self.plan, job))
+end
 
+---How many numbers its reducers keep.
 ---@param job gpusim.Job
----@param written table<gpusim.Array, gpusim.Array> what the arrays that it writes start as
----@return table results
----@return number seconds
-function Trial:run(job, written)
+---@return integer
+function Trial:cells(job)
+  local cells = 0
+  for _, channel in ipairs(self.compilation.channels) do
+    cells = cells + channel.batches * common.size(channel, job.segments, self.plan.lanes)
+  end
+  return cells
+end
+
+---@param job gpusim.Job the one that it has just run
+---@return table
+function Trial:results(job)
   local backend, results = session.backend(), {}
-  for array, contents in next, written do native_arrays.copy(array, contents) end
-  local seconds = self:time(job)
   ---@type gpusim.Run
   local run = {
     read = function(channel) return backend.read(self.plan, channel) end,
@@ -78,7 +112,14 @@ function Trial:run(job, written)
     results[output.name] = output.result(run)
   end
   for array, name in next, self.plan.writable do results[name] = { value = array:convert {} } end
-  return results, seconds
+  return results
+end
+
+---@param job gpusim.Job
+---@return table results
+function Trial:run(job)
+  self:time(job)
+  return self:results(job)
 end
 
 ---@param value any

@@ -1,0 +1,57 @@
+-- The tuner's decisions, on launches whose times are made up.
+local Trial = require "gpusim.tuning.trial"
+local compile = require "gpusim.compile"
+local gs = require "gpusim"
+local search = require "gpusim.tuning.search"
+local session = require "gpusim.session"
+local survey = require "gpusim.tuning.survey"
+local t = require "harness"
+
+local function never() return false end
+
+local function surveyed()
+  local model = gs.model { samples = 100, tuning = { simd = false },
+    integrand = function(i) return i end }
+  return survey(function() return gs.run(model) end, 1)[1]
+end
+
+local function searched(kernel, budget, seconds_for)
+  local backend = session.backend()
+  local launch = backend.launch
+  local _ <close> = setmetatable({}, { __close = function() backend.launch = launch end })
+  function backend.launch(plan, job)
+    launch(plan, job)
+    return seconds_for(plan.model.candidate, job.count)
+  end
+  return select(2, search(kernel, budget, never))
+end
+
+t.test("a trial outweighs the cost of an empty launch, however slow the first one was", function()
+  local kernel = surveyed()
+  kernel.seconds, kernel.job.total_rows, kernel.planned_rows = 5, 1 << 40, 1 << 40
+  local samples = searched(kernel, 1, function(_, rows) return 0.01 + 1e-6 * rows end).samples
+  assert(samples >= 1e4 and samples <= 4e4, samples)
+end)
+
+t.test("unrolling goes on while it gains, and no further", function()
+  local kernel = surveyed()
+  kernel.compilation = compile.plan(kernel.plan, { arch = "sm_90" }, nil, true)
+  local times = { [1] = 1e-4, [2] = 0.8e-4, [4] = 0.9e-4, [8] = 0.1e-4, [16] = 0.1e-4 }
+  local account = searched(kernel, 1000, function(knobs) return times[knobs.unroll or 1] end)
+  t.equal(account.winner, "{ unroll = 2, simd = false }")
+  t.close(account.speed, 1.25)
+  local tried = {}
+  for _, row in ipairs(account.candidates) do
+    tried[row.tuning:match("unroll = (%d+)") or "1"] = true
+  end
+  t.equal(tried, { ["1"] = true, ["2"] = true, ["4"] = true })
+end)
+
+t.test("a small share of many segments keeps few of them", function()
+  local offsets = gs.array { type = "i32", shape = { 200001 },
+    fill = function(i) return 100 * (i - 1) end }
+  local job = { offsets = offsets, segments = 200000, total_rows = 20000000 }
+  local half, little = Trial.scaled(job, 0.5), Trial.scaled(job, 0.01)
+  t.equal({ half.segments, half.count, little.segments }, { 100000, 10000000, 65536 })
+  t.near(little.count, 200000, 1)
+end)
