@@ -163,4 +163,10 @@ t.test("the comparison allows rounding, and nothing more", function()
   t.equal(Trial.differences(trial, expected, results(2, (1 << 60) + 1, 1e-3)),
     { "flat", "grid", "hits" })
   t.equal(Trial.differences(trial, expected, results(0 / 0, 1 << 60, 1e-17)), { "grid" })
+  local function hits(depth)
+    return { hits = { value = { x = gs.array { shape = { 1 }, fill = 1e3 },
+      depth = gs.array { shape = { 1 }, fill = depth } } } }
+  end
+  t.equal(Trial.differences(trial, hits(1e-16), hits(-1e-16)), {})
+  t.equal(Trial.differences(trial, hits(1e-6), hits(2e-6)), { "hits" })
 end)

@@ -12,7 +12,7 @@ local function never() return false end
 local function surveyed()
   local model = gs.model { samples = 100, tuning = { simd = false },
     integrand = function(i) return i end }
-  return survey(function() return gs.run(model) end, 1)[1]
+  return survey(model, function() return gs.run(model) end, 1)[1]
 end
 
 local function searched(kernel, budget, seconds_for)
@@ -45,6 +45,24 @@ t.test("unrolling goes on while it gains, and no further", function()
     tried[row.tuning:match("unroll = (%d+)") or "1"] = true
   end
   t.equal(tried, { ["1"] = true, ["2"] = true, ["4"] = true })
+end)
+
+t.test("the survey waits for the model's own kernel", function()
+  local pilot = gs.model { name = "pilot", samples = 1, integrand = function() return 1 end }
+  local model = gs.model { name = "own", samples = 1, integrand = function() return 2 end,
+    drive = function(run) return run() end }
+  local backend = session.backend()
+  local launch = backend.launch
+  local _ <close> = setmetatable({}, { __close = function() backend.launch = launch end })
+  function backend.launch(...) return launch(...) + 100 end
+  local has_seen = {}
+  survey(model, function(has_seen_enough)
+    for i, each in ipairs { pilot, model } do
+      gs.run(each)
+      has_seen[i] = has_seen_enough()
+    end
+  end, 1000)
+  t.equal(has_seen, { false, true })
 end)
 
 t.test("a small share of many segments keeps few of them", function()

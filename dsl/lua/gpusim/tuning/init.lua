@@ -48,7 +48,7 @@ return function(model, settings, run)
   -- Loading the model may have launched kernels already.
   local deadline = native.clock() + budget - session.seconds.compile - session.seconds.kernel
   session.settings = settings
-  local surveyed, outcome = survey(function(has_seen_enough)
+  local surveyed, outcome = survey(model, function(has_seen_enough)
     local is_over = false
     return run(model, setmetatable({
       progress = false,

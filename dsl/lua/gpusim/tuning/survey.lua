@@ -15,7 +15,7 @@ local session = require "gpusim.session"
 ---@field writes table<gpusim.Array, integer|boolean> false for one that changes between launches
 
 local MOST_KEPT_CELLS = 1 << 25
-local KERNEL_SHARE, WALL_SHARE = 0.05, 0.3 -- of the budget
+local KERNEL_SHARE, WALL_SHARE, LONGEST_SHARE = 0.05, 0.3, 0.5 -- of the budget
 
 ---@param job gpusim.Job
 ---@param compilation gpusim.Compilation
@@ -50,13 +50,16 @@ local function begin_launch(kernel, job)
   end
 end
 
+---A `drive` may begin with other models, so the survey waits longer for the model's own kernel.
+---@param model gpusim.Model
 ---@param run fun(is_stopping: fun(): boolean): table
 ---@param budget number the seconds for the whole of tuning
 ---@return gpusim.Surveyed[]
 ---@return table? # what `run` returned, unless it was cut short
-return function(run, budget)
+return function(model, run, budget)
   local backend, start = session.backend(), native.clock()
   local launch, kernels, by_key, total, is_cut = backend.launch, {}, {}, 0.0, false
+  local is_own_due = model.source or model.step or model.integrand
   local _ <close> = setmetatable({}, { __close = function() backend.launch = launch end })
   function backend.launch(plan, job)
     local compilation = assert(job.kernel.compilation)
@@ -71,13 +74,19 @@ return function(run, budget)
     local seconds = launch(plan, job)
     kernel.seconds, kernel.rows = kernel.seconds + seconds, kernel.rows + job.count
     total = total + seconds
+    is_own_due = is_own_due and plan.model.drive ~= model.drive
     return seconds
   end
   local has_finished, outcome = xpcall(run, native.locate, function()
-    is_cut = total > KERNEL_SHARE * budget
-      or total > 0 and native.clock() - start > WALL_SHARE * budget
+    local wall_share = is_own_due and LONGEST_SHARE or WALL_SHARE
+    is_cut = not is_own_due and total > KERNEL_SHARE * budget
+      or total > 0 and native.clock() - start > wall_share * budget
     return is_cut
   end)
   if not (has_finished or is_cut) then error(outcome, 0) end
+  if is_cut and is_own_due then
+    session.note(("warning: '%s' had not come to its own kernel in half of the time; --tune-time "
+      .. "gives more"):format(model.name))
+  end
   return kernels, not is_cut and outcome or nil
 end

@@ -31,8 +31,9 @@ function Trial.scaled(job, share)
   scaled.total_rows = share < 1 and math.ceil(job.total_rows * share) or job.total_rows
   local offsets = job.offsets
   if offsets and share < 1 then
-    local kept = math.min(job.segments, math.max(job.segments * share, FEWEST_SEGMENTS))
-    local factor = math.min(job.segments * share / kept, 1)
+    local all = #offsets - 1
+    local kept = math.min(all, math.max(all * share, FEWEST_SEGMENTS))
+    local factor = math.min(all * share / kept, 1)
     scaled.segments = math.ceil(kept)
     scaled.offsets = arrays.array { type = offsets.type, shape = { scaled.segments + 1 },
       fill = function(i) return math.ceil(offsets:get(i) * factor) end }
@@ -130,10 +131,31 @@ local function as_array(value)
     type = number_type == "integer" and "i64" or "f64" } or value
 end
 
+---@param value any
+---@return number? # nil for all but floats
+local function size_of(value)
+  value = as_array(value)
+  local has_floats = arrays.is_array(value) and (value.type or ""):find("^f") and #value > 0
+  return has_floats and math.max(value:max(), -value:min()) or nil
+end
+
+---A field may hold only rounding errors, as the depth of points on a surface does.
+---@param record table
+---@param tolerance number
+---@return number
+local function least_size_of_field(record, tolerance)
+  local largest = 0.0
+  for _, field in pairs(record) do
+    local size = size_of(field)
+    if size and size > largest and size < math.huge then largest = size end
+  end
+  return tolerance * largest
+end
+
 ---@param expected any
 ---@param actual any
 ---@param tolerance number
----@param size number? of the value that this is an error of
+---@param size number? the least that counts as its size
 ---@return boolean
 local function agree(expected, actual, tolerance, size)
   expected, actual = as_array(expected), as_array(actual)
@@ -142,10 +164,9 @@ local function agree(expected, actual, tolerance, size)
   elseif type(expected) ~= "table" or type(actual) ~= "table" then
     return expected == actual
   end
+  local field_size = not expected.value and least_size_of_field(expected, tolerance) or nil
   for key, part in pairs(expected) do
-    local value = (key == "stderr" or key == "stddev") and as_array(expected.value)
-    local own_size = arrays.is_array(value) and #value > 0
-      and math.max(value:max(), -value:min()) or nil
+    local own_size = (key == "stderr" or key == "stddev") and size_of(expected.value) or field_size
     if not agree(part, actual[key], tolerance, own_size) then return false end
   end
   return true
