@@ -59,7 +59,7 @@ end
 return function(model, run, budget)
   local backend, start = session.backend(), native.clock()
   local launch, kernels, by_key, total, is_cut = backend.launch, {}, {}, 0.0, false
-  local is_own_due = model.source or model.step or model.integrand
+  local is_own_due = (model.source or model.step or model.integrand) ~= nil
   local _ <close> = setmetatable({}, { __close = function() backend.launch = launch end })
   function backend.launch(plan, job)
     local compilation = assert(job.kernel.compilation)
