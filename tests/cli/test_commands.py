@@ -149,6 +149,15 @@ class RunTest(CommandTest):
         self.assertRegex(table, r"integral +0\.\d+ +± 0\.00\d\d +\([\d.]+%\)")
         self.assertIn("0.25 to 0.5", table)
 
+    def test_a_missing_result_is_traced_to_its_function(self):
+        self.model.write_text(DRIVEN % "nil")
+        self.assertIn("line.lua:6:3: `drive` must return", self.run_model(status=1).stderr)
+        self.model.write_text(
+            'local gs = require "gpusim"\nreturn gs.model { source = gs.box { dim = 1 },\n'
+            "samples = 9, integrand = function(x) return x[0] end }"
+        )
+        self.assertRegex(self.run_model().stderr, "line.lua:3: .* never returned a number")
+
 
 class OutputFolderTest(CommandTest):
     def files(self):

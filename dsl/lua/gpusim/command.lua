@@ -1,5 +1,6 @@
 -- What gpusim-run and gpusimc do with a model's file.
 local arrays = require "gpusim.array"
+local check = require "gpusim.check"
 local gs = require "gpusim"
 local models = require "gpusim.model"
 local native = require "gpusim.native"
@@ -91,6 +92,12 @@ local function run_loaded(model, settings)
     error({ usage = "--plot needs -o DIR, for its files" })
   end
   local results, samples = run_model(model, settings)
+  if model.integrand and not (next(results) or model.drive or settings.sample or settings.tune
+    or session.stop_reason) then
+    session.note(("warning: %sthere are no results, since `reduce` is empty and the integrand "
+      .. "never returned a number (x[0] is nil: lists start at 1)"):format(
+      check.place_of(model.integrand)))
+  end
   local backend = session.backend()
   return {
     model = model.name, backend = backend.name, device = backend.device, samples = samples,

@@ -121,8 +121,8 @@ local function drive(model, defaults)
       .. "`drive` is given, and this one does not use it")
   end
   if type(results) ~= "table" then
-    check.fail("`drive` must return a table of results, as in `return run()`, not %s",
-      check.describe(results))
+    check.fail("%s`drive` must return a table of results, as in `return run()`, not %s",
+      check.place_of(model.drive), check.describe(results))
   end
   return results
 end
