@@ -11,7 +11,8 @@ void gs_emit_settings(gs_text *out, gs_program *program, const gs_schedule *sche
   gs_text_format(out, "\n#define GS_KERNEL %s\n", gs_kernel_name(program));
   if (schedule->is_cuda) gs_text_format(out, "#define GS_BLOCK %d\n", schedule->block);
   if (schedule->least_blocks)
-    gs_text_format(out, "#define GS_LEAST_BLOCKS %d\n", schedule->least_blocks);
+    gs_text_format(out, "#define GS_LEAST_BLOCKS %d\n#define GS_BOUNDING_BLOCK %d\n",
+                   schedule->least_blocks, schedule->bounding_block);
   gs_text_format(out, "#define GS_FAST_MATH %d\n", program->fast_math);
   gs_text_format(out, "#define GS_RNG gs_%s\n", program->generator);
   gs_text_format(out, "#define GS_HAS_STEP %d\n", schedule->walk >= 0);

@@ -175,7 +175,7 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
     gs_schedule_on_cpu(program, &schedule, knobs);
     return schedule;
   }
-  gs_choose_threads(program, &schedule, knobs);
+  gs_choose_threads(program, &schedule, target);
   if (schedule.walk >= 0) park_scalars(program, &schedule, limit);
   if (program->has_segments) try_scan(program, &schedule, limit, knobs.unroll);
   if (schedule.walk >= 0) gs_schedule_walk(program, &schedule, knobs);

@@ -17,6 +17,7 @@ typedef struct gs_knobs {
 typedef struct gs_target {
   bool is_cuda;
   int shared_limit; // bytes for one block
+  int thread_limit; // of one multiprocessor
   gs_knobs knobs;
 } gs_target;
 
@@ -32,16 +33,17 @@ typedef struct gs_schedule {
   bool is_cuda;
   gs_skeleton skeleton;
   int block;
-  int least_blocks;       // that must fit on a multiprocessor; 0 leaves it to the CUDA compiler
-  int stream_rows;        // how many rows' loads a thread keeps in flight
-  int samples_per_thread; // 0: as many as it takes for the launch to just fill the device
-  int turns;              // steps of a walk between two looks at the warp's idle lanes
-  int patience;           // before those are refilled, as in regroup.h
-  bool has_waits;         // within the step
-  bool is_in_lockstep;    // the warps of a block start each sample together
-  int vector_lanes;       // how many samples a CPU thread runs side by side
-  int shared_bytes;       // dynamic
-  int walk;               // the position in the body of the BLOCK around the step loop, or -1
+  // So many blocks of so many threads must fit on a multiprocessor, which caps the registers.
+  int least_blocks, bounding_block; // both 0 leave that to the CUDA compiler
+  int stream_rows;                  // how many rows' loads a thread keeps in flight
+  int samples_per_thread;           // 0: as many as it takes for the launch to just fill the device
+  int turns;                        // steps of a walk between two looks at the warp's idle lanes
+  int patience;                     // before those are refilled, as in regroup.h
+  bool has_waits;                   // within the step
+  bool is_in_lockstep;              // the warps of a block start each sample together
+  int vector_lanes;                 // how many samples a CPU thread runs side by side
+  int shared_bytes;                 // dynamic
+  int walk; // the position in the body of the BLOCK around the step loop, or -1
 
   // On the CPU.
   bool runs_singly;      // there is code for one sample at a time, beside any for groups
@@ -57,7 +59,7 @@ void gs_place_on_cpu(gs_ir_reducer *reducer);
 void gs_schedule_on_cpu(gs_program *program, gs_schedule *schedule, gs_knobs knobs);
 
 // Its parts for a GPU, once the reducers have their layouts.
-void gs_choose_threads(gs_program *program, gs_schedule *schedule, gs_knobs knobs);
+void gs_choose_threads(gs_program *program, gs_schedule *schedule, gs_target target);
 void gs_schedule_walk(gs_program *program, gs_schedule *schedule, gs_knobs knobs);
 
 int gs_reducer_cell_bytes(const gs_ir_reducer *reducer);

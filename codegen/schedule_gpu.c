@@ -6,6 +6,7 @@
 #include "codegen/schedule.h"
 
 enum {
+  NARROWEST_BOUND = 128,
   NARROW_BLOCK = 256,
   WIDE_BLOCK = 512,
   NARROW_BLOCK_BYTES = 24 * 1024, // the most that leaves room for a full set of narrow blocks
@@ -19,11 +20,14 @@ enum {
   SHORT_STEP_COST = 500,
 };
 
-// The fewest blocks that leave a thread no more than `registers`.
-static int blocks_for_registers(int registers, int block) {
-  if (registers == ALL_REGISTERS) return 1;
+// CUDA ignores bounds that a multiprocessor cannot meet. Narrow blocks would need too many of them,
+// so the bounds then speak of wider ones, which is allowed.
+static void cap_registers(gs_schedule *schedule, int registers, int thread_limit) {
+  int block = schedule->block < NARROWEST_BOUND ? NARROWEST_BOUND : schedule->block;
   int too_many = registers / REGISTER_GRANULE * REGISTER_GRANULE + REGISTER_GRANULE;
-  return REGISTER_FILE / (too_many * block) + 1;
+  int needed = registers == ALL_REGISTERS ? 1 : REGISTER_FILE / (too_many * block) + 1;
+  schedule->bounding_block = block;
+  schedule->least_blocks = needed * block > thread_limit ? thread_limit / block : needed;
 }
 
 static int64_t reducer_words(const gs_program *program) {
@@ -66,7 +70,8 @@ static bool suits_lockstep(gs_program *program) {
   return !has_open_loop && gs_code_size(program, program->body) > CACHED_CODE_SIZE;
 }
 
-void gs_choose_threads(gs_program *program, gs_schedule *schedule, gs_knobs knobs) {
+void gs_choose_threads(gs_program *program, gs_schedule *schedule, gs_target target) {
+  gs_knobs knobs = target.knobs;
   int registers = knobs.registers ? knobs.registers : registers_for(program, schedule);
   bool streams_lanes = program->fetches.count > 0 && program->lanes > 1 && !registers &&
                        reducer_words(program) <= GS_FEW_WORDS / 2;
@@ -75,7 +80,7 @@ void gs_choose_threads(gs_program *program, gs_schedule *schedule, gs_knobs knob
   schedule->block = knobs.block                   ? knobs.block
                     : is_wide && registers <= 128 ? WIDE_BLOCK
                                                   : NARROW_BLOCK;
-  if (registers) schedule->least_blocks = blocks_for_registers(registers, schedule->block);
+  if (registers) cap_registers(schedule, registers, target.thread_limit);
   schedule->is_in_lockstep = knobs.lockstep ? knobs.lockstep > 0 : suits_lockstep(program);
 }
 

@@ -142,6 +142,7 @@ static int emit(lua_State *L) {
   if (lua_getfield(L, OPTIONS, "arch") == LUA_TSTRING) {
     j.target.is_cuda = true;
     j.target.shared_limit = gs_cuda_shared_limit(lua_tostring(L, -1));
+    j.target.thread_limit = gs_cuda_thread_limit(lua_tostring(L, -1));
     if (!j.target.shared_limit)
       gs_native_fail(
           L, lua_pushfstring(

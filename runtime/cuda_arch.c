@@ -52,6 +52,11 @@ int gs_cuda_shared_limit(const char *arch) {
   return limits ? limits->shared_kibibytes * 1024 - reserved_shared_bytes(limits) : 0;
 }
 
+int gs_cuda_thread_limit(const char *arch) {
+  const architecture *limits = find_architecture(arch);
+  return limits ? limits->warps * WARP_THREADS : 0;
+}
+
 static int round_up(int value, int granule) {
   return (value + granule - 1) / granule * granule;
 }

@@ -27,6 +27,8 @@ typedef struct gs_unit {
 
 // The most shared memory that one block can have on `arch`, in bytes; 0 for an unknown `arch`.
 int gs_cuda_shared_limit(const char *arch);
+// The most threads on one of its multiprocessors; 0 likewise.
+int gs_cuda_thread_limit(const char *arch);
 
 // cuRAND's 32 direction vectors (Joe and Kuo's) for each of the first dimensions of Sobol's
 // sequence.

@@ -277,7 +277,7 @@ GS_REDUCERS(GS_PLAN_REDUCER)
 #define GS_END_REDUCER(name, ...) t->name.end(t->args->name);
 
 #ifdef GS_LEAST_BLOCKS
-#define GS_BOUNDS __launch_bounds__(GS_BLOCK, GS_LEAST_BLOCKS)
+#define GS_BOUNDS __launch_bounds__(GS_BOUNDING_BLOCK, GS_LEAST_BLOCKS)
 #elif GS_STREAM_ROWS > 1
 // Left to itself, ptxas spills a few of the rows in flight to gain a little occupancy.
 #define GS_BOUNDS __launch_bounds__(GS_BLOCK, 1)

@@ -3,9 +3,9 @@ local gs = require "gpusim"
 local t = require "harness"
 
 -- A walk whose state is `count` floats, all of which change in each step.
-local function kernel_of(count, registers)
+local function kernel_of(count, registers, block)
   return select(2, t.compile(gs.model {
-    real = "f32", rng = "xoshiro", registers = registers,
+    real = "f32", rng = "xoshiro", registers = registers, tuning = { block = block },
     source = function(ctx)
       local state = {}
       for i in gs.unroll(1, count) do state[i] = ctx.rng:uniform() end
@@ -25,6 +25,13 @@ t.test("each value of a walk takes one register, unless `registers` leaves it no
   assert(free.registers > 64 and free.registers < 2 * 64, free.registers .. " registers")
   t.equal(free.spill_bytes, 0)
   assert(capped.registers <= 40 and capped.spill_bytes > 0)
+end)
+
+t.test("the cap holds in narrow blocks too", function()
+  for _, block in ipairs { 32, 96 } do
+    local kernel = kernel_of(64, 32, block)
+    t.equal({ kernel.block, kernel.registers }, { block, 32 })
+  end
 end)
 
 t.test("an index that moves only after a test of its bounds needs no check", function()
