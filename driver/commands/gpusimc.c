@@ -86,6 +86,8 @@ static gpusim_status compile(gpusim_session *session, const gs_arguments *argume
     gpusim_status status = gpusim_report(session, arguments->model_path);
     gs_command_print_result(session, arguments); // also when it is past its budget
     if (status != GPUSIM_OK || !path) return gs_command_conclude(NAME, session);
+    gpusim_set(session, GPUSIM_MAX_REGISTERS,
+               NULL); // a second check would compile all kernels again
   }
   if (gpusim_emit(session, arguments->model_path) != GPUSIM_OK)
     return gs_command_conclude(NAME, session);
