@@ -18,6 +18,14 @@ local function plain(value)
   return require("gpusim.array").is_array(value) and value:tolist() or value
 end
 
+-- Results as plain lists, which no later launch changes.
+function t.as_lists(value)
+  if type(value) ~= "table" then return plain(value) end
+  local copy = {}
+  for key, member in pairs(value) do copy[key] = t.as_lists(member) end
+  return copy
+end
+
 -- The place where two values first differ, or nil.
 local function difference(actual, expected, is_same, path)
   if type(expected) == "table" then actual = plain(actual) end

@@ -1,21 +1,11 @@
 -- Makes small launches behave like long ones, with slices and a clock that do not depend on timing.
 local Pace = require "gpusim.long.pace"
-local arrays = require "gpusim.array"
 local command = require "gpusim.command"
 local native = require "gpusim.native"
 local session = require "gpusim.session"
 local t = require "harness"
 
 local slicing = {}
-
--- Results as plain lists, which no later launch changes.
-function slicing.plain(value)
-  if arrays.is_array(value) then return value:tolist() end
-  if type(value) ~= "table" then return value end
-  local copy = {}
-  for key, member in pairs(value) do copy[key] = slicing.plain(member) end
-  return copy
-end
 
 function slicing.model(case, defines)
   defines = defines or {}
@@ -54,7 +44,7 @@ function slicing.run(model, settings)
   function settings.is_stopping() return slices >= (settings.stop_after or math.huge) end
   session.reset()
   local run = command.run_loaded(model, setmetatable(settings, { __index = outer }))
-  return slicing.plain(run), rows
+  return t.as_lists(run), rows
 end
 
 -- Sobol's vectors come with the CUDA Toolkit. Samplers do the same on the slow `lua` back end.

@@ -3,21 +3,13 @@ local Trial = require "gpusim.tuning.trial"
 local gs = require "gpusim"
 local t = require "harness"
 
-local function as_lists(value)
-  if require("gpusim.array").is_array(value) then return value:tolist() end
-  if type(value) ~= "table" then return value end
-  local lists = {}
-  for key, part in pairs(value) do lists[key] = as_lists(part) end
-  return lists
-end
-
 -- The CPU has few knobs, and each costs a compilation.
 local function agrees_with_lua(keys_for, tunings, cpu_tunings)
-  local expected = t.with({ backend = "lua" }, function() return as_lists(t.run(keys_for())) end)
+  local expected = t.with({ backend = "lua" }, function() return t.as_lists(t.run(keys_for())) end)
   for _, tuning in ipairs(t.backend == "cuda" and tunings or cpu_tunings) do
     local keys = keys_for()
     keys.tuning = tuning
-    t.close(as_lists(t.run(keys)), expected, 1e-9, require("gpusim.tuning.knobs").text(tuning))
+    t.close(t.as_lists(t.run(keys)), expected, 1e-9, require("gpusim.tuning.knobs").text(tuning))
   end
 end
 

@@ -9,17 +9,9 @@ local function grouped(keys)
   return model
 end
 
-local function with_lists(value)
-  if type(value) == "userdata" then return value:tolist() end
-  if type(value) ~= "table" then return value end
-  local copy = {}
-  for key, item in pairs(value) do copy[key] = with_lists(item) end
-  return copy
-end
-
 local function agree(model, options)
-  local actual = with_lists(gs.run(model, options))
-  t.close(actual, with_lists(t.with({ backend = "lua" }, function()
+  local actual = t.as_lists(gs.run(model, options))
+  t.close(actual, t.as_lists(t.with({ backend = "lua" }, function()
     return gs.run(model, options)
   end)), 1e-11)
 end
