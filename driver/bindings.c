@@ -1,6 +1,6 @@
 #include "driver/bindings.h"
 
-#include "dsl/host/array.h"
+#include "driver/native.h"
 
 #include <lauxlib.h>
 #include <stdlib.h>
@@ -154,7 +154,7 @@ static void push_input(lua_State *L, gs_binding **bindings, const gs_binding *fi
     lua_rawseti(L, -2, 1);
     lua_pushstring(L, gs_elements[each->array.type].name);
     lua_rawseti(L, -2, 2);
-    lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+    gs_append(L);
   }
   lua_setfield(L, -2, "fields");
 }

@@ -2,11 +2,11 @@
 
 #include "dsl/host/chunks.h"
 #include "dsl/host/errors.h"
+#include "support/clock.h"
 #include "support/output_file.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 void *gs_new_userdata(lua_State *L, size_t size, const char *type, lua_CFunction release) {
   void *data = memset(lua_newuserdatauv(L, size, 1), 0, size);
@@ -41,6 +41,10 @@ void gs_set_integer(lua_State *L, const char *name, lua_Integer value) {
   lua_setfield(L, -2, name);
 }
 
+void gs_append(lua_State *L) {
+  lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+}
+
 gs_array *gs_array_argument(lua_State *L, int index) {
   gs_array *array = gs_array_test(L, index);
   if (!array) gs_native_fail(L, "internal error in gpusim: an array was expected");
@@ -55,9 +59,7 @@ gs_array *gs_array_field_of(lua_State *L, int table, const char *name) {
 }
 
 static int read_clock(lua_State *L) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  lua_pushnumber(L, (double)now.tv_sec + 1e-9 * (double)now.tv_nsec);
+  lua_pushnumber(L, gs_seconds_now());
   return 1;
 }
 
@@ -127,7 +129,9 @@ int gs_open_native(lua_State *L) {
                                    gs_random_functions,
                                    gs_report_functions,
                                    gs_sampler_functions,
-                                   gs_statistics_functions};
+                                   gs_statistics_functions,
+                                   gs_survey_functions,
+                                   gs_tuning_functions};
   lua_newtable(L);
   for (int i = 0; i < GS_COUNT(lists); i++) luaL_setfuncs(L, lists[i], 0);
   push_math(L);

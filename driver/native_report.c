@@ -1,6 +1,5 @@
 // From source text to PTX and a cubin, and what their kernels need.
 #include "driver/native.h"
-#include "driver/native_survey.h"
 #include "runtime/usage.h"
 
 static int release_binary(lua_State *L) {
@@ -16,10 +15,10 @@ static void set_occupancy(lua_State *L, double occupancy) {
 static void set_limits(lua_State *L, const char *arch, int block, gs_kernel_usage usage) {
   static const char *const names[] = {"registers", "shared memory", "block size"};
   lua_newtable(L);
-  for (int i = 0, count = 0; i < GS_COUNT(names); i++) {
+  for (int i = 0; i < GS_COUNT(names); i++) {
     if (!(usage.limits & 1 << i)) continue;
     lua_pushstring(L, names[i]);
-    lua_rawseti(L, -2, ++count);
+    gs_append(L);
   }
   lua_setfield(L, -2, "limited_by");
   gs_kernel_usage next = usage;
@@ -47,7 +46,7 @@ static void push_usage(lua_State *L, const gs_cuda_binary *binary, const char *a
   gs_set_integer(L, "block", schedule.block);
   set_occupancy(L, usage.occupancy);
   set_limits(L, arch, schedule.block, usage);
-  lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+  gs_append(L);
 }
 
 static int build(lua_State *L) {
@@ -70,4 +69,4 @@ static int build(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg gs_report_functions[] = {{"build", build}, {"survey", gs_native_survey}, {0}};
+const luaL_Reg gs_report_functions[] = {{"build", build}, {0}};

@@ -1,5 +1,4 @@
-#include "driver/native_survey.h"
-
+// What a program does and where, as Lua tables for the report.
 #include "codegen/census.h"
 #include "codegen/liveness.h"
 #include "codegen/pressure.h"
@@ -11,10 +10,6 @@ typedef struct job {
   lua_State *L;
   gs_program *program;
 } job;
-
-static void append(lua_State *L) {
-  lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
-}
 
 static void push_position(lua_State *L, gs_span span) {
   lua_newtable(L);
@@ -51,7 +46,7 @@ static void set_census(const job *j) {
     push_line(j, (*line)->span);
     gs_set_integer(L, "operations", (*line)->operations);
     gs_set_integer(L, "hot_operations", (*line)->hot_operations);
-    append(L);
+    gs_append(L);
   }
   lua_setfield(L, -2, "f64_lines");
 }
@@ -69,10 +64,10 @@ static void set_crowded_lines(const job *j) {
       gs_set_text(L, "name", (*value)->name);
       if ((*value)->span.maker != GS_ROLE_TOTALS) gs_set_text(L, "holder", (*value)->holder);
       gs_set_integer(L, "registers", gs_words_of(*value));
-      append(L);
+      gs_append(L);
     }
     lua_setfield(L, -2, "values");
-    append(L);
+    gs_append(L);
   }
   lua_setfield(L, -2, "live_lines");
 }
@@ -82,10 +77,12 @@ static void run_survey(void *j) {
   set_crowded_lines(j);
 }
 
-int gs_native_survey(lua_State *L) {
+static int survey(lua_State *L) {
   gs_compiled *compiled = luaL_checkudata(L, 1, GS_COMPILED);
   lua_newtable(L);
   if (!gs_protect(&compiled->context, run_survey, &(job){L, compiled->program}))
     gs_native_fail(L, compiled->context.error);
   return 1;
 }
+
+const luaL_Reg gs_survey_functions[] = {{"survey", survey}, {0}};

@@ -1,5 +1,4 @@
-#include "driver/native_tuning.h"
-
+// What the tuner needs: its entries in the cache, and the comparison of its trials' results.
 #include "driver/native.h"
 #include "runtime/cache.h"
 
@@ -64,9 +63,5 @@ static int difference(lua_State *L) {
   return 1;
 }
 
-int gs_open_tuning(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"recall", recall}, {"remember", remember}, {"difference", difference}, {0}};
-  luaL_newlib(L, functions);
-  return 1;
-}
+const luaL_Reg gs_tuning_functions[] = {
+    {"recall", recall}, {"remember", remember}, {"difference", difference}, {0}};

@@ -85,9 +85,9 @@ gs_estimate gs_readable_estimate(gs_context *context, double value, double error
   return estimate;
 }
 
-static int width_of(const char *cell) {
+int gs_readable_width(const char *text) {
   int width = 0;
-  for (; *cell; cell++) width += (*cell & 0xC0) != 0x80;
+  for (; *text; text++) width += (*text & 0xC0) != 0x80;
   return width;
 }
 
@@ -96,14 +96,15 @@ void gs_readable_add_rows(gs_text *text, gs_rows *rows, const char *alignment) {
   GS_EACH(row, *rows) {
     for (int i = 0; row->cells[i]; i++) {
       bool counts = row->cells[i + 1] || tolower(alignment[i]) == 'r';
-      if (counts && width_of(row->cells[i]) > widths[i]) widths[i] = width_of(row->cells[i]);
+      if (counts && gs_readable_width(row->cells[i]) > widths[i])
+        widths[i] = gs_readable_width(row->cells[i]);
     }
   }
   GS_EACH(row, *rows) {
     int spaces = 0; // owed, and paid only when text follows
     for (int i = 0; row->cells[i]; i++) {
       const char *cell = row->cells[i];
-      int padding = widths[i] - width_of(cell);
+      int padding = widths[i] - gs_readable_width(cell);
       bool is_right = tolower(alignment[i]) == 'r';
       if (widths[i] > 0 || *cell) spaces += isupper(alignment[i]) ? 1 : 2;
       if (is_right) spaces += padding;

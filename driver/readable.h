@@ -14,6 +14,8 @@ const char *gs_readable_number(gs_context *context, gs_number number, int digits
 const char *gs_readable_seconds(gs_context *context, double seconds);
 // "[2, 3]": the indices, from 1, of a cell that is counted from 0 in NumPy's order.
 const char *gs_readable_indices(gs_context *context, int rank, const int64_t *shape, int64_t cell);
+// The columns that UTF-8 text takes.
+int gs_readable_width(const char *text);
 
 typedef struct gs_estimate {
   const char *value;    // to the last place of the error

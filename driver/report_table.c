@@ -34,11 +34,6 @@ static gs_datum *part(gs_context *context, gs_datum *record, const char *name) {
   return member ? member : gs_copy(context, &(gs_datum){.kind = GS_DATUM_LIST}, sizeof(gs_datum));
 }
 
-static double number_in(gs_datum *record, const char *name) {
-  gs_datum *member = gs_datum_member(record, name);
-  return member ? gs_number_double(member->number) : 0;
-}
-
 static const char *show(gs_context *context, gs_datum *datum) {
   if (datum->kind == GS_DATUM_STRING) return datum->string;
   if (datum->kind == GS_DATUM_NUMBER) return gs_readable_number(context, datum->number, DIGITS);
@@ -81,7 +76,7 @@ static const char *limit_of(gs_context *context, gs_datum *kernel) {
   gs_datum *registers = gs_datum_member(next, "registers");
   gs_datum *bytes = gs_datum_member(next, "shared_bytes");
   return gs_format(context, "%s (%s with %s%s%s)", limits,
-                   figure(context, "occupancy", number_in(next, "occupancy"), ""),
+                   figure(context, "occupancy", gs_datum_number(next, "occupancy", 0), ""),
                    registers ? show(context, registers) : "", registers && bytes ? " and " : "",
                    bytes ? gs_format(context, "%s bytes", show(context, bytes)) : "");
 }
@@ -97,7 +92,8 @@ static void add_usage(gs_text *text, gs_datum *kernels) {
   GS_EACH(kernel, kernels->members) {
     row.cells[0] = shown(context, *kernel, "name");
     for (int i = 0; i < count; i++)
-      row.cells[i + 1] = figure(context, FIGURES[i].key, number_in(*kernel, FIGURES[i].key), "");
+      row.cells[i + 1] =
+          figure(context, FIGURES[i].key, gs_datum_number(*kernel, FIGURES[i].key, 0), "");
     row.cells[count + 1] = limit_of(context, *kernel);
     GS_PUSH(context, rows, row);
   }
@@ -131,7 +127,7 @@ static void add_operations(gs_text *text, gs_datum *kernel) {
   gs_rows rows = {0};
   GS_PUSH(context, rows, (gs_row){{"operations", "hot loop", is_inner ? "whole sample" : ""}});
   for (int i = 0; i < GS_WORK_COUNT; i++) {
-    if (number_in(all, WORK[i].key) == 0) continue;
+    if (gs_datum_number(all, WORK[i].key, 0) == 0) continue;
     bool is_stray = is_f32 && (i == GS_WORK_F64 || i == GS_WORK_F64_FUNCTIONS);
     GS_PUSH(context, rows,
             (gs_row){{WORK[i].text, shown(context, hot, WORK[i].key),
@@ -166,7 +162,7 @@ static const char *live_names(gs_context *context, gs_datum *values) {
   for (int i = 0; i < count && i < MOST_LIVE_NAMES; i++) {
     gs_datum *group = values->members.items[i];
     gs_text_format(&text, "%s%s", i ? ", " : "  live: ", shown(context, group, "name"));
-    if (number_in(group, "count") > 1)
+    if (gs_datum_number(group, "count", 0) > 1)
       gs_text_format(&text, " ×%s", shown(context, group, "count"));
   }
   if (count > MOST_LIVE_NAMES) gs_text_format(&text, " and %d more", count - MOST_LIVE_NAMES);
@@ -205,17 +201,18 @@ static void add_kernel(gs_text *text, gs_datum *kernel) {
 // ---- Changes ----
 
 static gs_row change_row(gs_context *context, heading name, gs_datum *change) {
-  return (gs_row){{name.text, figure(context, name.key, number_in(change, "old"), ""),
-                   figure(context, name.key, number_in(change, "new"), ""),
-                   figure(context, name.key, number_in(change, "change"), "+")}};
+  return (gs_row){{name.text, figure(context, name.key, gs_datum_number(change, "old", 0), ""),
+                   figure(context, name.key, gs_datum_number(change, "new", 0), ""),
+                   figure(context, name.key, gs_datum_number(change, "change", 0), "+")}};
 }
 
 static void add_work_changes(gs_context *context, gs_rows *rows, gs_datum *changes,
                              const char *where, gs_datum *shown_already) {
   for (int i = 0; i < GS_WORK_COUNT; i++) {
     gs_datum *change = gs_datum_member(changes, WORK[i].key);
-    double amount = number_in(change, "change");
-    if (amount == 0 || amount == number_in(gs_datum_member(shown_already, WORK[i].key), "change"))
+    double amount = gs_datum_number(change, "change", 0);
+    if (amount == 0 ||
+        amount == gs_datum_number(gs_datum_member(shown_already, WORK[i].key), "change", 0))
       continue;
     heading name = {WORK[i].key, gs_format(context, "%s: %s", where, WORK[i].text)};
     GS_PUSH(context, *rows, change_row(context, name, change));

@@ -45,6 +45,11 @@ static gs_datum *new_datum(gs_context *context, gs_datum datum) {
   return gs_copy(context, &datum, sizeof datum);
 }
 
+double gs_datum_number(gs_datum *record, const char *name, double otherwise) {
+  gs_datum *member = gs_datum_member(record, name);
+  return member && member->kind == GS_DATUM_NUMBER ? gs_number_double(member->number) : otherwise;
+}
+
 void gs_datum_add_number(gs_context *context, gs_datum *record, const char *name,
                          gs_number number) {
   gs_datum *member = new_datum(context, (gs_datum){.name = name, .number = number});

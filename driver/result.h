@@ -40,6 +40,8 @@ gs_datum *gs_result_read_report(gs_context *context, lua_State *L);
 
 // NULL if `record` is NULL or no record, or lacks the member.
 gs_datum *gs_datum_member(gs_datum *record, const char *name);
+// `otherwise` if that member is no number.
+double gs_datum_number(gs_datum *record, const char *name, double otherwise);
 void gs_datum_add_number(gs_context *context, gs_datum *record, const char *name, gs_number number);
 
 // result_files.c. Both return NULL, or a message about the first thing that failed.

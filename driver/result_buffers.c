@@ -99,8 +99,7 @@ static _Noreturn void refuse(gs_context *context, const gs_result_buffers *buffe
   gs_throw(context, "%s has no %s '%s'%s",
            name && has_name ? gs_format(context, "the result '%s'", name) : "the run",
            has_name ? "field" : "result", spelling.typed,
-           spelling.nearest ? gs_format(context, "; did you mean '%s'?", spelling.nearest)
-                            : gs_text_string(&listing));
+           gs_spelling_hint(context, spelling, gs_text_string(&listing)));
 }
 
 gpusim_array gs_result_buffers_find(gs_context *context, gs_result_buffers *buffers,

@@ -95,10 +95,6 @@ static void write_arrays(folder_writer *writer, gs_datum *datum, const char *ste
                  gs_result_member_stem(writer->context, datum, i, stem));
 }
 
-static bool write_text(FILE *file, const void *text) {
-  return fputs(text, file) != EOF;
-}
-
 const char *gs_result_write_files(gs_context *context, gs_datum *run, const char *folder) {
   folder_writer writer = {.context = context, .folder = folder};
   gs_datum *results = gs_datum_member(run, "results");
@@ -108,8 +104,7 @@ const char *gs_result_write_files(gs_context *context, gs_datum *run, const char
   }
   const char *path = gs_format(context, "%s/result.json", folder);
   const char *json = gs_result_run_json(context, run);
-  check_written(&writer, path,
-                gs_output_file_write(place_for(&writer, path, NULL), write_text, json));
+  check_written(&writer, path, gs_output_file_write_text(place_for(&writer, path, NULL), json));
   replace_all(&writer);
   return writer.problem;
 }

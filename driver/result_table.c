@@ -15,11 +15,6 @@ static bool is_kind(gs_datum *datum, gs_datum_kind kind) {
   return datum && datum->kind == kind;
 }
 
-static double number_in(gs_datum *record, const char *name) {
-  gs_datum *member = gs_datum_member(record, name);
-  return is_kind(member, GS_DATUM_NUMBER) ? gs_number_double(member->number) : NAN;
-}
-
 static double cell_of(gs_datum *datum, int64_t cell) {
   return gs_number_double(gs_array_number(datum->array, datum->field, cell));
 }
@@ -108,8 +103,8 @@ static void add_members(gs_text *text, gs_datum *datum, int digits) {
 
 static void add_datum(gs_text *text, gs_datum *datum, int digits) {
   if (is_estimate(datum) && datum->members.count == 2) {
-    gs_estimate estimate =
-        gs_readable_estimate(text->context, number_in(datum, "value"), number_in(datum, "stderr"));
+    gs_estimate estimate = gs_readable_estimate(text->context, gs_datum_number(datum, "value", NAN),
+                                                gs_datum_number(datum, "stderr", NAN));
     gs_text_format(text, "%s ± %s", estimate.value, estimate.error);
     return;
   }
@@ -256,25 +251,27 @@ static void add_heading(gs_text *text, gs_datum *run) {
   gs_datum *samples = gs_datum_member(run, "samples");
   const char *device = show_member(context, run, "device");
   bool is_count = is_kind(samples, GS_DATUM_NUMBER) && !samples->number.is_float;
-  gs_text_format(text, "%s: %s sample%s on %s%s, seed %s%s\n\n", show_member(context, run, "model"),
-                 is_count ? gs_readable_count(context, samples->number.integer)
-                          : show(context, samples, VALUE_DIGITS),
-                 number_in(run, "samples") == 1 ? "" : "s", show_member(context, run, "backend"),
-                 *device ? gs_format(context, " (%s)", device) : "",
-                 show_member(context, run, "seed"),
-                 gs_datum_member(run, "partial") ? " (partial: the run was stopped)" : "");
+  gs_text_format(
+      text, "%s: %s sample%s on %s%s, seed %s%s\n\n", show_member(context, run, "model"),
+      is_count ? gs_readable_count(context, samples->number.integer)
+               : show(context, samples, VALUE_DIGITS),
+      gs_datum_number(run, "samples", NAN) == 1 ? "" : "s", show_member(context, run, "backend"),
+      *device ? gs_format(context, " (%s)", device) : "", show_member(context, run, "seed"),
+      gs_datum_member(run, "partial") ? " (partial: the run was stopped)" : "");
 }
 
 static void add_times(gs_text *text, gs_datum *run) {
   gs_context *context = text->context;
   gs_datum *seconds = gs_datum_member(run, "seconds"), *cached = gs_datum_member(run, "cached");
-  double kernel = number_in(seconds, "kernel"), rate = number_in(run, "samples") / kernel;
+  double kernel = gs_datum_number(seconds, "kernel", NAN),
+         rate = gs_datum_number(run, "samples", NAN) / kernel;
   gs_text_format(text, "\ncompile %s (%s), kernel %s",
-                 gs_readable_seconds(context, number_in(seconds, "compile")),
+                 gs_readable_seconds(context, gs_datum_number(seconds, "compile", NAN)),
                  is_kind(cached, GS_DATUM_BOOLEAN) && cached->boolean ? "cached" : "not cached",
                  gs_readable_seconds(context, kernel));
   if (isfinite(rate)) gs_text_format(text, " (%.3g samples/s)", rate);
-  gs_text_format(text, ", total %s\n", gs_readable_seconds(context, number_in(seconds, "total")));
+  gs_text_format(text, ", total %s\n",
+                 gs_readable_seconds(context, gs_datum_number(seconds, "total", NAN)));
 }
 
 const char *gs_result_run_table(gs_context *context, gs_datum *run) {

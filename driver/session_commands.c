@@ -2,12 +2,12 @@
 // another's.
 #include "driver/pictures/pictures.h"
 #include "driver/session.h"
+#include "support/clock.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 typedef struct command {
@@ -19,12 +19,6 @@ typedef struct command {
   lua_State *L;
   double start;
 } command;
-
-static double seconds_now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 // A folder that can't be used should fail before a long run, not after it.
 static void prepare_run(void *data) {
@@ -49,7 +43,7 @@ static void convert_run(void *data) {
   gs_datum *run = gs_result_read_run(context, command->L);
   gs_datum *seconds = gs_datum_member(run, "seconds");
   if (!seconds) gs_throw_internal(context, "a run returned no times");
-  gs_datum_add_number(context, seconds, "total", gs_number_real(seconds_now() - command->start));
+  gs_datum_add_number(context, seconds, "total", gs_number_real(gs_seconds_now() - command->start));
   const char *folder = gs_settings_get(&command->session->settings, GPUSIM_OUTPUT_FOLDER);
   const char *problem = folder ? gs_result_write_files(context, run, folder) : NULL;
   gs_result_buffers_list(context, &output->buffers, run);
@@ -113,7 +107,7 @@ static gpusim_status execute(void (*body)(command *command), command command) {
   gpusim_session *session = command.session;
   gs_session_enter(session);
   gs_session_clear_output(session);
-  command.start = seconds_now();
+  command.start = gs_seconds_now();
   body(&command);
   gs_session_leave(session);
   return session->status;

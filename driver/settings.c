@@ -113,7 +113,7 @@ static void check_choice(gs_context *context, const setting_rule *rule, const ch
     gs_text_format(&listing, "%s%s", !listing.length ? "" : choice[1] ? ", " : " or ", *choice);
   }
   gs_throw(context, "%s must be %s, not '%s'%s", rule->key, gs_text_string(&listing), value,
-           spelling.nearest ? gs_format(context, "; did you mean '%s'?", spelling.nearest) : "");
+           gs_spelling_hint(context, spelling, ""));
 }
 
 static void check_value(gs_context *context, const setting_rule *rule, const char *value) {

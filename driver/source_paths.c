@@ -37,13 +37,9 @@ static const char *path_for_copy(gs_context *context, const char *name, const ch
   return is_usable ? gs_format(context, "%s/%s", absolute.text, name) : name;
 }
 
-static bool write_text(FILE *file, const void *text) {
-  return fputs(text, file) >= 0;
-}
-
 // Like the kernel cache, a copy is a convenience: the lines are right without it.
 static void store_copy(const char *path, const char *text) {
-  if (path[0] == '/') gs_output_file_write(path, write_text, text);
+  if (path[0] == '/') gs_output_file_write_text(path, text);
 }
 
 static const char *path_of_source(void *context, const gs_source *source) {

@@ -1,7 +1,6 @@
 #include "driver/state.h"
 
 #include "driver/native.h"
-#include "driver/native_tuning.h"
 #include "dsl/host/chunks.h"
 #include "dsl/host/formats.h"
 #include "dsl/host/pairs.h"
@@ -43,7 +42,6 @@ static int open_libraries(lua_State *L) {
   luaL_requiref(L, "gpusim.native", gs_open_native, false);
   luaL_requiref(L, "gpusim.json", gs_open_json, false);
   luaL_requiref(L, "gpusim.bytes", gs_open_bytes, false);
-  luaL_requiref(L, "gpusim.native.tuning", gs_open_tuning, false);
   add_searcher(L);
   return 0;
 }

@@ -44,3 +44,11 @@ int gs_output_file_write(const char *path, writer *write, const void *data) {
 int gs_output_file_write_durably(const char *path, writer *write, const void *data) {
   return write_file(path, write, data, true);
 }
+
+static bool write_text(FILE *file, const void *text) {
+  return fputs(text, file) != EOF;
+}
+
+int gs_output_file_write_text(const char *path, const char *text) {
+  return gs_output_file_write(path, write_text, text);
+}

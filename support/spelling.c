@@ -43,3 +43,8 @@ void gs_spelling_offer(gs_spelling *spelling, const char *candidate) {
   spelling->nearest = candidate;
   spelling->edits = edits;
 }
+
+const char *gs_spelling_hint(gs_context *context, gs_spelling spelling, const char *otherwise) {
+  return spelling.nearest ? gs_format(context, "; did you mean '%s'?", spelling.nearest)
+                          : otherwise;
+}

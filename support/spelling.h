@@ -2,6 +2,8 @@
 #ifndef GS_SUPPORT_SPELLING_H
 #define GS_SUPPORT_SPELLING_H
 
+#include "support/context.h"
+
 // Start with `(gs_spelling){.typed = name}`, then offer each candidate.
 typedef struct gs_spelling {
   const char *typed;
@@ -10,5 +12,7 @@ typedef struct gs_spelling {
 } gs_spelling;
 
 void gs_spelling_offer(gs_spelling *spelling, const char *candidate);
+// "; did you mean 'name'?", or `otherwise` if no candidate was close.
+const char *gs_spelling_hint(gs_context *context, gs_spelling spelling, const char *otherwise);
 
 #endif

@@ -22,12 +22,6 @@ static int terminal_columns(void) {
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : USUAL_COLUMNS;
 }
 
-static int columns_of(const char *text) {
-  int columns = 0;
-  for (; *text; text++) columns += (*text & 0xC0) != 0x80;
-  return columns;
-}
-
 static const char *show_amount(gs_context *context, double amount) {
   const char *prefix = " kMGTPE";
   for (; amount >= 999.5 && prefix[1]; prefix++) amount /= 1000;
@@ -53,9 +47,10 @@ static const char *show_estimate(gs_context *context, const gpusim_progress *pro
 
 // The parts come in the order of their use, and those that do not fit are left out.
 static void add_part(gs_text *line, int *room, const char *part) {
-  if (columns_of(part) + 2 > *room) return;
+  int width = gs_readable_width(part) + 2;
+  if (width > *room) return;
   gs_text_format(line, "  %s", part);
-  *room -= columns_of(part) + 2;
+  *room -= width;
 }
 
 static void draw(void *data) {

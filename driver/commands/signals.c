@@ -1,11 +1,11 @@
 #include "driver/commands/signals.h"
 
 #include "driver/session.h"
+#include "support/clock.h"
 
 #include <lauxlib.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <time.h>
 #include <unistd.h>
 
 // `timeout` and some launchers signal both the process and its group, which is meant as one.
@@ -39,9 +39,7 @@ static void lose_patience(int number) {
 }
 
 static void handle(int number) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  long long moment = now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+  long long moment = (long long)(1000 * gs_seconds_now());
   long long first = 0;
   if (atomic_compare_exchange_strong(&first_moment, &first, moment)) {
     first_signal = number;

@@ -32,8 +32,7 @@ static void check_keys(gs_context *context, gs_datum *record, const key *keys, c
       gs_spelling_offer(&spelling, key->name);
     if (!key->name)
       gs_throw(context, "%s has no key '%s'%s", path, spelling.typed,
-               spelling.nearest ? gs_format(context, "; did you mean '%s'?", spelling.nearest)
-                                : "");
+               gs_spelling_hint(context, spelling, ""));
     if ((*member)->kind != key->kind)
       gs_throw(context, "%s.%s must be a %s", path, key->name,
                key->kind == GS_DATUM_STRING   ? "string"

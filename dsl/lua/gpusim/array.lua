@@ -101,6 +101,12 @@ function arrays.like(array)
 end
 
 ---@param array gpusim.Array
+---@return integer
+function arrays.count_cells(array)
+  return (select(2, check.shape(array.shape, "an array's shape")))
+end
+
+---@param array gpusim.Array
 ---@return gpusim.Array
 function arrays.clone(array)
   local copy = arrays.like(array)
@@ -184,7 +190,7 @@ function Array:reshape(shape, ...)
   check_self(self)
   if ... ~= nil then check.fail("reshape takes one list, as in a:reshape{2, 3}") end
   local extents, cells = check.shape(shape, "the new shape")
-  local _, own_cells = check.shape(self.shape, "the array's shape")
+  local own_cells = arrays.count_cells(self)
   if cells ~= own_cells then
     check.fail("cannot reshape {%s} (%d cells) to {%s} (%d cells)",
       table.concat(self.shape, ", "), own_cells, table.concat(extents, ", "), cells)

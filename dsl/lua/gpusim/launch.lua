@@ -137,7 +137,7 @@ local function look(plan, run, job, rows)
     for _, output in ipairs(plan.outputs) do
       if output.name == name and output.count then
         local counts = run.memory[output.channels[1]]
-        so_far.memory[output.channels[1]] = counts and counts:convert {}
+        so_far.memory[output.channels[1]] = counts and arrays.clone(counts)
         output.count(so_far)
       end
       if output.name == name then return output.result(so_far) end

@@ -318,6 +318,26 @@ function native.send(ranks, receiver, text) end
 ---@return string
 function native.receive(ranks, sender) end
 
+-- Tuning
+
+---Keeps a text in the disk cache.
+---@param key string
+---@param text string
+---@return string? problem
+function native.remember(key, text) end
+
+---@param key string
+---@return string?
+function native.recall(key) end
+
+---The widest gap between two arrays' cells, over the larger of `size` and the first's largest.
+---Unequal integers give infinity.
+---@param a gpusim.Array
+---@param b gpusim.Array
+---@param size number
+---@return number
+function native.difference(a, b, size) end
+
 -- Samplers
 
 ---Moves a VEGAS map's edges, taking `group` neighbouring bins as one.

@@ -19,7 +19,7 @@ Merger.__index = Merger
 ---@return gpusim.Array[]
 local function copies_of(list)
   local copies = {}
-  for i, array in ipairs(list) do copies[i] = array:convert {} end
+  for i, array in ipairs(list) do copies[i] = arrays.clone(array) end
   return copies
 end
 

@@ -61,10 +61,7 @@ end
 ---@param visit fun(array: gpusim.Array, field: integer, first: integer, count: integer)
 function totals.each_piece(array, count, visit)
   if not array then return end
-  if not count then
-    count = 1
-    for _, extent in ipairs(array.shape) do count = count * extent end
-  end
+  count = count or arrays.count_cells(array)
   for field = 1, array.fields and #array.fields or 1 do
     for first = 0, count - 1, CELLS_A_PIECE do
       visit(array, field, first, math.min(CELLS_A_PIECE, count - first))

@@ -64,7 +64,7 @@ end
 function samplers.discarding(model, body, ...)
   local saved = {}
   for _, reducer in pairs(model.reduce) do
-    if arrays.is_array(reducer) then saved[reducer] = reducer:convert {} end
+    if arrays.is_array(reducer) then saved[reducer] = arrays.clone(reducer) end
   end
   body(...)
   for array, contents in next, saved do native_arrays.copy(array, contents) end

@@ -57,7 +57,7 @@ function Map.new(dim, bins, edges)
   local initial = make_table(dim, bins, function(axis, i)
     return edges and edges:get(axis, i) or (i - 1) / bins
   end)
-  return setmetatable({ dim = dim, bins = bins, initial = initial, table = initial:convert {} },
+  return setmetatable({ dim = dim, bins = bins, initial = initial, table = arrays.clone(initial) },
     Map)
 end
 

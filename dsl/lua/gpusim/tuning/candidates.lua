@@ -1,4 +1,5 @@
 -- The changes that the tuner tries on a kernel: a list for each knob, the most promising first.
+local arrays = require "gpusim.array"
 local layouts = require "gpusim.tuning.layouts"
 local session = require "gpusim.session"
 
@@ -31,8 +32,7 @@ end
 ---@param array gpusim.Array
 ---@return string[]
 local function array_layouts(array)
-  local cells, rank = 1, #array.shape
-  for _, extent in ipairs(array.shape) do cells = cells * extent end
+  local cells, rank = arrays.count_cells(array), #array.shape
   if cells > MOST_COPIED_CELLS or cells < 2 or rank == 1 and not array.fields then return {} end
   local found = { "aos", "soa", "aosoa(32)" }
   if array.shape[rank] >= 8 then table.move(TILES[rank] or {}, 1, 2, #found + 1, found) end

@@ -1,6 +1,6 @@
 -- The winners of `--tune`, kept in the kernel cache: for each device, and for its architecture.
 local knobs = require "gpusim.tuning.knobs"
-local native = require "gpusim.native.tuning"
+local native = require "gpusim.native"
 
 local store = {}
 

@@ -1,5 +1,5 @@
 -- Runs a model for a while, to find the kernels that its time goes into and a launch of each.
-local check = require "gpusim.check"
+local arrays = require "gpusim.array"
 local native = require "gpusim.native"
 local session = require "gpusim.session"
 
@@ -26,7 +26,7 @@ local function snapshot(job, compilation)
   ---@diagnostic disable-next-line: missing-fields
   return {
     total_rows = job.total_rows, segments = job.segments, seed = job.seed, stream = job.stream,
-    offsets = job.offsets and job.offsets:convert {}, rows_before = job.rows_before,
+    offsets = job.offsets and arrays.clone(job.offsets), rows_before = job.rows_before,
     read_param = function(param) return values[param] or job.read_param(param) end,
   }
 end
@@ -38,9 +38,8 @@ local function begin_launch(kernel, job)
   if not kernel.job or job.total_rows > 2 * kernel.job.total_rows then
     kernel.job, kernel.inputs = snapshot(job, kernel.compilation), {}
     for _, array in ipairs(kernel.compilation.arrays) do
-      local _, cells = check.shape(array.shape, "an array's shape")
-      if cells <= MOST_KEPT_CELLS or kernel.plan.writable[array] then
-        kernel.inputs[array] = array:convert {}
+      if arrays.count_cells(array) <= MOST_KEPT_CELLS or kernel.plan.writable[array] then
+        kernel.inputs[array] = arrays.clone(array)
       end
     end
   end

@@ -2,7 +2,6 @@
 local arrays = require "gpusim.array"
 local common = require "gpusim.reducers.common"
 local compile = require "gpusim.compile"
-local difference = require("gpusim.native.tuning").difference
 local models = require "gpusim.model"
 local native = require "gpusim.native"
 local native_arrays = require "gpusim.native.arrays"
@@ -50,7 +49,7 @@ function Trial.lend_inputs(kernel)
   local own = {}
   for array, contents in next, kernel.inputs do
     if kernel.plan.writable[array] or kernel.writes[array] ~= native.count_writes(array) then
-      own[array] = array:convert {}
+      own[array] = arrays.clone(array)
       native_arrays.copy(array, contents)
     end
   end
@@ -112,7 +111,7 @@ function Trial:results(job)
     if output.count then output.count(run) end
     results[output.name] = output.result(run)
   end
-  for array, name in next, self.plan.writable do results[name] = { value = array:convert {} } end
+  for array, name in next, self.plan.writable do results[name] = { value = arrays.clone(array) } end
   return results
 end
 
@@ -160,7 +159,7 @@ end
 local function agree(expected, actual, tolerance, size)
   expected, actual = as_array(expected), as_array(actual)
   if arrays.is_array(expected) and arrays.is_array(actual) then
-    return difference(expected, actual, size or 0) <= tolerance
+    return native.difference(expected, actual, size or 0) <= tolerance
   elseif type(expected) ~= "table" or type(actual) ~= "table" then
     return expected == actual
   end
