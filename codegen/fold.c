@@ -218,11 +218,6 @@ static gs_node *fold_select(gs_builder *builder, gs_node *condition, gs_node *ye
                             : gs_ir_binary(builder, GS_OP_OR, unless, yes);
 }
 
-static bool selects_constants(const gs_node *node) {
-  return node->op == GS_OP_SELECT && gs_is_constant(gs_operand(node, 1)) &&
-         gs_is_constant(gs_operand(node, 2));
-}
-
 // Such as the position of the least of a few numbers.
 static bool chains_constants(const gs_node *node, int depth) {
   if (node->op != GS_OP_SELECT || depth == 0) return false;
@@ -242,7 +237,7 @@ static gs_node *fold_comparison(gs_builder *builder, gs_op op, gs_node *a, gs_no
 }
 
 static gs_node *fold_conversion(gs_builder *builder, gs_node *from, gs_type type) {
-  if (selects_constants(from))
+  if (chains_constants(from, 1))
     return gs_ir_select(builder, gs_operand(from, 0),
                         gs_ir_convert(builder, gs_operand(from, 1), type),
                         gs_ir_convert(builder, gs_operand(from, 2), type));

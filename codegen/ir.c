@@ -150,3 +150,13 @@ void gs_ir_filter_joined(gs_node *target, bool (*keep)(const gs_node *joined)) {
   filter(&target->operands, &target->joined, keep);
   filter(&target->joined, &target->joined, keep);
 }
+
+static void note_local(gs_node *node, void *is_used) {
+  if (node->op == GS_OP_LOCAL_LOAD) ((bool *)is_used)[node->slot] = true;
+}
+
+const bool *gs_ir_used_locals(gs_program *program, gs_region *region) {
+  bool *is_used = GS_NEW_ARRAY(program->context, bool, program->locals.count);
+  gs_ir_walk(region, note_local, is_used);
+  return is_used;
+}

@@ -237,6 +237,8 @@ gs_node *gs_fold(gs_builder *builder, gs_node *node);
 void gs_ir_update_operands(gs_node *node);
 // Calls `visit` on every node of a region and of those within it, in program order.
 void gs_ir_walk(gs_region *region, void (*visit)(gs_node *node, void *data), void *data);
+// For each of the program's locals, whether the region reads it.
+const bool *gs_ir_used_locals(gs_program *program, gs_region *region);
 // Fills in `jumps` throughout a region.
 void gs_ir_collect_jumps(gs_context *context, gs_region *region);
 // Removes one JOINED value of a BLOCK or LOOP, with its operands, wherever `keep` is false.

@@ -108,7 +108,7 @@ gs_crowded_lines gs_find_crowded_lines(gs_program *program, int most) {
   qsort(s.lines.items, (size_t)s.lines.count, sizeof(gs_crowded_line *), compare_worst_first);
   bool has_own_line = false;
   GS_EACH(line, s.lines) {
-    bool is_own = !(*line)->span.source->is_library;
+    bool is_own = !gs_is_library((*line)->span.source);
     if (chosen.count >= most && (has_own_line || !is_own)) continue;
     has_own_line |= is_own;
     ((line_record *)*line)->is_chosen = true;

@@ -190,15 +190,10 @@ static void write_region(gs_writer *w, const gs_region *region, int start, int e
   }
 }
 
-static void note_local(gs_node *node, void *is_used) {
-  if (node->op == GS_OP_LOCAL_LOAD) ((bool *)is_used)[node->slot] = true;
-}
-
 // These stay apart from all other state, which indexing at run time would drag into memory too.
 static void declare_lists(gs_writer *w, gs_region *region, const char *prefix, const char *suffix) {
   gs_program *program = w->printer.program;
-  bool *is_used = GS_NEW_ARRAY(program->context, bool, program->locals.count);
-  gs_ir_walk(region, note_local, is_used);
+  const bool *is_used = gs_ir_used_locals(program, region);
   int opening = w->lines.count;
   gs_write_line(w, "%sstruct {", prefix);
   for (int i = 0; i < program->locals.count; i++)

@@ -1,7 +1,5 @@
 #include "codegen/writer.h"
 
-#include "codegen/line_info.h"
-
 #include <string.h>
 
 void gs_write_line(gs_writer *w, const char *format, ...) {

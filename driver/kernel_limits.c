@@ -19,13 +19,8 @@ static int64_t cpu_local_bytes(void) {
   return bytes / 2 > SPARE_STACK_BYTES ? bytes - SPARE_STACK_BYTES : bytes / 2;
 }
 
-static void note_local(gs_node *node, void *is_used) {
-  if (node->op == GS_OP_LOCAL_LOAD) ((bool *)is_used)[node->slot] = true;
-}
-
 static void check_local_memory(gs_program *program, bool is_cuda) {
-  bool *is_used = GS_NEW_ARRAY(program->context, bool, program->locals.count);
-  gs_ir_walk(program->body, note_local, is_used);
+  const bool *is_used = gs_ir_used_locals(program, program->body);
   int64_t bytes = 0, most = is_cuda ? GPU_LOCAL_BYTES : cpu_local_bytes();
   for (int i = 0; i < program->locals.count; i++) {
     gs_type type = program->locals.items[i].type;

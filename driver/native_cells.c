@@ -106,18 +106,12 @@ static int merge_writes(lua_State *L) {
   return 0;
 }
 
-// As the kernels' gs_sum_strata.
 static int sum_strata(lua_State *L) {
   const gs_moments_cell *cells = gs_array_read(L, gs_array_argument(L, 1));
   int64_t size = luaL_checkinteger(L, 2);
   double *totals = gs_array_write(L, gs_array_argument(L, 3));
   totals[0] = totals[1] = 0;
-  for (const gs_moments_cell *cell = cells; cell < cells + size; cell++) {
-    if (cell->count == 0) continue;
-    double deviations = cell->squares - cell->sum * (cell->sum / cell->count);
-    totals[0] += (cell->origin * cell->count + cell->sum) / cell->count;
-    totals[1] += (deviations < 0 ? 0 : deviations) / (cell->count * (cell->count - 1));
-  }
+  for (int64_t i = 0; i < size; i++) gs_add_stratum(totals, cells[i]);
   return 0;
 }
 

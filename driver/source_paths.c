@@ -45,7 +45,7 @@ static void store_copy(const char *path, const char *text) {
 static const char *path_of_source(void *context, const gs_source *source) {
   gs_path real;
   struct stat facts;
-  if (!source->is_library && realpath(source->name, real.text) && is_suitable(real.text) &&
+  if (!gs_is_library(source) && realpath(source->name, real.text) && is_suitable(real.text) &&
       stat(real.text, &facts) == 0 && S_ISREG(facts.st_mode))
     return gs_format(context, "%s", real.text);
   const char *path = path_for_copy(context, plain_name(context, source->name), source->text);

@@ -18,9 +18,13 @@ typedef struct gs_source {
   const char *name; // as messages show it
   const char *text; // followed by a zero byte
   size_t length;
-  bool is_library; // part of gpusim itself: messages prefer to point at its caller
   gs_role role;
 } gs_source;
+
+// Part of gpusim itself: messages prefer to point at its caller.
+static inline bool gs_is_library(const gs_source *source) {
+  return source->role != GS_ROLE_NONE && source->role != GS_ROLE_MODEL;
+}
 
 typedef struct gs_span {
   const gs_source *source;

@@ -53,13 +53,8 @@ GS_FN void gs_fold_by_block(const gs_output &output) {
 // Spares the host a pass over millions of segments. Every row has added to its segment's cell.
 GS_FN void gs_sum_strata(const gs_output *output, u64 first, u64 stride) {
   double totals[2] = {0, 0};
-  for (u64 i = first; i < output->size; i += stride) {
-    gs_moments_cell cell = ((gs_moments_cell *)output->cells)[i];
-    if (cell.count == 0) continue;
-    double deviations = cell.squares - cell.sum * (cell.sum / cell.count);
-    totals[0] += (cell.origin * cell.count + cell.sum) / cell.count;
-    totals[1] += (deviations < 0 ? 0 : deviations) / (cell.count * (cell.count - 1));
-  }
+  for (u64 i = first; i < output->size; i += stride)
+    gs_add_stratum(totals, ((gs_moments_cell *)output->cells)[i]);
   for (int i = 0; i < 2; i++) {
 #ifdef __CUDACC__
     totals[i] = gs_block_total<gs_plain_sum>(totals[i]);

@@ -93,6 +93,14 @@ GS_FN gs_moments_cell gs_moments_combine(gs_moments_cell a, gs_moments_cell b) {
   return a;
 }
 
+// Adds a stratum's mean to totals[0], and the variance of that mean to totals[1].
+GS_FN void gs_add_stratum(double *totals, gs_moments_cell cell) {
+  if (cell.count == 0) return;
+  double deviations = cell.squares - cell.sum * (cell.sum / cell.count);
+  totals[0] += (cell.origin * cell.count + cell.sum) / cell.count;
+  totals[1] += (deviations < 0 ? 0 : deviations) / (cell.count * (cell.count - 1));
+}
+
 // The first to arrive sets the origin, so no lock is needed.
 GS_FN void gs_moments_merge(gs_moments_cell *to, gs_moments_cell value) {
   if (value.count == 0) return;

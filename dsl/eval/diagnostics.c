@@ -114,7 +114,7 @@ gs_value gs_unpoisoned(gs_eval *ev, gs_value value) {
 
 const char *gs_describe_operand(gs_eval *ev, int index) {
   const gs_expr *expr = ev->operands[index];
-  if (!expr || ev->span.source->is_library) return "";
+  if (!expr || gs_is_library(ev->span.source)) return "";
   if (expr->kind == GS_EXPR_VARIABLE) {
     bool is_local = expr->as.variable->owner == ev->frame->closure->function;
     return gs_format(ev->context, " (%s '%s')", is_local ? "local" : "upvalue",

@@ -8,7 +8,7 @@ void gs_declare(gs_eval *ev, const gs_variable *variable, gs_value value) {
   if (variable->is_to_be_closed && gs_may_be_true(value))
     gs_reject(ev, "a kernel cannot have the <close> variable '%s'; call its __close yourself",
               variable->name);
-  if (!variable->span.source->is_library) gs_name(value, variable->name);
+  if (!gs_is_library(variable->span.source)) gs_name(value, variable->name);
   ev->frame->slots[variable->slot] = gs_new_cell(ev, variable->name, value);
 }
 

@@ -70,7 +70,7 @@ static int free_chunk(lua_State *L) {
 static void push_key(lua_State *L, const char *chunk_name, const gs_source *source) {
   luaL_Buffer key;
   luaL_buffinit(L, &key);
-  luaL_addchar(&key, source->is_library);
+  luaL_addchar(&key, gs_is_library(source));
   luaL_addlstring(&key, chunk_name, strlen(chunk_name) + 1);
   luaL_addlstring(&key, source->text, source->length);
   luaL_pushresult(&key);
@@ -236,8 +236,7 @@ static gs_role role_in_library(const char *name) {
 }
 
 bool gs_chunks_load_library(lua_State *L, const char *name, const char *text, size_t length) {
-  gs_source source = {
-      .text = text, .length = length, .is_library = true, .role = role_in_library(name)};
+  gs_source source = {.text = text, .length = length, .role = role_in_library(name)};
   bool is_loaded = load(L, lua_pushfstring(L, "@%s", name), source, "t");
   lua_remove(L, -2);
   return is_loaded;

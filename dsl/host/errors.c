@@ -50,7 +50,7 @@ static void collect_frames(lua_State *L, report *error) {
   lua_Debug frame;
   for (int level = 0; lua_getstack(L, level, &frame); level++) {
     gs_span span;
-    if (gs_chunks_find_frame(L, &frame, &span) && !span.source->is_library) {
+    if (gs_chunks_find_frame(L, &frame, &span) && !gs_is_library(span.source)) {
       user_frame *user = &error->frames[error->frame_count++];
       user->span = span;
       memcpy(user->short_name, frame.short_src, sizeof user->short_name);
@@ -75,7 +75,7 @@ static void strip_prefixes(lua_State *L, report *error) {
   gs_span span;
   for (const char *rest; (rest = find_prefix(L, error, &span));) {
     error->message = rest;
-    if (!span.source->is_library) error->origin = span;
+    if (!gs_is_library(span.source)) error->origin = span;
   }
 }
 

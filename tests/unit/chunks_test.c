@@ -81,7 +81,7 @@ static void test_library_and_lines(lua_State *L) {
   static const char text[] = "local a\r\n\n\r\t return a";
   CHECK(gs_chunks_load_library(L, "gpusim/vec.lua", text, strlen(text)));
   const gs_source *source = gs_chunks_find_function(L, -1)->span.source;
-  CHECK(source->is_library);
+  CHECK(gs_is_library(source));
   CHECK_STRING(source->name, "gpusim/vec.lua");
   gs_span span;
   CHECK(gs_chunks_find_line(L, "@gpusim/vec.lua", 3, &span));
@@ -90,7 +90,7 @@ static void test_library_and_lines(lua_State *L) {
   CHECK(!gs_chunks_find_line(L, "@gpusim/vec.lua", -1, &span));
   CHECK(!gs_chunks_find_line(L, "@unknown.lua", 1, &span));
   CHECK(gs_chunks_load_text(L, "@gpusim/vec.lua", "", 0, "t"));
-  CHECK(!gs_chunks_find_function(L, -1)->span.source->is_library);
+  CHECK(!gs_is_library(gs_chunks_find_function(L, -1)->span.source));
 }
 
 static const char *file_error(lua_State *L, const char *path) {

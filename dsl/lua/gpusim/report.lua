@@ -77,9 +77,11 @@ end
 ---@param arch string
 ---@param role "main"|"training"
 ---@return table[] # the model's kernel, then its helpers
+---@return table built
 local function describe_kernels(model, arch, role)
   local compilation, plan = compile.model(model, arch)
-  local kernels = native.build(compilation.program, compilation.kernel, arch).kernels
+  local built = native.build(compilation.program, compilation.kernel, arch)
+  local kernels = built.kernels
   for _, kernel in ipairs(kernels) do kernel.role = "helper" end
   local kernel, survey = kernels[1], native.survey(compilation.program)
   for _, line in ipairs(survey.live_lines) do line.values = grouped_values(line) end
@@ -87,17 +89,19 @@ local function describe_kernels(model, arch, role)
   kernel.role, kernel.real, kernel.layouts = role, model.real, layouts_of(compilation, plan)
   kernel.live_registers = survey.live_lines[1] and survey.live_lines[1].registers or 0
   kernel.knobs = next(compilation.knobs) and compilation.knobs or nil
-  return kernels
+  return kernels, built
 end
 
 ---@param model gpusim.Model
 ---@param arch string
 ---@return table[]
+---@return table built the main kernel
 local function all_kernels(model, arch)
-  local kernels, sampler = describe_kernels(model, arch, "main"), model.sampler
+  local kernels, built = describe_kernels(model, arch, "main")
+  local sampler = model.sampler
   local training = sampler and sampler.training_kernel and sampler:training_kernel(model)
   if training then table.insert(kernels, 2, describe_kernels(training, arch, "training")[1]) end
-  return printable(kernels)
+  return printable(kernels), built
 end
 
 ---The helpers have no budget: they run once a launch, and a model can do little about them.
@@ -123,9 +127,12 @@ end
 function report.code(model, settings)
   local is_built = settings.emit == "ptx" or settings.emit == "cubin"
   settings.line_info = settings.line_info or is_built -- it changes no instruction
-  local failure = settings.max_registers
-    and over_budget(all_kernels(model, settings.arch), settings.max_registers)
-  if failure then error({ message = failure }) end
+  if settings.max_registers then
+    local kernels, built = all_kernels(model, settings.arch)
+    local failure = over_budget(kernels, settings.max_registers)
+    if failure then error({ message = failure }) end
+    if is_built then return built[settings.emit] end
+  end
   local compilation = compile.model(model, settings.emit ~= "c" and settings.arch or nil)
   if settings.emit == "ir" then return native.dump(compilation.program) end
   if not is_built then return compilation.source end
