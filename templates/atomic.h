@@ -7,11 +7,21 @@
 #ifdef __CUDACC__
 
 // In a kernel with any fence, atomicAdd waits for an answer that nobody reads; `red` does not.
+// Without the hint, the L2 cache writes a large grid's cells back between one add and the next.
 GS_FN void gs_atomic_add_f64(double *to, double value) {
-  if (__isShared(to))
+  if (__isShared(to)) {
     atomicAdd(to, value);
-  else
-    asm volatile("red.global.add.f64 [%0], %1;" ::"l"(__cvta_generic_to_global(to)), "d"(value));
+    return;
+  }
+  const u64 address = __cvta_generic_to_global(to);
+#if __CUDA_ARCH__ >= 800
+  u64 hint;
+  asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(hint));
+  asm volatile("red.global.add.L2::cache_hint.f64 [%0], %1, %2;" ::"l"(address), "d"(value),
+               "l"(hint));
+#else
+  asm volatile("red.global.add.f64 [%0], %1;" ::"l"(address), "d"(value));
+#endif
 }
 GS_FN i64 gs_atomic_add_i64(i64 *to, i64 value) {
   return (i64)atomicAdd((u64 *)to, (u64)value);
