@@ -1,25 +1,7 @@
 // The kernel for models with `step`. Lanes that finish their samples take the next ones while the
-// rest of their warp walks on. A warp claims rows from the launch in lots, and deals them to lanes.
+// rest of their warp walks on.
+#include "templates/lots.cuh"
 #include "templates/walk.h"
-
-struct gs_lot {
-  u32 next, end;
-  bool is_last;
-};
-
-GS_FN void gs_claim_lot(const gs_launch *launch, gs_lot *lot) {
-  constexpr u32 LARGEST_LOT = GS_WARP * (GS_SAMPLES_PER_THREAD ? GS_SAMPLES_PER_THREAD : 32);
-  const u32 count = launch->count;
-  // Lots shrink toward the end, so that all warps finish together.
-  u32 size = (count - lot->end) / ((u32)GS_THREAD_COUNT / GS_WARP * 8);
-  size = min(max(size, GS_WARP), LARGEST_LOT);
-  u32 start = count;
-  if (gs_warp_lane() == 0 && !gs_failed_before(launch, count))
-    start = atomicAdd(&launch->control->claimed, size);
-  lot->next = min(__shfl_sync(GS_ALL_LANES, start, 0), count);
-  lot->end = min(lot->next + size, count);
-  lot->is_last = lot->end == count;
-}
 
 GS_ENTRY(GS_KERNEL) {
   const gs_launch *launch = &GS_ARGS->launch;
@@ -27,7 +9,7 @@ GS_ENTRY(GS_KERNEL) {
   GS_REDUCERS(GS_BEGIN_REDUCER)
   gs_state state = {};
   gs_lists lists;
-  gs_lot lot = {0, 0, false};
+  gs_lot lot = {0, 0, gs_ticks(), false};
   gs_flow flow = GS_IDLE;
   u32 lost_steps = 0;
   for (;;) {
@@ -37,14 +19,12 @@ GS_ENTRY(GS_KERNEL) {
     if (GS_PATIENCE ? lost_steps > GS_PATIENCE : idle) {
       if (GS_PATIENCE && flow == GS_DONE) flow = gs_end(t, &state, &lists);
       const u32 alive = __ballot_sync(GS_ALL_LANES, true);
-      if (alive != GS_ALL_LANES) lot = {0, 0, true}; // a lane has failed
-      if (lot.next == lot.end && !lot.is_last) gs_claim_lot(launch, &lot);
-      if (lot.next == lot.end && (alive & ~idle) == 0) break;
-      if (lot.next == lot.end) gs_stop_waiting(t);
+      if (alive != GS_ALL_LANES) gs_give_up_lots(&lot); // a lane has failed
+      if (gs_is_out_of_rows(&lot) && (alive & ~idle) == 0) break;
+      if (gs_is_out_of_rows(&lot)) gs_stop_waiting(t);
       lost_steps = 0;
-      u32 i = lot.next + __popc(idle & gs_lanes_below());
-      lot.next = min(lot.next + __popc(idle), lot.end);
-      if (flow != GS_AGAIN && i < lot.end) {
+      const u32 i = gs_deal_rows(launch, &lot, idle);
+      if (flow != GS_AGAIN && i != GS_NOT_DEALT) {
         gs_start_row(t, gs_row_at(launch, i));
         flow = gs_begin(t, &state, &lists);
       }
