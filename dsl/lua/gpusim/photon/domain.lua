@@ -16,6 +16,7 @@ local shapes = require "gpusim.photon.shapes"
 ---@field outside number the index of label 0, and beyond the grid
 ---@field last_label integer
 ---@field has_void boolean whether label 0 may occur
+---@field has_label_function boolean
 ---@field is_uniform boolean whether one medium fills the grid
 ---@field varies_by_voxel boolean whether voxels of one label may differ
 ---@field label_at fun(voxel: gpusim.Vec): integer
@@ -198,6 +199,7 @@ return function(options)
     outside = arguments.within(options.outside or 1, "`outside`", table.unpack(RANGES.n)),
     last_label = #media,
     has_void = least == 0,
+    has_label_function = type(options.labels) == "function",
     is_uniform = least == greatest and next(by_voxel) == nil,
     varies_by_voxel = next(by_voxel) ~= nil,
     label_at = label_at,

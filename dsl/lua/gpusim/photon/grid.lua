@@ -100,4 +100,22 @@ function grid.approach(size, position, direction)
   return entry < exit and exit > 0 and entry or math.huge, entry_axis
 end
 
+---Flies through voxels of label 0.
+---@param domain gpusim.photon.Domain
+---@param ray gpusim.photon.Ray
+---@param distance number flown so far
+---@param axis integer
+---@return number distance infinite if it meets no medium
+---@return integer axis of the last wall
+function grid.cross_void(domain, ray, distance, axis)
+  while domain.label_at(ray.voxel) == 0 do
+    local length, wall_axis = grid.wall_ahead(ray)
+    local normal = grid.normal(ray.direction, wall_axis)
+    if not grid.contains(domain.size, ray.voxel + normal) then return math.huge, axis end
+    ray.voxel, ray.offset = ray.voxel + normal, ray.offset + length * ray.direction - normal
+    distance, axis = distance + length, wall_axis
+  end
+  return distance, axis
+end
+
 return grid

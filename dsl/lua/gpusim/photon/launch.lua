@@ -15,24 +15,6 @@ local optics = require "gpusim.photon.optics"
 ---@field exit integer the face that it left by; 0 if it has not
 ---@field history? table what detectors record
 
----Flies through voxels of label 0.
----@param domain gpusim.photon.Domain
----@param ray gpusim.photon.Ray
----@param distance number flown so far
----@param axis integer
----@return number distance infinite if it meets no medium
----@return integer axis of the last wall
-local function cross_void(domain, ray, distance, axis)
-  while domain.label_at(ray.voxel) == 0 do
-    local length, wall_axis = grid.wall_ahead(ray)
-    local normal = grid.normal(ray.direction, wall_axis)
-    if not grid.contains(domain.size, ray.voxel + normal) then return math.huge, axis end
-    ray.voxel, ray.offset = ray.voxel + normal, ray.offset + length * ray.direction - normal
-    distance, axis = distance + length, wall_axis
-  end
-  return distance, axis
-end
-
 ---@param setup gpusim.photon.Setup
 ---@param rng gpusim.Rng
 ---@return gpusim.photon.Packet with no weight if it does not enter
@@ -49,7 +31,7 @@ return function(setup, rng)
   if distance < math.huge then position = position + distance * direction end
   local packet = grid.ray_at(domain.size, position, direction) --[[@as gpusim.photon.Packet]]
   if domain.has_void and distance < math.huge then
-    distance, axis = cross_void(domain, packet, distance, axis)
+    distance, axis = grid.cross_void(domain, packet, distance, axis)
   end
   if distance == math.huge then weight = 0.0 end
 

@@ -3,6 +3,7 @@ local arguments = require "gpusim.photon.arguments"
 local check = require "gpusim.check"
 local grid = require "gpusim.photon.grid"
 local gs = require "gpusim"
+local spot = require "gpusim.photon.spot"
 local vec = require "gpusim.vec"
 
 ---@class gpusim.photon.Maps
@@ -15,13 +16,14 @@ local OUTPUTS = { "fluence", "flux", "energy", "none" }
 local LABELS = { fluence = "fluence (mm⁻²)", flux = "flux (mm⁻² s⁻¹)", energy = "share absorbed" }
 local CACHE_BYTES = 32 << 20
 local TILE = { 2, 2, 2, 1 }
+local SPOT_COPIES, FEW_COPIES = 32, 4
 
 ---Batches that fill at the same time spare hot voxels a queue, for as long as they fit the cache.
 ---Beyond that, tiles keep a packet's next deposit near its last.
 ---@param size integer[]
 ---@param gates integer
 ---@param batches integer?
----@return gpusim.Reducer
+---@return gpusim.Tally
 local function new_tally(size, gates, batches)
   local bytes = 8 * size[1] * size[2] * size[3] * gates
   batches = check.integer(batches or bytes <= 8 << 20 and 16 or 8, "`batches`", 2, 1024)
@@ -52,8 +54,9 @@ end
 ---@param options gpusim.photon.Options
 ---@param domain gpusim.photon.Domain
 ---@param clock gpusim.photon.Clock
+---@param source gpusim.photon.Source
 ---@return gpusim.photon.Maps
-return function(options, domain, clock)
+return function(options, domain, clock, source)
   local output = check.choice(options.output or "fluence", OUTPUTS, "`output`")
   if output == "flux" and not clock.stop then
     check.fail('output = "flux" divides by the width of a gate, so it needs `time`')
@@ -69,6 +72,12 @@ return function(options, domain, clock)
     maps.reducers[name .. "_later"] = gates > 1 and new_tally(size, gates - 1, options.batches)
       or nil
   end
+  local volume = maps.reducers.volume
+  local hot = volume and volume.interleave <= FEW_COPIES and spot.find(source, domain) or nil
+  if hot then
+    maps.reducers.volume_spot = gs.tally { shape = { hot.size[1], hot.size[2], hot.size[3], 1 },
+      batches = volume.batches, layout = gs.replicated(SPOT_COPIES) }
+  end
 
   ---@param name string
   ---@param voxel gpusim.Vec
@@ -81,20 +90,31 @@ return function(options, domain, clock)
     if place >= 1 then
       local gate = math.floor(math.min(place, gates - 1))
       ctx.out[name .. "_later"]:add(voxel.x, voxel.y, voxel.z, gate, value)
+    elseif hot and name == "volume" and grid.contains(hot.size, voxel - hot.before) then
+      local within = voxel - hot.before
+      ctx.out.volume_spot:add(within.x, within.y, within.z, 1, value)
     else
       ctx.out[name]:add(voxel.x, voxel.y, voxel.z, 1, value)
     end
   end
 
-  ---@param first gpusim.Array
-  ---@param later gpusim.Array?
+  ---Joins the tallies of one map.
+  ---@param raw table
+  ---@param name string
+  ---@param field "value"|"stderr"
   ---@return gpusim.Array
-  local function all_gates(first, later)
+  local function whole_map(raw, name, field)
+    local first, later = raw[name][field], raw[name .. "_later"]
+    if hot and name == "volume" then
+      local x, y, z = hot.before:unpack()
+      first:fill(raw.volume_spot[field], { x + 1, y + 1, z + 1, 1 },
+        { x + hot.size[1], y + hot.size[2], z + hot.size[3], 1 })
+    end
     if not later then return first end
     local shape = { size[1], size[2], size[3], gates }
     local all = gs.array { shape = shape }
     all:fill(first, { 1, 1, 1, 1 }, first.shape)
-    all:fill(later, { 1, 1, 1, 2 }, shape)
+    all:fill(later[field], { 1, 1, 1, 2 }, shape)
     return all
   end
 
@@ -118,11 +138,10 @@ return function(options, domain, clock)
     local factor = is_normalised and per_area * per_time / launched or photons ^ 2 / entered
     local results = {}
     for name in pairs(names) do
-      local first, later = raw[name], raw[name .. "_later"] or {}
       local label = name == "surface" and (output == "energy" and "share that escaped"
         or "escaping " .. (LABELS[output] or LABELS.fluence)) or LABELS[output]
-      results[name] = { value = all_gates(first.value, later.value):scale(factor),
-        stderr = all_gates(first.stderr, later.stderr):scale(factor),
+      results[name] = { value = whole_map(raw, name, "value"):scale(factor),
+        stderr = whole_map(raw, name, "stderr"):scale(factor),
         plot = plot_of(is_normalised and label or "sum of weights", domain, clock) }
     end
     return results

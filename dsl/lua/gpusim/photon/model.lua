@@ -125,13 +125,15 @@ return function(options)
   check.keys(options, KEYS, "photon.model")
   local domain = new_domain(options)
   local clock = new_clock(options.time, domain.unit)
-  local maps, detection = new_maps(options, domain, clock), new_detection(options, domain, clock)
+  local source = sources.any_of(options.source)
+  local maps = new_maps(options, domain, clock, source)
+  local detection = new_detection(options, domain, clock)
   local mismatch = arguments.flag(options.mismatch, "`mismatch`", true)
   local beam = arguments.face(options.beam or "+z", "`beam`")
   ---@type gpusim.photon.Setup
   local setup = {
     domain = domain, clock = clock, detection = detection, deposit = maps.deposit,
-    source = sources.any_of(options.source),
+    source = source,
     phase = checked_phase(options.phase),
     mismatch = mismatch,
     specular = arguments.flag(options.specular, "`specular`", false),

@@ -3,6 +3,7 @@ local arguments = require "gpusim.photon.arguments"
 local check = require "gpusim.check"
 local gs = require "gpusim"
 local optics = require "gpusim.photon.optics"
+local spot = require "gpusim.photon.spot"
 local vec = require "gpusim.vec"
 
 local sources = {}
@@ -17,6 +18,7 @@ local sources = {}
 ---@field [string] any
 
 local TURN = 2 * math.pi
+local NARROW_RADIUS = 4
 
 ---@param focus any
 ---@param beam gpusim.photon.Beam
@@ -54,10 +56,14 @@ local function define(name, keys, make)
     local power = arguments.within(options.weight or 1, "a source's weight", 0)
     local emit, centre = make(beam)
     local bend = lens(options.focus, beam, centre)
-    return function(rng)
+    local function source(rng)
       local position, direction, weight = emit(rng)
       return position, bend(position, direction, rng), power * (weight or 1)
     end
+    if not centre and not beam.edge and (beam.radius or beam.waist or 0) <= NARROW_RADIUS then
+      spot.beams[source] = beam
+    end
+    return source
   end
 end
 
@@ -150,14 +156,14 @@ sources.hyperboloid = define("hyperboloid", { "waist", "distance", "rayleigh_ran
 -- Parallelograms
 
 ---@param beam gpusim.photon.Beam
----@param spot fun(s: number, t: number): number, number, number? two uniform numbers to a place
+---@param place fun(s: number, t: number): number, number, number? two uniform numbers to a place
 ---along the edges and a weight
 ---@return gpusim.photon.Source
 ---@return gpusim.Vec centre
-local function parallelogram(beam, spot)
+local function parallelogram(beam, place)
   local a, b = arguments.vector(beam.edge1, "`edge1`"), arguments.vector(beam.edge2, "`edge2`")
   return function(rng)
-    local s, t, weight = spot(rng:uniform(), rng:uniform())
+    local s, t, weight = place(rng:uniform(), rng:uniform())
     return beam.position + s * a + t * b, beam.direction, weight
   end, beam.position + (a + b) / 2
 end
@@ -275,10 +281,12 @@ end)
 function sources.spread(source, draw_angle)
   check.callable(source, "the source of photon.spread")
   check.callable(draw_angle, "the angle of photon.spread")
-  return function(rng)
+  local function turned(rng)
     local position, direction, weight = source(rng)
     return position, optics.turn(direction, math.cos(draw_angle(rng)), rng), weight
   end
+  spot.beams[turned] = spot.beams[source]
+  return turned
 end
 
 ---One source, or a list of which each launches an equal share of the photons.

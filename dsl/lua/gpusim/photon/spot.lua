@@ -1,0 +1,37 @@
+-- The box of voxels where a narrow beam enters. Every packet adds to the first few of them, which
+-- takes a GPU longer than all other deposits unless they have many copies.
+local grid = require "gpusim.photon.grid"
+local vec = require "gpusim.vec"
+
+local spot = {}
+
+local EDGE, VOXELS_BEHIND = 32, 4
+
+---@class gpusim.photon.Spot
+---@field size integer[]
+---@field before gpusim.Vec the voxels that lie before it on each axis
+
+---The sources that are known to be narrow.
+---@type table<gpusim.photon.Source, {position: gpusim.Vec, direction: gpusim.Vec}>
+spot.beams = setmetatable({}, { __mode = "k" })
+
+---@param source gpusim.photon.Source
+---@param domain gpusim.photon.Domain
+---@return gpusim.photon.Spot?
+function spot.find(source, domain)
+  local beam = spot.beams[source]
+  if not beam then return nil end
+  local distance = grid.approach(domain.size, beam.position, beam.direction)
+  if distance == math.huge then return nil end
+  local ray = grid.ray_at(domain.size, beam.position + distance * beam.direction, beam.direction)
+  -- A function of the model's may read params, which only kernels can.
+  if not domain.has_label_function then grid.cross_void(domain, ray, 0, 0) end
+  local centre, size, before = ray.voxel + (EDGE / 2 - VOXELS_BEHIND) * beam.direction, {}, {}
+  for axis, middle in ipairs { centre:unpack() } do
+    size[axis] = math.min(EDGE, domain.size[axis])
+    before[axis] = math.max(math.min(math.floor(middle) - EDGE // 2, domain.size[axis] - EDGE), 0)
+  end
+  return { size = size, before = vec(table.unpack(before)) }
+end
+
+return spot
