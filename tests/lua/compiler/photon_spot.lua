@@ -61,10 +61,20 @@ end)
 t.test("wide beams, small grids and beams that miss have none", function()
   local position = { 70, 10, 0 }
   t.equal(has_spot(tissue(photon.disk { position = position, radius = 2 })), true)
+  t.equal(has_spot(tissue(photon.spread(photon.pencil { position = position }, math.cos))), true)
   t.equal(has_spot(tissue(photon.disk { position = position, radius = 9 })), false)
   t.equal(has_spot(tissue(photon.slit { position = position, edge = { 50, 0, 0 } })), false)
   t.equal(has_spot(tissue(photon.pencil { position = { -1, 10, 0 } })), false)
   t.equal(has_spot(tools.benchmark("cube60")), false)
+end)
+
+t.test("a kernel can make narrow sources of its own", function()
+  local options = tissue(function(rng)
+    local angle = math.pi * (rng:integer(1) - 1)
+    local pencil = photon.pencil { position = { 70.5, 9.5, 0 } }
+    return photon.spread(pencil, function() return angle end)(rng)
+  end, { media = { { mua = 0.02 } }, output = "none" })
+  t.close(tools.run(options, 64).absorbed.value, 1 - math.exp(-0.02 * 150), 1e-5)
 end)
 
 t.test("labels may depend on a param", function()

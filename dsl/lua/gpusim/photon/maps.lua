@@ -32,7 +32,7 @@ local function new_tally(size, gates, batches)
   return gs.tally {
     shape = { size[1], size[2], size[3], gates }, batches = batches, interleave = interleave,
     tile = bytes > CACHE_BYTES and TILE or nil, layout = gs.replicated(1),
-  }
+  } --[[@as gpusim.Tally]]
 end
 
 ---Labels and extents for --plot.

@@ -60,10 +60,8 @@ local function define(name, keys, make)
       local position, direction, weight = emit(rng)
       return position, bend(position, direction, rng), power * (weight or 1)
     end
-    if not centre and not beam.edge and (beam.radius or beam.waist or 0) <= NARROW_RADIUS then
-      spot.beams[source] = beam
-    end
-    return source
+    local is_wide = centre or beam.edge or (beam.radius or beam.waist or 0) > NARROW_RADIUS
+    return is_wide and source or spot.narrow(source, beam)
   end
 end
 
@@ -285,8 +283,8 @@ function sources.spread(source, draw_angle)
     local position, direction, weight = source(rng)
     return position, optics.turn(direction, math.cos(draw_angle(rng)), rng), weight
   end
-  spot.beams[turned] = spot.beams[source]
-  return turned
+  local beam = spot.beam_of(source)
+  return beam and spot.narrow(turned, beam) or turned
 end
 
 ---One source, or a list of which each launches an equal share of the photons.

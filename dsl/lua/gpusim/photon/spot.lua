@@ -11,15 +11,27 @@ local EDGE, VOXELS_BEHIND = 32, 4
 ---@field size integer[]
 ---@field before gpusim.Vec the voxels that lie before it on each axis
 
----The sources that are known to be narrow.
----@type table<gpusim.photon.Source, {position: gpusim.Vec, direction: gpusim.Vec}>
-spot.beams = setmetatable({}, { __mode = "k" })
+local Narrow = { __call = function(self, rng) return self.emit(rng) end }
+
+---The same source, known to start near one ray. Kernels may call this too.
+---@param source gpusim.photon.Source
+---@param beam gpusim.photon.Beam
+---@return gpusim.photon.Source
+function spot.narrow(source, beam)
+  return setmetatable({ emit = source, beam = beam }, Narrow) --[[@as any]]
+end
+
+---@param source any
+---@return gpusim.photon.Beam? if it is narrow
+function spot.beam_of(source)
+  return type(source) == "table" and getmetatable(source) == Narrow and source.beam or nil
+end
 
 ---@param source gpusim.photon.Source
 ---@param domain gpusim.photon.Domain
 ---@return gpusim.photon.Spot?
 function spot.find(source, domain)
-  local beam = spot.beams[source]
+  local beam = spot.beam_of(source)
   if not beam then return nil end
   local distance = grid.approach(domain.size, beam.position, beam.direction)
   if distance == math.huge then return nil end
