@@ -23,6 +23,7 @@ void gs_emit_settings(gs_text *out, gs_program *program, const gs_schedule *sche
   }
   if (schedule->is_cuda)
     gs_text_format(out, "#define GS_SAMPLES_PER_THREAD %d\n", schedule->samples_per_thread);
+  if (schedule->keeps_cells_cached) gs_text_add(out, "#define GS_KEEPS_CELLS_CACHED\n");
   if (schedule->skeleton == GS_SKELETON_GRID)
     gs_text_format(out, "#define GS_LOCKSTEP %d\n", schedule->is_in_lockstep);
   gs_text_format(out, "#define GS_LANES %d\n", program->lanes);

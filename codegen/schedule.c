@@ -13,6 +13,7 @@ enum {
   MOST_PARKED_BYTES = 128, // for each thread
   LIGHT_SCAN_BYTES_A_ROW = 9,
   MOST_SCAN_BYTES_A_ROW = 34,
+  LARGE_REDUCER_BYTES = 16 << 20,
 };
 
 int gs_reducer_cell_bytes(const gs_ir_reducer *reducer) {
@@ -77,6 +78,13 @@ static void place_on_gpu(gs_context *context, gs_ir_reducer *reducer, gs_schedul
              reducer->name, reducer->cells, MOST_REGISTER_CELLS);
   if (reducer->layout == GS_LAYOUT_SHARED)
     place_in_shared(reducer, schedule, limit - schedule->shared_bytes);
+}
+
+static bool has_large_reducer(const gs_program *program) {
+  GS_EACH(reducer, program->reducers)
+    if (reducer->kind != GS_REDUCER_COLLECT && gs_reducer_bytes(reducer) > LARGE_REDUCER_BYTES)
+      return true;
+  return false;
 }
 
 static void note_reducer(gs_node *node, void *is_used) {
@@ -176,6 +184,7 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
     return schedule;
   }
   gs_choose_threads(program, &schedule, target);
+  schedule.keeps_cells_cached = has_large_reducer(program);
   if (schedule.walk >= 0) park_scalars(program, &schedule, limit);
   if (program->has_segments) try_scan(program, &schedule, limit, knobs.unroll);
   if (schedule.walk >= 0) gs_schedule_walk(program, &schedule, knobs);

@@ -41,6 +41,7 @@ typedef struct gs_schedule {
   int patience;                     // before those are refilled, as in regroup.h
   bool has_waits;                   // within the step
   bool is_in_lockstep;              // the warps of a block start each sample together
+  bool keeps_cells_cached;          // atomic sums ask the L2 cache to evict their cells last
   int vector_lanes;                 // how many samples a CPU thread runs side by side
   int shared_bytes;                 // dynamic
   int walk; // the position in the body of the BLOCK around the step loop, or -1

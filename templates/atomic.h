@@ -14,7 +14,8 @@ GS_FN void gs_atomic_add_f64(double *to, double value) {
     return;
   }
   const u64 address = __cvta_generic_to_global(to);
-#if __CUDA_ARCH__ >= 800 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1104
+#if defined(GS_KEEPS_CELLS_CACHED) && __CUDA_ARCH__ >= 800 &&                                      \
+    __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1104
   u64 hint;
   asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(hint));
   asm volatile("red.global.add.L2::cache_hint.f64 [%0], %1, %2;" ::"l"(address), "d"(value),

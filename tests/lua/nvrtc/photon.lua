@@ -30,3 +30,12 @@ t.test("a volume of one medium is never read, and its indices need no check", fu
   t.equal(#t.compile(model).arrays, 0)
   t.equal(walk_of(model):find("gs_from_integer"), nil)
 end)
+
+t.test("only a kernel with a large tally asks the cache to keep its cells", function()
+  local function has_hint(edge)
+    local model = photon.model { photons = 1, size = { edge, edge, edge }, media = { { mus = 1 } },
+      source = photon.pencil { position = { 1, 1, 0 } } }
+    return select(2, t.compile(model, true)).ptx:find("evict_last") ~= nil
+  end
+  t.equal({ has_hint(10), has_hint(100) }, { false, true })
+end)
