@@ -29,10 +29,11 @@ local function new_tally(size, gates, batches)
   batches = check.integer(batches or bytes <= 8 << 20 and 16 or 8, "`batches`", 2, 1024)
   local interleave = math.max(1, math.min(batches, CACHE_BYTES // bytes))
   while batches % interleave ~= 0 do interleave = interleave - 1 end
-  return gs.tally {
+  local tally = gs.tally {
     shape = { size[1], size[2], size[3], gates }, batches = batches, interleave = interleave,
     tile = bytes > CACHE_BYTES and TILE or nil, layout = gs.replicated(1),
-  } --[[@as gpusim.Tally]]
+  }
+  return tally --[[@as gpusim.Tally]]
 end
 
 ---Labels and extents for --plot.
