@@ -53,10 +53,10 @@ static inline bool gs_is_control(const gs_node *node) {
 }
 
 // A time: for a sample alone; and in a group, once and then for each active lane.
-typedef struct gs_cost {
+typedef struct gs_group_cost {
   int single, group, lane;
-} gs_cost;
-gs_cost gs_cost_of(const gs_group_plan *plan, const gs_node *node);
+} gs_group_cost;
+gs_group_cost gs_group_cost_of(const gs_group_plan *plan, const gs_node *node);
 
 // Whether a reducer adds all lanes in one call.
 bool gs_takes_whole_groups(const gs_ir_reducer *reducer);

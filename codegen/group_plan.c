@@ -82,7 +82,7 @@ static bool mark_varying(planner *p, const gs_region *region, const gs_node *loo
       if (gs_varies(&p->plan, *operand) && !drops_lane_from_row(p->plan.program, node))
         set_varying(p, node);
     }
-    if (node->op == GS_OP_JUMP && loop_depth > p->loop_depths[node->target->id])
+    if (leaves_loop(p, node, loop_depth))
       gs_group_node_of(&p->plan, node->target)->has_uneven_exits = true;
     if (!node->body) continue;
     gs_group_node *facts = gs_group_node_of(&p->plan, node);

@@ -198,7 +198,7 @@ static void write_stages(group_writer *g, const gs_region *region, int start, in
 static void write_saving(group_writer *g, const gs_region *region, int start, int end) {
   int for_each_lane = 0, once = 0;
   for (int i = start; i <= end; i++) {
-    gs_cost cost = gs_cost_of(&g->plan, region->nodes.items[i]);
+    gs_group_cost cost = gs_group_cost_of(&g->plan, region->nodes.items[i]);
     for_each_lane += cost.single - cost.lane;
     once += cost.group;
   }

@@ -16,7 +16,7 @@ enum {
   MOST_GROUPED_LIST_ITEMS = 1024,
   MOST_NODES_IN_DOUBT = 2000, // longer kernels are not compiled twice for their branches alone
   GUESSED_TURNS = 8,
-  GROUP_OVERHEAD = 60, // in the unit of gs_cost
+  GROUP_OVERHEAD = 60, // in the unit of gs_group_cost
 };
 static const double LEAST_GAIN = 1.25, CLEAR_GAIN = 2;
 
@@ -62,7 +62,7 @@ static void estimate_region(const gs_group_plan *plan, const gs_region *region, 
                             double lanes, estimate *total) {
   GS_IR_EACH(at, region) {
     const gs_node *node = *at;
-    gs_cost cost = gs_cost_of(plan, node);
+    gs_group_cost cost = gs_group_cost_of(plan, node);
     total->single += turns * lanes * cost.single;
     total->grouped += turns * (lanes * cost.lane + (lanes < 1 ? lanes : 1) * cost.group);
     if (node->op == GS_OP_IF && gs_varies(plan, node)) lanes *= total->share;

@@ -46,18 +46,14 @@ void gs_figure_close(gs_figure *figure) {
   }
 }
 
-static double within(double place) {
-  return fmin(fmax(place, 0), 1);
-}
-
 double gs_panel_x(const gs_panel *panel, double number) {
   gs_box box = panel->box;
-  return box.left + (box.right - box.left) * within(gs_scale_place(panel->x, number));
+  return box.left + (box.right - box.left) * gs_scale_place_within(panel->x, number);
 }
 
 double gs_panel_y(const gs_panel *panel, double number) {
   gs_box box = panel->box;
-  return box.bottom - (box.bottom - box.top) * within(gs_scale_place(panel->y, number));
+  return box.bottom - (box.bottom - box.top) * gs_scale_place_within(panel->y, number);
 }
 
 static double widest_label(gs_context *context, gs_ticks ticks) {

@@ -31,6 +31,10 @@ double gs_scale_place(gs_scale scale, double number) {
   return (stretch(scale, number) - start) / (stretch(scale, scale.hi) - start);
 }
 
+double gs_scale_place_within(gs_scale scale, double number) {
+  return fmin(fmax(gs_scale_place(scale, number), 0), 1);
+}
+
 static const char *power_of_ten(gs_context *context, int exponent) {
   static const char *const RAISED[] = {"⁰", "¹", "²", "³", "⁴", "⁵", "⁶", "⁷", "⁸", "⁹"};
   gs_text text = {.context = context};

@@ -21,6 +21,8 @@ gs_scale gs_scale_between(gs_scale_kind kind, double lo, double hi);
 
 // Below 0 or above 1 for a number outside the range.
 double gs_scale_place(gs_scale scale, double number);
+// The same, held from 0 to 1.
+double gs_scale_place_within(gs_scale scale, double number);
 
 // The least of ..., 0.5, 1, 2, 5, 10, ... that is no less than `size`.
 double gs_scale_round_step(double size);

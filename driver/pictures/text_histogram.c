@@ -10,16 +10,12 @@ static void add_repeated(gs_text *text, const char *piece, int count) {
   for (int i = 0; i < count; i++) gs_text_add(text, piece);
 }
 
-static double place_within(gs_scale scale, double number) {
-  return fmin(fmax(gs_scale_place(scale, number), 0), 1);
-}
-
 // Bars start at the column of 0. There are eighths of blocks only for those that run to the right.
 static const char *bar(gs_context *context, gs_scale scale, double value) {
   static const char *const PARTS[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
   if (isnan(value) || value == 0) return "";
-  double zero = BAR_LENGTH * place_within(scale, 0);
-  double length = fabs(BAR_LENGTH * place_within(scale, value) - zero);
+  double zero = BAR_LENGTH * gs_scale_place_within(scale, 0);
+  double length = fabs(BAR_LENGTH * gs_scale_place_within(scale, value) - zero);
   gs_text text = {.context = context};
   if (value > 0) {
     int eighths = (int)fmax(round(EIGHTHS * length), 1);
@@ -40,7 +36,7 @@ static const char *sparkline(gs_context *context, gs_scale scale, const gs_serie
   static const char *const LEVELS[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   gs_text text = {.context = context};
   GS_EACH(bin, series->bins) {
-    int level = (int)fmin(EIGHTHS * place_within(scale, bin->mean), EIGHTHS - 1);
+    int level = (int)fmin(EIGHTHS * gs_scale_place_within(scale, bin->mean), EIGHTHS - 1);
     gs_text_add(&text, isnan(bin->mean) ? "?" : bin->mean == 0 ? "·" : LEVELS[level]);
   }
   return gs_text_string(&text);

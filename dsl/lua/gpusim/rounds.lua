@@ -79,6 +79,12 @@ local function warn_unmet(done, stderr, goal, remedy)
       stderr, goal, remedy)))
 end
 
+---@param samples any a count, or segments
+---@return integer
+local function rows_of(samples)
+  return segments.is_segments(samples) and select(2, segments.read(samples)) or samples
+end
+
 ---A run in rounds, as far as it has come.
 ---@class gpusim.Rounds
 ---@field model gpusim.Model
@@ -96,9 +102,7 @@ local function new_rounds(model, options)
   if segments.is_segments(options.samples) then
     check.fail("with a tolerance or a time, `samples` is a cap: a count")
   end
-  ---@type any
-  local usual = segments.is_segments(model.samples)
-    and select(2, segments.read(model.samples --[[@as any]])) or model.samples
+  local usual = rows_of(model.samples)
   ---@type any
   local cap = options.samples or options.limit and options.limit.is_filled and MOST_SAMPLES
     or math.min(usual, math.maxinteger // DEFAULT_CAP) * DEFAULT_CAP
@@ -205,7 +209,7 @@ return function(model, options)
   else
     local asked = options.samples or model.samples --[[@as any]]
     if session.settings.progress then
-      progress.expect(segments.is_segments(asked) and select(2, segments.read(asked)) or asked)
+      progress.expect(rows_of(asked))
     end
     results, samples = start(model, options, asked)(asked)
   end
