@@ -58,6 +58,7 @@ typedef enum gpusim_setting {
   GPUSIM_LINE_INFO,        // true lets NVIDIA's tools point at the Lua source
   GPUSIM_AGAINST,          // the path of an earlier JSON report, to compare with
   GPUSIM_MAX_REGISTERS,    // a report fails if a kernel needs more
+  GPUSIM_REPRODUCIBLE,     // true gives the same bits however the work is divided
   GPUSIM_SETTING_COUNT
 } gpusim_setting;
 

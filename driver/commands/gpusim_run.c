@@ -20,6 +20,8 @@ static const gs_option OPTIONS[] = {
     {GPUSIM_BACKEND, "backend", 0, "B", "auto (the default), cuda, cpu or lua"},
     {GPUSIM_THREADS, "threads", 0, "T", "threads of the cpu back end (default: all cores)"},
     {GPUSIM_BLOCK, "block", 0, "N", "threads in a CUDA block, a multiple of 32"},
+    {GPUSIM_REPRODUCIBLE, "reproducible", 0, NULL,
+     "give the same bits however the work is divided"},
     {GPUSIM_SAMPLE, "sample", 0, "I", "replay only the sample with this index"},
     {GPUSIM_STREAM, "stream", 0, "S", "with --sample: replay it in the launch with this stream"},
     {GPUSIM_UNCHECKED, "unchecked", 0, NULL, "leave the run-time checks out of the kernel"},

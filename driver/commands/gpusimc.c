@@ -17,6 +17,8 @@ static const gs_option OPTIONS[] = {
     {GS_OPTION_DEFINE, "define", 'D', "NAME=VALUE", "set a gs.const or gs.param; may be repeated"},
     {GPUSIM_BLOCK, "block", 0, "N", "threads in a CUDA block, a multiple of 32"},
     {GPUSIM_UNCHECKED, "unchecked", 0, NULL, "leave the run-time checks out of the kernel"},
+    {GPUSIM_REPRODUCIBLE, "reproducible", 0, NULL,
+     "give the same bits however the work is divided"},
     {GS_OPTION_REPORT, "report", 0, NULL, "print what each kernel needs, does and keeps live"},
     {GS_OPTION_JSON, "json", 0, NULL, "print the report as JSON"},
     {GPUSIM_AGAINST, "against", 0, "OLD.json", "with --report: show the changes since that report"},

@@ -43,6 +43,7 @@ local session = require "gpusim.session"
 ---@field rtol? number go on until `integral` has this relative error; `samples` is then the cap
 ---@field atol? number the same for the absolute error
 ---@field time? number|false go on for so many seconds; `samples` is then the cap
+---@field reproducible? boolean nil leaves it to the model
 ---@field limit? gpusim.Limit what `time` becomes once it is checked
 ---@field latest? {results?: table} as gs.run is given it
 

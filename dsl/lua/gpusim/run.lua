@@ -13,7 +13,7 @@ local session = require "gpusim.session"
 ---@field seconds number spent in kernels
 ---@field partial? boolean the run was stopped, and there can be no other
 
-local KEYS = { "samples", "params", "stream", "accumulate", "rtol", "atol", "time" }
+local KEYS = { "samples", "params", "stream", "accumulate", "rtol", "atol", "time", "reproducible" }
 
 ---@type table<gpusim.Model, boolean>
 local is_driving = setmetatable({}, { __mode = "k" })
@@ -31,6 +31,10 @@ local function check_options(given, defaults)
   end
   if given.accumulate ~= nil then
     checked.accumulate = check.choice(given.accumulate, { true, false }, "`accumulate`")
+  end
+  checked.reproducible = defaults.reproducible
+  if given.reproducible ~= nil then
+    checked.reproducible = check.choice(given.reproducible, { true, false }, "`reproducible`")
   end
   for _, key in ipairs { "rtol", "atol" } do
     checked[key] = given[key] or defaults[key]
@@ -137,7 +141,7 @@ return function(model, given, latest)
     check.fail("gs.run takes what gs.model returns, not %s", check.describe(model))
   end
   if running.interpreter then check.fail("a kernel cannot call gs.run; use `drive`") end
-  local checked = check_options(given, {})
+  local checked = check_options(given, { reproducible = session.settings.reproducible or nil })
   checked.latest = latest
   return measured(function()
     return (model.drive and not is_driving[model] and drive or run_once)(model, checked)
