@@ -105,6 +105,20 @@ static int round_to_f32(lua_State *L) {
   return 1;
 }
 
+// random_state(math.random [, state]). Lua keeps the state in that function's one upvalue.
+static int exchange_random_state(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TFUNCTION);
+  size_t length = 0;
+  const char *given = luaL_optlstring(L, 2, NULL, &length);
+  void *state = lua_getupvalue(L, 1, 1) ? lua_touserdata(L, -1) : NULL;
+  luaL_argcheck(L, state, 1, "math.random expected");
+  size_t size = lua_rawlen(L, -1);
+  luaL_argcheck(L, !given || length == size, 2, "not a state");
+  lua_pushlstring(L, state, size);
+  if (given) memcpy(state, given, size);
+  return 1;
+}
+
 static void push_math(lua_State *L) {
   lua_newtable(L);
   for (gs_op op = 0; op < GS_OP_COUNT; op++) {
@@ -116,9 +130,13 @@ static void push_math(lua_State *L) {
 }
 
 int gs_open_native(lua_State *L) {
-  static const luaL_Reg functions[] = {{"clock", read_clock},      {"load_file", load_file},
-                                       {"write_file", write_file}, {"locate", gs_errors_locate},
-                                       {"f32", round_to_f32},      {0}};
+  static const luaL_Reg functions[] = {{"clock", read_clock},
+                                       {"load_file", load_file},
+                                       {"write_file", write_file},
+                                       {"locate", gs_errors_locate},
+                                       {"f32", round_to_f32},
+                                       {"random_state", exchange_random_state},
+                                       {0}};
   const luaL_Reg *const lists[] = {functions,
                                    gs_cell_functions,
                                    gs_spool_functions,

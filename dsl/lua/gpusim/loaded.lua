@@ -3,6 +3,7 @@
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local command = require "gpusim.command"
+local host_random = require "gpusim.host_random"
 local inputs = require "gpusim.inputs"
 local native = require "gpusim.native"
 local native_arrays = require "gpusim.native.arrays"
@@ -91,7 +92,7 @@ end
 local function setting_matters(key, value)
   if type(value) == "table" or type(value) == "function" then return false end
   return not IS_FOR_ONE_RUN[key] or key == "output_folder" and has_read_output_folder
-    or key == "seed" and has_launched_at_load
+    or key == "seed" and (has_launched_at_load or host_random.has_drawn_at_load())
 end
 
 ---@param name string
