@@ -43,6 +43,20 @@ static int from_base64(lua_State *L) {
   return 1;
 }
 
+// A gzip file may have several members, whose data join, and be padded with zeros.
+static int inflate_members(z_stream *stream) {
+  enum { GZIP_FIRST_BYTE = 0x1f };
+  const bool is_gzip = stream->avail_in > 0 && *stream->next_in == GZIP_FIRST_BYTE;
+  int status = inflate(stream, Z_FINISH);
+  while (status == Z_STREAM_END && is_gzip) {
+    for (; stream->avail_in > 0 && *stream->next_in == 0; stream->avail_in--) stream->next_in++;
+    if (stream->avail_in == 0 || *stream->next_in != GZIP_FIRST_BYTE) break;
+    status = inflateReset(stream);
+    if (status == Z_OK) status = inflate(stream, Z_FINISH);
+  }
+  return status;
+}
+
 // inflate(bytes, size)
 static int inflate_bytes(lua_State *L) {
   enum { ZLIB_OR_GZIP = MAX_WBITS + 32 };
@@ -58,12 +72,13 @@ static int inflate_bytes(lua_State *L) {
                      .next_out = (Bytef *)luaL_buffinitsize(L, &bytes, (size_t)size + 1),
                      .avail_out = (uInt)size + 1};
   int status = inflateInit2(&stream, ZLIB_OR_GZIP);
-  if (status == Z_OK) status = inflate(&stream, Z_FINISH);
+  if (status == Z_OK) status = inflate_members(&stream);
   const char *cause = stream.msg;
-  lua_Integer found = (lua_Integer)stream.total_out;
+  lua_Integer found = size + 1 - stream.avail_out;
   inflateEnd(&stream);
   if (found > size) return refuse(L, lua_pushfstring(L, "the data hold more than %I bytes", size));
   if (status != Z_STREAM_END) return refuse(L, cause ? cause : "the data are truncated");
+  if (stream.avail_in > 0) return refuse(L, "other bytes follow the compressed data");
   if (found < size)
     return refuse(L, lua_pushfstring(L, "the data hold %I bytes, not %I", found, size));
   luaL_pushresultsize(&bytes, (size_t)size);

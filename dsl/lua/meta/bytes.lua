@@ -8,7 +8,7 @@ local bytes = {}
 ---@return string? problem
 function bytes.from_base64(text) end
 
----@param packed string a zlib or gzip stream
+---@param packed string a zlib stream, or a gzip file of any number of members
 ---@param size integer of what it holds
 ---@return string? bytes
 ---@return string? problem
