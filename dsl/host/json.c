@@ -6,33 +6,33 @@
 #include <stdbool.h>
 #include <string.h>
 
-static void push_value(lua_State *L, json_t *value);
+static void push_value(lua_State *L, json_t *value, bool keeps_null);
 
-static void push_object(lua_State *L, json_t *object) {
+static void push_object(lua_State *L, json_t *object, bool keeps_null) {
   const char *key;
   json_t *member;
   lua_newtable(L);
   json_object_foreach(object, key, member) {
-    if (json_is_null(member)) continue;
-    push_value(L, member);
+    if (json_is_null(member) && !keeps_null) continue;
+    push_value(L, member, keeps_null);
     lua_setfield(L, -2, key);
   }
 }
 
-static void push_list(lua_State *L, json_t *list) {
+static void push_list(lua_State *L, json_t *list, bool keeps_null) {
   lua_newtable(L);
   for (size_t i = 0; i < json_array_size(list); i++) {
-    push_value(L, json_array_get(list, i));
+    push_value(L, json_array_get(list, i), keeps_null);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
 }
 
 // Jansson caps the nesting.
-static void push_value(lua_State *L, json_t *value) {
+static void push_value(lua_State *L, json_t *value, bool keeps_null) {
   luaL_checkstack(L, 2, NULL);
   switch (json_typeof(value)) {
-  case JSON_OBJECT: push_object(L, value); break;
-  case JSON_ARRAY: push_list(L, value); break;
+  case JSON_OBJECT: push_object(L, value, keeps_null); break;
+  case JSON_ARRAY: push_list(L, value, keeps_null); break;
   case JSON_STRING: lua_pushlstring(L, json_string_value(value), json_string_length(value)); break;
   case JSON_INTEGER: lua_pushinteger(L, json_integer_value(value)); break;
   case JSON_REAL: lua_pushnumber(L, json_real_value(value)); break;
@@ -42,15 +42,16 @@ static void push_value(lua_State *L, json_t *value) {
 }
 
 static int push_root(lua_State *L) {
-  push_value(L, lua_touserdata(L, 1));
+  push_value(L, lua_touserdata(L, 1), lua_toboolean(L, 2));
   return 1;
 }
 
-// decode(text, name)
+// decode(text, name, keeps_null)
 static int decode(lua_State *L) {
   static const char mark[] = "\xEF\xBB\xBF";
   size_t length;
   const char *text = luaL_checklstring(L, 1, &length), *name = luaL_optstring(L, 2, "JSON");
+  const bool keeps_null = lua_toboolean(L, 3);
   size_t start = strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
   json_error_t problem;
   json_t *root =
@@ -63,7 +64,8 @@ static int decode(lua_State *L) {
   }
   lua_pushcfunction(L, push_root);
   lua_pushlightuserdata(L, root);
-  int status = lua_pcall(L, 1, 1, 0);
+  lua_pushboolean(L, keeps_null);
+  int status = lua_pcall(L, 2, 1, 0);
   json_decref(root);
   return status == LUA_OK ? 1 : lua_error(L);
 }
