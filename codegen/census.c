@@ -111,6 +111,7 @@ static gs_work kind_of(const counter *c, const gs_node *node) {
   case GS_OP_LOCAL_LOAD:
   case GS_OP_LOCAL_STORE: return GS_WORK_LOCAL_MEMORY;
   case GS_OP_REDUCE: return GS_WORK_REDUCER_ADDS;
+  case GS_OP_CLAIM:
   case GS_OP_CHECK:
   case GS_OP_FAIL: return GS_WORK_CHECKS;
   case GS_OP_IF: return GS_WORK_BRANCHES;

@@ -242,6 +242,7 @@ const char *gs_emit(gs_program *program, const gs_schedule *schedule) {
   paste(&e, schedule->is_cuda ? "templates/reducers.cuh" : "templates/reducers.h");
   paste(&e, "templates/thread.h");
   emit_collectors(&e);
+  if (e.uses_op[GS_OP_CLAIM]) paste(&e, "templates/shadow.h");
 
   emit_model(&e);
 

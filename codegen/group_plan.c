@@ -126,7 +126,7 @@ static gs_stage_kind kind_of(const gs_group_plan *plan, const gs_node *node) {
   if (node->op == GS_OP_REDUCE)
     return gs_takes_whole_groups(&plan->program->reducers.items[node->slot]) ? GS_STAGE_WHOLE
                                                                              : GS_STAGE_SERIAL;
-  if (node->op == GS_OP_STORE) return GS_STAGE_SERIAL;
+  if (node->op == GS_OP_STORE || node->op == GS_OP_CLAIM) return GS_STAGE_SERIAL;
   if (is_list_access(node))
     return gs_varies(plan, gs_operand(node, 0)) ? GS_STAGE_SERIAL : GS_STAGE_VECTOR;
   if (!gs_varies(plan, node) || is_draw(node) || node->op == GS_OP_CHECK ||

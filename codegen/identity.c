@@ -31,7 +31,7 @@ static void add_value(digest *d, const gs_node *node) {
 static void add_node(gs_node *node, void *d) {
   add_value(d, node);
   add(d, node->target ? node->target->id : 0);
-  GS_EACH(operand, node->operands) add_value(d, *operand);
+  for (int i = 0; i < gs_own_operand_count(node); i++) add_value(d, gs_operand(node, i));
   GS_EACH(joined, node->joined) add_value(d, *joined);
 }
 

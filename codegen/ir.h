@@ -10,6 +10,9 @@
 //
 // The evaluator makes every integer an I64. I32 and U32 come from gs_narrow, and FETCHED from
 // gs_stream. A WAIT, from gs_regroup_events, may take the walk's step back to try it again later.
+//
+// A CLAIM, from gs_guard_against_races, is true unless the access after it completes a race. Its
+// operands are the access's offset, the place of its shadow, the sample, and any value to store.
 #ifndef GS_CODEGEN_IR_H
 #define GS_CODEGEN_IR_H
 
@@ -61,6 +64,9 @@ struct gs_node {
   bool is_implicit;   // a TO_FLOAT that only brings what was loaded to the model's precision
   bool is_walk;       // the LOOP of the model's `step`
   int64_t turns;      // of a LOOP, if positive: the most that it can make
+  // Of a LOAD or STORE on an array in `reduce`, until gs_guard_against_races. While it is set, the
+  // cell's indices, from 0, follow the usual operands.
+  const struct gs_ir_access *access;
 
   gs_region *body;      // of an IF, BLOCK or LOOP
   gs_nodes joined;      // of a BLOCK or LOOP
@@ -85,6 +91,11 @@ typedef struct gs_site {
   bool is_mistake;   // the code there can never work: worth a warning
 } gs_site;
 
+typedef struct gs_ir_access {
+  gs_site site; // without a message
+  int field;
+} gs_ir_access;
+
 typedef struct gs_ir_param {
   const char *name;
   gs_type type;
@@ -96,6 +107,14 @@ typedef struct gs_ir_array {
   int64_t rows;
   bool is_written;
   bool has_wide_reads; // of numbers that lie side by side
+
+  // Of an array in `reduce`.
+  const char *result_name;
+  int rank, field_count;
+  const int64_t *shape;
+  bool is_watched; // for races, at run time
+  int64_t first_shadow;
+  gs_span first_write;
 } gs_ir_array;
 
 typedef struct gs_ir_table {
@@ -164,7 +183,8 @@ typedef struct gs_program {
   bool has_segments;
   int lanes;
   gs_element offset_element;
-  int64_t row_limit; // the most rows that a run may have
+  int64_t row_limit;    // the most rows that a run may have
+  int64_t shadow_count; // for all watched arrays
 
   gs_region *body;
   gs_nodes fetches; // LOADs that the kernel makes ahead of the body
@@ -205,6 +225,11 @@ static inline bool gs_has_flag(const gs_node *node, int flags) {
 }
 static inline gs_node *gs_operand(const gs_node *node, int index) {
   return node->operands.items[index];
+}
+
+// Without the indices of an access, which say no more than its offset.
+static inline int gs_own_operand_count(const gs_node *node) {
+  return node->access ? gs_ops[node->op].operand_count : node->operands.count;
 }
 
 const char *gs_type_name(gs_type type);

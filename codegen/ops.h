@@ -80,7 +80,8 @@ enum { GS_ANY_COUNT = -1 };
   X(JOINED, joined, 0, 0, 0, 0, 0, 0)                                                              \
   X(JUMP, jump, GS_ANY_COUNT, GS_IS_FINAL, 0, 0, 0, 0)                                             \
   X(FAIL, fail, GS_ANY_COUNT, GS_IS_FINAL, 0, 0, 0, 0)                                             \
-  X(RETURN, return, GS_ANY_COUNT, GS_IS_FINAL, 0, 0, 0, 0)
+  X(RETURN, return, GS_ANY_COUNT, GS_IS_FINAL, 0, 0, 0, 0)                                         \
+  X(CLAIM, claim, GS_ANY_COUNT, 0, 0, 0, 0, 0)
 
 // M(X, ID, name, C function)
 #define GS_IR_MATH_1(M, X)                                                                         \

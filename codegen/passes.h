@@ -14,6 +14,7 @@ void gs_restructure(gs_program *program, gs_region *region);
 void gs_remove_dead_code(gs_program *program, gs_region *region);
 // Guards conversions to integers; under --unchecked, turns checks into assumptions.
 void gs_place_checks(gs_program *program, gs_region *region);
+void gs_find_ranges(gs_program *program, gs_region *region);
 // Decides the conditions and checks that ranges can decide.
 void gs_apply_ranges(gs_program *program, gs_region *region);
 void gs_drop_assumptions(gs_program *program, gs_region *region);
@@ -21,6 +22,9 @@ void gs_drop_assumptions(gs_program *program, gs_region *region);
 void gs_order(gs_program *program, gs_region *region);
 // Gives integers the narrowest type that holds them. Nothing may move afterwards.
 void gs_narrow(gs_program *program, gs_region *region);
+
+// Checks the accesses to each array that samples could race on. It comes before all other passes.
+void gs_guard_against_races(gs_program *program);
 
 // Moves streamed loads from the body to `fetches`, and lowers `row_limit` to make that safe.
 void gs_stream(gs_program *program);

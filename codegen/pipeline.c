@@ -28,6 +28,7 @@ static void run_passes(gs_program *program, gs_region *region) {
 }
 
 void gs_optimise(gs_program *program, bool may_stream) {
+  gs_guard_against_races(program);
   if (may_stream) {
     gs_remove_dead_code(program, program->body);
     gs_stream(program);

@@ -264,7 +264,7 @@ static void set_leaf_ranges(gs_node *node, void *program) {
     if (gs_has_flag(*operand, GS_IS_LEAF)) (*operand)->range = gs_range_of_leaf(program, *operand);
 }
 
-static void analyse(gs_program *program, gs_region *region) {
+void gs_find_ranges(gs_program *program, gs_region *region) {
   analysis a = {.program = program,
                 .incoming = GS_NEW_ARRAY(program->context, gs_range, program->node_count),
                 .is_reached = GS_NEW_ARRAY(program->context, bool, program->node_count),
@@ -284,7 +284,7 @@ static void apply_range(gs_node *node, void *program) {
 }
 
 void gs_apply_ranges(gs_program *program, gs_region *region) {
-  analyse(program, region);
+  gs_find_ranges(program, region);
   gs_ir_walk(region, apply_range, program);
 }
 
@@ -299,6 +299,6 @@ static void narrow_node(gs_node *node, void *unused) {
 }
 
 void gs_narrow(gs_program *program, gs_region *region) {
-  analyse(program, region);
+  gs_find_ranges(program, region);
   gs_ir_walk(region, narrow_node, NULL);
 }

@@ -46,7 +46,7 @@ static void verify_joined(const verifier *v, const gs_node *node, const gs_node 
 
 static void verify_types(const verifier *v, const gs_node *node) {
   int expected = gs_ops[node->op].operand_count;
-  require(v, expected == GS_ANY_COUNT || expected == node->operands.count, node,
+  require(v, expected == GS_ANY_COUNT || expected == gs_own_operand_count(node), node,
           "it has its number of operands");
   if (gs_has_flag(node, GS_TAKES_BOOL | GS_TAKES_INT | GS_TAKES_FLOAT)) verify_operation(v, node);
   gs_type first = node->operands.count > 0 ? gs_operand(node, 0)->type : GS_VOID;
@@ -70,6 +70,7 @@ static void verify_types(const verifier *v, const gs_node *node) {
   case GS_OP_LOOKUP:
   case GS_OP_LOAD:
   case GS_OP_STORE:
+  case GS_OP_CLAIM:
   case GS_OP_LOCAL_LOAD:
   case GS_OP_LOCAL_STORE:
   case GS_OP_REDUCE: require(v, gs_is_integer(first), node, "positions are integers"); break;

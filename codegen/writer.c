@@ -28,6 +28,15 @@ void gs_write_definition(gs_writer *w, const gs_node *node, const char *initial)
   }
 }
 
+static const char *word_of(gs_writer *w, const char *text, gs_type type) {
+  const char *kind = type == GS_F32 ? "f32" : type == GS_F64 ? "f64" : "integer";
+  return gs_format(w->printer.context, "gs_from_%s(%s)", kind, text);
+}
+
+static const char *as_word(gs_writer *w, const gs_node *node) {
+  return word_of(w, gs_value_text(w, node, node->type), node->type);
+}
+
 const char *gs_failure_statement(gs_writer *w, const gs_node *node) {
   static const char *const functions[] = {"gs_fail", "gs_fail_with", "gs_fail_with_two"};
   gs_text text = {.context = w->printer.context};
@@ -37,11 +46,8 @@ const char *gs_failure_statement(gs_writer *w, const gs_node *node) {
   w->has_failure = true;
   gs_text_format(&text, "%s %s(t, %d", w->walk_exit ? "{" : "return",
                  functions[node->operands.count - first], node->slot);
-  for (int i = first; i < node->operands.count; i++) {
-    gs_type type = gs_operand(node, i)->type;
-    const char *kind = type == GS_F32 ? "f32" : type == GS_F64 ? "f64" : "integer";
-    gs_text_format(&text, ", gs_from_%s(%s)", kind, gs_value_text(w, gs_operand(node, i), type));
-  }
+  for (int i = first; i < node->operands.count; i++)
+    gs_text_format(&text, ", %s", as_word(w, gs_operand(node, i)));
   gs_text_add(&text, w->walk_exit ? "); goto failed; }" : ");");
   return gs_text_string(&text);
 }
@@ -85,10 +91,24 @@ static void write_check(gs_writer *w, const gs_node *check) {
                 may_defer ? " && !gs_defers_failure(t)" : "", gs_failure_statement(w, check));
 }
 
+static void write_claim(gs_writer *w, const gs_node *claim) {
+  const gs_node *stored = claim->operands.count > 3 ? GS_LAST(claim->operands) : NULL;
+  gs_text call = {.context = w->printer.context};
+  gs_text_format(&call, "gs_may_%s(t->args->launch.shadows, %s, %s", stored ? "write" : "read",
+                 gs_value_text(w, gs_operand(claim, 1), GS_I64),
+                 gs_value_text(w, gs_operand(claim, 2), GS_I64));
+  if (stored)
+    gs_text_format(&call, ", %s, %s", as_word(w, stored),
+                   word_of(w, gs_print_place(&w->printer, claim), stored->type));
+  gs_text_add(&call, ")");
+  gs_write_definition(w, claim, gs_text_string(&call));
+}
+
 void gs_write_operation(gs_writer *w, const gs_node *node) {
   const gs_printer *p = &w->printer;
   switch (node->op) {
   case GS_OP_CHECK: write_check(w, node); break;
+  case GS_OP_CLAIM: write_claim(w, node); break;
   case GS_OP_FAIL: gs_write_line(w, "%s", gs_failure_statement(w, node)); break;
   case GS_OP_REDUCE: write_reduce(w, node); break;
   case GS_OP_WAIT:

@@ -48,6 +48,20 @@ static void describe_arrays(lua_State *L, const gs_program *program) {
   lua_setfield(L, -2, "array_names");
 }
 
+static void describe_watched(lua_State *L, const gs_program *program) {
+  gs_set_integer(L, "shadow_count", program->shadow_count);
+  lua_newtable(L);
+  GS_EACH(array, program->arrays) {
+    if (!array->is_watched) continue;
+    lua_newtable(L);
+    gs_set_text(L, "name", array->result_name);
+    gs_set_text(L, "written_at", gs_span_position(program->context, array->first_write));
+    gs_set_integer(L, "first_shadow", array->first_shadow);
+    gs_append(L);
+  }
+  lua_setfield(L, -2, "watched");
+}
+
 static void add_warning(gs_node *node, void *data) {
   const job *j = data;
   gs_program *program = j->compiled->program;
@@ -124,6 +138,7 @@ static void run_emitter(void *data) {
   gs_set_integer(L, "row_limit", program->row_limit);
   describe_schedule(L, &compiled->schedule);
   describe_reducers(L, program);
+  describe_watched(L, program);
   lua_newtable(L);
   gs_ir_walk(program->body, add_warning, j);
   lua_setfield(L, -2, "warnings");

@@ -1,6 +1,7 @@
 // Loads a compiled program onto a device, and turns a launch's Lua table into its arguments.
 #include "driver/launch.h"
 #include "driver/native.h"
+#include "templates/shadow.h"
 
 #include <string.h>
 
@@ -118,6 +119,14 @@ static void clear_outputs(lua_State *L, const kernel *k, const gs_launch *launch
   }
 }
 
+static void set_shadows(lua_State *L, const kernel *k, gs_launch *launch) {
+  gs_array *shadows = gs_array_field_of(L, JOB, "shadows");
+  launch->shadows = place(L, k, shadows, GS_OVERWRITES);
+  lua_getfield(L, JOB, "clears_shadows");
+  if (shadows && lua_toboolean(L, -1)) fill(L, k, launch->shadows, "", 1, shadows->size);
+  lua_pop(L, 1);
+}
+
 // On the merge path, a row follows the ends of all segments that have ended before it.
 static u64 position_of(const gs_array *offsets, u64 row) {
   int64_t ended = 0;
@@ -187,6 +196,7 @@ static int launch(lua_State *L) {
                            .stream = gs_integer_field(L, JOB, "named_stream")};
   if (!gs_device_start_timer(k->launcher.device, &status)) gs_native_fail(L, status.message);
   clear_outputs(L, k, arguments, is_fresh);
+  set_shadows(L, k, arguments);
   if (!gs_launcher_run(&k->launcher, arguments, size, &report.failure, &seconds, &status))
     gs_native_fail(L, status.message);
   if (report.failure.has_happened) {
@@ -199,4 +209,24 @@ static int launch(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg gs_launch_functions[] = {{"load", load}, {"launch", launch}, {0}};
+static int join_shadows(lua_State *L) {
+  gs_array *array = gs_array_argument(L, 1);
+  int64_t first = luaL_checkinteger(L, 2);
+  size_t size = 0;
+  const char *bytes = luaL_checklstring(L, 3, &size);
+  int64_t count = (int64_t)(size / sizeof(gs_shadow));
+  luaL_argcheck(L, first >= 0 && count <= array->shape[0] - first, 3, "too many shadows");
+  gs_shadow *own = (gs_shadow *)gs_array_write(L, array) + first;
+  for (int64_t i = 0; i < count; i++) {
+    gs_shadow other;
+    memcpy(&other, bytes + i * sizeof other, sizeof other);
+    if (other.value && !gs_add_value(own + i, other.value)) other.uses |= GS_VALUES_DIFFER;
+    if (gs_add_uses(own + i, other.uses)) continue;
+    lua_pushinteger(L, first + i);
+    return 1;
+  }
+  return 0;
+}
+
+const luaL_Reg gs_launch_functions[] = {
+    {"load", load}, {"launch", launch}, {"join_shadows", join_shadows}, {0}};

@@ -30,6 +30,7 @@ typedef struct gs_launch {
   u64 total_rows;
   u64 spans, span_length;
   u64 *span_segments; // the segment that is open where each span starts, and where the last ends
+  struct gs_shadow *shadows; // see shadow.h
   gs_key key;
   u32 segments;
   u32 is_fresh; // per-segment cells hold nothing yet: they are to be written, not added to

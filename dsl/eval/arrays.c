@@ -28,10 +28,23 @@ bool gs_is_array(gs_eval *ev, gs_value value) {
   return array_of(ev, value);
 }
 
+// NULL unless the model's `reduce` names the array.
+static const char *result_name(gs_eval *ev, gs_value array) {
+  gs_push_host(ev, array);
+  lua_rawget(ev->L, ev->writable);
+  gs_value name = gs_pop_host(ev);
+  return name.kind == GS_STRING ? gs_message_from(ev, name).text : NULL;
+}
+
 static int array_slot(gs_eval *ev, gs_value value, const gs_array *array) {
   if (!value.host->slot) {
-    GS_PUSH(ev->context, ev->program->arrays,
-            (gs_ir_array){.name = value.host->name, .rows = array->shape[0]});
+    gs_ir_array added = {.name = value.host->name,
+                         .rows = array->shape[0],
+                         .result_name = result_name(ev, value),
+                         .rank = array->rank,
+                         .field_count = array->field_count,
+                         .shape = gs_copy(ev->context, array->shape, sizeof array->shape)};
+    GS_PUSH(ev->context, ev->program->arrays, added);
     gs_bind(ev, "arrays", value, ev->program->arrays.count);
   }
   return value.host->slot - 1;
@@ -98,11 +111,25 @@ static gs_type type_of(gs_element element) {
   return element == GS_ELEMENT_F32 ? GS_F32 : element == GS_ELEMENT_F64 ? GS_F64 : GS_I64;
 }
 
+// Also gives the node what it takes to look for races, if the array may be written.
+static void describe(gs_eval *ev, gs_node *node, const cell_access *access,
+                     const gs_array_field *field) {
+  node->slot = access->slot;
+  node->element = field->element;
+  if (!ev->program->arrays.items[access->slot].result_name) return;
+  gs_ir_access *described = GS_NEW(ev->context, gs_ir_access);
+  gs_add_site(ev, (gs_message){0});
+  described->site = ev->program->sites.items[--ev->program->sites.count];
+  described->field = (int)(field - access->array->fields);
+  node->access = described;
+  for (int axis = 0; axis < access->array->rank; axis++)
+    GS_PUSH(ev->context, node->operands, access->positions[axis]);
+}
+
 static gs_value load(gs_eval *ev, const cell_access *access, const gs_array_field *field) {
   gs_node *node = gs_ir_emit(&ev->builder, GS_OP_LOAD, type_of(field->element),
                              byte_offset(ev, access, field), NULL);
-  node->slot = access->slot;
-  node->element = field->element;
+  describe(ev, node, access, field);
   node->is_streamed = access->is_streamed;
   if (gs_is_float(node->type) && node->type != ev->program->real) {
     node = gs_ir_convert(&ev->builder, node, ev->program->real);
@@ -144,8 +171,7 @@ static void store(gs_eval *ev, const cell_access *access, const gs_array_field *
   gs_node *stored = gs_to_node(ev, value, type);
   gs_node *node =
       gs_ir_emit(&ev->builder, GS_OP_STORE, GS_VOID, byte_offset(ev, access, field), stored);
-  node->slot = access->slot;
-  node->element = field->element;
+  describe(ev, node, access, field);
 }
 
 static void reject_unknown_fields(gs_eval *ev, const gs_array *array, gs_value record) {
@@ -165,10 +191,7 @@ static void reject_unknown_fields(gs_eval *ev, const gs_array *array, gs_value r
 gs_values gs_builtin_array_set(gs_eval *ev, gs_values arguments) {
   cell_access access = locate(ev, arguments, "set", 1);
   if (!ev->is_live) return (gs_values){0};
-  gs_push_host(ev, arguments.items[0]);
-  bool is_result = lua_rawget(ev->L, ev->writable) != LUA_TNIL;
-  lua_pop(ev->L, 1);
-  if (!is_result)
+  if (!ev->program->arrays.items[access.slot].result_name)
     gs_reject(
         ev,
         "a kernel can only write to an array that is named in the model's `reduce`; add it there");

@@ -53,6 +53,9 @@ function native.f32(x) end
 ---@field params gpusim.Param[]
 ---@field arrays gpusim.Array[]
 ---@field array_names string[]
+---@field shadow_count integer
+---@field watched {name: string, written_at: string, first_shadow: integer}[] for races
+---@field watch? gpusim.Watch once it has been launched with shadows
 ---@field channels gpusim.Channel[]
 ---@field placements gpusim.Placement[]
 ---@field dependencies table
@@ -117,6 +120,13 @@ function native.load(device, program, kernel) end
 ---@param job table
 ---@return number seconds
 function native.launch(loaded, job) end
+
+---Adds another process's shadows to these, from the one at `first` on.
+---@param shadows gpusim.Array
+---@param first integer
+---@param bytes string
+---@return integer? place of the first race
+function native.join_shadows(shadows, first, bytes) end
 
 -- Random numbers
 

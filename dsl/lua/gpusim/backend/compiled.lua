@@ -3,6 +3,7 @@ local arrays = require "gpusim.array"
 local common = require "gpusim.reducers.common"
 local compile = require "gpusim.compile"
 local native = require "gpusim.native"
+local races = require "gpusim.races"
 local ranks = require "gpusim.long.ranks"
 local session = require "gpusim.session"
 
@@ -178,10 +179,11 @@ function compiled.open(name)
     end
     states[plan].storage = storage
     for i, param in ipairs(compilation.params) do params[i] = job.read_param(param) end
+    local shadows, clears_shadows = races.shadows_for(compilation, plan, job)
     return native.launch(compilation.loaded, {
       first = job.first, count = job.count, total_rows = job.total_rows, offsets = job.offsets,
       seed = job.seed, stream = job.stream, is_fresh = job.is_fresh,
-      is_continued = job.is_continued,
+      is_continued = job.is_continued, shadows = shadows, clears_shadows = clears_shadows,
       rows_before = job.rows_before, named_stream = job.names_stream and job.stream or -1,
       outputs = outputs, params = params, arrays = compile.arrays_to_launch(compilation),
     })
