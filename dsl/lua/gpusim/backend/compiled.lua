@@ -2,6 +2,7 @@
 local arrays = require "gpusim.array"
 local common = require "gpusim.reducers.common"
 local compile = require "gpusim.compile"
+local growing = require "gpusim.backend.growing"
 local native = require "gpusim.native"
 local races = require "gpusim.races"
 local ranks = require "gpusim.long.ranks"
@@ -50,6 +51,7 @@ end
 ---@param is_fresh boolean
 ---@return gpusim.Storage
 local function fitting_storage(old, channel, placement, size, blocks, is_fresh)
+  if channel.first_capacity then return assert(old) end -- growing.launch has made room
   local fields = common.cell_fields(channel, placement)
   local copies = placement.copies > 0 and placement.copies or blocks
   local identity, names = identity_bytes(channel, fields), {}
@@ -83,6 +85,7 @@ end
 local function restored_storage(old, channel, size, held)
   if old and old.cells == held.cells then return old end
   local cells = held.cells
+  if channel.first_capacity then return growing.restored(channel, cells) end
   if channel.operator == "collect" then
     cells = old and old.cells or new_records(channel)
     local count = math.min(#cells, #held.cells)
@@ -167,7 +170,10 @@ function compiled.open(name)
     return compilation.prepared
   end
 
-  function backend.launch(plan, job)
+  ---@param plan gpusim.Plan
+  ---@param job gpusim.Job
+  ---@return number seconds
+  local function launch_part(plan, job)
     local compilation = assert((job.kernel or backend.prepare(plan, job)).compilation)
     local old = states[plan].storage
     local storage, outputs, params = job.is_fresh and {} or old, {}, {}
@@ -189,8 +195,16 @@ function compiled.open(name)
     })
   end
 
+  function backend.launch(plan, job)
+    local compilation = assert((job.kernel or backend.prepare(plan, job)).compilation)
+    return growing.launch(compilation.channels, states[plan], job, function(part)
+      return launch_part(plan, part)
+    end)
+  end
+
   function backend.read(plan, channel)
     local storage = states[plan].storage[channel]
+    if storage and channel.first_capacity then growing.count(channel, storage) end
     if storage then return storage.cells, storage.present, storage.strata_totals end
   end
 
