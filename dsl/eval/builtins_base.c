@@ -12,29 +12,39 @@ static gs_value table_argument(gs_eval *ev, gs_values arguments, const char *fun
              : gs_raise(ev, "%s%s)", before, gs_value_type_name(table));
 }
 
+gs_value gs_any_argument(gs_eval *ev, gs_values arguments, int index, const char *function) {
+  if (index < arguments.count) return arguments.items[index];
+  return gs_raise(ev, "bad argument #%d to '%s' (value expected)", index + 1, function);
+}
+
 static gs_value leaf_type(gs_eval *ev, gs_value leaf, void *unused) {
   (void)unused;
   return gs_string(ev, gs_value_type_name(leaf));
 }
 
 static gs_values builtin_type(gs_eval *ev, gs_values arguments) {
-  return gs_one(ev, gs_map_leaves(ev, gs_nth(arguments, 0), leaf_type, NULL));
+  return gs_one(ev, gs_map_leaves(ev, gs_any_argument(ev, arguments, 0, "type"), leaf_type, NULL));
+}
+
+static void need_fixed_count(gs_eval *ev, gs_values values) {
+  if (GS_LAST(values).is_padding)
+    gs_reject(
+        ev, "the number of these values depends on the run; return the same number on every path");
 }
 
 static gs_values builtin_select(gs_eval *ev, gs_values arguments) {
   gs_value selector = gs_nth(arguments, 0);
   int count = arguments.count - 1;
   if (gs_identical(selector, gs_string(ev, "#"))) {
-    if (count > 0 && GS_LAST(arguments).kind == GS_CHOICE && GS_LAST(arguments).choice->is_padding)
-      gs_reject(
-          ev,
-          "the number of these values depends on the run; return the same number on every path");
+    need_fixed_count(ev, arguments);
     return gs_one(ev, gs_integer(count));
   }
   selector = gs_need_integer(ev, selector, "argument 1 of 'select'");
   if (selector.kind != GS_INTEGER)
     gs_reject(ev, "'select' needs a position that is known at compile time; put the values in a "
                   "table and index that");
+  if (!ev->is_live) return NOTHING;
+  if (selector.integer < 0) need_fixed_count(ev, arguments);
   if (selector.integer == 0 || selector.integer < -count)
     return gs_one(ev, gs_raise(ev, "bad argument #1 to 'select' (index out of range)"));
   int64_t skipped = selector.integer < 0 ? count + selector.integer : selector.integer - 1;
@@ -43,29 +53,35 @@ static gs_values builtin_select(gs_eval *ev, gs_values arguments) {
 }
 
 static gs_values builtin_rawget(gs_eval *ev, gs_values arguments) {
-  return gs_one(
-      ev, gs_raw_index(ev, table_argument(ev, arguments, "rawget"), gs_nth(arguments, 1), true));
+  gs_value table = table_argument(ev, arguments, "rawget");
+  return gs_one(ev, gs_raw_index(ev, table, gs_any_argument(ev, arguments, 1, "rawget"), true));
 }
 
 static gs_values builtin_rawset(gs_eval *ev, gs_values arguments) {
-  gs_store(ev, table_argument(ev, arguments, "rawset"), gs_nth(arguments, 1), gs_nth(arguments, 2),
-           true);
-  return gs_one(ev, gs_nth(arguments, 0));
+  gs_value table = table_argument(ev, arguments, "rawset");
+  gs_store(ev, table, gs_nth(arguments, 1), gs_any_argument(ev, arguments, 2, "rawset"), true);
+  return gs_one(ev, table);
 }
 
 static gs_values builtin_rawequal(gs_eval *ev, gs_values arguments) {
-  return gs_one(ev, gs_from_node(ev, gs_raw_equal(ev, gs_nth(arguments, 0), gs_nth(arguments, 1))));
+  gs_value second = gs_any_argument(ev, arguments, 1, "rawequal");
+  return gs_one(ev, gs_from_node(ev, gs_raw_equal(ev, gs_nth(arguments, 0), second)));
+}
+
+static bool has_length(gs_value leaf) {
+  return leaf.kind == GS_STRING || gs_is_table(leaf);
 }
 
 static gs_values builtin_rawlen(gs_eval *ev, gs_values arguments) {
-  gs_value object = gs_nth(arguments, 0).kind == GS_STRING
-                        ? arguments.items[0]
-                        : table_argument(ev, arguments, "rawlen");
+  gs_value object = gs_nth(arguments, 0);
+  gs_reject_message(ev, object);
+  if (!gs_all_leaves(object, has_length)) object = table_argument(ev, arguments, "rawlen");
   return ev->is_live ? gs_one(ev, gs_raw_length(ev, object)) : NOTHING;
 }
 
 static gs_values builtin_getmetatable(gs_eval *ev, gs_values arguments) {
-  gs_value shown = gs_metamethod(ev, gs_nth(arguments, 0), "__metatable");
+  gs_value shown =
+      gs_metamethod(ev, gs_any_argument(ev, arguments, 0, "getmetatable"), "__metatable");
   if (shown.kind == GS_CHOICE)
     gs_reject(ev, "whether this metatable is protected depends on the run");
   return gs_one(ev, shown.kind == GS_NIL ? gs_metatable(ev, gs_nth(arguments, 0)) : shown);
@@ -136,13 +152,16 @@ static gs_values builtin_next(gs_eval *ev, gs_values arguments) {
   if (!gs_all_leaves(value, gs_is_not_nil))
     gs_reject(ev,
               "which keys this table has depends on the run; set the same fields on every path");
+  value.is_padding = false;
   return GS_VALUES(ev, key, value);
 }
 
 static gs_values builtin_next_element(gs_eval *ev, gs_values arguments) {
   gs_value position = gs_operate(ev, GS_OPERATOR_ADD, gs_nth(arguments, 1), gs_integer(1));
   gs_value element = gs_index(ev, gs_nth(arguments, 0), position, true);
+  if (element.kind == GS_NIL) return gs_one(ev, gs_nil());
   gs_node *is_found = gs_leaf_passes(ev, element, gs_is_not_nil);
+  element.is_padding = !gs_is_constant(is_found);
   return GS_VALUES(ev, gs_choose(ev, is_found, GS_VALUES(ev, gs_nil(), position), NULL), element);
 }
 
@@ -153,17 +172,32 @@ static gs_values tostring_case(gs_eval *ev, gs_value leaf, void *unused) {
   return builtin_tostring(ev, gs_one(ev, leaf));
 }
 
+static gs_values handler_text_case(gs_eval *ev, gs_value result, void *unused) {
+  (void)unused;
+  gs_value text = gs_to_text(ev, result);
+  return gs_one(ev,
+                text.kind == GS_NONE ? gs_raise(ev, "'__tostring' must return a string") : text);
+}
+
 static gs_values builtin_tostring(gs_eval *ev, gs_values arguments) {
-  gs_value value = gs_nth(arguments, 0);
+  gs_value value = gs_any_argument(ev, arguments, 0, "tostring");
   if (value.kind == GS_CHOICE) return gs_split(ev, value, tostring_case, NULL);
   gs_value handler = gs_metamethod(ev, value, "__tostring");
-  if (handler.kind != GS_NIL) return gs_one(ev, gs_nth(gs_call(ev, handler, gs_one(ev, value)), 0));
+  if (handler.kind != GS_NIL) {
+    gs_value result = gs_unpoisoned(ev, gs_nth(gs_call(ev, handler, gs_one(ev, value)), 0));
+    return result.kind == GS_CHOICE ? gs_split(ev, result, handler_text_case, NULL)
+                                    : handler_text_case(ev, result, NULL);
+  }
   if (gs_is_boolean(value))
     return gs_one(ev,
                   gs_choose(ev, gs_to_node(ev, value, GS_BOOL),
                             GS_VALUES(ev, gs_string(ev, "false"), gs_string(ev, "true")), NULL));
+  if (value.kind == GS_NIL) return gs_one(ev, gs_string(ev, "nil"));
   gs_value text = gs_to_text(ev, value);
-  return gs_one(ev, text.kind == GS_NONE ? gs_string(ev, gs_value_type_name(value)) : text);
+  // Lua shows an object's address, which a kernel does not have.
+  return gs_one(ev, text.kind == GS_NONE
+                        ? gs_new_message(ev, (gs_message){.text = gs_value_type_name(value)})
+                        : text);
 }
 
 static gs_values error_case(gs_eval *ev, gs_value message, void *unused) {
@@ -177,8 +211,7 @@ static gs_values builtin_error(gs_eval *ev, gs_values arguments) {
 }
 
 static gs_values builtin_assert(gs_eval *ev, gs_values arguments) {
-  if (arguments.count == 0)
-    return gs_one(ev, gs_raise(ev, "bad argument #1 to 'assert' (value expected)"));
+  if (arguments.count == 0) return gs_one(ev, gs_any_argument(ev, arguments, 0, "assert"));
   gs_label holds;
   gs_open_label(ev, &holds);
   gs_jump_if(ev, gs_truth(ev, arguments.items[0]), &holds, NOTHING);
@@ -189,33 +222,6 @@ static gs_values builtin_assert(gs_eval *ev, gs_values arguments) {
   gs_values results = gs_values_of(ev, arguments.count, arguments.items);
   results.items[0] = gs_assume_passes(ev, results.items[0], gs_may_be_true);
   return results;
-}
-
-typedef struct pure_call {
-  gs_values call;
-  int varying;
-} pure_call;
-
-static gs_values pure_case(gs_eval *ev, gs_value leaf, void *data) {
-  const pure_call *pure = data;
-  gs_values call = gs_values_of(ev, pure->call.count, pure->call.items);
-  call.items[pure->varying] = leaf;
-  return gs_call_at_compile_time(ev, call);
-}
-
-gs_values gs_call_at_compile_time(gs_eval *ev, gs_values call) {
-  for (int i = 1; i < call.count; i++) {
-    if (gs_is_known(call.items[i])) continue;
-    if (gs_all_leaves(call.items[i], gs_is_known))
-      return gs_split(ev, call.items[i], pure_case, &(pure_call){call, i});
-    const char *name = call.items[0].host->name;
-    gs_reject(ev,
-              "'%s' runs when the kernel is compiled, so its argument %d must be a value known "
-              "then; do this work before the model is built",
-              name ? name : "this function", i);
-  }
-  gs_push_host(ev, call.items[0]);
-  return gs_host_call(ev, (gs_values){call.items + 1, call.count - 1, 0});
 }
 
 const gs_named_builtin gs_base_builtins[] = {

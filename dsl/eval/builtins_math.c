@@ -5,7 +5,7 @@
 #include <math.h>
 
 static gs_value number_argument(gs_eval *ev, gs_values arguments, int index, const char *function) {
-  return gs_need_number(ev, gs_nth(arguments, index),
+  return gs_need_number(ev, gs_numerals_to_floats(ev, gs_nth(arguments, index)),
                         gs_format(ev->context, "argument %d of '%s'", index + 1, function));
 }
 
@@ -55,13 +55,26 @@ static gs_values builtin_truncate(gs_eval *ev, gs_values arguments) {
   return rounded(ev, GS_OP_TRUNC, arguments);
 }
 
+static bool is_number_or_nil(gs_value leaf) {
+  return gs_is_number(leaf) || leaf.kind == GS_NIL;
+}
+
+// Lua compares with `<`, and so takes strings and objects too.
+static gs_value comparable(gs_eval *ev, gs_values arguments, int index, const char *function) {
+  gs_value value = gs_nth(arguments, index);
+  return gs_all_leaves(value, is_number_or_nil) ? number_argument(ev, arguments, index, function)
+                                                : value;
+}
+
 static gs_values extreme(gs_eval *ev, gs_values arguments, const char *name, bool is_greatest) {
-  gs_value best = number_argument(ev, arguments, 0, name);
+  if (arguments.count == 1) return arguments;
+  gs_value best = comparable(ev, arguments, 0, name);
   for (int i = 1; i < arguments.count && ev->is_live; i++) {
-    gs_value next = number_argument(ev, arguments, i, name);
-    gs_node *is_better =
-        gs_compare_numbers(ev, GS_OP_LT, is_greatest ? best : next, is_greatest ? next : best);
-    best = gs_resolve(ev, gs_choose(ev, is_better, GS_VALUES(ev, best, next), NULL));
+    gs_value next = comparable(ev, arguments, i, name);
+    ev->operands[0] = ev->operands[1] = NULL;
+    gs_value is_better =
+        gs_operate(ev, GS_OPERATOR_LT, is_greatest ? best : next, is_greatest ? next : best);
+    best = gs_resolve(ev, gs_choose(ev, gs_truth(ev, is_better), GS_VALUES(ev, best, next), NULL));
   }
   return gs_one(ev, best);
 }
@@ -73,13 +86,65 @@ static gs_values builtin_max(gs_eval *ev, gs_values arguments) {
   return extreme(ev, arguments, "max", true);
 }
 
+static gs_node *fits_integer(gs_eval *ev, gs_node *number) {
+  gs_builder *builder = &ev->builder;
+  gs_node *above =
+      gs_ir_binary(builder, GS_OP_LE, gs_ir_float(ev->program, number->type, -0x1p63), number);
+  gs_node *below =
+      gs_ir_binary(builder, GS_OP_LT, number, gs_ir_float(ev->program, number->type, 0x1p63));
+  return gs_ir_binary(builder, GS_OP_AND, above, below);
+}
+
 static gs_value leaf_number_type(gs_eval *ev, gs_value leaf, void *unused) {
   (void)unused;
-  return gs_is_number(leaf) ? gs_string(ev, gs_is_whole(leaf) ? "integer" : "float") : gs_nil();
+  if (!gs_is_number(leaf)) return gs_nil();
+  gs_values names = GS_VALUES(ev, gs_string(ev, "float"), gs_string(ev, "integer"));
+  gs_node *whole = gs_converted_float(leaf);
+  if (whole) return gs_choose(ev, fits_integer(ev, whole), names, NULL);
+  gs_rely_on_integer(ev, leaf);
+  return names.items[gs_is_whole(leaf)];
 }
 
 static gs_values builtin_number_type(gs_eval *ev, gs_values arguments) {
-  return gs_one(ev, gs_map_leaves(ev, gs_nth(arguments, 0), leaf_number_type, NULL));
+  gs_value value = gs_any_argument(ev, arguments, 0, "type");
+  return gs_one(ev, gs_map_leaves(ev, value, leaf_number_type, NULL));
+}
+
+static gs_value leaf_to_number(gs_eval *ev, gs_value leaf, void *unused) {
+  (void)unused;
+  leaf = gs_parse_numeral(ev, leaf);
+  return gs_is_number(leaf) ? leaf : gs_nil();
+}
+
+static gs_values builtin_to_number(gs_eval *ev, gs_values arguments) {
+  gs_value value = gs_any_argument(ev, arguments, 0, "tonumber");
+  return gs_one(ev, gs_resolve(ev, gs_map_leaves(ev, value, leaf_to_number, NULL)));
+}
+
+static gs_value leaf_to_integer(gs_eval *ev, gs_value leaf, void *unused) {
+  leaf = leaf_to_number(ev, leaf, unused);
+  gs_node *whole = gs_converted_float(leaf);
+  if (leaf.kind == GS_NIL || (gs_is_whole(leaf) && !whole)) {
+    gs_rely_on_integer(ev, leaf);
+    return leaf;
+  }
+  gs_builder *builder = &ev->builder;
+  gs_node *number = whole                   ? whole
+                    : leaf.kind == GS_FLOAT ? gs_to_node(ev, leaf, GS_F64)
+                                            : leaf.node;
+  gs_node *is_integer = fits_integer(ev, number);
+  if (!whole)
+    is_integer = gs_ir_binary(
+        builder, GS_OP_AND, is_integer,
+        gs_ir_binary(builder, GS_OP_EQ, gs_ir_unary(builder, GS_OP_FLOOR, number), number));
+  gs_node *integer = gs_whole_to_integer(
+      ev, gs_ir_select(builder, is_integer, number, gs_ir_zero(ev->program, number->type)));
+  return gs_choose(ev, is_integer, GS_VALUES(ev, gs_nil(), gs_from_node(ev, integer)), NULL);
+}
+
+static gs_values builtin_to_integer(gs_eval *ev, gs_values arguments) {
+  gs_value value = gs_any_argument(ev, arguments, 0, "tointeger");
+  return gs_one(ev, gs_resolve(ev, gs_map_leaves(ev, value, leaf_to_integer, NULL)));
 }
 
 static gs_values builtin_f32(gs_eval *ev, gs_values arguments) {
@@ -140,6 +205,8 @@ const gs_named_builtin gs_math_builtins[] = {
     {"min", builtin_min},
     {"max", builtin_max},
     {"number_type", builtin_number_type},
+    {"to_number", builtin_to_number},
+    {"to_integer", builtin_to_integer},
     {"f32", builtin_f32},
     {"f64", builtin_f64},
     {"fit", builtin_fit},

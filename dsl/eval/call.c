@@ -143,7 +143,8 @@ const char *gs_builtin_name(gs_eval *ev, gs_value function) {
 }
 
 static gs_values call_builtin(gs_eval *ev, const char *name, gs_value callee, gs_values arguments) {
-  const gs_named_builtin *const lists[] = {gs_base_builtins, gs_math_builtins, gs_primitives};
+  const gs_named_builtin *const lists[] = {gs_base_builtins, gs_math_builtins, gs_host_builtins,
+                                           gs_primitives};
   for (int i = 0; i < GS_COUNT(lists); i++)
     for (const gs_named_builtin *builtin = lists[i]; builtin->name; builtin++)
       if (strcmp(builtin->name, name) == 0) return builtin->function(ev, arguments);
@@ -151,7 +152,7 @@ static gs_values call_builtin(gs_eval *ev, const char *name, gs_value callee, gs
     if (strcmp(gs_ops[op].name, name) == 0) return gs_call_math(ev, op, arguments);
   gs_values call = gs_one(ev, callee);
   GS_EACH(argument, arguments) GS_PUSH(ev->context, call, *argument);
-  if (strcmp(name, "pure") == 0) return gs_call_at_compile_time(ev, call);
+  if (strcmp(name, "pure") == 0) return gs_call_pure(ev, call);
   return inline_call(ev, closure_of(ev, callee), arguments); // only `for` cares about its name
 }
 

@@ -10,7 +10,7 @@ gs_value gs_choose(gs_eval *ev, gs_node *selector, gs_values options, const char
                ? options.items[selector->integer]
                : gs_none();
   gs_choice *choice = GS_NEW(ev->context, gs_choice);
-  *choice = (gs_choice){selector, options, name, false};
+  *choice = (gs_choice){selector, options, name};
   return (gs_value){GS_CHOICE, .choice = choice};
 }
 

@@ -169,16 +169,27 @@ gs_node *gs_to_node(gs_eval *ev, gs_value value, gs_type type);
 gs_type gs_common_type(gs_eval *ev, gs_values numbers, bool is_float);
 // The type of these numbers, or of these booleans; GS_VOID for anything else.
 gs_type gs_scalar_type(gs_eval *ev, gs_values values);
+// Where Lua's C functions read a number, they make every numeral a float.
+gs_value gs_numerals_to_floats(gs_eval *ev, gs_value value);
 // Both raise an error that begins with `what` unless the value is such a number.
 gs_value gs_need_number(gs_eval *ev, gs_value value, const char *what);
 gs_value gs_need_integer(gs_eval *ev, gs_value value, const char *what);
 // For a float node whose value is whole.
 gs_node *gs_whole_to_integer(gs_eval *ev, gs_node *whole);
+// The float that an integer was converted from, or NULL. Lua keeps that float if it is too large.
+gs_node *gs_converted_float(gs_value number);
+// Call where a result takes for granted that a number is an integer, without using its value.
+void gs_rely_on_integer(gs_eval *ev, gs_value number);
 gs_node *gs_truth(gs_eval *ev, gs_value value);
 gs_node *gs_compare_numbers(gs_eval *ev, gs_op op, gs_value a, gs_value b);
 
 // ---- text.c ----
 
+gs_value gs_new_message(gs_eval *ev, gs_message message);
+// For code that would need to know a string's characters.
+void gs_reject_message(gs_eval *ev, gs_value value);
+// The number that a string spells, or else the value itself.
+gs_value gs_parse_numeral(gs_eval *ev, gs_value value);
 // A string, or a message if the number is computed at run time; GS_NONE for other values.
 gs_value gs_to_text(gs_eval *ev, gs_value value);
 // For two results of gs_to_text.
@@ -344,9 +355,12 @@ typedef struct gs_named_builtin {
 } gs_named_builtin;
 
 // Each list ends with an empty entry.
-extern const gs_named_builtin gs_base_builtins[], gs_math_builtins[], gs_primitives[];
-// The function comes first, then its arguments.
-gs_builtin gs_call_at_compile_time;
+extern const gs_named_builtin gs_base_builtins[], gs_math_builtins[], gs_host_builtins[],
+    gs_primitives[];
+// Raises an error if there are not that many.
+gs_value gs_any_argument(gs_eval *ev, gs_values arguments, int index, const char *function);
+// The function comes first, then its arguments. A pure one takes no table, function or userdata.
+gs_builtin gs_call_at_compile_time, gs_call_pure;
 // Checks that a number fits an integer type.
 gs_value gs_declare_range(gs_eval *ev, gs_value number, gs_element element, const char *what);
 gs_values gs_call_math(gs_eval *ev, gs_op op, gs_values arguments);

@@ -24,6 +24,7 @@ static void add_results(gs_eval *ev, const gs_expr *expr, bool is_last, bool is_
     return;
   }
   gs_value value = evaluate(ev, expr, is_tested);
+  value.is_padding = false;
   GS_PUSH(ev->context, *values, value);
 }
 
@@ -64,10 +65,20 @@ gs_values gs_evaluate_call(gs_eval *ev, const gs_expr *call, bool is_tested) {
   return results;
 }
 
+static int store_items(gs_eval *ev, gs_table *table, gs_values items, int first) {
+  for (int i = first; i < items.count && ev->is_live; i++)
+    gs_set_field(ev, table, gs_integer(i + 1), items.items[i]);
+  return items.count;
+}
+
+// Lua stores positional items in batches, which shows where an item's own key names one of them.
 static gs_value construct_table(gs_eval *ev, const gs_expr *expr) {
+  enum { BATCH = 50 };
   gs_table *table = gs_new_table(ev);
   gs_values positional = {0};
+  int stored = 0;
   GS_EACH(item, expr->as.table) {
+    if (positional.count == stored + BATCH) stored = store_items(ev, table, positional, stored);
     if (!item->key) {
       add_results(ev, item->value, item == &GS_LAST(expr->as.table), false, &positional);
       continue;
@@ -77,8 +88,7 @@ static gs_value construct_table(gs_eval *ev, const gs_expr *expr) {
     begin_operation(ev, item->key, NULL, NULL);
     gs_store(ev, gs_table_value(table), key, value, true);
   }
-  for (int i = 0; i < positional.count && ev->is_live; i++)
-    gs_set_field(ev, table, gs_integer(i + 1), positional.items[i]);
+  store_items(ev, table, positional, stored);
   return gs_table_value(table);
 }
 

@@ -47,7 +47,7 @@ static void numeric_turn(gs_eval *ev, gs_loop *loop) {
   if (ev->is_live) gs_assign(ev, f->counter, next);
 }
 
-// Lua rounds a float limit of an integer loop toward the start, and clips it.
+// Lua rounds a float limit of an integer loop toward the start, and clips it. NaN is the least.
 static gs_value integer_limit(gs_eval *ev, const numeric_for *f) {
   if (f->limit.kind == GS_FLOAT && gs_is_constant(f->is_ascending)) {
     double rounded = f->is_ascending->integer ? floor(f->limit.number) : ceil(f->limit.number);
@@ -61,11 +61,24 @@ static gs_value integer_limit(gs_eval *ev, const numeric_for *f) {
   gs_node *below = gs_ir_unary(builder, GS_OP_FLOOR, limit);
   gs_node *rounded =
       gs_ir_select(builder, f->is_ascending, below, gs_ir_unary(builder, GS_OP_CEIL, limit));
-  gs_node *most = gs_ir_float(ev->program, type, 0x1p62);
-  gs_node *least = gs_ir_float(ev->program, type, -0x1p62);
-  rounded = gs_ir_select(builder, gs_ir_binary(builder, GS_OP_LT, rounded, most), rounded, most);
+  gs_node *least = gs_ir_float(ev->program, type, -0x1p63);
+  gs_node *is_huge =
+      gs_ir_binary(builder, GS_OP_LE, gs_ir_float(ev->program, type, 0x1p63), rounded);
   rounded = gs_ir_select(builder, gs_ir_binary(builder, GS_OP_LT, least, rounded), rounded, least);
-  return gs_from_node(ev, gs_whole_to_integer(ev, rounded));
+  gs_node *whole = gs_whole_to_integer(ev, gs_ir_select(builder, is_huge, least, rounded));
+  return gs_from_node(ev,
+                      gs_ir_select(builder, is_huge, gs_ir_integer(ev->program, INT64_MAX), whole));
+}
+
+// With NaN for a bound, Lua runs every loop but an integer one that counts up.
+static gs_node *is_empty(gs_eval *ev, const numeric_for *f, gs_value start) {
+  if (!gs_is_whole(start)) return either_way(ev, f, GS_OP_LT, f->limit, start);
+  gs_builder *builder = &ev->builder;
+  gs_node *is_outside =
+      gs_ir_unary(builder, GS_OP_NOT, either_way(ev, f, GS_OP_LE, start, f->limit));
+  if (gs_is_whole(f->limit)) return is_outside;
+  return gs_ir_select(builder, f->is_ascending, is_outside,
+                      gs_compare_numbers(ev, GS_OP_LT, start, f->limit));
 }
 
 static double as_double(gs_value number) {
@@ -76,7 +89,7 @@ static void count_turns(numeric_for *f, gs_value start) {
   f->loop.turns = GS_RUN_TIME_TURNS;
   if (!gs_is_known(start) || !gs_is_known(f->limit) || !gs_is_known(f->step)) return;
   double turns = floor((as_double(f->limit) - as_double(start)) / as_double(f->step)) + 1;
-  f->loop.turns = turns < 0x1p62 ? (int64_t)turns : GS_MAX_ROWS;
+  f->loop.turns = isnan(turns) ? 1 : turns < 0x1p62 ? (int64_t)turns : GS_MAX_ROWS;
   if (start.kind != GS_INTEGER) return;
   f->loop.counter = f->counter;
   f->loop.bounds = gs_range_join(gs_range_of_integers(start.integer, start.integer),
@@ -89,7 +102,8 @@ static gs_value count_in_integers(gs_eval *ev, numeric_for *f, gs_value start) {
   if (start.kind != GS_FLOAT || !gs_is_known(f->limit) || !gs_is_known(f->step)) return start;
   double step = f->step.number;
   double limit = as_double(f->limit);
-  double last = fmin(floor((limit - start.number) / step), 0x1p62);
+  double steps = floor((limit - start.number) / step);
+  double last = isnan(steps) ? 0 : fmin(steps, 0x1p62);
   if (last < MOST_REHEARSED_TURNS) {
     int turns = 0;
     double next = start.number + step;
@@ -111,9 +125,9 @@ void gs_execute_numeric_for(gs_eval *ev, const gs_stat *statement) {
   numeric_for f = {.loop.turn = numeric_turn, .limit = gs_evaluate(ev, controls.items[1])};
   f.step = controls.count > 2 ? gs_evaluate(ev, controls.items[2]) : gs_integer(1);
   gs_at(ev, statement->span);
-  start = gs_need_number(ev, start, "'for' initial value");
+  start = gs_need_number(ev, gs_numerals_to_floats(ev, start), "'for' initial value");
   f.limit = gs_need_number(ev, f.limit, "'for' limit");
-  f.step = gs_need_number(ev, f.step, "'for' step");
+  f.step = gs_need_number(ev, gs_numerals_to_floats(ev, f.step), "'for' step");
   gs_node *is_stuck = gs_compare_numbers(ev, GS_OP_EQ, f.step, gs_integer(0));
   gs_check(ev, gs_ir_unary(&ev->builder, GS_OP_NOT, is_stuck),
            (gs_message){.text = "'for' step is zero"});
@@ -123,11 +137,11 @@ void gs_execute_numeric_for(gs_eval *ev, const gs_stat *statement) {
   if (!is_whole) {
     start = gs_operate(ev, GS_OPERATOR_MUL, start, gs_float(1));
     f.step = gs_operate(ev, GS_OPERATOR_MUL, f.step, gs_float(1));
+    if (f.limit.kind == GS_INTEGER) f.limit = gs_float((double)f.limit.integer);
   }
 
   gs_open_loop(ev, &f.loop, statement);
-  gs_node *runs = either_way(ev, &f, GS_OP_LE, start, f.limit);
-  gs_jump_if(ev, gs_ir_unary(&ev->builder, GS_OP_NOT, runs), &f.loop.exit, (gs_values){0});
+  gs_jump_if(ev, is_empty(ev, &f, start), &f.loop.exit, (gs_values){0});
   if (ev->is_live) {
     if (is_whole && !gs_is_whole(f.limit)) f.limit = integer_limit(ev, &f);
     if (ev->program->real == GS_F32) start = count_in_integers(ev, &f, start);

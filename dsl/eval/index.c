@@ -1,6 +1,7 @@
 // Reading and writing fields, with metatables.
 #include "dsl/eval/eval.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -292,6 +293,19 @@ void gs_store(gs_eval *ev, gs_value object, gs_value key, gs_value value, bool i
   }
 }
 
+// Which of several borders Lua takes depends on how the table was built.
+static void reject_holes(gs_eval *ev, const gs_table *table, int64_t length) {
+  if (table->fields.count == length) return;
+  ev->steps += table->fields.count / 16;
+  GS_EACH(field, table->fields)
+    if (field->key.kind == GS_INTEGER && field->key.integer > length &&
+        field->cell->value.kind != GS_NIL)
+      gs_reject(ev,
+                "this list has no definite length, since element %" PRId64 " is nil and element "
+                "%" PRId64 " is not; keep a count, as table.pack does",
+                length + 1, field->key.integer);
+}
+
 static gs_value leaf_length(gs_eval *ev, gs_value leaf, void *unused) {
   (void)unused;
   if (leaf.kind == GS_STRING) return gs_integer((int64_t)leaf.host->length);
@@ -301,7 +315,10 @@ static gs_value leaf_length(gs_eval *ev, gs_value leaf, void *unused) {
   for (int64_t length = 0;; length++) {
     const gs_cell *next = gs_find_field(leaf.table, gs_integer(length + 1));
     ev->steps += length % 16 == 0;
-    if (!next || gs_read(ev, next).kind == GS_NIL) return gs_integer(length);
+    if (!next || gs_read(ev, next).kind == GS_NIL) {
+      reject_holes(ev, leaf.table, length);
+      return gs_integer(length);
+    }
     if (!gs_all_leaves(next->value, gs_is_not_nil))
       gs_reject(ev, "a kernel cannot grow or shrink a table by a run-time amount; fill it to its "
                     "full length first and keep a count, or use a gs.stack");

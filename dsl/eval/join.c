@@ -32,7 +32,6 @@ static gs_value instantiate_choice(gs_eval *ev, gs_shape *shape, gs_node *target
       add_joined(ev, target, selector_type(shape),
                  gs_format(ev->context, "which_%s", shape->name ? shape->name : "value"));
   choice->name = shape->name;
-  choice->is_padding = shape->is_padding;
   GS_EACH(part, shape->parts) {
     gs_value option = instantiate(ev, *part, target);
     GS_PUSH(ev->context, choice->options, option);
@@ -60,6 +59,7 @@ gs_values gs_enter_join(gs_join *join, gs_node *target) {
   gs_values carried = {0};
   for (int i = 0; i < join->shapes.count; i++) {
     gs_value value = instantiate(ev, join->shapes.items[i], target);
+    value.is_padding = join->shapes.items[i]->is_padding;
     if (i < join->cells.count)
       gs_assign(ev, join->cells.items[i], value);
     else

@@ -54,18 +54,25 @@ gs_type gs_scalar_type(gs_eval *ev, gs_values values) {
   return booleans == values.count ? GS_BOOL : GS_VOID;
 }
 
-static bool may_be_number(gs_value value) {
-  return gs_is_number(value) || value.kind == GS_STRING;
+static gs_value parsed(gs_eval *ev, gs_value leaf, void *unused) {
+  (void)unused;
+  return gs_parse_numeral(ev, leaf);
 }
 
-static gs_value parsed(gs_eval *ev, gs_value value, void *unused) {
+static gs_value parsed_as_float(gs_eval *ev, gs_value leaf, void *unused) {
   (void)unused;
-  bool is_numeral = value.kind == GS_STRING && lua_stringtonumber(ev->L, value.host->text);
-  return is_numeral ? gs_pop_host(ev) : value;
+  gs_value number = gs_parse_numeral(ev, leaf);
+  return leaf.kind == GS_STRING && number.kind == GS_INTEGER ? gs_float((double)number.integer)
+                                                             : number;
+}
+
+gs_value gs_numerals_to_floats(gs_eval *ev, gs_value value) {
+  return gs_map_leaves(ev, value, parsed_as_float, NULL);
 }
 
 gs_value gs_need_number(gs_eval *ev, gs_value value, const char *what) {
-  if (may_be_number(value) || value.kind == GS_CHOICE)
+  gs_reject_message(ev, value);
+  if (gs_is_number(value) || value.kind == GS_STRING || value.kind == GS_CHOICE)
     value = gs_resolve(ev, gs_map_leaves(ev, value, parsed, NULL));
   if (value.kind == GS_CHOICE)
     value = gs_check_passes(ev, value, gs_is_number,
@@ -83,6 +90,21 @@ gs_node *gs_whole_to_integer(gs_eval *ev, gs_node *whole) {
   node->slot =
       gs_add_site(ev, (gs_message){"the number \1 has no integer representation", {whole}});
   return gs_ir_append(&ev->builder, node);
+}
+
+gs_node *gs_converted_float(gs_value number) {
+  return number.kind == GS_DYNAMIC && number.node->op == GS_OP_TO_INT ? gs_operand(number.node, 0)
+                                                                      : NULL;
+}
+
+// Only conversions that are still in use get a check. The assumption keeps them in use until then.
+void gs_rely_on_integer(gs_eval *ev, gs_value number) {
+  if (!ev->is_live || number.kind != GS_DYNAMIC || !gs_is_whole(number) ||
+      gs_has_flag(number.node, GS_IS_LEAF))
+    return;
+  gs_node *holds =
+      gs_ir_binary(&ev->builder, GS_OP_LE, gs_ir_integer(ev->program, INT64_MIN), number.node);
+  gs_ir_emit(&ev->builder, GS_OP_ASSUME, GS_VOID, holds, NULL);
 }
 
 gs_value gs_need_integer(gs_eval *ev, gs_value value, const char *what) {
@@ -115,12 +137,26 @@ gs_node *gs_truth(gs_eval *ev, gs_value value) {
   return gs_to_node(ev, gs_resolve(ev, gs_map_leaves(ev, value, leaf_truth, NULL)), GS_BOOL);
 }
 
+static bool fits_integer(double number) {
+  return number >= -0x1p63 && number < 0x1p63;
+}
+
 // Lua compares an integer with a float exactly. Against a known float, an integer bound does that.
 static gs_node *as_integer_bound(gs_eval *ev, gs_op op, double number, bool is_left) {
-  if (!(number >= -0x1p63 && number < 0x1p63) || (op == GS_OP_EQ && number != floor(number)))
+  if (!fits_integer(number) || (op == GS_OP_EQ && number != floor(number)))
     return gs_ir_float(ev->program, GS_F64, number);
   return gs_ir_integer(ev->program,
                        (int64_t)((op == GS_OP_LT) == is_left ? floor(number) : ceil(number)));
+}
+
+// Such comparisons ask whether math.floor and its like gave infinity, NaN or a huge float.
+static gs_value unconverted(gs_eval *ev, gs_value number, gs_value other) {
+  gs_node *whole = gs_converted_float(number);
+  if (!whole) return number;
+  if (other.kind == GS_FLOAT && !fits_integer(other.number))
+    return gs_from_node(ev, gs_ir_convert(&ev->builder, whole, GS_F64));
+  bool is_float = other.kind == GS_DYNAMIC && !gs_is_whole(other);
+  return is_float || gs_identical(number, other) ? gs_from_node(ev, whole) : number;
 }
 
 static gs_node *comparand(gs_eval *ev, gs_op op, gs_value value, gs_value other, bool is_left) {
@@ -135,7 +171,9 @@ static gs_node *comparand(gs_eval *ev, gs_op op, gs_value value, gs_value other,
   return gs_to_node(ev, value, gs_is_whole(value) && !converts ? GS_I64 : type);
 }
 
-gs_node *gs_compare_numbers(gs_eval *ev, gs_op op, gs_value a, gs_value b) {
+gs_node *gs_compare_numbers(gs_eval *ev, gs_op op, gs_value first, gs_value second) {
+  gs_value a = unconverted(ev, first, second);
+  gs_value b = unconverted(ev, second, first);
   gs_node *left = comparand(ev, op, a, b, true);
   gs_node *right = comparand(ev, op, b, a, false);
   // A known float that gave no integer bound compares alike with every integer.
@@ -143,5 +181,7 @@ gs_node *gs_compare_numbers(gs_eval *ev, gs_op op, gs_value a, gs_value b) {
     right = gs_ir_integer(ev->program, 0);
   if (b.kind == GS_FLOAT && gs_is_float(right->type) && gs_is_whole(a))
     left = gs_ir_integer(ev->program, 0);
-  return gs_ir_binary(&ev->builder, op, left, right);
+  gs_node *result = gs_ir_binary(&ev->builder, op, left, right);
+  if (gs_is_constant(result)) gs_rely_on_integer(ev, gs_is_known(a) ? b : a);
+  return result;
 }

@@ -70,14 +70,15 @@ static gs_value arithmetic(gs_eval *ev, gs_operator kind, gs_value a, gs_value b
   gs_node *left = gs_to_node(ev, a, type);
   if (op == GS_OP_NEG) return gs_from_node(ev, gs_ir_unary(&ev->builder, op, left));
   gs_node *right = gs_to_node(ev, b, type);
-  return gs_from_node(ev, gs_is_float(type) ? float_arithmetic(&ev->builder, op, left, right)
-                                            : gs_ir_binary(&ev->builder, op, left, right));
+  if (gs_is_float(type)) return gs_from_node(ev, float_arithmetic(&ev->builder, op, left, right));
+  gs_node *result = gs_ir_binary(&ev->builder, op, left, right);
+  if (gs_is_constant(result)) gs_rely_on_integer(ev, gs_is_known(a) ? b : a);
+  return gs_from_node(ev, result);
 }
 
-static void reject_message(gs_eval *ev, gs_value a, gs_value b) {
-  if (a.kind == GS_MESSAGE || b.kind == GS_MESSAGE)
-    gs_reject(ev, "a string made from run-time values can only be the message of error or assert; "
-                  "work with the numbers instead");
+static void reject_messages(gs_eval *ev, gs_value a, gs_value b) {
+  gs_reject_message(ev, a);
+  gs_reject_message(ev, b);
 }
 
 // ---- Equality ----
@@ -90,7 +91,7 @@ static gs_value leaves_equal(gs_eval *ev, gs_value b, void *left) {
     return gs_from_node(ev, gs_ir_binary(&ev->builder, GS_OP_EQ, gs_to_node(ev, a, GS_BOOL),
                                          gs_to_node(ev, b, GS_BOOL)));
   if (strcmp(gs_value_type_name(a), "string") == 0 && strcmp(gs_value_type_name(b), "string") == 0)
-    reject_message(ev, a, b);
+    reject_messages(ev, a, b);
   if (!gs_is_table(a) || !gs_is_table(b) || gs_identical(a, b))
     return gs_boolean(gs_identical(a, b));
   bool is_unsure = (a.kind == GS_TABLE && a.table->may_be_captured) ||
@@ -141,12 +142,29 @@ static bool is_not_object(gs_value leaf) {
   return !is_object(leaf);
 }
 
+typedef struct search {
+  const char *name;
+  bool skips_strings;
+} search;
+
+// Strings come with metamethods in C that only turn numerals into numbers, as without_handler does.
+static gs_value leaf_handler(gs_eval *ev, gs_value leaf, void *data) {
+  const search *s = data;
+  if (is_object(leaf)) return gs_metamethod(ev, leaf, s->name);
+  if (s->skips_strings || (leaf.kind != GS_STRING && leaf.kind != GS_MESSAGE)) return gs_nil();
+  gs_value handler = gs_metamethod(ev, leaf, s->name);
+  return handler.kind == GS_HOST_FUNCTION && !gs_function_of(ev, handler) ? gs_nil() : handler;
+}
+
 // A choice if it depends on the run.
 static gs_value find_handler(gs_eval *ev, operation o) {
-  const char *name = operators[o.kind].metamethod;
-  gs_value handler = gs_all_leaves(o.a, is_not_object) ? gs_nil() : gs_metamethod(ev, o.a, name);
-  return handler.kind != GS_NIL || gs_all_leaves(o.b, is_not_object) ? handler
-                                                                     : gs_metamethod(ev, o.b, name);
+  // Lua does these on strings itself, before it looks for a metamethod.
+  bool is_own =
+      o.kind == GS_OPERATOR_CONCAT || o.kind == GS_OPERATOR_LEN || o.kind >= GS_OPERATOR_EQ;
+  search s = {operators[o.kind].metamethod, is_own};
+  gs_value handler = gs_resolve(ev, gs_map_leaves(ev, o.a, leaf_handler, &s));
+  return handler.kind != GS_NIL ? handler
+                                : gs_resolve(ev, gs_map_leaves(ev, o.b, leaf_handler, &s));
 }
 
 static gs_value call_handler(gs_eval *ev, operation o, gs_value handler) {
@@ -199,11 +217,6 @@ static gs_value order(gs_eval *ev, operation o) {
   return gs_boolean(holds);
 }
 
-static gs_value coerced(gs_eval *ev, gs_value value) {
-  return value.kind == GS_STRING && lua_stringtonumber(ev->L, value.host->text) ? gs_pop_host(ev)
-                                                                                : value;
-}
-
 static gs_value without_handler(gs_eval *ev, operation o) {
   if (o.kind == GS_OPERATOR_CONCAT) {
     gs_value a = gs_to_text(ev, o.a);
@@ -211,12 +224,12 @@ static gs_value without_handler(gs_eval *ev, operation o) {
     return a.kind == GS_NONE || b.kind == GS_NONE ? fail(ev, o, a.kind == GS_NONE)
                                                   : gs_concatenate(ev, a, b);
   }
-  reject_message(ev, o.a, o.b);
+  reject_messages(ev, o.a, o.b);
   if (o.kind == GS_OPERATOR_LEN)
     return gs_is_table(o.a) || o.a.kind == GS_STRING ? gs_raw_length(ev, o.a) : fail(ev, o, true);
   if (o.kind >= GS_OPERATOR_LT) return order(ev, o);
-  gs_value a = coerced(ev, o.a);
-  gs_value b = coerced(ev, o.b);
+  gs_value a = is_bitwise(o.kind) ? o.a : gs_parse_numeral(ev, o.a);
+  gs_value b = is_bitwise(o.kind) ? o.b : gs_parse_numeral(ev, o.b);
   return gs_is_number(a) && gs_is_number(b) ? arithmetic(ev, o.kind, a, b)
                                             : fail(ev, o, !gs_is_number(a));
 }

@@ -252,7 +252,9 @@ static void add_carried_values(gs_join *join) {
   int fewest = join->edges.items[0].values.count;
   int most = 0;
   GS_EACH(edge, join->edges) {
-    if (edge->values.count < fewest) fewest = edge->values.count;
+    int certain = edge->values.count;
+    while (certain > 0 && edge->values.items[certain - 1].is_padding) certain--;
+    if (certain < fewest) fewest = certain;
     if (edge->values.count > most) most = edge->values.count;
   }
   for (int i = 0; i < most; i++) {

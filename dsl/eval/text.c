@@ -2,6 +2,25 @@
 // an error's message, and the host fills them in.
 #include "dsl/eval/eval.h"
 
+#include <string.h>
+
+gs_value gs_new_message(gs_eval *ev, gs_message message) {
+  return (gs_value){GS_MESSAGE, .message = gs_copy(ev->context, &message, sizeof message)};
+}
+
+void gs_reject_message(gs_eval *ev, gs_value value) {
+  if (value.kind == GS_MESSAGE && ev->is_live)
+    gs_reject(ev, "a string made from run-time values can only be the message of error or assert; "
+                  "work with the numbers instead");
+}
+
+gs_value gs_parse_numeral(gs_eval *ev, gs_value value) {
+  gs_reject_message(ev, value);
+  bool is_numeral = value.kind == GS_STRING && strlen(value.host->text) == value.host->length &&
+                    lua_stringtonumber(ev->L, value.host->text);
+  return is_numeral ? gs_pop_host(ev) : value;
+}
+
 gs_value gs_to_text(gs_eval *ev, gs_value value) {
   if (value.kind == GS_STRING || value.kind == GS_MESSAGE) return value;
   if (!gs_is_number(value)) return gs_none();
@@ -10,9 +29,7 @@ gs_value gs_to_text(gs_eval *ev, gs_value value) {
     lua_tostring(ev->L, -1);
     return gs_pop_host(ev);
   }
-  gs_message *message = GS_NEW(ev->context, gs_message);
-  *message = (gs_message){"\1", {value.node}};
-  return (gs_value){GS_MESSAGE, .message = message};
+  return gs_new_message(ev, (gs_message){"\1", {value.node}});
 }
 
 static void add_piece(gs_eval *ev, gs_message *message, gs_value piece) {
@@ -38,11 +55,10 @@ gs_value gs_concatenate(gs_eval *ev, gs_value a, gs_value b) {
     lua_concat(ev->L, 2);
     return gs_pop_host(ev);
   }
-  gs_message *message = GS_NEW(ev->context, gs_message);
-  message->text = "";
-  add_piece(ev, message, a);
-  add_piece(ev, message, b);
-  return (gs_value){GS_MESSAGE, .message = message};
+  gs_message message = {.text = ""};
+  add_piece(ev, &message, a);
+  add_piece(ev, &message, b);
+  return gs_new_message(ev, message);
 }
 
 gs_message gs_message_from(gs_eval *ev, gs_value value) {

@@ -30,6 +30,7 @@ typedef enum gs_kind {
 
 typedef struct gs_value {
   gs_kind kind;
+  bool is_padding; // in a list of values: on some paths the list ends before this one
   union {
     int64_t integer; // a boolean too
     double number;
@@ -95,7 +96,6 @@ typedef struct gs_choice {
   gs_node *selector;
   gs_values options;
   const char *name;
-  bool is_padding; // nil where a function returned fewer values
 } gs_choice;
 
 typedef struct gs_message {

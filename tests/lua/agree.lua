@@ -92,9 +92,12 @@ local function recorded(results, row, slot, strings)
   return strings[kind - OTHER] or "another string, a table or a function"
 end
 
--- An integer may have become a float, as it does where another path gives a float.
-local function matches(actual, expected, tolerance)
+-- An integer may have become a float, as it does where another path gives a float. `is_strict`
+-- allows neither that nor a zero of the other sign.
+function agree.matches(actual, expected, tolerance, is_strict)
+  if is_strict and math.type(actual) ~= math.type(expected) then return false end
   if math.type(expected) ~= "float" then return actual == expected end
+  if is_strict and expected == 0 then return actual == 0 and 1 / actual == 1 / expected end
   return math.type(actual) == "float" and (actual == expected
     or actual ~= actual and expected ~= expected
     or math.abs(actual - expected) / math.max(1, math.abs(expected)) <= tolerance)
@@ -104,11 +107,11 @@ local function shown(value)
   return math.type(value) == "float" and ("%.17g (float)"):format(value) or tostring(value)
 end
 
-local function first_difference(expected, rows, results, tolerance)
+local function first_difference(expected, rows, results, cases)
   for row, arguments in ipairs(rows) do
     for i = 1, expected.count do
       local actual = recorded(results, row, expected.first_slot + i - 1, expected.strings)
-      if not matches(actual, expected[row][i], tolerance) then
+      if not agree.matches(actual, expected[row][i], cases.tolerance or 1e-13, cases.is_strict) then
         local info = debug.getinfo(expected.case, "S")
         return ("%s:%d: result %d for (%s) is %s, but Lua gives %s"):format(info.short_src,
           info.linedefined, i, table.concat(arguments, ", "), shown(actual),
@@ -133,7 +136,7 @@ function agree.check(cases)
   local model, expectations, rows = agree.prepare(cases)
   local results, problems = t.run(model), {}
   for _, expected in ipairs(expectations) do
-    problems[#problems + 1] = first_difference(expected, rows, results, cases.tolerance or 1e-13)
+    problems[#problems + 1] = first_difference(expected, rows, results, cases)
   end
   if #problems > 0 then error({ message = table.concat(problems, "\n") }) end
 end

@@ -2,6 +2,7 @@
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local gs = require "gpusim"
+local host_random = require "gpusim.host_random"
 local models = require "gpusim.model"
 local native = require "gpusim.native"
 local options = require "gpusim.options"
@@ -33,7 +34,7 @@ function command.load_model(path, settings)
   models.default_name = file:match("^(.+)%.[^.]*$") or file
   arrays.set_base_folder(folder)
   search_modules_in(folder)
-  local model = native.load_file(path)()
+  local model = host_random.load(native.load_file(path), settings.seed)
   if not models.is_model(model) then
     error({ message = path .. ": the file must end with `return gs.model { ... }`" })
   end
@@ -91,6 +92,7 @@ local function run_loaded(model, settings)
   if settings.plot and not settings.output_folder then
     error({ usage = "--plot needs -o DIR, for its files" })
   end
+  host_random.begin_run(settings.seed or model.seed)
   local results, samples = run_model(model, settings)
   if model.integrand and not (next(results) or model.drive or settings.sample or settings.tune
     or session.stop_reason) then

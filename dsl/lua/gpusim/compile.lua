@@ -16,6 +16,7 @@ local SWITCH = { [true] = 1, [false] = -1 }
 ---@class gpusim.Target
 ---@field arch? string nil for the CPU
 ---@field device? string nil where only the architecture is known
+---@field limits? gpusim.GpuLimits the same
 
 ---@param plan gpusim.Plan
 ---@param offset_type string?
@@ -91,7 +92,8 @@ function compile.plan(plan, target, offset_type, may_stream)
     reducer_layouts[slot] = placements[channel]
   end
   native.emit(compilation, {
-    arch = target.arch, may_stream = may_stream, line_info = settings.line_info,
+    arch = target.arch, limits = target.limits, may_stream = may_stream,
+    line_info = settings.line_info,
     block = chosen.block, registers = chosen.registers, unroll = chosen.unroll,
     samples_per_thread = chosen.samples_per_thread, refill = percent(chosen.refill),
     regroup = percent(chosen.regroup), lockstep = SWITCH[chosen.lockstep],

@@ -1,4 +1,5 @@
 -- The module "gpusim": everything that a model uses.
+require "gpusim.standard" -- before a model can change anything
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local estimates = require "gpusim.reducers.estimates"

@@ -29,6 +29,12 @@ function native.locate(problem) end
 ---@return number
 function native.f32(x) end
 
+---Gives the bytes of math.random's state, and replaces them if `state` is given.
+---@param random function math.random
+---@param state? string
+---@return string
+function native.random_state(random, state) end
+
 -- Compiling
 
 ---Where a channel's cells live. Its list part has the type of each field.

@@ -1,50 +1,61 @@
 -- How kernels treat the functions that cannot simply be inlined. A function maps to the name of one
 -- of the compiler's builtins or operations, to "pure" if it runs at compile time on known values,
--- or to a stand-in written in Lua.
+-- or to a stand-in written in Lua. A pure function gets no table, function or userdata.
 local check = require "gpusim.check"
+local intrinsics = require "gpusim.kernel.stand_ins.intrinsics"
 local native = require "gpusim.native"
 local native_arrays = require "gpusim.native.arrays"
 local primitives = require "gpusim.kernel.primitives"
-local stand_ins = require "gpusim.kernel.stand_ins"
+local standard = require "gpusim.standard"
+
+local ipairs, pairs, type = standard.ipairs, standard.pairs, standard.type
+local math = standard.math
 
 ---@type table<function, string|function>
 local builtins = {}
 
-for name, f in pairs(primitives) do builtins[f] = name end
-for name, f in pairs(native.math) do builtins[f] = name end
+for _, named in ipairs { primitives, intrinsics, native.math } do
+  for name, f in pairs(named) do builtins[f] = name end
+end
 
 for _, name in ipairs { "type", "select", "rawget", "rawset", "rawequal", "rawlen", "getmetatable",
   "setmetatable", "next", "tostring", "error", "assert" } do
-  builtins[_G[name]] = name
+  builtins[standard[name]] = name
 end
 builtins[(ipairs {})] = "next_element"
 
-for _, library in ipairs { string, utf8 } do
+for _, library in ipairs { standard.string, standard.utf8 } do
   for _, f in pairs(library) do
     if type(f) == "function" then builtins[f] = "pure" end
   end
 end
-builtins[utf8.codes("")] = "pure"
-builtins[require] = "pure"
+for _, is_lax in ipairs { false, true } do builtins[standard.utf8.codes("", is_lax)] = "pure" end
 
 -- Some of these exist only where Lua was built to be compatible with 5.3.
 for name, builtin in pairs {
   abs = "abs", acos = "acos", asin = "asin", cos = "cos", exp = "exp", sin = "sin", sqrt = "sqrt",
   tan = "tan", fmod = "rem", floor = "floor_to_integer", ceil = "ceil_to_integer", min = "min",
-  max = "max", type = "number_type", cosh = "cosh", sinh = "sinh", tanh = "tanh", log10 = "log10",
-  pow = "pow", frexp = "pure",
+  max = "max", type = "number_type", tointeger = "to_integer", cosh = "cosh", sinh = "sinh",
+  tanh = "tanh", log10 = "log10", pow = "pow", frexp = "pure",
 } do
   if math[name] then builtins[math[name]] = builtin end
 end
 
-for f, stand_in in pairs(stand_ins) do builtins[f] = stand_in end
+for _, part in ipairs { "basic", "numbers", "strings", "tables" } do
+  for f, stand_in in pairs((require("gpusim.kernel.stand_ins." .. part))) do
+    builtins[f] = stand_in
+  end
+end
 
 builtins[check.fail] = function(format, ...) primitives.reject(format:format(...)) end
 builtins[native_arrays.is_array] = function(value)
   return primitives.is_known(value) and primitives.at_compile_time(native_arrays.is_array, value)
 end
-builtins[native_arrays.nearest] = "pure"
-builtins[getmetatable(require("gpusim.array").array { shape = { 0 } }).__len] = "pure"
+builtins[native_arrays.nearest] = function(...)
+  return primitives.at_compile_time(native_arrays.nearest, ...)
+end
+local first_extent = getmetatable(require("gpusim.array").array { shape = { 0 } }).__len
+builtins[first_extent] = function(array) return primitives.at_compile_time(first_extent, array) end
 
 ---@param functions table<any, any>
 ---@param message string
@@ -56,15 +67,18 @@ end
 
 local NO_IO = "a kernel cannot do I/O; collect values with a reducer such as gs.collect, or debug "
   .. "with --backend lua"
-refuse({ print, warn }, NO_IO)
-refuse(io, NO_IO)
-refuse(getmetatable(io.stdout).__index, NO_IO)
-refuse(os, "a kernel cannot use `os`; read what it needs before the model is built")
+refuse({ standard.print, standard.warn }, NO_IO)
+refuse(standard.io, NO_IO)
+refuse(standard.file_methods, NO_IO)
+refuse(standard.os, "a kernel cannot use `os`; read what it needs before the model is built")
 refuse({ math.random, math.randomseed },
   "a kernel cannot use math.random, which all samples would share; use ctx.rng:uniform()")
-refuse({ pcall, xpcall }, "a kernel cannot catch errors; test the condition with `if`")
-refuse(coroutine, "a kernel cannot use coroutines; keep the state in a table, or use `step`")
-refuse({ load, loadfile, dofile }, "a kernel cannot load code; load it before the model is built")
+refuse({ standard.pcall, standard.xpcall },
+  "a kernel cannot catch errors; test the condition with `if`")
+refuse(standard.coroutine,
+  "a kernel cannot use coroutines; keep the state in a table, or use `step`")
+refuse({ standard.load, standard.loadfile, standard.dofile },
+  "a kernel cannot load code; load it before the model is built")
 
 local gs = require "gpusim"
 for _, name in ipairs { "array", "load", "const", "param", "model", "run", "segments" } do

@@ -1,0 +1,51 @@
+-- Functions of `math`, written in Lua so that kernels can inline them.
+local native = require "gpusim.native"
+local primitives = require "gpusim.kernel.primitives"
+local standard = require "gpusim.standard"
+
+local math, type = standard.math, standard.type
+local fit, number = primitives.fit, primitives.number
+
+---@type table<function, function>
+local stand_ins = {}
+
+stand_ins[math.log] = function(x, base)
+  if base == nil then return native.math.log(x) end
+  base = number(base, "argument 2 of 'log'")
+  if base == 2 then return native.math.log2(x) end
+  if base == 10 then return native.math.log10(x) end
+  return native.math.log(x) / native.math.log(base)
+end
+
+stand_ins[math.atan] = function(y, x)
+  if x == nil then return native.math.atan(y) end
+  return native.math.atan2(y, x)
+end
+
+stand_ins[math.deg] = function(x) return number(x, "argument 1 of 'deg'") * (180 / math.pi) end
+stand_ins[math.rad] = function(x) return number(x, "argument 1 of 'rad'") * (math.pi / 180) end
+
+stand_ins[math.ult] = function(a, b)
+  a, b = fit(a, "i64", "argument 1 of 'ult'"), fit(b, "i64", "argument 2 of 'ult'")
+  return a ~ math.mininteger < b ~ math.mininteger
+end
+
+stand_ins[math.modf] = function(x)
+  x = type(x) == "string" and number(x, "argument 1 of 'modf'") * 1.0
+    or number(x, "argument 1 of 'modf'")
+  local whole = primitives.trunc_to_integer(x)
+  return whole, x == whole and 0.0 or x - whole
+end
+
+-- Only a Lua that was built to be compatible with 5.3 has it.
+if math.ldexp then
+  stand_ins[math.ldexp] = function(x, n)
+    x = number(x, "argument 1 of 'ldexp'") * 1.0
+    n = (fit(n, "i64", "argument 2 of 'ldexp'") + 0x80000000 & 0xffffffff) - 0x80000000 -- a C int
+    if x == 0 or not primitives.is_finite(x) then return x end
+    local third = n // 3 -- since 2^n alone may overflow
+    return x * 2 ^ third * 2 ^ third * 2 ^ (n - 2 * third)
+  end
+end
+
+return stand_ins
