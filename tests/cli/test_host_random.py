@@ -28,7 +28,7 @@ PRINTED = 'io.stderr:write(("%a %a "):format(math.random(), math.random())) math
 
 
 def draws(run):
-    return run["results"]["at_load"], run["results"]["in_drive"]
+    return run["results"]["at_load"]["value"], run["results"]["in_drive"]["value"]
 
 
 class SeedTest(CommandTest):

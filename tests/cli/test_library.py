@@ -78,6 +78,19 @@ class LibraryTest(unittest.TestCase):
                     np.testing.assert_allclose(actual[key], np.array(expected[key], float),
                                                rtol=1e-9, atol=1e-15, err_msg=key)
 
+    def test_math_random_starts_anew_in_each_run(self):
+        path = self.folder / "drawn.lua"
+        for at_load in "0", "math.random()", "math.randomseed(3) and math.random()":
+            path.write_text(f"""local gs, x = require "gpusim", {at_load}
+                return gs.model {{ drive = function() return {{ x = x + math.random() }} end }}""")
+            self.session.call("set", SEED, b"1")
+            self.session.load(path)
+            for seed in "1", "1", "2":
+                self.session.call("set", SEED, seed.encode())
+                words = [BUILD / "gpusim-run", path, "--backend=cpu", "--json", "--seed", seed]
+                expected = json.loads(subprocess.check_output(words))["results"]["x"]["value"]
+                self.assertEqual(self.session.run()["x"]["value"], expected, at_load)
+
     def test_a_stopped_run_leaves_no_trace(self):
         self.session.load(EXAMPLES / "embed/shield.lua")
         expected = self.session.run()["integral"]["value"]
