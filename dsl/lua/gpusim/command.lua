@@ -93,6 +93,7 @@ local function run_loaded(model, settings)
     error({ usage = "--plot needs -o DIR, for its files" })
   end
   host_random.begin_run(settings.seed or model.seed)
+  if session.output then session.output:foresee(model) end
   local results, samples = run_model(model, settings)
   if model.integrand and not (next(results) or model.drive or settings.sample or settings.tune
     or session.stop_reason) then
