@@ -43,7 +43,7 @@ if math.ldexp then
     x = number(x, "argument 1 of 'ldexp'") * 1.0
     n = (fit(n, "i64", "argument 2 of 'ldexp'") + 0x80000000 & 0xffffffff) - 0x80000000 -- a C int
     if x == 0 or not primitives.is_finite(x) then return x end
-    local third = n // 3 -- since 2^n alone may overflow
+    local third = (n < 0 and n + 2 or n) // 3 -- since 2^n alone may overflow
     return x * 2 ^ third * 2 ^ third * 2 ^ (n - 2 * third)
   end
 end
