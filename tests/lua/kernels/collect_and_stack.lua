@@ -68,6 +68,24 @@ t.test("dropping keeps whole records in order, and counts the rest", function()
   end
 end)
 
+t.test("a collector that grows keeps every record, from launch to launch", function()
+  local model = collector({ capacity = 30, overflow = "grow" }, true)
+  t.equal(gs.run(model, { samples = 900 }).found, expected_records(900))
+  t.equal(gs.run(model, { samples = 2000, accumulate = true }).found, expected_records(900, 2000))
+  t.equal(gs.run(model, { samples = 4 }).found, expected_records(4))
+end)
+
+t.test("a collector that grows loses nothing in silence when its first samples mislead", function()
+  local has_run, outcome = pcall(t.run, {
+    samples = 5000,
+    integrand = function(i, ctx) if i > 1000 then ctx.out.late:add { id = i } end end,
+    reduce = { late = gs.collect { fields = { { "id", "i32" } }, capacity = 1000,
+      overflow = "grow" } },
+  })
+  if has_run then return t.equal(#outcome.late.value.id, 4000) end
+  t.fails(function() error(outcome, 0) end, "'late'", "raise its capacity")
+end)
+
 t.test("lanes come in order, and a collector may stay empty", function()
   local function ids() return gs.collect { fields = { { "id", "i32" } }, capacity = 9 } end
   local results = t.run {

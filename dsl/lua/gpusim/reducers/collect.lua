@@ -7,9 +7,12 @@ local primitives = require "gpusim.kernel.primitives"
 local records = require "gpusim.records"
 local types = require "gpusim.types"
 
+local MOST_RECORDS = 1 << 32
+
 ---@class gpusim.Collector: gpusim.Reducer
 ---@field fields gpusim.Field[]
 ---@field drops boolean
+---@field first_capacity? integer if it grows
 
 ---@param reducer gpusim.Collector
 ---@param name string
@@ -22,6 +25,7 @@ local function output(reducer, name, plan)
     fields[i] = { name = field.name, type = stored_types[i], identity = 0 }
   end
   local channel, guard = common.channel(reducer, name, "collect", fields), common.guard(name, plan)
+  channel.first_capacity = reducer.first_capacity
   local owner = ("the reducer '%s'"):format(name)
   local locate = common.locator(reducer, name, plan, "record", 1, 1)
   local handle = common.handle(name, function(...)
@@ -37,7 +41,7 @@ local function output(reducer, name, plan)
     local count = words:get(1)
     if count > capacity and not reducer.drops then
       check.fail('%s was given %d records, but its capacity is %d; raise that, or set overflow = '
-        .. '"drop"', owner, count, capacity)
+        .. '"drop" or "grow"', owner, count, capacity)
     end
     local kept, value = math.min(count, capacity), {}
     local columns = native.sorted_records(words, run.memory[channel] or 0, kept, stored_types)
@@ -55,7 +59,7 @@ end
 ---@class gpusim.CollectOptions
 ---@field fields string[][]
 ---@field capacity number
----@field overflow? "error"|"drop"
+---@field overflow? "error"|"grow"|"drop"
 ---@field layout? string
 
 ---@param options gpusim.CollectOptions
@@ -64,9 +68,10 @@ return function(options)
   check.keys(options, { "fields", "capacity", "overflow", "layout" }, "gs.collect")
   local reducer = common.new("collect", { layout = options.layout }, {}, output)
   reducer.fields = check.fields(options.fields, "the fields of gs.collect")
-  reducer.cells = check.integer(options.capacity, "the capacity of gs.collect", 1, 1 << 32)
-  local overflow = options.overflow or "error"
-  reducer.drops = check.choice(overflow, { "error", "drop" },
-    "the overflow of gs.collect") == "drop"
+  reducer.cells = check.integer(options.capacity, "the capacity of gs.collect", 1, MOST_RECORDS)
+  local overflow = check.choice(options.overflow or "error", { "error", "grow", "drop" },
+    "the overflow of gs.collect")
+  reducer.drops = overflow == "drop"
+  if overflow == "grow" then reducer.first_capacity, reducer.cells = reducer.cells, MOST_RECORDS end
   return reducer
 end
