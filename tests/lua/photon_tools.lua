@@ -21,6 +21,17 @@ function tools.cell(result, ...)
   return { value = result.value:get(...), stderr = result.stderr:get(...) }
 end
 
+-- The sum of a map over its voxels, for each gate.
+function tools.by_gate(map)
+  local nx, ny, nz, gates = table.unpack(map.shape)
+  local sums = {}
+  for gate, cells in ipairs(map:transpose():reshape { gates, nx * ny * nz }:tolist()) do
+    sums[gate] = 0
+    for _, value in ipairs(cells) do sums[gate] = sums[gate] + value end
+  end
+  return sums
+end
+
 -- Like t.consistent, against a reference that has an error of its own.
 function tools.agrees(estimate, expected, reference_error, what)
   t.consistent({ value = estimate.value, stderr = gs.hypot(estimate.stderr, reference_error) },

@@ -20,14 +20,113 @@ t.test("Beer's law, gate by gate, after a flight through the air", function()
     source = photon.pencil { position = { 0.5, 0.5, -2 } }, output = "flux",
     time = { start = 4 * tick, stop = 8.5 * tick, gates = 2 },
   }, 16)
-  local function flux(k)
-    local lost = math.exp(-mua * unit * (k - 1)) - math.exp(-mua * unit * k)
-    return lost / mua / unit ^ 3 / (2.25 * tick)
+  local function survival(time) return math.exp(-mua * unit * (time - 2) / n) end
+  local function flux(from, to)
+    return (survival(from) - survival(to)) / mua / unit ^ 3 / (2.25 * tick)
   end
-  t.close(results.volume.value, { { { { 0, 0 }, { flux(2), 0 }, { 0, flux(3) }, { 0, flux(4) },
-    { 0, 0 }, { 0, 0 } } } }, 1e-5)
-  t.close(results.timed_out.value, math.exp(-mua * unit * 5), 1e-5)
-  t.close(results.absorbed.value, 1 - math.exp(-mua * unit * 5), 1e-5)
+  t.close(results.volume.value, { { { { 0, 0 }, { flux(4, 5), 0 },
+    { flux(5, 6.25), flux(6.25, 6.5) }, { 0, flux(6.5, 8) }, { 0, flux(8, 8.5) }, { 0, 0 } } } },
+    1e-5)
+  t.close(results.timed_out.value, survival(8.5), 1e-5)
+  t.close(results.absorbed.value, 1 - survival(8.5), 1e-5)
+end)
+
+t.test("a step is cut where time runs out, and split where a gate ends", function()
+  for _, gates in ipairs { 1, 3 } do
+    local results = tools.run({
+      size = { 1, 1, 6 }, unit = 10, media = { { mua = 0.01 } }, output = "energy",
+      source = photon.pencil { position = { 0.5, 0.5, 0 } },
+      time = { stop = gates * 15 / LIGHT_SPEED, gates = gates },
+    }, 16)
+    local by_gate = tools.by_gate(results.volume.value)
+    for gate = 1, gates do t.close(by_gate[gate], 0.139292 * math.exp(0.15 - 0.15 * gate), 1e-5) end
+    t.close(results.absorbed.value, 1 - math.exp(-0.15 * gates), 1e-5)
+  end
+end)
+
+-- With no way out and even absorption, the path at a given time is the same for all packets.
+t.test("gates follow Beer's law however the light scatters", function()
+  local results = tools.run({
+    size = { 2, 2, 2 }, boundary = "mirror", output = "energy",
+    media = { { mua = 0.2, mus = 3, g = 0.5, n = 1.25 }, { mua = 0.2, mus = 0.5, n = 1.25 } },
+    shapes = { photon.layer { label = 2, from = 1, to = 2 } },
+    source = photon.isotropic { position = { 0.5, 0.5, 0.5 } },
+    time = { start = 1 / LIGHT_SPEED, stop = 6 / LIGHT_SPEED, gates = 40 },
+  }, 200)
+  for gate, energy in ipairs(tools.by_gate(results.volume.value)) do
+    t.close(energy, math.exp(-0.2 * (0.7 + 0.1 * gate)) * (1 - math.exp(-0.02)), 1e-5)
+  end
+  t.equal(results.volume.value:min() >= 0, true)
+end)
+
+t.test("light that arrives late begins in its gate, or has timed out", function()
+  local results = tools.run({
+    size = { 1, 1, 2 }, media = { {} }, surface = true,
+    source = { photon.pencil { position = { 0.5, 0.5, -2.5 } },
+      photon.pencil { position = { 0.5, 0.5, -9 } } },
+    time = { stop = 6 / LIGHT_SPEED, gates = 6 },
+  }, 100)
+  local early = results.transmittance.value
+  t.consistent(results.timed_out, 0.5)
+  t.near(tools.by_gate(results.volume.value), { 0, 0, early / 2, early, early / 2, 0 }, 1e-6)
+  t.near(tools.by_gate(results.surface.value), { 0, 0, 0, 0, early, 0 }, 1e-6)
+end)
+
+t.test("shares, fluence and their errors do not depend on the source's weight", function()
+  local power = gs.param("power", 1)
+  local model = photon.model {
+    size = { 2, 2, 2 }, media = { { mua = 1, mus = 1 } }, roulette = 0.3,
+    source = function() return vec(0.5, 0.5, 0), vec(0, 0, 1), gs.f64(power()) ^ 3 end,
+  }
+  local function run(root)
+    local r = gs.run(model, { samples = 1000, stream = 0, params = { power = root } })
+    t.close(r.launched.value, root ^ 3, 1e-6)
+    return { r.absorbed, r.transmittance, r.reflectance, r.volume.value:tolist(),
+      r.volume.stderr:tolist() }
+  end
+  local expected = run(1)
+  for _, root in ipairs { 1e-3, 1e-6, 1e-20, 1e15 } do t.close(run(root), expected, 1e-6) end
+  t.fails(function() run(1e-35) end, "at least 1e-100")
+end)
+
+t.test("transmittance is along the light, wherever that comes from", function()
+  local x, z, vx, vz = gs.param("x", 0), gs.param("z", 0), gs.param("vx", 0), gs.param("vz", 0)
+  local model = photon.model {
+    size = { 20, 1, 4 }, labels = 0, media = { { mua = 0.1 } }, output = "none",
+    shapes = { photon.layer { label = 1, from = 0, to = 2 } },
+    source = function() return vec(x(), 0.5, z()), vec(vx(), 0, vz()) end,
+  }
+  for what, ray in pairs {
+    ["down, from outside"] = { 5, 9, 0, -1, path = 2 },
+    ["up, from the face"] = { 5, 0, 0, 1, path = 2 },
+    ["down, from inside"] = { 5, 1.5, 0, -1, path = 1.5 },
+    ["sideways"] = { 25, 1, -1, 0, path = 20 },
+    ["slanting, from just inside"] = { 5, 0.2, 0.8, 0.6, path = 3 },
+    ["slanting, through empty voxels"] = { 0, 3.5, 0.8, -0.6, path = 2 / 0.6 },
+  } do
+    local results = gs.run(model, { samples = 16,
+      params = { x = ray[1], z = ray[2], vx = ray[3], vz = ray[4] } })
+    t.close(results.transmittance.value, math.exp(-0.1 * ray.path), 1e-5, what)
+    t.equal(results.reflectance.value, 0, what)
+    t.close(results.reflectance.stderr, 1 / 16, 0.1, what)
+  end
+end)
+
+t.test("every detected photon has its record, unless none is wanted", function()
+  local options = {
+    size = { 4, 4, 4 }, media = { { mua = 0.01, mus = 0.1 } }, output = "none", max_records = 50,
+    source = { photon.pencil { position = { 1, 1, 0 } }, photon.pencil { position = { 3, 3, 0 } } },
+    detectors = { { face = "+z" } },
+  }
+  local results = tools.run(options, N)
+  local weights = results.records.value.weight
+  t.close({ #weights / N, weights:sum() / N },
+    { results.detected.value, results.transmittance.value }, 1e-9)
+  tools.agrees(results.transmittance, 0.697, 5e-4)
+  options.max_records = 0
+  local counted = tools.run(options, N)
+  t.equal(counted.records, nil)
+  t.near(counted.detected, results.detected, 1e-4)
 end)
 
 t.test("rays through edges and corners finish, with the length of the diagonal", function()
@@ -107,7 +206,7 @@ end)
 -- Under even light from all sides the mean path is 4 V / S, however the inside scatters.
 t.test("Cauchy's mean path, with the user's own phase function", function()
   local results = tools.run({
-    size = { 3, 3, 3 }, media = { { mus = 2 } }, momentum = true, max_records = N,
+    size = { 3, 3, 3 }, media = { { mus = 2 } }, momentum = true,
     phase = photon.tabulated { -1, 0.5, 1 },
     source = photon.planar { position = { 0, 0, 0 }, edge1 = { 3, 0, 0 }, edge2 = { 0, 3, 0 },
       focus = "lambertian" },

@@ -1,85 +1,121 @@
 -- Where the launched weight goes. Each share is a ratio of two sums over the packets, and its error
 -- allows for their correlation.
+local check = require "gpusim.check"
 local gs = require "gpusim"
 
 local balance = {}
 
 -- Rows of the table of sums. Faces take the first six.
-local TIMED_OUT, ABSORBED, SPECULAR, SHORTFALL, ROWS = 7, 8, 9, 10, 10
--- Its columns. A packet's shortfall is 1 less the weight that entered, which is most often 0.
-local SUM, SQUARES, WITH_SHORTFALL = 1, 2, 3
+local TIMED_OUT, ABSORBED, SPECULAR, LAUNCHED, ROWS = 7, 8, 9, 10, 10
+-- Its columns. Most packets are plain: they enter with a weight of 1, and need fewer sums.
+local PLAIN_SUM, SQUARES, OTHER_SUM, OTHER_PRODUCTS = 1, 2, 3, 4
+local LEAST_WEIGHT = 1e-100 -- the errors need the squares
 
 ---Many copies in memory, which cost the walk neither registers nor waiting.
 ---@return table<string, gpusim.Reducer>
 function balance.reducers()
   return {
-    balance = gs.sum { shape = { ROWS, 3 }, layout = gs.replicated(256) },
+    balance = gs.sum { shape = { ROWS, 4 }, layout = gs.replicated(256) },
     missed = gs.count { layout = gs.replicated(256) },
+    weighted = gs.count { layout = gs.replicated(256) },
   }
 end
 
 ---@param ctx gpusim.Context
 ---@param row integer
----@param value number
----@param shortfall number
-local function add(ctx, row, value, shortfall)
-  value = gs.f64(value)
-  ctx.out.balance:add(row, SUM, value)
+---@param value number in f64
+---@param launched number
+local function add(ctx, row, value, launched)
+  ctx.out.balance:add(row, launched == 1 and PLAIN_SUM or OTHER_SUM, value)
   ctx.out.balance:add(row, SQUARES, value * value)
-  if shortfall ~= 0 then ctx.out.balance:add(row, WITH_SHORTFALL, value * shortfall) end
+  if launched ~= 1 then ctx.out.balance:add(row, OTHER_PRODUCTS, value * launched) end
 end
 
 ---@param packet gpusim.photon.Packet
 ---@param specular number
 ---@param ctx gpusim.Context
 function balance.start(packet, specular, ctx)
-  local shortfall = 1 - gs.f64(packet.launched)
-  if shortfall ~= 0 then add(ctx, SHORTFALL, shortfall, 0) end
-  if specular ~= 0 then add(ctx, SPECULAR, specular, shortfall) end
-  if packet.launched == 0 then ctx.out.missed:add() end
+  if specular ~= 0 then add(ctx, SPECULAR, specular, packet.launched) end
+  if not packet.has_entered then
+    ctx.out.missed:add()
+  elseif packet.launched ~= 1 then
+    ctx.out.weighted:add()
+    ctx.out.balance:add(LAUNCHED, OTHER_SUM, packet.launched)
+    ctx.out.balance:add(LAUNCHED, SQUARES, packet.launched * packet.launched)
+  end
 end
 
----@param packet gpusim.photon.Packet
+---@param packet gpusim.photon.Packet at the end of its walk
 ---@param ctx gpusim.Context
 function balance.finish(packet, ctx)
-  local shortfall = 1 - gs.f64(packet.launched)
-  add(ctx, ABSORBED, packet.launched + packet.gained - packet.weight, shortfall)
-  add(ctx, packet.exit > 0 and packet.exit or TIMED_OUT, packet.weight, shortfall)
+  local launched = packet.launched
+  add(ctx, ABSORBED, launched * packet.absorbed, launched)
+  add(ctx, packet.exit > 0 and packet.exit or TIMED_OUT, launched * packet.weight, launched)
 end
+
+---@class gpusim.photon.Sums
+---@field rows number[][]
+---@field photons integer
+---@field entered integer
+---@field launched number
+---@field launched_squares number
 
 ---@param raw table the launch's results
 ---@param photons integer
+---@return gpusim.photon.Sums
+function balance.sums(raw, photons)
+  local rows, entered = raw.balance.value:tolist(), photons - raw.missed.value
+  local plain = entered - raw.weighted.value
+  return { rows = rows, photons = photons, entered = entered,
+    launched = plain + rows[LAUNCHED][OTHER_SUM],
+    launched_squares = plain + rows[LAUNCHED][SQUARES] }
+end
+
+---@param sums gpusim.photon.Sums
+---@param squared_deviations number
+---@return number
+local function error_of_sum(sums, squared_deviations)
+  return math.sqrt(math.max(squared_deviations, 0) * sums.photons / (sums.photons - 1))
+end
+
+---A share that no packet has reached may still be worth a few of them, so one is its error.
+---@param sums gpusim.photon.Sums
+---@param row integer
+---@param is_impossible boolean?
+---@return table
+local function share(sums, row, is_impossible)
+  local plain_sum, squares, other_sum, other_products = table.unpack(sums.rows[row])
+  local ratio = (plain_sum + other_sum) / sums.launched
+  local deviations = squares - 2 * ratio * (plain_sum + other_products)
+    + ratio ^ 2 * sums.launched_squares
+  if ratio == 0 and not is_impossible then deviations = sums.launched_squares / sums.entered end
+  return { value = ratio, stderr = error_of_sum(sums, deviations) / sums.launched }
+end
+
+---@param sums gpusim.photon.Sums
 ---@param beam integer the face that the beam heads for
+---@param setup gpusim.photon.Setup
 ---@return table results
-function balance.results(raw, photons, beam)
-  local sums = raw.balance.value:tolist()
-  local shortfall, shortfall_squares = sums[SHORTFALL][SUM], sums[SHORTFALL][SQUARES]
-  local launched = photons - shortfall
-  local launched_squares = photons - 2 * shortfall + shortfall_squares
-
-  local function error_of(squared_deviations)
-    return math.sqrt(math.max(squared_deviations, 0) * photons / (photons - 1))
+function balance.results(sums, beam, setup)
+  if sums.entered == 0 then
+    check.fail("no photon entered the volume; check the source's position and direction")
+  elseif sums.launched < LEAST_WEIGHT * sums.entered then
+    check.fail("a source's weight must be at least %g on average", LEAST_WEIGHT)
   end
-  local function share(row)
-    local sum, squares, with_shortfall = table.unpack(sums[row])
-    local ratio = sum / launched
-    local deviations = squares - 2 * ratio * (sum - with_shortfall) + ratio ^ 2 * launched_squares
-    return { value = ratio, stderr = error_of(deviations) / launched }
-  end
-
   local escaped = { value = gs.array { shape = { 6 } }, stderr = gs.array { shape = { 6 } } }
   for face = 1, 6 do
-    for field, array in pairs(escaped) do array:set(face, share(face)[field]) end
+    for field, array in pairs(escaped) do array:set(face, share(sums, face)[field]) end
   end
+  local photons, specular = sums.photons, share(sums, SPECULAR)
   return {
-    launched = { value = launched / photons,
-      stderr = error_of(shortfall_squares - shortfall ^ 2 / photons) / photons },
-    absorbed = share(ABSORBED),
-    transmittance = share(beam),
-    reflectance = share((beam + 2) % 6 + 1),
+    launched = { value = sums.launched / photons,
+      stderr = error_of_sum(sums, sums.launched_squares - sums.launched ^ 2 / photons) / photons },
+    absorbed = share(sums, ABSORBED, not setup.domain.may_have("mua", 0, math.huge)),
+    transmittance = share(sums, beam),
+    reflectance = share(sums, (beam + 2) % 6 + 1),
     escaped = escaped,
-    timed_out = share(TIMED_OUT),
-    specular = sums[SPECULAR][SUM] > 0 and share(SPECULAR) or nil,
+    timed_out = share(sums, TIMED_OUT, not setup.clock.stop),
+    specular = specular.value > 0 and specular or nil,
   }
 end
 
@@ -89,7 +125,9 @@ end
 ---@return string name
 ---@return table estimate
 function balance.watch(result_of, photons)
-  return "absorbed", balance.results({ balance = result_of("balance") }, photons, 1).absorbed
+  local raw = { balance = result_of("balance"), missed = result_of("missed"),
+    weighted = result_of("weighted") }
+  return "absorbed", share(balance.sums(raw, photons), ABSORBED)
 end
 
 return balance

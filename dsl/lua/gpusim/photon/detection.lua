@@ -3,6 +3,9 @@ local arguments = require "gpusim.photon.arguments"
 local check = require "gpusim.check"
 local grid = require "gpusim.photon.grid"
 local gs = require "gpusim"
+local sums = require "gpusim.photon.sums"
+
+local FIRST_ROOM = 100000
 
 ---@class gpusim.photon.Detector a sphere, or a whole face of the grid
 ---@field position? number[]
@@ -11,10 +14,12 @@ local gs = require "gpusim"
 
 ---@class gpusim.photon.Detection
 ---@field reducer gpusim.Reducer
----@field start fun(packet: gpusim.photon.Packet)
----@field flown fun(packet: gpusim.photon.Packet)
----@field scattered fun(packet: gpusim.photon.Packet, cosine: number)
+---@field start fun(packet: gpusim.photon.Packet, time: number)
+---@field flown fun(packet: gpusim.photon.Packet, length: number)
+---@field scattered fun(packet: gpusim.photon.Packet, versine: number)
 ---@field finish fun(packet: gpusim.photon.Packet, ctx: gpusim.Context)
+---@field count fun(raw: table): integer
+---@field results fun(raw: table, entered: integer): table, table? `detected` and `records`
 
 ---@param detectors any
 ---@param size integer[]
@@ -44,7 +49,7 @@ local function detector_finder(detectors, size)
       end
     end
     for _, face in ipairs(faces) do
-      if packet.exit == face.face and packet.voxel[face.axis] == face.index then
+      if packet.exit == face.face and grid.voxel(packet)[face.axis] == face.index then
         return face.number
       end
     end
@@ -55,63 +60,78 @@ end
 ---@param options gpusim.photon.Options
 ---@param domain gpusim.photon.Domain
 ---@param clock gpusim.photon.Clock
+---@param precision gpusim.photon.Precision
 ---@return gpusim.photon.Detection?
-return function(options, domain, clock)
+return function(options, domain, clock, precision)
   local find_detector = detector_finder(options.detectors or {}, domain.size)
   local has_momentum = arguments.flag(options.momentum, "`momentum`", false)
-  local capacity = check.integer(options.max_records or 1e6, "`max_records`", 1, 1 << 32)
+  local room = check.integer(options.max_records or FIRST_ROOM, "`max_records`", 0, 1 << 32)
   if #(options.detectors or {}) == 0 then return nil end
+  local real = options.real or "f32"
 
   -- What is summed for each medium, and the names of its fields.
-  local sums = { path = {}, scatters = {}, momentum = has_momentum and {} or nil }
+  local totals = { path = {}, scatters = {}, momentum = has_momentum and {} or nil }
   local fields = { { "detector", "i32" } }
   for _, name in ipairs { "x", "y", "z", "vx", "vy", "vz", "weight", "launched", "time" } do
-    table.insert(fields, { name, "f32" })
+    table.insert(fields, { name, (name == "weight" or name == "launched") and "f64" or real })
   end
-  for sum, names in pairs(sums) do
+  for total, names in pairs(totals) do
     for label = 1, domain.last_label do
-      names[label] = sum .. label
-      table.insert(fields, { names[label], sum == "scatters" and "i32" or "f32" })
+      names[label] = total .. label
+      table.insert(fields, { names[label], total == "scatters" and "i32" or real })
     end
   end
 
-  local detection = { reducer = gs.collect { fields = fields, capacity = capacity,
-    overflow = "drop" } }
+  local detection = { reducer = room == 0 and gs.count { layout = gs.replicated(256) }
+    or gs.collect { fields = fields, capacity = room, overflow = "grow" } }
 
-  function detection.start(packet)
-    packet.history = {}
-    for sum, names in pairs(sums) do
-      packet.history[sum] = {}
+  function detection.start(packet, time)
+    packet.history = { time = sums.new(precision.real(time), precision.totals) }
+    for total, names in pairs(totals) do
+      packet.history[total] = {}
       for label in gs.unroll(1, #names) do
-        packet.history[sum][label] = sum == "scatters" and 0 or 0.0
+        packet.history[total][label] = total == "scatters" and 0 or sums.new(0.0, precision.totals)
       end
     end
   end
 
-  function detection.flown(packet)
-    local path = packet.history.path
-    path[packet.label] = path[packet.label] + packet.path
+  function detection.flown(packet, length)
+    local history = packet.history
+    history.path[packet.label] = sums.plus(history.path[packet.label], length)
+    history.time = sums.plus(history.time, packet.medium.n * length)
   end
 
-  function detection.scattered(packet, cosine)
+  function detection.scattered(packet, versine)
     local scatters, momentum = packet.history.scatters, packet.history.momentum
     scatters[packet.label] = (scatters[packet.label] + 1) & 0x7fffffff -- keeps it in 32 bits
-    if momentum then momentum[packet.label] = momentum[packet.label] + (1 - cosine) end
+    if momentum then momentum[packet.label] = sums.plus(momentum[packet.label], versine) end
   end
 
   function detection.finish(packet, ctx)
     local number = packet.exit > 0 and find_detector(packet) or 0
     if number == 0 then return end
-    local record = { detector = number, weight = packet.weight, launched = packet.launched,
-      time = packet.time * clock.tick }
+    if room == 0 then return ctx.out.records:add() end
+    local history = packet.history
+    local record = { detector = number, weight = packet.launched * packet.weight,
+      launched = packet.launched, time = history.time.value * clock.tick }
     record.x, record.y, record.z = grid.position(packet):unpack()
     record.vx, record.vy, record.vz = packet.direction:unpack()
-    for sum, names in pairs(sums) do
-      for label in gs.unroll(1, #names) do
-        record[names[label]] = packet.history[sum][label] * (sum == "path" and domain.unit or 1)
-      end
+    for label in gs.unroll(1, domain.last_label) do
+      record[totals.path[label]] = history.path[label].value * domain.unit
+      record[totals.scatters[label]] = history.scatters[label]
+      if has_momentum then record[totals.momentum[label]] = history.momentum[label].value end
     end
     ctx.out.records:add(record)
+  end
+
+  function detection.count(raw) return room == 0 and raw.records.value or raw.records.count end
+
+  function detection.results(raw, entered)
+    local share = detection.count(raw) / entered
+    -- As for the other shares, one that no photon has reached has an error of one photon.
+    local variance = math.max(share * (1 - share), share == 0 and 1 / entered or 0)
+    return { value = share, stderr = math.sqrt(variance / (entered - 1)) },
+      room > 0 and raw.records or nil
   end
 
   return detection

@@ -21,6 +21,8 @@ local shapes = require "gpusim.photon.shapes"
 ---@field varies_by_voxel boolean whether voxels of one label may differ
 ---@field label_at fun(voxel: gpusim.Vec): integer
 ---@field medium_at fun(voxel: gpusim.Vec, label: integer): gpusim.photon.Medium
+---@field may_have fun(name: string, above: number, below: number): boolean whether some voxel's
+---property may lie strictly between two numbers
 
 local PROPERTIES = { "mua", "mus", "g", "n" }
 local RANGES = { mua = { 0, 1e30 }, mus = { 0, 1e30 }, g = { -1, 1 }, n = { 1e-3, 1e3 } }
@@ -177,6 +179,18 @@ local function property_reader(name, given, media, size)
   return function() return media[1][name] end
 end
 
+---@param name string
+---@param given any what `optics` has for this property
+---@param media gpusim.photon.Medium[] those that may occur
+---@return number[][] the least and the greatest of each run of values that it may take
+local function property_spans(name, given, media)
+  if type(given) == "function" then return { RANGES[name] } end
+  if given ~= nil then return { { given:min(), given:max() } } end
+  local spans = {}
+  for i, medium in ipairs(media) do spans[i] = { medium[name], medium[name] } end
+  return spans
+end
+
 ---@param options gpusim.photon.Options
 ---@return gpusim.photon.Domain
 return function(options)
@@ -188,10 +202,11 @@ return function(options)
   local media = check_media(options.media)
   local label_at, least, greatest = label_reader(painted_labels(options, size, #media), #media)
   local first = math.max(least, 1)
-  local present, readers = table.move(media, first, greatest, 1, {}), {}
+  local present, readers, spans = table.move(media, first, greatest, 1, {}), {}, {}
   local by_voxel = check.keys(options.optics or {}, PROPERTIES, "`optics`")
   for _, name in ipairs(PROPERTIES) do
     readers[name] = property_reader(name, by_voxel[name], present, size)
+    spans[name] = property_spans(name, by_voxel[name], present)
   end
   return {
     size = size,
@@ -207,6 +222,12 @@ return function(options)
       local medium = {}
       for name, read in pairs(readers) do medium[name] = read(voxel, label - first + 1) end
       return medium
+    end,
+    may_have = function(name, above, below)
+      for _, span in ipairs(spans[name]) do
+        if span[2] > above and span[1] < below then return true end
+      end
+      return false
     end,
   }
 end

@@ -82,15 +82,14 @@ return function(options, domain, clock, source)
 
   ---@param name string
   ---@param voxel gpusim.Vec
-  ---@param time number
-  ---@param value number
+  ---@param packet gpusim.photon.Packet
+  ---@param share number of its launched weight
   ---@param ctx gpusim.Context
-  local function add(name, voxel, time, value, ctx)
-    if clock.start > 0 and time < clock.start then return end
-    local place = gates > 1 and (time - clock.start) * (gates / (clock.stop - clock.start)) or 0
-    if place >= 1 then
-      local gate = math.floor(math.min(place, gates - 1))
-      ctx.out[name .. "_later"]:add(voxel.x, voxel.y, voxel.z, gate, value)
+  local function add(name, voxel, packet, share, ctx)
+    if clock.start > 0 and packet.gate == 0 then return end
+    local value = packet.launched * share
+    if gates > 1 and packet.gate > 1 then
+      ctx.out[name .. "_later"]:add(voxel.x, voxel.y, voxel.z, packet.gate - 1, value)
     elseif hot and name == "volume" and grid.contains(hot.size, voxel - hot.before) then
       local within = voxel - hot.before
       ctx.out.volume_spot:add(within.x, within.y, within.z, 1, value)
@@ -121,16 +120,16 @@ return function(options, domain, clock, source)
 
   function maps.deposit(packet, track, ctx)
     if output == "none" then return end
-    add("volume", packet.voxel, packet.time,
+    add("volume", grid.voxel(packet), packet,
       output == "energy" and track * packet.medium.mua * domain.unit or track, ctx)
   end
 
   function maps.finish(packet, ctx)
     if not has_surface or packet.exit == 0 then return end
     local sign = packet.exit > 3 and 1 or -1
-    local beyond = packet.voxel + grid.normal(vec(sign, sign, sign), (packet.exit - 1) % 3 + 1)
-    add("surface", grid.contains(size, beyond) and beyond or packet.voxel, packet.time,
-      packet.weight, ctx)
+    local voxel = grid.voxel(packet)
+    local beyond = voxel + grid.normal(vec(sign, sign, sign), (packet.exit - 1) % 3 + 1)
+    add("surface", grid.contains(size, beyond) and beyond or voxel, packet, packet.weight, ctx)
   end
 
   function maps.results(raw, photons, launched, entered)

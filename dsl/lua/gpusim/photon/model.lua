@@ -7,9 +7,12 @@ local gs = require "gpusim"
 local launch = require "gpusim.photon.launch"
 local new_detection = require "gpusim.photon.detection"
 local new_domain = require "gpusim.photon.domain"
+local new_heading = require "gpusim.photon.heading"
 local new_maps = require "gpusim.photon.maps"
+local new_precision = require "gpusim.photon.precision"
 local new_transport = require "gpusim.photon.transport"
 local optics = require "gpusim.photon.optics"
+local run_to_quota = require "gpusim.photon.quota"
 local sources = require "gpusim.photon.sources"
 
 ---Positions and sizes are in voxel edges, from the grid's corner.
@@ -35,6 +38,7 @@ local sources = require "gpusim.photon.sources"
 ---@field beam? string
 ---@field detectors? gpusim.photon.Detector[]
 ---@field max_records? number
+---@field until_detected? number
 ---@field momentum? boolean
 ---@field output? "fluence"|"flux"|"energy"|"none"
 ---@field surface? boolean
@@ -48,13 +52,15 @@ local sources = require "gpusim.photon.sources"
 ---@field start number
 ---@field stop? number
 ---@field gates integer
+---@field gate_width? number
 ---@field gate_seconds? number
 
 ---@class gpusim.photon.Setup
 ---@field domain gpusim.photon.Domain
 ---@field clock gpusim.photon.Clock
+---@field precision gpusim.photon.Precision
 ---@field source gpusim.photon.Source
----@field phase gpusim.photon.Phase
+---@field versine fun(rng: gpusim.Rng, medium: gpusim.photon.Medium): number
 ---@field mismatch boolean
 ---@field specular boolean
 ---@field boundaries table<string, integer> for each condition, a bit for each face that has it
@@ -64,8 +70,8 @@ local sources = require "gpusim.photon.sources"
 
 local KEYS = { "name", "photons", "seed", "real", "size", "unit", "labels", "shapes", "media",
   "optics", "outside", "phase", "mismatch", "boundary", "specular", "roulette", "time", "source",
-  "beam", "detectors", "max_records", "momentum", "output", "surface", "normalise", "batches",
-  "tuning" }
+  "beam", "detectors", "max_records", "until_detected", "momentum", "output", "surface",
+  "normalise", "batches", "tuning" }
 local CONDITIONS = { "absorbing", "fresnel", "mirror", "cyclic" }
 local PLAIN_REGISTERS = 48 -- hold a walk in f32 through one medium
 local LIGHT_SPEED = 299.792458e9 -- mm/s
@@ -82,7 +88,7 @@ local function new_clock(time, unit)
   if stop <= start then check.fail("time.stop, %s, must come after time.start, %s", stop, start) end
   local gates = check.integer(time.gates or 1, "time.gates", 1, 1 << 20)
   return { tick = tick, start = start / tick, stop = stop / tick, gates = gates,
-    gate_seconds = (stop - start) / gates }
+    gate_width = (stop - start) / tick / gates, gate_seconds = (stop - start) / gates }
 end
 
 ---@param boundary any
@@ -100,23 +106,15 @@ local function faces_by_condition(boundary, default)
 end
 
 ---@param phase any
----@return gpusim.photon.Phase
-local function checked_phase(phase)
-  if phase == nil then return optics.henyey_greenstein end
+---@return fun(rng: gpusim.Rng, medium: gpusim.photon.Medium): number draws 1 - cos
+local function versine_of(phase)
+  if phase == nil then return optics.henyey_greenstein_versine end
   check.callable(phase, "`phase`")
   return function(rng, medium)
     local cosine = phase(rng, medium)
     assert(math.abs(cosine) <= 1.00001, "`phase` must return a cosine, from -1 to 1")
-    return cosine
+    return 1 - cosine
   end
-end
-
----@param records table
----@param entered integer
----@return table
-local function detected_share(records, entered)
-  local share = records.count / entered
-  return { value = share, stderr = math.sqrt(share * (1 - share) / (entered - 1)) }
 end
 
 ---@param options gpusim.photon.Options
@@ -125,26 +123,40 @@ return function(options)
   check.keys(options, KEYS, "photon.model")
   local domain = new_domain(options)
   local clock = new_clock(options.time, domain.unit)
+  local mismatch = arguments.flag(options.mismatch, "`mismatch`", true)
+  local boundaries = faces_by_condition(options.boundary, mismatch and "fresnel" or "absorbing")
+  local precision = new_precision(options, domain, clock, boundaries)
   local source = sources.any_of(options.source)
   local maps = new_maps(options, domain, clock, source)
-  local detection = new_detection(options, domain, clock)
-  local mismatch = arguments.flag(options.mismatch, "`mismatch`", true)
-  local beam = arguments.face(options.beam or "+z", "`beam`")
+  local detection = new_detection(options, domain, clock, precision)
+  local heading = new_heading(options.beam, domain.size, boundaries)
+  local quota = options.until_detected
+    and check.integer(options.until_detected, "`until_detected`", 1)
+  if quota and not detection then check.fail("`until_detected` needs `detectors`") end
   ---@type gpusim.photon.Setup
   local setup = {
-    domain = domain, clock = clock, detection = detection, deposit = maps.deposit,
-    source = source,
-    phase = checked_phase(options.phase),
-    mismatch = mismatch,
+    domain = domain, clock = clock, precision = precision, detection = detection,
+    deposit = maps.deposit, source = source, mismatch = mismatch, boundaries = boundaries,
+    versine = versine_of(options.phase),
     specular = arguments.flag(options.specular, "`specular`", false),
-    boundaries = faces_by_condition(options.boundary, mismatch and "fresnel" or "absorbing"),
     roulette = arguments.within(options.roulette or 0, "`roulette`", 0),
   }
   local transport, reduce = new_transport(setup), balance.reducers()
   for name, tally in pairs(maps.reducers) do reduce[name] = tally end
-  if detection then reduce.records = detection.reducer end
+  reduce.records, reduce.heading = detection and detection.reducer, heading.reducer
 
-  local is_plain = options.real ~= "f64" and domain.is_uniform
+  ---@return table raw
+  ---@return integer photons
+  local function run_photons(run, time_left, most)
+    if quota and detection then
+      return run_to_quota(run, time_left, most, quota, detection.count)
+    end
+    local raw, facts = run()
+    return raw, facts.samples
+  end
+
+  local is_plain = options.real ~= "f64" and domain.is_uniform and setup.roulette == 0
+    and not (precision.offset or precision.path or detection and clock.gates > 1)
   local model
   model = gs.model {
     name = options.name,
@@ -157,31 +169,28 @@ return function(options)
     tuning = options.tuning,
     reduce = reduce,
     source = function(ctx)
-      local packet, specular = launch(setup, ctx.rng)
-      balance.start(packet, specular, ctx)
-      if detection then detection.start(packet) end
+      local packet, entry = launch(setup, ctx.rng)
+      balance.start(packet, entry.specular, ctx)
+      if packet.has_entered then heading.start(packet, entry.axis, ctx) end
+      if detection then detection.start(packet, entry.time) end
       return packet
     end,
     step = transport.step,
     integrand = function(packet, ctx)
-      if packet.launched == 0 then return end
-      transport.finish(packet)
+      if not packet.has_entered then return end
+      transport.finish(packet, ctx)
       balance.finish(packet, ctx)
       maps.finish(packet, ctx)
       if detection then detection.finish(packet, ctx) end
     end,
-    drive = function(run)
-      local raw, facts = run()
-      local photons, entered = facts.samples, facts.samples - raw.missed.value
-      if entered == 0 then
-        check.fail("no photon entered the volume; check the source's position and direction")
-      end
-      local results = balance.results(raw, photons, beam)
-      results.records = raw.records
-      results.detected = detection and detected_share(raw.records, entered)
-        or { value = 0.0, stderr = 0.0 }
+    drive = function(...)
+      local raw, photons = run_photons(...)
+      local sums = balance.sums(raw, photons)
+      local results = balance.results(sums, heading.face(raw, sums.launched_squares), setup)
+      results.detected = { value = 0.0, stderr = 0.0 }
+      if detection then results.detected, results.records = detection.results(raw, sums.entered) end
       local folder = gs.output_folder()
-      for name, map in pairs(maps.results(raw, photons, results.launched.value, entered)) do
+      for name, map in pairs(maps.results(raw, photons, results.launched.value, sums.entered)) do
         results[name] = map
         if folder then
           local stem = model.name:gsub("[%c/]", "_") .. (name == "volume" and "" or "_" .. name)

@@ -8,14 +8,20 @@ local optics = {}
 ---Draws the cosine of a scattering angle.
 ---@alias gpusim.photon.Phase fun(rng: gpusim.Rng, medium: gpusim.photon.Medium): number
 
----The usual inversion, rearranged so that it does not divide by g.
+---Henyey and Greenstein's 1 - cos, which keeps small angles. It is the usual inversion, rearranged
+---so that nothing cancels and it does not divide by g.
 ---@param rng gpusim.Rng
 ---@param medium gpusim.photon.Medium
 ---@return number
+function optics.henyey_greenstein_versine(rng, medium)
+  local g, u = medium.g, rng:uniform()
+  local fall = ((1 - g) - (1 - g) * u) / ((1 - g) / 2 + g * u)
+  return fall * ((1 - g) + g / 2 * fall)
+end
+
+---@type gpusim.photon.Phase
 function optics.henyey_greenstein(rng, medium)
-  local g, even = medium.g, 2 * rng:uniform() - 1
-  local boosted = (even + g) / (1 + g * even)
-  return boosted + 0.5 * g * (1 - boosted * boosted)
+  return 1 - optics.henyey_greenstein_versine(rng, medium)
 end
 
 ---Draws from a distribution that is given by evenly spaced quantiles, from 0 to 1.
@@ -44,33 +50,74 @@ end
 ---special case, and errors in the length die away.
 ---@param direction gpusim.Vec
 ---@param cosine number
+---@param sine number
+---@param rng gpusim.Rng
+---@return gpusim.Vec
+local function turn(direction, cosine, sine, rng)
+  local azimuth = 2 * math.pi * rng:uniform()
+  local x, y = sine * math.cos(azimuth), sine * math.sin(azimuth)
+  local lean = direction.x * x + direction.y * y
+  local along = cosine + lean / (1 + math.abs(direction.z))
+  return vec(along * direction.x - x, along * direction.y - y,
+    cosine * direction.z + (direction.z < 0 and -lean or lean))
+end
+
+---@param direction gpusim.Vec
+---@param cosine number
 ---@param rng gpusim.Rng
 ---@return gpusim.Vec
 function optics.turn(direction, cosine, rng)
-  local sine, azimuth = math.sqrt(math.abs(1 - cosine * cosine)), 2 * math.pi * rng:uniform()
-  local x, y, pole = sine * math.cos(azimuth), sine * math.sin(azimuth), gs.copysign(1, direction.z)
-  local along = cosine + (direction.x * x + direction.y * y) / (1 + math.abs(direction.z))
-  return vec(along * direction.x - x, along * direction.y - y,
-    along * direction.z + pole * (along - cosine))
+  return turn(direction, cosine, math.sqrt(math.abs(1 - cosine * cosine)), rng)
 end
 
----Beer and Lambert's law over an optical thickness.
----@param thickness number
----@return number survival at the end
----@return number mean of the survival along the way
-function optics.attenuate(thickness)
-  if thickness < 0.1 then -- where 1 - exp(-thickness) cancels
-    local mean = 1 + thickness * (-1 / 2 + thickness * (1 / 6 - thickness * (1 / 24)))
-    return 1 - thickness * mean, mean
-  end
-  local survival = math.exp(-thickness)
-  return survival, (1 - survival) / thickness
+---@param direction gpusim.Vec
+---@param versine number 1 - cos
+---@param rng gpusim.Rng
+---@return gpusim.Vec
+function optics.turn_by_versine(direction, versine, rng)
+  local sine = math.sqrt(math.abs(versine) * math.abs(2 - versine))
+  return turn(direction, 1 - versine, sine, rng)
 end
+
+---A GPU's fast sine has an absolute error, which would swamp a small angle.
+---@param angle number
+---@return number
+function optics.sine(angle)
+  local square = angle * angle
+  return square < 1e-3 and angle * (1 - square * (1 / 6 - square / 120)) or math.sin(angle)
+end
+
+---@param direction gpusim.Vec
+---@param angle number
+---@param rng gpusim.Rng
+---@return gpusim.Vec
+function optics.turn_by_angle(direction, angle, rng)
+  return turn(direction, math.cos(angle), math.abs(optics.sine(angle)), rng)
+end
+
+---Beer and Lambert's law: the mean of the survival along an optical thickness.
+---@param thickness number
+---@param thin number below this, 1 - exp(-thickness) cancels
+---@return number
+function optics.mean_survival(thickness, thin)
+  if thickness < thin then
+    return 1 + thickness * (-1 / 2 + thickness * (1 / 6 - thickness * (1 / 24)))
+  end
+  return (1 - math.exp(-thickness)) / thickness
+end
+
+---The dot product, without the care for huge and tiny vectors that unit ones do not need.
+---@param a gpusim.Vec
+---@param b gpusim.Vec
+---@return number
+local function cosine_between(a, b) return a.x * b.x + a.y * b.y + a.z * b.z end
 
 ---@param direction gpusim.Vec
 ---@param normal gpusim.Vec
 ---@return gpusim.Vec
-function optics.reflect(direction, normal) return direction - 2 * direction:dot(normal) * normal end
+function optics.reflect(direction, normal)
+  return direction - 2 * cosine_between(direction, normal) * normal
+end
 
 ---Fresnel's and Snell's laws for unpolarised light.
 ---@param direction gpusim.Vec
@@ -79,7 +126,7 @@ function optics.reflect(direction, normal) return direction - 2 * direction:dot(
 ---@return number reflectance
 ---@return gpusim.Vec refracted
 function optics.fresnel(direction, normal, ratio)
-  local near = direction:dot(normal)
+  local near = cosine_between(direction, normal)
   local far_squared = 1 - ratio * ratio * (1 - near * near)
   if far_squared <= 0 then return 1, direction end
   local far = math.sqrt(far_squared)

@@ -1,6 +1,7 @@
 -- Light sources. Each is a function from the generator to a position, a direction and a weight.
 local arguments = require "gpusim.photon.arguments"
 local check = require "gpusim.check"
+local grid = require "gpusim.photon.grid"
 local gs = require "gpusim"
 local optics = require "gpusim.photon.optics"
 local spot = require "gpusim.photon.spot"
@@ -15,16 +16,22 @@ local sources = {}
 ---@class gpusim.photon.Beam
 ---@field position gpusim.Vec
 ---@field direction gpusim.Vec
+---@field widen fun(v: gpusim.Vec): gpusim.Vec to f64, if the source is too far out for f32
 ---@field [string] any
 
 local TURN = 2 * math.pi
 local NARROW_RADIUS = 4
+local FAR = 1024 -- beyond this, f32 is coarser than 1e-4 of a voxel
+
+---As v:normalized(), for a kernel's vectors, which are of ordinary size.
+---@param v gpusim.Vec
+---@return gpusim.Vec
+local function unit(v) return v * (1 / math.sqrt(v:norm2())) end
 
 ---@param focus any
----@param beam gpusim.photon.Beam
 ---@param centre gpusim.Vec?
----@return fun(position: gpusim.Vec, direction: gpusim.Vec, rng: gpusim.Rng): gpusim.Vec
-local function lens(focus, beam, centre)
+---@return fun(offset: gpusim.Vec, direction: gpusim.Vec, rng: gpusim.Rng): gpusim.Vec
+local function lens(focus, centre)
   if focus == nil or focus == 0 then return function(_, direction) return direction end end
   if type(focus) == "string" then check.choice(focus, { "isotropic", "lambertian" }, "`focus`") end
   if focus == "isotropic" then return function(_, _, rng) return vec.isotropic(rng) end end
@@ -34,12 +41,13 @@ local function lens(focus, beam, centre)
     end
   end
   local sign = check.number(focus, "`focus`") > 0 and 1 or -1
-  return function(position, direction)
-    return ((centre or beam.position) + focus * direction - position):normalized() * sign
+  return function(offset, direction)
+    return unit((centre or 0) + focus * direction - offset) * sign
   end
 end
 
 ---Defines a constructor, which takes `position`, `direction` and `weight` besides its own keys.
+---What `make` gives is relative to `position`.
 ---@param name string
 ---@param keys string[]
 ---@param make fun(beam: gpusim.photon.Beam): gpusim.photon.Source, gpusim.Vec? and its centre
@@ -54,11 +62,14 @@ local function define(name, keys, make)
     beam.direction = arguments.nonzero_vector(options.direction or { 0, 0, 1 },
       "a source's direction"):normalized()
     local power = arguments.within(options.weight or 1, "a source's weight", 0)
+    local is_far = beam.position:norm2() > FAR ^ 2
+    function beam.widen(v) return is_far and grid.convert(v, gs.f64) or v end
     local emit, centre = make(beam)
-    local bend = lens(options.focus, beam, centre)
+    local bend = lens(options.focus, centre)
     local function source(rng)
-      local position, direction, weight = emit(rng)
-      return position, bend(position, direction, rng), power * (weight or 1)
+      local offset, direction, weight = emit(rng)
+      offset = beam.widen(offset)
+      return beam.position + offset, bend(offset, direction, rng), gs.f64(power) * (weight or 1)
     end
     local is_wide = centre or beam.edge or (beam.radius or beam.waist or 0) > NARROW_RADIUS
     return is_wide and source or spot.narrow(source, beam)
@@ -67,37 +78,44 @@ end
 
 -- Points
 
+local HERE = vec(0.0, 0.0, 0.0)
+
 ---@param beam gpusim.photon.Beam
----@param draw_cosine fun(rng: gpusim.Rng): number
+---@param draw_angle fun(rng: gpusim.Rng): number
 ---@return gpusim.photon.Source
-local function point(beam, draw_cosine)
-  return function(rng) return beam.position, optics.turn(beam.direction, draw_cosine(rng), rng) end
+local function point(beam, draw_angle)
+  return function(rng)
+    return HERE, optics.turn_by_angle(beam.widen(beam.direction), draw_angle(rng), rng)
+  end
 end
 
 sources.pencil = define("pencil", { "focus" }, function(beam)
-  return function() return beam.position, beam.direction end
+  return function() return HERE, beam.direction end
 end)
 
-sources.isotropic = define("isotropic", {}, function(beam)
-  return function(rng) return beam.position, vec.isotropic(rng) end
+sources.isotropic = define("isotropic", {}, function()
+  return function(rng) return HERE, vec.isotropic(rng) end
 end)
 
 sources.arcsine = define("arcsine", {}, function(beam)
-  return point(beam, function(rng) return math.cos(math.pi * rng:uniform()) end)
+  return point(beam, function(rng) return math.pi * rng:uniform() end)
 end)
 
 sources.cone = define("cone", { "half_angle", "even_angles" }, function(beam)
   local angle = arguments.within(beam.half_angle, "a cone's half angle", 0, math.pi + 1e-4)
   if arguments.flag(beam.even_angles, "`even_angles`", false) then
-    return point(beam, function(rng) return math.cos(angle * rng:uniform()) end)
+    return point(beam, function(rng) return angle * rng:uniform() end)
   end
-  return point(beam, function(rng) return 1 - (1 - math.cos(angle)) * rng:uniform() end)
+  local versine = 2 * optics.sine(angle / 2) ^ 2
+  return function(rng)
+    return HERE, optics.turn_by_versine(beam.widen(beam.direction), versine * rng:uniform(), rng)
+  end
 end)
 
 sources.zgaussian = define("zgaussian", { "width" }, function(beam)
   local width = arguments.within(beam.width, "the angular width", 0)
   return point(beam, function(rng)
-    return math.cos(width * math.sqrt(2 * math.abs(rng:exponential())) * rng:uniform())
+    return width * math.sqrt(2 * math.abs(rng:exponential())) * rng:uniform()
   end)
 end)
 
@@ -122,7 +140,7 @@ local function annulus(beam)
   return function(rng)
     local azimuth = from + (to - from) * rng:uniform()
     local radius = math.sqrt(inner ^ 2 + (outer ^ 2 - inner ^ 2) * rng:uniform())
-    return beam.position + radius * (math.cos(azimuth) * u + math.sin(azimuth) * v), beam.direction
+    return radius * (math.cos(azimuth) * u + math.sin(azimuth) * v), beam.direction
   end
 end
 
@@ -133,7 +151,7 @@ sources.gaussian = define("gaussian", { "waist", "focus" }, function(beam)
   local sigma = arguments.within(beam.waist, "a beam's waist", 0) / 2
   local u, v = across(beam.direction)
   return function(rng)
-    return beam.position + sigma * (rng:normal() * u + rng:normal() * v), beam.direction
+    return sigma * (rng:normal() * u + rng:normal() * v), beam.direction
   end
 end)
 
@@ -147,7 +165,7 @@ sources.hyperboloid = define("hyperboloid", { "waist", "distance", "rayleigh_ran
     return function(rng)
       local a, b = sigma * rng:normal(), sigma * rng:normal()
       local at_waist, slope = a * u + b * v, (a * v - b * u) / range
-      return beam.position + at_waist - distance * slope, (beam.direction + slope):normalized()
+      return at_waist - distance * slope, unit(beam.direction + beam.widen(slope))
     end
   end)
 
@@ -162,8 +180,8 @@ local function parallelogram(beam, place)
   local a, b = arguments.vector(beam.edge1, "`edge1`"), arguments.vector(beam.edge2, "`edge2`")
   return function(rng)
     local s, t, weight = place(rng:uniform(), rng:uniform())
-    return beam.position + s * a + t * b, beam.direction, weight
-  end, beam.position + (a + b) / 2
+    return s * a + t * b, beam.direction, weight
+  end, (a + b) / 2
 end
 
 ---@param uniform number
@@ -186,7 +204,7 @@ end)
 sources.pattern = define("pattern", { "edge1", "edge2", "weights", "focus" }, function(beam)
   local weights = check_weights(beam.weights, 2)
   return parallelogram(beam, function(s, t)
-    return s, t, weights:get(cell(s, weights.shape[1]), cell(t, weights.shape[2]))
+    return s, t, gs.f64(weights:get(cell(s, weights.shape[1]), cell(t, weights.shape[2])))
   end)
 end)
 
@@ -195,9 +213,9 @@ sources.pattern3d = define("pattern3d", { "weights", "focus" }, function(beam)
   local size = vec(table.unpack(weights.shape))
   return function(rng)
     local place = vec(rng:uniform(), rng:uniform(), rng:uniform())
-    return beam.position + place * size, beam.direction,
-      weights:get(cell(place.x, size.x), cell(place.y, size.y), cell(place.z, size.z))
-  end, beam.position + size / 2
+    return place * size, beam.direction,
+      gs.f64(weights:get(cell(place.x, size.x), cell(place.y, size.y), cell(place.z, size.z)))
+  end, size / 2
 end)
 
 sources.pencil_array = define("pencil_array", { "edge1", "edge2", "counts", "focus" },
@@ -249,9 +267,9 @@ sources.line = define("line", { "edge", "half_angle" }, function(beam)
   local side = beam.half_angle and across_both(edge, beam.direction) or across(edge:normalized())
   local ahead = side:cross(edge:normalized())
   return function(rng)
-    local position = beam.position + rng:uniform() * edge
+    local offset = rng:uniform() * edge
     local angle = half_angle * (2 * rng:uniform() - 1)
-    return position, math.cos(angle) * ahead + math.sin(angle) * side
+    return offset, math.cos(angle) * ahead + optics.sine(angle) * side
   end
 end)
 
@@ -264,10 +282,10 @@ sources.slit = define("slit", { "edge", "width_across", "width_along", "focus" }
   if width_across > 0 then spreads[1] = width_across * across_both(edge, beam.direction) end
   if width_along > 0 then table.insert(spreads, width_along * edge:normalized()) end
   return function(rng)
-    local position, direction = beam.position + rng:uniform() * edge, beam.direction
+    local offset, direction = rng:uniform() * edge, beam.widen(beam.direction)
     for _, spread in ipairs(spreads) do direction = direction + rng:normal() * spread end
-    return position, #spreads > 0 and direction:normalized() or direction
-  end, beam.position + edge / 2
+    return offset, #spreads > 0 and unit(direction) or direction
+  end, edge / 2
 end)
 
 -- Sources made of others
@@ -281,7 +299,7 @@ function sources.spread(source, draw_angle)
   check.callable(draw_angle, "the angle of photon.spread")
   local function turned(rng)
     local position, direction, weight = source(rng)
-    return position, optics.turn(direction, math.cos(draw_angle(rng)), rng), weight
+    return position, optics.turn_by_angle(direction, draw_angle(rng), rng), weight
   end
   local beam = spot.beam_of(source)
   return beam and spot.narrow(turned, beam) or turned

@@ -1,6 +1,7 @@
 -- The box of voxels where a narrow beam enters. Every packet adds to the first few of them, which
 -- takes a GPU longer than all other deposits unless they have many copies.
 local grid = require "gpusim.photon.grid"
+local gs = require "gpusim"
 local vec = require "gpusim.vec"
 
 local spot = {}
@@ -35,10 +36,11 @@ function spot.find(source, domain)
   if not beam then return nil end
   local distance = grid.approach(domain.size, beam.position, beam.direction)
   if distance == math.huge then return nil end
-  local ray = grid.ray_at(domain.size, beam.position + distance * beam.direction, beam.direction)
+  local ray = grid.ray_at(domain.size, beam.position + distance * beam.direction, beam.direction,
+    { real = gs.f64, offset = false })
   -- A function of the model's may read params, which only kernels can.
-  if not domain.has_label_function then grid.cross_void(domain, ray, 0, 0) end
-  local centre, size, before = ray.voxel + (EDGE / 2 - VOXELS_BEHIND) * beam.direction, {}, {}
+  if not domain.has_label_function then grid.cross_void(domain, ray, 0) end
+  local centre, size, before = grid.voxel(ray) + (EDGE / 2 - VOXELS_BEHIND) * beam.direction, {}, {}
   for axis, middle in ipairs { centre:unpack() } do
     size[axis] = math.min(EDGE, domain.size[axis])
     before[axis] = math.max(math.min(math.floor(middle) - EDGE // 2, domain.size[axis] - EDGE), 0)

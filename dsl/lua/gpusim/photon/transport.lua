@@ -1,46 +1,82 @@
 -- A packet's walk. Free paths come from scattering alone; absorption drains the weight on the way.
 local grid = require "gpusim.photon.grid"
+local gs = require "gpusim"
 local optics = require "gpusim.photon.optics"
+local sums = require "gpusim.photon.sums"
 
 local ROULETTE_ODDS = 10
 
 ---@class gpusim.photon.Transport
 ---@field step fun(packet: gpusim.photon.Packet, ctx: gpusim.Context): boolean
----@field finish fun(packet: gpusim.photon.Packet)
+---@field finish fun(packet: gpusim.photon.Packet, ctx: gpusim.Context) brings `weight` and
+---`absorbed` up to date
 
 ---@param setup gpusim.photon.Setup
 ---@return gpusim.photon.Transport
 return function(setup)
   local domain, detection, unit = setup.domain, setup.detection, setup.domain.unit
+  local clock, precision = setup.clock, setup.precision
+  local has_one_gate = clock.stop ~= nil and clock.start == 0 and clock.gates == 1
 
   ---@param packet gpusim.photon.Packet
   ---@param rng gpusim.Rng
   local function scatter(packet, rng)
-    local cosine = setup.phase(rng, packet.medium)
-    packet.direction = optics.turn(packet.direction, cosine, rng)
-    packet.depth = math.abs(rng:exponential()) -- a fast logarithm may round to the wrong side of 0
-    if detection then detection.scattered(packet, cosine) end
+    local versine = setup.versine(rng, packet.medium)
+    local direction = optics.turn_by_versine(packet.direction, versine, rng)
+    if precision.renormalises then direction = direction * (1.5 - 0.5 * direction:norm2()) end
+    packet.direction = direction
+    -- A fast logarithm may round to the wrong side of 0.
+    packet.depth = sums.new(math.abs(rng:exponential()), precision.depth)
+    if detection then detection.scattered(packet, versine) end
   end
 
-  ---Settles the path that was flown in this voxel.
+  ---The weight follows from the optical thickness, since a product of survivals would gather their
+  ---rounding, and lose a weak absorption altogether.
   ---@param packet gpusim.photon.Packet
-  ---@return number track the integral of the weight along it
-  local function absorb(packet)
-    local survival, mean = optics.attenuate(packet.medium.mua * unit * packet.path)
-    local track = packet.weight * packet.path * mean
-    if detection then detection.flown(packet) end
-    packet.weight, packet.path = packet.weight * survival, 0.0
-    return track
+  ---@return number at the last deposit
+  local function weight_of(packet)
+    local thickness = packet.thickness.value + packet.medium.mua * unit * packet.leg.value
+    return packet.weight * math.exp(-thickness)
+  end
+
+  ---Deposits the integral of the weight along a path.
+  ---@param packet gpusim.photon.Packet
+  ---@param path number
+  ---@param ctx gpusim.Context
+  local function deposit(packet, path, ctx)
+    path = math.abs(path) -- where a gate ends at a wall, rounding may leave it below 0
+    local mean = optics.mean_survival(packet.medium.mua * unit * path, precision.thin)
+    setup.deposit(packet, weight_of(packet) * path * mean, ctx)
+    packet.leg = sums.plus(packet.leg, path)
+  end
+
+  ---@param packet gpusim.photon.Packet
+  local function end_leg(packet)
+    local length, medium = packet.leg.value, packet.medium
+    packet.thickness = sums.plus(packet.thickness, medium.mua * unit * length)
+    if clock.stop then packet.time_left = sums.minus(packet.time_left, medium.n * length) end
+    if detection then detection.flown(packet, length) end
+    packet.leg = sums.new(0.0, precision.leg)
+  end
+
+  ---@param packet gpusim.photon.Packet
+  local function settle_weight(packet)
+    end_leg(packet)
+    local thickness = packet.thickness.value
+    local lost = thickness * optics.mean_survival(thickness, precision.thin)
+    packet.absorbed = packet.absorbed + packet.weight * lost
+    packet.weight = packet.weight * math.exp(-thickness)
+    packet.thickness = sums.new(0.0, precision.totals)
   end
 
   ---@param packet gpusim.photon.Packet
   ---@param rng gpusim.Rng
   ---@return boolean
   local function survives_roulette(packet, rng)
-    if setup.roulette == 0 or packet.weight >= setup.roulette then return true end
+    if setup.roulette == 0 or weight_of(packet) >= setup.roulette then return true end
+    settle_weight(packet)
     local survives = rng:uniform() < 1 / ROULETTE_ODDS
-    local weight = survives and ROULETTE_ODDS * packet.weight or 0.0
-    packet.weight, packet.gained = weight, packet.gained + (weight - packet.weight)
+    packet.weight = survives and ROULETTE_ODDS * packet.weight or 0.0
     return survives
   end
 
@@ -61,9 +97,11 @@ return function(setup)
   ---@return boolean
   local function is_transmitted(packet, normal, n, rng)
     if n == packet.medium.n then return true end
-    local reflectance, refracted = optics.fresnel(packet.direction, normal, packet.medium.n / n)
+    local near = precision.refracts_in_f64 and gs.f64(packet.medium.n) or packet.medium.n
+    local reflectance, refracted = optics.fresnel(packet.direction, normal, near / n)
     local is_reflected = rng:uniform() < reflectance
-    packet.direction = is_reflected and optics.reflect(packet.direction, normal) or refracted
+    packet.direction = is_reflected and optics.reflect(packet.direction, normal)
+      or precision.refracts_in_f64 and grid.convert(refracted, precision.real) or refracted
     return not is_reflected
   end
 
@@ -80,11 +118,12 @@ return function(setup)
 
   ---Takes a packet through the wall that it has reached, or turns it back.
   ---@param packet gpusim.photon.Packet
-  ---@param normal gpusim.Vec
+  ---@param axis integer
   ---@param rng gpusim.Rng
   ---@return boolean is_inside
-  local function cross(packet, normal, rng)
-    local voxel = packet.voxel + normal
+  local function cross(packet, axis, rng)
+    local normal = grid.normal(packet.direction, axis)
+    local voxel = grid.voxel(packet) + normal
     if not grid.contains(domain.size, voxel) then
       if face_is("mirror", normal) then
         packet.direction = optics.reflect(packet.direction, normal)
@@ -101,45 +140,66 @@ return function(setup)
       end
       local medium = domain.medium_at(voxel, label)
       if setup.mismatch and not is_transmitted(packet, normal, medium.n, rng) then return true end
+      end_leg(packet)
       packet.label, packet.medium = label, medium
     end
-    packet.voxel, packet.offset = voxel, packet.offset - normal
+    grid.pass_wall(packet, voxel, axis)
     return true
   end
 
-  ---Flies to the next wall, or to where the packet scatters if that comes first.
   ---@param packet gpusim.photon.Packet
-  ---@return integer axis of the wall
-  local function fly(packet)
+  ---@return number the path since the last deposit at which this gate ends
+  local function path_to_gate_end(packet)
+    return packet.time_left.value / packet.medium.n - packet.leg.value
+  end
+
+  ---The packet stays where it is, and the next step tries the same flight again. What has been
+  ---deposited of that flight is taken off `path` in advance.
+  ---@param packet gpusim.photon.Packet
+  ---@param deposited number
+  ---@return boolean has_time
+  local function enter_next_gate(packet, deposited)
+    if packet.gate >= clock.gates then return false end
+    end_leg(packet)
+    packet.path = sums.minus(packet.path, deposited)
+    packet.gate, packet.time_left = packet.gate + 1, sums.new(clock.gate_width, precision.leg)
+    return true
+  end
+
+  ---Flies to the next wall, or to where the packet scatters, unless the gate ends first.
+  ---@param packet gpusim.photon.Packet
+  ---@param ctx gpusim.Context
+  ---@return boolean
+  local function step(packet, ctx)
+    if not packet.has_entered then return false end
     local distance, axis = grid.wall_ahead(packet)
     local mus = packet.medium.mus * unit
-    local depth_at_wall = packet.depth - distance * mus
-    if depth_at_wall < 0 then distance = packet.depth / mus end
-    packet.offset = packet.offset + distance * packet.direction
-    packet.path, packet.depth = packet.path + distance, depth_at_wall
-    packet.time = packet.time + distance * packet.medium.n
-    return axis
-  end
-
-  local transport = {}
-
-  function transport.step(packet, ctx)
-    if packet.launched == 0 then return false end
-    local axis = fly(packet)
-    if setup.clock.stop and packet.time > setup.clock.stop then return false end
-    if packet.depth < 0 then
-      scatter(packet, ctx.rng)
-      return true
+    local depth = sums.minus(packet.depth, distance * mus)
+    if depth.value < 0 then distance = packet.depth.value / mus end
+    local path, gate_end = sums.plus(packet.path, distance), path_to_gate_end(packet)
+    local is_late = clock.stop ~= nil and path.value > gate_end
+    if is_late and has_one_gate then return false end
+    if not is_late then
+      packet.offset = sums.plus(packet.offset, distance * packet.direction)
+      packet.path, packet.depth = path, depth
+      if depth.value < 0 then
+        scatter(packet, ctx.rng)
+        return true
+      end
     end
-    setup.deposit(packet, absorb(packet), ctx)
-    return survives_roulette(packet, ctx.rng)
-      and cross(packet, grid.normal(packet.direction, axis), ctx.rng)
+    deposit(packet, is_late and gate_end or path.value, ctx)
+    if is_late then return enter_next_gate(packet, gate_end) end
+    packet.path = sums.new(0.0, precision.path)
+    return survives_roulette(packet, ctx.rng) and cross(packet, axis, ctx.rng)
   end
 
-  -- A packet that runs out of time loses weight on its last path too, but deposits none.
-  function transport.finish(packet)
-    if packet.exit == 0 then absorb(packet) end
+  ---A single gate's last deposit is made here, which keeps it out of the walk's loop.
+  ---@param packet gpusim.photon.Packet
+  ---@param ctx gpusim.Context
+  local function finish(packet, ctx)
+    if has_one_gate and packet.exit == 0 then deposit(packet, path_to_gate_end(packet), ctx) end
+    settle_weight(packet)
   end
 
-  return transport
+  return { step = step, finish = finish }
 end
