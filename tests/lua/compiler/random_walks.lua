@@ -32,22 +32,18 @@ local function endings(f, seed)
   return ended:tolist()
 end
 
-local first, last = (os.getenv("GPUSIM_SEEDS") or t.backend == "cuda" and "1-24" or "1-3")
-  :match("^(%d+)-(%d+)$")
+local first, last = random_kernel.seeds(t.backend == "cuda" and "1-24" or "1-6")
 
 t.test("seeds " .. first .. " to " .. last, function()
   local compared = 0
-  for seed = tonumber(first), tonumber(last) do
-    local f = assert(load(random_kernel(seed), "=seed " .. seed))()
-    local compiles, found = pcall(endings, f, seed)
-    if compiles then
+  for seed = first, last do
+    local found = random_kernel.compile(seed, function(f) return endings(f, seed) end)
+    if found then
       compared = compared + 1
-      t.equal(found, t.with({ backend = "lua" }, function() return endings(f, seed) end),
-        "seed " .. seed)
-    elseif not tostring(found):find("a run%-time choice may have made this the same table")
-      and not tostring(found):find("is a function made in an earlier turn") then
-      error(found, 0)
+      t.equal(found, t.with({ backend = "lua" }, function()
+        return endings(random_kernel.load(seed), seed)
+      end), "seed " .. seed)
     end
   end
-  assert(compared > (last - first) / 3, "most functions were refused")
+  assert(compared >= (last - first + 1) * 9 // 10, "too many functions were refused")
 end)

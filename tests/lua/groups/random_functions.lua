@@ -7,20 +7,22 @@ local t = require "harness"
 
 local ROWS = agree.grid({ math.mininteger, -9, 0, 1, 2, 5, 0x123456789abcdef },
   { -4, 0, 3, 0xffffffff, math.maxinteger }, { -2.5, 6.0 }, { 0.0, 1.125 })
-local first, last = (os.getenv("GPUSIM_SEEDS") or "101-112"):match("^(%d+)-(%d+)$")
+local first, last = random_kernel.seeds "101-112"
+
+local function cases_of(f) return { f, rows = ROWS, tolerance = 0 } end
+local function source_of(f) return compile.model(gs.model((agree.prepare(cases_of(f))))).source end
 
 t.test("random functions", function()
   local grouped = 0
-  for seed = tonumber(first), tonumber(last) do
-    local text = random_kernel(seed)
-    local cases = { assert(load(text, "=seed " .. seed))(), rows = ROWS, tolerance = 0 }
-    -- compiler/random_functions.lua looks into refusals.
-    local compiles, compilation = pcall(compile.model, gs.model((agree.prepare(cases))))
-    if compiles and compilation.source:find("// SIMD: yes", 1, true) then
-      grouped = grouped + 1
-      local agrees, problem = pcall(agree.check, cases)
-      if not agrees then error({ message = (problem.message or problem) .. "\n" .. text }) end
+  for seed = first, last do
+    local source = random_kernel.compile(seed, source_of)
+    if source then
+      if source:find("// SIMD: yes", 1, true) then grouped = grouped + 1 end
+      local agrees, problem = pcall(agree.check, cases_of(random_kernel.load(seed)))
+      if not agrees then
+        error({ message = (problem.message or problem) .. "\n" .. random_kernel.text(seed) })
+      end
     end
   end
-  assert(grouped > (last - first) / 2, "most functions did not run in groups")
+  assert(grouped >= (last - first + 1) * 3 // 4, ("only %d ran in groups"):format(grouped))
 end)

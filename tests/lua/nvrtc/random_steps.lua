@@ -3,11 +3,11 @@ local gs = require "gpusim"
 local random_kernel = require "random_kernel"
 local t = require "harness"
 
-local first, last = (os.getenv("GPUSIM_SEEDS") or "1-3"):match("^(%d+)-(%d+)$")
+local first, last = random_kernel.seeds "1-3"
 
-for seed = tonumber(first), tonumber(last) do
+for seed = first, last do
   t.test("seed " .. seed, function()
-    local f = assert(load(random_kernel(seed), "=seed " .. seed))()
+    local f = random_kernel.load(seed)
     local _, binary = t.compile(gs.model {
       source = function(ctx) return { a = ctx.index, b = f(ctx.index, 3, 0.5, 1.0) } end,
       step = function(s, ctx)
