@@ -116,7 +116,7 @@ gpusim_status gpusim_set_integer_param(gpusim_session *session, const char *name
 gpusim_status gpusim_bind(gpusim_session *session, const char *name, const char *field,
                           const gpusim_array *array);
 
-// Notes and warnings are dropped unless they have a listener.
+// The listener gets each note and warning as it arises. Without one, only warnings are kept.
 void gpusim_on_note(gpusim_session *session, void (*listener)(void *data, const char *text),
                     void *data);
 
@@ -148,6 +148,8 @@ gpusim_status gpusim_result(gpusim_session *session, const char *name, const cha
 // Lists the results' fields, from index 0. False past the last.
 bool gpusim_result_name(const gpusim_session *session, size_t index, const char **name,
                         const char **field);
+// The warnings, from index 0, also after a load or a failure. NULL past the last.
+const char *gpusim_warning(const gpusim_session *session, size_t index);
 // NULL if there is none.
 const char *gpusim_json(const gpusim_session *session);
 const char *gpusim_table(const gpusim_session *session);

@@ -1,5 +1,5 @@
-// The work on a checkpoint's file that Lua cannot do: its lock, its checksum, and saving it on a
-// thread of its own, so that kernels need not wait for the disk.
+// The work on a checkpoint's file that Lua cannot do: its checksum, and saving it on a thread of
+// its own, so that kernels need not wait for the disk.
 #include "driver/native.h"
 #include "support/output_file.h"
 
@@ -12,20 +12,11 @@
 #include <xxhash.h>
 
 #define SAVING "gpusim.Saving"
+#define SIGNATURE "gpusim checkpoint\n"
 enum { BLOCK_BYTES = 1 << 17 };
 
 static FILE *file_argument(lua_State *L, int index) {
   return ((luaL_Stream *)luaL_checkudata(L, index, LUA_FILEHANDLE))->f;
-}
-
-// Unlike flock's, this lock does not pass to a compiler that outlives a killed run. Some clusters'
-// file systems have no locks, which is no reason to refuse.
-static int lock_file(lua_State *L) {
-  bool is_taken =
-      lockf(fileno(file_argument(L, 1)), F_TLOCK, 0) != 0 && (errno == EACCES || errno == EAGAIN);
-  if (is_taken) usleep((useconds_t)(1e6 * luaL_checknumber(L, 2)));
-  lua_pushboolean(L, !is_taken);
-  return 1;
 }
 
 static bool copy_start(int from, int64_t length, FILE *to, XXH128_canonical_t *checksum) {
@@ -71,7 +62,7 @@ static bool write_with_checksum(FILE *file, const void *data) {
 
 static void *save(void *data) {
   saving *s = data;
-  s->error = gs_output_file_write_durably(s->path, write_with_checksum, s);
+  s->error = gs_output_file_write_durably(s->path, SIGNATURE, write_with_checksum, s);
   return NULL;
 }
 
@@ -84,19 +75,18 @@ static int finish_saving(lua_State *L) {
 }
 
 static int start_saving(lua_State *L) {
+  bool may_use_thread = lua_toboolean(L, 4);
   saving *s = gs_new_userdata(L, sizeof *s, SAVING, finish_saving);
   *s = (saving){luaL_checkstring(L, 1), fileno(file_argument(L, 2)),
                 .length = luaL_checkinteger(L, 3)};
   lua_pushvalue(L, 1);
   lua_setiuservalue(L, -2, 1);
-  int error = pthread_create(&s->thread, NULL, save, s);
-  s->has_thread = !error;
-  if (error) s->error = error;
+  s->has_thread = may_use_thread && pthread_create(&s->thread, NULL, save, s) == 0;
+  if (!s->has_thread) save(s);
   return 1;
 }
 
-const luaL_Reg gs_spool_functions[] = {{"lock_file", lock_file},
-                                       {"copy_file", copy_file},
+const luaL_Reg gs_spool_functions[] = {{"copy_file", copy_file},
                                        {"start_saving", start_saving},
                                        {"finish_saving", finish_saving},
                                        {0}};

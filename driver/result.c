@@ -50,10 +50,18 @@ double gs_datum_number(gs_datum *record, const char *name, double otherwise) {
   return member && member->kind == GS_DATUM_NUMBER ? gs_number_double(member->number) : otherwise;
 }
 
+void gs_datum_put(gs_context *context, gs_datum *record, const char *name, gs_datum *member) {
+  gs_datum *known = gs_datum_member(record, name);
+  member->name = name;
+  if (known)
+    *known = *member;
+  else
+    GS_PUSH(context, record->members, member);
+}
+
 void gs_datum_add_number(gs_context *context, gs_datum *record, const char *name,
                          gs_number number) {
-  gs_datum *member = new_datum(context, (gs_datum){.name = name, .number = number});
-  GS_PUSH(context, record->members, member);
+  gs_datum_put(context, record, name, new_datum(context, (gs_datum){.number = number}));
 }
 
 static const char *show_path(gs_context *context, const result_path *path) {
@@ -282,4 +290,10 @@ gs_datum *gs_result_read_run(gs_context *context, lua_State *L) {
 
 gs_datum *gs_result_read_report(gs_context *context, lua_State *L) {
   return read_top(&(result_reader){.context = context, .L = L, .order = REPORT_ORDER});
+}
+
+gs_datum *gs_result_read_record(gs_context *context, lua_State *L) {
+  gs_datum *record = read_top(&(result_reader){.context = context, .L = L, .order = FIELD_ORDER});
+  record->kind = GS_DATUM_RECORD; // an empty table reads as a list
+  return record;
 }

@@ -1,4 +1,4 @@
-// The output folder: result.json, and a .npy file for each array.
+// The results' files: result.json, and a .npy file for each array.
 #include "driver/result.h"
 #include "driver/result_names.h"
 #include "dsl/host/npy.h"
@@ -13,20 +13,11 @@ typedef struct file_claim {
   const char *file, *result_name;
 } file_claim;
 
-// A file that waits to replace an earlier one, until all are known to fit.
-typedef struct replacement {
-  const char *path, *waiting_path;
-  gs_datum *array; // NULL for result.json
-} replacement;
-
 typedef struct folder_writer {
   gs_context *context;
-  const char *folder;
+  gs_result_folder folder;
   const char *result_name;
   GS_LIST(file_claim) claims;
-  GS_LIST(replacement) replacements;
-  bool lacks_room;
-  const char *problem;
 } folder_writer;
 
 const char *gs_result_make_folder(gs_context *context, const char *folder) {
@@ -44,48 +35,28 @@ const char *gs_result_make_folder(gs_context *context, const char *folder) {
              : NULL;
 }
 
-static void note_problem(folder_writer *writer, const char *problem) {
-  if (!writer->problem) writer->problem = problem;
+const char *gs_result_draft_path(gs_context *context, gs_result_folder folder, const char *file) {
+  return gs_format(context, "%s/%s", folder.drafts, file);
 }
 
-static bool check_written(folder_writer *writer, const char *path, int error) {
-  if (error)
-    note_problem(writer, gs_format(writer->context, "cannot write %s: %s", path, strerror(error)));
-  writer->lacks_room |= error == ENOSPC || error == EDQUOT || error == EFBIG;
-  return !error;
-}
-
-static const char *place_for(folder_writer *writer, const char *path, gs_datum *array) {
-  struct stat status;
-  if (lstat(path, &status) != 0 || !S_ISREG(status.st_mode)) return path;
-  const char *waiting_path = gs_format(writer->context, "%s.%d.new", path, (int)getpid());
-  GS_PUSH(writer->context, writer->replacements, (replacement){path, waiting_path, array});
-  return waiting_path;
-}
-
-static void replace_all(folder_writer *writer) {
-  GS_EACH(file, writer->replacements) {
-    if (!writer->lacks_room && rename(file->waiting_path, file->path) == 0) continue;
-    if (!writer->lacks_room) check_written(writer, file->path, errno);
-    remove(file->waiting_path);
-    if (file->array) file->array->file = NULL;
-  }
+void gs_result_check_written(gs_context *context, gs_result_folder folder, const char *file,
+                             int error) {
+  if (error) gs_throw(context, "cannot write %s/%s: %s", folder.name, file, strerror(error));
 }
 
 static void write_array(folder_writer *writer, gs_datum *datum, const char *stem) {
-  const char *file = gs_format(writer->context, "%s.npy", stem);
-  const char *path = gs_format(writer->context, "%s/%s", writer->folder, file);
+  gs_context *context = writer->context;
+  datum->file = gs_format(context, "%s.npy", stem);
   GS_EACH(claim, writer->claims) {
-    if (strcmp(claim->file, file) != 0) continue;
-    note_problem(writer, gs_format(writer->context,
-                                   "%s holds an array of the result '%s', so one of '%s' was not "
-                                   "written: rename a result or field",
-                                   path, claim->result_name, writer->result_name));
-    return;
+    if (strcmp(claim->file, datum->file) != 0) continue;
+    gs_throw(context,
+             "arrays of the results '%s' and '%s' would share %s/%s: rename a result or field",
+             claim->result_name, writer->result_name, writer->folder.name, datum->file);
   }
-  GS_PUSH(writer->context, writer->claims, (file_claim){file, writer->result_name});
-  int error = gs_npy_save(datum->array, datum->field, place_for(writer, path, datum));
-  if (check_written(writer, path, error)) datum->file = file;
+  GS_PUSH(context, writer->claims, (file_claim){datum->file, writer->result_name});
+  const char *path = gs_result_draft_path(context, writer->folder, datum->file);
+  gs_result_check_written(context, writer->folder, datum->file,
+                          gs_npy_save(datum->array, datum->field, path));
 }
 
 static void write_arrays(folder_writer *writer, gs_datum *datum, const char *stem) {
@@ -95,16 +66,29 @@ static void write_arrays(folder_writer *writer, gs_datum *datum, const char *ste
                  gs_result_member_stem(writer->context, datum, i, stem));
 }
 
-const char *gs_result_write_files(gs_context *context, gs_datum *run, const char *folder) {
+void gs_result_write_arrays(gs_context *context, gs_datum *run, gs_result_folder folder) {
   folder_writer writer = {.context = context, .folder = folder};
   gs_datum *results = gs_datum_member(run, "results");
   GS_EACH(result, results->members) {
     writer.result_name = (*result)->name;
     write_arrays(&writer, *result, gs_result_file_stem(context, (*result)->name));
   }
-  const char *path = gs_format(context, "%s/result.json", folder);
-  const char *json = gs_result_run_json(context, run);
-  check_written(&writer, path, gs_output_file_write_text(place_for(&writer, path, NULL), json));
-  replace_all(&writer);
-  return writer.problem;
+}
+
+void gs_result_write_json(gs_context *context, gs_datum *run, gs_result_folder folder) {
+  static const char FILE_NAME[] = "result.json";
+  const char *path = gs_result_draft_path(context, folder, FILE_NAME);
+  gs_result_check_written(context, folder, FILE_NAME,
+                          gs_output_file_write_text(path, gs_result_run_json(context, run)));
+}
+
+static void forget_array_files(gs_datum *datum) {
+  if (datum->kind == GS_DATUM_ARRAY) datum->file = NULL;
+  GS_EACH(member, datum->members) forget_array_files(*member);
+}
+
+void gs_result_forget_files(gs_datum *run) {
+  forget_array_files(run);
+  gs_datum *files = gs_datum_member(run, "files");
+  if (files) files->members.count = 0;
 }

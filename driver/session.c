@@ -56,10 +56,27 @@ gpusim_status gs_session_finish(gpusim_session *session, gpusim_status status, c
 }
 
 void gs_session_note(gpusim_session *session, const char *text) {
+  gs_warnings_add(&session->warnings, text);
   if (!session->listener) return;
   gs_session_leave(session);
   session->listener(session->listener_data, text);
   gs_session_enter(session);
+}
+
+void gs_session_list_warnings(gpusim_session *session, gs_datum *run) {
+  gs_context *context = &session->output.context;
+  gs_datum *list = GS_NEW(context, gs_datum);
+  list->kind = GS_DATUM_LIST;
+  GS_EACH(text, session->warnings.texts) {
+    gs_datum item = {GS_DATUM_STRING, .string = *text};
+    GS_PUSH(context, list->members, gs_copy(context, &item, sizeof item));
+  }
+  gs_datum_put(context, run, "warnings", list);
+}
+
+const char *gpusim_warning(const gpusim_session *session, size_t index) {
+  const gs_warnings *warnings = &session->warnings;
+  return index < (size_t)warnings->texts.count ? warnings->texts.items[index] : NULL;
 }
 
 // The arguments of a call that runs no model. What it throws is wrong usage.

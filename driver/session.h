@@ -5,6 +5,7 @@
 #include "driver/bindings.h"
 #include "driver/result_buffers.h"
 #include "driver/settings.h"
+#include "driver/warnings.h"
 
 #include <fenv.h>
 #include <locale.h>
@@ -30,6 +31,9 @@ struct gpusim_session {
   atomic_bool is_stopping;
   _Atomic(lua_State *) running; // for a signal handler, which may give it a hook
   bool may_exit; // whether a model's os.exit ends the process, as it does in the commands
+  const char *opening_warning; // a command's own, given as the run starts
+  gs_warnings warnings;        // of the latest load, run, emit or report
+  gs_warnings load_warnings;   // of the loaded model's file, which hold for each of its runs
   gs_session_output output;
   gpusim_status status;
   char *error; // NULL after a success, and when memory ran out
@@ -46,6 +50,8 @@ void gs_session_leave(gpusim_session *session);
 
 gpusim_status gs_session_finish(gpusim_session *session, gpusim_status status, const char *error);
 void gs_session_note(gpusim_session *session, const char *text);
+// Sets the run's `warnings` to those so far.
+void gs_session_list_warnings(gpusim_session *session, gs_datum *run);
 
 // session_lua.c
 
@@ -57,6 +63,12 @@ lua_State *gs_session_new_state(gpusim_session *session);
 void gs_session_push_function(lua_State *L, const char *module, const char *function);
 // Pushes a gpusim.Settings.
 void gs_session_push_settings(lua_State *L, gpusim_session *session);
+
+// session_files.c
+
+// Writes all of a run's files or none. Returns NULL, or why none. `output` is the stack index of an
+// open gpusim.OutputFolder.
+const char *gs_session_publish(gpusim_session *session, gs_datum *run, lua_State *L, int output);
 
 // session_commands.c
 

@@ -1,6 +1,5 @@
 // The calls that load or run a model. Each model gets a Lua state of its own, so that none sees
 // another's.
-#include "driver/pictures/pictures.h"
 #include "driver/session.h"
 #include "support/clock.h"
 
@@ -17,6 +16,7 @@ typedef struct command {
   bool is_run;
   void (*convert)(void *command); // takes what the function returned from the top of the stack
   lua_State *L;
+  int output_folder; // the stack index of a gpusim.OutputFolder, or 0
   double start;
 } command;
 
@@ -44,18 +44,18 @@ static void convert_run(void *data) {
   gs_datum *seconds = gs_datum_member(run, "seconds");
   if (!seconds) gs_throw_internal(context, "a run returned no times");
   gs_datum_add_number(context, seconds, "total", gs_number_real(gs_seconds_now() - command->start));
-  const char *folder = gs_settings_get(&command->session->settings, GPUSIM_OUTPUT_FOLDER);
-  const char *problem = folder ? gs_result_write_files(context, run, folder) : NULL;
+  gpusim_session *session = command->session;
+  const char *problem = command->output_folder
+                            ? gs_session_publish(session, run, command->L, command->output_folder)
+                            : NULL;
+  gs_session_list_warnings(session, run);
   gs_result_buffers_list(context, &output->buffers, run);
   output->run = run;
-  if (command->model_path) write_texts(command->session);
-  gs_datum *failure = gs_datum_member(run, "failure"); // to write a library's own file
+  if (command->model_path) write_texts(session);
+  gs_datum *failure = gs_datum_member(run, "failure"); // to write a library's file or a checkpoint
+  if (failure && problem && strcmp(failure->string, problem) != 0)
+    gs_throw(context, "%s\n%s", failure->string, problem);
   if (failure || problem) gs_throw(context, "%s", failure ? failure->string : problem);
-  gpusim_session *session = command->session;
-  if (strcmp(gs_settings_get(&session->settings, GPUSIM_PLOT), "true") == 0) {
-    const char *remark = gs_pictures_write(context, run, folder);
-    if (remark) gs_session_note(session, remark);
-  }
   if (gs_datum_member(run, "partial"))
     gs_session_finish(session, GPUSIM_STOPPED, "the run was stopped, so its results are partial");
 }
@@ -85,13 +85,29 @@ static void run_stage(command *command, void (*stage)(void *command)) {
   lua_error(command->L);
 }
 
+// It is closed however the command ends, which discards all that it has not published.
+static void push_output_folder(command *command) {
+  if (!gs_settings_get(&command->session->settings, GPUSIM_OUTPUT_FOLDER)) return;
+  gs_session_push_function(command->L, "gpusim.output", "new");
+  lua_call(command->L, 0, 1);
+  command->output_folder = lua_gettop(command->L);
+  lua_toclose(command->L, command->output_folder);
+}
+
 static int call_command(lua_State *L) {
   command *command = lua_touserdata(L, 1);
   command->L = L;
-  if (command->is_run) run_stage(command, prepare_run);
+  if (command->is_run) {
+    run_stage(command, prepare_run);
+    push_output_folder(command);
+  }
   gs_session_push_function(L, command->module, command->function);
   if (command->model_path) lua_pushstring(L, command->model_path);
   gs_session_push_settings(L, command->session);
+  if (command->output_folder) {
+    lua_pushvalue(L, command->output_folder);
+    lua_setfield(L, -2, "output");
+  }
   lua_call(L, command->model_path ? 2 : 1, 1);
   run_stage(command, command->convert);
   return 0;
@@ -101,12 +117,14 @@ void gs_session_clear_output(gpusim_session *session) {
   gs_result_buffers_free(&session->output.buffers);
   gs_context_free(&session->output.context);
   session->output = (gs_session_output){0};
+  gs_warnings_clear(&session->warnings);
 }
 
 static gpusim_status execute(void (*body)(command *command), command command) {
   gpusim_session *session = command.session;
   gs_session_enter(session);
   gs_session_clear_output(session);
+  if (session->opening_warning) gs_session_note(session, session->opening_warning);
   command.start = gs_seconds_now();
   body(&command);
   gs_session_leave(session);
@@ -148,6 +166,7 @@ gpusim_status gpusim_report(gpusim_session *session, const char *model_path) {
 
 void gs_session_close_model(gpusim_session *session) {
   if (session->model) lua_close(session->model);
+  gs_warnings_clear(&session->load_warnings);
   free(session->model_path);
   session->model = NULL;
   session->model_path = NULL;
@@ -160,7 +179,11 @@ static bool load_model(gpusim_session *session) {
   command load = {session, "gpusim.loaded", "load", .model_path = session->model_path};
   bool is_loaded = gs_session_protect(session, L, call_command, &load) == GPUSIM_OK;
   lua_State *unused = is_loaded ? session->model : L;
-  if (is_loaded) session->model = L;
+  if (is_loaded) {
+    session->model = L;
+    gs_warnings_clear(&session->load_warnings);
+    gs_warnings_add_all(&session->load_warnings, &session->warnings);
+  }
   if (unused) lua_close(unused);
   return is_loaded;
 }
@@ -214,8 +237,10 @@ static void run_loaded(command *command) {
   if (!session->model)
     gs_session_finish(session, GPUSIM_USAGE, "no model is loaded: call gpusim_load first");
   else if (gs_session_protect(session, session->model, review_model, &review) == GPUSIM_OK &&
-           (!review.is_stale || load_model(session)))
+           (!review.is_stale || load_model(session))) {
+    gs_warnings_add_all(&session->warnings, &session->load_warnings);
     gs_session_protect(session, session->model, call_command, command);
+  }
   session->is_stopping = false;
 }
 

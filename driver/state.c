@@ -1,7 +1,9 @@
 #include "driver/state.h"
 
+#include "driver/filesystem.h"
 #include "driver/native.h"
 #include "dsl/host/chunks.h"
+#include "dsl/host/file_hooks.h"
 #include "dsl/host/formats.h"
 #include "dsl/host/pairs.h"
 #include "support/embedded.h"
@@ -42,6 +44,8 @@ static int open_libraries(lua_State *L) {
   luaL_requiref(L, "gpusim.native", gs_open_native, false);
   luaL_requiref(L, "gpusim.json", gs_open_json, false);
   luaL_requiref(L, "gpusim.bytes", gs_open_bytes, false);
+  luaL_requiref(L, "gpusim.filesystem", gs_open_filesystem, false);
+  luaL_requiref(L, "gpusim.file_hooks", gs_open_file_hooks, false);
   add_searcher(L);
   return 0;
 }

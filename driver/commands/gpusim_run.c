@@ -2,6 +2,7 @@
 #include "driver/commands/command.h"
 #include "driver/commands/progress_bar.h"
 #include "driver/commands/signals.h"
+#include "driver/session.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,26 +49,42 @@ static void prefer_shared_memory(void) {
   if (ranks && local_ranks && strcmp(ranks, local_ranks) == 0) setenv("OMPI_MCA_pml", "ob1", 0);
 }
 
-// Several processes may be meant to run on their own, so this is no error.
-static void warn_of_unshared_run(void) {
-  const char *ranks = getenv("OMPI_COMM_WORLD_SIZE");
-  const char *rank = getenv("OMPI_COMM_WORLD_RANK");
-  if (ranks && rank && strcmp(ranks, "1") != 0 && strcmp(rank, "0") == 0)
-    fprintf(stderr, "warning: without --mpi, each of mpirun's %s processes does the whole run\n",
-            ranks);
+// Several processes may be meant to run on their own, so this is no error. Returns NULL or `text`.
+static const char *warning_of_unshared_run(char *text, size_t size) {
+  // The innermost launcher comes first. A Slurm job's script has SLURM_NTASKS too, but no step.
+  static const struct {
+    const char *name, *count, *rank;
+  } LAUNCHERS[] = {
+      {"mpirun", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
+      {"the launcher", "PMI_SIZE", "PMI_RANK"}, // MPICH, Intel MPI, and srun --mpi=pmi2
+      {"mpirun", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_RANK"},
+      {"srun", "SLURM_STEP_NUM_TASKS", "SLURM_PROCID"},
+  };
+  for (size_t i = 0; i < sizeof LAUNCHERS / sizeof *LAUNCHERS; i++) {
+    const char *count = getenv(LAUNCHERS[i].count), *rank = getenv(LAUNCHERS[i].rank);
+    if (!count || !rank) continue;
+    long processes = strtol(count, NULL, 10);
+    if (processes < 2 || strcmp(rank, "0") != 0) return NULL;
+    snprintf(text, size, "warning: without --mpi, each of %s's %ld processes does the whole run",
+             LAUNCHERS[i].name, processes);
+    return text;
+  }
+  return NULL;
 }
 
 static gpusim_status run(gpusim_session *session, const gs_arguments *arguments) {
   if (arguments->given[GS_OPTION_JSON] && gpusim_set(session, GPUSIM_PRINT, "stderr") != GPUSIM_OK)
     return gs_command_conclude(NAME, session);
+  char warning[128];
   if (arguments->given[GPUSIM_MPI])
     prefer_shared_memory();
   else
-    warn_of_unshared_run();
+    session->opening_warning = warning_of_unshared_run(warning, sizeof warning);
   gs_progress_bar bar = {0};
   gs_progress_bar_attach(&bar, session);
   gs_signals_catch(session);
   gpusim_run(session, arguments->model_path);
+  session->opening_warning = NULL;
   gs_signals_release();
   gs_progress_bar_detach(&bar);
   gs_command_print_result(session, arguments);

@@ -15,10 +15,8 @@ enum { MOST_PICTURES = 1000 };
 typedef struct gallery {
   gs_context *context;
   gs_datum *run;
-  const char *folder;
-  GS_LIST(const char *) files;
-  gs_text remarks;
-  const char *failure; // the first
+  gs_result_folder folder;
+  GS_LIST(const char *) files, remarks;
 } gallery;
 
 // Where an array lies among the results, as a title and as a file name.
@@ -37,8 +35,10 @@ typedef struct picture {
 } picture;
 
 static void remark(gallery *gallery, const char *text) {
-  if (strstr(gs_text_string(&gallery->remarks), text)) return;
-  gs_text_format(&gallery->remarks, "%s%s", gallery->remarks.length > 0 ? "\n" : "", text);
+  GS_EACH(known, gallery->remarks) {
+    if (strcmp(*known, text) == 0) return;
+  }
+  GS_PUSH(gallery->context, gallery->remarks, text);
 }
 
 static void note_run(gs_figure *figure, gs_datum *run) {
@@ -62,9 +62,10 @@ static void draw_and_save(void *data) {
     gs_draw_series(figure, picture->plot);
   }
   gs_figure_close(figure);
-  const char *path = gs_format(figure->context, "%s/%s", picture->gallery->folder, picture->file);
-  int error = gs_canvas_save(figure->canvas, path);
-  if (error) gs_throw(figure->context, "cannot write %s: %s", path, strerror(error));
+  gs_result_folder folder = picture->gallery->folder;
+  const char *path = gs_result_draft_path(figure->context, folder, picture->file);
+  gs_result_check_written(figure->context, folder, picture->file,
+                          gs_canvas_save(figure->canvas, path));
 }
 
 static bool claim_file(gallery *gallery, const char *file, place place) {
@@ -76,12 +77,8 @@ static bool claim_file(gallery *gallery, const char *file, place place) {
   }
   GS_EACH(taken, gallery->files) {
     if (strcmp(*taken, file) != 0) continue;
-    if (!gallery->failure)
-      gallery->failure = gs_format(context,
-                                   "%s/%s holds another picture, so one of '%s' was not written: "
-                                   "rename a result or field",
-                                   gallery->folder, file, place.path);
-    return false;
+    gs_throw(context, "'%s' and another picture would share %s/%s: rename a result or field",
+             place.path, gallery->folder.name, file);
   }
   GS_PUSH(context, gallery->files, file);
   return true;
@@ -102,7 +99,7 @@ static void add_picture(gallery *gallery, picture picture, place place, const ch
   if (!gs_protect(&arena, draw_and_save, &picture))
     snprintf(failure, sizeof failure, "%s", arena.error);
   gs_context_free(&arena);
-  if (*failure && !gallery->failure) gallery->failure = gs_format(context, "%s", failure);
+  if (*failure) gs_throw(context, "%s", failure);
 }
 
 static void add_plot(gallery *gallery, const gs_plot *plot, const char *counted_field,
@@ -161,15 +158,16 @@ static void visit(gallery *gallery, gs_datum *result, gs_datum *datum, gs_datum 
   }
 }
 
-const char *gs_pictures_write(gs_context *context, gs_datum *run, const char *folder) {
-  gallery gallery = {context, run, folder, .remarks = {.context = context}};
+void gs_pictures_write(gs_context *context, gs_datum *run, gs_result_folder folder,
+                       void (*tell)(void *data, const char *text), void *data) {
+  gallery gallery = {context, run, .folder = folder};
   gs_datum *results = gs_datum_member(run, "results");
   GS_EACH(result, results->members) {
     const char *name = (*result)->name;
     visit(&gallery, NULL, *result, NULL, (place){name, gs_result_file_stem(context, name)});
   }
-  if (gallery.failure) gs_throw(context, "%s", gallery.failure);
   if (gallery.files.count == 0)
-    return "note: there is nothing to plot; pictures are drawn of histograms, arrays and records";
-  return gallery.remarks.length > 0 ? gs_text_string(&gallery.remarks) : NULL;
+    tell(data,
+         "note: there is nothing to plot; pictures are drawn of histograms, arrays and records");
+  GS_EACH(text, gallery.remarks) tell(data, *text);
 }

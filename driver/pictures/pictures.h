@@ -4,7 +4,8 @@
 
 #include "driver/result.h"
 
-// Returns a remark for the user, or NULL. Throws if a file cannot be written.
-const char *gs_pictures_write(gs_context *context, gs_datum *run, const char *folder);
+// Throws if a file cannot be written. `tell` gets each note or warning.
+void gs_pictures_write(gs_context *context, gs_datum *run, gs_result_folder folder,
+                       void (*tell)(void *data, const char *text), void *data);
 
 #endif

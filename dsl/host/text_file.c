@@ -1,5 +1,7 @@
 #include "dsl/host/text_file.h"
 
+#include "dsl/host/file_hooks.h"
+
 #include <errno.h>
 #include <lauxlib.h>
 #include <stdio.h>
@@ -62,7 +64,8 @@ static const char *other_encoding(const char *text, size_t length) {
 }
 
 static bool push_text(lua_State *L, const char *path, file_kind kind) {
-  int failure = push_bytes(L, path, (size_t)kind.most_mib << 20);
+  int failure = push_bytes(L, gs_file_hooks_path_to_read(L, path), (size_t)kind.most_mib << 20);
+  lua_remove(L, -2);
   size_t length;
   const char *text = lua_tolstring(L, -1, &length), *encoding = other_encoding(text, length);
   if (!failure && !encoding) {

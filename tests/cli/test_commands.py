@@ -121,7 +121,7 @@ class RunTest(CommandTest):
         self.assertIn("loading\nwritten\n", done.stderr)
         run = json.loads(done.stdout)
         self.assertEqual(list(run), ["model", "backend", "device", "samples", "seed", "seconds",
-                                     "cached", "results"])
+                                     "cached", "results", "warnings"])
         self.assertEqual([run[key] for key in ("model", "backend", "samples", "seed")],
                          ["line", "cpu", 4000, 2**63 - 1])
         self.assertEqual(list(run["seconds"]), ["compile", "kernel", "total"])
@@ -189,7 +189,7 @@ class OutputFolderTest(CommandTest):
         done = self.run_model("--json", "-o", "out", status=1)
         self.assertIn("rename", done.stderr)
         self.assertEqual(json.loads(done.stdout)["results"]["a.stderr"]["value"], [3])
-        self.assertEqual(np.load(self.folder / "out/a.stderr.npy").tolist(), [2])
+        self.assertEqual(self.files(), [])
 
     def test_a_bad_folder_fails_before_the_run(self):
         done = self.run_model("-o", "line.lua", status=1)
@@ -201,7 +201,7 @@ class OutputFolderTest(CommandTest):
         done = self.run_model("-o", "out", status=1)
         self.assertIn("cannot write out/spread.npy", done.stderr)
         self.assertIn("integral", done.stdout)
-        self.assertIn("result.json", self.files())
+        self.assertEqual(self.files(), ["spread.npy"])
 
     def test_a_result_that_is_no_data(self):
         self.model.write_text(DRIVEN % "{ f = print }")

@@ -15,10 +15,14 @@ function files.write(path, piece, what)
   if ranks.rank > 0 then return end
   local _ <close> = session.set_interruptible(false)
   local count = 0
-  local problem = native.write_file(path, function()
-    count = count + 1
-    return piece(count)
-  end)
+  local function write(place)
+    return native.write_file(place, function()
+      count = count + 1
+      return piece(count)
+    end)
+  end
+  local problem
+  if session.output then problem = session.output:write(path, write) else problem = write(path) end
   if not problem then return end
   problem = ("cannot write %s: %s"):format(what or path, problem)
   if not session.write_failures then check.fail("%s", problem) end

@@ -27,6 +27,7 @@
 ---@field line_info? boolean
 ---@field against? string
 ---@field max_registers? integer
+---@field output? gpusim.OutputFolder for a run that has an `output_folder`
 ---@field note fun(text: string)
 ---@field is_stopping? fun(): boolean whether the run has been asked to end soon
 ---@field progress? fun(progress: table?) takes the fields of gpusim_progress, and nil at the end
@@ -51,6 +52,7 @@
 
 ---@class gpusim.Session
 ---@field journal? gpusim.Journal
+---@field output? gpusim.OutputFolder while this process writes a run's files
 ---@field stop_reason? "request"|"time" once set, the results are partial, and no launch begins
 ---@field write_failures? string[] while a command runs
 ---@field samples integer of all runs so far

@@ -239,11 +239,6 @@ function native.sorted_records(words, from, to, field_types) end
 ---@return string digest of 16 bytes
 function native.hash(bytes) end
 
----@param file file*
----@param pause number seconds to wait if another process has the lock
----@return boolean is_locked
-function native.lock_file(file, pause) end
-
 ---Copies a file's first bytes, and leaves its position alone.
 ---@param from file*
 ---@param length integer
@@ -256,8 +251,9 @@ function native.copy_file(from, length, to) end
 ---@param path string
 ---@param from file*
 ---@param length integer
+---@param may_use_thread boolean
 ---@return userdata saving
-function native.start_saving(path, from, length) end
+function native.start_saving(path, from, length, may_use_thread) end
 
 ---@param saving userdata
 ---@return string? problem
@@ -304,6 +300,7 @@ function native.sum_strata(cells, size, totals) end
 ---@return integer rank_on_node
 ---@return integer cores this rank's share of those that it may use
 ---@return boolean has_started_mpi
+---@return boolean forbids_threads
 function native.join_ranks() end
 
 ---@param ranks userdata

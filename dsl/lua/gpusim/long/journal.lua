@@ -189,14 +189,15 @@ function Journal:save(began, is_last)
   if self.has_saved then self:finish_saving() end
   spool:start_saving()
   self.is_saved = true
-  if is_last then
-    if self:finish_saving() and session.stop_reason then
-      session.note(("note: the same command resumes from %s"):format(spool.path))
-    end
-  elseif not self.has_saved then
-    local problem = spool:finish_saving()
-    self.refusal = problem and Spool.failure(spool.path, problem)
-    if problem then error(self.refusal) end
+  local problem = not self.has_saved and spool:finish_saving()
+  if problem and is_last then -- the results are still shown
+    table.insert(session.write_failures, Spool.failure(spool.path, problem).message)
+    return
+  elseif problem then
+    self.refusal = Spool.failure(spool.path, problem)
+    error(self.refusal)
+  elseif is_last and self:finish_saving() and session.stop_reason then
+    session.note(("note: the same command resumes from %s"):format(spool.path))
   end
   local now = native.clock()
   local least = self.stretches and INTERVALS_A_SAVE * (now - began + waited) or 0

@@ -9,12 +9,13 @@ local native = require "gpusim.native"
 ---@field count integer
 ---@field rank_on_node integer
 ---@field cores? integer for this rank's threads
+---@field forbids_threads? boolean MPI was started for a program of one thread
 local ranks = { rank = 0, count = 1, rank_on_node = 0 }
 
 local PACKET = "c8 B c48"
 local OUT_OF_STEP = "the MPI ranks no longer make the same launches. All run the same Lua, so the "
-  .. "model must not depend on what differs between them: math.random without math.randomseed, "
-  .. "os.clock, os.time, or files that only some of them see"
+  .. "model must not depend on what differs between them: os.clock, os.time, or files that only "
+  .. "some of them see"
 
 local group, has_started_mpi, speak
 ---Once a rank has left, every meeting raises this.
@@ -22,14 +23,30 @@ local group, has_started_mpi, speak
 local parting
 
 ---@param settings gpusim.Settings
+local function keep_to_one_thread(settings)
+  local cause = "MPI provides only MPI_THREAD_SINGLE"
+  local remedy = "start it with MPI_Init_thread and at least MPI_THREAD_FUNNELED"
+  ranks.cores = 1
+  if (settings.threads or 1) > 1 then
+    ranks.leave(nil)
+    error({ usage = ("%s, so a rank cannot have %d threads; %s"):format(cause, settings.threads,
+      remedy) })
+  end
+  if ranks.rank == 0 then
+    speak(("warning: %s, so each rank keeps to one thread; %s"):format(cause, remedy))
+  end
+end
+
+---@param settings gpusim.Settings
 function ranks.join(settings)
   if not native.join_ranks then
     error({ usage = "--mpi needs a gpusim that was built with MPI; install Open MPI's development "
       .. "package (libopenmpi-dev), and build again" })
   end
-  group, ranks.rank, ranks.count, ranks.rank_on_node, ranks.cores, has_started_mpi =
-    native.join_ranks()
+  group, ranks.rank, ranks.count, ranks.rank_on_node, ranks.cores, has_started_mpi,
+    ranks.forbids_threads = native.join_ranks()
   speak, parting = settings.note, nil
+  if ranks.forbids_threads then keep_to_one_thread(settings) end
   if ranks.count > 1 then return end
   speak("note: --mpi has found no other rank. For more, start gpusim-run with mpirun -n N, or with "
     .. "srun --mpi=pmix")
@@ -47,7 +64,7 @@ end
 local function share_problem(failed, problem)
   local own = ranks.rank == failed and (type(problem) == "table" and problem.usage and "u" or "m")
     .. text_of(problem) or nil
-  local text = native.broadcast(group, failed, own)
+  local text = ranks.exchange(native.broadcast, group, failed, own)
   return { [text:sub(1, 1) == "u" and "usage" or "message"] = text:sub(2) }
 end
 
@@ -58,7 +75,8 @@ end
 ---@return string[]
 function ranks.meet(occasion, news, problem)
   if parting then error(parting) end
-  local packets = native.gather(group, PACKET:pack(occasion, problem ~= nil and 1 or 0, news))
+  local packets = ranks.exchange(native.gather, group,
+    PACKET:pack(occasion, problem ~= nil and 1 or 0, news))
   local all, failed, is_in_step = {}, nil, true
   for rank = 0, ranks.count - 1 do
     local own_occasion, has_failed, own_news = PACKET:unpack(packets, rank * PACKET:packsize() + 1)
@@ -85,9 +103,9 @@ end
 ---@return any problem the one that ends the run
 function ranks.leave(problem)
   local has_met, shared = pcall(ranks.meet, "end", "", problem)
-  native.leave_ranks(group, has_started_mpi)
-  group, ranks.rank, ranks.count = nil, 0, 1
-  return not has_met and shared or nil
+  local has_left, failure = pcall(native.leave_ranks, group, has_started_mpi)
+  group, ranks.rank, ranks.count, ranks.forbids_threads = nil, 0, 1, nil
+  return not has_met and shared or not has_left and failure or nil
 end
 
 ---Calls a function that sends and receives. The other ranks cannot hear of a failure in the middle
@@ -98,8 +116,10 @@ function ranks.exchange(body, ...)
   if ranks.count == 1 then return body(...) end
   local has_finished, result = xpcall(body, native.locate, ...)
   if has_finished then return result end
-  speak(("%s\n(on MPI rank %d)"):format(text_of(result), ranks.rank))
+  parting = { message = ("%s\n(on MPI rank %d)"):format(text_of(result), ranks.rank) }
+  speak(parting.message)
   native.abort_ranks(group)
+  error(parting) -- MPI_Abort has failed too
 end
 
 ---@param text string? given on rank 0 alone

@@ -1,12 +1,14 @@
 -- The strings that a checkpoint holds. While a run lasts they lie in a nameless file beside it, so
 -- they take no memory. The checkpoint is a signature, a version, those strings, each after its
 -- length, and a checksum.
+local filesystem = require "gpusim.filesystem"
 local native = require "gpusim.native"
+local plain = require("gpusim.file_hooks").plain
+local ranks = require "gpusim.long.ranks"
 
 local SIGNATURE, VERSION = "gpusim checkpoint\n", 2
 local HEADING = SIGNATURE .. ("<I4"):pack(VERSION)
 local CHECKSUM_BYTES, NO_SUCH_FILE = 16, 2
-local LOCK_TRIES, LOCK_PAUSE = 30, 0.1 -- a killed run takes a moment to let go
 
 ---@class gpusim.Spool
 ---@field path string the checkpoint's
@@ -35,31 +37,21 @@ end
 ---@param reason string
 function Spool:refuse(reason) error(Spool.refusal(self.path, reason)) end
 
+---The start of the names of gpusim's own files beside the checkpoint.
 ---@param path string
----@param suffix string
----@param mode string
----@return file*
-local function open_beside(path, suffix, mode)
-  local file, problem = io.open(path .. suffix, mode)
-  return file or error(Spool.failure(path, tostring(problem):sub(#path + #suffix + 3)))
+---@return string
+local function own_prefix(path)
+  local folder, name = (filesystem.real_path(path) or path):match("^(.-)([^/]*)$")
+  return ("%s.%s.gpusim-"):format(folder, name)
 end
 
 ---Keeps other runs away, which would overwrite this one's saves.
 ---@param path string
----@return table lock holds until it is closed
+---@return userdata lock holds until it is closed
 function Spool.lock(path)
-  local file = open_beside(path, ".lock", "a")
-  local function unlock()
-    os.remove(path .. ".lock")
-    file:close()
-  end
-  for _ = 1, LOCK_TRIES do
-    if native.lock_file(file, LOCK_PAUSE) then return setmetatable({}, { __close = unlock }) end
-    file:close() -- its holder removes it on leaving
-    file = open_beside(path, ".lock", "a")
-  end
-  file:close()
-  error(Spool.failure(path, "another run is using it. Give each run a file of its own"))
+  local lock, problem, is_taken = filesystem.lock(own_prefix(path) .. "lock")
+  return lock or error(Spool.failure(path,
+    tostring(problem) .. (is_taken and ". Give each run a file of its own" or "")))
 end
 
 ---@param result any
@@ -90,11 +82,11 @@ end
 ---@param path string
 ---@return gpusim.Spool
 function Spool.open(path)
-  local old <close>, unreadable, code = io.open(path, "rb")
+  local old <close>, unreadable, code = plain.open(path, "rb")
   if not old and code ~= NO_SUCH_FILE then error({ message = "cannot read " .. unreadable }) end
-  local spool = setmetatable({ path = path, file = open_beside(path, ".spool.tmp", "w+b"),
-    waited = 0.0 }, Spool)
-  os.remove(path .. ".spool.tmp")
+  local file, problem = filesystem.open_nameless(own_prefix(path))
+  if not file then error(Spool.failure(path, tostring(problem))) end
+  local spool = setmetatable({ path = path, file = file, waited = 0.0 }, Spool)
   if old then spool:copy_from(old) else spool:check(spool.file:write(HEADING)) end
   return spool
 end
@@ -126,7 +118,8 @@ end
 ---Begins to replace the checkpoint by all that comes before the current position.
 function Spool:start_saving()
   local length = self:seek()
-  self.saving = not self.problem and native.start_saving(self.path, self.file, length) or nil
+  self.saving = not self.problem
+    and native.start_saving(self.path, self.file, length, not ranks.forbids_threads) or nil
   self.waited = 0.0
 end
 

@@ -1,9 +1,11 @@
--- Sets up the ranks and the checkpoint around a command, and winds them up however it ends.
+-- Sets up the ranks, the output folder and the checkpoint around a command, and winds them up
+-- however it ends. The folder outlasts this, since the driver has yet to write the results there.
 local clock = require "gpusim.long.clock"
 local native = require "gpusim.native"
 local progress = require "gpusim.long.progress"
 local ranks = require "gpusim.long.ranks"
 local session = require "gpusim.session"
+require "gpusim.output.hooks" -- before any model is read
 
 ---@param settings gpusim.Settings
 local function check_settings(settings)
@@ -20,7 +22,8 @@ end
 ---@param settings gpusim.Settings
 ---@param body fun(): table
 ---@return table
-local function with_journal(settings, body)
+local function with_files(settings, body)
+  if settings.output and ranks.rank == 0 then settings.output:open(settings) end
   if not settings.checkpoint then return body() end
   local _ <close> = ranks.rank == 0 and require("gpusim.long.spool").lock(settings.checkpoint)
   session.journal = require("gpusim.long.journal").new(settings)
@@ -39,7 +42,7 @@ return function(settings, body)
   if settings.mpi then ranks.join(settings) end
   local speaks = ranks.rank == 0
   local _ <close> = not speaks and require "gpusim.long.silence" (settings) or nil
-  local has_finished, outcome = xpcall(with_journal, native.locate, settings, function()
+  local has_finished, outcome = xpcall(with_files, native.locate, settings, function()
     local _ <close> = session.set_interruptible(ranks.count == 1) -- ranks must end together
     return body()
   end)

@@ -1,0 +1,60 @@
+#include "dsl/host/file_hooks.h"
+
+#include <lauxlib.h>
+
+static const char HOOKS[] = "gpusim.file_hooks";
+
+// The upvalues are the plain function and its name.
+static int call_hooked(lua_State *L) {
+  int count = lua_gettop(L);
+  luaL_checkstack(L, count + 2, NULL);
+  lua_getfield(L, LUA_REGISTRYINDEX, HOOKS);
+  lua_pushvalue(L, lua_upvalueindex(2));
+  if (lua_rawget(L, -2) == LUA_TFUNCTION) {
+    for (int i = 1; i <= count; i++) lua_pushvalue(L, i);
+    lua_call(L, count, LUA_MULTRET);
+    int results = lua_gettop(L) - count - 1;
+    if (results > 0) return results;
+  }
+  lua_settop(L, count);
+  return lua_tocfunction(L, lua_upvalueindex(1))(L);
+}
+
+// Pops the functions' table, and adds the plain ones to the table below it.
+static void hook_functions(lua_State *L, const char *const *names) {
+  for (; *names; names++) {
+    lua_getfield(L, -1, *names);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -4, *names);
+    lua_pushstring(L, *names);
+    lua_pushcclosure(L, call_hooked, 2);
+    lua_setfield(L, -2, *names);
+  }
+  lua_pop(L, 1);
+}
+
+int gs_open_file_hooks(lua_State *L) {
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, HOOKS);
+  luaL_getsubtable(L, -1, "plain");
+  lua_getglobal(L, "io");
+  hook_functions(L, (const char *[]){"open", "lines", "input", "output", "popen", NULL});
+  lua_getglobal(L, "os");
+  hook_functions(L, (const char *[]){"remove", "rename", "execute", "exit", NULL});
+  lua_getfield(L, LUA_REGISTRYINDEX, "gpusim.array.methods");
+  hook_functions(L, (const char *[]){"save", NULL});
+  lua_pop(L, 1);
+  return 1;
+}
+
+const char *gs_file_hooks_path_to_read(lua_State *L, const char *path) {
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, HOOKS);
+  if (lua_getfield(L, -1, "path_to_read") == LUA_TFUNCTION) {
+    lua_pushstring(L, path);
+    lua_call(L, 1, 1);
+  } else {
+    lua_pop(L, 1);
+    lua_pushstring(L, path);
+  }
+  lua_remove(L, -2);
+  return lua_tostring(L, -1);
+}

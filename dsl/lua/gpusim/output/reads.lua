@@ -1,0 +1,42 @@
+-- The files that this Lua state has read: the model, its modules and its data. A run's output must
+-- neither replace nor remove them.
+local filesystem = require "gpusim.filesystem"
+
+local reads = {}
+
+---@class gpusim.Read
+---@field path string as it was given
+---@field is_for_update boolean the model looked for it among its own output, and may write it again
+
+---@type table<string, gpusim.Read>
+local known = {}
+
+---A file is known by its path, and by its inode in case its folder is mounted in two places. Inodes
+---are used again, hence the time.
+---@param path string
+---@return string[]
+local function keys_of(path)
+  local facts = filesystem.facts(path)
+  if not facts or facts.kind ~= "file" then return {} end
+  return { ("%d %d %d"):format(facts.device, facts.inode, facts.time), filesystem.real_path(path) }
+end
+
+---@param path string
+---@param is_for_update boolean
+function reads.add(path, is_for_update)
+  for _, key in ipairs(keys_of(path)) do
+    if not known[key] or known[key].is_for_update then
+      known[key] = { path = path, is_for_update = is_for_update }
+    end
+  end
+end
+
+---@param path string
+---@return gpusim.Read?
+function reads.find(path)
+  for _, key in ipairs(keys_of(path)) do
+    if known[key] then return known[key] end
+  end
+end
+
+return reads
