@@ -192,6 +192,9 @@ static gs_values builtin_fit(gs_eval *ev, gs_values arguments) {
 
 static gs_values builtin_is_finite(gs_eval *ev, gs_values arguments) {
   gs_value number = number_argument(ev, arguments, 0, "is_finite");
+  gs_node *whole = gs_converted_float(number);
+  if (whole) return result(ev, gs_ir_unary(&ev->builder, GS_OP_IS_FINITE, whole));
+  gs_rely_on_integer(ev, number);
   if (gs_is_whole(number)) return gs_one(ev, gs_boolean(true));
   return result(ev,
                 gs_ir_unary(&ev->builder, GS_OP_IS_FINITE,

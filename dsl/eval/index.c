@@ -186,8 +186,10 @@ gs_value gs_index(gs_eval *ev, gs_value object, gs_value key, bool may_miss) {
     return gs_raw_index(ev, object, key, may_miss);
   gs_value found = index_leaves(ev, (access){object, key, .may_miss = may_miss});
   if (found.kind != GS_NONE) return found;
-  return object.kind == GS_HOST_OTHER ? index_userdata(ev, object, key)
-                                      : index_with_fallback(ev, object, key, may_miss);
+  bool is_native =
+      object.kind == GS_HOST_OTHER && !gs_function_of(ev, gs_metamethod(ev, object, "__index"));
+  return is_native ? index_userdata(ev, object, key)
+                   : index_with_fallback(ev, object, key, may_miss);
 }
 
 // ---- Writing ----

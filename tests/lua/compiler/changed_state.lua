@@ -49,16 +49,30 @@ local function change_to(text)
   state.text, state.list[1], state.names.a, package.loaded.changing = text, text, text, text
 end
 
+local function follows_changes(read)
+  local model = gs.model { samples = 2, integrand = function() return tonumber((read())) end }
+  for _, text in ipairs { "1", "2" } do
+    change_to(text)
+    t.equal(gs.run(model).integral.value, tonumber(text))
+  end
+end
+
 -- A kernel for each, since one stale read in a shared kernel would be refreshed by the others.
 for _, read in ipairs(READERS) do
-  t.test("line " .. debug.getinfo(read, "S").linedefined, function()
-    local model = gs.model { samples = 2, integrand = function() return tonumber((read())) end }
-    for _, text in ipairs { "1", "2" } do
-      change_to(text)
-      t.equal(gs.run(model).integral.value, tonumber(text))
-    end
-  end)
+  t.test("line " .. debug.getinfo(read, "S").linedefined, function() follows_changes(read) end)
 end
+
+t.test("a metamethod that the model gives to arrays", function()
+  local array = gs.array { shape = { 1 } }
+  local index_array = getmetatable(array).__index
+  local _ <close> = setmetatable({}, {
+    __close = function() getmetatable(array).__index = index_array end,
+  })
+  getmetatable(array).__index = function(self, key)
+    return key == "current" and state.text or index_array(self, key)
+  end
+  follows_changes(function() return array.current end)
+end)
 
 t.test("a module that changes what the kernel has read is refused", function()
   package.preload.meddling = function() state.text = "3" end

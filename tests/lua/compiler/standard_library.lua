@@ -1,6 +1,7 @@
 -- The standard library on corner values that only the run knows. host/standard_library.lua has
 -- those that are known at compile time.
 local agree = require "agree"
+local gs = require "gpusim"
 local t = require "harness"
 
 local MAX, MIN, INFINITY, NAN = math.maxinteger, math.mininteger, math.huge, 0 / 0
@@ -16,6 +17,7 @@ agree.test("rounding what no integer holds", {
   end,
   function(x) return math.type((math.modf(x))), math.type(math.ceil(x)) end,
   function(x) return math.floor(x) >= 0x1p63, math.ceil(x) > -INFINITY, math.floor(x) <= x end,
+  function(x) return gs.isfinite((math.modf(x))), gs.isnan(math.floor(x)) end,
   function(x) return math.tointeger(math.floor(x)), math.tointeger(x), tonumber(x) end,
   function(x) return math.abs(x), math.sqrt(x), math.deg(x), math.rad(x), math.floor(x) / 1 end,
 })
@@ -164,6 +166,7 @@ for _, case in ipairs {
   { function(i) return select(-1, pair(i)) or 0 end, "number of these values" },
   { function(i) return table.remove({ 1, 2 }, i + 1) or 0 end, "only if position <= #list" },
   { function(i) return math.floor(i / 0) + 1 == INFINITY and 1 or 0 end, "no integer repres" },
+  { function(i) return gs.isfinite(math.ceil(i / 0) + 1) and 1 or 0 end, "no integer repres" },
   { function(i) return math.floor(i / 0) * 0 end, "no integer repres" },
   { function(i) return #math.type(-math.ceil(i * 1e30)) end, "no integer repres" },
   { function(i) return math.max(i, "2") end, "attempt to compare number with string" },
