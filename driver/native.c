@@ -111,7 +111,7 @@ static int exchange_random_state(lua_State *L) {
   size_t length = 0;
   const char *given = luaL_optlstring(L, 2, NULL, &length);
   void *state = lua_getupvalue(L, 1, 1) ? lua_touserdata(L, -1) : NULL;
-  luaL_argcheck(L, state, 1, "math.random expected");
+  if (!state) return luaL_argerror(L, 1, "math.random expected");
   size_t size = lua_rawlen(L, -1);
   luaL_argcheck(L, !given || length == size, 2, "not a state");
   lua_pushlstring(L, state, size);
