@@ -181,7 +181,7 @@ gs_node *gs_converted_float(gs_value number);
 // Call where a result takes for granted that a number is an integer, without using its value.
 void gs_rely_on_integer(gs_eval *ev, gs_value number);
 gs_node *gs_truth(gs_eval *ev, gs_value value);
-gs_node *gs_compare_numbers(gs_eval *ev, gs_op op, gs_value a, gs_value b);
+gs_node *gs_compare_numbers(gs_eval *ev, gs_op op, gs_value first, gs_value second);
 
 // ---- text.c ----
 

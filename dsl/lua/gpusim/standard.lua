@@ -4,12 +4,12 @@ require "gpusim.host_random"
 local running = require "gpusim.kernel.running"
 local stable_sort = require "gpusim.kernel.stable_sort"
 
-local quicksort = table.sort
+local sort = table.sort
 
 -- Lua leaves the order of ties open. On the `lua` back end it has to be that of a compiled kernel.
 rawset(table, "sort", function(list, is_before)
   if running.interpreter then return stable_sort(list, is_before) end
-  return quicksort(list, is_before)
+  return sort(list, is_before)
 end)
 
 ---@param library table
