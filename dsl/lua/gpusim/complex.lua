@@ -1,5 +1,13 @@
--- Complex numbers. In a kernel they are two numbers in registers and cost nothing more.
-local hypot = require("gpusim.native").math.hypot
+-- Complex numbers. In a kernel they are two numbers in registers. Each operation tries the
+-- textbook's formula, and rescales where that would overflow or underflow on the way.
+local is_finite = require("gpusim.kernel.primitives").is_finite
+local scaling = require "gpusim.scaling"
+local special = require("gpusim.native").math
+
+local abs, copysign, hypot, is_ordinary = math.abs, special.copysign, special.hypot,
+  scaling.is_ordinary
+
+local MOST_WHOLE_POWER = 0x1p24 -- of floats, which are all whole beyond it in f32
 
 ---@class gpusim.Complex
 ---@field re number
@@ -13,6 +21,9 @@ local hypot = require("gpusim.native").math.hypot
 local Complex = {}
 Complex.__index = Complex
 
+---The metatable of complex.limited_range, which gets Complex's members below.
+local Limited = {}
+
 ---The parts are floats, so that products of whole ones cannot wrap around.
 ---@param re number
 ---@param im? number
@@ -22,55 +33,175 @@ local function new(re, im)
 end
 Complex.new = new
 
+---A complex number whose products and quotients are not rescaled, for values of ordinary size.
+---@param re number
+---@param im? number
+---@return gpusim.Complex
+function Complex.limited_range(re, im) return setmetatable(new(re, im), Limited) end
+
 ---@alias gpusim.ComplexOrReal any a complex or a number, which then costs no work for its 0
 
 ---@param a gpusim.ComplexOrReal
----@param b gpusim.ComplexOrReal
-function Complex.__add(a, b)
-  if type(a) == "number" then return new(a + b.re, b.im) end
-  if type(b) == "number" then return new(a.re + b, a.im) end
-  return new(a.re + b.re, a.im + b.im)
+---@param b? gpusim.ComplexOrReal
+---@return boolean whether each operand that is complex has a limited range
+local function are_limited(a, b)
+  return (type(a) ~= "table" or getmetatable(a) == Limited)
+    and (type(b) ~= "table" or getmetatable(b) == Limited)
+end
+
+---The result of arithmetic on a and b.
+---@param re number
+---@param im number
+---@param a gpusim.ComplexOrReal
+---@param b? gpusim.ComplexOrReal
+---@return gpusim.Complex
+local function result(re, im, a, b)
+  return setmetatable({ re = re, im = im }, are_limited(a, b) and Limited or Complex)
+end
+
+---@param z gpusim.Complex
+---@return number
+local function size(z) return math.max(abs(z.re), abs(z.im)) end
+
+---@param z gpusim.Complex
+---@return gpusim.Complex scaled away from the ends of the range
+---@return number factor that restores it
+local function rescaled(z)
+  local factor, inverse = scaling.away_from_limits(size(z))
+  return new(z.re * factor, z.im * factor), inverse
 end
 
 ---@param a gpusim.ComplexOrReal
 ---@param b gpusim.ComplexOrReal
-function Complex.__sub(a, b) return a + -b end
+function Complex.__add(a, b)
+  if type(a) == "number" then return result(a + b.re, b.im, b) end
+  if type(b) == "number" then return result(a.re + b, a.im, a) end
+  return result(a.re + b.re, a.im + b.im, a, b)
+end
 
-function Complex:__unm() return new(-self.re, -self.im) end
+---@param a gpusim.ComplexOrReal
+---@param b gpusim.ComplexOrReal
+function Complex.__sub(a, b)
+  if type(a) ~= "number" or are_limited(b) then return a + -b end
+  -- As with complex(a) - b, a real difference lies above the branch cut.
+  return new(a - b.re, b.im == 0 and 0.0 or -b.im)
+end
+
+function Complex:__unm() return result(-self.re, -self.im, self) end
+
+---@param a gpusim.Complex
+---@param b gpusim.Complex
+---@return number re
+---@return number im
+local function product(a, b) return a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re end
 
 ---@param a gpusim.ComplexOrReal
 ---@param b gpusim.ComplexOrReal
 function Complex.__mul(a, b)
-  if type(a) == "number" then return new(a * b.re, a * b.im) end
-  if type(b) == "number" then return new(a.re * b, a.im * b) end
-  return new(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re)
+  if type(a) == "number" then return result(a * b.re, a * b.im, b) end
+  if type(b) == "number" then return result(a.re * b, a.im * b, a) end
+  local re, im = product(a, b)
+  if are_limited(a, b) or is_finite(abs(re) + abs(im)) then return result(re, im, a, b) end
+  -- A term can be √2 times as large as either part of the result.
+  re, im = product(a * 0.5, b)
+  return new(2 * re, 2 * im)
+end
+
+---x small / large, also where small / large underflows.
+---@param x number
+---@param small number
+---@param large number
+---@return number
+local function times_ratio(x, small, large)
+  local ratio, share = small / large, x / large
+  local is_safer = abs(ratio) < 0x1p-120 and abs(x) > abs(small) and is_finite(share)
+  return is_safer and share * small or x * ratio
+end
+
+---Smith's method, with Baudin and Smith's care for parts of very different size.
+---@param a gpusim.Complex
+---@param b gpusim.Complex
+---@return gpusim.Complex
+local function scaled_quotient(a, b)
+  local above, above_factor = rescaled(a)
+  local below, below_factor = rescaled(b)
+  local x, y, large, small = above.re, above.im, below.re, below.im
+  if abs(small) > abs(large) then x, y, large, small = y, -x, small, -large end
+  local denominator = large + small * (small / large)
+  local function part(own, other)
+    local term = times_ratio(other, small, large)
+    if abs(term) > 0x1p-120 then return (own + term) / denominator end
+    return own / denominator + times_ratio(other / denominator, small, large)
+  end
+  return new(part(x, y), part(y, -x)) * (above_factor / below_factor)
 end
 
 ---@param a gpusim.ComplexOrReal
 ---@param b gpusim.ComplexOrReal
 function Complex.__div(a, b)
-  if type(b) == "number" then return new(a.re / b, a.im / b) end
-  return a * b:conj() * (1 / b:abs2())
+  if type(b) == "number" then return result(a.re / b, a.im / b, a) end
+  if are_limited(a, b) then return a * b:conj() * (1 / b:abs2()) end
+  local above, square = type(a) == "number" and new(a) or a, b:abs2()
+  if is_ordinary(square) and size(above) < 0x1p70 then
+    local numerator = type(a) == "number" and a * b:conj() or new(product(a, b:conj()))
+    if is_ordinary(abs(numerator.re)) and is_ordinary(abs(numerator.im)) then
+      return new(numerator.re, numerator.im) * (1 / square)
+    end
+  end
+  return scaled_quotient(above, b)
 end
 
 ---@param z gpusim.Complex
----@param power integer at least 0
+---@param power integer unsigned
+---@return gpusim.Complex
+local function repeated_product(z, power)
+  local total = power & 1 == 1 and z or new(1)
+  while power >> 1 ~= 0 do
+    z, power = z * z, power >> 1
+    if power & 1 == 1 then total = total * z end
+  end
+  return total
+end
+
+---@param z gpusim.Complex
+---@param power integer
 ---@return gpusim.Complex
 local function whole_power(z, power)
-  local result = new(1)
-  while power > 0 do
-    if power % 2 == 1 then result = result * z end
-    z, power = z * z, power // 2
+  local total = repeated_product(z, abs(power))
+  if power >= 0 then return total end
+  -- Inverting last rounds least, but the inverse of a result that fits may not.
+  if is_ordinary(size(total)) then return 1 / total end
+  return repeated_product(1 / z, -power)
+end
+
+---The parts may fit although the modulus, which is the product of two factors, does not.
+---@param first number
+---@param second number
+---@param angle number
+---@return gpusim.Complex
+local function from_polar(first, second, angle) return Complex.polar(first, angle) * second end
+
+---@param z gpusim.Complex
+---@param power number
+---@return gpusim.Complex
+local function real_power(z, power)
+  if math.type(power) == "integer" then return whole_power(z, power) end
+  if power // 1 == power and abs(power) <= MOST_WHOLE_POWER then
+    return whole_power(z, math.floor(power))
   end
-  return result
+  local scaled, factor = rescaled(z)
+  local root = scaled:abs() ^ (power / 2) * factor ^ (power / 2)
+  return from_polar(root, root, power * z:arg())
 end
 
 ---@param a gpusim.ComplexOrReal
 ---@param b gpusim.ComplexOrReal
 function Complex.__pow(a, b)
-  if type(a) == "number" then a = new(a) end
-  if math.type(b) ~= "integer" then return (a:log() * b):exp() end
-  return b < 0 and 1 / whole_power(a, -b) or whole_power(a, b)
+  a = type(a) == "number" and new(a) or new(a.re, a.im)
+  if type(b) == "number" then return real_power(a, b) end
+  if b.im == 0 then return real_power(a, b.re) end
+  if a.re == 0 and a.im == 0 and b.re > 0 then return new(0) end
+  return (a:log() * b):exp()
 end
 
 ---@param other gpusim.Complex
@@ -79,7 +210,7 @@ function Complex:__eq(other) return self.re == other.re and self.im == other.im 
 function Complex:__tostring() return ("(%s, %s)"):format(self.re, self.im) end
 
 ---@return gpusim.Complex
-function Complex:conj() return new(self.re, -self.im) end
+function Complex:conj() return result(self.re, -self.im, self) end
 
 ---The modulus squared.
 ---@return number
@@ -99,19 +230,35 @@ function Complex.polar(modulus, angle)
 end
 
 ---@return gpusim.Complex
-function Complex:exp() return Complex.polar(math.exp(self.re), self.im) end
+function Complex:exp()
+  local is_large = self.re > 64
+  local first = math.exp(is_large and self.re / 2 or self.re)
+  return from_polar(first, is_large and first or 1.0, self.im)
+end
 
 ---@return gpusim.Complex
-function Complex:log() return new(math.log(self:abs()), self:arg()) end
+function Complex:log()
+  local larger, smaller = abs(self.re), abs(self.im)
+  if larger < smaller then larger, smaller = smaller, larger end
+  -- Near the unit circle, a rounded modulus has lost the digits of its logarithm.
+  if larger > 0.5 and larger < 2 then
+    return new(special.log1p((larger - 1) * (larger + 1) + smaller * smaller) / 2, self:arg())
+  end
+  local scaled, factor = rescaled(self)
+  return new(math.log(scaled:abs()) + math.log(factor), self:arg())
+end
 
----The root whose real part is not negative.
+---The root whose real part is not negative. On the cut, the sign of the imaginary zero decides.
 ---@return gpusim.Complex
 function Complex:sqrt()
-  local larger = math.sqrt((math.abs(self.re) + self:abs()) / 2)
-  local smaller = larger > 0 and self.im / (2 * larger) or 0.0
-  if self.re >= 0 then return new(larger, smaller) end
-  return new(math.abs(smaller), self.im < 0 and -larger or larger)
+  local scaled, factor = rescaled(self)
+  local larger = math.sqrt((abs(scaled.re) + scaled:abs()) / 2) * math.sqrt(factor)
+  local smaller = larger > 0 and abs(self.im) / larger / 2 or 0.0
+  if self.re >= 0 then return new(larger, copysign(smaller, self.im)) end
+  return new(smaller, copysign(larger, self.im))
 end
+
+for name, member in pairs(Complex) do Limited[name] = member end
 
 ---The module has the methods too, so complex.exp(z) is z:exp().
 ---@class gpusim.complex: gpusim.Complex

@@ -1,5 +1,5 @@
 -- Evaluates a process's graph for one event.
-local complex = require "gpusim.complex"
+local complex = require("gpusim.complex").limited_range
 local gs = require "gpusim"
 local lines = require "gpusim.hep.lines"
 local lorentz = require "gpusim.hep.lorentz"

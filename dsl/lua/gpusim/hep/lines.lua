@@ -4,7 +4,7 @@
 -- exchange are settled then. What depends on the event is left as a graph of nodes, for kernels.
 local check = require "gpusim.check"
 local colour = require "gpusim.hep.colour"
-local complex = require "gpusim.complex"
+local complex = require("gpusim.complex").limited_range
 local lorentz = require "gpusim.hep.lorentz"
 local particles = require "gpusim.hep.particles"
 
@@ -163,7 +163,7 @@ local function propagate(line, start)
   local rule = propagator(line)
   for _, term in ipairs(line.terms) do
     term.node = node_for(line.graph, name, rule, { term.node })
-    term.factor, term.colour = term.factor * complex.i, colour.product(term.colour, link)
+    term.factor, term.colour = term.factor * complex(0, 1), colour.product(term.colour, link)
   end
 end
 

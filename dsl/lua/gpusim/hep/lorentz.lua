@@ -5,7 +5,7 @@
 --   plus = v0 + v3,  minus = v0 - v3,  right = v1 + i v2,  left = v1 - i v2.
 -- A beam's momentum or polarisation then has a single entry, and a massless spinor half of them, so
 -- the compiler folds most products away.
-local complex = require "gpusim.complex"
+local complex = require("gpusim.complex").limited_range
 
 local lorentz = {}
 

@@ -1,13 +1,13 @@
 -- Feynman rules, with the signs of Peskin and Schroeder: D = d - i g A.
 local check = require "gpusim.check"
 local colour = require "gpusim.hep.colour"
-local complex = require "gpusim.complex"
+local complex = require("gpusim.complex").limited_range
 local lines = require "gpusim.hep.lines"
 local lorentz = require "gpusim.hep.lorentz"
 
 local vertices = {}
 
-local I, ROOT_HALF = complex.i, math.sqrt(0.5)
+local I, ROOT_HALF = complex(0, 1), math.sqrt(0.5)
 local twice_dot = lorentz.twice_dot
 
 ---@alias gpusim.hep.Vertex fun(...: gpusim.hep.Line|gpusim.hep.Particle): gpusim.hep.Line

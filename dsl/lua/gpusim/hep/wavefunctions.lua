@@ -1,6 +1,6 @@
 -- External states of definite helicity, which is 1 or -1, or 0 for a massive vector boson. They
 -- keep their accuracy on and near the beam axis, and a particle at rest has its spin along z.
-local complex = require "gpusim.complex"
+local complex = require("gpusim.complex").limited_range
 local lorentz = require "gpusim.hep.lorentz"
 
 local wavefunctions = {}
