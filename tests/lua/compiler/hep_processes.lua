@@ -107,20 +107,25 @@ t.test("unweighted events follow the cross-section, and make a Les Houches file"
     cuts = hep.cuts { { "cos_theta", of = 3, min = 0 } } }
   local options = { process = process, events = events,
     cross_section = { value = 3, stderr = 0.5 } }
-  hep.write_lhe(path, options)
-  local file <close> = assert(io.open(path))
-  local text = file:read("a")
+  local function written()
+    hep.write_lhe(path, options)
+    local file <close> = assert(io.open(path))
+    return file:read("a")
+  end
+  local text = written()
+  options.events, options.cross_section.stderr = { events[1] }, math.huge
+  t.equal(rows_of(written():match("<init>(.-)</init>"))[2], { 3, -1, 1, 1 }, "no error bar")
   os.remove(path)
   t.fails(function() hep.write_lhe(path .. "/absent", options) end, "cannot write the events")
 
   assert(text:match('^<LesHouchesEvents version="3.0">.*</LesHouchesEvents>\n$'))
   t.equal(rows_of(text:match("<init>(.-)</init>")),
-    { { 21, 21, 750, 750, 0, 0, 0, 0, 3, 1 }, { 3, 0.5, 3, 1 } })
+    { { 21, 21, 750, 750, 0, 0, 0, 0, 3, 1 }, { 3, 0.5, 1, 1 } })
   local found, cosines, from_first = 0, 0, 0
   for block in text:gmatch("<event>(.-)</event>") do
     local head, g1, g2, top, antitop = table.unpack(rows_of(block))
     t.equal({ head[1], head[3], top[1], antitop[1], g1[2], top[2], top[6], antitop[5] },
-      { 4, 3, 6, -6, -1, 1, 0, 0 })
+      { 4, 1, 6, -6, -1, 1, 0, 0 })
     local giver, other = g1, g2
     if g1[5] == top[5] then from_first = from_first + 1 else giver, other = g2, g1 end
     t.equal({ giver[5], giver[6], other[6] }, { top[5], other[5], antitop[6] }, "colour lines")

@@ -1,10 +1,12 @@
 -- hep.write_lhe: unweighted events as a Les Houches event file.
 local check = require "gpusim.check"
 local files = require "gpusim.files"
+local gs = require "gpusim"
 local processes = require "gpusim.hep.process"
 
 local FIRST_COLOUR_TAG = 501
-local EQUAL_WEIGHTS, UNKNOWN_SPIN = 3, 9
+local UNIT_WEIGHTS = 3 -- IDWTUP: every event has the weight +1, and XSECUP is the cross-section
+local UNKNOWN, UNKNOWN_SPIN = -1, 9
 
 ---The colour and anticolour tags of each particle. A colour line starts at an outgoing colour or an
 ---incoming anticolour.
@@ -35,8 +37,8 @@ end
 local function event_block(options, event)
   local process, p = options.process, event.momenta
   local tags = colour_tags(process, process.flows[event.flow])
-  local rows = { "<event>", ("%d 1 %.10e %.10e %.10e %.10e"):format(#p, options.cross_section.value,
-    (p[1] + p[2]):mass(), options.alpha or -1, options.alpha_s or -1) }
+  local rows = { "<event>", ("%d 1 1.0 %.10e %.10e %.10e"):format(#p, (p[1] + p[2]):mass(),
+    options.alpha or UNKNOWN, options.alpha_s or UNKNOWN) }
   for leg, particle in ipairs(process.particles) do
     rows[#rows + 1] = ("%d %s %d %d %.16e %.16e %.16e %.16e %.10e 0 %d"):format(particle.pdg,
       leg <= 2 and "-1 0 0" or "1 1 2", tags[leg][1], tags[leg][2], p[leg].x, p[leg].y, p[leg].z,
@@ -57,16 +59,24 @@ return function(path, options)
   if type(sigma) ~= "table" or not sigma.value or not sigma.stderr then
     check.fail("hep.write_lhe needs a `cross_section` with a value and a stderr")
   end
+  if check.number(sigma.value, "the cross-section of hep.write_lhe") <= 0 then
+    check.fail("the cross-section of hep.write_lhe must be positive, not %s", sigma.value)
+  end
   for _, particle in ipairs(particles) do
     if particle.pdg == 0 then
       check.fail("%s needs a `pdg` to go into an event file", particle.name)
     end
   end
+  local stderr = sigma.stderr
+  if not gs.isfinite(stderr) then -- which readers could not parse
+    stderr = UNKNOWN
+    gs.note("warning: the cross-section has no error bar, so the event file gives -1 for it")
+  end
   local events, beams = options.events, options.events[1].momenta
   local heading = '<LesHouchesEvents version="3.0">\n<init>\n'
     .. ("%d %d %.10e %.10e 0 0 0 0 %d 1\n"):format(particles[1].pdg, particles[2].pdg, beams[1].e,
-      beams[2].e, EQUAL_WEIGHTS)
-    .. ("%.10e %.10e %.10e 1\n</init>\n"):format(sigma.value, sigma.stderr, sigma.value)
+      beams[2].e, UNIT_WEIGHTS)
+    .. ("%.10e %.10e 1.0 1\n</init>\n"):format(sigma.value, stderr)
   files.write(path, function(i)
     if i > #events then return i == #events + 1 and "</LesHouchesEvents>\n" or nil end
     return (i == 1 and heading or "") .. event_block(options, events[i])

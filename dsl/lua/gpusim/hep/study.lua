@@ -43,6 +43,9 @@ local function weighted_mean(results)
   local integral, volume, both = results.integral, results.volume, results.both
   results.volume, results.both = nil, nil
   local mean = integral.value / volume.value
+  if not gs.isfinite(integral.stderr + volume.stderr + both.stderr) then
+    return { value = mean, stderr = math.huge }
+  end
   local covariance = (both.stderr ^ 2 - integral.stderr ^ 2 - volume.stderr ^ 2) / 2
   local variance = integral.stderr ^ 2 - 2 * mean * covariance + (mean * volume.stderr) ^ 2
   return { value = mean, stderr = math.sqrt(math.abs(variance)) / volume.value }
