@@ -1,6 +1,6 @@
 -- Amplified spontaneous emission in a disc of Yb:YAG, on a mesh that is built here. The disc is
 -- pumped through its top, and a ring of absorbing cladding surrounds it.
---   ./dev run examples/ase_disc.lua -D rtol=0.005 -o out     (open out/ase.vtk in ParaView)
+--   ./dev run examples/ase_disc.lua -D rtol=0.005 -o out     (open out/ase.vtu in ParaView)
 local ase = require "gpusim.ase"
 local gs = require "gpusim"
 
@@ -58,7 +58,6 @@ return ase.model {
     end,
     emission = line(2.2e-20),
     absorption = line(1.2e-21),
-    weighting = "emission",
     cladding = {
       triangles = function(x, y) return x ^ 2 + y ^ 2 > cladding_radius ^ 2 end,
       absorption = 5,

@@ -137,9 +137,9 @@ for _, method in ipairs { "outward", "prisms" } do
   end)
 end
 
-t.test("dβ/dt takes the emission's peak and β at the sample point", function()
+t.test("dβ/dt may take the emission's peak, and takes β at the sample point", function()
   local results = gs.run(box_model { rays = 100, crystal = cases.box {
-    sample_beta = function(_, _, z) return z / 2 end,
+    depletion = "peak", sample_beta = function(_, _, z) return z / 2 end,
     emission = { wavelengths = { 1000, 1030, 1040 }, values = { 0, 2e-20, 1e-20 } },
     absorption = { wavelengths = { 1000, 1060 }, values = { 4e-21, 0 } },
   } })

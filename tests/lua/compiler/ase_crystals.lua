@@ -59,7 +59,7 @@ local expected = {}
 local function varied_model(method, real, rays, seed)
   return ase.model {
     crystal = cases.box {
-      beta = beta_at, bottom = FACES[1], top = FACES[2], lines = 2,
+      beta = beta_at, bottom = FACES[1], top = FACES[2], lines = { 1000, 1030 },
       emission = { wavelengths = { 1000, 1030 }, values = EMISSION },
       absorption = { wavelengths = { 1000, 1030 }, values = ABSORPTION },
       cladding = { triangles = is_cladding, absorption = CLADDING },
@@ -106,7 +106,7 @@ for method, rays in pairs { outward = 8192, prisms = 100000 } do
   test("the cylindrical example of HASEonGPU", function()
     local folder = reference_folder()
     if not folder then return end
-    local crystal = ase.read_hase(folder .. "cylindrical")
+    local crystal = ase.read_hase(folder .. "cylindrical", { weighting = "uniform" })
     for _, reflections in ipairs { false, true } do
       local listed, count = {}, 0
       for line in io.lines(folder .. "cylindrical_reference.csv") do
@@ -148,7 +148,10 @@ t.test("rays that all miss a small pumped region do not count as converged", fun
     local found, known = flux(long, 1, point), flux(other, 1, point)
     found.stderr = math.sqrt(found.stderr ^ 2 + known.stderr ^ 2)
     t.consistent(found, known.value, "point " .. point)
-    if flux(short, 1, point).value == 0 then missed = missed + 1 end
+    if flux(short, 1, point).value == 0 then
+      t.equal(flux(short, 1, point).stderr, math.huge)
+      missed = missed + 1
+    end
   end
   assert(missed > 5, "32 rays should often miss")
 end)
@@ -170,31 +173,10 @@ t.test("the seed alone decides the result, on the interpreter too", function()
   end
 end)
 
-t.test("examples/hase.lua reads a folder and writes a VTK file", function()
+t.test("examples/hase.lua reads a folder", function()
   local folder <close> = cases.folder(cases.box_files())
-  local results = t.with({ output_folder = folder.path }, function()
-    return gs.run(t.example("hase", { input = folder.path, rays = 1024 }))
-  end)
+  local results = gs.run(t.example("hase", { input = folder.path, rays = 1024 }))
   t.consistent(flux(results, 3, cases.AXIS), 0.24 * cases.BOX[true].centre)
-  local file <close> = assert(io.open(folder.path .. "/ase.vtk"))
-  local text = file:read("a")
-  local function numbers_after(heading)
-    local numbers = {}
-    for word in text:match(heading .. "\n([^A-Z]*)"):gmatch("%S+") do
-      if not tonumber(word) then break end
-      numbers[#numbers + 1] = tonumber(word)
-    end
-    return numbers
-  end
-  local places, cells = numbers_after("POINTS 125 double"), numbers_after("CELLS 128 896")
-  t.equal({ #places, table.unpack(places, 373) }, { 375, 1, 1, 1 })
-  t.equal({ #cells, table.unpack(cells, 890) }, { 896, 6, 93, 99, 98, 118, 124, 123 })
-  t.equal(#numbers_after("CELL_TYPES 128"), 128)
-  t.equal(numbers_after("beta 1 128 double")[128], 0.24)
-  for name, array in pairs { phi_ase = results.phi_ase.value, stderr = results.phi_ase.stderr,
-    dndt = results.dndt.value, rays = results.rays.value } do
-    t.equal(array:reshape { 125 }, numbers_after(name .. " 1 125 double"), name)
-  end
 end)
 
 t.test("the estimators agree on examples/ase_disc.lua", function()

@@ -40,7 +40,7 @@ end)
 t.test("spectra are interpolated on any grid", function()
   local curve = { wavelengths = { 1000, 1010, 1020 }, values = { 0, 1, 2 } }
   t.equal(ase.interpolate(curve, 1005), 0.5)
-  local spectrum = cases.box { lines = 5, emission = curve,
+  local spectrum = cases.box { lines = 5, weighting = "uniform", emission = curve,
     absorption = { wavelengths = { 1025, 1001, 1000 }, values = { 0, 24, 7 } } }.spectrum
   t.close(spectrum.lines, {
     { emission = 0, absorption = 7 }, { emission = 0.5, absorption = 20 },
@@ -60,20 +60,49 @@ t.test("lines may be a list of wavelengths", function()
   t.fails(function() emission({ 1005 }, "emission") end, "with uniform `weighting`")
 end)
 
-t.test("a folder's wavelengths are those that HASEonGPU draws", function()
+t.test("a folder has HASEonGPU's wavelengths and depletion only when asked", function()
   local ramp = { lambdaE = "1000 1010 1020", sigmaE = "0 1 2", sigmaA = "0" }
-  t.close(read(ramp, { lines = 4 }).spectrum.lines, { { emission = 0, absorption = 0 },
-    { emission = 0.5, absorption = 0 }, { emission = 1, absorption = 0 } })
-  t.equal(#read(ramp).spectrum.lines, 190)
-  t.equal(#read(ramp, { weighting = "emission", lines = 4 }).spectrum.lines, 4)
+  t.close(read(ramp, { weighting = "uniform", lines = 4 }).spectrum.lines, {
+    { emission = 0, absorption = 0 }, { emission = 0.5, absorption = 0 },
+    { emission = 1, absorption = 0 },
+  })
+  t.equal(#read(ramp, { weighting = "uniform" }).spectrum.lines, 190)
+  t.close(read(ramp, { lines = 2 }).spectrum.lines,
+    { { emission = 1, absorption = 0 }, { emission = math.sqrt(3), absorption = 0 } })
+  t.equal({ read(ramp).depletion, read(ramp, { depletion = "peak" }).depletion },
+    { "spectral", "peak" })
   t.equal(#read({}).spectrum.lines, 1)
 end)
 
 t.test("weighted lines are the quantiles of the emission", function()
   local ramp = { wavelengths = { 990, 1000, 1005, 1020 }, values = { 0, 0, 0.25, 1 } }
-  local lines = cases.box { lines = 8, weighting = "emission", emission = ramp }.spectrum.lines
+  local lines = cases.box { lines = 8, emission = ramp }.spectrum.lines
   -- Under a ramp, the area grows as the square of the height.
   for i = 1, 8 do t.close(lines[i].emission, math.sqrt((i - 0.5) / 8)) end
+end)
+
+t.test("zeros around the emission change no line, and need no absorption", function()
+  local function lines(wavelengths, values)
+    return cases.box { emission = { wavelengths = wavelengths, values = values },
+      absorption = { wavelengths = { 1000, 1020 }, values = { 3, 1 } } }.spectrum.lines
+  end
+  t.equal(lines({ 400, 900, 1000, 1005, 1020, 2000 }, { 0, 0, 0, 2, 0, 0 }),
+    lines({ 1000, 1005, 1020 }, { 0, 2, 0 }))
+  t.fails(function() lines({ 1000, 1005, 1020 }, { 0, 0, 0 }) end, "0 everywhere")
+end)
+
+t.test("a peak with little of the emission is resolved, or refused", function()
+  local function lines(width, height)
+    return cases.box { absorption = 0, emission = {
+      wavelengths = { 900, 1000 - width, 1000, 1000 + width, 1100 },
+      values = { 1, 1, height, 1, 1 },
+    } }.spectrum.lines
+  end
+  -- The mean of σ^8, weighted by σ, over the flat part and the two ramps.
+  local found, sum = lines(0.2, 2), 0
+  for _, line in ipairs(found) do sum = sum + line.emission ^ 8 end
+  t.close(sum / #found, (199.6 + 0.4 * 1023 / 10) / (199.6 + 0.4 * 1.5), 1e-4)
+  t.fails(function() lines(1e-7, 10) end, "too narrow")
 end)
 
 t.test("a crystal's bad values are named", function()
@@ -81,6 +110,7 @@ t.test("a crystal's bad values are named", function()
   refused({ beta = 1.5 }, "`beta` must be from 0 to 1, but is 1.5 at (1, 1)")
   refused({ beta = { { 0.1 } } }, "`beta` must have the shape {4, 32}")
   refused({ beta = cases.box().beta }, "needs `sample_beta`")
+  refused({ depletion = "spectrum" }, "did you mean 'spectral'")
   refused({ density = 0 }, "`density` must be positive")
   refused({ top = { reflectivty = 1 } }, "did you mean 'reflectivity'")
   refused({ cladding = { triangles = { 1, 2 }, absorption = 1 } }, "a list of 32 booleans")
@@ -138,6 +168,14 @@ t.test("a missing file, a wrong count and a bad number are named", function()
   refused({ nTot = "\xff\xfe1\0" }, "nTot.txt: it is encoded as UTF-16")
   refused({ trianglePointIndices = cases.box_files().trianglePointIndices:gsub("^0", "25") },
     "trianglePointIndices.txt", "triangle 0 has the corner 25, but the points are 0 to 24")
+end)
+
+t.test("a point without an error bar has not converged, unless the crystal is dark", function()
+  local falls_short = require("gpusim.ase.rounds").falls_short
+  for _, stderr in ipairs { math.huge, 0 / 0 } do
+    assert(falls_short({ rtol = 0.1, is_pumped = true }, 1, stderr))
+    assert(not falls_short({ rtol = 0.1, is_pumped = false }, 0, stderr))
+  end
 end)
 
 t.test("scrambled points fill every box of a net, and differ from key to key", function()

@@ -6,6 +6,7 @@ local t = require "harness"
 for _, method in ipairs { "outward", "prisms" } do
   t.test(method .. " keeps its rays in registers, and takes an edge in one load", function()
     local crystal = cases.box {
+      emission = { wavelengths = { 1000, 1030 }, values = { 0, 2.4e-20 } },
       top = { inside = 1.83, reflectivity = 0.1 },
       cladding = { triangles = function(x) return x > 0.5 end, absorption = 5 },
     }

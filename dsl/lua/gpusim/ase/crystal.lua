@@ -22,7 +22,8 @@ local crystals = {}
 ---@field sample_beta? gpusim.ase.Field the same at the sample points
 ---@field emission number|gpusim.ase.Curve
 ---@field absorption number|gpusim.ase.Curve
----@field weighting? "uniform"|"emission"
+---@field weighting? "emission"|"uniform"
+---@field depletion? "spectral"|"peak"
 ---@field lines? integer|number[] how many, or their wavelengths
 ---@field cladding? {absorption: number, triangles: boolean[]|fun(x: number, y: number): boolean}
 ---@field bottom? gpusim.ase.FaceOptions
@@ -40,13 +41,14 @@ local crystals = {}
 ---@field beta gpusim.Array {layers, triangles}
 ---@field sample_beta gpusim.Array {planes, points}
 ---@field spectrum gpusim.ase.Spectrum
+---@field depletion "spectral"|"peak" whether dβ/dt takes each line's gain, or the peak's for all
 ---@field is_cladding boolean[]
 ---@field cladding_absorption number
 ---@field faces gpusim.ase.Face[] bottom, top
 local Crystal = {}
 
 local KEYS = { "mesh", "density", "lifetime", "beta", "sample_beta", "emission", "absorption",
-  "weighting", "lines", "cladding", "bottom", "top" }
+  "weighting", "depletion", "lines", "cladding", "bottom", "top" }
 
 ---@param value any
 ---@param what string
@@ -146,6 +148,8 @@ function crystals.new(options)
     density = positive(options.density, "`density`"),
     lifetime = positive(options.lifetime, "`lifetime`"),
     spectrum = spectra.new(options),
+    depletion = check.choice(options.depletion or "spectral", { "spectral", "peak" },
+      "`depletion`"),
     is_cladding = is_cladding, cladding_absorption = cladding_absorption,
     faces = { new_face(options.bottom, "bottom", mesh), new_face(options.top, "top", mesh) },
   }, Crystal)

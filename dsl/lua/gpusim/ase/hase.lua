@@ -71,13 +71,13 @@ local function drawn_wavelengths(emission, absorption, resolution)
 end
 
 ---@param folder string a relative path starts at the current folder
----@param options? {weighting?: "uniform"|"emission", lines?: integer}
+---@param options? {weighting?: string, depletion?: string, lines?: integer} as for ase.crystal
 ---@return gpusim.ase.Crystal
 return function(folder, options)
   if type(folder) ~= "string" or folder == "" then
     check.fail("ase.read_hase takes the path of a folder, not %s", check.describe(folder))
   end
-  options = check.keys(options or {}, { "weighting", "lines" }, "ase.read_hase")
+  options = check.keys(options or {}, { "weighting", "depletion", "lines" }, "ase.read_hase")
   local function path_of(name) return ("%s/%s.txt"):format(folder:gsub("/$", ""), name) end
   local function read(name, rule, count, reason)
     local numbers = read_numbers(path_of(name), RULES[rule])
@@ -123,7 +123,8 @@ return function(folder, options)
     sample_beta = rows_of(read("betaCells", "fraction", L * P, "numberOfLevels × numberOfPoints"),
       P),
     emission = emission, absorption = absorption, weighting = options.weighting,
-    lines = (options.weighting or "uniform") == "uniform"
+    depletion = options.depletion,
+    lines = options.weighting == "uniform"
       and drawn_wavelengths(emission, absorption, options.lines) or options.lines,
     cladding = { triangles = is_cladding, absorption = one("claddingAbsorption", "size") },
     bottom = { inside = indices[1], outside = indices[2], reflectivity = mirrors[1] },

@@ -3,7 +3,7 @@
 --   F(x) = 1/4π mean_λ Σ_paths ∫ β(y) ρ exp(∫g ds) / r² dV(y)
 --
 -- β is the excited fraction, g the gain, r the length of a path from y to x, and ρ the product of
--- its reflection factors. Lengths are in cm.
+-- its reflection factors. The mean over λ is weighted by the emission. Lengths are in cm.
 return {
   mesh = require("gpusim.ase.mesh").new,
   crystal = require("gpusim.ase.crystal").new,

@@ -24,16 +24,20 @@ local write_vtk = require "gpusim.ase.vtk"
 ---@class gpusim.ase.Estimator
 ---@field source fun(ctx: gpusim.Context): table, number
 ---@field step fun(path: table, ctx: gpusim.Context): boolean
----@field score fun(path: table): number
----@field tally gpusim.Reducer
+---@field score fun(path: table, beta: number): number, number F, and g F with the gain at this β
+---@field batches? integer to which it deals its rays, if they are not independent
 ---@field prepare fun(): boolean called when the schedule has new points; false after a stop
 ---@field convergence number the error falls about as rays to the minus this
 
 local ESTIMATORS = { outward = require "gpusim.ase.outward", prisms = require "gpusim.ase.prisms" }
 local KEYS = { "crystal", "method", "reflections", "rays", "rtol", "max_rays", "only",
   "points_a_launch", "name", "real", "seed", "tuning" }
+local ESTIMATES = { "phi_ase", "dndt" }
 local MOST_RAYS = 1 << 36
 local PAIRS_A_LAUNCH = 1 << 24 -- of a point and a triangle, for which `prisms` keeps 8 bytes
+local DEPLETION_BATCHES = 32
+-- The rays in flight serve few sample points, and copies of their cells keep the adds apart.
+local MOST_COPIES, COPIED_CELLS = 128, 1 << 22
 
 ---@param options gpusim.ase.ModelOptions
 ---@return gpusim.ase.Goal
@@ -48,22 +52,55 @@ local function check_goal(options)
     is_pumped = options.crystal.beta:max() > 0 }
 end
 
----dβ/dt = g F / τ, with the gain at the emission's peak.
+---A tally of g F, unless one gain serves all the light. Its adds go straight to memory, since the
+---rays leave no registers for a second set of cells.
 ---@param crystal gpusim.ase.Crystal
----@param phi {value: gpusim.Array, stderr: gpusim.Array}
----@return {value: gpusim.Array, stderr: gpusim.Array}
-local function depletion(crystal, phi)
-  local function rate(plane, point)
-    return crystals.gain(crystal, crystal.spectrum.peak, crystal.sample_beta:get(plane, point))
-      / crystal.lifetime
+---@param schedule gpusim.ase.Schedule
+---@param batches? integer
+---@return gpusim.Reducer?
+local function depletion_tally(crystal, schedule, batches)
+  if crystal.depletion == "peak" or #crystal.spectrum.lines == 1 then return nil end
+  batches = batches or DEPLETION_BATCHES
+  local copies = math.max(batches, math.min(MOST_COPIES, COPIED_CELLS // #schedule.done))
+  return gs.tally { per = "segment", batches = batches, layout = gs.replicated(copies) }
+end
+
+---@param crystal gpusim.ase.Crystal
+---@param tallies table<string, {value: gpusim.Array, stderr: gpusim.Array}>
+---@param segment integer
+---@param beta number at its sample point
+---@param is_pumped boolean
+---@return table<string, {value: number, stderr: number}> # F and dβ/dt, by their results' names
+local function estimates_of(crystal, tallies, segment, beta, is_pumped)
+  local function scaled(tally, factor)
+    local value, stderr = tally.value:get(segment), tally.stderr:get(segment)
+    if not is_pumped or factor == 0 then return { value = 0.0, stderr = 0.0 } end
+    -- Rays that all missed the pumped region say nothing of how bright it is.
+    if tallies.flux.value:get(segment) == 0 then stderr = math.huge end
+    return { value = factor * value, stderr = math.abs(factor) * stderr }
   end
-  local shape = phi.value.shape
+  local spectrum = crystal.spectrum
+  local line = crystal.depletion == "peak" and spectrum.peak or spectrum.lines[1]
   return {
-    value = gs.array { shape = shape,
-      fill = function(i, j) return rate(i, j) * phi.value:get(i, j) end },
-    stderr = gs.array { shape = shape,
-      fill = function(i, j) return math.abs(rate(i, j)) * phi.stderr:get(i, j) end },
+    phi_ase = scaled(tallies.flux, 1),
+    dndt = tallies.depletion and scaled(tallies.depletion, 1 / crystal.lifetime)
+      or scaled(tallies.flux, crystals.gain(crystal, line, beta) / crystal.lifetime),
   }
+end
+
+---@param mesh gpusim.ase.Mesh
+---@return table
+local function blank_results(mesh)
+  local shape = { mesh.planes, #mesh.points }
+  local results = { rays = { value = gs.array { type = "i64", shape = shape } } }
+  for _, name in ipairs(ESTIMATES) do
+    results[name] = { value = gs.array { shape = shape, fill = 0 / 0 },
+      stderr = gs.array { shape = shape, fill = 0 / 0 } }
+  end
+  for name, result in pairs(results) do
+    result.plot = { label = name, axes = { { label = "plane" }, { label = "point" } } }
+  end
+  return results
 end
 
 ---The points that have a sample to compute.
@@ -99,15 +136,13 @@ return function(options)
   local points = chosen_points(mesh, is_chosen)
   local slots = math.min(#points, check.integer(options.points_a_launch
     or PAIRS_A_LAUNCH // #mesh.triangles + 1, "`points_a_launch`", 1))
-  local schedule = Schedule.new(slots, mesh.planes)
+  local schedule = Schedule.new(slots, mesh.planes, real)
   local medium = new_medium(crystal, real, options.reflections ~= false)
   local estimator = ESTIMATORS[method](medium, schedule, options.seed)
+  local depletion = depletion_tally(crystal, schedule, estimator.batches)
 
   local function drive(run, time_left)
-    local shape, unconverged, is_stopped = { mesh.planes, #mesh.points }, 0, false
-    local phi = { value = gs.array { shape = shape, fill = 0 / 0 },
-      stderr = gs.array { shape = shape, fill = 0 / 0 } }
-    local rays = gs.array { type = "i64", shape = shape }
+    local results, unconverged, is_stopped = blank_results(mesh), 0, false
     for before = 0, #points - 1, slots do
       local filled, wanted = math.min(slots, #points - before), {}
       for slot = 1, filled do
@@ -115,24 +150,30 @@ return function(options)
       end
       for segment = 1, slots * mesh.planes do
         local _, plane, slot = schedule:sample(segment)
-        local is_wanted = slot <= filled and is_chosen(plane, points[before + slot])
-        wanted[segment] = is_wanted and goal.rays or 0
+        local point = points[before + slot]
+        wanted[segment] = point and is_chosen(plane, point) and goal.rays or 0
+        if point then schedule.beta:set(segment, crystal.sample_beta:get(plane, point)) end
       end
       is_stopped = is_stopped or not estimator.prepare()
       if is_stopped then break end
       local spare = time_left and time_left() * (1 - filled / (#points - before))
-      local flux, done
-      flux, done, is_stopped = rounds.run(run, schedule, wanted, goal, estimator.convergence,
+      local tallies, done
+      tallies, done, is_stopped = rounds.run(run, schedule, wanted, goal, estimator.convergence,
         time_left and function() return time_left() - spare end)
       for segment, count in ipairs(done) do
         if count > 0 then
           local _, plane, slot = schedule:sample(segment)
           local point = points[before + slot]
-          local value, stderr = flux.value:get(segment), flux.stderr:get(segment)
-          phi.value:set(plane, point, value)
-          phi.stderr:set(plane, point, stderr)
-          rays:set(plane, point, count)
-          if rounds.falls_short(goal, value, stderr) then unconverged = unconverged + 1 end
+          local found = estimates_of(crystal, tallies, segment,
+            crystal.sample_beta:get(plane, point), goal.is_pumped)
+          for _, name in ipairs(ESTIMATES) do
+            results[name].value:set(plane, point, found[name].value)
+            results[name].stderr:set(plane, point, found[name].stderr)
+          end
+          results.rays.value:set(plane, point, count)
+          if rounds.falls_short(goal, found.phi_ase.value, found.phi_ase.stderr) then
+            unconverged = unconverged + 1
+          end
         end
       end
     end
@@ -140,14 +181,9 @@ return function(options)
       gs.note(("warning: %d sample points did not reach rtol = %g within %s"):format(
         unconverged, goal.rtol, time_left and "the time" or "max_rays = " .. goal.max_rays))
     end
-    local results = { phi_ase = phi, dndt = depletion(crystal, phi), rays = { value = rays },
-      unconverged = goal.rtol > 0 and { value = unconverged } or nil }
-    for _, name in ipairs { "phi_ase", "dndt", "rays" } do
-      local result = results[name] --[[@as table]]
-      result.plot = { label = name, axes = { { label = "plane" }, { label = "point" } } }
-    end
+    results.unconverged = goal.rtol > 0 and { value = unconverged } or nil
     local folder = gs.output_folder()
-    if folder then write_vtk(folder .. "/ase.vtk", crystal, results) end
+    if folder then write_vtk(folder .. "/ase.vtu", crystal, results) end
     return results
   end
 
@@ -157,8 +193,14 @@ return function(options)
     real = real, math = real == "f32" and "fast" or "exact", rng = "xoshiro", seed = options.seed,
     source = estimator.source,
     step = estimator.step,
-    integrand = function(path, ctx) ctx.out.flux:add(estimator.score(path)) end,
-    reduce = { flux = estimator.tally },
+    integrand = function(path, ctx)
+      local flux, with_gain = estimator.score(path,
+        depletion and schedule.beta:get(ctx.segment) or 0)
+      ctx.out.flux:add(flux)
+      if depletion then ctx.out.depletion:add(with_gain) end
+    end,
+    reduce = { flux = gs.tally { per = "segment", batches = estimator.batches },
+      depletion = depletion },
     drive = drive,
   }
 end

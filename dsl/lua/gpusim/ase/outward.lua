@@ -93,7 +93,7 @@ return function(medium, schedule, seed)
     for _ = 1, PRISMS_A_STEP do
       local length, beta = walk.traverse(ray), medium.beta:get(ray.layer, ray.triangle)
       local gain = walk.is_in_cladding(medium, ray) and -medium.cladding_absorption
-        or path.line.slope * beta - path.line.loss
+        or walk.gain(path.line, beta)
       local growth = gs.expm1(gain * length)
       local integral = math.abs(gain) > 1e-12 and growth / gain or length
       path.sum = path.sum + beta * ray.kept * path.amplification * integral
@@ -106,8 +106,8 @@ return function(medium, schedule, seed)
   return {
     source = source,
     step = step,
-    score = function(path) return path.sum end,
-    tally = gs.tally { per = "segment", batches = SCRAMBLINGS },
+    score = function(path, beta) return path.sum, walk.gain(path.line, beta) * path.sum end,
+    batches = SCRAMBLINGS,
     prepare = function() return not select(2, gs.run(draw_key)).partial end,
     convergence = 0.65,
   }

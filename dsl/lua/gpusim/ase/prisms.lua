@@ -126,17 +126,21 @@ end
 ---@param path gpusim.ase.Path
 ---@param lines integer
 ---@param u number places them
+---@param beta number at the sample point
 ---@return number
-local function amplification(medium, path, lines, u)
-  local ray, sum = path.ray, 0.0
-  if ray.at < 0 then return 0.0 end
+---@return number # the same with each line times its gain at that β
+local function amplification(medium, path, lines, u, beta)
+  local ray, sum, with_gain = path.ray, 0.0, 0.0
+  if ray.at < 0 then return 0.0, 0.0 end
   lines = math.min(lines, #medium.lines)
   for i = 1, lines do
     local line = walk.line(medium, (i - u) / lines)
-    sum = sum + math.exp(line.slope * path.excited - line.loss * (-ray.start - path.clad)
+    local growth = math.exp(line.slope * path.excited - line.loss * (-ray.start - path.clad)
       - medium.cladding_absorption * path.clad)
+    sum, with_gain = sum + growth, with_gain + walk.gain(line, beta) * growth
   end
-  return (path.ends_on_mirror and walk.reflection(medium, ray) or 1) * ray.kept * sum / lines
+  local share = (path.ends_on_mirror and walk.reflection(medium, ray) or 1) * ray.kept / lines
+  return share * sum, share * with_gain
 end
 
 ---The kernels that deal each point's tickets to the columns. All of a point's planes share them.
@@ -167,7 +171,7 @@ local function ticket_office(medium, schedule, tickets)
       local opening = steepest(medium, 1, height / 2, distance)
         + steepest(medium, 2, height / 2, distance)
       importance:set(slot, triangle, emission:get(triangle) * opening / distance
-        * (LEAST_AMPLIFICATION + amplification(medium, path, LINES_A_PILOT, 0.5)))
+        * (LEAST_AMPLIFICATION + amplification(medium, path, LINES_A_PILOT, 0.5, 0)))
     end,
     reduce = { importance = importance },
   }
@@ -277,8 +281,9 @@ return function(medium, schedule)
       end
       return true
     end,
-    score = function(path) return amplification(medium, path, LINES_A_RAY, path.line_shift) end,
-    tally = gs.tally { per = "segment" },
+    score = function(path, beta)
+      return amplification(medium, path, LINES_A_RAY, path.line_shift, beta)
+    end,
     prepare = ticket_office(medium, schedule, tickets),
     convergence = 0.5,
   }

@@ -1,5 +1,6 @@
 -- Rounds of rays for a group of sample points, until each has the error that was asked for, or the
 -- time is up. Every ray of every round counts in the result.
+local gs = require "gpusim"
 
 local rounds = { FEWEST_RAYS = 32 }
 
@@ -13,6 +14,7 @@ local rounds = { FEWEST_RAYS = 32 }
 -- Rounds aim below the goal, so that few points stop only because their error was underestimated.
 local MARGIN, LEAST_GROWTH, MOST_GROWTH = 0.8, 2, 32
 local MOST_TIMED_GROWTH = 8
+local BLIND_GROWTH = 4 -- of a point that has light, but no error bar yet
 local OPENING_RAYS, LONGEST_FIRST_PART, LONGEST_PART = 1 << 20, 1 << 26, 1 << 32
 
 ---@param goal gpusim.ase.Goal
@@ -20,7 +22,8 @@ local OPENING_RAYS, LONGEST_FIRST_PART, LONGEST_PART = 1 << 20, 1 << 26, 1 << 32
 ---@param stderr number
 ---@return boolean
 function rounds.falls_short(goal, value, stderr)
-  return goal.rtol > 0 and (stderr > goal.rtol * value or value == 0 and goal.is_pumped)
+  local is_precise = value > 0 and stderr <= goal.rtol * value
+  return goal.rtol > 0 and goal.is_pumped and not is_precise
 end
 
 ---@param rays number
@@ -34,8 +37,9 @@ local function rounded_up(rays) return math.ceil(rays / rounds.FEWEST_RAYS) * ro
 ---@return number growth of a point's rays
 local function growth_for_goal(goal, value, stderr, convergence)
   if not rounds.falls_short(goal, value, stderr) then return 1 end
-  local growth = value == 0 and MOST_GROWTH
-    or (stderr / (MARGIN * goal.rtol * value)) ^ (1 / convergence)
+  if value == 0 then return MOST_GROWTH end
+  if not gs.isfinite(stderr) then return BLIND_GROWTH end
+  local growth = (stderr / (MARGIN * goal.rtol * value)) ^ (1 / convergence)
   return math.max(LEAST_GROWTH, math.min(growth, MOST_GROWTH))
 end
 
@@ -102,22 +106,24 @@ end
 ---@param goal gpusim.ase.Goal
 ---@param convergence number
 ---@param time_left? fun(): number for this group
----@return {value: gpusim.Array, stderr: gpusim.Array} flux
+---@return table<string, {value: gpusim.Array, stderr: gpusim.Array}> tallies
 ---@return integer[] rays of each segment
 ---@return boolean is_stopped
 function rounds.run(run, schedule, wanted, goal, convergence, time_left)
-  local done, flux, allowed = {}, nil, time_left and time_left()
+  local done, tallies, allowed = {}, nil, time_left and time_left()
   for segment, rays in ipairs(wanted) do
     done[segment], wanted[segment] = 0, time_left and math.min(rays, rounds.FEWEST_RAYS) or rays
   end
   while true do
     local part, left_before = next_part(done, wanted), time_left and time_left()
-    if schedule:plan(done, part) == 0 then return assert(flux), done, false end
-    local results, facts = run { accumulate = flux ~= nil, time = false }
-    flux = results.flux
+    if schedule:plan(done, part) == 0 then return assert(tallies), done, false end
+    local results, facts = run { accumulate = tallies ~= nil, time = false }
+    tallies = results
     add_rays(done, part, facts.samples)
-    if facts.partial then return flux, done, true end
-    if part == wanted then grow(done, wanted, flux, goal, convergence, time_left ~= nil) end
+    if facts.partial then return tallies, done, true end
+    if part == wanted then
+      grow(done, wanted, tallies.flux, goal, convergence, time_left ~= nil)
+    end
     if time_left then
       local left = time_left()
       local seconds = left > 0 and 0.8 * left + 0.01 * allowed or 0

@@ -5,6 +5,7 @@ local gs = require "gpusim"
 ---@class gpusim.ase.Schedule
 ---@field planes integer
 ---@field points gpusim.Array the point in each slot
+---@field beta gpusim.Array at each segment's sample point
 ---@field offsets gpusim.Array of this round's rays
 ---@field done gpusim.Array each segment's rays in the rounds before
 local Schedule = {}
@@ -12,11 +13,13 @@ Schedule.__index = Schedule
 
 ---@param slots integer
 ---@param planes integer
+---@param real string
 ---@return gpusim.ase.Schedule
-function Schedule.new(slots, planes)
+function Schedule.new(slots, planes, real)
   return setmetatable({
     planes = planes,
     points = gs.array { type = "i32", shape = { slots } },
+    beta = gs.array { type = real, shape = { slots * planes } },
     offsets = gs.array { type = "i64", shape = { slots * planes + 1 } },
     done = gs.array { type = "i64", shape = { slots * planes } },
   }, Schedule)

@@ -156,4 +156,10 @@ function walk.line(medium, u)
   return medium.lines:get(count == 1 and 1 or math.min(math.floor(u * count) + 1, count))
 end
 
+---In 1/cm, outside the cladding.
+---@param line {slope: number, loss: number}
+---@param beta number
+---@return number
+function walk.gain(line, beta) return line.slope * beta - line.loss end
+
 return walk
