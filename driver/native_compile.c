@@ -158,6 +158,11 @@ static int emit(lua_State *L) {
     j.target.is_cuda = true;
     j.target.shared_limit = gs_cuda_shared_limit(lua_tostring(L, -1));
     j.target.thread_limit = gs_cuda_thread_limit(lua_tostring(L, -1));
+    if (lua_getfield(L, OPTIONS, "limits") == LUA_TTABLE) { // a device's own
+      j.target.shared_limit = (int)gs_integer_field(L, -1, "shared_bytes");
+      j.target.thread_limit = (int)gs_integer_field(L, -1, "threads");
+    }
+    lua_pop(L, 1);
     if (!j.target.shared_limit)
       gs_native_fail(
           L, lua_pushfstring(

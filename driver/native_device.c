@@ -68,7 +68,13 @@ static int open_device(lua_State *L) {
   lua_pushstring(L, info->name);
   lua_pushstring(L, kind == GS_DEVICE_CUDA ? info->arch : NULL);
   lua_pushinteger(L, info->processors);
-  return 4;
+  if (kind != GS_DEVICE_CUDA) return 4;
+  lua_newtable(L);
+  gs_set_integer(L, "shared_bytes", info->shared_limit);
+  gs_set_integer(L, "threads", info->thread_limit);
+  lua_pushboolean(L, info->has_watchdog);
+  lua_setfield(L, -2, "has_watchdog");
+  return 5;
 }
 
 static void pull(lua_State *L, gs_array_mirror *mirror, void *bytes) {

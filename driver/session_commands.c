@@ -60,11 +60,23 @@ static void convert_run(void *data) {
     gs_session_finish(session, GPUSIM_STOPPED, "the run was stopped, so its results are partial");
 }
 
+static void check_code_path(const command *command) {
+  const char *path = command->session->code_path;
+  if (!path) return;
+  gs_session_push_function(command->L, "gpusim.output.reads", "find");
+  lua_pushstring(command->L, path);
+  lua_call(command->L, 1, 1);
+  if (lua_toboolean(command->L, -1))
+    gs_throw(&command->session->output.context,
+             "cannot write %s: it is an input of this model. Choose another file for -o", path);
+}
+
 static void convert_code(void *data) {
   const command *command = data;
   gs_session_output *output = &command->session->output;
   const char *code = lua_tolstring(command->L, -1, &output->code_size);
   if (!code) gs_throw_internal(&output->context, "no code was emitted");
+  check_code_path(command);
   output->code = gs_copy(&output->context, code, output->code_size);
 }
 

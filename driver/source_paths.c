@@ -5,7 +5,6 @@
 #include "runtime/cache.h"
 #include "support/output_file.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -30,10 +29,8 @@ static const char *path_for_copy(gs_context *context, const char *name, const ch
   gs_cache cache;
   gs_cache_init(&cache, (gs_warner){0});
   gs_path folder, absolute;
-  const char *own = gs_format(context, "sources/%016" PRIx64, gs_cache_key_of(text).low);
-  bool is_usable = !cache.fault && gs_path_join(&folder, cache.folder.text, own) &&
-                   gs_folder_make(&folder) && realpath(folder.text, absolute.text) &&
-                   is_suitable(absolute.text);
+  bool is_usable = gs_cache_make_source_folder(&cache, text, &folder) &&
+                   realpath(folder.text, absolute.text) && is_suitable(absolute.text);
   return is_usable ? gs_format(context, "%s/%s", absolute.text, name) : name;
 }
 
@@ -59,5 +56,8 @@ const char *gs_with_source_paths(gs_program *program, const char *code) {
   gs_line_paths paths = {path_of_source, context, path_for_copy(context, name, code)};
   const char *located = gs_add_line_info(program, code, paths);
   store_copy(paths.own, located);
+  gs_cache cache;
+  gs_cache_init(&cache, (gs_warner){0});
+  gs_cache_trim(&cache);
   return located;
 }

@@ -3,6 +3,7 @@
 #include "runtime/cache.h"
 
 #include "runtime/status.h"
+#include "support/list.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -17,7 +18,8 @@
 
 #define FORMAT "gpusim1"
 #define SUFFIX ".kernel"
-enum { KEY_DIGITS = 32, DEFAULT_LIMIT = 256 << 20 };
+#define SOURCES "sources"
+enum { KEY_DIGITS = 32, SOURCE_DIGITS = 16, DEFAULT_LIMIT = 256 << 20 };
 
 typedef struct entry_header {
   char format[sizeof FORMAT];
@@ -92,65 +94,129 @@ static void warn_unusable(gs_cache *cache, const char *action) {
                   action, cache->folder.text, strerror(errno));
 }
 
+static bool is_private(const struct stat *facts) {
+  return (facts->st_uid == geteuid() || facts->st_uid == 0) &&
+         !(facts->st_mode & (S_IWGRP | S_IWOTH));
+}
+
+// A folder that does not exist yet passes, and what is no folder fails when it is used.
+static bool check_folder(gs_cache *cache) {
+  struct stat facts;
+  if (stat(cache->folder.text, &facts) != 0 || !S_ISDIR(facts.st_mode) || is_private(&facts))
+    return true;
+  if (!cache->warned_unusable)
+    gs_warner_say(cache->warner,
+                  "the kernel cache %s is not used, since another user could put code there. Make "
+                  "it yours alone (chmod 700), or set XDG_CACHE_HOME to a folder that is",
+                  cache->folder.text);
+  cache->warned_unusable = true;
+  return false;
+}
+
 static bool entry_path(const gs_cache *cache, gs_cache_key key, const char *ending, gs_path *path) {
   char name[NAME_MAX];
   snprintf(name, sizeof name, "%016" PRIx64 "%016" PRIx64 SUFFIX "%s", key.high, key.low, ending);
   return !cache->fault && gs_path_join(path, cache->folder.text, name);
 }
 
+bool gs_cache_make_source_folder(gs_cache *cache, const char *text, gs_path *folder) {
+  char name[NAME_MAX];
+  snprintf(name, sizeof name, SOURCES "/%016" PRIx64, gs_cache_key_of(text).low);
+  return !cache->fault && check_folder(cache) && gs_path_join(folder, cache->folder.text, name) &&
+         gs_folder_make(folder);
+}
+
 // ---- Eviction ----
 
-typedef struct entry_use {
-  const char *name;
+typedef struct file_use {
+  const char *path;
   uint64_t size;
   struct timespec time;
-} entry_use;
+  bool is_source;
+} file_use;
+
+typedef struct survey {
+  gs_context context;
+  const char *folder;
+  GS_LIST(file_use) uses;
+  uint64_t total;
+} survey;
+
+static size_t hex_digits(const char *name) {
+  return strspn(name, "0123456789abcdef");
+}
 
 // Drafts match too, so that those left by a killed process go in their turn.
-static int is_entry(const struct dirent *file) {
-  return strspn(file->d_name, "0123456789abcdef") == KEY_DIGITS &&
-         strncmp(file->d_name + KEY_DIGITS, SUFFIX, strlen(SUFFIX)) == 0;
+static bool is_entry(const char *name) {
+  return hex_digits(name) == KEY_DIGITS && strncmp(name + KEY_DIGITS, SUFFIX, strlen(SUFFIX)) == 0;
+}
+
+// Another process may be evicting as well, so a file that has vanished is no fault.
+static void add_file(survey *s, const char *path, bool is_source) {
+  struct stat facts;
+  if (lstat(path, &facts) != 0 || !S_ISREG(facts.st_mode)) return;
+  GS_PUSH(&s->context, s->uses,
+          (file_use){path, (uint64_t)facts.st_size, facts.st_mtim, is_source});
+  s->total += (uint64_t)facts.st_size;
+}
+
+static void visit_folder(survey *s, const char *folder,
+                         void (*visit)(survey *s, const char *path, const char *name)) {
+  DIR *listing = opendir(folder);
+  if (!listing) return;
+  for (const struct dirent *file; (file = readdir(listing));)
+    visit(s, gs_format(&s->context, "%s/%s", folder, file->d_name), file->d_name);
+  closedir(listing);
+}
+
+static void visit_source(survey *s, const char *path, const char *name) {
+  (void)name;
+  add_file(s, path, true);
+}
+
+static void visit_source_folder(survey *s, const char *path, const char *name) {
+  struct stat facts;
+  if (hex_digits(name) == SOURCE_DIGITS && !name[SOURCE_DIGITS] && lstat(path, &facts) == 0 &&
+      S_ISDIR(facts.st_mode))
+    visit_folder(s, path, visit_source);
+}
+
+static void visit_top(survey *s, const char *path, const char *name) {
+  if (is_entry(name)) add_file(s, path, false);
+  if (strcmp(name, SOURCES) == 0) visit_folder(s, path, visit_source_folder);
+}
+
+static void take_survey(void *data) {
+  visit_folder(data, ((survey *)data)->folder, visit_top);
 }
 
 static int compare_oldest_first(const void *left, const void *right) {
-  struct timespec a = ((const entry_use *)left)->time, b = ((const entry_use *)right)->time;
+  struct timespec a = ((const file_use *)left)->time, b = ((const file_use *)right)->time;
   if (a.tv_sec != b.tv_sec) return a.tv_sec < b.tv_sec ? -1 : 1;
   return (a.tv_nsec > b.tv_nsec) - (a.tv_nsec < b.tv_nsec);
 }
 
-// Another process may be evicting as well, so a file that has vanished is no fault.
-static bool evict_among(const gs_cache *cache, struct dirent **files, int count) {
-  entry_use *uses = calloc((size_t)count + 1, sizeof *uses);
-  if (!uses) return false;
-  size_t found = 0;
-  uint64_t total = 0;
-  gs_path path;
-  for (int i = 0; i < count; i++) {
-    struct stat facts;
-    if (!gs_path_join(&path, cache->folder.text, files[i]->d_name)) continue;
-    if (lstat(path.text, &facts) != 0 || !S_ISREG(facts.st_mode)) continue;
-    uses[found++] = (entry_use){files[i]->d_name, (uint64_t)facts.st_size, facts.st_mtim};
-    total += (uint64_t)facts.st_size;
-  }
-  qsort(uses, found, sizeof *uses, compare_oldest_first);
-  bool done = true;
-  for (size_t i = 0; done && i < found && total > cache->limit; i++) {
-    done = gs_path_join(&path, cache->folder.text, uses[i].name) &&
-           (unlink(path.text) == 0 || errno == ENOENT);
-    total -= uses[i].size;
-  }
-  free(uses);
-  return done;
+static bool evict(const file_use *use) {
+  if (unlink(use->path) != 0 && errno != ENOENT) return false;
+  if (!use->is_source) return true;
+  gs_path folder;
+  snprintf(folder.text, PATH_MAX, "%.*s", (int)(strrchr(use->path, '/') - use->path), use->path);
+  rmdir(folder.text); // unless it holds another copy
+  return true;
 }
 
-static bool evict(const gs_cache *cache) {
-  struct dirent **files;
-  int count = scandir(cache->folder.text, &files, is_entry, NULL);
-  if (count < 0) return false;
-  bool done = evict_among(cache, files, count);
-  for (int i = 0; i < count; i++) free(files[i]);
-  free(files);
-  return done;
+void gs_cache_trim(gs_cache *cache) {
+  if (cache->fault || !check_folder(cache)) return;
+  survey s = {.folder = cache->folder.text};
+  bool done = gs_protect(&s.context, take_survey, &s);
+  if (done && s.total > cache->limit)
+    qsort(s.uses.items, (size_t)s.uses.count, sizeof(file_use), compare_oldest_first);
+  for (int i = 0; done && i < s.uses.count && s.total > cache->limit; i++) {
+    done = evict(&s.uses.items[i]);
+    s.total -= s.uses.items[i].size;
+  }
+  if (!done) warn_unusable(cache, "trim");
+  gs_context_free(&s.context);
 }
 
 // ---- Entries ----
@@ -174,14 +240,20 @@ bool gs_cache_load(gs_cache *cache, gs_cache_key key, gs_bytes *binary) {
   gs_path path;
   gs_bytes entry = {0};
   if (!entry_path(cache, key, "", &path)) return false; // the store that follows says why
-  if (!gs_file_read(path.text, &entry) && errno != EISDIR) {
+  if (!check_folder(cache)) return false;
+  struct stat facts = {0};
+  if (!gs_file_read_with_facts(path.text, &entry, &facts) && errno != EISDIR) {
     if (errno != ENOENT) warn_unusable(cache, "read");
     return false;
   }
-  if (!unwrap(key, &entry)) {
+  // The open file's own facts count, since whoever can write to a parent can swap the folder.
+  const char *fault = !unwrap(key, &entry)  ? "is damaged"
+                      : !is_private(&facts) ? "could have been changed by another user"
+                                            : NULL;
+  if (fault) {
     free(entry.data);
-    gs_warner_say(cache->warner, "the cached kernel %s is damaged, so it is compiled anew",
-                  path.text);
+    gs_warner_say(cache->warner, "the cached kernel %s %s, so it is compiled anew", path.text,
+                  fault);
     if (remove(path.text) != 0 && errno != ENOENT) warn_unusable(cache, "write to");
     return false;
   }
@@ -210,8 +282,9 @@ static bool publish(const gs_cache *cache, gs_cache_key key, gs_bytes binary) {
 }
 
 void gs_cache_store(gs_cache *cache, gs_cache_key key, gs_bytes binary) {
-  if (!publish(cache, key, binary))
+  if (!check_folder(cache)) return;
+  if (publish(cache, key, binary))
+    gs_cache_trim(cache);
+  else
     warn_unusable(cache, "write to");
-  else if (!evict(cache))
-    warn_unusable(cache, "trim");
 }

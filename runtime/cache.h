@@ -1,4 +1,5 @@
 // The disk cache of compiled kernels. It only ever saves time, so its faults are warnings.
+// Its entries are run as code, so it uses only a folder and files that no other user can change.
 #ifndef GS_RUNTIME_CACHE_H
 #define GS_RUNTIME_CACHE_H
 
@@ -28,5 +29,10 @@ typedef struct gs_cache {
 void gs_cache_init(gs_cache *cache, gs_warner warner);
 bool gs_cache_load(gs_cache *cache, gs_cache_key key, gs_bytes *binary);
 void gs_cache_store(gs_cache *cache, gs_cache_key key, gs_bytes binary);
+
+// Makes the folder for copies of a source text. The copies count towards the limit too.
+bool gs_cache_make_source_folder(gs_cache *cache, const char *text, gs_path *folder);
+// Removes the least recently used entries and copies, down to the limit. Storing does so itself.
+void gs_cache_trim(gs_cache *cache);
 
 #endif

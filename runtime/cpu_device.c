@@ -163,8 +163,9 @@ static gs_kernel *cpu_find_kernel(gs_module *module, const char *name, int block
   return &kernel->base;
 }
 
-static bool cpu_launch(gs_kernel *kernel, int blocks, const void *args, gs_status *status) {
-  (void)status;
+static bool cpu_launch(gs_kernel *kernel, int blocks, const void *args, size_t args_size,
+                       gs_status *status) {
+  (void)args_size, (void)status;
   kernel_function *function = ((cpu_kernel *)kernel)->function;
 #pragma omp parallel for schedule(dynamic) num_threads(kernel->resident_blocks) if (blocks > 1)
   for (int block = 0; block < blocks; block++) function(args, block, blocks);

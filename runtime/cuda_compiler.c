@@ -3,16 +3,24 @@
 #ifdef GS_HAVE_CUDA
 
 #include "runtime/cuda_arch.h"
+#include "runtime/cuda_library.h"
 #include "runtime/status.h"
 #include "runtime/symbols.h"
 
-#include <link.h>
 #include <nvrtc.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <string.h>
 
-#define TOOLKIT_NVRTC GS_NVRTC_FOLDER "/" GS_NVRTC_SONAME
+enum {
+  OLDEST_VERSION = 1107, // for __grid_constant__
+  OLDEST_ARCH = 70,      // for that too, and for __match_any_sync
+  OLDEST_ARCH_OF_EVERY_NVRTC = 75,
+  MOST_ARCHS = 256,
+};
+
+static const gs_cuda_library NVRTC = {
+    "GPUSIM_NVRTC", GS_NVRTC_FOLDER, {GS_NVRTC_SONAME, "libnvrtc.so.12", "libnvrtc.so.11.2"}};
 
 #define NVRTC_FUNCTIONS(X)                                                                         \
   X(nvrtcCompileProgram)                                                                           \
@@ -31,6 +39,7 @@
 
 typedef struct nvrtc {
   void *library;
+  gs_path path;
   int major, minor;
   NVRTC_FUNCTIONS(GS_SYMBOL_FIELD)
 } nvrtc;
@@ -45,26 +54,36 @@ static bool check(const nvrtc *nvrtc, nvrtcResult result, const char *function, 
 
 // ---- Loading ----
 
+static int version_of(const nvrtc *nvrtc) {
+  return nvrtc->major * 100 + nvrtc->minor;
+}
+
+// NVRTC opens its built-ins by bare name, which fails unless they are loaded already or their
+// folder is on the loader's path. If this fails too, NVRTC's log says so.
+static void load_builtins(const nvrtc *nvrtc) {
+  const char *path = nvrtc->path.text, *slash = strrchr(path, '/');
+  gs_path builtins;
+  if (slash && snprintf(builtins.text, PATH_MAX, "%.*s/libnvrtc-builtins.so.%d.%d",
+                        (int)(slash - path), path, nvrtc->major, nvrtc->minor) < PATH_MAX)
+    dlopen(builtins.text, GS_OPEN_FOR_GOOD);
+}
+
 static bool open_nvrtc(nvrtc *table, gs_status *status) {
-  bool in_toolkit = access(TOOLKIT_NVRTC, F_OK) == 0;
-  table->library = dlopen(in_toolkit ? TOOLKIT_NVRTC : GS_NVRTC_SONAME, GS_OPEN_FOR_GOOD);
+  gs_status cause;
+  table->library = gs_cuda_library_open(&NVRTC, &table->path, &cause);
   if (!table->library)
     return GS_FAIL(status,
-                   "cannot load NVRTC, the CUDA compiler (%s): install the CUDA Toolkit, add its "
-                   "library folder to LD_LIBRARY_PATH, or use --backend cpu",
-                   dlerror());
+                   "cannot load NVRTC, the CUDA compiler (%s): install the CUDA Toolkit and set "
+                   "CUDA_HOME to it, set GPUSIM_NVRTC to the library's file, or use --backend cpu",
+                   cause.message);
   const char *missing = NULL;
   NVRTC_FUNCTIONS(GS_SYMBOL_LOOKUP)
-  if (missing)
-    return GS_FAIL(status, "NVRTC is too old (it lacks %s): update the CUDA Toolkit", missing);
-  if (!CALL(table, status, nvrtcVersion, &table->major, &table->minor)) return false;
-  if (!in_toolkit) return true;
-  // NVRTC opens its built-ins by bare name, which fails unless they are loaded already or their
-  // folder is on the loader's path. If this fails too, NVRTC's log says so.
-  gs_path builtins;
-  snprintf(builtins.text, sizeof builtins.text, GS_NVRTC_FOLDER "/libnvrtc-builtins.so.%d.%d",
-           table->major, table->minor);
-  dlopen(builtins.text, GS_OPEN_FOR_GOOD);
+  if (!missing && !CALL(table, status, nvrtcVersion, &table->major, &table->minor)) return false;
+  if (missing || version_of(table) < OLDEST_VERSION)
+    return GS_FAIL(status,
+                   "%s is not NVRTC %d.%d or later: update the CUDA Toolkit, or use --backend cpu",
+                   table->path.text, OLDEST_VERSION / 100, OLDEST_VERSION % 100);
+  load_builtins(table);
   return true;
 }
 
@@ -102,33 +121,51 @@ bool gs_cuda_compiler_identify(gs_unit unit, const char *arch, gs_cache_key *key
   options options;
   choose_options(&options, unit, arch);
   for (int i = 0; i < options.count; i++) gs_cache_key_add(key, options.words[i]);
-  if (gs_cache_key_add_file(key, TOOLKIT_NVRTC)) return true;
-  // The toolkit has moved since the build, and only the loader knows where to.
   nvrtc nvrtc;
-  struct link_map *loaded;
-  if (!open_nvrtc(&nvrtc, status)) return false;
-  return (dlinfo(nvrtc.library, RTLD_DI_LINKMAP, &loaded) == 0 &&
-          gs_cache_key_add_file(key, loaded->l_name)) ||
-         GS_FAIL(status, "cannot find the file of " GS_NVRTC_SONAME ": rebuild gpusim");
+  if (!gs_cuda_library_is_as_built(&NVRTC, &nvrtc.path) && !open_nvrtc(&nvrtc, status))
+    return false;
+  return gs_cache_key_add_file(key, nvrtc.path.text) ||
+         GS_FAIL(status, "NVRTC's file %s has vanished: run again", nvrtc.path.text);
 }
 
-static bool check_arch(const nvrtc *nvrtc, const char *arch, gs_status *status) {
-  int count;
+// ---- Architectures ----
+
+// Finds the newest that NVRTC knows, up to `arch` itself. Unless `may_be_older`, no other will do.
+static bool choose_arch(const nvrtc *nvrtc, const char *arch, bool may_be_older, int *chosen,
+                        gs_status *status) {
+  int count, numbers[MOST_ARCHS], wanted = gs_cuda_arch_number(arch);
   if (!CALL(nvrtc, status, nvrtcGetNumSupportedArchs, &count)) return false;
-  int *numbers = gs_allocate(sizeof *numbers * (size_t)count, status);
-  bool supported = false;
-  if (numbers && CALL(nvrtc, status, nvrtcGetSupportedArchs, numbers)) {
-    for (int i = 0; i < count; i++) supported |= numbers[i] == gs_cuda_arch_number(arch);
-    if (!supported) {
-      gs_status_set(status,
-                    "NVRTC %d.%d cannot compile for the architecture '%s': use another CUDA "
-                    "Toolkit, or one of",
-                    nvrtc->major, nvrtc->minor, arch);
-      for (int i = 0; i < count; i++) gs_status_append(status, " sm_%d", numbers[i]);
-    }
-  }
-  free(numbers);
-  return supported;
+  if (count > MOST_ARCHS) return GS_FAIL(status, "NVRTC claims to know %d architectures", count);
+  if (!CALL(nvrtc, status, nvrtcGetSupportedArchs, numbers)) return false;
+  *chosen = 0;
+  for (int i = 0; i < count; i++)
+    if (numbers[i] <= wanted && numbers[i] > *chosen) *chosen = numbers[i];
+  if (*chosen >= OLDEST_ARCH && (may_be_older || *chosen == wanted)) return true;
+  gs_status_set(status,
+                "NVRTC %d.%d cannot compile for the architecture '%s': use another CUDA "
+                "Toolkit, or %s",
+                nvrtc->major, nvrtc->minor, arch,
+                may_be_older ? "--backend cpu. It knows" : "one of");
+  for (int i = 0; i < count; i++)
+    if (numbers[i] >= OLDEST_ARCH) gs_status_append(status, " sm_%d", numbers[i]);
+  return false;
+}
+
+bool gs_cuda_compiler_check(const char *arch, int driver_version, gs_status *status) {
+  int number = gs_cuda_arch_number(arch);
+  if (number < OLDEST_ARCH)
+    return GS_FAIL(status, "the GPU is an %s, and gpusim needs sm_%d or later: use --backend cpu",
+                   arch, OLDEST_ARCH);
+  nvrtc nvrtc;
+  if (number >= OLDEST_ARCH_OF_EVERY_NVRTC && gs_cuda_library_is_as_built(&NVRTC, &nvrtc.path))
+    return true;
+  if (!open_nvrtc(&nvrtc, status) || !choose_arch(&nvrtc, arch, true, &number, status))
+    return false;
+  return nvrtc.major <= driver_version / 1000 ||
+         GS_FAIL(status,
+                 "the NVIDIA driver runs CUDA %d, and so no code from NVRTC %d.%d: update it, or "
+                 "use --backend cpu",
+                 driver_version / 1000, nvrtc.major, nvrtc.minor);
 }
 
 // ---- Compiling ----
@@ -139,6 +176,7 @@ static bool fetch(const nvrtc *nvrtc, nvrtcProgram program,
                   gs_status *status) {
   if (!check(nvrtc, measure(program, size), "measuring NVRTC's output", status)) return false;
   *data = gs_allocate(*size + 1, status);
+  if (*data && *size == 0) return true; // as the cubin of a virtual architecture
   return *data && check(nvrtc, copy(program, *data), "fetching NVRTC's output", status);
 }
 
@@ -149,6 +187,9 @@ static bool compile(const nvrtc *nvrtc, nvrtcProgram program, const options *opt
   if (!fetch(nvrtc, program, nvrtc->nvrtcGetProgramLogSize, nvrtc->nvrtcGetProgramLog, &binary->log,
              &size, status))
     return false;
+  if (result != NVRTC_SUCCESS && version_of(nvrtc) < 1201 &&
+      strcasestr(binary->log, "parameter space"))
+    return GS_FAIL(status, "NVRTC %d.%d " GS_FEW_ARGUMENTS, nvrtc->major, nvrtc->minor);
   if (result != NVRTC_SUCCESS)
     return GS_FAIL(status, "NVRTC failed on the kernel with %s. %s:\n%s",
                    nvrtc->nvrtcGetErrorString(result),
@@ -161,25 +202,47 @@ static bool compile(const nvrtc *nvrtc, nvrtcProgram program, const options *opt
                &binary->cubin_size, status);
 }
 
-bool gs_cuda_compile(gs_unit unit, const char *arch, gs_cuda_binary *binary, gs_status *status) {
-  *binary = (gs_cuda_binary){0};
-  nvrtc nvrtc;
+static bool compile_for(const nvrtc *nvrtc, gs_unit unit, const char *arch, gs_cuda_binary *binary,
+                        gs_status *status) {
   nvrtcProgram program;
-  if (!open_nvrtc(&nvrtc, status) || !check_arch(&nvrtc, arch, status) ||
-      !CALL(&nvrtc, status, nvrtcCreateProgram, &program, unit.source, "kernel.cu", 0, NULL, NULL))
+  if (!CALL(nvrtc, status, nvrtcCreateProgram, &program, unit.source, "kernel.cu", 0, NULL, NULL))
     return false;
   options options;
   choose_options(&options, unit, arch);
   // From 12.9 on NVRTC has a cache of its own, and a hit there comes without ptxas's log.
-  if (nvrtc.major * 100 + nvrtc.minor >= 1209) add_option(&options, "--no-cache");
+  if (version_of(nvrtc) >= 1209) add_option(&options, "--no-cache");
   // Kernels use none of the runtime's declarations, and parsing them is a quarter of a small
   // compile.
-  if (nvrtc.major * 100 + nvrtc.minor >= 1204) add_option(&options, "--minimal");
-  bool done = compile(&nvrtc, program, &options, binary, status);
-  nvrtcResult destroyed = nvrtc.nvrtcDestroyProgram(&program);
-  done = done && check(&nvrtc, destroyed, "nvrtcDestroyProgram", status);
+  if (version_of(nvrtc) >= 1204) add_option(&options, "--minimal");
+  bool done = compile(nvrtc, program, &options, binary, status);
+  nvrtcResult destroyed = nvrtc->nvrtcDestroyProgram(&program);
+  done = done && check(nvrtc, destroyed, "nvrtcDestroyProgram", status);
   if (!done) gs_cuda_binary_free(binary);
   return done;
+}
+
+bool gs_cuda_compile(gs_unit unit, const char *arch, gs_cuda_binary *binary, gs_status *status) {
+  *binary = (gs_cuda_binary){0};
+  nvrtc nvrtc;
+  return open_nvrtc(&nvrtc, status) && choose_arch(&nvrtc, arch, false, &(int){0}, status) &&
+         compile_for(&nvrtc, unit, arch, binary, status);
+}
+
+bool gs_cuda_compile_image(gs_unit unit, const char *arch, gs_bytes *image, gs_status *status) {
+  nvrtc nvrtc;
+  int number;
+  if (!open_nvrtc(&nvrtc, status) || !choose_arch(&nvrtc, arch, true, &number, status))
+    return false;
+  bool is_known = number == gs_cuda_arch_number(arch);
+  char target[32];
+  snprintf(target, sizeof target, "%s_%d", is_known ? "sm" : "compute", number);
+  gs_cuda_binary binary = {0};
+  if (!compile_for(&nvrtc, unit, target, &binary, status)) return false;
+  char **kept = is_known ? &binary.cubin : &binary.ptx;
+  *image = (gs_bytes){*kept, is_known ? binary.cubin_size : strlen(binary.ptx) + 1};
+  *kept = NULL;
+  gs_cuda_binary_free(&binary);
+  return true;
 }
 
 #endif

@@ -13,13 +13,14 @@
 
 #define DEFAULT_STREAM ((CUstream)NULL)
 
+enum { FEW_ARGUMENT_BYTES = 4096, DRIVER_FOR_MORE_ARGUMENTS = 12010 };
+
 typedef struct cuda_device {
   gs_device base;
   gs_cuda_driver driver;
   CUdevice handle;
   CUcontext context;
   CUevent timer_start, timer_stop;
-  int shared_limit; // for one block, in bytes
 } cuda_device;
 
 typedef struct cuda_module {
@@ -47,16 +48,28 @@ static void warn_on_failure(cuda_device *device, CUresult result, const char *fu
     gs_warner_say(device->base.warner, "%s", status.message);
 }
 
-// The current context belongs to the calling thread, whose other code may have changed it.
+// The current context belongs to the calling thread's other code. So every use of the device lies
+// between `enter` and `leave`, which puts the caller's context back and passes `outcome` on.
 static bool enter(cuda_device *device, gs_status *status) {
-  return CALL(device, status, cuCtxSetCurrent, device->context);
+  return CALL(device, status, cuCtxPushCurrent, device->context);
+}
+
+static bool leave(cuda_device *device, bool outcome) {
+  TIDY(device, cuCtxPopCurrent, &(CUcontext){0});
+  return outcome;
+}
+
+#define IN_CONTEXT(device, status, work) (enter(device, status) && leave(device, work))
+
+static bool enter_to_tidy(cuda_device *device) {
+  CUresult result = device->driver.cuCtxPushCurrent(device->context);
+  warn_on_failure(device, result, "cuCtxPushCurrent");
+  return result == CUDA_SUCCESS;
 }
 
 // ---- Memory ----
 
-static bool cuda_alloc(gs_device *base, size_t bytes, gs_address *address, gs_status *status) {
-  cuda_device *device = (cuda_device *)base;
-  if (!enter(device, status)) return false;
+static bool allocate(cuda_device *device, size_t bytes, gs_address *address, gs_status *status) {
   CUdeviceptr pointer = 0;
   CUresult result = device->driver.cuMemAlloc(&pointer, bytes);
   *address = pointer;
@@ -70,22 +83,28 @@ static bool cuda_alloc(gs_device *base, size_t bytes, gs_address *address, gs_st
                  gs_mebibytes(bytes), gs_mebibytes(available), gs_mebibytes(total));
 }
 
+static bool cuda_alloc(gs_device *base, size_t bytes, gs_address *address, gs_status *status) {
+  cuda_device *device = (cuda_device *)base;
+  return IN_CONTEXT(device, status, allocate(device, bytes, address, status));
+}
+
 static void cuda_release(gs_device *base, gs_address address) {
   cuda_device *device = (cuda_device *)base;
-  TIDY(device, cuCtxSetCurrent, device->context);
+  if (!enter_to_tidy(device)) return;
   TIDY(device, cuMemFree, address);
+  leave(device, true);
 }
 
 static bool cuda_upload(gs_device *base, gs_address to, const void *from, size_t bytes,
                         gs_status *status) {
   cuda_device *device = (cuda_device *)base;
-  return enter(device, status) && CALL(device, status, cuMemcpyHtoD, to, from, bytes);
+  return IN_CONTEXT(device, status, CALL(device, status, cuMemcpyHtoD, to, from, bytes));
 }
 
 static bool cuda_download(gs_device *base, void *to, gs_address from, size_t bytes,
                           gs_status *status) {
   cuda_device *device = (cuda_device *)base;
-  return enter(device, status) && CALL(device, status, cuMemcpyDtoH, to, from, bytes);
+  return IN_CONTEXT(device, status, CALL(device, status, cuMemcpyDtoH, to, from, bytes));
 }
 
 // Uploads one tile, and doubles it on the device until the range is full.
@@ -103,10 +122,8 @@ static bool fill_by_doubling(cuda_device *device, gs_address to, const void *pat
   return going;
 }
 
-static bool cuda_fill(gs_device *base, gs_address to, const void *pattern, size_t pattern_size,
-                      size_t count, gs_status *status) {
-  cuda_device *device = (cuda_device *)base;
-  if (!enter(device, status)) return false;
+static bool fill(cuda_device *device, gs_address to, const void *pattern, size_t pattern_size,
+                 size_t count, gs_status *status) {
   size_t bytes = pattern_size * count;
   if (gs_pattern_has_period(pattern, pattern_size, 1))
     return CALL(device, status, cuMemsetD8Async, to, *(const unsigned char *)pattern, bytes,
@@ -119,25 +136,30 @@ static bool cuda_fill(gs_device *base, gs_address to, const void *pattern, size_
   return fill_by_doubling(device, to, pattern, pattern_size, count, status);
 }
 
+static bool cuda_fill(gs_device *base, gs_address to, const void *pattern, size_t pattern_size,
+                      size_t count, gs_status *status) {
+  cuda_device *device = (cuda_device *)base;
+  return IN_CONTEXT(device, status, fill(device, to, pattern, pattern_size, count, status));
+}
+
 // ---- Timing ----
 
 static bool cuda_start_timer(gs_device *base, gs_status *status) {
   cuda_device *device = (cuda_device *)base;
-  return enter(device, status) &&
-         CALL(device, status, cuEventRecord, device->timer_start, DEFAULT_STREAM);
+  return IN_CONTEXT(device, status,
+                    CALL(device, status, cuEventRecord, device->timer_start, DEFAULT_STREAM));
 }
 
 static bool cuda_stop_timer(gs_device *base, double *seconds, gs_status *status) {
   cuda_device *device = (cuda_device *)base;
-  float milliseconds;
-  if (!enter(device, status) ||
-      !CALL(device, status, cuEventRecord, device->timer_stop, DEFAULT_STREAM) ||
-      !CALL(device, status, cuEventSynchronize, device->timer_stop) ||
-      !CALL(device, status, cuEventElapsedTime, &milliseconds, device->timer_start,
-            device->timer_stop))
-    return false;
+  float milliseconds = 0;
+  bool done = IN_CONTEXT(device, status,
+                         CALL(device, status, cuEventRecord, device->timer_stop, DEFAULT_STREAM) &&
+                             CALL(device, status, cuEventSynchronize, device->timer_stop) &&
+                             CALL(device, status, cuEventElapsedTime, &milliseconds,
+                                  device->timer_start, device->timer_stop));
   *seconds = milliseconds / 1000.0;
-  return true;
+  return done;
 }
 
 // ---- Kernels ----
@@ -146,20 +168,15 @@ static bool cuda_identify(gs_device *device, gs_unit unit, gs_cache_key *key, gs
   return gs_cuda_compiler_identify(unit, device->info.arch, key, status);
 }
 
-static bool cuda_compile(gs_device *device, gs_unit unit, gs_bytes *cubin, gs_status *status) {
-  gs_cuda_binary binary;
-  if (!gs_cuda_compile(unit, device->info.arch, &binary, status)) return false;
-  *cubin = (gs_bytes){binary.cubin, binary.cubin_size};
-  binary.cubin = NULL;
-  gs_cuda_binary_free(&binary);
-  return true;
+static bool cuda_compile(gs_device *device, gs_unit unit, gs_bytes *image, gs_status *status) {
+  return gs_cuda_compile_image(unit, device->info.arch, image, status);
 }
 
-static gs_module *cuda_load(gs_device *base, gs_bytes cubin, gs_status *status) {
+static gs_module *cuda_load(gs_device *base, gs_bytes image, gs_status *status) {
   cuda_device *device = (cuda_device *)base;
   cuda_module *module = gs_allocate(sizeof *module, status);
-  if (module && enter(device, status) &&
-      CALL(device, status, cuModuleLoadData, &module->handle, cubin.data))
+  if (module && IN_CONTEXT(device, status,
+                           CALL(device, status, cuModuleLoadData, &module->handle, image.data)))
     return &module->base;
   free(module);
   return NULL;
@@ -167,9 +184,11 @@ static gs_module *cuda_load(gs_device *base, gs_bytes cubin, gs_status *status) 
 
 static void cuda_unload(gs_module *module) {
   cuda_device *device = (cuda_device *)module->device;
-  TIDY(device, cuCtxSetCurrent, device->context);
-  TIDY(device, cuStreamSynchronize, DEFAULT_STREAM);
-  TIDY(device, cuModuleUnload, ((cuda_module *)module)->handle);
+  if (enter_to_tidy(device)) {
+    TIDY(device, cuStreamSynchronize, DEFAULT_STREAM);
+    TIDY(device, cuModuleUnload, ((cuda_module *)module)->handle);
+    leave(device, true);
+  }
   free(module);
 }
 
@@ -201,12 +220,12 @@ static bool reserve_shared_memory(cuda_device *device, const cuda_kernel *kernel
       !CALL(device, status, cuFuncGetAttribute, &allowed,
             CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernel->handle))
     return false;
-  if (wanted > device->shared_limit - fixed)
+  if (wanted > device->base.info.shared_limit - fixed)
     return GS_FAIL(
         status,
         "this kernel needs %lld bytes of shared memory, and a block on this GPU can have "
         "%d: make its reducers smaller, or give them the layout \"global\"",
-        (long long)wanted + fixed, device->shared_limit);
+        (long long)wanted + fixed, device->base.info.shared_limit);
   return wanted <= allowed || CALL(device, status, cuFuncSetAttribute, kernel->handle,
                                    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, wanted);
 }
@@ -229,35 +248,40 @@ static gs_kernel *cuda_find_kernel(gs_module *module, const char *name, int bloc
   if (!kernel) return NULL;
   kernel->block = block;
   kernel->dynamic_shared_bytes = dynamic_shared_bytes;
-  if (enter(device, status) &&
-      find_function(device, ((cuda_module *)module)->handle, name, &kernel->handle, status) &&
-      check_block(device, kernel, status) && reserve_shared_memory(device, kernel, status) &&
-      count_resident_blocks(device, kernel, status))
+  if (IN_CONTEXT(
+          device, status,
+          find_function(device, ((cuda_module *)module)->handle, name, &kernel->handle, status) &&
+              check_block(device, kernel, status) &&
+              reserve_shared_memory(device, kernel, status) &&
+              count_resident_blocks(device, kernel, status)))
     return &kernel->base;
   free(kernel);
   return NULL;
 }
 
-static bool cuda_launch(gs_kernel *base, int blocks, const void *args, gs_status *status) {
+static bool cuda_launch(gs_kernel *base, int blocks, const void *args, size_t args_size,
+                        gs_status *status) {
   cuda_kernel *kernel = (cuda_kernel *)base;
   cuda_device *device = (cuda_device *)base->device;
+  if (args_size > FEW_ARGUMENT_BYTES && device->driver.version < DRIVER_FOR_MORE_ARGUMENTS)
+    return GS_FAIL(status, "this NVIDIA driver " GS_FEW_ARGUMENTS);
   void *parameters[] = {(void *)args};
-  return enter(device, status) &&
-         CALL(device, status, cuLaunchKernel, kernel->handle, (unsigned)blocks, 1, 1,
-              (unsigned)kernel->block, 1, 1, (unsigned)kernel->dynamic_shared_bytes, DEFAULT_STREAM,
-              parameters, NULL);
+  return IN_CONTEXT(device, status,
+                    CALL(device, status, cuLaunchKernel, kernel->handle, (unsigned)blocks, 1, 1,
+                         (unsigned)kernel->block, 1, 1, (unsigned)kernel->dynamic_shared_bytes,
+                         DEFAULT_STREAM, parameters, NULL));
 }
 
 // ---- Opening and closing ----
 
 static void cuda_close(gs_device *base) {
   cuda_device *device = (cuda_device *)base;
-  if (device->context) {
-    TIDY(device, cuCtxSetCurrent, device->context);
+  if (device->context && enter_to_tidy(device)) {
     if (device->timer_start) TIDY(device, cuEventDestroy, device->timer_start);
     if (device->timer_stop) TIDY(device, cuEventDestroy, device->timer_stop);
-    TIDY(device, cuDevicePrimaryCtxRelease, device->handle);
+    leave(device, true);
   }
+  if (device->context) TIDY(device, cuDevicePrimaryCtxRelease, device->handle);
   free(device);
 }
 
@@ -285,15 +309,19 @@ static bool read_attribute(cuda_device *device, CUdevice_attribute attribute, in
 
 static bool describe(cuda_device *device, gs_status *status) {
   gs_device_info *info = &device->base.info;
-  int major, minor;
+  int major, minor, has_watchdog;
   if (!CALL(device, status, cuDeviceGetName, info->name, sizeof info->name, device->handle) ||
       !read_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major, status) ||
       !read_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor, status) ||
       !read_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &info->processors,
                       status) ||
       !read_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
-                      &device->shared_limit, status))
+                      &info->shared_limit, status) ||
+      !read_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR,
+                      &info->thread_limit, status) ||
+      !read_attribute(device, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, &has_watchdog, status))
     return false;
+  info->has_watchdog = has_watchdog;
   snprintf(info->arch, sizeof info->arch, "sm_%d", major * 10 + minor);
   return true;
 }
@@ -307,10 +335,11 @@ gs_device *gs_cuda_open(int number, gs_status *status) {
       CALL(device, status, cuDeviceGetCount, &count) &&
       CALL(device, status, cuDeviceGet, &device->handle, count > 0 ? number % count : 0) &&
       describe(device, status) &&
+      gs_cuda_compiler_check(device->base.info.arch, device->driver.version, status) &&
       CALL(device, status, cuDevicePrimaryCtxRetain, &device->context, device->handle) &&
-      enter(device, status) &&
-      CALL(device, status, cuEventCreate, &device->timer_start, CU_EVENT_DEFAULT) &&
-      CALL(device, status, cuEventCreate, &device->timer_stop, CU_EVENT_DEFAULT))
+      IN_CONTEXT(device, status,
+                 CALL(device, status, cuEventCreate, &device->timer_start, CU_EVENT_DEFAULT) &&
+                     CALL(device, status, cuEventCreate, &device->timer_stop, CU_EVENT_DEFAULT)))
     return &device->base;
   cuda_close(&device->base);
   return NULL;

@@ -20,7 +20,11 @@ static const char *way_out(CUresult result) {
     return "The driver's library and kernel module differ: reboot, or reinstall the driver";
   case CUDA_ERROR_INVALID_IMAGE:
   case CUDA_ERROR_NO_BINARY_FOR_GPU:
+  case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
     return "The driver may be too old for this CUDA Toolkit: update it";
+  case CUDA_ERROR_JIT_COMPILER_NOT_FOUND:
+    return "This GPU is newer than NVRTC, and the driver lacks its own compiler: update the CUDA "
+           "Toolkit";
   case CUDA_ERROR_OUT_OF_MEMORY:
     return "Stop other programs on the GPU (see nvidia-smi), or make the model's arrays smaller";
   case CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES: return "Choose a smaller --block";
@@ -67,10 +71,10 @@ bool gs_cuda_driver_open(gs_cuda_driver *driver, gs_status *status) {
                    "the NVIDIA driver is too old (it lacks %s): update it to one for CUDA %d, or "
                    "use --backend cpu",
                    missing, TOOLKIT_MAJOR);
-  int version;
   if (!GS_CUDA_CALL(driver, status, cuInit, 0) ||
-      !GS_CUDA_CALL(driver, status, cuDriverGetVersion, &version))
+      !GS_CUDA_CALL(driver, status, cuDriverGetVersion, &driver->version))
     return false;
+  int version = driver->version;
   // Cubins run on any driver of their toolkit's major version.
   return version / 1000 >= TOOLKIT_MAJOR ||
          GS_FAIL(status,

@@ -9,7 +9,8 @@
 #include <cuda.h>
 
 #define GS_CUDA_FUNCTIONS(X)                                                                       \
-  X(cuCtxSetCurrent)                                                                               \
+  X(cuCtxPopCurrent)                                                                               \
+  X(cuCtxPushCurrent)                                                                              \
   X(cuDeviceGet)                                                                                   \
   X(cuDeviceGetAttribute)                                                                          \
   X(cuDeviceGetCount)                                                                              \
@@ -44,6 +45,7 @@
 
 typedef struct gs_cuda_driver {
   void *library;
+  int version; // 12040 for CUDA 12.4
   CUresult last_failure;
   GS_CUDA_FUNCTIONS(GS_SYMBOL_FIELD)
 } gs_cuda_driver;

@@ -96,6 +96,5 @@ int gs_kernel_resident_blocks(const gs_kernel *kernel) {
 
 bool gs_kernel_launch(gs_kernel *kernel, int blocks, const void *args, size_t args_size,
                       gs_status *status) {
-  (void)args_size; // both kinds of kernel know the size of their own argument
-  return blocks == 0 || kernel->device->methods->launch(kernel, blocks, args, status);
+  return blocks == 0 || kernel->device->methods->launch(kernel, blocks, args, args_size, status);
 }

@@ -26,7 +26,8 @@ typedef struct gs_device_methods {
   // The result is one block from gs_allocate.
   gs_kernel *(*find_kernel)(gs_module *module, const char *name, int block,
                             int dynamic_shared_bytes, gs_status *status);
-  bool (*launch)(gs_kernel *kernel, int blocks, const void *args, gs_status *status);
+  bool (*launch)(gs_kernel *kernel, int blocks, const void *args, size_t args_size,
+                 gs_status *status);
 } gs_device_methods;
 
 struct gs_device {

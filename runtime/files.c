@@ -26,10 +26,9 @@ bool gs_folder_make(const gs_path *folder) {
   return true;
 }
 
-static bool read_all(int descriptor, gs_bytes *contents) {
-  struct stat facts;
-  if (fstat(descriptor, &facts) != 0) return false;
-  size_t capacity = (size_t)facts.st_size, size = 0;
+static bool read_all(int descriptor, gs_bytes *contents, struct stat *facts) {
+  if (fstat(descriptor, facts) != 0) return false;
+  size_t capacity = (size_t)facts->st_size, size = 0;
   char *data = malloc(capacity + 1);
   if (!data) return false;
   while (size < capacity) {
@@ -48,10 +47,14 @@ static bool read_all(int descriptor, gs_bytes *contents) {
 }
 
 bool gs_file_read(const char *path, gs_bytes *contents) {
+  return gs_file_read_with_facts(path, contents, &(struct stat){0});
+}
+
+bool gs_file_read_with_facts(const char *path, gs_bytes *contents, struct stat *facts) {
   // O_NONBLOCK: a named pipe in a file's place must not hang the run.
   int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return false;
-  bool done = read_all(descriptor, contents);
+  bool done = read_all(descriptor, contents, facts);
   int cause = errno;
   close(descriptor);
   errno = cause;

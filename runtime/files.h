@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/stat.h>
 
 // Its owner frees `data`.
 typedef struct gs_bytes {
@@ -22,6 +23,7 @@ bool gs_folder_make(const gs_path *folder);
 
 // The contents are followed by a zero byte.
 bool gs_file_read(const char *path, gs_bytes *contents);
+bool gs_file_read_with_facts(const char *path, gs_bytes *contents, struct stat *facts);
 bool gs_file_write(int descriptor, const void *data, size_t size);
 // Closes a file whose writing went as `written` says. True if both went well.
 bool gs_file_finish(int descriptor, bool written);

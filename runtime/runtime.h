@@ -47,10 +47,15 @@ typedef struct gs_device_info {
   char name[256];
   char arch[16];  // "sm_90"; empty on the CPU
   int processors; // multiprocessors, or the CPU threads in use
+  // The rest is zero on the CPU.
+  int shared_limit;  // for one block, in bytes
+  int thread_limit;  // on one multiprocessor
+  bool has_watchdog; // the system ends a kernel that runs for seconds, since it holds up a display
 } gs_device_info;
 
 // On the CPU `number` is that of the threads, and 0 takes every core. Otherwise it picks one of the
-// visible GPUs, from 0, and wraps around.
+// visible GPUs, from 0, and wraps around; it fails if nothing here can compile for that GPU.
+// No call changes the calling thread's CUDA context.
 gs_device *gs_device_open(gs_device_kind kind, int number, gs_warner warner, gs_status *status);
 void gs_device_close(gs_device *device);
 const gs_device_info *gs_device_describe(const gs_device *device);

@@ -32,6 +32,19 @@ foreach(source IN LISTS unit_tests)
   gpusim_add_test(unit/${name} ${target})
 endforeach()
 
+function(gpusim_add_mock name library)
+  add_library(mock_${name} SHARED mocks/${name}.c)
+  target_link_libraries(mock_${name} PRIVATE ${library})
+  set_target_properties(mock_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY mocks ${ARGN})
+endfunction()
+
+if(GPUSIM_HAVE_CUDA)
+  gpusim_add_mock(cuda gs_cuda_headers OUTPUT_NAME cuda SOVERSION 1)
+endif()
+if(GPUSIM_MPI AND MPI_C_FOUND)
+  gpusim_add_mock(mpi gs_mpi)
+endif()
+
 # The first Python on the path may be a private one that lacks the system's NumPy.
 foreach(python python3 /usr/bin/python3)
   execute_process(COMMAND ${python} -c "import numpy" RESULT_VARIABLE failed ERROR_QUIET)

@@ -77,8 +77,9 @@ static bool claim_file(gallery *gallery, const char *file, place place) {
   }
   GS_EACH(taken, gallery->files) {
     if (strcmp(*taken, file) != 0) continue;
-    gs_throw(context, "'%s' and another picture would share %s/%s: rename a result or field",
-             place.path, gallery->folder.name, file);
+    gs_throw(context,
+             "%s/%s holds another picture, so '%s' cannot have it: rename a result or field",
+             gallery->folder.name, file, place.path);
   }
   GS_PUSH(context, gallery->files, file);
   return true;

@@ -52,10 +52,10 @@ def has_mpi():
 
 
 class RanksTest(LongTest):
-    def start_ranks(self, count, *words):
+    def start_ranks(self, count, *words, environment=ENVIRONMENT):
         launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(count)]
         process = self.start(
-            [*launcher, *self.words(*words), "--mpi"], env=ENVIRONMENT, stdin=subprocess.DEVNULL
+            [*launcher, *self.words(*words), "--mpi"], env=environment, stdin=subprocess.DEVNULL
         )
         self.addCleanup(process.wait)
         self.addCleanup(process.terminate)  # which, unlike a kill, takes the ranks with it
@@ -128,6 +128,27 @@ class TroubleTest(RanksTest):
         ):
             run, messages = self.finish(self.start_ranks(3, self.model, "-D", define), 1)
             self.assertEqual((run, messages.count(message)), (None, 1), messages)
+
+    def mocked(self, *words, status=0, **variables):
+        variables["ASAN_OPTIONS"] = "detect_leaks=0:verify_asan_link_order=0"
+        variables["OMPI_MCA_mca_base_env_list"] = f"LD_PRELOAD={BUILD}/tests/mocks/libmock_mpi.so"
+        process = self.start_ranks(
+            2, self.model, "-n", "100", *words, environment={**ENVIRONMENT, **variables}
+        )
+        return self.finish(process, status)
+
+    def test_a_failed_call_ends_all_ranks(self):
+        for function in ("MPI_Send", "MPI_Allgather"):
+            run, messages = self.mocked(status=1, MOCK_FAILS=function)
+            self.assertIsNone(run)
+            self.assertRegex(messages, f"{function} failed: .*\n(.*\n)*.*on MPI rank 1")
+
+    def test_an_mpi_without_threads(self):
+        run, _ = self.mocked("--checkpoint", "saved", MOCK_SINGLE="1")
+        self.assertEqual(run["results"]["calls"]["value"], 100)
+        self.assertIn("each rank keeps to one thread", run["warnings"][0])
+        _, messages = self.mocked("--threads", "2", status=2, MOCK_SINGLE="1")
+        self.assertIn("only MPI_THREAD_SINGLE, so a rank cannot have 2 threads", messages)
 
     def test_a_stopped_run_resumes_on_other_ranks(self):
         words = (self.model, "--time", "1", "--checkpoint", "saved", "--checkpoint-every", "0.05")

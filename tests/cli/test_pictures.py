@@ -317,13 +317,13 @@ class FilesTest(PictureTest):
             self.assertIn(message, line)
         self.assertEqual(len(self.files()), len(cases))
 
-    def test_a_failed_write_spares_the_rest(self):
+    def test_a_failed_write_publishes_nothing(self):
         self.out.mkdir()
         (self.out / "a.png").symlink_to("/dev/full")
         done = self.plot("{ a = { 1, 2 }, b = { 1, 2 } }", status=1)
         self.assertEqual(done.stderr, "cannot write out/a.png: No space left on device\n")
         self.assertIn("[1, 2]", done.stdout)
-        self.assertEqual(self.files(), ["a.png", "b.png"])
+        self.assertEqual(self.files(), ["a.png"])
 
     def test_two_pictures_cannot_share_a_file(self):
         done = self.plot('{ a = grid({ 2, 2, 2, 2 }, 1), ["a.frames"] = { 1 } }', status=1)

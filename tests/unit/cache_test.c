@@ -115,6 +115,41 @@ static void test_least_recently_used_go_first(gs_cache *cache, scratch *scratch)
   CHECK_INT(scratch->warning_count, 0);
 }
 
+static void test_copies_of_sources_go_too(gs_cache *cache, scratch *scratch) {
+  gs_path folders[2], copy;
+  for (int i = 0; i < 2; i++) {
+    CHECK(gs_cache_make_source_folder(cache, i ? "new" : "old", &folders[i]));
+    CHECK(gs_path_join(&copy, folders[i].text, "model.lua"));
+    scratch_write(copy.text, "text", 4);
+    set_last_use(copy.text, 1000 + i);
+  }
+  cache->limit = 4;
+  gs_cache_trim(cache);
+  CHECK(access(folders[0].text, F_OK) != 0 && access(copy.text, F_OK) == 0);
+  CHECK_INT(scratch->warning_count, 0);
+}
+
+static void test_what_others_can_write_is_not_used(gs_cache *cache, scratch *scratch) {
+  store(cache, "old");
+  const mode_t modes[] = {0770, 0707, 01777};
+  for (int i = 0; i < 3; i++) {
+    CHECK(chmod(cache->folder.text, modes[i]) == 0);
+    CHECK(!holds(cache, "old"));
+    check_unusable(cache, scratch, "another user could put code there");
+    CHECK(!gs_cache_make_source_folder(cache, "text", &(gs_path){0}));
+  }
+  CHECK(chmod(cache->folder.text, 0755) == 0);
+  CHECK(holds(cache, "old") && !holds(cache, "new"));
+  if (geteuid() == 0) {
+    CHECK(chown(cache->folder.text, NOBODY, 0) == 0);
+    CHECK(!holds(cache, "old"));
+    CHECK(chown(cache->folder.text, 0, 0) == 0);
+  }
+  CHECK(chmod(path_of(scratch, "old").text, 0666) == 0);
+  CHECK(!holds(cache, "old"));
+  CHECK_CONTAINS(scratch->last_warning.message, "could have been changed by another user");
+}
+
 static void test_file_in_the_folders_place(gs_cache *cache, scratch *scratch) {
   scratch_write(cache->folder.text, "", 0);
   check_unusable(cache, scratch, "Not a directory");
@@ -194,6 +229,8 @@ int main(void) {
   run_on_empty_cache(test_any_damage_is_noticed);
   run_on_empty_cache(test_something_else_in_an_entrys_place);
   run_on_empty_cache(test_least_recently_used_go_first);
+  run_on_empty_cache(test_copies_of_sources_go_too);
+  run_on_empty_cache(test_what_others_can_write_is_not_used);
   run_on_empty_cache(test_file_in_the_folders_place);
   run_on_empty_cache(test_read_only_folder);
   run_on_empty_cache(test_failed_write_leaves_nothing);

@@ -15,8 +15,13 @@ static const char SHARED_SOURCE[] = "struct args { double *cells; double x; };\n
 
 static void test_all_shared_memory_is_usable(gs_device *device, gs_module *module) {
   gs_status status;
-  int limit = gs_cuda_shared_limit(gs_device_describe(device)->arch), count = limit / 4;
+  int limit = gs_device_describe(device)->shared_limit, count = limit / 4;
   CHECK(limit > 48 * 1024);
+  const gs_device_info *info = gs_device_describe(device);
+  if (gs_cuda_shared_limit(info->arch)) { // the table for machines without this GPU
+    CHECK_INT(gs_cuda_shared_limit(info->arch), limit);
+    CHECK_INT(gs_cuda_thread_limit(info->arch), info->thread_limit);
+  }
   gs_kernel *kernel = gs_module_kernel(module, "sum", 128, limit, &status);
   CHECK_DONE(kernel);
   CHECK_INT(gs_kernel_resident_blocks(kernel), gs_device_describe(device)->processors);

@@ -101,12 +101,18 @@ function native.survey(program) end
 
 -- Running
 
+---@class gpusim.GpuLimits
+---@field shared_bytes integer for one block
+---@field threads integer on one multiprocessor
+---@field has_watchdog boolean whether the system ends a kernel that runs for seconds
+
 ---@param kind "cuda"|"cpu"
 ---@param number? integer of CPU threads, or which of the GPUs, from 0
 ---@return userdata? device
 ---@return string name or else the problem
 ---@return string? arch
 ---@return integer processors
+---@return gpusim.GpuLimits?
 function native.open_device(kind, number) end
 
 ---@param device userdata

@@ -129,7 +129,7 @@ end
 ---@return gpusim.Backend?
 ---@return string? problem
 function compiled.open(name)
-  local device, device_name, arch, processors = native.open_device(name,
+  local device, device_name, arch, processors, limits = native.open_device(name,
     name == "cuda" and ranks.rank_on_node or session.settings.threads or ranks.cores)
   if not device then return nil, device_name end
 
@@ -142,8 +142,8 @@ function compiled.open(name)
     local variants, key = states[plan].variants, ("%s %s"):format(offset_type, may_stream)
     local known = variants[key]
     if not (known and (job.is_repeat or native.dependencies_hold(known.dependencies))) then
-      variants[key] = compile.plan(plan, { arch = arch, device = device_name }, offset_type,
-        may_stream)
+      variants[key] = compile.plan(plan, { arch = arch, device = device_name, limits = limits },
+        offset_type, may_stream)
     end
     return variants[key]
   end
@@ -157,6 +157,7 @@ function compiled.open(name)
     if math.max(job.total_rows, job.first + job.count) > compilation.row_limit then
       compilation = variant(plan, job, false)
     end
+    for _, warning in pairs(compilation.warnings) do session.note(warning) end -- in every run
     if not compilation.loaded then
       local kernel, blocks, is_cached = load_kernel(device, compilation)
       compilation.loaded, compilation.blocks = kernel, blocks

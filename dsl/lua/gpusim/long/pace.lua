@@ -5,12 +5,14 @@
 local options = require "gpusim.options"
 
 local SHORT_LAUNCH, SHORTEST_SLICE = 1.0, 0.25 -- seconds
+local WATCHED_SLICE = 0.25 -- a display's watchdog allows 2 s or more, but the screen stands still
 local OVERHEADS_A_SLICE, MOST_GROWTH, LEAST_WIDTHS = 200, 16, 4
 local TRUSTED_SECONDS = 0.01 -- a shorter time may be mostly overhead, and so understate the rate
 
 ---@class gpusim.Pace
 ---@field kernel gpusim.Kernel
 ---@field width integer the rows that fill all ranks' devices
+---@field is_watched? boolean whether some rank's GPU ends a kernel that runs for seconds
 ---@field rate? number rows a second
 ---@field overhead number the shortest slice's seconds, which bound the cost of one more cut
 ---@field most_rows integer that a slice has had
@@ -22,12 +24,13 @@ Pace.__index = Pace
 ---@param kernel gpusim.Kernel
 ---@param width integer
 ---@param rank_count integer
+---@param is_watched? boolean
 ---@return gpusim.Pace
-function Pace.new(kernel, width, rank_count)
+function Pace.new(kernel, width, rank_count, is_watched)
   local shares = {}
   for i = 1, rank_count do shares[i] = 1 / rank_count end
   return setmetatable({ kernel = kernel, width = width, overhead = math.huge, most_rows = width,
-    shares = shares, counts = {} }, Pace)
+    shares = shares, counts = {}, is_watched = is_watched }, Pace)
 end
 
 ---A model's param that is a whole number may count a loop's turns. So if it has grown since the
@@ -58,15 +61,19 @@ function Pace:is_early(done, count) return done <= math.max(self.width, count //
 ---@param longest number the seconds until the host must act
 ---@return integer
 function Pace:next_rows(done, count, longest)
-  local left = count - done
-  if left / self.width <= self.kernel.unprobed_widths and not self.rate then return left end
+  local left, unprobed, least = count - done, self.kernel.unprobed_widths, LEAST_WIDTHS
+  if self.is_watched then
+    longest, least = math.min(longest, WATCHED_SLICE), 1
+    if unprobed < math.huge then unprobed = 1 end
+  end
+  if left / self.width <= unprobed and not self.rate then return left end
   if not self.rate then return self.width end
   local seconds = math.min(math.max(OVERHEADS_A_SLICE * self.overhead, SHORTEST_SLICE),
     self.kernel.longest_slice)
   local whole = math.max(1.25 * seconds, self:is_early(done, count) and SHORT_LAUNCH or 0)
   if left <= self.rate * math.min(whole, longest) then return left end
   local rows = math.min(self.rate * math.min(seconds, longest), 1.0 * MOST_GROWTH * self.most_rows)
-  rows = math.max(rows, LEAST_WIDTHS * self.width)
+  rows = math.max(rows, least * self.width)
   -- An even number keeps the pairs of a stratified tally together.
   return rows < left and math.floor(rows / 2) * 2 or left
 end

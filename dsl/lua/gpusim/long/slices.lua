@@ -149,25 +149,33 @@ function Slices:run(look)
   until is_over
 end
 
+---@param kernel gpusim.Kernel
+---@return boolean
+local function has_watchdog(kernel)
+  local limits = kernel.compilation and kernel.compilation.target.limits
+  return limits ~= nil and limits.has_watchdog
+end
+
 ---Checks that all ranks are about to make the same launch.
 ---@param job gpusim.Job
 ---@param record gpusim.Record
 ---@return integer width of all ranks together
+---@return boolean is_watched on any of them
 local function meet(job, record)
-  local format, width = "c16 d i8 c4", 0
+  local format, width, is_watched = "c16 d i8 c4 B", 0, false
   local all = ranks.meet("launch", format:pack(record.fingerprint, record.started, job.kernel.width,
-    session.backend().name))
+    session.backend().name, has_watchdog(job.kernel) and 1 or 0))
   local _, started, _, first_name = format:unpack(all[1])
   for _, news in ipairs(all) do
-    local fingerprint, _, own_width, name = format:unpack(news)
+    local fingerprint, _, own_width, name, watchdogs = format:unpack(news)
     if name ~= first_name then
       error({ message = "only some of the MPI ranks have a GPU; name a --backend for all" })
     end
     if fingerprint ~= record.fingerprint then ranks.part() end
-    width = width + own_width
+    width, is_watched = width + own_width, is_watched or watchdogs == 1
   end
   record.started, record.ended = started, started
-  return width
+  return width, is_watched
 end
 
 ---@param backend gpusim.Backend
@@ -175,13 +183,15 @@ end
 ---@param job gpusim.Job
 ---@return gpusim.Record
 ---@return integer width
+---@return boolean is_watched
 local function begin(backend, plan, job)
   local journal, width, now = session.journal, job.kernel.width, clock.read()
   local fresh = { rows = 0, seconds = 0.0, started = now, ended = now }
   if journal or ranks.count > 1 then
     fresh.fingerprint = require "gpusim.long.fingerprint" (plan, job)
   end
-  if ranks.count > 1 then width = meet(job, fresh) end
+  local is_watched = has_watchdog(job.kernel)
+  if ranks.count > 1 then width, is_watched = meet(job, fresh) end
   local record = journal and journal:begin(fresh, backend, plan, job) or fresh
   if record.status == "failed" then record = fresh end
   if record ~= fresh then
@@ -189,7 +199,7 @@ local function begin(backend, plan, job)
     progress.add(record.rows)
   end
   clock.start_limits(record.started)
-  return record, width
+  return record, width, is_watched
 end
 
 ---Sets the moments at which a launch ends early. Several segments cannot be cut short and stay
@@ -214,12 +224,12 @@ end
 ---@param look fun(rows: integer): string?, table? gives the estimate after so many rows
 ---@return gpusim.Record
 return function(backend, plan, job, settled, look)
-  local record, width = begin(backend, plan, job)
+  local record, width, is_watched = begin(backend, plan, job)
   if record.status then return record end
   set_deadline(plan, job)
   local kernel = assert(job.kernel)
   if not kernel.pace or #kernel.pace.shares ~= ranks.count then
-    kernel.pace = Pace.new(kernel, width, ranks.count)
+    kernel.pace = Pace.new(kernel, width, ranks.count, is_watched)
   end
   if not job.is_repeat then kernel.pace:allow_for_params(job) end
   setmetatable({

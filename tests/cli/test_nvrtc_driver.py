@@ -1,0 +1,136 @@
+"""What gpusim makes of GPUs, drivers and toolkits that are not here, by way of a mock libcuda."""
+
+import json
+import os
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+from test_commands import BUILD, CommandTest
+
+MOCKS = BUILD / "tests/mocks"
+
+MODEL = """
+local gs = require "gpusim"
+local bins, params = gs.const("bins", 0), {}
+for i = 1, gs.const("params", 0) do params[i] = gs.param("p" .. i, i) end
+return gs.model {
+  samples = 1000, source = gs.box { dim = 1 },
+  sampler = gs.const("sobol", false) and gs.sobol() or nil,
+  integrand = function(x, ctx)
+    local total = x[1]
+    for i in gs.unroll(1, #params) do total = total + params[i]() end
+    if bins > 0 then ctx.out.cells:add(1 + math.floor(bins * x[1]), x[1]) end
+    return total
+  end,
+  reduce = { cells = bins > 0 and gs.sum { shape = { bins }, layout = "shared" } or nil },
+}
+"""
+
+
+def built_library(name):
+    cache = (BUILD / "CMakeCache.txt").read_text()
+    return Path(cache.split(f"CUDA_{name}_LIBRARY:FILEPATH=")[1].splitlines()[0])
+
+
+class MockTest(CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.model.write_text(MODEL)
+        self.log = self.folder / "log"
+
+    def environment(self, **variables):
+        variables = {name: str(value) for name, value in variables.items()}
+        return {**os.environ, "LD_LIBRARY_PATH": str(MOCKS), "MOCK_LOG": str(self.log), **variables}
+
+    def mocked(self, *words, status=0, **variables):
+        """The JSON if there is any, and stderr."""
+        self.log.write_text("")
+        done = subprocess.run(
+            [BUILD / "gpusim-run", self.model, "--json", *words],
+            env=self.environment(**variables),
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        self.assertEqual(done.returncode, status, done.stderr)
+        self.assertNotIn("MOCK", done.stderr)
+        return json.loads(done.stdout or "null"), done.stderr
+
+    def logged(self, kind):
+        lines = [line.split() for line in self.log.read_text().splitlines()]
+        return [line[1:] for line in lines if line[0] == kind]
+
+
+class DeviceTest(MockTest):
+    def test_a_known_gpu_gets_a_cubin_and_a_newer_one_ptx(self):
+        self.assertEqual(self.mocked()[0]["backend"], "cuda")
+        self.assertEqual(self.logged("module"), [["cubin"]])
+        for cached in (False, True):
+            run, _ = self.mocked(MOCK_ARCH=990, XDG_CACHE_HOME=self.folder)
+            self.assertEqual((run["backend"], run["cached"]), ("cuda", cached))
+            self.assertRegex(" ".join(self.logged("module")[0]), r"^\.target sm_\d+$")
+
+    def test_limits_come_from_the_device(self):
+        words = ("-D", "bins=36000")
+        self.mocked(*words, MOCK_ARCH=990, MOCK_SHARED=300 << 10)
+        self.assertGreaterEqual(int(self.logged("launch")[0][1]), 36000 * 8)
+        self.mocked(*words, MOCK_ARCH=990, MOCK_SHARED=64 << 10)
+        self.assertLessEqual(int(self.logged("launch")[0][1]), 64 << 10)
+
+    def test_auto_runs_on_the_cpu_and_says_why(self):
+        for variables, reason in (
+            ({"GPUSIM_NVRTC": "/absent.so"}, "cannot load NVRTC"),
+            ({"GPUSIM_NVRTC": "libm.so.6"}, "is not NVRTC 11.7 or later"),
+            ({"MOCK_ARCH": 61}, "the GPU is an sm_61"),
+            ({"MOCK_DRIVER": 10020}, "driver is too old"),
+        ):
+            run, messages = self.mocked(**variables)
+            self.assertEqual(run["backend"], "cpu")
+            self.assertRegex(messages, f"running on the CPU: .*{reason}")
+            self.assertIn(reason, self.mocked("--backend", "cuda", status=1, **variables)[1])
+
+    def test_slices_stay_below_a_watchdog(self):
+        def longest(samples, watchdog):
+            self.mocked("-n", samples, MOCK_TAIL=50, MOCK_WATCHDOG=watchdog)
+            return max(float(seconds) for seconds, _ in self.logged("launch"))
+
+        self.assertGreater(longest("3e7", 0), 3)
+        self.assertLess(longest("3e7", 1), 0.4)
+        self.assertGreater(longest("2e5", 0), 0.2)
+        self.assertLess(longest("2e5", 1), 0.2)  # an unknown speed is always probed
+
+    def test_the_callers_context_stays_current(self):
+        for kind in ("none", "own"):
+            words = [sys.executable, Path(__file__).with_name("cuda_host.py"), kind]
+            subprocess.run(words, env=self.environment(), check=True)
+
+
+class ToolkitTest(MockTest):
+    def test_curand_is_found_at_run_time(self):
+        words = ("--backend", "lua", "-D", "sobol=true")
+        moved = self.folder / "curand.so"
+        _, messages = self.mocked(*words, status=1, GPUSIM_CURAND=moved)
+        self.assertIn(f"cuRAND, which cannot be loaded ({moved}", messages)
+        moved.symlink_to(built_library("curand"))
+        run, _ = self.mocked(*words, GPUSIM_CURAND=moved)
+        self.assertAlmostEqual(run["results"]["integral"]["value"], 0.5, delta=0.01)
+
+    def test_other_versions_of_nvrtc(self):
+        libraries = os.environ.get("GPUSIM_OTHER_NVRTC")
+        if not libraries:
+            self.skipTest("GPUSIM_OTHER_NVRTC names no library")
+        for library in libraries.split(":"):
+            self.mocked("-D", "params=400", GPUSIM_NVRTC=library, MOCK_ARCH=90)
+            is_old = any(Path(library).parent.glob("*builtins.so.11.*")) or any(
+                Path(library).parent.glob("*builtins.so.12.0")
+            )
+            _, messages = self.mocked("-D", "params=600", GPUSIM_NVRTC=library, status=int(is_old))
+            self.assertEqual("only 4 KB of arguments" in messages, is_old)
+
+
+if __name__ == "__main__":
+    if not (MOCKS / "libcuda.so.1").exists():
+        sys.exit(77)
+    unittest.main()

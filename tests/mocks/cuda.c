@@ -1,0 +1,197 @@
+// A libcuda for a GPU that runs no kernels. It keeps contexts as the driver does, and refuses work
+// outside the primary one. The variables MOCK_* describe the GPU, and MOCK_LOG names a file that
+// gets a line for each module and launch.
+#include <cuda.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEEPEST_STACK = 8, DEFAULT_SHARED_BYTES = 48 << 10 };
+
+// The parameters have names of their own, and the driver has state.
+// NOLINTBEGIN(*-parameter-name,*-no-int-to-ptr,*-non-const-global-variables)
+static char primary, other, main_kernel, helper_kernel;
+static CUcontext stack[DEEPEST_STACK];
+static int depth;
+static double milliseconds;
+
+#define IN_CONTEXT(work)                                                                           \
+  (depth > 0 && stack[depth - 1] == (CUcontext)&primary ? ((void)(work), CUDA_SUCCESS)             \
+                                                        : CUDA_ERROR_INVALID_CONTEXT)
+#define ANYWHERE(work) ((void)(work), CUDA_SUCCESS)
+
+static int setting(const char *name, int otherwise) {
+  return getenv(name) ? (int)strtol(getenv(name), NULL, 10) : otherwise;
+}
+
+__attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
+  FILE *log = getenv("MOCK_LOG") ? fopen(getenv("MOCK_LOG"), "a") : NULL;
+  if (!log) return;
+  va_list arguments;
+  va_start(arguments, format);
+  vfprintf(log, format, arguments);
+  va_end(arguments);
+  fclose(log);
+}
+
+CUresult cuInit(unsigned flags) {
+  return ANYWHERE(flags);
+}
+CUresult cuDriverGetVersion(int *version) {
+  return ANYWHERE(*version = setting("MOCK_DRIVER", CUDA_VERSION));
+}
+CUresult cuGetErrorName(CUresult error, const char **name) {
+  return ANYWHERE(((void)error, *name = "MOCK"));
+}
+CUresult cuGetErrorString(CUresult error, const char **text) {
+  return cuGetErrorName(error, text);
+}
+CUresult cuDeviceGetCount(int *count) {
+  return ANYWHERE(*count = 1);
+}
+CUresult cuDeviceGet(CUdevice *device, int number) {
+  return ANYWHERE(*device = number);
+}
+CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
+  return ANYWHERE(snprintf(name, (size_t)size, "Mock %d", device));
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
+  switch (attribute) {
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = setting("MOCK_ARCH", 80) / 10; break;
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = setting("MOCK_ARCH", 80) % 10; break;
+  case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 2; break;
+  case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: *value = 2048; break;
+  case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+    *value = setting("MOCK_SHARED", 163 << 10);
+    break;
+  case CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT: *value = setting("MOCK_WATCHDOG", 0); break;
+  default: return CUDA_ERROR_INVALID_VALUE;
+  }
+  return ANYWHERE(device);
+}
+
+// ---- Contexts ----
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
+  return ANYWHERE(((void)device, *context = (CUcontext)&primary));
+}
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
+  return ANYWHERE(device);
+}
+CUresult cuCtxPushCurrent(CUcontext context) {
+  return depth < DEEPEST_STACK ? ANYWHERE(stack[depth++] = context) : CUDA_ERROR_INVALID_VALUE;
+}
+CUresult cuCtxPopCurrent(CUcontext *context) {
+  return depth > 0 ? ANYWHERE(*context = stack[--depth]) : CUDA_ERROR_INVALID_CONTEXT;
+}
+CUresult cuCtxGetCurrent(CUcontext *context) {
+  return ANYWHERE(*context = depth > 0 ? stack[depth - 1] : NULL);
+}
+
+// Newer headers no longer declare this version.
+CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device) {
+  (void)flags, (void)device;
+  return cuCtxPushCurrent(*context = (CUcontext)&other);
+}
+
+// ---- Memory ----
+
+CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
+  return IN_CONTEXT(*address = (uintptr_t)calloc(1, bytes));
+}
+CUresult cuMemFree(CUdeviceptr address) {
+  return IN_CONTEXT(free((void *)address));
+}
+CUresult cuMemGetInfo(size_t *available, size_t *total) {
+  return IN_CONTEXT(*available = *total = 0);
+}
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes) {
+  return IN_CONTEXT(memcpy((void *)to, from, bytes));
+}
+CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes) {
+  return IN_CONTEXT(memcpy(to, (void *)from, bytes));
+}
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  (void)stream;
+  return cuMemcpyDtoH((void *)to, from, bytes);
+}
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char byte, size_t count, CUstream stream) {
+  (void)stream;
+  return IN_CONTEXT(memset((void *)to, byte, count));
+}
+CUresult cuMemsetD32Async(CUdeviceptr to, unsigned word, size_t count, CUstream stream) {
+  for (size_t i = 0; i < count; i++) ((unsigned *)to)[i] = word;
+  return IN_CONTEXT(stream);
+}
+
+// ---- Time. A launch takes MOCK_TAIL milliseconds, and a microsecond for each row. ----
+
+CUresult cuStreamSynchronize(CUstream stream) {
+  return IN_CONTEXT(stream);
+}
+CUresult cuEventCreate(CUevent *event, unsigned flags) {
+  (void)flags;
+  return IN_CONTEXT(*event = calloc(1, sizeof milliseconds));
+}
+CUresult cuEventDestroy(CUevent event) {
+  return IN_CONTEXT(free(event));
+}
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  (void)stream;
+  return IN_CONTEXT(*(double *)event = milliseconds);
+}
+CUresult cuEventSynchronize(CUevent event) {
+  return IN_CONTEXT(event);
+}
+CUresult cuEventElapsedTime(float *elapsed, CUevent start, CUevent stop) {
+  return IN_CONTEXT(*elapsed = (float)(*(double *)stop - *(double *)start));
+}
+
+// ---- Kernels ----
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+  const char *target = memcmp(image, "\177ELF", 4) == 0 ? "cubin\n" : strstr(image, ".target ");
+  if (!target) return CUDA_ERROR_INVALID_IMAGE;
+  say("module %.*s\n", (int)strcspn(target, "\n"), target);
+  return IN_CONTEXT(*module = (CUmodule)&main_kernel);
+}
+CUresult cuModuleUnload(CUmodule module) {
+  return IN_CONTEXT(module);
+}
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
+  (void)module;
+  return IN_CONTEXT(*function =
+                        (CUfunction)(strcmp(name, "gs_fold") == 0 ? &helper_kernel : &main_kernel));
+}
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
+  *value = attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK           ? 1024
+           : attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ? DEFAULT_SHARED_BYTES
+                                                                          : 0;
+  return IN_CONTEXT(function);
+}
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+  (void)attribute, (void)value;
+  return IN_CONTEXT(function);
+}
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction function, int block,
+                                                     size_t shared_bytes) {
+  (void)function, (void)shared_bytes;
+  return IN_CONTEXT(*blocks = 2048 / block);
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_y,
+                        unsigned blocks_z, unsigned x, unsigned y, unsigned z,
+                        unsigned shared_bytes, CUstream stream, void **parameters, void **extra) {
+  (void)blocks_x, (void)blocks_y, (void)blocks_z, (void)x, (void)y, (void)z, (void)extra;
+  if (function == (CUfunction)&main_kernel) {
+    uint64_t rows = ((const uint64_t *)parameters[0])[1]; // gs_launch's `count`
+    double taken = setting("MOCK_TAIL", 0) + (double)rows / 1000;
+    milliseconds += taken;
+    say("launch %f %u\n", taken / 1000, shared_bytes);
+  }
+  return IN_CONTEXT(stream);
+}
+// NOLINTEND(*-parameter-name,*-no-int-to-ptr,*-non-const-global-variables)
