@@ -43,7 +43,8 @@ return function(options)
     volume = volume * (hi[axis] - lo[axis])
   end
   return function(ctx)
-    local real = primitives.current().real
+    local sample = primitives.current() -- nil where host code, such as hep.filter, tries a source
+    local real = sample and sample.real or "f64"
     if volume < NORMAL_FLOATS[real][1] or volume > NORMAL_FLOATS[real][2] then
       check.fail("the volume of gs.box, %g, is out of the range of %s; rescale the variables%s",
         volume, real, real == "f32" and ', or use real = "f64"' or "")
