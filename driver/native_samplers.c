@@ -1,5 +1,6 @@
 // The samplers' loops over bins, cells and direction vectors, which would be too slow in Lua.
 #include "driver/native.h"
+#include "driver/vegas_map.h"
 
 #include <math.h>
 
@@ -7,78 +8,95 @@ enum { SOBOL_BITS = 32, BYTE_VALUES = 256 };
 
 // Each cell keeps this share of an even allotment, in case the pilot missed what lies in it.
 static const double DEFENSIVE_SHARE = 0.1;
+// And this share goes to the cells beside large jumps, where a step may hide from the pilot.
+static const double JUMP_SHARE = 0.15;
 
-typedef struct bin {
-  double edge, width;
-} bin;
-
-// Turns the means of (J f)^2 into each bin's claim on the new bins, taking groups of bins as one.
-// False if there is nothing to go by.
-static bool find_claims(const double *squares, int bins, int group, double alpha, double *claims,
-                        double *means) {
-  int groups = 0;
-  double total = 0;
-  for (int first = 0; first < bins; first += group, groups++) {
-    int size = bins - first < group ? bins - first : group;
-    double sum = 0;
-    for (int i = 0; i < size; i++) sum += squares[first + i];
-    total += means[groups] = size < group ? sum * group / size : sum;
-  }
-  double scale = 1 / (8 * total);
-  if (!isnormal(scale) || groups == 1) return false;
-  for (int g = 0; g < groups; g++) {
-    double share =
-        scale * (means[g > 0 ? g - 1 : g] + 6 * means[g] + means[g + 1 < groups ? g + 1 : g]);
-    double damped = share > 0 ? (share - 1) / log(share) : 0;
-    double claim = alpha == 1.5 ? damped * sqrt(damped) : pow(damped, alpha);
-    for (int i = g * group; i < (g + 1) * group && i < bins; i++) claims[i] = claim;
-  }
-  return true;
-}
-
-// Moves the edges so that all bins have equal claims.
-static void move_edges(bin *axis, int bins, const double *claims, double *edges) {
-  double each = 0;
-  for (int i = 0; i < bins; i++) each += claims[i];
-  each /= bins;
-  double passed = 0;
-  int old = 0;
-  for (int i = 1; i < bins; i++) {
-    while (old < bins - 1 && passed + claims[old] <= each * i) passed += claims[old++];
-    double rest = each * i - passed;
-    edges[i] = axis[old].edge + (rest < claims[old] ? rest / claims[old] : 1) * axis[old].width;
-  }
-  for (int i = 1; i < bins; i++) axis[i].edge = edges[i];
-  for (int i = 0; i < bins; i++) axis[i].width = axis[i + 1].edge - axis[i].edge;
+static double number_field(lua_State *L, int table, const char *name) {
+  lua_getfield(L, table, name);
+  double number = luaL_checknumber(L, -1);
+  lua_pop(L, 1);
+  return number;
 }
 
 static int refine_map(lua_State *L) {
   gs_array *map = gs_array_argument(L, 1);
-  const double *squares = gs_array_read(L, gs_array_argument(L, 2));
-  int group = (int)luaL_checkinteger(L, 3);
-  double alpha = luaL_checknumber(L, 4);
+  gs_array *given = gs_array_test(L, 3);
+  const double *squares = given ? gs_array_read(L, given) : NULL;
+  gs_refinement how = {(int)number_field(L, 4, "group"), number_field(L, 4, "alpha"),
+                       number_field(L, 4, "power"), number_field(L, 4, "even_share"),
+                       number_field(L, 4, "narrowest")};
   int bins = (int)map->shape[1] - 1;
-  double *claims = lua_newuserdatauv(L, 2 * (size_t)bins * sizeof *claims, 0);
-  bin *axis = gs_array_write(L, map);
-  for (int64_t d = 0; d < map->shape[0]; d++, axis += bins + 1, squares += bins)
-    if (find_claims(squares, bins, group, alpha, claims, claims + bins))
-      move_edges(axis, bins, claims, claims + bins);
+  double *scratch = lua_newuserdatauv(L, (3 * (size_t)bins + 1) * sizeof *scratch, 0);
+  gs_bin *axis = gs_array_write(L, map);
+  double *rests = gs_array_write(L, gs_array_argument(L, 2));
+  for (int64_t d = 0; d < map->shape[0]; d++, axis += bins + 1, rests += bins + 1) {
+    gs_refine_axis(axis, bins, squares ? squares + d * bins : NULL, how, scratch);
+    for (int i = bins - 2; i >= 0; i--) rests[i] = rests[i + 1] + axis[i + 1].width;
+    rests[bins] = axis[bins - 1].width;
+  }
   return 0;
+}
+
+static int pool_squares(lua_State *L) {
+  gs_array *given = gs_array_argument(L, 1);
+  double *squares = gs_array_write(L, given);
+  gs_array *earlier = gs_array_test(L, 2);
+  const double *more = earlier ? gs_array_read(L, earlier) : NULL;
+  for (int64_t i = 0; more && i < given->cells; i++) squares[i] += more[i];
+  int bins = (int)given->shape[1];
+  double power = 0;
+  int most_hits = 0;
+  for (int64_t d = 0; d < given->shape[0]; d++) {
+    int hits = 0;
+    power = fmax(power, gs_supported_power(squares + d * bins, bins, &hits));
+    if (hits > most_hits) most_hits = hits;
+  }
+  lua_pushnumber(L, power);
+  lua_pushinteger(L, most_hits);
+  return 2;
+}
+
+// Adds `share` to the shares, in proportion to the claims, or evenly if there are none.
+static void add_shares(double *shares, const double *claims, int64_t cells, double share) {
+  double total = 0;
+  for (int64_t i = 0; i < cells; i++) total += claims[i];
+  for (int64_t i = 0; i < cells; i++)
+    shares[i] += isnormal(total) ? share * (claims[i] / total) : share / (double)cells;
+}
+
+// Each cell claims the squares of its mean's differences from its neighbours'. The list at
+// `extents` has the cells on each axis; the first axis runs fastest.
+static void claim_jumps(lua_State *L, int extents, const double *means, int64_t cells,
+                        double *claims) {
+  for (int64_t i = 0; i < cells; i++) claims[i] = 0;
+  for (int64_t axis = 1, stride = 1; lua_geti(L, extents, axis) == LUA_TNUMBER; axis++) {
+    int64_t extent = lua_tointeger(L, -1);
+    for (int64_t i = 0; i < cells; i++) {
+      if (i / stride % extent == extent - 1) continue;
+      double jump = means[i + stride] - means[i];
+      claims[i] += jump * jump;
+      claims[i + stride] += jump * jump;
+    }
+    stride *= extent;
+  }
 }
 
 static int strata_shares(lua_State *L) {
   gs_array *errors = gs_array_argument(L, 1);
   const double *spreads = gs_array_read(L, errors);
   double beta = luaL_checknumber(L, 2);
+  gs_array *means = gs_array_test(L, 3);
   int64_t cells = errors->cells;
+  lua_settop(L, 4);
+  double *claims = lua_newuserdatauv(L, (size_t)cells * sizeof *claims, 0);
+  if (means) claim_jumps(L, 4, gs_array_read(L, means), cells, claims);
   double *shares = gs_array_write(L, gs_array_push(L, GS_ELEMENT_F64, 1, &cells));
-  double total = 0;
-  for (int64_t i = 0; i < cells; i++)
-    total += shares[i] = spreads[i] > 0 ? pow(spreads[i], beta) : 0;
-  double even = 1 / (double)cells;
-  for (int64_t i = 0; i < cells; i++)
-    shares[i] =
-        isnormal(total) ? DEFENSIVE_SHARE * even + (1 - DEFENSIVE_SHARE) * shares[i] / total : even;
+  if (means) add_shares(shares, claims, cells, JUMP_SHARE);
+  for (int64_t i = 0; i < cells; i++) {
+    claims[i] = spreads[i] > 0 ? pow(spreads[i], beta) : 0;
+    shares[i] += DEFENSIVE_SHARE / (double)cells;
+  }
+  add_shares(shares, claims, cells, 1 - DEFENSIVE_SHARE - (means ? JUMP_SHARE : 0));
   return 1;
 }
 
@@ -119,8 +137,6 @@ static int sobol_tables(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg gs_sampler_functions[] = {{"refine_map", refine_map},
-                                         {"strata_shares", strata_shares},
-                                         {"allot_rows", allot_rows},
-                                         {"sobol_tables", sobol_tables},
-                                         {0}};
+const luaL_Reg gs_sampler_functions[] = {
+    {"refine_map", refine_map}, {"pool_squares", pool_squares}, {"strata_shares", strata_shares},
+    {"allot_rows", allot_rows}, {"sobol_tables", sobol_tables}, {0}};

@@ -359,18 +359,27 @@ function native.difference(a, b, size) end
 
 -- Samplers
 
----Moves a VEGAS map's edges, taking `group` neighbouring bins as one.
+---Moves the bins of a VEGAS map. Without squares it only grades their widths.
 ---@param map gpusim.Array
----@param squares gpusim.Array
----@param group integer
----@param alpha number
-function native.refine_map(map, squares, group, alpha) end
+---@param rests gpusim.Array
+---@param squares gpusim.Array?
+---@param how gpusim.Refinement
+function native.refine_map(map, rests, squares, how) end
 
----The share of the rows that each cell should get.
+---Adds earlier squares on the same map to these, and judges the total.
+---@param squares gpusim.Array
+---@param earlier gpusim.Array?
+---@return number support the power of the squares under which no few bins outweigh the others
+---@return integer hits the most bins on an axis that hold anything
+function native.pool_squares(squares, earlier) end
+
+---The share of the rows that each cell should get. With `means`, cells beside jumps get more.
 ---@param spreads gpusim.Array
 ---@param beta number
+---@param means gpusim.Array?
+---@param extents integer[] the cells on each axis
 ---@return gpusim.Array
-function native.strata_shares(spreads, beta) end
+function native.strata_shares(spreads, beta, means, extents) end
 
 ---Offsets that give each cell two rows, and the rest by these shares or else evenly.
 ---@param cells integer

@@ -11,13 +11,14 @@ local progress = require "gpusim.long.progress"
 local samplers = require "gpusim.samplers.common"
 local segments = require "gpusim.segments"
 local session = require "gpusim.session"
+local train = require "gpusim.samplers.vegas_training"
 
 -- Past an alpha of about 1.3 the map overshoots on narrow peaks.
 local DEFAULTS = { warmup = 10, iterations = 5, bins = 1024, alpha = 1.1, beta = 0.75 }
-local POINTS_A_GROUP = 200 -- of bins, in one training iteration
 local POINTS_A_STRATUM = 32 -- in the pilot
 local MOST_STRATA_BITS = 13 -- more strata cost the host more time than their lower error saves
-local POOR_Q = 0.05
+local MOST_JUMP_DIMENSIONS = 3 -- in more, a step crosses so many cells that the pilot finds it
+local POOR_Q, IMPOSSIBLE_Q = 0.05, 1e-4
 local LONGEST_ITERATION, FIRST_PART, USUAL_PART = 1 << 28, 1 << 24, 1 << 30 -- rows
 
 ---@class gpusim.VegasOptions
@@ -33,9 +34,7 @@ local LONGEST_ITERATION, FIRST_PART, USUAL_PART = 1 << 28, 1 << 24, 1 << 30 -- r
 
 ---@class gpusim.VegasKernels
 ---@field map gpusim.VegasMap
----@field training gpusim.Model
----@field salt gpusim.Param
----@field budget gpusim.Param
+---@field training gpusim.VegasTraining
 ---@field production gpusim.Model
 ---@field strata gpusim.Strata
 
@@ -51,9 +50,8 @@ function Vegas:kernels_for(model)
   if not model.integrand then check.fail("gs.vegas adapts to the `integrand`, so it needs one") end
   if not self.kernels[model] then
     local dim = samplers.dimension(self, model, "gs.vegas")
-    local map = Map.new(dim, self.options.bins, self.options.map)
-    local made = { map = map }
-    made.training, made.salt, made.budget = kernels.training(model, map)
+    local map = Map.new(dim, self.options.bins, model.real, self.options.map)
+    local made = { map = map, training = kernels.training(model, map) }
     made.production, made.strata = kernels.production(model, map, MOST_STRATA_BITS)
     self.kernels[model] = made
   end
@@ -67,7 +65,7 @@ function Vegas:kernel(model) return self:kernels_for(model).production end
 ---@param model gpusim.Model
 ---@return gpusim.Model?
 function Vegas:training_kernel(model)
-  return self.options.warmup > 0 and self:kernels_for(model).training or nil
+  return self.options.warmup > 0 and self:kernels_for(model).training.model or nil
 end
 
 ---The chance of a chi-squared at least this large.
@@ -83,23 +81,25 @@ local function chi2_tail(chi2, dof)
   return math.min(tail, 1.0)
 end
 
----Adds chi2_dof and q, which say whether the iterations agree within the error.
+---Adds chi2_dof and q, which say whether the iterations agree within the error. If they cannot,
+---the error becomes that of their spread.
 ---@param integral table
 ---@param iterations {rows: integer, value: number}[] the pooled rows and value after each
 local function add_agreement(integral, iterations)
   local rows, dof, chi2 = iterations[#iterations].rows, #iterations - 1, 0.0
   local before = { rows = 0, value = 0 }
+  -- An error at the level of rounding cannot be tested.
+  local spread = math.max(integral.stderr, 1e-14 * math.abs(integral.value))
   for _, after in ipairs(iterations) do
     local own_rows = after.rows - before.rows
     local own = after.value + (after.value - before.value) * before.rows / own_rows
-    -- An error at the level of rounding cannot be tested.
-    local spread = math.max(integral.stderr, 1e-14 * math.abs(integral.value))
     if spread > 0 then chi2 = chi2 + ((own - integral.value) / spread) ^ 2 * own_rows / rows end
     before = after
   end
-  local is_defined = dof > 0 and integral.stderr == integral.stderr
+  local is_defined = dof > 0 and integral.stderr < math.huge
   integral.chi2_dof = is_defined and chi2 / dof or 0 / 0
   integral.q = is_defined and chi2_tail(chi2, dof) or 0 / 0
+  if integral.q < IMPOSSIBLE_Q then integral.stderr = spread * math.sqrt(integral.chi2_dof) end
 end
 
 ---@param results table
@@ -107,30 +107,6 @@ end
 local function integral_of(results)
   return results.integral or check.fail("gs.vegas adapts to the number that the integrand returns, "
     .. "but it returns none") or {}
-end
-
----@param made gpusim.VegasKernels
----@param points integer
----@param launch gpusim.Launch
----@param generator userdata
----@return integer evaluations
----@return boolean is_whole
-function Vegas:train(made, points, launch, generator)
-  local map, options = made.map, self.options
-  points = (points + map.bins - 1) // map.bins * map.bins
-  local most_groups = math.max(points // POINTS_A_GROUP, 16)
-  map:reset()
-  for i = 1, options.warmup do
-    -- While few points have found the peaks, a coarse map gets there faster and more surely.
-    local stage = options.map and 1 or i / options.warmup
-    local groups = math.min(most_groups, stage <= 0.3 and 32 or stage <= 0.5 and 128 or map.bins)
-    made.salt.default = native.random_integer(generator, 1 << 32) - 1
-    local results, rows = launch(made.training, points)
-    if rows < points or session.stop_reason then return points * (i - 1) + rows, false end
-    map:refine(results[kernels.SQUARES].value, (map.bins + groups - 1) // groups, options.alpha)
-  end
-  if options.save then map:save(options.save) end
-  return points * options.warmup, true
 end
 
 ---@param rows integer
@@ -193,8 +169,8 @@ function Vegas:warm_up(run, budget, points, launch, generator)
   local pilot_points = math.min(points, budget // options.iterations)
   local has_pilot = run.bits > 0 and options.beta > 0
   progress.expect_extra(points * options.warmup + (has_pilot and pilot_points or 0))
-  made.budget.default, made.strata.first_row.default = budget, 0
-  local evaluations, is_whole = self:train(made, points, launch, generator)
+  made.training.budget.default, made.strata.first_row.default = budget, 0
+  local evaluations, is_whole = train(made, options, points, launch, generator)
   run.evaluations = evaluations
   if not is_whole then
     session.note("note: VEGAS's warm-up was cut short, so its map is not fully trained")
@@ -206,7 +182,9 @@ function Vegas:warm_up(run, budget, points, launch, generator)
   run.evaluations = run.evaluations + rows
   if session.stop_reason then return end
   local tally = made.production.integral --[[@as gpusim.Tally]]
-  run.shares = native.strata_shares(tally.strata_errors(), options.beta)
+  local errors, means = tally.strata_errors()
+  run.shares = native.strata_shares(errors, options.beta,
+    made.map.dim <= MOST_JUMP_DIMENSIONS and means or nil, made.strata.extents)
 end
 
 ---Adds one iteration, or as much of it as counts.
@@ -300,6 +278,7 @@ return function(own_options)
   for key, value in pairs(given) do options[key] = value end
   options.warmup = check.integer(options.warmup, "`warmup` of gs.vegas, a count of iterations,", 0,
     1000)
+  options.may_extend = given.warmup == nil
   options.iterations = check.integer(options.iterations, "`iterations` of gs.vegas", 1, 1000)
   options.bins = check.integer(options.bins, "`bins` of gs.vegas", 1, 1 << 16)
   options.training = options.training and check.integer(options.training, "`training` of gs.vegas",

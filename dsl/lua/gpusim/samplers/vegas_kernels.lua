@@ -37,18 +37,23 @@ local function lattice_steps(map)
   return steps
 end
 
+---@class gpusim.VegasTraining
+---@field model gpusim.Model
+---@field salt gpusim.Param picks the shifts
+---@field budget gpusim.Param keeps ctx.index within that of the frozen run
+---@field power gpusim.Param at most 1: the map is trained on |f| to this power
+
 ---Each run of `bins` rows is a lattice under a random shift. Every bin thus gets the same number of
 ---points, and its sum of (J f)^2 is its mean with no count needed and no noise from one.
 ---@param model gpusim.Model
 ---@param map gpusim.VegasMap
----@return gpusim.Model
----@return gpusim.Param salt picks the shifts
----@return gpusim.Param budget keeps ctx.index within that of the frozen run
+---@return gpusim.VegasTraining
 function kernels.training(model, map)
   local steps, salt = lattice_steps(map), samplers.private_param("salt", "u32")
   local budget = samplers.private_param("budget", "i64")
+  local power = samplers.private_param("power", "f64")
   local squares = raw.sum { shape = { map.dim, map.bins } }
-  return samplers.without_results(model, {
+  local derived = samplers.without_results(model, {
     name = model.name .. " training",
     reduce = { [kernels.SQUARES] = squares },
     renumber = function(row)
@@ -64,21 +69,28 @@ function kernels.training(model, map)
         local x, stretch = map:at(axis, bin, primitives.uniform(), model.real)
         point[axis], point.bins[axis], jacobian = x, bin + 1, jacobian * stretch
       end
+      point.jacobian = jacobian
       return point, jacobian
     end,
     observe = function(value, point, ctx)
       local square = primitives.f64(value) ^ 2
+      if param(power) < 1 and value ~= 0 then
+        local jacobian = primitives.f64(point.jacobian)
+        square = jacobian ^ 2 * math.exp(2 * param(power) * math.log(math.abs(value / jacobian)))
+      end
       if square == 0 or not primitives.is_finite(square) then return end
       for axis in unrolled, map.dim, 0 do
         ctx.out[kernels.SQUARES]:add(axis, point.bins[axis], square)
       end
     end,
-  }), salt, budget
+  })
+  return { model = derived, salt = salt, budget = budget, power = power }
 end
 
 ---How the mapped cube is cut into cells. These are params, so the sample count is not baked in.
 ---@class gpusim.Strata
 ---@field axes {shift: gpusim.Param, mask: gpusim.Param, width: gpusim.Param}[]
+---@field extents integer[] the cells on each axis
 ---@field volume gpusim.Param
 ---@field first_row gpusim.Param
 
@@ -92,6 +104,7 @@ function kernels.cut(strata, map, bits)
     local own = (bits + map.dim - i) // map.dim
     axis.shift.default, axis.mask.default = shift, (1 << own) - 1
     axis.width.default, shift = map.bins / 2 ^ own, shift + own
+    strata.extents[i] = 1 << own
   end
   strata.volume.default = 2.0 ^ -bits
 end
@@ -104,7 +117,8 @@ end
 ---@return gpusim.Strata
 function kernels.production(model, map, most_bits)
   local new = samplers.private_param
-  local strata = { axes = {}, volume = new("volume"), first_row = new("first row", "i64") }
+  local strata = { axes = {}, extents = {}, volume = new("volume"),
+    first_row = new("first row", "i64") }
   for i = 1, math.min(map.dim, most_bits) do
     strata.axes[i] = { shift = new("shift", "u8"), mask = new("mask", "u32"), width = new("width") }
   end

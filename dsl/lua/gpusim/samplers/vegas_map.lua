@@ -9,11 +9,15 @@ local primitives = require "gpusim.kernel.primitives"
 ---@field dim integer
 ---@field bins integer
 ---@field table gpusim.Array each bin's lower edge and width, and a last entry for the edge at 1
----@field initial gpusim.Array the table before any training
+---@field rests gpusim.Array from each bin's upper edge to 1, which is precise where the edge is not
+---@field initial {table: gpusim.Array, rests: gpusim.Array} before any training
+---@field real string
 local Map = {}
 Map.__index = Map
 
 local BELOW_ONE = { f32 = 1 - 2 ^ -24, f64 = 1 - 2 ^ -53 }
+local NARROWEST = { f32 = 0x1p-100, f64 = 0x1p-900 } -- leaves a bin room for normal floats
+local STEEPEST = 256 -- a ratio of neighbouring widths that a graded map stays under
 
 ---@param dim integer
 ---@param bins integer
@@ -48,20 +52,43 @@ local function check_edges(edges, dim)
   return shape[2] - 1
 end
 
----@param dim integer
----@param bins integer
----@param edges? gpusim.Array of a saved map, which then sets the bins
----@return gpusim.VegasMap
-function Map.new(dim, bins, edges)
-  if edges then bins = check_edges(edges, dim) end
-  local initial = make_table(dim, bins, function(axis, i)
-    return edges and edges:get(axis, i) or (i - 1) / bins
-  end)
-  return setmetatable({ dim = dim, bins = bins, initial = initial, table = arrays.clone(initial) },
-    Map)
+---@param map gpusim.VegasMap
+---@return boolean
+local function is_graded(map)
+  for axis = 1, map.dim do
+    for i = 2, map.bins do
+      local a, b = map.table:get(axis, i - 1).width, map.table:get(axis, i).width
+      if math.max(a, b) > STEEPEST * math.min(a, b) then return false end
+    end
+  end
+  return true
 end
 
-function Map:reset() native_arrays.copy(self.table, self.initial) end
+---@param dim integer
+---@param bins integer
+---@param real string
+---@param edges? gpusim.Array of a saved map, which then sets the bins
+---@return gpusim.VegasMap
+function Map.new(dim, bins, real, edges)
+  if edges then bins = check_edges(edges, dim) end
+  local function edge(axis, i) return edges and edges:get(axis, i) or (i - 1) / bins end
+  local map = setmetatable({ dim = dim, bins = bins, real = real,
+    table = make_table(dim, bins, edge),
+    -- The entry at 1 has no weight, and only needs a point where the integrand is finite.
+    rests = arrays.array { shape = { dim, bins + 1 },
+      fill = function(axis, i) return 1 - edge(axis, i <= bins and i + 1 or bins) end },
+  }, Map)
+  if edges and not is_graded(map) then
+    map:refine(nil, { group = 1, alpha = 1, power = 1, even_share = 0 })
+  end
+  map.initial = { table = arrays.clone(map.table), rests = arrays.clone(map.rests) }
+  return map
+end
+
+function Map:reset()
+  native_arrays.copy(self.table, self.initial.table)
+  native_arrays.copy(self.rests, self.initial.rests)
+end
 
 ---In a kernel: the point at `fraction` of a bin, which counts from 0, and the bin's Jacobian.
 ---@param axis integer
@@ -89,10 +116,20 @@ function Map:at_place(axis, place, real)
   return self:at(axis, primitives.trunc_to_integer(place), place - whole, real)
 end
 
----@param squares gpusim.Array for each axis and bin, the mean of (J f)^2 times any constant
----@param group integer how many neighbouring bins to take as one
----@param alpha number
-function Map:refine(squares, group, alpha) native.refine_map(self.table, squares, group, alpha) end
+---As in driver/vegas_map.h.
+---@class gpusim.Refinement
+---@field group integer
+---@field alpha number
+---@field power number
+---@field even_share number
+---@field narrowest? number
+
+---@param squares gpusim.Array? for each axis and bin, the mean of (J f)^2 times any constant
+---@param how gpusim.Refinement
+function Map:refine(squares, how)
+  how.narrowest = NARROWEST[self.real]
+  native.refine_map(self.table, self.rests, squares, how)
+end
 
 ---@param path string
 function Map:save(path) self.table:field("edge"):save(arrays.resolve(path)) end
