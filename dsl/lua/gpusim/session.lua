@@ -48,6 +48,7 @@
 ---@field unprobed_widths number a launch of at most so many runs whole, even at an unknown speed
 ---@field longest_slice number in seconds
 ---@field is_repeatable? boolean whether the same launch may give the same bits
+---@field needs_order? boolean whether one MPI rank must run all rows
 ---@field pace? gpusim.Pace
 
 ---@class gpusim.Session

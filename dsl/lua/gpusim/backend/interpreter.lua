@@ -88,9 +88,14 @@ local function run_rows(plan, job, interpreter)
   end
 end
 
----Slices cost it nothing, and change no bit of its sums.
+---Slices cost it nothing, and change no bit of its sums. Its samples may build on what
+---earlier ones have written to an array.
+---@param plan gpusim.Plan
 ---@return gpusim.Kernel
-function backend.prepare() return { width = 2, unprobed_widths = 1, longest_slice = 0.25 } end
+function backend.prepare(plan)
+  return { width = 2, unprobed_widths = 1, longest_slice = 0.25,
+    needs_order = next(plan.writable) ~= nil }
+end
 
 ---@param plan gpusim.Plan
 ---@param job gpusim.Job

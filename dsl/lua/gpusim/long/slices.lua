@@ -6,6 +6,7 @@ local clock = require "gpusim.long.clock"
 local common = require "gpusim.reducers.common"
 local native = require "gpusim.native"
 local progress = require "gpusim.long.progress"
+local races = require "gpusim.races"
 local ranks = require "gpusim.long.ranks"
 local session = require "gpusim.session"
 
@@ -69,6 +70,7 @@ function Slices:run_slice(rows)
     return { self:launch(done, rows, is_continued) }, clock.read(), own_wishes()
   end
   local first, count = self.pace:share(rows, ranks.rank)
+  if self.job.kernel.needs_order then first, count = 0, ranks.rank == 0 and rows or 0 end
   local has_run, outcome = xpcall(self.launch, native.locate, self, done + first, count,
     is_continued)
   local is_stopping, is_due = own_wishes()
@@ -138,7 +140,10 @@ function Slices:run(look)
     local is_over = self:decide(is_stopping)
     local saves = journal and (self.job.is_stopped or is_due and not is_over)
     local began = saves and native.clock()
-    if is_over or saves then ranks.exchange(self.settle, self, is_over) end
+    if is_over or saves then
+      ranks.exchange(self.settle, self, is_over)
+      races.compare_ranks(self.job.kernel.compilation)
+    end
     if journal and began then journal:save_unfinished(began, self.backend, self.plan, self.job) end
     if not is_over then
       progress.report(can_look and function()
