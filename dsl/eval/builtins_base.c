@@ -202,7 +202,11 @@ static gs_values builtin_tostring(gs_eval *ev, gs_values arguments) {
 
 static gs_values error_case(gs_eval *ev, gs_value message, void *unused) {
   (void)unused;
-  gs_check(ev, gs_ir_bool(ev->program, false), gs_message_from(ev, message));
+  gs_site *site = gs_check(ev, gs_ir_bool(ev->program, false), gs_message_from(ev, message));
+  // The library guards its limits and its data, which no amount of testing a model makes safe. A
+  // reducer's index is the model's own affair, like an array's.
+  const gs_source *source = ev->span.source;
+  if (site) site->is_essential = gs_is_library(source) && source->role != GS_ROLE_TOTALS;
   return NOTHING;
 }
 

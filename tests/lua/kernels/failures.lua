@@ -104,3 +104,17 @@ t.test("--unchecked drops the checks of a kernel", function()
   end)
   assert(t.compile(gs.model(keys)).source:find("return gs_fail(t", 1, true))
 end)
+
+t.test("--unchecked still reports a walk past max_steps, and a full stack", function()
+  t.with({ unchecked = true }, function()
+    t.equal(walk(40).steps.value, 40 * 41 // 2)
+    t.fails(function() walk(30) end, "max_steps = 30", "(sample 31)")
+    local pending = gs.stack { capacity = 4, fields = { { "k", "i32" } } }
+    t.fails(function()
+      t.run { samples = 9, integrand = function(i)
+        for k = 1, i do pending:push { k = k } end
+        return pending:pop().k
+      end }
+    end, "the stack is full", "(sample 5)")
+  end)
+end)
