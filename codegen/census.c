@@ -107,11 +107,13 @@ static gs_work kind_of(const counter *c, const gs_node *node) {
   case GS_OP_RANDOM_INTEGER: return GS_WORK_DRAWS;
   case GS_OP_LOOKUP:
   case GS_OP_LOAD: return GS_WORK_LOADS;
+  case GS_OP_PRINT:
   case GS_OP_STORE: return GS_WORK_STORES;
   case GS_OP_LOCAL_LOAD:
   case GS_OP_LOCAL_STORE: return GS_WORK_LOCAL_MEMORY;
   case GS_OP_REDUCE: return GS_WORK_REDUCER_ADDS;
   case GS_OP_CLAIM:
+  case GS_OP_TRAP_NAN:
   case GS_OP_CHECK:
   case GS_OP_FAIL: return GS_WORK_CHECKS;
   case GS_OP_IF: return GS_WORK_BRANCHES;

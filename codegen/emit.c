@@ -243,6 +243,8 @@ const char *gs_emit(gs_program *program, const gs_schedule *schedule) {
   paste(&e, "templates/thread.h");
   emit_collectors(&e);
   if (e.uses_op[GS_OP_CLAIM]) paste(&e, "templates/shadow.h");
+  if (e.uses_op[GS_OP_BEGIN_LOG]) paste(&e, "templates/print.h");
+  if (e.uses_op[GS_OP_TRAP_NAN]) paste(&e, "templates/nan_notes.h");
 
   emit_model(&e);
 

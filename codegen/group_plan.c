@@ -34,6 +34,9 @@ gs_group_math gs_group_math_of(gs_op op) {
 static bool is_draw(const gs_node *node) {
   return node->op == GS_OP_UNIFORM || node->op == GS_OP_RANDOM_INTEGER;
 }
+static bool is_logging(const gs_node *node) {
+  return node->op == GS_OP_BEGIN_LOG || node->op == GS_OP_PRINT;
+}
 static bool is_list_access(const gs_node *node) {
   return node->op == GS_OP_LOCAL_LOAD || node->op == GS_OP_LOCAL_STORE;
 }
@@ -126,7 +129,8 @@ static gs_stage_kind kind_of(const gs_group_plan *plan, const gs_node *node) {
   if (node->op == GS_OP_REDUCE)
     return gs_takes_whole_groups(&plan->program->reducers.items[node->slot]) ? GS_STAGE_WHOLE
                                                                              : GS_STAGE_SERIAL;
-  if (node->op == GS_OP_STORE || node->op == GS_OP_CLAIM) return GS_STAGE_SERIAL;
+  if (node->op == GS_OP_STORE || node->op == GS_OP_CLAIM || is_logging(node))
+    return GS_STAGE_SERIAL;
   if (is_list_access(node))
     return gs_varies(plan, gs_operand(node, 0)) ? GS_STAGE_SERIAL : GS_STAGE_VECTOR;
   if (!gs_varies(plan, node) || is_draw(node) || node->op == GS_OP_CHECK ||
@@ -167,18 +171,19 @@ static void set_stage(planner *p, const gs_node *node, int stage) {
 }
 
 // As early as its operands allow. Checks, draws and accesses to lists each keep their order, and
-// nothing that a check may guard moves above it.
+// nothing that a check may guard moves above it. Nor does a check move above a print.
 static void place(planner *p, const gs_node *node) {
   bool is_harmless = gs_has_flag(node, GS_IS_PURE) && !gs_has_flag(node, GS_IS_GUARDED);
   int earliest = is_harmless || is_draw(node) ? p->first : later(p->first, p->latest_check);
   if (is_draw(node)) earliest = later(earliest, p->latest_draw);
   if (is_list_access(node)) earliest = later(earliest, p->latest_list_access);
-  if (node->op == GS_OP_REDUCE || node->op == GS_OP_STORE) earliest = later(earliest, p->last);
+  if (node->op == GS_OP_REDUCE || node->op == GS_OP_STORE || is_logging(node))
+    earliest = later(earliest, p->last);
   GS_EACH(operand, node->operands)
     earliest = later(earliest, gs_group_node_of(&p->plan, *operand)->stage);
   int stage = next_stage(earliest, kind_of(&p->plan, node));
   set_stage(p, node, stage);
-  if (node->op == GS_OP_CHECK) p->latest_check = stage;
+  if (node->op == GS_OP_CHECK || is_logging(node)) p->latest_check = stage;
   if (is_draw(node)) p->latest_draw = stage;
   if (is_list_access(node)) p->latest_list_access = stage;
 }

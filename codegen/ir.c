@@ -117,6 +117,14 @@ gs_node *gs_ir_between(gs_builder *builder, gs_node *integer, int64_t least, int
   return gs_ir_binary(builder, GS_OP_AND, above, below);
 }
 
+gs_node *gs_ir_sample(gs_builder *builder) {
+  gs_program *program = builder->program;
+  gs_node *row = gs_ir_input(program, GS_OP_ROW, GS_I64, 0);
+  if (program->lanes == 1) return row;
+  gs_node *first = gs_ir_binary(builder, GS_OP_MUL, row, gs_ir_integer(program, program->lanes));
+  return gs_ir_binary(builder, GS_OP_ADD, first, gs_ir_input(program, GS_OP_LANE, GS_I64, 0));
+}
+
 void gs_ir_update_operands(gs_node *node) {
   GS_EACH(operand, node->operands)
     while ((*operand)->replacement) *operand = (*operand)->replacement;

@@ -13,6 +13,9 @@
 //
 // A CLAIM, from gs_guard_against_races, is true unless the access after it completes a race. Its
 // operands are the access's offset, the place of its shadow, the sample, and any value to store.
+// A PRINT adds a piece of text to a sample's log. Its operands are the sample and a number.
+// A TRAP_NAN has a result and its two operands. If only the result is NaN, the sample fails at the
+// next REPORT_NAN.
 #ifndef GS_CODEGEN_IR_H
 #define GS_CODEGEN_IR_H
 
@@ -58,7 +61,7 @@ struct gs_node {
 
   int64_t integer; // of a CONSTANT, a boolean one too
   double number;
-  int slot;           // which param, table, array, local array, reducer, site or fetch
+  int slot;           // which param, table, array, local array, reducer, site, piece or fetch
   gs_element element; // what a LOAD or STORE moves; its first operand counts bytes
   bool is_streamed;   // a LOAD whose place depends on row and lane alone
   bool is_implicit;   // a TO_FLOAT that only brings what was loaded to the model's precision
@@ -95,6 +98,13 @@ typedef struct gs_ir_access {
   gs_site site; // without a message
   int field;
 } gs_ir_access;
+
+// Part of what `print` shows: plain text, or a directive of string.format for a number.
+typedef struct gs_ir_piece {
+  const char *text;
+  size_t length;
+  gs_type type; // of the number: I64, F64, or VOID if there is none
+} gs_ir_piece;
 
 typedef struct gs_ir_param {
   const char *name;
@@ -177,7 +187,7 @@ typedef struct gs_program {
   gs_context *context;
   const char *name;
   gs_type real;
-  bool fast_math, unchecked;
+  bool fast_math, unchecked, traps_nan;
   const char *generator; // "philox" or "xoshiro"
   int uniform_bits;
   bool has_segments;
@@ -194,6 +204,7 @@ typedef struct gs_program {
   GS_LIST(gs_ir_local) locals;
   GS_LIST(gs_ir_reducer) reducers;
   GS_LIST(gs_site) sites;
+  GS_LIST(gs_ir_piece) pieces;
 
   int node_count;
   gs_map constants[GS_TYPE_COUNT], inputs;
@@ -254,6 +265,8 @@ gs_node *gs_ir_select(gs_builder *builder, gs_node *condition, gs_node *yes, gs_
 // To a float type, or to the node's own.
 gs_node *gs_ir_convert(gs_builder *builder, gs_node *node, gs_type type);
 gs_node *gs_ir_between(gs_builder *builder, gs_node *integer, int64_t least, int64_t greatest);
+// The number of the sample in its launch, from 0, where each lane of a row counts.
+gs_node *gs_ir_sample(gs_builder *builder);
 
 // Something simpler with the value of a pure node, or NULL. May append nodes.
 gs_node *gs_fold(gs_builder *builder, gs_node *node);

@@ -81,7 +81,11 @@ enum { GS_ANY_COUNT = -1 };
   X(JUMP, jump, GS_ANY_COUNT, GS_IS_FINAL, 0, 0, 0, 0)                                             \
   X(FAIL, fail, GS_ANY_COUNT, GS_IS_FINAL, 0, 0, 0, 0)                                             \
   X(RETURN, return, GS_ANY_COUNT, GS_IS_FINAL, 0, 0, 0, 0)                                         \
-  X(CLAIM, claim, GS_ANY_COUNT, 0, 0, 0, 0, 0)
+  X(CLAIM, claim, GS_ANY_COUNT, 0, 0, 0, 0, 0)                                                     \
+  X(BEGIN_LOG, begin_log, 1, 0, 0, 0, 0, 0)                                                        \
+  X(PRINT, print, 2, 0, 0, 0, 0, 0)                                                                \
+  X(TRAP_NAN, trap_nan, 3, 0, 0, 0, 0, 0)                                                          \
+  X(REPORT_NAN, report_nan, 0, 0, 0, 0, 0, 0)
 
 // M(X, ID, name, C function)
 #define GS_IR_MATH_1(M, X)                                                                         \

@@ -14,6 +14,7 @@ void gs_restructure(gs_program *program, gs_region *region);
 void gs_remove_dead_code(gs_program *program, gs_region *region);
 // Guards conversions to integers; under --unchecked, turns checks into assumptions.
 void gs_place_checks(gs_program *program, gs_region *region);
+void gs_place_nan_traps(gs_program *program, gs_region *region);
 void gs_find_ranges(gs_program *program, gs_region *region);
 // Decides the conditions and checks that ranges can decide.
 void gs_apply_ranges(gs_program *program, gs_region *region);
@@ -25,6 +26,9 @@ void gs_narrow(gs_program *program, gs_region *region);
 
 // Checks the accesses to each array that samples could race on. It comes before all other passes.
 void gs_guard_against_races(gs_program *program);
+
+// If the program prints, makes each sample begin by emptying its log.
+void gs_begin_logs(gs_program *program);
 
 // Moves streamed loads from the body to `fetches`, and lowers `row_limit` to make that safe.
 void gs_stream(gs_program *program);

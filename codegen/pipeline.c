@@ -7,15 +7,25 @@ static const struct {
   const char *name;
   void (*run)(gs_program *program, gs_region *region);
 } passes[] = {
-    PASS(gs_remove_dead_code), PASS(gs_restructure),
-    PASS(gs_simplify),         PASS(gs_remove_dead_code),
-    PASS(gs_restructure),      PASS(gs_place_checks),
-    PASS(gs_simplify),         PASS(gs_apply_ranges),
-    PASS(gs_simplify),         PASS(gs_restructure),
-    PASS(gs_remove_dead_code), PASS(gs_restructure),
-    PASS(gs_simplify),         PASS(gs_restructure),
-    PASS(gs_remove_dead_code), PASS(gs_order),
-    PASS(gs_narrow),           PASS(gs_drop_assumptions),
+    PASS(gs_remove_dead_code),
+    PASS(gs_restructure),
+    PASS(gs_simplify),
+    PASS(gs_remove_dead_code),
+    PASS(gs_restructure),
+    PASS(gs_place_nan_traps),
+    PASS(gs_place_checks),
+    PASS(gs_simplify),
+    PASS(gs_apply_ranges),
+    PASS(gs_simplify),
+    PASS(gs_restructure),
+    PASS(gs_remove_dead_code),
+    PASS(gs_restructure),
+    PASS(gs_simplify),
+    PASS(gs_restructure),
+    PASS(gs_remove_dead_code),
+    PASS(gs_order),
+    PASS(gs_narrow),
+    PASS(gs_drop_assumptions),
     PASS(gs_remove_dead_code),
 };
 
@@ -29,6 +39,7 @@ static void run_passes(gs_program *program, gs_region *region) {
 
 void gs_optimise(gs_program *program, bool may_stream) {
   gs_guard_against_races(program);
+  gs_begin_logs(program);
   if (may_stream) {
     gs_remove_dead_code(program, program->body);
     gs_stream(program);

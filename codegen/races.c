@@ -71,10 +71,7 @@ static gs_node *shadow_place(gs_builder *builder, const gs_ir_array *array, cons
 static void guard_access(gs_builder *builder, const gs_node *access) {
   gs_program *program = builder->program;
   const gs_ir_array *array = &program->arrays.items[access->slot];
-  gs_node *sample = gs_ir_binary(
-      builder, GS_OP_ADD,
-      with(builder, GS_OP_MUL, gs_ir_input(program, GS_OP_ROW, GS_I64, 0), program->lanes),
-      program->lanes > 1 ? gs_ir_input(program, GS_OP_LANE, GS_I64, 0) : gs_ir_integer(program, 0));
+  gs_node *sample = gs_ir_sample(builder);
   gs_node *claim = gs_ir_new(builder, GS_OP_CLAIM, GS_BOOL, gs_operand(access, 0),
                              shadow_place(builder, array, access), sample);
   claim->slot = access->slot;

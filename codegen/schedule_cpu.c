@@ -36,7 +36,7 @@ typedef struct survey {
   gs_group_plan plan;
   int nodes, stages, arrays;
   gs_map seen_stages;
-  bool reads_own_writes, has_loop, has_divergent_loop, has_uneven_walk;
+  bool reads_own_writes, notes_nans, has_loop, has_divergent_loop, has_uneven_walk;
 } survey;
 
 static void survey_node(gs_node *node, void *data) {
@@ -48,6 +48,7 @@ static void survey_node(gs_node *node, void *data) {
   s->stages += !gs_map_get(&s->seen_stages, facts->stage);
   gs_map_put(program->context, &s->seen_stages, facts->stage, node);
   s->reads_own_writes |= node->op == GS_OP_LOAD && program->arrays.items[node->slot].is_written;
+  s->notes_nans |= node->op == GS_OP_TRAP_NAN;
   s->has_loop |= node->op == GS_OP_LOOP;
   s->has_divergent_loop |= node->op == GS_OP_LOOP && facts->is_divergent;
   s->has_uneven_walk |= node->is_walk && facts->ends_unevenly;
@@ -84,7 +85,7 @@ static const char *why_groups_cannot_run(const survey *s) {
   // After a failure some samples run a second time, and must then do the same.
   if (s->reads_own_writes) return "the model reads an array that it also writes";
   if (list_items > MOST_GROUPED_LIST_ITEMS) return "the model's lists and stacks are too long";
-  if (s->nodes > MOST_GROUPED_NODES || s->stages > MOST_GROUPED_STAGES ||
+  if (s->notes_nans || s->nodes > MOST_GROUPED_NODES || s->stages > MOST_GROUPED_STAGES ||
       s->arrays > MOST_GROUPED_ARRAYS)
     return "the kernel is too long to compile for groups";
   return NULL;

@@ -104,11 +104,34 @@ static void write_claim(gs_writer *w, const gs_node *claim) {
   gs_write_definition(w, claim, gs_text_string(&call));
 }
 
+static void write_nan_note(gs_writer *w, const gs_node *trap) {
+  gs_type type = gs_operand(trap, 0)->type;
+  gs_write_line(w, "gs_note_nan%s(t, %d, %s, %s, %s);", type == GS_F32 ? "f" : "", trap->slot,
+                gs_value_text(w, gs_operand(trap, 0), type),
+                gs_value_text(w, gs_operand(trap, 1), type),
+                gs_value_text(w, gs_operand(trap, 2), type));
+}
+
 void gs_write_operation(gs_writer *w, const gs_node *node) {
   const gs_printer *p = &w->printer;
   switch (node->op) {
   case GS_OP_CHECK: write_check(w, node); break;
   case GS_OP_CLAIM: write_claim(w, node); break;
+  case GS_OP_BEGIN_LOG:
+    gs_write_line(w, "gs_begin_log(&t->args->launch.logs, %s);",
+                  gs_value_text(w, gs_operand(node, 0), GS_I64));
+    break;
+  case GS_OP_PRINT:
+    gs_write_line(w, "gs_print(&t->args->launch.logs, %s, %d, %s);",
+                  gs_value_text(w, gs_operand(node, 0), GS_I64), node->slot,
+                  as_word(w, gs_operand(node, 1)));
+    break;
+  case GS_OP_TRAP_NAN: write_nan_note(w, node); break;
+  case GS_OP_REPORT_NAN:
+    w->has_failure = true;
+    gs_write_line(w, "if (gs_takes_noted_nan(t)) %s;",
+                  w->walk_exit ? "goto failed" : "return GS_FAILED");
+    break;
   case GS_OP_FAIL: gs_write_line(w, "%s", gs_failure_statement(w, node)); break;
   case GS_OP_REDUCE: write_reduce(w, node); break;
   case GS_OP_WAIT:

@@ -59,6 +59,7 @@ typedef enum gpusim_setting {
   GPUSIM_AGAINST,          // the path of an earlier JSON report, to compare with
   GPUSIM_MAX_REGISTERS,    // a report fails if a kernel needs more
   GPUSIM_REPRODUCIBLE,     // true gives the same bits however the work is divided
+  GPUSIM_TRAP_NAN,         // true fails a run at the first operation that makes a NaN
   GPUSIM_SETTING_COUNT
 } gpusim_setting;
 

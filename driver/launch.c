@@ -154,6 +154,7 @@ static bool read_failure(gs_launcher *l, const gs_launch *launch, gs_failure *fa
   failure->has_happened = failure->has_sample || control.combine_failure != GS_NO_ROW;
   failure->row = (l->program->has_segments ? control.first_row : launch->first) +
                  (words[0] >> 32) / l->program->lanes;
+  failure->lane = (words[0] >> 32) % l->program->lanes;
   failure->site = (u32)(failure->has_sample ? words[0] : control.combine_failure);
   failure->values[0].bits = words[2] << 32 | (u32)words[1];
   failure->values[1].bits = words[4] << 32 | (u32)words[3];

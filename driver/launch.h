@@ -9,7 +9,7 @@
 typedef struct gs_failure {
   bool has_happened, has_sample;
   uint64_t row;
-  uint32_t site;
+  uint32_t lane, site;
   gs_word values[2];
 } gs_failure;
 

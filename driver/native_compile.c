@@ -62,6 +62,18 @@ static void describe_watched(lua_State *L, const gs_program *program) {
   lua_setfield(L, -2, "watched");
 }
 
+static void describe_pieces(lua_State *L, const gs_program *program) {
+  lua_newtable(L);
+  GS_EACH(piece, program->pieces) {
+    lua_newtable(L);
+    lua_pushlstring(L, piece->text, piece->length);
+    lua_setfield(L, -2, "text");
+    if (piece->type != GS_VOID) gs_set_text(L, "type", gs_is_float(piece->type) ? "f64" : "i64");
+    gs_append(L);
+  }
+  lua_setfield(L, -2, "pieces");
+}
+
 static void add_warning(gs_node *node, void *data) {
   const job *j = data;
   gs_program *program = j->compiled->program;
@@ -139,6 +151,7 @@ static void run_emitter(void *data) {
   describe_schedule(L, &compiled->schedule);
   describe_reducers(L, program);
   describe_watched(L, program);
+  describe_pieces(L, program);
   lua_newtable(L);
   gs_ir_walk(program->body, add_warning, j);
   lua_setfield(L, -2, "warnings");

@@ -1,6 +1,7 @@
 // Loads a compiled program onto a device, and turns a launch's Lua table into its arguments.
 #include "driver/launch.h"
 #include "driver/native.h"
+#include "dsl/host/nan_trap.h"
 #include "templates/shadow.h"
 
 #include <string.h>
@@ -127,6 +128,26 @@ static void set_shadows(lua_State *L, const kernel *k, gs_launch *launch) {
   lua_pop(L, 1);
 }
 
+static void set_logs(lua_State *L, const kernel *k, gs_launch *launch) {
+  if (lua_getfield(L, JOB, "logs") == LUA_TTABLE) {
+    gs_array *entries = gs_array_field_of(L, -1, "entries");
+    launch->logs =
+        (gs_logs){place(L, k, entries, GS_OVERWRITES), gs_integer_field(L, -1, "first_sample"),
+                  entries->shape[0], entries->shape[1]};
+  }
+  lua_pop(L, 1);
+}
+
+// The samples after a failed one may not have run.
+static void count_whole_logs(lua_State *L, const kernel *k, gs_logs logs, gs_failure failure) {
+  if (logs.count == 0) return;
+  u64 ended = failure.row * k->launcher.program->lanes + failure.lane + 1 - logs.first_sample;
+  lua_getfield(L, JOB, "logs");
+  gs_set_integer(L, "whole",
+                 failure.has_sample && ended < logs.count ? (lua_Integer)ended : logs.count);
+  lua_pop(L, 1);
+}
+
 // On the merge path, a row follows the ends of all segments that have ended before it.
 static u64 position_of(const gs_array *offsets, u64 row) {
   int64_t ended = 0;
@@ -189,6 +210,7 @@ static int launch(lua_State *L) {
   set_range(L, k, arguments, is_fresh);
   set_outputs(L, k, outputs, is_fresh);
   set_words(L, k, (gs_word *)(outputs + program->reducers.count));
+  set_logs(L, k, arguments);
 
   gs_status status;
   double seconds = 0;
@@ -199,6 +221,7 @@ static int launch(lua_State *L) {
   set_shadows(L, k, arguments);
   if (!gs_launcher_run(&k->launcher, arguments, size, &report.failure, &seconds, &status))
     gs_native_fail(L, status.message);
+  count_whole_logs(L, k, arguments->logs, report.failure);
   if (report.failure.has_happened) {
     report.failure.row += gs_integer_field(L, JOB, "rows_before");
     if (!gs_protect(&report.context, push_failure, &report)) lua_pushliteral(L, "out of memory");
@@ -228,5 +251,8 @@ static int join_shadows(lua_State *L) {
   return 0;
 }
 
-const luaL_Reg gs_launch_functions[] = {
-    {"load", load}, {"launch", launch}, {"join_shadows", join_shadows}, {0}};
+const luaL_Reg gs_launch_functions[] = {{"load", load},
+                                        {"launch", launch},
+                                        {"join_shadows", join_shadows},
+                                        {"trap_nan", gs_nan_trap_switch},
+                                        {0}};

@@ -65,6 +65,7 @@ static const setting_rule RULES[GPUSIM_SETTING_COUNT] = {
     [GPUSIM_AGAINST] = {"against", RULE_TEXT, .expected = "a file's path"},
     [GPUSIM_MAX_REGISTERS] = COUNT_RULE("max_registers", "an integer from 1 to 255", 1, 255, 1),
     [GPUSIM_REPRODUCIBLE] = FLAG_RULE("reproducible"),
+    [GPUSIM_TRAP_NAN] = FLAG_RULE("trap_nan"),
 };
 
 bool gs_parse_count(const char *text, int64_t *count) {

@@ -21,6 +21,20 @@ typedef struct gs_control {
 // On the merge path (see segments.h) a segment's end counts as this many rows, about what it costs.
 enum { GS_END_WEIGHT = 5 };
 
+// A log's first entry has no number, and its `piece` counts the others, even those that did not
+// fit.
+typedef struct gs_log_entry {
+  u64 piece;
+  gs_word number;
+} gs_log_entry;
+
+// Where `print` writes: a log of `length` entries for each of `count` samples.
+typedef struct gs_logs {
+  gs_log_entry *entries;
+  u64 first_sample;
+  u32 count, length;
+} gs_logs;
+
 // A row is a sample's index less 1. A launch has at most 2^30 rows, and 2^31 with their lanes.
 // Without segments they share their upper 32 bits, which spares the inner loop all 64-bit counting.
 typedef struct gs_launch {
@@ -31,6 +45,7 @@ typedef struct gs_launch {
   u64 spans, span_length;
   u64 *span_segments; // the segment that is open where each span starts, and where the last ends
   struct gs_shadow *shadows; // see shadow.h
+  gs_logs logs;
   gs_key key;
   u32 segments;
   u32 is_fresh; // per-segment cells hold nothing yet: they are to be written, not added to

@@ -11,6 +11,7 @@ typedef unsigned long long u64;
 
 #ifdef __CUDACC__
 #define GS_FN __device__ __forceinline__
+#define GS_CALLED_FN __device__ __noinline__
 #define GS_DATA __device__
 #define GS_NO_UNROLL _Pragma("unroll 1")
 #define GS_UNROLL _Pragma("unroll")
@@ -21,6 +22,7 @@ typedef unsigned long long u64;
 #include <math.h>
 #include <stdbool.h>
 #define GS_FN static inline __attribute__((always_inline))
+#define GS_CALLED_FN static __attribute__((noinline, unused))
 #define GS_DATA static
 #define GS_NO_UNROLL
 #define GS_UNROLL _Pragma("GCC unroll 16")
@@ -30,12 +32,10 @@ typedef unsigned long long u64;
 #endif
 
 // Hundreds of inlined draws would take a compiler minutes.
-#if !defined(GS_HAS_MANY_DRAWS)
-#define GS_DRAW_FN GS_FN
-#elif defined(__CUDACC__)
-#define GS_DRAW_FN __device__ __noinline__
+#ifdef GS_HAS_MANY_DRAWS
+#define GS_DRAW_FN GS_CALLED_FN
 #else
-#define GS_DRAW_FN static __attribute__((noinline))
+#define GS_DRAW_FN GS_FN
 #endif
 
 #define GS_ALIGNED(bytes) ((char *)__builtin_assume_aligned(bytes, 256))

@@ -19,7 +19,7 @@ typedef struct gs_thread {
   u32 segment, lane;
   GS_RNG rng;
   u32 waited; // steps that lanes have lost beside this one since its last whole step
-  bool may_defer_failure, has_deferred_failure;
+  bool may_defer_failure, has_deferred_failure, has_noted_nan;
   u32 failure_site;
   gs_word failure_values[2];
   GS_REDUCERS(GS_DECLARE_REDUCER)

@@ -77,7 +77,8 @@ static cell_access locate(gs_eval *ev, gs_values arguments, const char *method,
     const char *where = rank > 1 ? gs_format(ev->context, " on axis %d", axis + 1) : "";
     const char *text =
         gs_format(ev->context, "index \1 is out of range 1..%" PRId64 "%s", extent, where);
-    gs_check(ev, gs_ir_between(&ev->builder, index, 1, extent), (gs_message){text, {index}});
+    gs_check(ev, gs_ir_between(&ev->builder, index, 1, extent),
+             (gs_message){text, .numbers = {index}});
     if (!ev->is_live) break;
     access.positions[axis] =
         gs_ir_binary(&ev->builder, GS_OP_SUB, index, gs_ir_integer(ev->program, 1));

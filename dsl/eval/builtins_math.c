@@ -32,7 +32,8 @@ gs_values gs_call_math(gs_eval *ev, gs_op op, gs_values arguments) {
   gs_node *first = gs_to_node(ev, a, type);
   gs_node *node = is_binary ? gs_ir_binary(&ev->builder, op, first, gs_to_node(ev, b, type))
                             : gs_ir_unary(&ev->builder, op, first);
-  return is_known && !stays_whole ? gs_one(ev, gs_float(node->number)) : result(ev, node);
+  gs_value value = is_known && !stays_whole ? gs_float(node->number) : gs_from_node(ev, node);
+  return gs_one(ev, gs_trap_nan(ev, op, a, b, value));
 }
 
 static gs_values rounded(gs_eval *ev, gs_op op, gs_values arguments) {
@@ -171,7 +172,7 @@ gs_value gs_declare_range(gs_eval *ev, gs_value number, gs_element element, cons
                                what, info->name, info->least, info->greatest);
   if (node->op != GS_OP_TO_INT) {
     gs_check(ev, gs_ir_between(builder, node, info->least, info->greatest),
-             (gs_message){text, {node}});
+             (gs_message){text, .numbers = {node}});
     return integer;
   }
   // Checking the float instead lets the conversion itself be 32 bits wide.
@@ -180,7 +181,8 @@ gs_value gs_declare_range(gs_eval *ev, gs_value number, gs_element element, cons
                                 gs_ir_float(ev->program, whole->type, (double)info->least), whole);
   gs_node *below = gs_ir_binary(builder, GS_OP_LT, whole,
                                 gs_ir_float(ev->program, whole->type, (double)info->greatest + 1));
-  gs_check(ev, gs_ir_binary(builder, GS_OP_AND, above, below), (gs_message){text, {whole}});
+  gs_check(ev, gs_ir_binary(builder, GS_OP_AND, above, below),
+           (gs_message){text, .numbers = {whole}});
   return ev->is_live ? gs_from_node(ev, gs_whole_to_integer(ev, whole)) : gs_integer(0);
 }
 

@@ -16,6 +16,7 @@ static void read_options(gs_eval *ev, int request) {
       strcmp(request_field(ev, request, "real").host->text, "f32") == 0 ? GS_F32 : GS_F64;
   program->fast_math = gs_may_be_true(request_field(ev, request, "fast_math"));
   program->unchecked = gs_may_be_true(request_field(ev, request, "unchecked"));
+  program->traps_nan = gs_may_be_true(request_field(ev, request, "trap_nan"));
   program->generator = request_field(ev, request, "rng").host->text;
   program->uniform_bits = (int)request_field(ev, request, "rng_bits").integer;
   program->lanes = (int)request_field(ev, request, "lanes").integer;

@@ -192,10 +192,18 @@ void gs_reject_message(gs_eval *ev, gs_value value);
 gs_value gs_parse_numeral(gs_eval *ev, gs_value value);
 // A string, or a message if the number is computed at run time; GS_NONE for other values.
 gs_value gs_to_text(gs_eval *ev, gs_value value);
+gs_value gs_format_number(gs_eval *ev, gs_node *number, const char *directive);
+// For a result of gs_to_text.
+gs_pieces gs_pieces_of(gs_eval *ev, gs_value text);
 // For two results of gs_to_text.
 gs_value gs_concatenate(gs_eval *ev, gs_value a, gs_value b);
 // What `error` would say about this value.
 gs_message gs_message_from(gs_eval *ev, gs_value value);
+
+// ---- trap_nan.c ----
+
+// Returns the result, after a check if --trap-nan asks for one. A unary operation has `a` twice.
+gs_value gs_trap_nan(gs_eval *ev, gs_op op, gs_value a, gs_value b, gs_value result);
 
 // ---- choice.c: a value that is no choice counts as its own only leaf. ----
 
@@ -347,7 +355,7 @@ void gs_execute_generic_for(gs_eval *ev, const gs_stat *statement);
 // Runs a loop statement from its first test to its exit.
 void gs_open_loop(gs_eval *ev, gs_loop *loop, const gs_stat *statement);
 
-// ---- builtins*.c, primitives.c and arrays.c ----
+// ---- builtins*.c, primitives.c, arrays.c and print.c ----
 
 typedef struct gs_named_builtin {
   const char *name;
@@ -365,6 +373,7 @@ gs_builtin gs_call_at_compile_time, gs_call_pure;
 gs_value gs_declare_range(gs_eval *ev, gs_value number, gs_element element, const char *what);
 gs_values gs_call_math(gs_eval *ev, gs_op op, gs_values arguments);
 gs_builtin gs_builtin_array_get, gs_builtin_array_set;
+gs_builtin gs_builtin_write, gs_builtin_format_number;
 bool gs_is_array(gs_eval *ev, gs_value value);
 // Adds a param, array or reducer to the list of that name, in which the host will find it.
 void gs_bind(gs_eval *ev, const char *list, gs_value object, int slot);

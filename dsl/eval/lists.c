@@ -156,7 +156,8 @@ static void check_within(gs_eval *ev, gs_node *key, int64_t first, gs_node *last
   const char *end = is_fixed ? gs_format(ev->context, "%" PRId64, last->integer) : "\2";
   const char *text = gs_format(ev->context, "index \1 is out of range %" PRId64 "..%s%s%s", first,
                                end, gs_describe_operand(ev, 0), advice);
-  gs_check(ev, is_within(ev, key, first, last), (gs_message){text, {key, is_fixed ? NULL : last}});
+  gs_check(ev, is_within(ev, key, first, last),
+           (gs_message){text, .numbers = {key, is_fixed ? NULL : last}});
 }
 
 gs_node *gs_element_key(gs_eval *ev, gs_value key) {
@@ -203,7 +204,7 @@ gs_value gs_get_element(gs_eval *ev, gs_value tables, gs_value index, bool may_m
   if (is_empty(extent)) {
     if (!may_miss)
       gs_check(ev, gs_ir_bool(ev->program, false),
-               (gs_message){"index \1 is out of range: the list is empty", {key}});
+               (gs_message){"index \1 is out of range: the list is empty", .numbers = {key}});
     return gs_nil();
   }
   gs_node *last = last_of(ev, tables, extent.least);

@@ -87,8 +87,8 @@ gs_node *gs_whole_to_integer(gs_eval *ev, gs_node *whole) {
   gs_node *node = gs_ir_new(&ev->builder, GS_OP_TO_INT, GS_I64, whole, NULL, NULL);
   gs_node *folded = gs_fold(&ev->builder, node);
   if (folded) return folded;
-  node->slot =
-      gs_add_site(ev, (gs_message){"the number \1 has no integer representation", {whole}});
+  node->slot = gs_add_site(
+      ev, (gs_message){"the number \1 has no integer representation", .numbers = {whole}});
   return gs_ir_append(&ev->builder, node);
 }
 
@@ -122,7 +122,7 @@ gs_value gs_need_integer(gs_eval *ev, gs_value value, const char *what) {
         &ev->builder, GS_OP_EQ, gs_ir_unary(&ev->builder, GS_OP_FLOOR, value.node), value.node);
     gs_check(ev, is_whole,
              (gs_message){gs_format(ev->context, "%s, \1, has no integer representation", what),
-                          {value.node}});
+                          .numbers = {value.node}});
   }
   return ev->is_live ? gs_from_node(ev, gs_whole_to_integer(ev, value.node)) : gs_integer(1);
 }

@@ -230,8 +230,9 @@ static gs_value without_handler(gs_eval *ev, operation o) {
   if (o.kind >= GS_OPERATOR_LT) return order(ev, o);
   gs_value a = is_bitwise(o.kind) ? o.a : gs_parse_numeral(ev, o.a);
   gs_value b = is_bitwise(o.kind) ? o.b : gs_parse_numeral(ev, o.b);
-  return gs_is_number(a) && gs_is_number(b) ? arithmetic(ev, o.kind, a, b)
-                                            : fail(ev, o, !gs_is_number(a));
+  return gs_is_number(a) && gs_is_number(b)
+             ? gs_trap_nan(ev, operators[o.kind].op, a, b, arithmetic(ev, o.kind, a, b))
+             : fail(ev, o, !gs_is_number(a));
 }
 
 gs_value gs_operate(gs_eval *ev, gs_operator kind, gs_value a, gs_value b) {

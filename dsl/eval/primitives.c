@@ -205,6 +205,8 @@ const gs_named_builtin gs_primitives[] = {
     {"is_known", primitive_is_known},
     {"metafield", primitive_metafield},
     {"buffer", primitive_buffer},
+    {"write", gs_builtin_write},
+    {"format_number", gs_builtin_format_number},
     {"walk", primitive_walk},
     {"enter", primitive_enter},
     {"current", primitive_current},

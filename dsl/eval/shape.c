@@ -33,11 +33,22 @@ static gs_shape *poisoned(gs_join *join, gs_shape *shape, const char *problem) {
                                      gs_where(join->ev, join->span), subject, problem));
 }
 
+static bool outlives(const gs_join *join, gs_value value);
+
+// A loop would make a new one in each turn.
+static bool message_outlives(const gs_join *join, const gs_message *message) {
+  GS_EACH(piece, message->pieces)
+    if (piece->number && !outlives(join, (gs_value){GS_DYNAMIC, .node = piece->number}))
+      return false;
+  return !join->is_loop;
+}
+
 // Whether a value that only some edges have can be used after all of them.
 static bool outlives(const gs_join *join, gs_value value) {
   switch (value.kind) {
   case GS_DYNAMIC:
     return gs_has_flag(value.node, GS_IS_LEAF) || value.node->id < join->mark.first_node;
+  case GS_MESSAGE: return message_outlives(join, value.message);
   case GS_TABLE: return value.table->metatable.serial < join->mark.serial;
   case GS_CLOSURE: return !join->is_loop || value.closure->serial < join->mark.serial;
   default: return gs_is_known(value) || value.kind == GS_POISON;
@@ -184,10 +195,10 @@ static gs_shape *varying_shape(gs_join *join, gs_shape *shape, int depth) {
   }
   GS_EACH(leaf, leaves) {
     if (leaf->kind == GS_POISON) return same(shape, *leaf);
-    if (leaf->kind == GS_MESSAGE)
-      return poisoned(
-          join, shape,
-          "is a string made from run-time values; build it inside the call of error or assert");
+    if (leaf->kind == GS_MESSAGE && !outlives(join, *leaf))
+      return poisoned(join, shape,
+                      "is a string made from run-time values; build it inside the call of print, "
+                      "error or assert");
     if (leaf->kind == GS_CLOSURE && !outlives(join, *leaf))
       return poisoned(join, shape,
                       "is a function made in an earlier turn; make it before the loop, and pass it "

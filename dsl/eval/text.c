@@ -1,5 +1,5 @@
-// Text made in a kernel. It exists only at compile time; up to two run-time numbers can be part of
-// an error's message, and the host fills them in.
+// Text made in a kernel. It exists only at compile time; the host fills in its run-time numbers:
+// all of them for `print`, and up to two in an error's message.
 #include "dsl/eval/eval.h"
 
 #include <string.h>
@@ -10,8 +10,8 @@ gs_value gs_new_message(gs_eval *ev, gs_message message) {
 
 void gs_reject_message(gs_eval *ev, gs_value value) {
   if (value.kind == GS_MESSAGE && ev->is_live)
-    gs_reject(ev, "a string made from run-time values can only be the message of error or assert; "
-                  "work with the numbers instead");
+    gs_reject(ev, "a string made from run-time values can only be printed, or be the message of "
+                  "error or assert; work with the numbers instead");
 }
 
 gs_value gs_parse_numeral(gs_eval *ev, gs_value value) {
@@ -29,7 +29,20 @@ gs_value gs_to_text(gs_eval *ev, gs_value value) {
     lua_tostring(ev->L, -1);
     return gs_pop_host(ev);
   }
-  return gs_new_message(ev, (gs_message){"\1", {value.node}});
+  return gs_format_number(ev, value.node, "%s");
+}
+
+gs_value gs_format_number(gs_eval *ev, gs_node *number, const char *directive) {
+  gs_message message = {.text = "\1", .numbers = {number}};
+  GS_PUSH(ev->context, message.pieces, (gs_piece){directive, strlen(directive), number});
+  return gs_new_message(ev, message);
+}
+
+gs_pieces gs_pieces_of(gs_eval *ev, gs_value text) {
+  if (text.kind == GS_MESSAGE && text.message->pieces.count > 0) return text.message->pieces;
+  gs_piece plain = {.text = text.kind == GS_STRING ? text.host->text : text.message->text};
+  plain.length = text.kind == GS_STRING ? text.host->length : strlen(plain.text);
+  return (gs_pieces){gs_copy(ev->context, &plain, sizeof plain), 1, 1};
 }
 
 static void add_piece(gs_eval *ev, gs_message *message, gs_value piece) {
@@ -46,6 +59,8 @@ static void add_piece(gs_eval *ev, gs_message *message, gs_value piece) {
     *c = (char)(free_slot + 1);
   }
   message->text = gs_format(ev->context, "%s%s", message->text, text);
+  gs_pieces added = gs_pieces_of(ev, piece);
+  GS_EACH(each, added) GS_PUSH(ev->context, message->pieces, *each);
 }
 
 gs_value gs_concatenate(gs_eval *ev, gs_value a, gs_value b) {

@@ -21,7 +21,7 @@ typedef enum gs_kind {
   GS_TABLE,   // its fields are cells, and so end up in registers
   GS_CLOSURE,
   GS_CHOICE,  // one of several values, picked at run time
-  GS_MESSAGE, // text with run-time numbers in it, good only for `error` and `assert`
+  GS_MESSAGE, // text with run-time numbers in it, good only for `print`, `error` and `assert`
   GS_PLACE,   // a table's field, among those that a run-time index picks from
   // Only in cells.
   GS_STORED, // a number or boolean that has moved to a local array
@@ -98,9 +98,18 @@ typedef struct gs_choice {
   const char *name;
 } gs_choice;
 
+// Plain text, or a directive of string.format with its number.
+typedef struct gs_piece {
+  const char *text;
+  size_t length;
+  gs_node *number;
+} gs_piece;
+typedef GS_LIST(gs_piece) gs_pieces;
+
 typedef struct gs_message {
   const char *text; // bytes 1 and 2 stand for the numbers
   gs_node *numbers[2];
+  gs_pieces pieces; // the same with all its numbers, for `print`; none if `text` says it all
 } gs_message;
 
 typedef struct gs_poison {

@@ -3,7 +3,7 @@
 #include "dsl/host/bytecode.h"
 
 #include <lauxlib.h>
-#include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 _Static_assert(LUA_VERSION_NUM == 504, "the dump format is that of Lua 5.4");
@@ -76,13 +76,24 @@ static void skip_string(walk *dump) {
   if (length_plus_one > 0) dump->at += length_plus_one - 1;
 }
 
+static void read_bytes(walk *dump, void *to, size_t count) {
+  memcpy(to, dump->at, count);
+  dump->at += count;
+}
+
+// 0 for one that is no number.
+static double read_constant(walk *dump) {
+  char tag = *dump->at++;
+  lua_Integer integer = 0;
+  lua_Number number = 0;
+  if (tag == TAG_INTEGER) read_bytes(dump, &integer, sizeof integer);
+  if (tag == TAG_FLOAT) read_bytes(dump, &number, sizeof number);
+  if (tag == TAG_SHORT_STRING || tag == TAG_LONG_STRING) skip_string(dump);
+  return tag == TAG_INTEGER ? (double)integer : number;
+}
+
 static void skip_constants(walk *dump) {
-  for (size_t count = read_size(dump); count > 0; count--) {
-    char tag = *dump->at++;
-    if (tag == TAG_INTEGER) dump->at += sizeof(lua_Integer);
-    if (tag == TAG_FLOAT) dump->at += sizeof(lua_Number);
-    if (tag == TAG_SHORT_STRING || tag == TAG_LONG_STRING) skip_string(dump);
-  }
+  for (size_t count = read_size(dump); count > 0; count--) read_constant(dump);
 }
 
 static void skip_debug_information(walk *dump) {
@@ -120,4 +131,73 @@ int gs_bytecode_rank(const char *chunk, const char *function) {
   walk dump = {.at = chunk + HEADER_BYTES, .wanted = wanted, .wanted_rank = -1};
   read_function(&dump);
   return dump.wanted_rank;
+}
+
+// From lopcodes.h and ldebug.h. Both runs of opcodes are in the order of LUA_OPADD to LUA_OPIDIV.
+enum { OP_ADDK = 22, OP_ADD = 34, ABSOLUTE_LINE = -0x80 };
+
+typedef struct instruction {
+  int opcode, a, k, b, c;
+} instruction;
+
+static instruction instruction_at(const char *code, int position) {
+  uint32_t bits = 0;
+  memcpy(&bits, code + (size_t)position * INSTRUCTION_BYTES, sizeof bits);
+  int word = (int)(bits & 0xFFFFFF);
+  return (instruction){word & 0x7F, word >> 7 & 0xFF, word >> 15 & 1, word >> 16,
+                       (int)(bits >> 24)};
+}
+
+static double constant_at(walk constants, int position) {
+  read_size(&constants);
+  for (; position > 0; position--) read_constant(&constants);
+  return read_constant(&constants);
+}
+
+static bool decode_arithmetic(const char *code, walk constants, int position,
+                              gs_bytecode_arithmetic *found) {
+  instruction own = instruction_at(code, position);
+  bool has_constant = own.opcode < OP_ADD;
+  int operation = own.opcode - (has_constant ? OP_ADDK : OP_ADD);
+  if (operation < LUA_OPADD || operation > LUA_OPIDIV) return false;
+  // The instruction that follows, for metamethods, knows whether the constant stood on the left.
+  bool is_swapped = has_constant && instruction_at(code, position + 1).k;
+  *found = (gs_bytecode_arithmetic){position, operation, .result = own.a};
+  found->operands[is_swapped].place = own.b;
+  found->operands[!is_swapped] = has_constant
+                                     ? (gs_bytecode_operand){-1, constant_at(constants, own.c)}
+                                     : (gs_bytecode_operand){.place = own.c};
+  return true;
+}
+
+bool gs_bytecode_next_arithmetic(const char *function, int line, gs_bytecode_arithmetic *found) {
+  walk dump = {.at = function + HEADER_BYTES};
+  skip_string(&dump);
+  int current_line = (int)read_size(&dump);
+  skip_sizes(&dump, 1);
+  dump.at += SIGNATURE_BYTES;
+  size_t length = read_size(&dump);
+  const char *code = dump.at;
+  dump.at += length * INSTRUCTION_BYTES;
+  const walk constants = dump;
+  skip_constants(&dump);
+  skip_array(&dump, UPVALUE_BYTES);
+  for (size_t children = read_size(&dump); children > 0; children--) read_function(&dump);
+
+  int count = (int)read_size(&dump);
+  const signed char *line_steps = (const signed char *)dump.at;
+  dump.at += count;
+  skip_sizes(&dump, 1); // the number of absolute lines, each of which follows its position
+  for (int position = 0; position < count; position++) {
+    if (line_steps[position] == ABSOLUTE_LINE) {
+      skip_sizes(&dump, 1);
+      current_line = (int)read_size(&dump);
+    } else {
+      current_line += line_steps[position];
+    }
+    if (position > found->position && current_line == line &&
+        decode_arithmetic(code, constants, position, found))
+      return true;
+  }
+  return false;
 }

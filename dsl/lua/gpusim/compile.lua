@@ -30,6 +30,7 @@ local function evaluate(plan, offset_type, short_turns, relaid)
     rng_bits = model.rng_bits, sample = plan.sample, writable = plan.writable,
     lanes = plan.lanes or 1, offset_type = offset_type, builtins = builtins, relaid = relaid,
     short_turns = short_turns or SHORT_TURNS, unchecked = session.settings.unchecked,
+    trap_nan = session.settings.trap_nan,
   }
   compilation.relaid = relaid
   return compilation

@@ -3,6 +3,7 @@ local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local options = require "gpusim.options"
 local plan_for = require "gpusim.plan"
+local printing = require "gpusim.printing"
 local progress = require "gpusim.long.progress"
 local run_slices = require "gpusim.long.slices"
 local segments = require "gpusim.segments"
@@ -24,6 +25,7 @@ local session = require "gpusim.session"
 ---@field read_param fun(param: gpusim.Param): number
 ---@field params? table<string, number> those that the run was given
 ---@field kernel? gpusim.Kernel once it is prepared
+---@field printed? gpusim.Printed
 ---@field is_later_slice? boolean of the same launch as the job before
 ---@field is_continued? boolean of a slice: nothing is read before the next one
 ---@field continues? boolean it adds to a launch of the same run, whose results are then forgotten
@@ -43,6 +45,7 @@ local session = require "gpusim.session"
 ---@field rtol? number go on until `integral` has this relative error; `samples` is then the cap
 ---@field atol? number the same for the absolute error
 ---@field time? number|false go on for so many seconds; `samples` is then the cap
+---@field trap_nan? boolean
 ---@field reproducible? boolean nil leaves it to the model
 ---@field limit? gpusim.Limit what `time` becomes once it is checked
 ---@field latest? {results?: table} as gs.run is given it
@@ -182,6 +185,7 @@ return function(model, given, is_repeat)
   end
   local is_replay = is_replayed(job, given)
   if is_replay then keep_only(job, session.replay.sample) end
+  job.printed = printing.choose(job, given.is_warm_up, is_replay)
 
   latest[model] = nil -- a failed launch leaves nothing to add to
   ---@type gpusim.Run

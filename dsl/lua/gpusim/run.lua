@@ -13,7 +13,8 @@ local session = require "gpusim.session"
 ---@field seconds number spent in kernels
 ---@field partial? boolean the run was stopped, and there can be no other
 
-local KEYS = { "samples", "params", "stream", "accumulate", "rtol", "atol", "time", "reproducible" }
+local KEYS = { "samples", "params", "stream", "accumulate", "rtol", "atol", "time", "reproducible",
+  "trap_nan" }
 
 ---@type table<gpusim.Model, boolean>
 local is_driving = setmetatable({}, { __mode = "k" })
@@ -32,9 +33,11 @@ local function check_options(given, defaults)
   if given.accumulate ~= nil then
     checked.accumulate = check.choice(given.accumulate, { true, false }, "`accumulate`")
   end
-  checked.reproducible = defaults.reproducible
-  if given.reproducible ~= nil then
-    checked.reproducible = check.choice(given.reproducible, { true, false }, "`reproducible`")
+  for _, key in ipairs { "reproducible", "trap_nan" } do
+    checked[key] = defaults[key]
+    if given[key] ~= nil then
+      checked[key] = check.choice(given[key], { true, false }, ("`%s`"):format(key))
+    end
   end
   for _, key in ipairs { "rtol", "atol" } do
     checked[key] = given[key] or defaults[key]
@@ -69,6 +72,9 @@ end
 ---@return table
 local function run_once(model, checked)
   local _ <close> = session.set_interruptible(false) -- its launches hear a stop themselves
+  local settings, trap_nan = session.settings, session.settings.trap_nan
+  local _ <close> = setmetatable({}, { __close = function() settings.trap_nan = trap_nan end })
+  settings.trap_nan = checked.trap_nan
   local results, samples = run_rounds(model, checked)
   session.samples = session.samples + samples
   return results
@@ -141,7 +147,8 @@ return function(model, given, latest)
     check.fail("gs.run takes what gs.model returns, not %s", check.describe(model))
   end
   if running.interpreter then check.fail("a kernel cannot call gs.run; use `drive`") end
-  local checked = check_options(given, { reproducible = session.settings.reproducible or nil })
+  local checked = check_options(given, { reproducible = session.settings.reproducible or nil,
+    trap_nan = session.settings.trap_nan })
   checked.latest = latest
   return measured(function()
     return (model.drive and not is_driving[model] and drive or run_once)(model, checked)

@@ -11,6 +11,7 @@
 ---@field rtol? number
 ---@field atol? number
 ---@field unchecked? boolean
+---@field trap_nan? boolean
 ---@field reproducible? boolean
 ---@field defines table<string, string>
 ---@field output_folder? string

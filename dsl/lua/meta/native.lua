@@ -59,6 +59,7 @@ function native.random_state(random, state) end
 ---@field params gpusim.Param[]
 ---@field arrays gpusim.Array[]
 ---@field array_names string[]
+---@field pieces gpusim.Piece[]
 ---@field shadow_count integer
 ---@field watched {name: string, written_at: string, first_shadow: integer}[] for races
 ---@field watch? gpusim.Watch once it has been launched with shadows
@@ -132,6 +133,15 @@ function native.load(device, program, kernel) end
 ---@param job table
 ---@return number seconds
 function native.launch(loaded, job) end
+
+---Part of what a kernel prints: plain text, or a directive of string.format for a number.
+---@class gpusim.Piece
+---@field text string
+---@field type? "i64"|"f64"
+
+---While it is on, Lua code that makes a NaN from numbers that are none raises an error.
+---@param is_on boolean?
+function native.trap_nan(is_on) end
 
 ---Adds another process's shadows to these, from the one at `first` on.
 ---@param shadows gpusim.Array

@@ -22,7 +22,7 @@ end
 refused("!total = total + i", "captured variable 'total'", "add to a reducer")
 refused("cache![i] = 1", "captured table ('cache')", "make the table inside the kernel")
 refused("!count = i", "the global 'count'", "`local`")
-refused("!print(i)", "cannot do I/O", "--backend lua")
+refused("!warn(i)", "cannot do I/O", "print")
 refused("io.!write(i)", "cannot do I/O")
 refused("return os.!clock()", "cannot use `os`")
 refused("return math.!random()", "math.random", "ctx.rng:uniform()")
@@ -62,6 +62,6 @@ end)
 
 t.test("an error lists the calls that led to it", function()
   t.fails(function()
-    compile "local function inner() print(i) end\nlocal function outer() inner() end\n  outer()"
+    compile "local function inner() warn(i) end\nlocal function outer() inner() end\n  outer()"
   end, "model.lua:3:24: ", "\n  called from model.lua:4:24\n  called from model.lua:5:3")
 end)

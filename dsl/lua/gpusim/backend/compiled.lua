@@ -4,6 +4,7 @@ local common = require "gpusim.reducers.common"
 local compile = require "gpusim.compile"
 local growing = require "gpusim.backend.growing"
 local native = require "gpusim.native"
+local printing = require "gpusim.printing"
 local races = require "gpusim.races"
 local ranks = require "gpusim.long.ranks"
 local session = require "gpusim.session"
@@ -139,7 +140,8 @@ function compiled.open(name)
   ---Compiles again only if something that the kernel took from the Lua state has changed.
   local function variant(plan, job, may_stream)
     local offset_type = job.offsets and job.offsets.type
-    local variants, key = states[plan].variants, ("%s %s"):format(offset_type, may_stream)
+    local variants = states[plan].variants
+    local key = ("%s %s %s"):format(offset_type, may_stream, session.settings.trap_nan or false)
     local known = variants[key]
     if not (known and (job.is_repeat or native.dependencies_hold(known.dependencies))) then
       variants[key] = compile.plan(plan, { arch = arch, device = device_name, limits = limits },
@@ -187,9 +189,10 @@ function compiled.open(name)
     states[plan].storage = storage
     for i, param in ipairs(compilation.params) do params[i] = job.read_param(param) end
     local shadows, clears_shadows = races.shadows_for(compilation, plan, job)
+    local logs <close> = printing.logs_for(compilation, plan, job)
     return native.launch(compilation.loaded, {
       first = job.first, count = job.count, total_rows = job.total_rows, offsets = job.offsets,
-      seed = job.seed, stream = job.stream, is_fresh = job.is_fresh,
+      seed = job.seed, stream = job.stream, is_fresh = job.is_fresh, logs = logs,
       is_continued = job.is_continued, shadows = shadows, clears_shadows = clears_shadows,
       rows_before = job.rows_before, named_stream = job.names_stream and job.stream or -1,
       outputs = outputs, params = params, arrays = compile.arrays_to_launch(compilation),

@@ -4,6 +4,7 @@ local arrays = require "gpusim.array"
 local common = require "gpusim.reducers.common"
 local native = require "gpusim.native"
 local running = require "gpusim.kernel.running"
+local session = require "gpusim.session"
 
 local backend = { name = "lua", device = _VERSION }
 
@@ -110,7 +111,9 @@ function backend.launch(plan, job)
     positions = positions, bits = plan.model.rng_bits, reduce = reducer_for(plan, job, positions),
     generator = native.new_generator(plan.model.rng, job.seed, job.stream),
   }
+  native.trap_nan(session.settings.trap_nan)
   local has_finished, problem = xpcall(run_rows, native.locate, plan, job, running.interpreter)
+  native.trap_nan(false)
   running.interpreter, running.read_param = nil, outer_reader
   if has_finished then return native.clock() - start end
   if type(problem) ~= "string" then error(problem) end

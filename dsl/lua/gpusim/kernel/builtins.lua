@@ -41,7 +41,7 @@ for name, builtin in pairs {
   if math[name] then builtins[math[name]] = builtin end
 end
 
-for _, part in ipairs { "basic", "numbers", "strings", "tables" } do
+for _, part in ipairs { "basic", "numbers", "print", "strings", "tables" } do
   for f, stand_in in pairs((require("gpusim.kernel.stand_ins." .. part))) do
     builtins[f] = stand_in
   end
@@ -65,9 +65,9 @@ local function refuse(functions, message)
   end
 end
 
-local NO_IO = "a kernel cannot do I/O; collect values with a reducer such as gs.collect, or debug "
-  .. "with --backend lua"
-refuse({ standard.print, standard.warn }, NO_IO)
+local NO_IO = "a kernel cannot do I/O; collect values with a reducer such as gs.collect, or show "
+  .. "them with print"
+refuse({ standard.warn }, NO_IO)
 refuse(standard.io, NO_IO)
 refuse(standard.file_methods, NO_IO)
 refuse(standard.os, "a kernel cannot use `os`; read what it needs before the model is built")

@@ -92,7 +92,7 @@ function primitives.f64(x) return primitives.number(x, "argument 1 of 'f64'") * 
 
 ---@param x number
 ---@return boolean
-function primitives.is_finite(x) return x - x == 0 end
+function primitives.is_finite(x) return -math.huge < x and x < math.huge end
 
 ---@param x number
 ---@return integer

@@ -24,4 +24,16 @@ function intrinsics.load_module(require, name) return (require(name)) end
 ---@return number?
 function intrinsics.to_number(...) return standard.tonumber(...) end
 
+---Adds text to what the sample prints.
+---@param text string
+function intrinsics.write(text) standard.io.write(text) end
+
+---The text of a run-time number, which the host will format.
+---@param directive string one that suits the number
+---@param number number
+---@return string
+function intrinsics.format_number(directive, number)
+  return standard.string.format(directive, number)
+end
+
 return intrinsics

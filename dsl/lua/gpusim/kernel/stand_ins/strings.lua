@@ -78,7 +78,7 @@ stand_ins[string.gsub] = function(text, pattern, replacement, most)
   return each_case(substitute, text, pattern, replacement, most)
 end
 
----A run-time number can only go into a message, where it stands as it is, whatever its directive.
+---A run-time number can only go into a message. `print` heeds its directive, and `error` does not.
 ---@param directive string
 ---@param value any
 ---@return string
@@ -88,10 +88,15 @@ local function format_one(directive, value)
     if value then return call_pure(string.format, directive, true) end
     return call_pure(string.format, directive, false)
   end
-  if not primitives.is_known(value) and (kind == "number" or kind == "string") then
-    return standard.tostring(value)
+  if primitives.is_known(value) or kind ~= "number" and kind ~= "string" then
+    return call_pure(string.format, directive, value)
   end
-  return call_pure(string.format, directive, value)
+  if kind == "string" then return value end
+  call_pure(string.format, directive, 0) -- which refuses a wrong directive
+  if string.find(directive, "[cdiouxX]$") then
+    value = primitives.fit(value, "i64", "the argument of 'format'")
+  end
+  return intrinsics.format_number(directive, value)
 end
 
 ---@param template string
