@@ -1,4 +1,5 @@
 -- hep.filter, four-vectors and cuts, in plain Lua.
+local gs = require "gpusim"
 local hep = require "gpusim.hep"
 local scattering = require "scattering"
 local t = require "harness"
@@ -16,6 +17,16 @@ t.test("tiny and negative terms survive, and zeros and rounding noise do not", f
   t.equal(kept(function(x) return { 1e-60 * x, 0, 1e-70 } end), { "a", "c" })
   t.equal(kept(function(x) return { x, (math.sqrt(x) ^ 2 - x) ^ 2, 0 } end), { "a" })
   t.equal(kept(function(x) return { 1, 0, x > 0.9 and 1 or 0 } end), { "a", "c" })
+end)
+
+t.test("a source may be a box, and may add to reducers", function()
+  local box = gs.box { lo = { 2, -1 }, hi = { 3, 1 } }
+  local function values(x) return { x[2], x[1] < 2 and 1 or 0, 1e-20 * x[1] } end
+  t.equal(kept(values, box), { "a", "c" })
+  t.equal(kept(values, function(ctx)
+    ctx.out.drawn:add(ctx.weight)
+    return (box(ctx))
+  end), { "a", "c" })
 end)
 
 t.test("trial events that can tell nothing are refused", function()

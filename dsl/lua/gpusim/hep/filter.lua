@@ -8,7 +8,7 @@ local NEGLIGIBLE = 1e-26
 local DEFAULT_EVENTS, FEWEST_EVENTS = 64, 8
 
 ---Stands in for a kernel's ctx. Its numbers (SplitMix64) are the same in every run, so that the
----kernel does not depend on the seed.
+---kernel does not depend on the seed. What a source adds to reducers is ignored.
 ---@return table
 local function trial_context()
   local state, rng = 0, {}
@@ -21,7 +21,9 @@ local function trial_context()
   function rng.normal() return gs.normal_quantile(rng.uniform()) end
   function rng.exponential() return -math.log(rng.uniform()) end
   function rng.integer(_, count) return math.floor(rng.uniform() * count) + 1 end
-  return { rng = rng, segment = 1, lane = 1 }
+  local ignored = { add = function() end }
+  local out = setmetatable({}, { __index = function() return ignored end })
+  return { rng = rng, segment = 1, lane = 1, weight = 1.0, out = out }
 end
 
 ---@param a any
