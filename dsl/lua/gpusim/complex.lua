@@ -68,7 +68,8 @@ local function size(z) return math.max(abs(z.re), abs(z.im)) end
 ---@return number factor that restores it
 local function rescaled(z)
   local factor, inverse = scaling.away_from_limits(size(z))
-  return new(z.re * factor, z.im * factor), inverse
+  -- copysign gives the factor z's precision, which may be more than the model's.
+  return new(z.re * factor, z.im * factor), copysign(inverse, size(z))
 end
 
 ---@param a gpusim.ComplexOrReal

@@ -76,6 +76,19 @@ for real, range in pairs(RANGES) do
   end
 end
 
+t.test("f64 parts keep their range and digits in an f32 model", function()
+  local large, out = gs.array { shape = { 1 }, fill = 1e200 }, gs.array { shape = { 5 } }
+  t.run { samples = 1, real = "f32", reduce = { out = out }, integrand = function()
+    local x = gs.f64(large:get(1))
+    local z, v = complex(3 * x, 4 * x), vec(x, x, x / x)
+    for i, value in ipairs { z:log().re, (z ^ 1.25):abs(), (x / z).re, z:sqrt().im,
+      v:dot(vec(x, -x, 7)) } do
+      out:set(i, value)
+    end
+  end }
+  t.close(out, { math.log(5e200), 5e200 ^ 1.25, 0.12, 1e100, 7 }, 1e-13)
+end)
+
 t.test("vectors of integers give integer products", function()
   local v = vec(1 << 30, 1, 0)
   t.equal({ v:norm2(), v:dot(v), v:cross(vec(1, 1 << 30, 0)).z },

@@ -200,7 +200,7 @@ return function(options)
       if depletion then ctx.out.depletion:add(with_gain) end
     end,
     reduce = { flux = gs.tally { per = "segment", batches = estimator.batches },
-      depletion = depletion },
+      depletion = depletion --[[@as gpusim.Reducer]] },
     drive = drive,
   }
 end
