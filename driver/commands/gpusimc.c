@@ -1,5 +1,6 @@
 // gpusimc: compiles a model to source text or a cubin, and reports what its kernels need.
 #include "driver/commands/command.h"
+#include "driver/session.h"
 #include "support/output_file.h"
 
 #include <stdio.h>
@@ -92,6 +93,7 @@ static gpusim_status compile(gpusim_session *session, const gs_arguments *argume
     gpusim_set(session, GPUSIM_MAX_REGISTERS,
                NULL); // a second check would compile all kernels again
   }
+  session->code_path = path;
   if (gpusim_emit(session, arguments->model_path) != GPUSIM_OK)
     return gs_command_conclude(NAME, session);
   return write_code(session, path);
