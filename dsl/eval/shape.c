@@ -196,9 +196,9 @@ static gs_shape *varying_shape(gs_join *join, gs_shape *shape, int depth) {
   GS_EACH(leaf, leaves) {
     if (leaf->kind == GS_POISON) return same(shape, *leaf);
     if (leaf->kind == GS_MESSAGE && !outlives(join, *leaf))
-      return poisoned(join, shape,
-                      "is a string made from run-time values; build it inside the call of print, "
-                      "error or assert");
+      return poisoned(
+          join, shape,
+          "is a string made from run-time values; print it or raise it where it is made");
     if (leaf->kind == GS_CLOSURE && !outlives(join, *leaf))
       return poisoned(join, shape,
                       "is a function made in an earlier turn; make it before the loop, and pass it "
