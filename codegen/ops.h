@@ -97,8 +97,8 @@ enum { GS_ANY_COUNT = -1 };
   M(X, EXP, exp, exp)                                                                              \
   M(X, EXPM1, expm1, expm1)                                                                        \
   M(X, LOG, log, log)                                                                              \
-  M(X, LOG2, log2, log2)                                                                           \
-  M(X, LOG10, log10, log10)                                                                        \
+  M(X, LOG2, log2, gs_log2)                                                                        \
+  M(X, LOG10, log10, gs_log10)                                                                     \
   M(X, LOG1P, log1p, log1p)                                                                        \
   M(X, SIN, sin, sin)                                                                              \
   M(X, COS, cos, cos)                                                                              \

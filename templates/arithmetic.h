@@ -75,8 +75,44 @@ GS_FN double gs_divide_ordinary(double a, double b) {
 #endif
 }
 
+// The GPU's library misses whole results that models round down: its log2(8) is below 3.
+#ifdef __CUDACC__
+#define GS_MENDS(real) (sizeof(real) == 8 || !GS_FAST_MATH)
+#else
+#define GS_MENDS(real) false
+#endif
+
+#define GS_POWERS(real, f, tiny)                                                                   \
+  /* x^n by squaring, or 0 unless n is whole and no product is rounded. */                         \
+  GS_FN real gs_exact_power##f(real x, real n) {                                                   \
+    if (!(n == rint##f(n) && fabs##f(n) < 1024)) return 0;                                         \
+    real power = 1;                                                                                \
+    for (int bits = (int)fabs##f(n); bits > 0; bits >>= 1) {                                       \
+      real product = power * x, square = x * x;                                                    \
+      if (bits & 1 && fma##f(power, x, -product) != 0) return 0;                                   \
+      if (bits > 1 && fma##f(x, x, -square) != 0) return 0;                                        \
+      if (bits & 1) power = product;                                                               \
+      x = square;                                                                                  \
+    }                                                                                              \
+    return fabs##f(power) < (tiny) ? 0 : n < 0 ? 1 / power : power;                                \
+  }                                                                                                \
+  GS_FN real gs_mended_log##f(real logarithm, real x, real base) {                                 \
+    real whole = rint##f(logarithm);                                                               \
+    if (!GS_MENDS(real) || !(fabs##f(logarithm - whole) < (real)1e-4)) return logarithm;           \
+    return gs_exact_power##f(base, whole) == x ? whole : logarithm;                                \
+  }                                                                                                \
+  GS_FN real gs_log2##f(real x) {                                                                  \
+    return gs_mended_log##f(log2##f(x), x, 2);                                                     \
+  }                                                                                                \
+  GS_FN real gs_log10##f(real x) {                                                                 \
+    return gs_mended_log##f(log10##f(x), x, 10);                                                   \
+  }
+GS_POWERS(float, f, 1e-25F)
+GS_POWERS(double, , 1e-250)
+
 GS_FN double gs_pow(double x, double y) {
-  return pow(x, y);
+  double exact = GS_MENDS(double) ? gs_exact_power(x, y) : 0;
+  return exact != 0 ? exact : pow(x, y);
 }
 
 #define GS_PI 3.141592653589793
@@ -130,7 +166,8 @@ GS_FN float gs_powf(float x, float y) {
   if (y != floorf(y)) return (float)GS_NAN;
   return 0.5f * y == floorf(0.5f * y) ? power : -power;
 #else
-  return powf(x, y);
+  float exact = GS_MENDS(float) ? gs_exact_powerf(x, y) : 0;
+  return exact != 0 ? exact : powf(x, y);
 #endif
 }
 

@@ -48,15 +48,22 @@ agree.test("the bounds of `for`", {
 
 local function powers(base, last)
   local rows = {}
-  for n = 1, last do rows[n] = { tonumber(base == 2 and "0x1p" .. n or "1e" .. n), base } end
+  for n = -last, last do
+    table.insert(rows, { tonumber((base == 2 and "0x1p" or "1e") .. n), base, n })
+  end
   return rows
 end
 
-for base, last in pairs { [2] = 200, [10] = 22 } do
-  agree.test("logarithms of the powers of " .. base, {
-    rows = powers(base, last), is_strict = true, tolerance = 0,
-    function(x, b) return math.log(x, b), math.log(x, b + 0.0), math.log(x, base) end,
-    function(x, b) return math.log(x, b == 2 and "2" or "10") end,
+-- Models round these down, so the last bit counts.
+for real, lasts in pairs { f64 = { 200, 22 }, f32 = { 100, 10 } } do
+  local rows = powers(2, lasts[1])
+  table.move(powers(10, lasts[2]), 1, 2 * lasts[2] + 1, #rows + 1, rows)
+  agree.test("whole powers and their logarithms in " .. real, {
+    rows = rows, keys = { real = real }, is_strict = true, tolerance = 0,
+    function(x, base, n) return n < 0 or base ^ n == x and (-base) ^ n == (1 - n % 2 * 2) * x end,
+    function(x, base, n) return base ~= 2 or 2 ^ n == x and 0.5 ^ (n // 2) * 2 ^ (n // 2) == 1 end,
+    function(x, base) return math.log(x, base), math.log(x, base + 0.0) end,
+    function(x, base) return math.log(x, base == 2 and "2" or "10") end,
   })
 end
 
