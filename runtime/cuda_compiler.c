@@ -15,7 +15,6 @@
 enum {
   OLDEST_VERSION = 1107, // for __grid_constant__
   OLDEST_ARCH = 70,      // for that too, and for __match_any_sync
-  OLDEST_ARCH_OF_EVERY_NVRTC = 75,
   MOST_ARCHS = 256,
 };
 
@@ -151,14 +150,9 @@ static bool choose_arch(const nvrtc *nvrtc, const char *arch, bool may_be_older,
   return false;
 }
 
-bool gs_cuda_compiler_check(const char *arch, int driver_version, gs_status *status) {
-  int number = gs_cuda_arch_number(arch);
-  if (number < OLDEST_ARCH)
-    return GS_FAIL(status, "the GPU is an %s, and gpusim needs sm_%d or later: use --backend cpu",
-                   arch, OLDEST_ARCH);
+static bool try_compiler(const char *arch, int driver_version, gs_status *status) {
   nvrtc nvrtc;
-  if (number >= OLDEST_ARCH_OF_EVERY_NVRTC && gs_cuda_library_is_as_built(&NVRTC, &nvrtc.path))
-    return true;
+  int number;
   if (!open_nvrtc(&nvrtc, status) || !choose_arch(&nvrtc, arch, true, &number, status))
     return false;
   return nvrtc.major <= driver_version / 1000 ||
@@ -166,6 +160,27 @@ bool gs_cuda_compiler_check(const char *arch, int driver_version, gs_status *sta
                  "the NVIDIA driver runs CUDA %d, and so no code from NVRTC %d.%d: update it, or "
                  "use --backend cpu",
                  driver_version / 1000, nvrtc.major, nvrtc.minor);
+}
+
+// Loading NVRTC takes longer than many a cached run, so the cache remembers that it has passed.
+bool gs_cuda_compiler_check(const char *arch, int driver_version, gs_status *status) {
+  if (gs_cuda_arch_number(arch) < OLDEST_ARCH)
+    return GS_FAIL(status, "the GPU is an %s, and gpusim needs sm_%d or later: use --backend cpu",
+                   arch, OLDEST_ARCH);
+  char question[64];
+  snprintf(question, sizeof question, "does NVRTC suit the driver %d?", driver_version);
+  gs_cache_key key = gs_cache_key_of(question);
+  if (!gs_cuda_compiler_identify((gs_unit){0}, arch, &key, status)) return false;
+  gs_cache cache;
+  gs_cache_init(&cache, (gs_warner){0}); // its faults are told when a kernel is looked for
+  gs_bytes answer;
+  if (gs_cache_load(&cache, key, &answer)) {
+    free(answer.data);
+    return true;
+  }
+  if (!try_compiler(arch, driver_version, status)) return false;
+  gs_cache_store(&cache, key, (gs_bytes){"yes", strlen("yes")});
+  return true;
 }
 
 // ---- Compiling ----

@@ -14,7 +14,7 @@
 bool gs_cuda_compiler_identify(gs_unit unit, const char *arch, gs_cache_key *key,
                                gs_status *status);
 // Whether there is an NVRTC whose code runs on this GPU and driver. `driver_version` is the
-// driver's own number, such as 12040. It loads NVRTC only if that is in doubt.
+// driver's own number, such as 12040.
 bool gs_cuda_compiler_check(const char *arch, int driver_version, gs_status *status);
 // What the driver loads: a cubin or, for a GPU that NVRTC does not know, PTX.
 bool gs_cuda_compile_image(gs_unit unit, const char *arch, gs_bytes *image, gs_status *status);

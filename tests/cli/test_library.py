@@ -47,6 +47,24 @@ class LibraryTest(unittest.TestCase):
         self.assertEqual([name for name in names if f"{name}(" not in header], [])
         self.assertFalse(hasattr(ctypes.CDLL(None), "gpusim_new"))
 
+    def test_each_run_lists_its_warnings(self):
+        model = self.folder / "m.lua"
+        model.write_text("""local gs = require "gpusim"
+            gs.note("warning: loading")
+            return gs.model { samples = 2,
+              integrand = function(i) if i > 9 then return nil + 1 end return 1 end }""")
+        library = self.session.library
+        library.gpusim_warning.restype = library.gpusim_json.restype = ctypes.c_char_p
+        self.session.load(model)
+        for _ in range(2):
+            self.session.run()
+            listed = json.loads(library.gpusim_json(self.session.handle))["warnings"]
+            self.assertEqual(listed[0], "warning: loading")
+            self.assertIn("a sample that gets here will fail", listed[1])
+            indices = map(ctypes.c_size_t, range(3))
+            given = [library.gpusim_warning(self.session.handle, i) for i in indices]
+            self.assertEqual(given, [listed[0].encode(), listed[1].encode(), None])
+
     def test_results_follow_the_callers_array(self):
         absorption = np.array([0.2, 0.7])
         self.session.bind("absorption", absorption)
