@@ -10,7 +10,7 @@ from pathlib import Path
 
 EXAMPLES = Path(os.environ["GPUSIM_SOURCE_DIR"]) / "examples"
 sys.path.insert(0, str(EXAMPLES / "embed"))
-from shield import Session  # noqa: E402
+from shield import Session
 
 BACKEND, SAMPLES = 0, 1
 cuda = ctypes.CDLL("libcuda.so.1")

@@ -206,7 +206,9 @@ class TogetherTest(FolderTest):
             assert(dofile(out .. "/m.lua") == 7 and not os.remove(out .. "/tmp"))
             left_open = io.open(out .. "/open", "w") left_open:write("flushed")"""
         )
-        self.assertEqual(self.names(), "a.npy log m.lua open result.json x z.npy".split())
+        self.assertEqual(
+            self.names(), ["a.npy", "log", "m.lua", "open", "result.json", "x", "z.npy"]
+        )
         self.assertEqual([self.contents()[x] for x in ("log", "open")], [b"oldnew", b"flushed"])
         self.act()
         self.assertEqual(self.names(), ["a.npy", "result.json"])

@@ -23,11 +23,13 @@ static double milliseconds;
 #define ANYWHERE(work) ((void)(work), CUDA_SUCCESS)
 
 static int setting(const char *name, int otherwise) {
-  return getenv(name) ? (int)strtol(getenv(name), NULL, 10) : otherwise;
+  const char *value = getenv(name);
+  return value ? (int)strtol(value, NULL, 10) : otherwise;
 }
 
 __attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
-  FILE *log = getenv("MOCK_LOG") ? fopen(getenv("MOCK_LOG"), "a") : NULL;
+  const char *path = getenv("MOCK_LOG");
+  FILE *log = path ? fopen(path, "a") : NULL;
   if (!log) return;
   va_list arguments;
   va_start(arguments, format);
@@ -134,7 +136,9 @@ CUresult cuStreamSynchronize(CUstream stream) {
 }
 CUresult cuEventCreate(CUevent *event, unsigned flags) {
   (void)flags;
-  return IN_CONTEXT(*event = calloc(1, sizeof milliseconds));
+  double *time = calloc(1, sizeof *time);
+  *event = (CUevent)time;
+  return IN_CONTEXT(time);
 }
 CUresult cuEventDestroy(CUevent event) {
   return IN_CONTEXT(free(event));

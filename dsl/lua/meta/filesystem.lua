@@ -67,7 +67,7 @@ function filesystem.stem_of(name) end
 
 ---Makes and locks a file, waiting a few seconds for its holder. Closing the lock removes the file.
 ---@param path string
----@return userdata? lock
+---@return any lock nil after a failure
 ---@return boolean|string outcome whether the file system has locks, or else the problem
 ---@return boolean? is_taken
 function filesystem.lock(path) end

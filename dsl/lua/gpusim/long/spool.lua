@@ -47,7 +47,7 @@ end
 
 ---Keeps other runs away, which would overwrite this one's saves.
 ---@param path string
----@return userdata lock holds until it is closed
+---@return any lock holds until it is closed
 function Spool.lock(path)
   local lock, problem, is_taken = filesystem.lock(own_prefix(path) .. "lock")
   return lock or error(Spool.failure(path,

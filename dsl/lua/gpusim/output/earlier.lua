@@ -8,7 +8,8 @@ local plain = require("gpusim.file_hooks").plain
 ---@return table? run
 local function read_run(root)
   local facts = filesystem.facts(root .. "result.json")
-  local file <close> = facts and facts.kind == "file" and plain.open(root .. "result.json", "rb")
+  if not facts or facts.kind ~= "file" then return nil end
+  local file <close> = plain.open(root .. "result.json", "rb")
   if not file then return nil end
   local is_json, run = pcall(json.decode, file:read("a"))
   local is_run = is_json and type(run) == "table" and type(run.model) == "string"

@@ -13,7 +13,7 @@ local RESULT = "result.json"
 ---@class gpusim.OutputFolder
 ---@field folder string as the user gave it
 ---@field root string its real path, with a slash at its end
----@field lock? userdata
+---@field lock any
 ---@field workspace gpusim.Workspace
 ---@field drafts gpusim.Drafts
 ---@field results_folder string where the driver writes the results' files
@@ -186,12 +186,12 @@ function Output:list()
   for _, name in ipairs(filesystem.list(self.results_folder)) do
     local checksum = filesystem.checksum(self.results_folder .. "/" .. name)
     problem = drafts:reason_to_keep(name) or checksums[name] and checksums[name] ~= checksum
-      and "the model has written another file of that name. Rename that, or the result"
+      and "the model has written another file of that name. Rename that, or the result" or nil
     if problem then return nil, self:failure(name, problem) end
     checksums[name] = checksum
   end
   problem = drafts:reason_to_keep(RESULT)
-    or checksums[RESULT] and "the model has written another file of that name. Rename that"
+    or checksums[RESULT] and "the model has written another file of that name. Rename that" or nil
   if problem then return nil, self:failure(RESULT, problem) end
   for name in pairs(checksums) do
     -- A file of the user's stays the user's when a model adds to it.

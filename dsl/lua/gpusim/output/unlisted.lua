@@ -20,7 +20,8 @@ Search.__index = Search
 function Search:try(name, matches)
   local path = self.root .. name
   local facts = filesystem.facts(path)
-  local file <close> = facts and facts.kind == "file" and plain.open(path, "rb")
+  if not facts or facts.kind ~= "file" then return end
+  local file <close> = plain.open(path, "rb")
   if not file then return end
   local has_finished, is_match = pcall(matches, file, facts)
   if has_finished and is_match then self.found[name] = filesystem.checksum(path) end
