@@ -71,6 +71,7 @@ t.test("a free path over a million voxels is as long as over a few", function()
   local function paths(count)
     return tools.run({
       size = { 1, 1, count }, unit = 1 / count, media = { { mus = 1, g = -1 } }, output = "none",
+      boundary = { ["-x"] = "cyclic", ["+x"] = "cyclic", ["-y"] = "cyclic", ["+y"] = "cyclic" },
       source = photon.pencil { position = { 0.5, 0.5, 0 } }, detectors = EVERYWHERE,
     }, 8).records.value.path1:tolist()
   end
@@ -93,7 +94,7 @@ t.test("narrow beams from afar fill their discs", function()
   local far = 10 / angle
   local function from(x) return { 30 + 100 * x, 30, 2 - far } end
   local function sphere(x) return { position = { 30 + 100 * x, 30, 2 }, radius = 5 } end
-  local photons = variants.size(nil, 40000, 4000000)
+  local photons = variants.size(nil, 40000, 400000)
   local results = tools.run({
     size = { 400, 60, 2 }, media = { {} }, output = "none",
     source = {

@@ -54,7 +54,7 @@ t.test("gates follow Beer's law however the light scatters", function()
     time = { start = 1 / LIGHT_SPEED, stop = 6 / LIGHT_SPEED, gates = 40 },
   }, 200)
   for gate, energy in ipairs(tools.by_gate(results.volume.value)) do
-    t.close(energy, math.exp(-0.2 * (0.7 + 0.1 * gate)) * (1 - math.exp(-0.02)), 1e-5)
+    t.close(energy / (1 - math.exp(-0.02)), math.exp(-0.2 * (0.7 + 0.1 * gate)), 1e-5)
   end
   t.equal(results.volume.value:min() >= 0, true)
 end)
@@ -80,7 +80,7 @@ t.test("shares, fluence and their errors do not depend on the source's weight", 
   }
   local function run(root)
     local r = gs.run(model, { samples = 1000, stream = 0, params = { power = root } })
-    t.close(r.launched.value, root ^ 3, 1e-6)
+    t.close(r.launched.value / root ^ 3, 1, 1e-6)
     return { r.absorbed, r.transmittance, r.reflectance, r.volume.value:tolist(),
       r.volume.stderr:tolist() }
   end

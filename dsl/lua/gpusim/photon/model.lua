@@ -143,7 +143,8 @@ return function(options)
   }
   local transport, reduce = new_transport(setup), balance.reducers()
   for name, tally in pairs(maps.reducers) do reduce[name] = tally end
-  reduce.records, reduce.heading = detection and detection.reducer, heading.reducer
+  if detection then reduce.records = detection.reducer end
+  reduce.heading = heading.reducer
 
   ---@return table raw
   ---@return integer photons

@@ -59,7 +59,7 @@ local function turn(direction, cosine, sine, rng)
   local lean = direction.x * x + direction.y * y
   local along = cosine + lean / (1 + math.abs(direction.z))
   return vec(along * direction.x - x, along * direction.y - y,
-    cosine * direction.z + (direction.z < 0 and -lean or lean))
+    cosine * direction.z + gs.copysign(1, direction.z) * lean)
 end
 
 ---@param direction gpusim.Vec

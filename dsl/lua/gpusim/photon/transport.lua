@@ -197,7 +197,9 @@ return function(setup)
   ---@param packet gpusim.photon.Packet
   ---@param ctx gpusim.Context
   local function finish(packet, ctx)
-    if has_one_gate and packet.exit == 0 then deposit(packet, path_to_gate_end(packet), ctx) end
+    if has_one_gate and packet.exit == 0 and packet.weight > 0 then
+      deposit(packet, path_to_gate_end(packet), ctx)
+    end
     settle_weight(packet)
   end
 
