@@ -1,5 +1,7 @@
 -- Reading MCX's input files, shapes, and the files that are written. Kernels are interpreted.
 local gs = require "gpusim"
+local jdata = require "gpusim.photon.mcx.jdata"
+local json = require "gpusim.json"
 local new_domain = require "gpusim.photon.domain"
 local photon = require "gpusim.photon"
 local t = require "harness"
@@ -21,7 +23,7 @@ local function write(suffix, content)
 end
 
 local SECTIONS = {
-  Session = '"DoMismatch": false',
+  Session = '"DoMismatch": false, "RNGSeed": 1',
   Forward = '"T0": 0, "T1": 5e-9, "Dt": 5e-9',
   Domain = '"OriginType": 1',
   Media = '[[0, 0, 1, 1], [0.1, 0, 0, 1], [0.2, 4, 0.5, 1.5]]',
@@ -161,6 +163,163 @@ t.test("each format of per-voxel optics", function()
   end
 end)
 
+local function voxel_file(format, code, ...)
+  local name = write(" optics", string.pack(code, ...):rep(8))
+  return ('"Dim": [2, 2, 2], "VolumeFile": "%s", "MediaFormat": "%s"'):format(name, format)
+end
+
+local function first_medium(options)
+  local domain = new_domain(options)
+  return domain.medium_at(vec(1, 1, 1), domain.label_at(vec(1, 1, 1)))
+end
+
+t.test("half floats give mua and mus for each voxel edge", function()
+  local function medium(...)
+    local domain = '"LengthUnit": 0.25, ' .. voxel_file(...)
+    return first_medium(read { Shapes = "null", Domain = domain })
+  end
+  t.close(medium("muamus_half", "I2I2", 0x3800, 0x4200), { mua = 2, mus = 12, g = 0, n = 1 })
+  t.close(medium("labelplus", "I2I2", 0x0002, 0x3800), { mua = 2, mus = 4, g = 0.5, n = 1.5 })
+  t.close(medium("labelplus", "I2I2", 0xc002, 0x4200), { mua = 0.2, mus = 4, g = 0.5, n = 3 })
+  t.close(medium("muamus_float", "ff", 0.5, 3), { mua = 0.5, mus = 3, g = 0, n = 1 })
+  t.fails(function() medium("muamus_half", "I2I2", 0x7c00, 0) end, "infinite or NaN")
+end)
+
+t.test("each of JData's types keeps its values, as text and as bytes", function()
+  -- The base64 is from Python's struct.pack.
+  for name, case in pairs {
+    int8 = { "gH8=", -128, 127 },
+    uint8 = { "Af8=", 1, 255 },
+    int16 = { "/v//fw==", -2, 32767 },
+    uint16 = { "AQD//w==", 1, 65535 },
+    int32 = { "AAAAgAcAAAA=", -2147483648, 7 },
+    uint32 = { "AQAAAP////8=", 1, 4294967295 },
+    int64 = { "AAAAAAD///8HAAAAAAAAAA==", -1099511627776, 7 },
+    uint64 = { "AQAAAAAAAAAAAAAAAAAAwA==", 1, 3 * 2.0 ^ 62 },
+    single = { "AAAAvwAAUEA=", -0.5, 3.25 },
+    double = { "mpmZmZmZub+cdQCIPOQ3fg==", -0.1, 1e+300 },
+  } do
+    local expected = { case[2], case[3] }
+    for _, data in ipairs { case[1], { case[2], case[3] } } do
+      t.equal(jdata.expand({ _ArrayType_ = name, _ArraySize_ = { 2 }, _ArrayData_ = data }, name),
+        expected, name)
+    end
+  end
+  for name, number in pairs { int8 = 128, uint8 = -1, int16 = -32769, int32 = 0.5, uint64 = -1,
+    single = json.null } do
+    t.fails(function()
+      jdata.expand({ _ArrayType_ = name, _ArraySize_ = 1, _ArrayData_ = { number } }, "Pos")
+    end, "Pos._ArrayData_", name == "single" and "null" or name)
+  end
+end)
+
+t.test("JData gives sources, patterns and voxels their values", function()
+  local function array(name, size, data, more)
+    return ('{"_ArrayType_": "%s", "_ArraySize_": [%s], "_ArrayData_": [%s]%s}'):format(name, size,
+      data, more or "")
+  end
+  local middle = { uniform = function() return 0.4 end }
+  local position, direction = read { Source = ('"Pos": %s, "Dir": %s'):format(
+    array("int16", "3", "1, 2, -9"), array("int8", "3", "0, 0, -1")) }.source[1](middle)
+  t.equal({ position, direction }, { vec(1, 2, -9), vec(0, 0, -1) })
+  -- The place is in the second of three cells along x, and the first of two along y.
+  t.equal(select(3, read { Source = '"Type": "pattern", "Pos": [0, 0, 0], "Param1": [1, 0, 0, 3], '
+    .. '"Param2": [0, 1, 0, 2], "Pattern": '
+    .. array("double", "3, 2", "1, 2, 3, 4, 5, 6", ', "_ArrayOrder_": "c"') }.source[1](middle)), 2)
+  for _, case in ipairs {
+    { "mua_float", "double", "2, 2, 2", "0.5", 0.5 },
+    { "mua_float", "int32", "2, 2, 2", "3", 3 },
+    { "mua_float", "uint32", "2, 2, 2", 0x3f000000, 0.5 },
+    { "muamus_float", "double", "2, 2, 2, 2", "0.5, 3", 0.5 },
+    { "muamus_short", "double", "2, 2, 2, 2", "65535, 1", 0.2 },
+    { "muamus_half", "uint32", "2, 2, 2", 0x42003800, 0.5 },
+    { "muamus_float", "double", "2, 2, 2", "0.5", refusal = "2 numbers for each voxel" },
+    { "muamus_half", "single", "2, 2, 2, 2", "1, 1", refusal = "bits of half floats" },
+    { "byte", "int8", "2, 2, 2", "-1", refusal = "negative label" },
+  } do
+    local function mua()
+      return first_medium(read { Domain = ('"MediaFormat": "%s"'):format(case[1]),
+        Shapes = array(case[2], case[3], tostring(case[4]):rep(8, ", ")) }).mua
+    end
+    if case.refusal then t.fails(mua, case.refusal) else t.close(mua(), case[5], 1e-7, case[1]) end
+  end
+end)
+
+t.test("a weight of 0 is 1, and a Dt beyond T1 is one whole gate", function()
+  local sources = read { Source = '"Pos": [[1, 1, 0, 2], [1, 1, 0, 0]]' }.source
+  t.equal({ select(3, sources[1]()), (select(3, sources[2]())) }, { 2, 1 })
+  for _, width in ipairs { 1.5e-9, 2e-9 } do
+    t.near(read { Forward = '"T0": 2e-9, "T1": 3e-9, "Dt": ' .. width }.time,
+      { start = 2e-9, stop = 2e-9 + width, gates = 1 }, 1e-20)
+  end
+end)
+
+t.test("without a seed above 0 the clock gives one, unless the run must be repeatable", function()
+  local seen = {}
+  for _, session in ipairs { "", '"RNGSeed": 0', '"RNGSeed": -1' } do
+    local seed = read { Session = session }.seed
+    assert(seed > 0 and not seen[seed] and t.notes[#t.notes]:find("--seed " .. seed, 1, true))
+    seen[seed] = true
+  end
+  t.equal(read { Session = '"RNGSeed": 7' }.seed, 7)
+  t.equal(t.with({ checkpoint = "saved" }, function() return read { Session = "" }.seed end), 0)
+end)
+
+t.test("DoPartialPath 3 stops at MaxDetPhoton, and otherwise all records are kept", function()
+  local function records(mode, photons)
+    local options = read { Source = '"Pos": [[0.5, 0.5, 0], [1.5, 0.5, 0]]',
+      Session = ('"RNGSeed": 1, "DoPartialPath": %d, "MaxDetPhoton": 30'):format(mode),
+      Optode = ', "Detector": {"Pos": [0.5, 0.5, 4], "R": 0.1}' }
+    local results, facts = t.with({ backend = "lua" }, function()
+      return gs.run(photon.model(options), { samples = photons, stream = 0 })
+    end)
+    t.close(results.detected.value * facts.samples, #results.records.value.x)
+    t.close(results.volume.value:sum() * 5e-9, (1 - math.exp(-0.4)) / 0.1, 1e-6)
+    return results.records.count, facts.samples
+  end
+  t.near({ records(1, 400) }, { 200, 400 }, 40)
+  t.equal(records(3, 1e9), 30)
+  t.equal(select(2, records(3, 40)), 40)
+end)
+
+t.test("where MCX reads a file otherwise, a warning says so", function()
+  local function warnings(changes)
+    local note, notes = gs.note, {}
+    local _ <close> = setmetatable({}, { __close = function() gs.note = note end })
+    function gs.note(text) table.insert(notes, text) end
+    read(changes)
+    return table.concat(notes, "\n")
+  end
+  local scattering = "[[0, 0, 1, 1], [0.1, 1, 0, 1], [0.2, 4, 0.5, 1.5]]"
+  local function voxels(...)
+    return { Shapes = "null", Media = scattering, Domain = voxel_file(...) }
+  end
+  t.equal(warnings {}, "")
+  t.equal(warnings(voxels("asgn_float", "ffff", 1, 1, 0.5, 1)), "")
+  t.equal(warnings(voxels("muamus_short", "I2I2", 65535, 32767)), "")
+  for text, make in pairs {
+    ["negative g"] = function() return voxels("asgn_float", "ffff", 1, 1, -0.5, 1) end,
+    ["top bit"] = function() return voxels("muamus_short", "I2I2", 1, 32768) end,
+    ["g of medium 1"] = function()
+      return { Shapes = "null", Domain = voxel_file("muamus_float", "ff", 1, 1) }
+    end,
+    ["_ArrayOrder_"] = function()
+      return { Shapes = '{"_ArrayType_": "uint8", "_ArraySize_": [2, 2, 2], "_ArrayOrder_": "c", '
+        .. '"_ArrayData_": "AAEBAQIBAQA="}' }
+    end,
+    ["Source.Dir"] = function()
+      return { Source = '"Pos": [[1, 1, 0], [1, 2, 0]], "Dir": [0, 0, 1]' }
+    end,
+    MinEnergy = function()
+      return { Session = '"RNGSeed": 1, "MinEnergy": 0.01', Source = '"Pos": [1, 1, 0, 0.01]' }
+    end,
+    ["Forward.Dt"] = function() return { Forward = '"T1": 1e-9, "Dt": 3e-9' } end,
+  } do
+    local found = warnings(make())
+    assert(found:find("^warning: ") and found:find(text, 1, true) and found:find("MCX"), text)
+  end
+end)
+
 t.test("a file means the same however it is spelt and saved", function()
   local function summary(options)
     local results = run(options)
@@ -210,6 +369,11 @@ t.test("what is not supported, or is wrong, is refused by name", function()
     { Shapes = "null", Domain = '"Dim": [2, 2, 2], "VolumeFile": "absent.bin"', "absent.bin" },
     { Shapes = '[{"Grid": {"Tag": 3, "Size": [2, 2, 2]}}]', "label 3", "last medium is 2" },
     { Media = "[[0, 0, 1, 1], [0.1, -1, 0, 1]]", "mus of medium 1" },
+    { Domain = '"LengthUnit": null', "Domain.LengthUnit is null" },
+    { Domain = '"LengthUnit": false', "Domain.LengthUnit is false" },
+    { Session = '"DoMismatch": null', "Session.DoMismatch is null" },
+    { Source = '"Pos": [1, 1, 1], "Dir": null', "Optode.Source.Dir is null" },
+    { Shapes = '[{"Grid": {"Tag": null, "Size": [2, 2, 2]}}]', "Shapes[1].Grid.Tag is null" },
     { Forward = '"T1": 1e-9', "Forward.Dt" },
     { Forward = '"T1": 1e-9,', "in.json:1:", "invalid JSON" },
   } do

@@ -1,6 +1,7 @@
 -- photon.read_mcx: one of MCX's JSON input files, as the options of photon.model.
 local arguments = require "gpusim.photon.arguments"
 local check = require "gpusim.check"
+local clock_seed = require "gpusim.clock_seed"
 local optics = require "gpusim.photon.optics"
 local read_source = require "gpusim.photon.mcx.source"
 local set_volume = require "gpusim.photon.mcx.volume"
@@ -15,6 +16,8 @@ local DOMAIN_KEYS = { "Dim", "LengthUnit", "Step", "OriginType", "Media", "Volum
   "MediaFormat", "InverseCDF", "MieScatter", "CacheBoxP0", "CacheBoxP1" }
 local OUTPUTS = { x = "flux", f = "fluence", e = "energy" }
 local CONDITIONS = { a = "absorbing", r = "fresnel", m = "mirror", c = "cyclic" }
+local GATE_ROUNDING = 1e-9 -- half a gate counts as one, though T1 - T0 is rounded
+local STOP_WHEN_FULL = 3 -- as DoPartialPath
 local MASK_BITS = { M = 1 << 3, I = 1 << 7 }
 
 ---@param session table<string, any>
@@ -66,18 +69,20 @@ local function read_session(session)
       .. "f (fluence) or e (energy)", output_type)
   end
   local capacity = check.integer(session.MaxDetPhoton or 1e6, "Session.MaxDetPhoton", 0)
+  local seed = check.integer(session.RNGSeed or 0, "Session.RNGSeed")
   return {
     name = text(session, "ID"),
     photons = (session.Photons or 0) ~= 0 and check.integer(session.Photons, "Session.Photons", 1)
       or nil,
-    seed = math.max(check.integer(session.RNGSeed or 0, "Session.RNGSeed"), 0),
+    seed = seed > 0 and seed or nil,
     mismatch = flag(session, "DoMismatch", true),
     specular = flag(session, "DoSpecular", false),
     normalise = flag(session, "DoNormalize", true),
     surface = flag(session, "DoSaveRef", false),
     momentum = flag(session, "DoDCS", false) or mask_has(session, "M"),
     roulette = arguments.within(session.MinEnergy or 0, "Session.MinEnergy", 0),
-    max_records = math.max(capacity, 1),
+    max_records = capacity == 0 and 0 or nil,
+    until_detected = session.DoPartialPath == STOP_WHEN_FULL and math.max(capacity, 1) or nil,
     output = flag(session, "DoSaveVolume", true) and output or "none",
   }
 end
@@ -88,8 +93,13 @@ local function read_time(object)
   local forward = values.members(object, { "T0", "T1", "Dt" }, "Forward")
   local start = arguments.within(forward.T0 or 0, "Forward.T0", 0)
   local span = arguments.positive(check.number(forward.T1, "Forward.T1") - start, "Forward.T1 - T0")
-  local width = math.min(arguments.positive(forward.Dt, "Forward.Dt"), span)
-  local gates = math.floor(span / width + 0.5)
+  local width = arguments.positive(forward.Dt, "Forward.Dt")
+  local gates = math.floor(span / width + 0.5 + GATE_ROUNDING)
+  if gates == 0 then
+    values.warn("Forward.Dt", "it is over twice T1 - T0, which leaves MCX no gate; this run has "
+      .. "one, from T0 to T1")
+    gates, width = 1, span
+  end
   return { start = start, stop = start + gates * width, gates = gates }
 end
 
@@ -163,12 +173,19 @@ local function read_document(path, document)
   local options = read_session(session)
   options.name = options.name or file:match("^(.+)%.") or file
   options.time = read_time(root.Forward)
-  options.source, options.beam = read_source(optode.Source, origin, locate)
+  local source, least_weight = read_source(optode.Source, origin, locate)
+  options.source = source
+  if options.roulette > 0 and least_weight <= options.roulette then
+    values.warn("Session.MinEnergy", "photons that start with no more weight than this are flown, "
+      .. "but MCX draws them again")
+  end
   options.phase = domain.InverseCDF and read_phase(domain.InverseCDF)
   options.detectors = read_detectors(optode.Detector, origin)
   set_boundaries(options, text(session, "BCFlags") or "")
   if not flag(session, "DoPartialPath", true) then options.detectors = nil end
+  if #(options.detectors or {}) == 0 then options.until_detected = nil end
   set_volume(options, domain, root.Shapes, origin, locate)
+  options.seed = options.seed or clock_seed(("%s, with no RNGSeed above 0,"):format(file))
   return options
 end
 

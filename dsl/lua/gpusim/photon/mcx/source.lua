@@ -2,13 +2,13 @@
 local arguments = require "gpusim.photon.arguments"
 local check = require "gpusim.check"
 local gs = require "gpusim"
+local jdata = require "gpusim.photon.mcx.jdata"
 local optics = require "gpusim.photon.optics"
 local sources = require "gpusim.photon.sources"
 local values = require "gpusim.photon.mcx.values"
 
 local KEYS = { "Type", "Pos", "Dir", "Param1", "Param2", "Pattern", "SrcNum", "Weight", "ID",
   "Frequency", "IQUV", "WaveLength", "AngleInverseCDF" }
-local NAMED_NUMBERS = { _NaN_ = 0 / 0, _Inf_ = math.huge, ["-_Inf_"] = -math.huge }
 
 ---@param list number[]
 ---@return number[]
@@ -93,22 +93,21 @@ local function read_pattern(pattern, extents, locate)
   local shape, cells = check.shape(extents, "the pattern's size in Param1 and Param2")
   for axis, extent in ipairs(shape) do reversed[#shape + 1 - axis] = extent end
   if pattern == nil then check.fail("this type of source needs %s", what) end
-  if not values.is_jdata(pattern) and not check.is_list(pattern) then
+  if not jdata.is_jdata(pattern) and not check.is_list(pattern) then
     pattern = values.members(pattern, { "Nx", "Ny", "Nz", "Data" }, what).Data
   end
   local weights
-  if values.is_jdata(pattern) then
-    weights = values.jdata(pattern, what)
+  if jdata.is_jdata(pattern) then
+    weights = jdata.flat_values(jdata.read(pattern, what))
   elseif type(pattern) == "string" then
     local data = values.read_file(locate(pattern))
     weights = gs.array { type = "f32", shape = { #data // 4 }, bytes = data }
   else
-    local flat = values.flatten(arguments.list(pattern, what .. ".Data"), {})
-    weights = gs.array { type = "f32", shape = { #flat }, fill = flat }
+    local flat = values.flatten(pattern, what .. ".Data")
+    weights = gs.array { shape = { #flat }, fill = flat }
   end
-  local _, found = check.shape(weights.shape, what)
-  if found ~= cells then
-    check.fail("%s has %d weights, but Param1 and Param2 ask for %s", what, found,
+  if #weights ~= cells then
+    check.fail("%s has %d weights, but Param1 and Param2 ask for %s", what, #weights,
       table.concat(shape, " x "))
   end
   return weights:reshape(reversed):transpose()
@@ -121,8 +120,8 @@ end
 ---@param fourth number by default
 ---@return number[][]
 local function read_rows(source, key, least, fourth)
-  local what, rows, given = "Optode.Source." .. key, {}, source[key]
-  if values.is_jdata(given) then given = values.jdata(given, what):tolist() end
+  local what, rows = "Optode.Source." .. key, {}
+  local given = jdata.expand(source[key], what)
   if type(given) == "number" then given = { given } end
   for i, row in ipairs(values.items(given, what)) do
     if not check.is_list(row) or #row < least or #row > 4 then
@@ -131,7 +130,8 @@ local function read_rows(source, key, least, fourth)
     end
     rows[i] = { 0, 0, 0, fourth }
     for j, number in ipairs(row) do
-      rows[i][j] = key == "Dir" and j == 4 and NAMED_NUMBERS[number]
+      local is_focus = key == "Dir" and j == 4 -- which may be infinite or NaN
+      rows[i][j] = is_focus and values.flatten({ number }, what)[1]
         or check.number(number, "each entry of " .. what)
     end
   end
@@ -174,21 +174,20 @@ local function refuse_unsupported(source)
   end
 end
 
----@param direction gpusim.Vec
----@return string face that it mostly heads for
-local function main_axis(direction)
-  local main = "z"
-  for _, axis in ipairs { "x", "y" } do
-    if math.abs(direction[axis]) > math.abs(direction[main]) then main = axis end
-  end
-  return (direction[main] > 0 and "+" or "-") .. main
+---@param constructor string
+---@param options table
+---@return number the least factor on a source's weight
+local function least_modulation(constructor, options)
+  if options.weights then return options.weights:min() end
+  if constructor == "fourier" then return (1 - math.abs(options.depth)) / 2 end
+  return constructor == "fourier2d" and 0 or 1
 end
 
 ---@param object any
 ---@param origin number
 ---@param locate fun(name: string): string
 ---@return gpusim.photon.Source[]
----@return string beam
+---@return number the least weight that a photon may start with
 return function(object, origin, locate)
   local source = values.members(object, KEYS, "Optode.Source")
   refuse_unsupported(source)
@@ -201,11 +200,14 @@ return function(object, origin, locate)
   for key, list in pairs(rows) do
     if #list > 1 and #list < count then
       check.fail("Optode.Source.%s has %d rows, but there are %d sources", key, #list, count)
+    elseif #list == 1 and count > 1 then
+      values.warn("Optode.Source." .. key, "its one row is used for all sources, but MCX uses it "
+        .. "only for the first")
     end
     list[1] = list[1] or { 0, 0, key == "Dir" and 1 or 0, 0 }
   end
   local chosen = check.integer(source.ID or 0, "Optode.Source.ID", 0, count)
-  local list, beam = {}, nil
+  local list, least = {}, math.huge
   for i = math.max(chosen, 1), chosen > 0 and chosen or count do
     local function row(key) return rows[key][i] or rows[key][1] end
     local direction = arguments.nonzero_vector(xyz(row "Dir"), "Optode.Source.Dir"):normalized()
@@ -215,14 +217,15 @@ return function(object, origin, locate)
       pattern = function(...) return read_pattern(source.Pattern, { ... }, locate) end,
     })
     options.position = arguments.vector(xyz(row "Pos"), "Optode.Source.Pos") - origin
-    options.direction, options.weight = direction, i == 1 and source.Weight or row("Pos")[4]
+    local weight = i == 1 and source.Weight or row("Pos")[4]
+    options.direction, options.weight = direction, weight == 0 and 1 or weight
     if not (SETS_OWN_ANGLES[type_name] or source.AngleInverseCDF) then
       options.focus = named_focus(focus)
     end
     local emit = sources[constructor](options)
     table.insert(list, source.AngleInverseCDF
       and sources.spread(emit, angle_table(source.AngleInverseCDF, focus)) or emit)
-    beam = beam or main_axis(direction)
+    least = math.min(least, options.weight * least_modulation(constructor, options))
   end
-  return list, beam --[[@as string]]
+  return list, least
 end

@@ -1,4 +1,4 @@
--- Values as MCX's JSON files spell them: keys in any case, flags, and JData arrays.
+-- Values as MCX's JSON files spell them: keys in any case, flags, and named numbers.
 local arguments = require "gpusim.photon.arguments"
 local bytes = require "gpusim.bytes"
 local check = require "gpusim.check"
@@ -8,6 +8,15 @@ local json = require "gpusim.json"
 local values = {}
 
 local MOST_GIBIBYTES = 4
+
+-- Null means "none" for these, or they change no result. Elsewhere it is most often a NaN that its
+-- writer could not spell, and no default can stand in for it.
+local MAY_BE_NULL = {}
+for key in ([[Shapes VolumeFile Detector Pattern InverseCDF AngleInverseCDF MieScatter IQUV
+  Session.ID RootPath Name Equ DoAutoThread DebugFlag Debug OutputFormat CacheBoxP0 CacheBoxP1
+  WaveLength _ArrayZipSize_]]):gmatch("%S+") do
+  MAY_BE_NULL[key] = true
+end
 
 ---A file of binary numbers.
 ---@param path string
@@ -35,13 +44,27 @@ function values.read_json(path)
     local flat = content:gsub("[\t\r\n]", " ")
     return '"' .. flat .. '"' .. after .. content:gsub("[^\n]+", "") -- keeps the line numbers
   end)
-  return json.decode(text, path)
+  return json.decode(text, path, true)
 end
 
 ---@param key string
 ---@return boolean
 local function is_comment(key)
   return key == "_DataInfo_" or (key:lower():find("help") or key:lower():find("comment")) ~= nil
+end
+
+---@param value any
+---@param key string
+---@param owner string
+---@return any nil for a null that means "none"
+local function member_value(value, key, owner)
+  local what = owner .. "." .. key
+  local is_flag = key:find("^Do%u") or key == "OriginType"
+  if value ~= json.null and (value ~= false or is_flag) then return value end
+  if not (MAY_BE_NULL[key] or MAY_BE_NULL[what]) then
+    check.fail("%s is %s; give it a value, or leave the key out",
+      owner == "the file" and key or what, value and "null" or "false")
+  end
 end
 
 ---An object's members under their usual spelling. An unknown one is an error.
@@ -61,7 +84,7 @@ function values.members(object, keys, what)
     local name = spellings[key:lower()]
     if name then
       if members[name] ~= nil then check.fail("%s has the key '%s' twice", what, name) end
-      members[name] = value
+      members[name] = member_value(value, name, what)
     elseif not is_comment(key) then
       check.fail("%s has the key '%s', which is not supported%s", what, key,
         check.suggestion(key, keys))
@@ -95,77 +118,31 @@ function values.refuse(what, feature)
   check.fail("%s asks for %s, which gpusim does not support; remove it", what, feature)
 end
 
-local ELEMENTS = { uint8 = "u8", int8 = "u8", uint16 = "u16", int16 = "u16", uint32 = "u32",
-  int32 = "i32", uint64 = "i64", int64 = "i64", single = "f32", double = "f64" }
-local ELEMENT_NAMES = {}
-for name in pairs(ELEMENTS) do table.insert(ELEMENT_NAMES, name) end
+---@param what string
+---@param difference string
+function values.warn(what, difference) gs.note(("warning: %s: %s"):format(what, difference)) end
 
----The bytes in one number of each type.
-values.SIZES = { u8 = 1, u16 = 2, u32 = 4, i32 = 4, f32 = 4, i64 = 8, f64 = 8 }
-
----@param value any
----@return boolean
-function values.is_jdata(value)
-  return type(value) == "table" and (value._ArraySize_ or value._ArrayType_) ~= nil
-end
+---JSON has no words for these numbers, so JData has strings.
+values.NAMED_NUMBERS = { _NaN_ = 0 / 0, _Inf_ = math.huge, ["+_Inf_"] = math.huge,
+  ["-_Inf_"] = -math.huge }
 
 ---The numbers in nested lists, in the order of the text.
 ---@param list any
----@param flat any[]
----@return any[]
-function values.flatten(list, flat)
-  for _, item in ipairs(list) do
+---@param what string
+---@param flat? number[] to append to
+---@return number[]
+function values.flatten(list, what, flat)
+  flat = flat or {}
+  for _, item in ipairs(arguments.list(list, what)) do
     if type(item) == "table" then
-      values.flatten(item, flat)
+      values.flatten(item, what, flat)
     else
-      flat[#flat + 1] = item == "_NaN_" and 0 / 0 or item
+      flat[#flat + 1] = type(item) == "number" and item or values.NAMED_NUMBERS[item]
+        or check.fail("%s must hold numbers, not %s", what,
+          item == json.null and "null" or check.describe(item))
     end
   end
   return flat
-end
-
----@param array table<string, any>
----@param size integer
----@param what string
----@return string
-local function jdata_bytes(array, size, what)
-  local text = array._ArrayZipData_ or array._ArrayData_
-  if type(text) ~= "string" then check.fail("%s needs _ArrayData_ or _ArrayZipData_", what) end
-  local method = array._ArrayZipData_ and check.choice(array._ArrayZipType_,
-    { "zlib", "gzip", "base64" }, what .. "._ArrayZipType_") or "base64"
-  local data, problem = bytes.from_base64(text)
-  if data and method ~= "base64" then data, problem = bytes.inflate(data, size) end
-  if data and #data ~= size then problem = ("it has %d bytes, not %d"):format(#data, size) end
-  if problem then check.fail("%s does not match its type and size: %s", what, problem) end
-  return data --[[@as string]]
-end
-
----@param object any
----@param what string
----@return gpusim.Array
-function values.jdata(object, what)
-  local array = values.members(object, { "_ArrayType_", "_ArraySize_", "_ArrayData_",
-    "_ArrayZipType_", "_ArrayZipSize_", "_ArrayZipData_", "_ArrayOrder_" }, what)
-  local element = ELEMENTS[check.choice(array._ArrayType_, ELEMENT_NAMES, what .. "._ArrayType_")]
-  local shape, cells = check.shape(array._ArraySize_, what .. "._ArraySize_")
-  local order = check.choice(array._ArrayOrder_ or "row", { "r", "row", "c", "col", "column" },
-    what .. "._ArrayOrder_")
-  local is_transposed, stored_shape = order:sub(1, 1) == "c", {}
-  for axis, extent in ipairs(shape) do
-    stored_shape[is_transposed and #shape + 1 - axis or axis] = extent
-  end
-  local stored
-  if type(array._ArrayData_) == "table" then
-    local flat = values.flatten(array._ArrayData_, {})
-    if #flat ~= cells then
-      check.fail("%s._ArrayData_ has %d numbers, but its size needs %d", what, #flat, cells)
-    end
-    stored = gs.array { type = element, shape = { cells }, fill = flat }:reshape(stored_shape)
-  else
-    stored = gs.array { type = element, shape = stored_shape,
-      bytes = jdata_bytes(array, cells * values.SIZES[element], what) }
-  end
-  return is_transposed and stored:transpose() or stored
 end
 
 return values

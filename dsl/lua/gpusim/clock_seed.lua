@@ -1,0 +1,21 @@
+-- A seed that differs from run to run, for input files that ask for one.
+local native = require "gpusim.native"
+local ranks = require "gpusim.long.ranks"
+local session = require "gpusim.session"
+
+---@param asker string names what asks for it, for the note
+---@return integer the same on all MPI ranks
+return function(asker)
+  local settings = session.settings
+  if settings.seed then return settings.seed end
+  if settings.checkpoint or settings.reproducible then
+    session.note(("warning: %s asks for a seed from the clock, but this run must be repeatable, so "
+      .. "its seed is 0; choose another with --seed"):format(asker))
+    return 0
+  end
+  local moment = ranks.broadcast(native.hash(("i8d"):pack(os.time(), native.clock())))
+  local seed = ("<I4"):unpack(moment) % 0x7fffffff + 1
+  session.note(("note: %s asks for a seed from the clock; --seed %d repeats this run")
+    :format(asker, seed))
+  return seed
+end
