@@ -27,7 +27,7 @@ local models = {}
 ---@field tuning? gpusim.Knobs
 ---@field reduce? table<string, gpusim.Reducer|gpusim.Array|gpusim.Stack>
 ---@field nonfinite? "error"|"count"
----@field drive? fun(run: gpusim.DrivenRun, time_left?: fun(): number): table
+---@field drive? fun(run: gpusim.DrivenRun, time_left?: (fun(): number), samples?: any): table
 
 ---@class gpusim.Model: gpusim.ModelOptions
 ---@field name string

@@ -125,7 +125,8 @@ local function drive(model, defaults)
     if defaults.latest then defaults.latest.results = results end
     return results, facts
   end
-  local results = model.drive(run, limit and time_left)
+  local samples = defaults.samples or not limit and model.samples or nil
+  local results = model.drive(run, limit and time_left, samples)
   if limit and not limit.is_used and not session.stop_reason then
     session.note("warning: the time limit had no effect, since it applies to the `run` that a "
       .. "`drive` is given, and this one does not use it")
