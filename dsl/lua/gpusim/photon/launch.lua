@@ -96,7 +96,7 @@ return function(setup, rng)
   packet.weight, packet.absorbed, packet.exit = 1.0, 0.0, 0
   packet.thickness = sums.new(0.0, precision.totals)
   packet.leg, packet.path = sums.new(0.0, precision.leg), sums.new(0.0, precision.path)
-  packet.depth = sums.new(math.abs(rng:exponential()), precision.depth)
+  packet.depth = sums.new(optics.free_depth(rng, precision.depth), precision.depth)
   local time = distance < math.huge and distance or 0.0
   local gate, time_left = gate_at(setup.clock, time)
   packet.gate, packet.time_left = gate, sums.new(precision.real(time_left), precision.leg)

@@ -95,6 +95,16 @@ function optics.turn_by_angle(direction, angle, rng)
   return turn(direction, math.cos(angle), math.abs(optics.sine(angle)), rng)
 end
 
+---The optical depth to the next scattering. A plain logarithm is cheaper than rng:exponential(),
+---but does not resolve the small depths at which a nearly clear medium scatters.
+---@param rng gpusim.Rng
+---@param is_nearly_clear boolean
+---@return number
+function optics.free_depth(rng, is_nearly_clear)
+  -- A fast logarithm may round to the wrong side of 0.
+  return math.abs(is_nearly_clear and rng:exponential() or math.log(rng:uniform()))
+end
+
 ---Beer and Lambert's law: the mean of the survival along an optical thickness.
 ---@param thickness number
 ---@param thin number below this, 1 - exp(-thickness) cancels

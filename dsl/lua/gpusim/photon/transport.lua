@@ -25,8 +25,7 @@ return function(setup)
     local direction = optics.turn_by_versine(packet.direction, versine, rng)
     if precision.renormalises then direction = direction * (1.5 - 0.5 * direction:norm2()) end
     packet.direction = direction
-    -- A fast logarithm may round to the wrong side of 0.
-    packet.depth = sums.new(math.abs(rng:exponential()), precision.depth)
+    packet.depth = sums.new(optics.free_depth(rng, precision.depth), precision.depth)
     if detection then detection.scattered(packet, versine) end
   end
 
