@@ -12,6 +12,7 @@ local MOST_WHOLE_POWER = 0x1p24 -- of floats, which are all whole beyond it in f
 ---@class gpusim.Complex
 ---@field re number
 ---@field im number
+---@field conj fun(self: gpusim.Complex): gpusim.Complex
 ---@operator add(gpusim.Complex|number): gpusim.Complex
 ---@operator sub(gpusim.Complex|number): gpusim.Complex
 ---@operator mul(gpusim.Complex|number): gpusim.Complex
@@ -21,43 +22,49 @@ local MOST_WHOLE_POWER = 0x1p24 -- of floats, which are all whole beyond it in f
 local Complex = {}
 Complex.__index = Complex
 
----The metatable of complex.limited_range, which gets Complex's members below.
-local Limited = {}
-
----The parts are floats, so that products of whole ones cannot wrap around.
----@param re number
----@param im? number
----@return gpusim.Complex
-local function new(re, im)
-  return setmetatable({ re = re * 1.0, im = (im or 0) * 1.0 }, Complex)
-end
-Complex.new = new
-
----A complex number whose products and quotients are not rescaled, for values of ordinary size.
----@param re number
----@param im? number
----@return gpusim.Complex
-function Complex.limited_range(re, im) return setmetatable(new(re, im), Limited) end
-
 ---@alias gpusim.ComplexOrReal any a complex or a number, which then costs no work for its 0
 
----@param a gpusim.ComplexOrReal
----@param b? gpusim.ComplexOrReal
----@return boolean whether each operand that is complex has a limited range
-local function are_limited(a, b)
-  return (type(a) ~= "table" or getmetatable(a) == Limited)
-    and (type(b) ~= "table" or getmetatable(b) == Limited)
+---Gives a metatable the textbook's arithmetic.
+---@param meta table
+---@return fun(re: number, im?: number): gpusim.Complex
+local function define_arithmetic(meta)
+  -- The parts are floats, so that products of whole ones cannot wrap around.
+  local function new(re, im) return setmetatable({ re = re * 1.0, im = (im or 0) * 1.0 }, meta) end
+
+  function meta.__add(a, b)
+    if type(a) == "number" then return new(a + b.re, b.im) end
+    if type(b) == "number" then return new(a.re + b, a.im) end
+    return new(a.re + b.re, a.im + b.im)
+  end
+
+  function meta.__sub(a, b) return a + -b end
+
+  function meta.__unm(z) return new(-z.re, -z.im) end
+
+  function meta.conj(z) return new(z.re, -z.im) end
+
+  function meta.__mul(a, b)
+    if type(a) == "number" then return new(a * b.re, a * b.im) end
+    if type(b) == "number" then return new(a.re * b, a.im * b) end
+    return new(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re)
+  end
+
+  function meta.__div(a, b)
+    if type(b) == "number" then return new(a.re / b, a.im / b) end
+    return a * b:conj() * (1 / b:abs2())
+  end
+
+  return new
 end
 
----The result of arithmetic on a and b.
----@param re number
----@param im number
----@param a gpusim.ComplexOrReal
----@param b? gpusim.ComplexOrReal
----@return gpusim.Complex
-local function result(re, im, a, b)
-  return setmetatable({ re = re, im = im }, are_limited(a, b) and Limited or Complex)
-end
+-- Numbers of limited range keep that arithmetic, and share Complex's other members.
+local Limited = {}
+Limited.__index = Limited
+Complex.limited_range = define_arithmetic(Limited)
+
+local new = define_arithmetic(Complex)
+local product = Complex.__mul
+Complex.new = new
 
 ---@param z gpusim.Complex
 ---@return number
@@ -74,38 +81,21 @@ end
 
 ---@param a gpusim.ComplexOrReal
 ---@param b gpusim.ComplexOrReal
-function Complex.__add(a, b)
-  if type(a) == "number" then return result(a + b.re, b.im, b) end
-  if type(b) == "number" then return result(a.re + b, a.im, a) end
-  return result(a.re + b.re, a.im + b.im, a, b)
-end
-
----@param a gpusim.ComplexOrReal
----@param b gpusim.ComplexOrReal
 function Complex.__sub(a, b)
-  if type(a) ~= "number" or are_limited(b) then return a + -b end
+  if type(a) ~= "number" then return a + -b end
   -- As with complex(a) - b, a real difference lies above the branch cut.
   return new(a - b.re, b.im == 0 and 0.0 or -b.im)
 end
 
-function Complex:__unm() return result(-self.re, -self.im, self) end
-
----@param a gpusim.Complex
----@param b gpusim.Complex
----@return number re
----@return number im
-local function product(a, b) return a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re end
-
 ---@param a gpusim.ComplexOrReal
 ---@param b gpusim.ComplexOrReal
 function Complex.__mul(a, b)
-  if type(a) == "number" then return result(a * b.re, a * b.im, b) end
-  if type(b) == "number" then return result(a.re * b, a.im * b, a) end
-  local re, im = product(a, b)
-  if are_limited(a, b) or is_finite(abs(re) + abs(im)) then return result(re, im, a, b) end
+  local z = product(a, b)
+  if type(a) == "number" or type(b) == "number" or is_finite(abs(z.re) + abs(z.im)) then
+    return z
+  end
   -- A term can be √2 times as large as either part of the result.
-  re, im = product(a * 0.5, b)
-  return new(2 * re, 2 * im)
+  return product(product(a, 0.5), b) * 2
 end
 
 ---x small / large, also where small / large underflows.
@@ -140,13 +130,12 @@ end
 ---@param a gpusim.ComplexOrReal
 ---@param b gpusim.ComplexOrReal
 function Complex.__div(a, b)
-  if type(b) == "number" then return result(a.re / b, a.im / b, a) end
-  if are_limited(a, b) then return a * b:conj() * (1 / b:abs2()) end
+  if type(b) == "number" then return new(a.re / b, a.im / b) end
   local above, square = type(a) == "number" and new(a) or a, b:abs2()
   if is_ordinary(square) and size(above) < 0x1p70 then
-    local numerator = type(a) == "number" and a * b:conj() or new(product(a, b:conj()))
+    local numerator = product(a, b:conj())
     if is_ordinary(abs(numerator.re)) and is_ordinary(abs(numerator.im)) then
-      return new(numerator.re, numerator.im) * (1 / square)
+      return numerator * (1 / square)
     end
   end
   return scaled_quotient(above, b)
@@ -210,9 +199,6 @@ function Complex:__eq(other) return self.re == other.re and self.im == other.im 
 
 function Complex:__tostring() return ("(%s, %s)"):format(self.re, self.im) end
 
----@return gpusim.Complex
-function Complex:conj() return result(self.re, -self.im, self) end
-
 ---The modulus squared.
 ---@return number
 function Complex:abs2() return self.re * self.re + self.im * self.im end
@@ -259,7 +245,7 @@ function Complex:sqrt()
   return new(smaller, copysign(larger, self.im))
 end
 
-for name, member in pairs(Complex) do Limited[name] = member end
+for name, member in pairs(Complex) do Limited[name] = Limited[name] or member end
 
 ---The module has the methods too, so complex.exp(z) is z:exp().
 ---@class gpusim.complex: gpusim.Complex

@@ -95,7 +95,7 @@ t.test("vectors of integers give integer products", function()
     { (1 << 60) + 1, (1 << 60) + 1, (1 << 60) - 1 })
 end)
 
-t.test("a range stays limited only among operands that all ask for it", function()
+t.test("the first complex operand decides whether the range is limited", function()
   local limited = complex.limited_range(3e200, 4e200)
   t.close(1e200 * (complex(1) / limited).re, 0.12)
   t.equal((1 / (limited:conj() * 2 + limited)).re, 0)
