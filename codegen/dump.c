@@ -26,7 +26,7 @@ static bool has_slot(const gs_node *node) {
   gs_op op = node->op;
   return (op >= GS_OP_LOOKUP && op <= GS_OP_LOCAL_STORE) || op == GS_OP_REDUCE ||
          op == GS_OP_CHECK || op == GS_OP_FAIL || op == GS_OP_CLAIM || op == GS_OP_PRINT ||
-         op == GS_OP_TRAP_NAN;
+         op == GS_OP_TRAP_NAN || (op == GS_OP_UNIFORM && node->slot);
 }
 
 static void dump_region(gs_text *out, const gs_region *region, int depth) {

@@ -262,6 +262,9 @@ gs_range gs_range_of_table(const gs_program *program, const gs_ir_table *table) 
 gs_range gs_range_of_operation(const gs_program *program, const gs_node *node, bool *is_plain) {
   *is_plain = true;
   if (node->op == GS_OP_UNIFORM) {
+    if (node->slot == GS_DRAW_SIGNED) return floats(-0.5, 0.5, false);
+    if (node->type == GS_F32 && program->uniform_bits > GS_COARSE_BITS)
+      return floats(0x1p-56, 1 - 0x1p-24, false);
     double margin = ldexp(0.5, -program->uniform_bits);
     return floats(margin, 1 - margin, false);
   }

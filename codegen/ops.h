@@ -23,6 +23,10 @@ enum {
 
 enum { GS_ANY_COUNT = -1 };
 
+// The slot of a UNIFORM. In f32 it may be less 1 if it is above 1/2, or have fewer bits.
+enum { GS_DRAW_WHOLE, GS_DRAW_SIGNED, GS_DRAW_COARSE };
+enum { GS_COARSE_BITS = 23 };
+
 // X(ID, name, operands, flags, C operator, its precedence, function for integers, for floats)
 // A float function takes an `f` at its end in f32.
 #define GS_IR_OPS(X)                                                                               \

@@ -21,6 +21,8 @@ void gs_apply_ranges(gs_program *program, gs_region *region);
 void gs_drop_assumptions(gs_program *program, gs_region *region);
 // Reorders long runs of arithmetic so that few values are live at once.
 void gs_order(gs_program *program, gs_region *region);
+// Under fast math, spares f32 draws the low bits that their uses would round away.
+void gs_coarsen_draws(gs_program *program, gs_region *region);
 // Gives integers the narrowest type that holds them. Nothing may move afterwards.
 void gs_narrow(gs_program *program, gs_region *region);
 

@@ -27,6 +27,7 @@ static const struct {
     PASS(gs_narrow),
     PASS(gs_drop_assumptions),
     PASS(gs_remove_dead_code),
+    PASS(gs_coarsen_draws),
 };
 
 static void run_passes(gs_program *program, gs_region *region) {

@@ -285,9 +285,10 @@ static expression compute(const gs_printer *p, const gs_node *node) {
   case GS_OP_LOAD:
   case GS_OP_LOCAL_LOAD: return (expression){gs_print_place(p, node), UNARY, type};
   case GS_OP_UNIFORM:
-    return (expression){
-        gs_format(context, "gs_uniform%s(t, %d)", float_suffix(type), p->program->uniform_bits),
-        ATOM, type};
+    return (expression){gs_format(context, "gs_%suniform%s(t, %d)",
+                                  node->slot == GS_DRAW_SIGNED ? "signed_" : "", float_suffix(type),
+                                  gs_bits_of_draw(p->program, node)),
+                        ATOM, type};
   case GS_OP_RANDOM_INTEGER:
     return (expression){
         gs_format(context, "gs_random_integer(t, %s)", operand(p, node, 0, GS_I64, ANYTHING)), ATOM,

@@ -92,12 +92,15 @@ static void write_failure(group_writer *g, const gs_node *node, const char *lane
 
 static void write_call(group_writer *g, const gs_node *node) {
   gs_text call = {.context = g->context};
-  gs_text_format(&call, "gs_group_%s%s(", gs_ops[node->op].name, node->type == GS_F32 ? "f" : "");
+  bool is_signed = node->op == GS_OP_UNIFORM && node->slot == GS_DRAW_SIGNED;
+  gs_text_format(&call, "gs_group_%s%s%s(", is_signed ? "signed_" : "", gs_ops[node->op].name,
+                 node->type == GS_F32 ? "f" : "");
   if (!gs_has_flag(node, GS_IS_PURE)) gs_text_add(&call, "&s->rng, ");
   gs_text_format(&call, "active, s->%s", name_of(g, node));
   for (int i = 0; i < node->operands.count; i++)
     gs_text_format(&call, ", %s", argument(g, node, i, array_type(node)));
-  if (node->op == GS_OP_UNIFORM) gs_text_format(&call, ", %d", g->plan.program->uniform_bits);
+  if (node->op == GS_OP_UNIFORM)
+    gs_text_format(&call, ", %d", gs_bits_of_draw(g->plan.program, node));
   gs_write_line(g->text, "%s);", gs_text_string(&call));
 }
 

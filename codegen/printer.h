@@ -63,4 +63,8 @@ void gs_print_sample(gs_text *out, gs_program *program, int walk, bool has_lane_
 void gs_print_group(gs_text *out, gs_program *program, bool weighs);
 void gs_print_combine(gs_text *out, gs_program *program, int reducer);
 
+static inline int gs_bits_of_draw(const gs_program *program, const gs_node *draw) {
+  return draw->slot == GS_DRAW_COARSE ? GS_COARSE_BITS : program->uniform_bits;
+}
+
 #endif

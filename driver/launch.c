@@ -2,6 +2,7 @@
 
 #include "codegen/emit.h"
 #include "support/text.h"
+#include "templates/uniform.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -171,6 +172,7 @@ bool gs_launcher_run(gs_launcher *launcher, gs_launch *arguments, size_t size, g
   l->has_clear_control = false;
   while (arguments->first < end) {
     arguments->count = smaller(end - arguments->first, longest - arguments->first % longest);
+    arguments->grid_offset = gs_grid_offset(&arguments->key, arguments->first);
     if (!launch_chunk(l, arguments, size, status)) return false;
     if (arguments->first + arguments->count == end) break;
     if (!read_failure(l, arguments, failure, status)) return false;

@@ -47,14 +47,22 @@ static int uniform(lua_State *L) {
   return 1;
 }
 
+static int uniform_f32(lua_State *L) {
+  generator *g = luaL_checkudata(L, 1, GENERATOR);
+  int bits = (int)luaL_checkinteger(L, 2);
+  u32 word = next_word(g);
+  float offset = gs_grid_offset(&g->key, g->row);
+  lua_pushnumber(L, lua_toboolean(L, 3) ? gs_word_to_signed_uniform(word, bits, offset)
+                                        : gs_word_to_uniform(word, bits, offset));
+  return 1;
+}
+
 static int random_integer(lua_State *L) {
   lua_pushinteger(L, gs_words_to_integer(next_words(luaL_checkudata(L, 1, GENERATOR), 64),
                                          luaL_checkinteger(L, 2)));
   return 1;
 }
 
-const luaL_Reg gs_random_functions[] = {{"new_generator", new_generator},
-                                        {"start_row", start_row},
-                                        {"uniform", uniform},
-                                        {"random_integer", random_integer},
-                                        {0}};
+const luaL_Reg gs_random_functions[] = {
+    {"new_generator", new_generator}, {"start_row", start_row},           {"uniform", uniform},
+    {"uniform_f32", uniform_f32},     {"random_integer", random_integer}, {0}};

@@ -56,6 +56,23 @@ static int pool_squares(lua_State *L) {
   return 2;
 }
 
+static int heaviest_float(lua_State *L) {
+  gs_array *map = gs_array_argument(L, 1);
+  gs_array *given = gs_array_test(L, 3);
+  int64_t d = luaL_checkinteger(L, 4) - 1;
+  int bins = (int)map->shape[1] - 1;
+  gs_spacing spacing = {number_field(L, 5, "relative"), number_field(L, 5, "least"),
+                        number_field(L, 5, "from"), number_field(L, 5, "shift")};
+  const gs_bin *axis = gs_array_read(L, map);
+  const double *rests = gs_array_read(L, gs_array_argument(L, 2));
+  const double *squares = given ? gs_array_read(L, given) : NULL;
+  double roots = 0;
+  lua_pushnumber(L, gs_heaviest_float(axis + d * (bins + 1), rests + d * (bins + 1), bins,
+                                      squares ? squares + d * bins : NULL, spacing, &roots));
+  lua_pushnumber(L, roots);
+  return 2;
+}
+
 // Adds `share` to the shares, in proportion to the claims, or evenly if there are none.
 static void add_shares(double *shares, const double *claims, int64_t cells, double share) {
   double total = 0;
@@ -137,6 +154,10 @@ static int sobol_tables(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg gs_sampler_functions[] = {
-    {"refine_map", refine_map}, {"pool_squares", pool_squares}, {"strata_shares", strata_shares},
-    {"allot_rows", allot_rows}, {"sobol_tables", sobol_tables}, {0}};
+const luaL_Reg gs_sampler_functions[] = {{"refine_map", refine_map},
+                                         {"pool_squares", pool_squares},
+                                         {"heaviest_float", heaviest_float},
+                                         {"strata_shares", strata_shares},
+                                         {"allot_rows", allot_rows},
+                                         {"sobol_tables", sobol_tables},
+                                         {0}};

@@ -4,10 +4,11 @@
 // most SLOPE times the distance, so neighbouring bins differ by a bounded ratio.
 #include "driver/vegas_map.h"
 
+#include <float.h>
 #include <math.h>
 #include <stddef.h>
 
-static const double SLOPE = 4;
+static const double SLOPE = 4, LEVEL_RATIO = 2;
 
 // An end bin with this many times the squares of the next ones may hold a singularity. Its bins
 // then go on to a width that is so much smaller.
@@ -64,7 +65,8 @@ static bool find_claims(const double *squares, int bins, gs_refinement how, doub
   for (int g = 0; g < groups; g++) {
     double share =
         scale * (means[g > 0 ? g - 1 : g] + 6 * means[g] + means[g + 1 < groups ? g + 1 : g]);
-    double claim = pow(share > 0 ? (share - 1) / log(share) : 0, how.alpha);
+    float logarithm = share > FLT_MIN ? logf((float)share) : (float)log(share);
+    double claim = powf(logarithm < 0 ? (float)(share - 1) / logarithm : 1, (float)how.alpha);
     for (int i = g * how.group; i < (g + 1) * how.group && i < bins; i++)
       claimed += claims[i] = claim;
   }
@@ -75,16 +77,11 @@ static bool find_claims(const double *squares, int bins, gs_refinement how, doub
 
 // A stretch of the axis on which the wanted width is linear. It holds `bins` new bins.
 typedef struct stretch {
-  double length, first_width, slope, bins;
+  double first_width, slope, bins;
 } stretch;
 
-static stretch make_stretch(double length, double first_width, double last_width, double slope) {
-  return (stretch){length, first_width, slope,
-                   slope == 0 ? length / first_width : log(last_width / first_width) / slope};
-}
-
 // The length of `bins` bins, after the first `passed`.
-static double length_of(stretch s, double passed, double bins) {
+static inline double length_of(stretch s, double passed, double bins) {
   if (s.slope == 0) return bins * s.first_width;
   return s.first_width * exp(s.slope * passed) * expm1(s.slope * bins) / s.slope;
 }
@@ -94,10 +91,10 @@ static double length_of(stretch s, double passed, double bins) {
 static int cut_bin(double length, double left, double most, double right, stretch out[3]) {
   double top = smaller(most, (left + right + SLOPE * length) / 2);
   int count = 0;
-  if (left < top) out[count++] = make_stretch((top - left) / SLOPE, left, top, SLOPE);
+  if (left < top) out[count++] = (stretch){left, SLOPE, log(top / left) / SLOPE};
   double level = length - (2 * top - left - right) / SLOPE;
-  if (level > 0) out[count++] = make_stretch(level, top, top, 0);
-  if (right < top) out[count++] = make_stretch((top - right) / SLOPE, top, right, -SLOPE);
+  if (level > 0) out[count++] = (stretch){top, 0, level / top};
+  if (right < top) out[count++] = (stretch){top, -SLOPE, log(top / right) / SLOPE};
   return count;
 }
 
@@ -108,7 +105,12 @@ typedef struct grading {
   double *inside, *at_edges;
 } grading;
 
-static int stretches_of(grading g, int bin, stretch out[3]) {
+static inline int stretches_of(grading g, int bin, stretch out[3]) {
+  // Most bins are like their neighbours, and a slope would only cost logarithms.
+  if (g.inside[bin] < LEVEL_RATIO * smaller(g.at_edges[bin], g.at_edges[bin + 1])) {
+    out[0] = (stretch){g.inside[bin], 0, g.axis[bin].width / g.inside[bin]};
+    return 1;
+  }
   return cut_bin(g.axis[bin].width, g.at_edges[bin], g.inside[bin], g.at_edges[bin + 1], out);
 }
 
@@ -183,4 +185,29 @@ void gs_refine_axis(gs_bin *axis, int bins, const double *squares, gs_refinement
   bound_growth(g);
   share_out(g, widths);
   set_widths(axis, bins, widths);
+}
+
+double gs_heaviest_float(const gs_bin *axis, const double *rests, int bins, const double *squares,
+                         gs_spacing spacing, double *roots) {
+  double held = 0; // by the latest bins, which do not fill a step yet
+  double width = 0;
+  double heaviest = 0;
+  *roots = 0;
+  for (int i = 0; i < bins; i++) {
+    bool is_from_0 = spacing.from == 0 ? axis[i].edge < rests[i] : spacing.from < 0;
+    double distance = (is_from_0 ? axis[i].edge : rests[i]) + axis[i].width;
+    double shifted = fabs(distance + spacing.shift);
+    double step = spacing.relative * (distance > shifted ? distance : shifted) + spacing.least;
+    double mass = squares ? sqrt(squares[i]) : 1;
+    *roots += mass;
+    held += mass;
+    width += axis[i].width;
+    if (width <= step) {
+      if (held > heaviest) heaviest = held;
+      continue;
+    }
+    if (held * step > heaviest * width) heaviest = held * step / width;
+    held = width = 0;
+  }
+  return *roots > 0 ? heaviest / *roots : 0;
 }

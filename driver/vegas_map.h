@@ -27,4 +27,16 @@ double gs_supported_power(const double *squares, int bins, int *hits);
 void gs_refine_axis(gs_bin *axis, int bins, const double *squares, gs_refinement how,
                     double *scratch);
 
+// How far apart the floats are that a draw makes of an axis. The draw takes the distance from 0 if
+// `from` is negative, from 1 if it is positive, and else from the nearer end; it then adds `shift`.
+typedef struct gs_spacing {
+  double relative, least, from, shift;
+} gs_spacing;
+
+// The largest share of the integral of |f| that lies between two neighbouring floats. `rests` has
+// the distances from the bins' upper edges to 1. Without `squares` all bins count alike. `roots`
+// gets the sum of the squares' roots.
+double gs_heaviest_float(const gs_bin *axis, const double *rests, int bins, const double *squares,
+                         gs_spacing spacing, double *roots);
+
 #endif

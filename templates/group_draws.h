@@ -7,7 +7,14 @@
 
 GS_GROUP_FN void gs_group_uniformf(gs_group_rng *rng, gs_mask active, float *out, int bits) {
   const u32 *words = gs_group_words(rng, active);
-  GS_EACH_LANE(i) out[i] = gs_word_to_f32(words[i], bits);
+  const float offset = gs_grid_offset(rng->blocks.key, rng->blocks.first_row);
+  GS_EACH_LANE(i) out[i] = gs_word_to_uniform(words[i], bits, offset);
+}
+
+GS_GROUP_FN void gs_group_signed_uniformf(gs_group_rng *rng, gs_mask active, float *out, int bits) {
+  const u32 *words = gs_group_words(rng, active);
+  const float offset = gs_grid_offset(rng->blocks.key, rng->blocks.first_row);
+  GS_EACH_LANE(i) out[i] = gs_word_to_signed_uniform(words[i], bits, offset);
 }
 
 GS_FN void gs_group_long_words(gs_group_rng *rng, gs_mask active, u64 *out, int bits) {

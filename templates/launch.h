@@ -47,6 +47,7 @@ typedef struct gs_launch {
   struct gs_shadow *shadows; // see shadow.h
   gs_logs logs;
   gs_key key;
+  float grid_offset; // of its rows, if it has no segments; see uniform.h
   u32 segments;
   u32 is_fresh; // per-segment cells hold nothing yet: they are to be written, not added to
 } gs_launch;

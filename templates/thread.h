@@ -44,8 +44,16 @@ GS_FN u64 gs_random_words(gs_thread *t, int bits) {
   return bits > 32 ? high | gs_random_word(t) : high;
 }
 
+GS_FN float gs_offset_of_row(gs_thread *t) {
+  const gs_launch *launch = &t->args->launch;
+  return GS_HAS_SEGMENTS ? gs_grid_offset(&launch->key, t->row) : launch->grid_offset;
+}
+
 GS_FN float gs_uniformf(gs_thread *t, int bits) {
-  return gs_word_to_f32(gs_random_word(t), bits);
+  return gs_word_to_uniform(gs_random_word(t), bits, gs_offset_of_row(t));
+}
+GS_FN float gs_signed_uniformf(gs_thread *t, int bits) {
+  return gs_word_to_signed_uniform(gs_random_word(t), bits, gs_offset_of_row(t));
 }
 GS_FN double gs_uniform(gs_thread *t, int bits) {
   return gs_words_to_f64(gs_random_words(t, bits), bits);

@@ -40,11 +40,21 @@ static gs_values primitive_position(gs_eval *ev, gs_values arguments) {
   return gs_one(ev, gs_from_node(ev, gs_ir_input(ev->program, op, GS_I64, 0)));
 }
 
+static gs_values draw_uniform(gs_eval *ev, int form) {
+  ev->draws++;
+  gs_node *draw = gs_ir_emit(&ev->builder, GS_OP_UNIFORM, ev->program->real, NULL, NULL);
+  draw->slot = form;
+  return gs_one(ev, gs_from_node(ev, draw));
+}
+
 static gs_values primitive_uniform(gs_eval *ev, gs_values arguments) {
   (void)arguments;
-  ev->draws++;
-  return gs_one(
-      ev, gs_from_node(ev, gs_ir_emit(&ev->builder, GS_OP_UNIFORM, ev->program->real, NULL, NULL)));
+  return draw_uniform(ev, GS_DRAW_WHOLE);
+}
+
+static gs_values primitive_signed_uniform(gs_eval *ev, gs_values arguments) {
+  (void)arguments;
+  return draw_uniform(ev, GS_DRAW_SIGNED);
 }
 
 static gs_values primitive_random_integer(gs_eval *ev, gs_values arguments) {
@@ -194,6 +204,7 @@ static gs_values primitive_walk(gs_eval *ev, gs_values arguments) {
 const gs_named_builtin gs_primitives[] = {
     {"position", primitive_position},
     {"uniform", primitive_uniform},
+    {"signed_uniform", primitive_signed_uniform},
     {"random_integer", primitive_random_integer},
     {"param", primitive_param},
     {"reduce", primitive_reduce},

@@ -1,9 +1,58 @@
 -- gs.box: points spread evenly over a box, with its volume as their weight.
 local check = require "gpusim.check"
+local native = require "gpusim.native"
 local primitives = require "gpusim.kernel.primitives"
 
 local MOST_DIMENSIONS = 4096
 local NORMAL_FLOATS = { f32 = { 0x1p-126, 0x1p127 }, f64 = { 0x1p-1022, 0x1p1023 } }
+local FORMATS = { f32 = { "f", "i4" }, f64 = { "d", "i8" } } -- of a float and of its bits
+local FEWEST_FLOATS = 256 -- on an axis
+
+---@class gpusim.BoxAxis
+---@field lo number
+---@field hi number
+---@field is_from_hi boolean whether `hi` is nearer to 0, where floats are dense
+---@field inside table<string, number[]> for each float type, the least and greatest in the box
+
+---The next float after x, upwards for a `direction` of 1 and downwards for -1.
+---@param x number
+---@param direction integer
+---@param real string
+---@return number
+local function next_float(x, direction, real)
+  if real == "f32" then x = native.f32(x) end
+  if math.abs(x) < NORMAL_FLOATS[real][1] then return direction * NORMAL_FLOATS[real][1] end
+  local float, bits = table.unpack(FORMATS[real])
+  return (float:unpack(bits:pack(bits:unpack(float:pack(x)) + (x > 0 and direction or -direction))))
+end
+
+---@param lo number
+---@param hi number
+---@return gpusim.BoxAxis
+local function new_axis(lo, hi)
+  local axis = { lo = lo, hi = hi, is_from_hi = math.abs(hi) < math.abs(lo), inside = {} }
+  for real in pairs(FORMATS) do
+    axis.inside[real] = { next_float(lo, 1, real), next_float(hi, -1, real) }
+  end
+  return axis
+end
+
+---In a kernel: a number strictly inside the axis.
+---@param axis gpusim.BoxAxis
+---@param rng any ctx.rng, or a stand-in with its public methods
+---@param real string
+---@return number
+local function draw_inside(axis, rng, real)
+  local lo, hi, least, greatest = axis.lo, axis.hi, axis.inside[real][1], axis.inside[real][2]
+  if FEWEST_FLOATS * math.max(least - lo, hi - greatest) > hi - lo then
+    check.fail("%s has too few numbers from %s to %s for gs.box; shift the variable%s", real, lo,
+      hi, real == "f32" and ', or use real = "f64"' or "")
+  end
+  local x = rng.on_axis and rng:on_axis(axis) or lo + (hi - lo) * rng:uniform()
+  if lo == 0 then return x end -- the product of `hi` and a float below 1 is below `hi`
+  x = x > least and x or least
+  return x < greatest and x or greatest
+end
 
 ---@param bound any
 ---@param name string
@@ -35,12 +84,12 @@ return function(options)
   local dim = check.integer(options.dim or list and #list or nil, "`dim` of gs.box", 1,
     MOST_DIMENSIONS)
   local lo, hi = per_axis(options.lo or 0, "lo", dim), per_axis(options.hi or 1, "hi", dim)
-  local volume = 1.0
+  local volume, axes = 1.0, {}
   for axis = 1, dim do
     if lo[axis] >= hi[axis] then
       check.fail("gs.box needs lo < hi, but axis %d has %s and %s", axis, lo[axis], hi[axis])
     end
-    volume = volume * (hi[axis] - lo[axis])
+    volume, axes[axis] = volume * (hi[axis] - lo[axis]), new_axis(lo[axis], hi[axis])
   end
   return function(ctx)
     local sample = primitives.current() -- nil where host code, such as hep.filter, tries a source
@@ -51,8 +100,7 @@ return function(options)
     end
     local x = {}
     for axis in primitives.next_unrolled, dim, 0 do
-      local offset = (hi[axis] - lo[axis]) * ctx.rng:uniform()
-      x[axis] = lo[axis] == 0 and offset or lo[axis] + offset
+      x[axis] = draw_inside(axes[axis], ctx.rng, real)
     end
     return x, volume
   end

@@ -104,8 +104,8 @@ function models.new(options)
     model[key] = options[key] and check.callable(options[key], ("`%s`"):format(key)) or nil
   end
   local most_bits = MANTISSA_BITS[model.real]
-  model.rng_bits = check.integer(given("rng_bits", most_bits), "`rng_bits` in " .. model.real, 1,
-    most_bits)
+  model.rng_bits = model.real == "f32" and given("rng_bits", 32) == 32 and 32
+    or check.integer(given("rng_bits", most_bits), "`rng_bits` in " .. model.real, 1, most_bits)
   model.samples = segments.check_samples(given("samples", 1e6))
   model.seed = check.integer(given("seed", 0), "`seed`", 0)
   model.registers = options.registers and check.integer(options.registers, "`registers`", 32, 255)

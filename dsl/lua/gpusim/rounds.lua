@@ -5,6 +5,7 @@ local clock = require "gpusim.long.clock"
 local launch = require "gpusim.launch"
 local native = require "gpusim.native"
 local progress = require "gpusim.long.progress"
+local rounding = require "gpusim.samplers.rounding"
 local segments = require "gpusim.segments"
 local session = require "gpusim.session"
 
@@ -60,9 +61,12 @@ local function start(model, options, budget)
     launches, was_launched[launched] = launches + 1, true
     return launch(launched, given, is_repeat)
   end
+  local rows = 0
   return function(samples)
     latest[model] = nil -- a failed round leaves nothing to add to
     local results, done, least = round(samples, launch_once, generator)
+    rows = rows + done
+    rounding.review(model, results and results.integral, rows, options.params)
     latest[model] = round
     return results, done, least
   end

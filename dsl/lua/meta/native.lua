@@ -168,6 +168,12 @@ function native.start_row(generator, row) end
 function native.uniform(generator, bits) end
 
 ---@param generator userdata
+---@param bits integer
+---@param is_signed? boolean as for primitives.signed_uniform
+---@return number
+function native.uniform_f32(generator, bits, is_signed) end
+
+---@param generator userdata
 ---@param count integer
 ---@return integer
 function native.random_integer(generator, count) end
@@ -382,6 +388,16 @@ function native.refine_map(map, rests, squares, how) end
 ---@return number support the power of the squares under which no few bins outweigh the others
 ---@return integer hits the most bins on an axis that hold anything
 function native.pool_squares(squares, earlier) end
+
+---The largest share of the integral of |f| that lies between two neighbouring floats on an axis.
+---@param map gpusim.Array
+---@param rests gpusim.Array
+---@param squares gpusim.Array? measured on this map; without them all bins count alike
+---@param axis integer
+---@param spacing gpusim.Spacing
+---@return number share
+---@return number roots the sum of the squares' roots
+function native.heaviest_float(map, rests, squares, axis, spacing) end
 
 ---The share of the rows that each cell should get. With `means`, cells beside jumps get more.
 ---@param spreads gpusim.Array

@@ -58,7 +58,12 @@ local function test_words(register, rng, real, bits)
     for index = 1, n, n // 40 | 1 do
       local next_word = GENERATORS[rng](index)
       for draw = 1, draws - index % 3 do
-        t.equal(drawn:get(index, draw), uniform(next_word, bits or real == "f32" and 23 or 52))
+        if real == "f32" and not bits then
+          local exact = uniform(next_word, 32)
+          t.near(drawn:get(index, draw), exact, 0x1p-23 * exact + 0x1p-33)
+        else
+          t.equal(drawn:get(index, draw), uniform(next_word, bits or 52))
+        end
       end
     end
   end)
@@ -66,6 +71,7 @@ end
 
 test_words(variants.test_blocks, "philox", "f64")
 test_words(t.test, "philox", "f32")
+test_words(t.test, "philox", "f32", 23)
 test_words(t.test, "philox", "f64", 32)
 test_words(t.test, "xoshiro", "f64", 40)
 test_words(t.test, "xoshiro", "f32", 2)
@@ -105,3 +111,33 @@ for _, case in ipairs { { "philox", "f64" }, { "xoshiro", "f32", "fast" } } do
     t.consistent(results.integral, 0.25)
   end)
 end
+
+t.test("draws in f32 keep their digits at both ends, as the same words in f64 show", function()
+  local n = variants.size(3000, 3e5, 3e5)
+  local wide, negative = gs.box { lo = { -1e5 }, hi = 3e5 }, gs.box { lo = { -1 }, hi = 0 }
+  local function drawn(real)
+    local keys = { samples = n, real = real, rng_bits = 32, integrand = function(_, ctx)
+      local rng = ctx.rng
+      local values = { rng:uniform(), rng:normal(), rng:exponential(), negative(ctx)[1] }
+      for i in gs.unroll(1, 4) do ctx.out.drawn:set(i, ctx.index, values[i]) end
+      local x = wide(ctx)[1]
+      ctx.out.halves:add(x)
+    end, reduce = { drawn = gs.array { shape = { 4, n } },
+      halves = gs.histogram { bins = 2, lo = -1e5, hi = 3e5 } } }
+    return t.run(keys, { stream = 0 })
+  end
+  local single, double = drawn("f32"), drawn("f64").drawn.value
+  t.consistent({ value = single.halves.value:get(1), stderr = single.halves.stderr:get(1) }, 0.5)
+  t.equal({ single.halves.under, single.halves.over }, { 0, 0 })
+  for index = 1, n do
+    local u, z, e, x = double:get(1, index), double:get(2, index), double:get(3, index),
+      double:get(4, index)
+    local step = 0x1p-32 -- the two differ by less than this in their uniform numbers
+    local bounds = { 2e-7 * u + step, 2e-6 + 3 * step * math.exp(z * z / 2),
+      2e-5 * e + 2 * step * math.exp(e), 2e-7 * -x + step }
+    for i, bound in ipairs(bounds) do
+      local miss = math.abs(single.drawn.value:get(i, index) - double:get(i, index))
+      if miss > bound then error(("draw %d of sample %d is off by %g"):format(i, index, miss)) end
+    end
+  end
+end)

@@ -17,7 +17,16 @@ end
 function primitives.position(name) return interpreter().positions[name] end
 
 ---@return number
-function primitives.uniform() return native.uniform(interpreter().generator, interpreter().bits) end
+function primitives.uniform()
+  local draw = interpreter().sample.real == "f32" and native.uniform_f32 or native.uniform
+  return draw(interpreter().generator, interpreter().bits)
+end
+
+---In f32 only: a uniform number, less 1 if it is above 1/2. It is never 0.
+---@return number
+function primitives.signed_uniform()
+  return native.uniform_f32(interpreter().generator, interpreter().bits, true)
+end
 
 ---@param count integer at least 1
 ---@return integer

@@ -23,6 +23,7 @@ local samplers = {}
 ---@class gpusim.Sampler
 ---@field dim? integer
 ---@field doubles? boolean whether each round should just double the samples
+---@field bounds_rounding? boolean whether its error allows for the spacing of floats
 ---@field most_samples? integer where a run to a tolerance must stop
 ---@field first_round? fun(budget: integer): integer under a time limit, if launches must run whole
 ---@field review? fun(self: any, integral: table) warns about a finished run
@@ -70,29 +71,50 @@ function samplers.discarding(model, body, ...)
   for array, contents in next, saved do native_arrays.copy(array, contents) end
 end
 
+---A point with as many axes as the model draws, for runs in Lua.
+---@param note? fun(axis: integer, use: gpusim.DrawUse)
+---@param pinned? table<integer, number> the numbers on some axes; the others are pseudo-random
+---@return gpusim.Point
+function samplers.endless_point(note, pinned)
+  local point = { note = note or false }
+  function point.rest(axis) return 1 - point[axis] end
+  function point.cell(axis) return point[axis], 0 end
+  return setmetatable(point, {
+    __len = function() return math.maxinteger end,
+    __index = function(_, axis)
+      point[axis] = pinned and pinned[axis] or primitives.uniform()
+      return point[axis]
+    end,
+  })
+end
+
+---Runs a few samples of a changed model in Lua, and leaves no trace.
+---@param model gpusim.Model
+---@param changes table<string, any>
+---@param rows integer
+---@param read_param? fun(param: gpusim.Param): number
+function samplers.probe(model, changes, rows, read_param)
+  local plan = plan_for(samplers.without_results(model, changes), rows)
+  samplers.discarding(model, require("gpusim.backend.interpreter").launch, plan, {
+    first = 0, count = rows, total_rows = rows, rows_before = 0, seed = 0, stream = 0,
+    is_fresh = true,
+    read_param = read_param or function(param) return param.default end,
+  })
+end
+
 ---Runs the source a few times in Lua, and counts its draws.
 ---@param model gpusim.Model
 ---@return integer fewest
 ---@return integer most
 local function count_draws(model)
-  local endless = setmetatable({}, {
-    __len = function() return math.maxinteger end,
-    __index = function() return primitives.uniform() end,
-  })
   local fewest, most = math.maxinteger, 0
-  local probe = samplers.without_results(model, {
+  samplers.probe(model, {
     step = false,
-    draw_point = function() return endless end,
+    draw_point = samplers.endless_point,
     integrand = function(_, ctx)
       fewest, most = math.min(fewest, ctx.rng.drawn), math.max(most, ctx.rng.drawn)
     end,
-  })
-  local rows = math.min(PROBES, model.samples --[[@as integer]])
-  samplers.discarding(model, require("gpusim.backend.interpreter").launch, plan_for(probe, rows), {
-    first = 0, count = rows, total_rows = rows, rows_before = 0, seed = 0, stream = 0,
-    is_fresh = true,
-    read_param = function(param) return param.default end,
-  })
+  }, math.min(PROBES, model.samples --[[@as integer]]))
   return fewest, most
 end
 

@@ -11,6 +11,7 @@ local native = require "gpusim.native"
 local primitives = require "gpusim.kernel.primitives"
 local reverse_bits = require "gpusim.reverse_bits"
 local samplers = require "gpusim.samplers.common"
+local word_point = require "gpusim.samplers.word_point"
 
 local BATCHES, WORD = 32, 0xffffffff
 
@@ -66,17 +67,16 @@ local function make_kernel(model, dim)
   local first_point = samplers.private_param("first point", "u32")
   local first_row = samplers.private_param("first row", "i64")
   local function draw_point()
-    local row, point = primitives.position("row"), {}
+    local row, words = primitives.position("row"), {}
     local number, batch = primitives.param(first_point) + row // BATCHES, row % BATCHES + 1
     for axis in primitives.next_unrolled, dim, 0 do
       local word = 0
       for byte = 1, 4 do
         word = word ~ directions:get(axis, byte, (number >> 8 * (byte - 1) & 0xff) + 1)
       end
-      point[axis] = ((reverse_bits(scrambled(word,
-        keys:get(axis, batch))) >> 32 - bits) + 0.5) / 2 ^ bits
+      words[axis] = reverse_bits(scrambled(word, keys:get(axis, batch)))
     end
-    return point
+    return word_point(words, keys:get(1, batch).factor >> 8, bits, model.real)
   end
   local reduce = {}
   for name, reducer in pairs(model.reduce) do reduce[name] = in_batches(reducer) end

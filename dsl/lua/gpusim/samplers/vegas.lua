@@ -8,6 +8,7 @@ local check = require "gpusim.check"
 local kernels = require "gpusim.samplers.vegas_kernels"
 local native = require "gpusim.native"
 local progress = require "gpusim.long.progress"
+local rounding = require "gpusim.samplers.rounding"
 local samplers = require "gpusim.samplers.common"
 local segments = require "gpusim.segments"
 local session = require "gpusim.session"
@@ -35,13 +36,15 @@ local LONGEST_ITERATION, FIRST_PART, USUAL_PART = 1 << 28, 1 << 24, 1 << 30 -- r
 ---@class gpusim.VegasKernels
 ---@field map gpusim.VegasMap
 ---@field training gpusim.VegasTraining
+---@field uses table<integer, gpusim.DrawUse[]>
+---@field grain? gpusim.Grain
 ---@field production gpusim.Model
 ---@field strata gpusim.Strata
 
 ---@class gpusim.Vegas: gpusim.Sampler
 ---@field options table
 ---@field kernels table<gpusim.Model, gpusim.VegasKernels>
-local Vegas = {}
+local Vegas = { bounds_rounding = true }
 Vegas.__index = Vegas
 
 ---@param model gpusim.Model
@@ -51,7 +54,8 @@ function Vegas:kernels_for(model)
   if not self.kernels[model] then
     local dim = samplers.dimension(self, model, "gs.vegas")
     local map = Map.new(dim, self.options.bins, model.real, self.options.map)
-    local made = { map = map, training = kernels.training(model, map) }
+    local made = { map = map, training = kernels.training(model, map),
+      uses = rounding.uses_of(model) }
     made.production, made.strata = kernels.production(model, map, MOST_STRATA_BITS)
     self.kernels[model] = made
   end
@@ -243,6 +247,7 @@ function Vegas:start(model, budget)
     if not results then return nil, 0 end
     results.integral.evaluations = run.evaluations + run.rows
     add_agreement(results.integral, run.iterations)
+    rounding.allow_for(results.integral, made.grain, model.real)
     return results, run.rows - before, least
   end
 end

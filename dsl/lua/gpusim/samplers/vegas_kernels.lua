@@ -51,7 +51,7 @@ end
 function kernels.training(model, map)
   local steps, salt = lattice_steps(map), samplers.private_param("salt", "u32")
   local budget = samplers.private_param("budget", "i64")
-  local power = samplers.private_param("power", "f64")
+  local power = samplers.private_param("power")
   local squares = raw.sum { shape = { map.dim, map.bins } }
   local derived = samplers.without_results(model, {
     name = model.name .. " training",
@@ -61,26 +61,21 @@ function kernels.training(model, map)
       return row % param(budget)
     end,
     draw_point = function()
-      local row, point, jacobian = position("row") & WORD, { bins = {} }, 1.0
+      local row = position("row") & WORD
       local lattice = hash(row // map.bins + param(salt) & WORD)
-      for axis in unrolled, map.dim, 0 do
+      return map:draw(function(axis)
         local shift = hash(lattice + axis * 0x9e3779b9 & WORD) * map.bins >> 32
-        local bin = (row % map.bins * steps[axis] + shift) % map.bins
-        local x, stretch = map:at(axis, bin, primitives.uniform(), model.real)
-        point[axis], point.bins[axis], jacobian = x, bin + 1, jacobian * stretch
-      end
-      point.jacobian = jacobian
-      return point, jacobian
+        return (row % map.bins * steps[axis] + shift) % map.bins, primitives.uniform()
+      end, 1.0)
     end,
     observe = function(value, point, ctx)
-      local square = primitives.f64(value) ^ 2
       if param(power) < 1 and value ~= 0 then
-        local jacobian = primitives.f64(point.jacobian)
-        square = jacobian ^ 2 * math.exp(2 * param(power) * math.log(math.abs(value / jacobian)))
+        value = point.jacobian * math.exp(param(power) * math.log(math.abs(value / point.jacobian)))
       end
+      local square = primitives.f64(value) ^ 2
       if square == 0 or not primitives.is_finite(square) then return end
       for axis in unrolled, map.dim, 0 do
-        ctx.out[kernels.SQUARES]:add(axis, point.bins[axis], square)
+        ctx.out[kernels.SQUARES]:add(axis, point.bins[axis] + 1, square)
       end
     end,
   })
@@ -128,20 +123,13 @@ function kernels.production(model, map, most_bits)
     samples = segments.new { offsets = { 0, 2 } },
     integral = estimates.tally(),
     draw_point = function()
-      local point, jacobian = {}, param(strata.volume)
-      for i in unrolled, map.dim, 0 do
-        local axis, place = strata.axes[i], primitives.uniform()
-        if axis then
-          primitives.assume(param(axis.shift) <= most_bits)
-          local corner = position("segment") >> param(axis.shift) & param(axis.mask)
-          place = (corner + place) * param(axis.width)
-        else
-          place = place * map.bins
-        end
-        local x, stretch = map:at_place(i, place, model.real)
-        point[i], jacobian = x, jacobian * stretch
-      end
-      return point, jacobian
+      return map:draw(function(i)
+        local axis, u = strata.axes[i], primitives.uniform()
+        if not axis then return map:locate(u * map.bins) end
+        primitives.assume(param(axis.shift) <= most_bits)
+        local corner = position("segment") >> param(axis.shift) & param(axis.mask)
+        return map:locate((corner + u) * param(axis.width))
+      end, param(strata.volume))
     end,
   }), strata
 end

@@ -17,6 +17,7 @@ Map.__index = Map
 
 local BELOW_ONE = { f32 = 1 - 2 ^ -24, f64 = 1 - 2 ^ -53 }
 local NARROWEST = { f32 = 0x1p-100, f64 = 0x1p-900 } -- leaves a bin room for normal floats
+local FINEST_CELLS = 1 << 13 -- of an axis, that an f32 place covers evenly
 local STEEPEST = 256 -- a ratio of neighbouring widths that a graded map stays under
 
 ---@param dim integer
@@ -94,26 +95,63 @@ end
 ---@param axis integer
 ---@param bin integer
 ---@param fraction number
----@param real string
 ---@return number x
 ---@return number jacobian
-function Map:at(axis, bin, fraction, real)
+function Map:at(axis, bin, fraction)
   local entry = self.table:get(axis, bin + 1)
   local x = entry.edge + fraction * entry.width
-  return x < BELOW_ONE[real] and x or BELOW_ONE[real], entry.width * self.bins
+  local below_one = BELOW_ONE[self.real]
+  return x < below_one and x or below_one, entry.width * self.bins
 end
 
----In a kernel: the same for a place from 0 to `bins`.
----@param axis integer
+---In a kernel: the bin of a place from 0 to `bins`, and the fraction of it.
 ---@param place number
----@param real string
----@return number x
----@return number jacobian
-function Map:at_place(axis, place, real)
+---@return integer bin
+---@return number fraction
+function Map:locate(place)
   primitives.assume(place > -1)
   primitives.assume(place <= self.bins)
-  local whole = native.math.trunc(place)
-  return self:at(axis, primitives.trunc_to_integer(place), place - whole, real)
+  return primitives.trunc_to_integer(place), place - native.math.trunc(place)
+end
+
+---@class gpusim.VegasPoint: gpusim.Point
+---@field bins integer[] from 0
+---@field jacobian number
+
+---In a kernel: a point, from the bin and the fraction of it that `pick` gives for each axis.
+---@param pick fun(axis: integer): integer, number
+---@param jacobian number that of picking
+---@return gpusim.VegasPoint
+---@return number jacobian
+function Map:draw(pick, jacobian)
+  local point, bins, fractions = {}, {}, {}
+  for axis in primitives.next_unrolled, self.dim, 0 do
+    bins[axis], fractions[axis] = pick(axis)
+    local x, stretch = self:at(axis, bins[axis], fractions[axis])
+    point[axis], jacobian = x, jacobian * stretch
+  end
+  function point.rest(axis)
+    local entry = bins[axis] + 1
+    return self.rests:get(axis, entry) + (1 - fractions[axis]) * self.table:get(axis, entry).width
+  end
+  function point.cell(axis)
+    local entry = self.table:get(axis, bins[axis] + 1)
+    local cells = math.max(FINEST_CELLS // self.bins, 1)
+    local length = primitives.f64(entry.width) / cells
+    return primitives.f64(entry.edge) + native.math.trunc(fractions[axis] * cells) * length, length
+  end
+  point.bins, point.jacobian = bins, jacobian
+  return point, jacobian
+end
+
+---@param squares gpusim.Array? as for `refine`
+---@param axis integer
+---@param spacing gpusim.Spacing
+---@return number share of the integral of |f| between two neighbouring floats, at most
+---@return number roots the sum of the squares' roots
+function Map:heaviest_float(squares, axis, spacing)
+  spacing.least = 4 * NARROWEST[self.real]
+  return native.heaviest_float(self.table, self.rests, squares, axis, spacing)
 end
 
 ---As in driver/vegas_map.h.

@@ -6,6 +6,7 @@
 local kernels = require "gpusim.samplers.vegas_kernels"
 local native = require "gpusim.native"
 local progress = require "gpusim.long.progress"
+local rounding = require "gpusim.samplers.rounding"
 local session = require "gpusim.session"
 
 local POINTS_A_GROUP = 200 -- of bins, in one iteration
@@ -39,6 +40,24 @@ local function haste(groups, support)
 end
 
 ---@param made gpusim.VegasKernels
+---@param squares gpusim.Array? measured on the present map
+---@param points number that they are the sums of; infinite if they are not of (J f)^2 itself
+---@return gpusim.Grain
+local function measure_grain(made, squares, points)
+  local map, grain = made.map, { share = 0, axis = 1, scale = 0 }
+  for axis = 1, map.dim do
+    for _, spacing in ipairs(rounding.spacings(made.uses[axis], map.real)) do
+      local share, roots = map:heaviest_float(squares, axis, spacing)
+      if share > grain.share then
+        grain = { share = share, axis = axis, scale = roots / math.sqrt(points * map.bins) }
+      end
+    end
+  end
+  return grain
+end
+
+---Leaves the map's `grain` in `made`.
+---@param made gpusim.VegasKernels
 ---@param options table
 ---@param points integer in each iteration
 ---@param launch gpusim.Launch
@@ -49,8 +68,9 @@ return function(made, options, points, launch, generator)
   local map, training, warmup = made.map, made.training, options.warmup
   points = (points + map.bins - 1) // map.bins * map.bins
   local most = options.may_extend and LONGEST * warmup or warmup
-  local done, settled, pooled = 0, 0, nil
+  local done, settled, pooled, pooled_points = 0, 0, nil, 0
   map:reset()
+  made.grain = warmup == 0 and measure_grain(made, nil, math.huge) or nil
   training.power.default = 1.0
   while done < warmup or done < most and settled < 0.6 * warmup do
     if done >= warmup then progress.expect_extra(points) end
@@ -60,17 +80,20 @@ return function(made, options, points, launch, generator)
     done = done + 1
     local squares = results[kernels.SQUARES].value
     local support, hits = native.pool_squares(squares, pooled)
-    pooled = squares
+    pooled, pooled_points = squares, pooled_points + points
     local power = training.power.default
     if hits >= math.min(FEWEST_HITS, map.bins // 4) or hits > 0 and done >= most // 3 then
       if power == 1 and support >= 1 then settled = settled + 1 end
+      if done >= warmup then
+        made.grain = measure_grain(made, pooled, power == 1 and pooled_points or math.huge)
+      end
       local stage = math.min(done, options.may_extend and settled + 0.4 * warmup or done) / warmup
       local group, even_share = coarseness(options.map and 1 or stage, map, points)
       local alpha = options.alpha * haste(map.bins / group, support)
       map:refine(pooled, { group = group, alpha = alpha, power = math.min(support, 1),
         even_share = even_share })
       training.power.default = math.min(power * math.min(GROWTH * support, MOST_GROWTH), 1.0)
-      pooled = nil
+      pooled, pooled_points = nil, 0
     end
   end
   if options.save then map:save(options.save) end
