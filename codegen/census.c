@@ -111,7 +111,10 @@ static gs_work kind_of(const counter *c, const gs_node *node) {
   case GS_OP_STORE: return GS_WORK_STORES;
   case GS_OP_LOCAL_LOAD:
   case GS_OP_LOCAL_STORE: return GS_WORK_LOCAL_MEMORY;
-  case GS_OP_REDUCE: return GS_WORK_REDUCER_ADDS;
+  case GS_OP_REDUCE: // the extremes that a tally keeps for its checks are part of its add
+    return c->program->reducers.items[node->slot].kind == GS_REDUCER_EXTREMES
+               ? GS_WORK_COUNT
+               : GS_WORK_REDUCER_ADDS;
   case GS_OP_CLAIM:
   case GS_OP_TRAP_NAN:
   case GS_OP_CHECK:

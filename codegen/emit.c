@@ -99,17 +99,18 @@ static void emit_operator(emitter *e, int slot) {
 }
 
 static const char *operator_name(const emitter *e, int slot) {
-  static const char *const names[] = {"sum", "min", "max"};
   const gs_ir_reducer *reducer = &e->program->reducers.items[slot];
   if (reducer->kind == GS_REDUCER_MODEL) return gs_reducer_name(e->program, slot);
-  if (reducer->kind == GS_REDUCER_MOMENTS) return "gs_moments";
-  return gs_format(e->out.context, "gs_%s_%s", names[reducer->kind],
+  const gs_reducer_info *info = &gs_reducer_kinds[reducer->kind];
+  if (info->words) return gs_format(e->out.context, "gs_%s", info->name);
+  return gs_format(e->out.context, "gs_%s_%s", info->name,
                    reducer->fields.items[0].type == GS_I64 ? "i64" : "f64");
 }
 
 static void emit_reducer_list(emitter *e, const char *macro, bool only_runs) {
-  static const char *const layouts[] = {"auto",   "registers", "shared",  "global", "replicated",
-                                        "scalar", "parked",    "private", "run"};
+  static const char *const layouts[] = {"auto",       "registers", "shared",  "global",
+                                        "replicated", "scalar",    "parked",  "private",
+                                        "run",        "block",     "striped", "striped_f32"};
   gs_text_format(&e->out, "#define %s(X)", macro);
   for (int i = 0; i < e->program->reducers.count; i++) {
     const gs_ir_reducer *r = &e->program->reducers.items[i];
@@ -125,7 +126,6 @@ static void emit_reducer_list(emitter *e, const char *macro, bool only_runs) {
 static void emit_reducers(emitter *e) {
   for (int i = 0; i < e->program->reducers.count; i++) {
     gs_reducer_kind kind = e->program->reducers.items[i].kind;
-    if (kind == GS_REDUCER_MODEL) paste(e, "templates/model_operator.h");
     if (kind == GS_REDUCER_MODEL || kind == GS_REDUCER_COLLECT) emit_cell_type(e, i);
     if (kind == GS_REDUCER_MODEL) emit_operator(e, i);
   }
@@ -135,7 +135,7 @@ static void emit_reducers(emitter *e) {
   if (e->program->has_segments) emit_reducer_list(e, "GS_RUNS", true);
   gs_text_add(&e->out, "#define GS_STRATA(X)");
   for (int i = 0; i < e->program->reducers.count; i++)
-    if (e->program->reducers.items[i].is_strata)
+    if (e->program->reducers.items[i].kind == GS_REDUCER_STRATUM)
       gs_text_format(&e->out, " X(%s)", gs_reducer_name(e->program, i));
   gs_text_add(&e->out, "\n\n");
 }
@@ -182,6 +182,17 @@ static void emit_fetch(emitter *e) {
   gs_text_add(&e->out, "  return inputs;\n}\n\n");
 }
 
+static void emit_group_reducer(emitter *e, int slot) {
+  const gs_ir_reducer *reducer = &e->program->reducers.items[slot];
+  const char *name = gs_reducer_name(e->program, slot);
+  paste(e, gs_format(e->out.context, "templates/group_%s.h",
+                     gs_reducer_kinds[reducer->kind].group_template));
+  if (reducer->is_striped)
+    gs_text_format(&e->out, "GS_DEFINE_STRIPED_GROUP_REDUCER(%s, %d)\n\n", name, reducer->batches);
+  else
+    gs_text_format(&e->out, "GS_DEFINE_GROUP_REDUCER(%s, %s)\n\n", name, operator_name(e, slot));
+}
+
 static void emit_group_services(emitter *e) {
   paste(e, gs_format(e->out.context, "templates/group_%s.h", e->program->generator));
   paste(e, "templates/group_draws.h");
@@ -195,9 +206,7 @@ static void emit_group_services(emitter *e) {
                    gs_ops[op].name);
   }
   for (int i = 0; i < e->program->reducers.count; i++)
-    if (gs_takes_whole_groups(&e->program->reducers.items[i]))
-      gs_text_format(&e->out, "GS_DEFINE_GROUP_REDUCER(%s, %s)\n\n", gs_reducer_name(e->program, i),
-                     operator_name(e, i));
+    if (gs_takes_whole_groups(&e->program->reducers.items[i])) emit_group_reducer(e, i);
 }
 
 static void emit_model(emitter *e) {
@@ -233,6 +242,8 @@ const char *gs_emit(gs_program *program, const gs_schedule *schedule) {
   paste(&e, gs_format(context, "templates/%s.h", program->generator));
   paste(&e, "templates/launch.h");
   paste(&e, "templates/operators.h");
+  GS_EACH(reducer, program->reducers)
+    paste(&e, gs_format(context, "templates/%s.h", gs_reducer_kinds[reducer->kind].template));
 
   banner(&e, "The model's data and reducers");
   for (int i = 0; i < program->tables.count; i++)
@@ -254,6 +265,8 @@ const char *gs_emit(gs_program *program, const gs_schedule *schedule) {
   if (schedule->runs_singly) paste(&e, "templates/sample.h");
   if (schedule->vector_lanes > 1) paste(&e, "templates/group_run.h");
   paste(&e, skeletons[schedule->skeleton]);
+  GS_EACH(reducer, program->reducers)
+    if (reducer->kind == GS_REDUCER_STRATUM) paste(&e, "templates/fold_strata.h");
   paste(&e, "templates/fold.h");
   return gs_text_string(&e.out);
 }

@@ -13,7 +13,10 @@ static gs_group_cost of_draw(const gs_program *program, const gs_node *node) {
 }
 
 static gs_group_cost of_call(const gs_group_plan *plan, const gs_node *node) {
-  if (node->op == GS_OP_REDUCE) return (gs_group_cost){.single = 6, .group = 150};
+  if (node->op == GS_OP_REDUCE) {
+    bool only_compares = plan->program->reducers.items[node->slot].is_striped;
+    return (gs_group_cost){.single = 6, .group = only_compares ? 60 : 150};
+  }
   if (!gs_varies(plan, node)) return (gs_group_cost){.single = 1, .group = 1};
   if (node->op == GS_OP_CHECK) return (gs_group_cost){.single = 1, .group = 40};
   if (!gs_has_flag(node, GS_IS_PURE)) return of_draw(plan->program, node);

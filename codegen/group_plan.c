@@ -122,7 +122,7 @@ static bool converts_wide_integer(const gs_node *node) {
 
 bool gs_takes_whole_groups(const gs_ir_reducer *reducer) {
   bool is_held = reducer->layout == GS_LAYOUT_SCALAR || reducer->layout == GS_LAYOUT_RUN;
-  return is_held && reducer->kind != GS_REDUCER_MODEL;
+  return reducer->is_striped || (is_held && gs_reducer_kinds[reducer->kind].group_template);
 }
 
 static gs_stage_kind kind_of(const gs_group_plan *plan, const gs_node *node) {

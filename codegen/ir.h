@@ -20,6 +20,7 @@
 #define GS_CODEGEN_IR_H
 
 #include "codegen/ops.h"
+#include "codegen/reducer_kinds.h"
 #include "support/element.h"
 #include "support/list.h"
 #include "support/map.h"
@@ -145,15 +146,6 @@ typedef struct gs_ir_field {
   gs_node *identity;
 } gs_ir_field;
 
-typedef enum gs_reducer_kind {
-  GS_REDUCER_SUM,
-  GS_REDUCER_MIN,
-  GS_REDUCER_MAX,
-  GS_REDUCER_MOMENTS,
-  GS_REDUCER_MODEL,
-  GS_REDUCER_COLLECT
-} gs_reducer_kind;
-
 typedef enum gs_layout {
   GS_LAYOUT_AUTO,
   GS_LAYOUT_REGISTERS,
@@ -165,6 +157,9 @@ typedef enum gs_layout {
   GS_LAYOUT_PARKED,
   GS_LAYOUT_PRIVATE,
   GS_LAYOUT_RUN,
+  GS_LAYOUT_BLOCK,
+  GS_LAYOUT_STRIPED,
+  GS_LAYOUT_STRIPED_F32,
 } gs_layout;
 
 // A REDUCE node's operands are the batch, the cell, and a value for each field.
@@ -176,7 +171,7 @@ typedef struct gs_ir_reducer {
   int64_t cells;      // in one batch; if per segment, for one segment and lane
   int batches;
   bool is_per_segment;
-  bool is_strata; // its segments' moments are summed after each launch
+  bool is_striped; // of extremes without segments: the batch is the row modulo the batches
 
   gs_layout layout; // as asked for, until gs_schedule settles it
   int copies;       // 0: one for each block
@@ -187,7 +182,7 @@ typedef struct gs_program {
   gs_context *context;
   const char *name;
   gs_type real;
-  bool fast_math, unchecked, traps_nan;
+  bool fast_math, is_reproducible, unchecked, traps_nan;
   const char *generator; // "philox" or "xoshiro"
   int uniform_bits;
   bool has_segments;

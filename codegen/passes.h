@@ -42,4 +42,9 @@ void gs_optimise(gs_program *program, bool may_stream);
 
 const char *gs_dump(gs_program *program);
 
+// Refuses a reducer of the model's own whose result would depend on the order of its adds.
+void gs_require_exact_combines(gs_program *program);
+// Uses up the program.
+bool gs_param_reaches_reducers(gs_program *program, int slot);
+
 #endif

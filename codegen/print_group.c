@@ -111,8 +111,8 @@ static void write_for_whole_group(group_writer *g, const gs_node *node) {
   } else if (node->op == GS_OP_REDUCE) {
     const gs_program *program = g->plan.program;
     gs_type type = program->reducers.items[node->slot].fields.items[0].type;
-    gs_write_line(g->text, "%s_reduce_group(t, active, %s);", gs_reducer_name(program, node->slot),
-                  argument(g, node, 2, type));
+    gs_write_line(g->text, "%s_reduce_group(t, first, active, %s);",
+                  gs_reducer_name(program, node->slot), argument(g, node, 2, type));
   } else if (gs_varies(&g->plan, node)) {
     write_call(g, node);
   } else {

@@ -11,13 +11,15 @@ enum {
   MOST_AUTO_REGISTER_CELLS = 4,
   MOST_REGISTER_CELLS = 256,
   MOST_PARKED_BYTES = 128, // for each thread
+  MOST_BLOCK_EXTREMES = 4,
   LIGHT_SCAN_BYTES_A_ROW = 9,
-  MOST_SCAN_BYTES_A_ROW = 34,
+  MOST_SCAN_BYTES_A_ROW = 42,
   LARGE_REDUCER_BYTES = 16 << 20,
 };
 
 int gs_reducer_cell_bytes(const gs_ir_reducer *reducer) {
-  return reducer->kind == GS_REDUCER_MOMENTS ? 32 : 8 * reducer->fields.count;
+  int words = gs_reducer_kinds[reducer->kind].words;
+  return 8 * (words ? words : reducer->fields.count);
 }
 
 int64_t gs_reducer_bytes(const gs_ir_reducer *reducer) {
@@ -39,6 +41,9 @@ static bool place_common(gs_ir_reducer *reducer) {
   reducer->spread = 1;
   if (reducer->kind == GS_REDUCER_COLLECT) {
     reducer->layout = GS_LAYOUT_GLOBAL;
+  } else if (reducer->kind == GS_REDUCER_EXTREMES) {
+    reducer->layout =
+        GS_LAYOUT_REPLICATED; // they are mostly read, so all threads can share one copy
   } else if (wants_registers && is_single(reducer)) {
     reducer->layout = reducer->is_per_segment ? GS_LAYOUT_RUN : GS_LAYOUT_SCALAR;
     reducer->copies = reducer->is_per_segment;
@@ -106,6 +111,32 @@ static void park_scalars(gs_program *program, gs_schedule *schedule, int limit) 
     reducer->shared_offset = schedule->shared_bytes;
     schedule->shared_bytes += bytes * schedule->block;
     room -= bytes;
+  }
+}
+
+static void note_wide_item(gs_node *node, void *has_wide_item) {
+  if (node->op != GS_OP_REDUCE) return;
+  const gs_node *item = gs_operand(node, 2);
+  if (item->op != GS_OP_TO_FLOAT || gs_operand(item, 0)->type != GS_F32)
+    ((bool *)has_wide_item)[node->slot] = true;
+}
+
+// A thread that strides over the rows can keep to one stripe. Other kernels use the shared memory
+// that is left.
+static void place_stripes(gs_program *program, gs_schedule *schedule, int limit) {
+  bool *has_wide_item = GS_NEW_ARRAY(program->context, bool, program->reducers.count);
+  gs_ir_walk(program->body, note_wide_item, has_wide_item);
+  int in_block = 0;
+  for (int i = 0; i < program->reducers.count; i++) {
+    gs_ir_reducer *reducer = &program->reducers.items[i];
+    if (!reducer->is_striped) continue;
+    int bytes = (int)gs_reducer_bytes(reducer);
+    if (schedule->skeleton == GS_SKELETON_GRID && schedule->block % reducer->batches == 0) {
+      reducer->layout = has_wide_item[i] ? GS_LAYOUT_STRIPED : GS_LAYOUT_STRIPED_F32;
+    } else if (in_block++ < MOST_BLOCK_EXTREMES && schedule->shared_bytes + bytes <= limit) {
+      place_in_shared(reducer, schedule, bytes);
+      reducer->layout = GS_LAYOUT_BLOCK;
+    }
   }
 }
 
@@ -186,6 +217,7 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
   gs_choose_threads(program, &schedule, target);
   schedule.keeps_cells_cached = has_large_reducer(program);
   if (schedule.walk >= 0) park_scalars(program, &schedule, limit);
+  place_stripes(program, &schedule, limit);
   if (program->has_segments) try_scan(program, &schedule, limit, knobs.unroll);
   if (schedule.walk >= 0) gs_schedule_walk(program, &schedule, knobs);
   return schedule;
@@ -198,6 +230,7 @@ const char *gs_reducer_layout_name(gs_context *context, const gs_ir_reducer *red
     return gs_format(context, "shared (the first %d cells; the rest global)",
                      reducer->shared_cells);
   case GS_LAYOUT_PARKED: return "shared (a cell for each thread)";
+  case GS_LAYOUT_BLOCK: return "shared";
   case GS_LAYOUT_GLOBAL: return "global";
   case GS_LAYOUT_PRIVATE: return "private";
   case GS_LAYOUT_REPLICATED:

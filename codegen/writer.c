@@ -52,7 +52,7 @@ const char *gs_failure_statement(gs_writer *w, const gs_node *node) {
   return gs_text_string(&text);
 }
 
-// Declares a cell that holds the node's operands from `first` on, and returns its name.
+// Declares an item that holds the node's operands from `first` on, and returns its name.
 static const char *record(gs_writer *w, const gs_node *node, int first,
                           const gs_ir_reducer *reducer) {
   gs_text fields = {.context = w->printer.context};
@@ -61,15 +61,19 @@ static const char *record(gs_writer *w, const gs_node *node, int first,
                    gs_value_text(w, gs_operand(node, first + i), reducer->fields.items[i].type));
   const char *name = gs_format(fields.context, "record%d", ++w->label_count);
   int slot = (int)(reducer - w->printer.program->reducers.items);
-  gs_write_line(w, "%s_cell %s = {%s};", gs_reducer_name(w->printer.program, slot), name,
-                gs_text_string(&fields));
+  const char *type =
+      gs_reducer_kinds[reducer->kind].words
+          ? "gs_weighted_item"
+          : gs_format(fields.context, "%s_cell", gs_reducer_name(w->printer.program, slot));
+  gs_write_line(w, "%s %s = {%s};", type, name, gs_text_string(&fields));
   return name;
 }
 
 static void write_reduce(gs_writer *w, const gs_node *node) {
   const gs_ir_reducer *reducer = &w->printer.program->reducers.items[node->slot];
   const char *name = gs_reducer_name(w->printer.program, node->slot);
-  bool takes_record = reducer->kind == GS_REDUCER_MODEL || reducer->kind == GS_REDUCER_COLLECT;
+  bool takes_record = reducer->kind == GS_REDUCER_MODEL || reducer->kind == GS_REDUCER_COLLECT ||
+                      reducer->fields.count > 1;
   const char *item = takes_record
                          ? record(w, node, 2, reducer)
                          : gs_value_text(w, gs_operand(node, 2), reducer->fields.items[0].type);

@@ -136,7 +136,8 @@ static bool fold(gs_launcher *l, const gs_launch *launch, size_t size, gs_status
   for (int i = 0; i < l->program->reducers.count; i++) {
     const gs_ir_reducer *reducer = &l->program->reducers.items[i];
     bool takes_block = l->schedule.is_cuda && reducer->copies == 0;
-    if (reducer->is_strata) threads += divided_up(outputs[i].size, STRATA_A_THREAD);
+    if (reducer->kind == GS_REDUCER_STRATUM)
+      threads += divided_up(outputs[i].size, STRATA_A_THREAD);
     if (outputs[i].copies > 1)
       threads += takes_block ? (uint64_t)l->schedule.block : outputs[i].size * reducer->batches;
   }

@@ -51,6 +51,14 @@ gs_array *gs_array_argument(lua_State *L, int index) {
   return array;
 }
 
+void *gs_push_flat(lua_State *L, gs_element element, int64_t cells) {
+  return gs_array_write(L, gs_array_push(L, element, 1, &cells));
+}
+
+const void *gs_read_argument(lua_State *L, int index) {
+  return gs_array_read(L, gs_array_argument(L, index));
+}
+
 gs_array *gs_array_field_of(lua_State *L, int table, const char *name) {
   lua_getfield(L, table, name);
   gs_array *array = gs_array_test(L, -1);
@@ -139,6 +147,8 @@ int gs_open_native(lua_State *L) {
                                        {0}};
   const luaL_Reg *const lists[] = {functions,
                                    gs_cell_functions,
+                                   gs_exact_functions,
+                                   gs_moment_functions,
                                    gs_spool_functions,
                                    gs_rank_functions,
                                    gs_compile_functions,

@@ -11,10 +11,10 @@
 
 int gs_open_native(lua_State *L);
 
-extern const luaL_Reg gs_cell_functions[], gs_rank_functions[], gs_compile_functions[],
-    gs_device_functions[], gs_launch_functions[], gs_random_functions[], gs_report_functions[],
-    gs_sampler_functions[], gs_spool_functions[], gs_statistics_functions[], gs_survey_functions[],
-    gs_tuning_functions[];
+extern const luaL_Reg gs_cell_functions[], gs_exact_functions[], gs_moment_functions[],
+    gs_rank_functions[], gs_compile_functions[], gs_device_functions[], gs_launch_functions[],
+    gs_random_functions[], gs_report_functions[], gs_sampler_functions[], gs_spool_functions[],
+    gs_statistics_functions[], gs_survey_functions[], gs_tuning_functions[];
 
 // A zeroed userdata that `release` finalises.
 void *gs_new_userdata(lua_State *L, size_t size, const char *type, lua_CFunction release);
@@ -27,6 +27,9 @@ void gs_set_integer(lua_State *L, const char *name, lua_Integer value);
 // Pops a value, and adds it to the end of the list below it.
 void gs_append(lua_State *L);
 gs_array *gs_array_argument(lua_State *L, int index);
+// The bytes of an array argument, and those of a new array with one axis.
+const void *gs_read_argument(lua_State *L, int index);
+void *gs_push_flat(lua_State *L, gs_element element, int64_t cells);
 // NULL if the field is nil.
 gs_array *gs_array_field_of(lua_State *L, int table, const char *name);
 

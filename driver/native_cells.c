@@ -1,6 +1,6 @@
 // Arrays as bytes that can travel, and the merging of what several processes have computed.
 #include "driver/native.h"
-#include "templates/operators.h"
+#include "templates/exact_moments.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -59,33 +59,34 @@ static int set_column(lua_State *L) {
   return 0;
 }
 
-static u8 either(u8 a, u8 b) {
+typedef u8 gs_presence_cell;
+
+static u8 gs_presence_combine(u8 a, u8 b) {
   return a | b;
 }
 
-#define MERGE(type, combine)                                                                       \
-  for (int64_t i = 0; i < count; i++)                                                              \
-  ((type *)to)[i] = combine(((type *)to)[i], ((const type *)from)[i])
+#define MERGEABLE(X)                                                                               \
+  X(sum_f64)                                                                                       \
+  X(min_f64)                                                                                       \
+  X(max_f64)                                                                                       \
+  X(sum_i64) X(min_i64) X(max_i64) X(extremes) X(exact_sum) X(moments) X(exact_moments)            \
+      X(weighted_moments) X(exact_weighted_moments) X(stratum) X(exact_stratum) X(presence)
+#define MERGE_IF_NAMED(op)                                                                         \
+  if (strcmp(name, #op) == 0) {                                                                    \
+    for (int64_t i = 0; i < count; i++)                                                            \
+      ((gs_##op##_cell *)to)[i] =                                                                  \
+          gs_##op##_combine(((gs_##op##_cell *)to)[i], ((const gs_##op##_cell *)from)[i]);         \
+    return 0;                                                                                      \
+  }
 
 static int merge_cells(lua_State *L) {
-  enum { SUM_F64, MIN_F64, MAX_F64, SUM_I64, MIN_I64, MAX_I64, MOMENTS, PRESENCE };
-  static const char *const names[] = {"sum f64", "min f64", "max f64",  "sum i64", "min i64",
-                                      "max i64", "moments", "presence", NULL};
   void *to = gs_array_write(L, gs_array_argument(L, 1));
   const void *from = gs_array_read(L, gs_array_argument(L, 2));
   int64_t count = gs_array_argument(L, 2)->cells;
+  const char *name = luaL_checkstring(L, 3);
   luaL_argcheck(L, count <= gs_array_argument(L, 1)->cells, 2, "too many cells");
-  switch (luaL_checkoption(L, 3, NULL, names)) {
-  case SUM_F64: MERGE(double, gs_sum_f64_combine); break;
-  case MIN_F64: MERGE(double, gs_min_f64_combine); break;
-  case MAX_F64: MERGE(double, gs_max_f64_combine); break;
-  case SUM_I64: MERGE(i64, gs_sum_i64_combine); break;
-  case MIN_I64: MERGE(i64, gs_min_i64_combine); break;
-  case MAX_I64: MERGE(i64, gs_max_i64_combine); break;
-  case MOMENTS: MERGE(gs_moments_cell, gs_moments_combine); break;
-  default: MERGE(u8, either);
-  }
-  return 0;
+  MERGEABLE(MERGE_IF_NAMED)
+  return luaL_argerror(L, 3, "no such operator");
 }
 
 static int merge_writes(lua_State *L) {
@@ -106,21 +107,11 @@ static int merge_writes(lua_State *L) {
   return 0;
 }
 
-static int sum_strata(lua_State *L) {
-  const gs_moments_cell *cells = gs_array_read(L, gs_array_argument(L, 1));
-  int64_t size = luaL_checkinteger(L, 2);
-  double *totals = gs_array_write(L, gs_array_argument(L, 3));
-  totals[0] = totals[1] = 0;
-  for (int64_t i = 0; i < size; i++) gs_add_stratum(totals, cells[i]);
-  return 0;
-}
-
 const luaL_Reg gs_cell_functions[] = {
     {"hash", hash},
     {"get_column", get_column},
     {"set_column", set_column},
     {"merge_cells", merge_cells},
     {"merge_writes", merge_writes},
-    {"sum_strata", sum_strata},
     {0},
 };

@@ -133,18 +133,25 @@ static void describe_schedule(lua_State *L, const gs_schedule *schedule) {
   lua_setfield(L, -2, "has_walk");
 }
 
+// Fused operations would spoil exact sums, and differ between a group and a single sample.
+static bool may_round_freely(const gs_program *program, bool is_cuda) {
+  return program->fast_math && (is_cuda || !program->is_reproducible);
+}
+
 static void run_emitter(void *data) {
   job *j = data;
   lua_State *L = j->L;
   gs_compiled *compiled = j->compiled;
   gs_program *program = compiled->program;
   gs_optimise(program, j->may_stream);
+  if (program->is_reproducible) gs_require_exact_combines(program);
   gs_check_kernel_limits(program, j->target.is_cuda);
   compiled->schedule = gs_choose_schedule(program, j->target);
   const char *source = gs_emit(program, &compiled->schedule);
   if (j->has_line_info) source = gs_with_source_paths(program, source);
-  compiled->unit =
-      (gs_unit){.source = source, .fast_math = program->fast_math, .line_info = j->has_line_info};
+  compiled->unit = (gs_unit){.source = source,
+                             .fast_math = may_round_freely(program, j->target.is_cuda),
+                             .line_info = j->has_line_info};
   gs_set_text(L, "source", source);
   gs_set_text(L, "kernel", gs_kernel_name(program));
   gs_set_integer(L, "row_limit", program->row_limit);
@@ -203,6 +210,26 @@ static int dump(lua_State *L) {
   return 1;
 }
 
+typedef struct param_search {
+  gs_program *program;
+  int slot;
+  bool is_found;
+} param_search;
+
+static void search_param(void *data) {
+  param_search *search = data;
+  search->is_found = gs_param_reaches_reducers(search->program, search->slot);
+}
+
+static int param_reaches_reducers(lua_State *L) {
+  gs_compiled *compiled = luaL_checkudata(L, 1, GS_COMPILED);
+  param_search search = {compiled->program, .slot = (int)luaL_checkinteger(L, 2) - 1};
+  if (!gs_protect(&compiled->context, search_param, &search))
+    gs_native_fail(L, compiled->context.error);
+  lua_pushboolean(L, search.is_found);
+  return 1;
+}
+
 static int dependencies_hold(lua_State *L) {
   lua_pushboolean(L, gs_dependencies_hold(L, 1));
   return 1;
@@ -211,5 +238,6 @@ static int dependencies_hold(lua_State *L) {
 const luaL_Reg gs_compile_functions[] = {{"evaluate", evaluate},
                                          {"emit", emit},
                                          {"dump", dump},
+                                         {"param_reaches_reducers", param_reaches_reducers},
                                          {"dependencies_hold", dependencies_hold},
                                          {0}};

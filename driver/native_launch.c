@@ -3,6 +3,7 @@
 #include "driver/native.h"
 #include "dsl/host/nan_trap.h"
 #include "templates/shadow.h"
+#include "templates/stratum.h"
 
 #include <string.h>
 
@@ -105,7 +106,8 @@ static void clear_outputs(lua_State *L, const kernel *k, const gs_launch *launch
   const gs_output *outputs = (const gs_output *)(launch + 1);
   for (int i = 0; i < k->launcher.program->reducers.count; i++) {
     const gs_ir_reducer *reducer = &k->launcher.program->reducers.items[i];
-    if (reducer->is_strata) fill(L, k, outputs[i].strata_totals, "", 1, 2 * sizeof(double));
+    if (reducer->kind == GS_REDUCER_STRATUM)
+      fill(L, k, outputs[i].strata_totals, "", 1, sizeof(gs_strata_totals));
     if (!is_fresh || (reducer->layout == GS_LAYOUT_RUN && launch->is_fresh)) continue;
     push_item(L, "outputs", i);
     lua_getfield(L, -1, "identity");

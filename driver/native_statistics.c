@@ -5,24 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct moments {
-  double count, origin, sum, squares; // as in templates/operators.h
-} moments;
-
-static void *push_flat(lua_State *L, gs_element element, int64_t cells) {
-  return gs_array_write(L, gs_array_push(L, element, 1, &cells));
-}
-
-static const void *read_argument(lua_State *L, int index) {
-  return gs_array_read(L, gs_array_argument(L, index));
-}
-
 static int check_offsets(lua_State *L) {
   gs_array *offsets = gs_array_argument(L, 1);
   const void *bytes = gs_array_peek(L, offsets);
   const int64_t *wide = offsets->fields[0].element == GS_ELEMENT_I64 ? bytes : NULL;
   lua_Integer previous = gs_array_number(offsets, 0, 0).integer;
   bool has_single = false;
+  lua_Integer first_empty = 0;
   if (previous != 0)
     gs_native_fail(
         L, lua_pushfstring(L, "the offsets of gs.segments must start at 0, not %I", previous));
@@ -34,11 +23,13 @@ static int check_offsets(lua_State *L) {
                  L, "the offsets of gs.segments must not decrease, but offset %I is %I after %I",
                  (lua_Integer)i + 1, offset, previous));
     has_single |= offset - previous == 1;
+    if (offset == previous && !first_empty) first_empty = i;
     previous = offset;
   }
   lua_pushinteger(L, previous);
   lua_pushboolean(L, has_single);
-  return 2;
+  if (first_empty) lua_pushinteger(L, first_empty);
+  return first_empty ? 3 : 2;
 }
 
 static int count_writes(lua_State *L) {
@@ -84,47 +75,6 @@ static int count_rows(lua_State *L) {
   return 0;
 }
 
-// The sum and the sum of squared deviations, when the values that `count` has beyond the cell's own
-// are zeros.
-static void summarise(moments cell, double count, double *sum, double *deviations) {
-  *sum = *deviations = 0;
-  if (cell.count == 0) return;
-  *sum = cell.origin * cell.count + cell.sum;
-  double mean = *sum / cell.count;
-  double spread = cell.squares - cell.sum * (cell.sum / cell.count);
-  *deviations = spread < 0 ? 0 : spread;
-  if (count > cell.count) *deviations += mean * mean * (cell.count * (count - cell.count) / count);
-}
-
-static int finish_moments(lua_State *L) {
-  const moments *cells = read_argument(L, 1);
-  int64_t size = luaL_checkinteger(L, 2);
-  gs_array *counts = gs_array_test(L, 3);
-  const double *rows = counts ? gs_array_read(L, counts) : NULL;
-  double *means = push_flat(L, GS_ELEMENT_F64, size);
-  double *errors = push_flat(L, GS_ELEMENT_F64, size);
-  double *spreads = push_flat(L, GS_ELEMENT_F64, size);
-  for (int64_t i = 0; i < size; i++) {
-    double count = rows ? rows[i / (size / counts->cells)] : cells[i].count;
-    double sum = 0;
-    double deviations = 0;
-    summarise(cells[i], count, &sum, &deviations);
-    bool is_empty_tally = rows && count == 0;
-    means[i] = is_empty_tally ? 0 : sum / count;
-    spreads[i] = count > 1 ? sqrt(deviations / (count - 1)) : NAN;
-    errors[i] = is_empty_tally ? 0 : spreads[i] / sqrt(count);
-  }
-  return 3;
-}
-
-static int root_sum_of_squares(lua_State *L) {
-  const double *values = read_argument(L, 1);
-  double sum = 0;
-  for (int64_t i = 0; i < gs_array_argument(L, 1)->cells; i++) sum += values[i] * values[i];
-  lua_pushnumber(L, sqrt(sum));
-  return 1;
-}
-
 // A power of two that brings values of this size to where their squares fit a double.
 static double scale_for(double total) {
   double size = fabs(total);
@@ -153,26 +103,49 @@ static void finish_batched_cell(const double *sums, int64_t stride, const double
 }
 
 static int finish_batches(lua_State *L) {
-  const double *sums = read_argument(L, 1);
+  const double *sums = gs_read_argument(L, 1);
   int64_t size = luaL_checkinteger(L, 2);
   const gs_array *counts = gs_array_argument(L, 3);
-  const double *rows = read_argument(L, 3);
+  const double *rows = gs_read_argument(L, 3);
   int64_t batches = counts->shape[1];
-  double *means = push_flat(L, GS_ELEMENT_F64, size);
-  double *errors = push_flat(L, GS_ELEMENT_F64, size);
+  double *means = gs_push_flat(L, GS_ELEMENT_F64, size);
+  double *errors = gs_push_flat(L, GS_ELEMENT_F64, size);
   for (int64_t i = 0; i < size; i++)
     finish_batched_cell(sums + i, size, rows + i / (size / counts->shape[0]) * batches, batches,
                         means + i, errors + i);
   return 2;
 }
 
+// The ratio of two batched sums, by the delta method. Batches without weight say nothing of it.
+static int finish_ratios(lua_State *L) {
+  const double *sums = gs_read_argument(L, 1), *weights = gs_read_argument(L, 2);
+  int64_t size = luaL_checkinteger(L, 3), end = size * luaL_checkinteger(L, 4);
+  double *errors = gs_push_flat(L, GS_ELEMENT_F64, size);
+  for (int64_t i = 0; i < size; i++) {
+    double total = 0, weight = 0, used = 0, largest = 0, squares = 0;
+    for (int64_t at = i; at < end; at += size) {
+      total += sums[at];
+      weight += weights[at];
+      used += weights[at] != 0;
+      largest = fmax(largest, fabs(sums[at]));
+    }
+    double scale = scale_for(largest);
+    for (int64_t at = i; at < end; at += size) {
+      double residual = (sums[at] - weights[at] * (total / weight)) * scale;
+      squares += residual * residual;
+    }
+    errors[i] = used > 1 ? sqrt(squares * used / (used - 1)) / scale / weight : NAN;
+  }
+  return 1;
+}
+
 static int finish_contrasts(lua_State *L) {
-  const double *sums = read_argument(L, 1);
+  const double *sums = gs_read_argument(L, 1);
   int64_t size = luaL_checkinteger(L, 2);
   int64_t pairs = luaL_checkinteger(L, 3);
   double rows = luaL_checknumber(L, 4);
-  double *means = push_flat(L, GS_ELEMENT_F64, size);
-  double *errors = push_flat(L, GS_ELEMENT_F64, size);
+  double *means = gs_push_flat(L, GS_ELEMENT_F64, size);
+  double *errors = gs_push_flat(L, GS_ELEMENT_F64, size);
   for (int64_t i = 0; i < size && rows > 0; i++) {
     double total = sums[2 * pairs * size + i];
     for (int64_t batch = 0; batch < 2 * pairs; batch++) total += sums[batch * size + i];
@@ -244,7 +217,7 @@ static int by_sample(const void *first, const void *second) {
 }
 
 static int sorted_records(lua_State *L) {
-  const int64_t *records = (const int64_t *)read_argument(L, 1) + 1;
+  const int64_t *records = (const int64_t *)gs_read_argument(L, 1) + 1;
   int64_t from = luaL_checkinteger(L, 2);
   int64_t count = luaL_checkinteger(L, 3) - from;
   int64_t words = 1 + luaL_len(L, 4);
@@ -263,7 +236,7 @@ static int sorted_records(lua_State *L) {
     lua_rawgeti(L, 4, field);
     gs_element element = gs_element_named(lua_tostring(L, -1));
     lua_pop(L, 1);
-    int64_t *column = push_flat(L, element, from + count);
+    int64_t *column = gs_push_flat(L, element, from + count);
     for (int64_t i = 0; i < from + count; i++)
       memcpy(column + i, all + i * words + field, sizeof *column);
     lua_rawseti(L, -2, field);
@@ -276,9 +249,8 @@ const luaL_Reg gs_statistics_functions[] = {
     {"count_writes", count_writes},
     {"count_rows", count_rows},
     {"mark_unreached", mark_unreached},
-    {"finish_moments", finish_moments},
-    {"root_sum_of_squares", root_sum_of_squares},
     {"finish_batches", finish_batches},
+    {"finish_ratios", finish_ratios},
     {"finish_contrasts", finish_contrasts},
     {"clamp", clamp},
     {"slice", slice},

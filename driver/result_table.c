@@ -198,12 +198,16 @@ static const char *show_detail(gs_context *context, gs_datum *result, gs_datum *
 
 static const char *show_details(gs_context *context, gs_datum *result, const result_parts *parts) {
   gs_text details = {.context = context};
+  gs_datum *note = gs_datum_member(result, "note");
+  bool has_note = is_kind(note, GS_DATUM_STRING);
   GS_EACH(field, result->members) {
     if (!is_other_field(parts, *field) || holds_arrays(*field)) continue;
     if (is_error_of_another(context, result, *field)) continue;
+    if (has_note && (*field == note || strcmp((*field)->name, "raw_stderr") == 0)) continue;
     gs_text_format(next_detail(&details), "%s %s", (*field)->name,
                    show_detail(context, result, *field));
   }
+  if (has_note) gs_text_add(next_detail(&details), note->string);
   return gs_text_string(&details);
 }
 

@@ -24,6 +24,9 @@ GS_FN void gs_atomic_add_f64(double *to, double value) {
   asm volatile("red.global.add.f64 [%0], %1;" ::"l"(address), "d"(value));
 #endif
 }
+GS_FN double gs_atomic_fetch_add_f64(double *to, double value) {
+  return atomicAdd(to, value);
+}
 GS_FN i64 gs_atomic_add_i64(i64 *to, i64 value) {
   return (i64)atomicAdd((u64 *)to, (u64)value);
 }
@@ -51,12 +54,17 @@ GS_FN u64 gs_atomic_swap_if(u64 *to, u64 expected, u64 value) {
   return expected;
 }
 
-GS_FN void gs_atomic_add_f64(double *to, double value) {
+GS_FN double gs_atomic_fetch_add_f64(double *to, double value) {
   gs_word seen, sum;
   do {
     seen.bits = gs_atomic_read((u64 *)to);
     sum.f64 = seen.f64 + value;
   } while (gs_atomic_swap_if((u64 *)to, seen.bits, sum.bits) != seen.bits);
+  return seen.f64;
+}
+
+GS_FN void gs_atomic_add_f64(double *to, double value) {
+  gs_atomic_fetch_add_f64(to, value);
 }
 
 GS_FN void gs_atomic_lower(u64 *to, u64 value) {

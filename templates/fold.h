@@ -13,16 +13,6 @@
 
 #ifdef __CUDACC__
 
-struct gs_plain_sum {
-  typedef double cell;
-  static GS_FN double identity() {
-    return 0;
-  }
-  static GS_FN double combine(double a, double b) {
-    return a + b;
-  }
-};
-
 // A scalar has a copy for each block of the main kernel: too many for one thread.
 template <class P>
 GS_FN void gs_fold_by_block(const gs_output &output) {
@@ -49,20 +39,6 @@ GS_FN void gs_fold_by_block(const gs_output &output) {
   { GS_FOLD_BY_THREAD(name, op, batches) }
 
 #endif
-
-// Spares the host a pass over millions of segments. Every row has added to its segment's cell.
-GS_FN void gs_sum_strata(const gs_output *output, u64 first, u64 stride) {
-  double totals[2] = {0, 0};
-  for (u64 i = first; i < output->size; i += stride)
-    gs_add_stratum(totals, ((gs_moments_cell *)output->cells)[i]);
-  for (int i = 0; i < 2; i++) {
-#ifdef __CUDACC__
-    totals[i] = gs_block_total<gs_plain_sum>(totals[i]);
-    if (threadIdx.x > 0) continue;
-#endif
-    gs_atomic_add_f64(output->strata_totals + i, totals[i]);
-  }
-}
 
 #define GS_SUM_STRATA(name) gs_sum_strata(&GS_ARGS->name, GS_THREAD_NUMBER, GS_THREAD_COUNT);
 

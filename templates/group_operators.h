@@ -33,24 +33,9 @@ GS_GROUP_OPERATOR(gs_max_f64)
 GS_GROUP_OPERATOR(gs_min_i64)
 GS_GROUP_OPERATOR(gs_max_i64)
 
-GS_FN gs_moments_cell gs_moments_add_group(gs_moments_cell cell, gs_mask active,
-                                           const double *items) {
-  double deviations GS_LANE_ARRAY, squares GS_LANE_ARRAY;
-  if (cell.count == 0) cell.origin = items[__builtin_ctz(active)];
-  GS_EACH_LANE(i) {
-    const double item = items[i];
-    const double deviation = (gs_has_lane(active, i) ? item : cell.origin) - cell.origin;
-    deviations[i] = deviation;
-    squares[i] = deviation * deviation;
-  }
-  cell.count += gs_count_of(active);
-  cell.sum += gs_sum_f64_of_all(deviations);
-  cell.squares += gs_sum_f64_of_all(squares);
-  return cell;
-}
-
 #define GS_DEFINE_GROUP_REDUCER(name, op)                                                          \
-  GS_FN void name##_reduce_group(gs_thread *t, gs_mask active, const op##_item *items) {           \
+  GS_FN void name##_reduce_group(gs_thread *t, u64 first, gs_mask active,                          \
+                                 const op##_item *items) {                                         \
     t->name.held = op##_add_group(t->name.held, active, items);                                    \
     t->name.is_present = true;                                                                     \
   }

@@ -57,7 +57,7 @@ typedef struct gs_launch {
 typedef struct gs_output {
   void *cells;
   u8 *present;
-  double *strata_totals; // of moments that are strata: the sums of their means and of its variances
+  void *strata_totals; // of strata: their sum, as in stratum.h
   u64 size, copies;
 } gs_output;
 

@@ -39,6 +39,7 @@ typedef unsigned long long u64;
 #endif
 
 #define GS_ALIGNED(bytes) ((char *)__builtin_assume_aligned(bytes, 256))
+#define GS_IS_RARE(condition) __builtin_expect(!!(condition), 0)
 #define GS_I64_MAX 0x7fffffffffffffffLL
 #define GS_I64_MIN (-GS_I64_MAX - 1)
 

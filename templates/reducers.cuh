@@ -168,6 +168,52 @@ struct gs_block_cells {
   }
 };
 
+// The same for cells that seldom change, so that none is hot.
+template <class P>
+struct gs_block : gs_block_cells<P> {
+  GS_FN void add(const gs_output &output, u32 batch, u64 cell, typename P::item item) {
+    this->merge(output, batch, cell, P::from_item(item));
+  }
+};
+
+// Extremes in registers, where all of a thread's rows are in one batch.
+template <class P, class Real>
+struct gs_stripe {
+  Real least, greatest;
+
+  GS_FN void begin() {
+    least = GS_INFINITY;
+    greatest = -GS_INFINITY;
+  }
+
+  GS_FN void add(const gs_output &, u32, u64, double item) {
+    if constexpr (sizeof(Real) == sizeof(float)) {
+      least = fminf(least, (float)item);
+      greatest = fmaxf(greatest, (float)item);
+    } else {
+      least = item < least ? item : least;
+      greatest = item > greatest ? item : greatest;
+    }
+  }
+};
+
+template <class P>
+using gs_striped = gs_stripe<P, double>;
+template <class P>
+using gs_striped_f32 = gs_stripe<P, float>;
+
+template <class Layout>
+GS_FN void gs_end_reducer(Layout &layout, const gs_output &output, const gs_launch &) {
+  layout.end(output);
+}
+
+template <class P, class Real>
+GS_FN void gs_end_reducer(gs_stripe<P, Real> &own, const gs_output &output,
+                          const gs_launch &launch) {
+  const u32 batch = ((u32)launch.first + threadIdx.x) % P::BATCHES;
+  P::merge(gs_cell_at<P>(output, batch, 0), {own.least, own.greatest});
+}
+
 // Keeps the cell that a thread adds to most in its registers, in front of other Memory, so that a
 // hot cell does not serialise the kernel. The cell is chosen by a running majority vote.
 template <class P, class Memory>
@@ -274,7 +320,7 @@ GS_REDUCERS(GS_PLAN_REDUCER)
     t->name.add(t->args->name, batch, cell, item);                                                 \
   }
 #define GS_BEGIN_REDUCER(name, ...) t->name.begin();
-#define GS_END_REDUCER(name, ...) t->name.end(t->args->name);
+#define GS_END_REDUCER(name, ...) gs_end_reducer(t->name, t->args->name, t->args->launch);
 
 #ifdef GS_LEAST_BLOCKS
 #define GS_BOUNDS __launch_bounds__(GS_BOUNDING_BLOCK, GS_LEAST_BLOCKS)

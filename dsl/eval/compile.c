@@ -15,6 +15,7 @@ static void read_options(gs_eval *ev, int request) {
   program->real =
       strcmp(request_field(ev, request, "real").host->text, "f32") == 0 ? GS_F32 : GS_F64;
   program->fast_math = gs_may_be_true(request_field(ev, request, "fast_math"));
+  program->is_reproducible = gs_may_be_true(request_field(ev, request, "reproducible"));
   program->unchecked = gs_may_be_true(request_field(ev, request, "unchecked"));
   program->traps_nan = gs_may_be_true(request_field(ev, request, "trap_nan"));
   program->generator = request_field(ev, request, "rng").host->text;

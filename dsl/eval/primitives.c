@@ -84,16 +84,21 @@ static gs_values primitive_param(gs_eval *ev, gs_values arguments) {
                                                  ev->program->params.items[slot].type, slot)));
 }
 
+static gs_reducer_kind reducer_kind_named(gs_eval *ev, const char *name) {
+  for (gs_reducer_kind kind = 0; kind < GS_REDUCER_KIND_COUNT; kind++)
+    if (strcmp(gs_reducer_kinds[kind].name, name) == 0) return kind;
+  gs_throw_internal(ev->context, "there is no operator %s", name);
+}
+
 static void add_reducer(gs_eval *ev, gs_value channel) {
-  static const char *const kinds[] = {"sum", "min", "max", "moments", "model", "collect"};
   static const char *const layouts[] = {"auto", "registers", "shared", "global", "replicated"};
   gs_ir_reducer reducer = {
       .name = text_field(ev, channel, "name"),
-      .kind = position_in(text_field(ev, channel, "operator"), kinds, GS_COUNT(kinds)),
+      .kind = reducer_kind_named(ev, text_field(ev, channel, "operator")),
       .cells = gs_host_field(ev, channel, "cells").integer,
       .batches = (int)gs_host_field(ev, channel, "batches").integer,
       .is_per_segment = gs_may_be_true(gs_host_field(ev, channel, "per_segment")),
-      .is_strata = gs_may_be_true(gs_host_field(ev, channel, "is_strata")),
+      .is_striped = gs_may_be_true(gs_host_field(ev, channel, "is_striped")),
       .layout = position_in(text_field(ev, channel, "layout"), layouts, GS_COUNT(layouts)),
       .copies = (int)gs_host_field(ev, channel, "copies").integer,
   };

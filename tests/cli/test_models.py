@@ -18,7 +18,7 @@ local gs = require "gpusim"
 local limit = gs.param("limit", 2)
 local segmented = gs.const("segmented", false)
 return gs.model {
-  samples = segmented and gs.segments { offsets = { 0, 0, 100, 100, 3000 } } or 3000,
+  samples = segmented and gs.segments { offsets = { 0, 2, 100, 102, 3000 } } or 3000,
   integrand = function(i, ctx)
     local u = ctx.rng:uniform()
     assert(u < limit(), "too high")

@@ -98,9 +98,9 @@ class ReportTest(CompilerTest):
         self.write("model.lua", """local gs = require "gpusim"
             return gs.model { reduce = { a = gs.tally(), b = gs.tally() },
               integrand = function(i, ctx) ctx.out.a:add(i) ctx.out.b:add(-i) return 1 end }""")
-        moments_bytes, warps = 32, 4
-        self.assertEqual(self.report("--block", "128")["kernels"][0]["shared_bytes"],
-                         moments_bytes * warps)
+        moments_bytes, warps = 40, 8
+        shared_bytes = self.report("--block", "256")["kernels"][0]["shared_bytes"]
+        self.assertEqual(shared_bytes, moments_bytes * warps)
 
     def test_text_that_is_not_utf8(self):
         name = os.fsdecode(b"caf\xe9\x1b.lua")

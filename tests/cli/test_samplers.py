@@ -118,19 +118,19 @@ class ToleranceTest(SamplerTest):
             _, results, notes = self.reach(*sampler, "--rtol", "1e-5", "-D", "offset=-0.25")
             self.assertFalse(results["integral"]["converged"])
             self.assertIn("use --atol", notes)
-            samples, results, _ = self.reach(*sampler, "--rtol", "1e-5", "-D", "scale=0")
+            samples, results, _ = self.reach(*sampler, "--atol", "1", "-D", "scale=0", "-n", "65536")
             integral = results["integral"]
-            self.assertEqual((samples, integral["value"], integral["converged"]), (4096, 0, True))
+            self.assertGreater(samples, 65000)
+            self.assertEqual((integral["stderr"], integral["converged"]), (None, False))
 
     def test_sobol_is_not_given_up_at_the_rate_of_plain_sampling(self):
         for sobol in self.samplers()[2:]:
             self.assertTrue(self.reach(*sobol, "--rtol", "1e-6")[1]["integral"]["converged"])
 
     def test_an_undefined_error_ends_the_run(self):
-        for words in (["-n", "1"], ["-D", "scale=1e-200"]):
-            samples, _, notes = self.reach("--rtol", "1e-3", *words)
-            self.assertLessEqual(samples, 8 * 4096)
-            self.assertIn("the error is undefined", notes)
+        samples, _, notes = self.reach("--rtol", "1e-3", "-n", "1")
+        self.assertEqual(samples, 1)
+        self.assertIn("the error is undefined", notes)
 
     def test_bad_tolerances_are_refused(self):
         for value in ("-1", "nan", "small"):
@@ -140,7 +140,7 @@ class ToleranceTest(SamplerTest):
 
 
 class MagnitudeTest(SamplerTest):
-    def test_an_error_is_right_or_undefined_at_any_scale(self):
+    def test_an_error_is_right_at_any_scale(self):
         for sampler in self.samplers():
             for scale in (1e-200, 1e200):
                 done = self.run_model("--json", *sampler, "-D", f"scale={scale}")
@@ -149,12 +149,8 @@ class MagnitudeTest(SamplerTest):
                 for value, stderr in zip(halves["value"], halves["stderr"]):
                     self.assertLessEqual(abs(value / scale - 0.5), 4 * stderr / scale + 1e-12)
                     self.assertLess(stderr / scale, 0.02)
-                if sampler[1] == "sampler=sobol":
-                    self.assertLess(abs(integral["value"] - scale / 4), 4 * integral["stderr"])
-                else:
-                    self.assertAlmostEqual(integral["value"] / scale, 0.25, delta=0.02)
-                    self.assertIsNone(integral["stderr"])
-                    self.assertIn("'integral' has no error", done.stderr)
+                self.assertLess(abs(integral["value"] - scale / 4), 4 * integral["stderr"])
+                self.assertLess(integral["stderr"] / scale, 0.004)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 -- A model with every kind of reducer, for runs that are cut up, resumed or shared among ranks.
--- -D case=plain|vegas|sobol|segments|drive. The integral is 1/4, times the segments that have rows.
+-- -D case=plain|vegas|sobol|segments|drive. The integral is 1/4, times the segments and lanes.
 local gs = require "gpusim"
 
 local case, rows = gs.const("case", "plain"), gs.const("rows", 3000)
@@ -19,7 +19,7 @@ local reduce = {
 }
 local samples = rows
 if case == "segments" then
-  samples = gs.segments { offsets = { 0, 0, 700, 703, 703, rows - 2, rows, rows }, lanes = 2 }
+  samples = gs.segments { offsets = { 0, 2, 700, 703, 705, rows - 4, rows - 2, rows }, lanes = 2 }
   reduce.own_sum, reduce.own_mean = gs.sum { per = "segment" }, gs.tally { per = "segment" }
   reduce.own_bins = gs.histogram { bins = 2, lo = 0, hi = 1, per = "segment" }
 elseif case == "plain" or case == "drive" then

@@ -27,7 +27,7 @@ local function evaluate(plan, offset_type, short_turns, relaid)
   local model = plan.model
   local compilation = native.evaluate {
     name = model.name, real = model.real, fast_math = model.math == "fast", rng = model.rng,
-    rng_bits = model.rng_bits, sample = plan.sample, writable = plan.writable,
+    rng_bits = model.rng_bits, reproducible = plan.is_reproducible, sample = plan.sample, writable = plan.writable,
     lanes = plan.lanes or 1, offset_type = offset_type, builtins = builtins, relaid = relaid,
     short_turns = short_turns or SHORT_TURNS, unchecked = session.settings.unchecked,
     trap_nan = session.settings.trap_nan,
@@ -104,6 +104,18 @@ function compile.plan(plan, target, offset_type, may_stream)
   compilation.target, compilation.copying_seconds = target, copying_seconds
   for _, warning in pairs(compilation.warnings) do session.note(warning) end
   return compilation
+end
+
+---Whether a param has any effect on what a model without segments adds to its reducers.
+---@param model gpusim.Model
+---@param param gpusim.Param
+---@return boolean
+function compile.depends_on(model, param)
+  local compilation = evaluate(plan_for(model, 1), nil, model.tuning.unroll_loops, {})
+  for slot, own in ipairs(compilation.params) do
+    if own == param then return native.param_reaches_reducers(compilation.program, slot) end
+  end
+  return false
 end
 
 ---Compiles a model's main kernel as its first launch would.

@@ -16,6 +16,7 @@ local session = require "gpusim.session"
 ---@field total_rows integer
 ---@field offsets? gpusim.Array
 ---@field segments? integer
+---@field first_empty_segment? integer
 ---@field seed integer
 ---@field stream integer
 ---@field names_stream? boolean whether a failure's message needs the stream to name this launch
@@ -61,7 +62,13 @@ local session = require "gpusim.session"
 local OPEN_ENDED_ROWS = { cuda = 1 << 27, cpu = 1 << 14, lua = 1 << 14 }
 
 ---What each model's last launch left, for `accumulate`.
----@type table<gpusim.Model, {run: gpusim.Run, plan: gpusim.Plan, backend: gpusim.Backend}>
+---@class gpusim.LatestLaunch
+---@field run gpusim.Run
+---@field plan gpusim.Plan
+---@field backend gpusim.Backend
+---@field streams table<integer, boolean> that the run has used
+
+---@type table<gpusim.Model, gpusim.LatestLaunch>
 local latest = setmetatable({}, { __mode = "k" })
 
 ---@param model gpusim.Model
@@ -70,12 +77,15 @@ local latest = setmetatable({}, { __mode = "k" })
 ---@return gpusim.Job
 ---@return boolean has_single_row
 local function make_job(model, samples, given)
-  local offsets, rows, has_single_row = nil, samples, false
-  if segments.is_segments(samples) then offsets, rows, has_single_row = segments.read(samples) end
+  local offsets, rows, has_single_row, first_empty = nil, samples, false, nil
+  if segments.is_segments(samples) then
+    offsets, rows, has_single_row, first_empty = segments.read(samples)
+  end
   local stream = session.take_stream(given.stream)
   local is_open_ended = given.limit and not offsets
   return {
     first = 0, count = rows, offsets = offsets, segments = offsets and #offsets - 1,
+    first_empty_segment = first_empty,
     total_rows = is_open_ended and math.min(rows, OPEN_ENDED_ROWS[session.backend().name]) or rows,
     seed = session.settings.seed or model.seed, stream = stream,
     names_stream = stream > 0 or given.is_warm_up, rows_before = given.rows_before or 0,
@@ -140,8 +150,10 @@ local function look(plan, run, job, rows)
   return estimate_to_show(plan.model, function(name)
     for _, output in ipairs(plan.outputs) do
       if output.name == name and output.count then
-        local counts = run.memory[output.channels[1]]
-        so_far.memory[output.channels[1]] = counts and arrays.clone(counts)
+        for _, channel in ipairs(output.channels) do
+          local counts = run.memory[channel]
+          so_far.memory[channel] = counts and arrays.clone(counts)
+        end
         output.count(so_far)
       end
       if output.name == name then return output.result(so_far) end
@@ -179,7 +191,8 @@ return function(model, given, is_repeat)
   local before = given.accumulate and latest[model]
   if before then
     if before.plan ~= plan or before.backend ~= backend or before.run.segments ~= job.segments then
-      check.fail("`accumulate` needs the same number of segments and lanes as the launch before")
+      check.fail("`accumulate` needs the same number of segments and lanes as the launch before, "
+        .. "and the same `reproducible`")
     end
     job.is_fresh = false
   end
@@ -187,12 +200,13 @@ return function(model, given, is_repeat)
   if is_replay then keep_only(job, session.replay.sample) end
   job.printed = printing.choose(job, given.is_warm_up, is_replay)
 
+  local streams = not job.is_fresh and before and before.streams or {}
   latest[model] = nil -- a failed launch leaves nothing to add to
   ---@type gpusim.Run
   local run = not job.is_fresh and before and before.run or {
     read = function(channel) return backend.read(plan, channel) end,
     segments = job.segments, rows = 0, has_single_row = false, memory = {}, job = job,
-    sums_strata = backend.name ~= "lua",
+    launches = 0, is_compiled = backend.name ~= "lua",
   }
   job.kernel = backend.prepare(plan, job)
   local record = run_slices(backend, plan, job, run.memory, function(rows)
@@ -200,10 +214,11 @@ return function(model, given, is_repeat)
   end)
   session.seconds.kernel = session.seconds.kernel + record.seconds
   job.count, job.is_uneven = record.rows, job.is_stopped and (job.segments or 1) > 1
-  run.job, run.rows = job, run.rows + job.count
+  run.job, run.rows, run.launches = job, run.rows + job.count, run.launches + 1
+  streams[job.stream], run.repeats_stream = true, run.repeats_stream or streams[job.stream]
   run.has_single_row = run.has_single_row or has_single_row
   local results = results_of(plan, run, record)
-  latest[model] = { run = run, plan = plan, backend = backend }
+  latest[model] = { run = run, plan = plan, backend = backend, streams = streams }
   if session.journal and not job.is_stopped then session.journal:finish(backend, plan, job) end
   if session.stop_reason then session.close_journal(false) end
   if not given.is_warm_up and record.status ~= "superseded" then

@@ -27,6 +27,7 @@ local models = {}
 ---@field tuning? gpusim.Knobs
 ---@field reduce? table<string, gpusim.Reducer|gpusim.Array|gpusim.Stack>
 ---@field nonfinite? "error"|"count"
+---@field reproducible? boolean
 ---@field drive? fun(run: gpusim.DrivenRun, time_left?: (fun(): number), samples?: any): table
 
 ---@class gpusim.Model: gpusim.ModelOptions
@@ -43,11 +44,13 @@ local models = {}
 ---@field draw_point? fun(): number[], number? the source's numbers, and their Jacobian
 ---@field observe? fun(value: number, point: any, ctx: gpusim.Context) sees the weighted integrand
 ---@field renumber? fun(row: integer): integer from the launch's rows to the whole run's
+---@field profile? gpusim.Profile if the points are quasi-random
 ---@field integral? gpusim.Reducer the integrand's tally
 local Model = {}
 
 local KEYS = { "name", "samples", "real", "math", "seed", "rng", "rng_bits", "sampler", "source",
-  "step", "integrand", "max_steps", "registers", "tuning", "reduce", "nonfinite", "drive" }
+  "step", "integrand", "max_steps", "registers", "tuning", "reduce", "nonfinite", "reproducible",
+  "drive" }
 local CHOICES = {
   real = { "f64", "f32" },
   math = { "exact", "fast" },
@@ -106,6 +109,9 @@ function models.new(options)
   local most_bits = MANTISSA_BITS[model.real]
   model.rng_bits = model.real == "f32" and given("rng_bits", 32) == 32 and 32
     or check.integer(given("rng_bits", most_bits), "`rng_bits` in " .. model.real, 1, most_bits)
+  if options.reproducible ~= nil then
+    model.reproducible = check.choice(options.reproducible, { true, false }, "`reproducible`")
+  end
   model.samples = segments.check_samples(given("samples", 1e6))
   model.seed = check.integer(given("seed", 0), "`seed`", 0)
   model.registers = options.registers and check.integer(options.registers, "`registers`", 32, 255)

@@ -3,6 +3,7 @@ local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local estimates = require "gpusim.reducers.estimates"
 local make_sample = require "gpusim.kernel.sample"
+local reproducible = require "gpusim.reproducible"
 local segments = require "gpusim.segments"
 local stack = require "gpusim.stack"
 
@@ -13,6 +14,9 @@ local stack = require "gpusim.stack"
 ---@field outputs gpusim.Output[] the integral's is last
 ---@field integral? gpusim.Reducer
 ---@field writable table<gpusim.Array, string>
+---@field writes_arrays boolean
+---@field has_uneven_points boolean whether a sampler weighs its points
+---@field is_reproducible boolean
 ---@field sample function
 
 ---@type table<gpusim.Model, table<string, gpusim.Plan>>
@@ -41,9 +45,15 @@ end
 
 ---@param model gpusim.Model
 ---@param lanes integer?
+---@param is_reproducible boolean
 ---@return gpusim.Plan
-local function make_plan(model, lanes)
-  local plan = { model = model, lanes = lanes, names = {}, outputs = {}, writable = {} }
+local function make_plan(model, lanes, is_reproducible)
+  local plan = { model = model, lanes = lanes, names = {}, outputs = {}, writable = {},
+    writes_arrays = false, has_uneven_points = lanes ~= nil and model.draw_point ~= nil,
+    is_reproducible = is_reproducible }
+  for _, reducer in pairs(model.reduce) do
+    plan.writes_arrays = plan.writes_arrays or arrays.is_array(reducer)
+  end
   for name, reducer in pairs(model.reduce) do
     table.insert(plan.names, name)
     table.insert(plan.outputs, make_output(plan, name, reducer))
@@ -52,6 +62,7 @@ local function make_plan(model, lanes)
     plan.integral = model.integral or estimates.tally()
     table.insert(plan.outputs, plan.integral:output("integral", plan))
   end
+  if is_reproducible then reproducible.make_exact(plan.outputs) end
   plan.sample = make_sample(plan)
   return plan
 end
@@ -63,7 +74,8 @@ return function(model, samples)
   local has_segments = segments.is_segments(samples)
   local lanes = has_segments and (samples.lanes or 1) or nil
   plans[model] = plans[model] or {}
-  local key = tostring(lanes)
-  plans[model][key] = plans[model][key] or make_plan(model, lanes)
+  local is_reproducible = reproducible.is_wanted(model, lanes)
+  local key = ("%s %s"):format(lanes, is_reproducible)
+  plans[model][key] = plans[model][key] or make_plan(model, lanes, is_reproducible)
   return plans[model][key]
 end

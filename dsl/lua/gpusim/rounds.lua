@@ -2,6 +2,7 @@
 -- or its time is up.
 local check = require "gpusim.check"
 local clock = require "gpusim.long.clock"
+local index = require "gpusim.trust.index"
 local launch = require "gpusim.launch"
 local native = require "gpusim.native"
 local progress = require "gpusim.long.progress"
@@ -12,6 +13,7 @@ local session = require "gpusim.session"
 local FIRST_ROUND, MOST_GROWTH, MARGIN = 1 << 20, 8, 1.1
 local DEFAULT_CAP = 1000 -- times the model's samples
 local MOST_SAMPLES = 1 << 62
+local UNSEEN_EVENTS = 3 -- so many may be expected where none has happened
 local CLOSING_SECONDS = 0.25
 -- A given stream is the first of as many as a run needs. The golden ratio's step keeps the others
 -- far from those of the runs that are given its neighbours.
@@ -73,14 +75,17 @@ local function start(model, options, budget)
 end
 
 ---@param done integer
----@param stderr number
+---@param integral gpusim.Estimate
 ---@param goal number
 ---@param remedy string
-local function warn_unmet(done, stderr, goal, remedy)
-  session.note(("warning: after %d sample%s the error is %s"):format(done, done == 1 and "" or "s",
-    stderr ~= stderr and "undefined, so the tolerance is not met"
-    or ("%.2g, above the tolerance of %.2g; %s, or use --atol if the integral may be 0"):format(
-      stderr, goal, remedy)))
+local function warn_unmet(done, integral, goal, remedy)
+  local stderr = integral.stderr
+  session.note(("warning: after %d sample%s %s"):format(done, done == 1 and "" or "s",
+    stderr ~= stderr and "the error is undefined, so the tolerance is not met"
+    or stderr == math.huge and ("the tolerance is not met, as there is %s; %s"):format(
+      integral.note or "no error bar", remedy)
+    or ("the error is %.2g, above the tolerance of %.2g; %s, or use --atol if the integral may be 0")
+      :format(stderr, goal, remedy)))
 end
 
 ---@param samples any a count, or segments
@@ -125,16 +130,20 @@ local function size_for_tolerance(rounds, results, remedy)
     .. "model has no integrand that returns a number")
   local function goal(size) return math.max(options.atol or 0, (options.rtol or 0) * size) end
   local value, stderr = math.abs(integral.value), integral.stderr
-  -- An error of 0 may only mean that a rare event has not happened yet.
-  integral.converged = stderr <= goal(value) and (stderr > 0 or done >= math.min(cap, rounds.usual))
+  -- Samples that are all the same may only not have met a rare event yet. Until they are too many
+  -- for one to matter, the run goes on as far as it may.
+  local is_unproven = stderr == 0 and not remedy
+    and (done < rounds.usual or UNSEEN_EVENTS * value > goal(value) * done)
+  integral.converged = stderr <= goal(value) and not is_unproven
   if integral.converged or session.stop_reason then return nil end
   -- Sobol's error falls faster than the square root, so a jump would overshoot.
   local doubles = rounds.model.sampler and rounds.model.sampler.doubles
-  local needed = done * (stderr / goal(value + 4 * stderr)) ^ (doubles and 1 or 2)
+  local needed = stderr < math.huge
+    and done * (stderr / goal(value + 4 * stderr)) ^ (doubles and 1 or 2) or 0
   local is_hopeless = not (options.samples or options.limit) and needed > 100 * cap
     or stderr ~= stderr and done > rounds.latest
   if is_hopeless or remedy then
-    return warn_unmet(done, stderr, goal(value), remedy or "raise the cap with -n")
+    return warn_unmet(done, integral, goal(value), remedy or "raise the cap with -n")
   end
   local growth = MARGIN * (stderr / goal(value)) ^ 2
   progress.expect(growth > 1 and math.min(done * (growth - 1), cap - done) or nil)
@@ -175,6 +184,9 @@ local function in_rounds(model, options)
   local has_segments = segments.is_segments(model.samples)
   local budget = math.min(rounds.cap, rounds.usual)
   local has_tolerance = options.rtol or options.atol
+  -- Segments, and data that are read by index, count only as a whole.
+  local pass = has_segments and model.samples
+    or has_tolerance and not sampler and index.is_read(model) and budget
   local is_one_launch = not (has_tolerance or has_segments or sampler and sampler.first_round)
   -- A sampler adapts once, so its first round is as large as the model asks for, if time allows.
   ---@type integer?
@@ -185,12 +197,12 @@ local function in_rounds(model, options)
   local round, results = start(model, options, sampler and budget), nil
   while size do
     local began = clock.now
-    local newer, samples, least = round(has_segments and model.samples or size)
-    -- Segments that were stopped on the way are worth less than the whole round before.
-    if not newer or results and has_segments and samples < rounds.latest then break end
+    local newer, samples, least = round(pass or size)
+    -- A pass that was stopped on the way is worth less than the whole round before.
+    if not newer or results and pass and samples < rounds.latest then break end
     results, rounds.done, rounds.latest = newer, rounds.done + samples, samples
     rounds.seconds = clock.now - began
-    size = next_size(rounds, results, has_segments and samples or least or 1)
+    size = next_size(rounds, results, pass and samples or least or 1)
     if is_one_launch then break end
   end
   if sampler and rounds.done == sampler.most_samples and not has_tolerance then
@@ -219,6 +231,9 @@ return function(model, options)
   end
   if not results then session.end_early() end
   ---@cast results table
+  if (options.limit or session.stop_reason) and not model.sampler then
+    index.review(model, options.samples, results, samples)
+  end
   if model.sampler and model.sampler.review then model.sampler:review(results.integral) end
   return results, samples
 end

@@ -3,6 +3,7 @@ local check = require "gpusim.check"
 local clock = require "gpusim.long.clock"
 local models = require "gpusim.model"
 local options = require "gpusim.options"
+local reproducible = require "gpusim.reproducible"
 local run_rounds = require "gpusim.rounds"
 local running = require "gpusim.kernel.running"
 local segments = require "gpusim.segments"
@@ -75,6 +76,7 @@ local function run_once(model, checked)
   local settings, trap_nan = session.settings, session.settings.trap_nan
   local _ <close> = setmetatable({}, { __close = function() settings.trap_nan = trap_nan end })
   settings.trap_nan = checked.trap_nan
+  local _ <close> = reproducible.choose(checked.reproducible, model)
   local results, samples = run_rounds(model, checked)
   session.samples = session.samples + samples
   return results
@@ -148,9 +150,9 @@ return function(model, given, latest)
     check.fail("gs.run takes what gs.model returns, not %s", check.describe(model))
   end
   if running.interpreter then check.fail("a kernel cannot call gs.run; use `drive`") end
-  local checked = check_options(given, { reproducible = session.settings.reproducible or nil,
-    trap_nan = session.settings.trap_nan })
+  local checked = check_options(given, { trap_nan = session.settings.trap_nan })
   checked.latest = latest
+  local _ <close> = reproducible.choose(checked.reproducible, model)
   return measured(function()
     return (model.drive and not is_driving[model] and drive or run_once)(model, checked)
   end)

@@ -24,6 +24,7 @@ function segments.is_segments(value) return getmetatable(value) == Segments end
 ---@return gpusim.Array offsets of an integer type
 ---@return integer rows
 ---@return boolean has_single_row
+---@return integer? first_empty
 function segments.read(given)
   local offsets = given.offsets
   if not arrays.is_array(offsets) then
@@ -51,9 +52,9 @@ function segments.read(given)
   if not checked[offsets] or checked[offsets].writes ~= writes then
     checked[offsets] = { writes = writes, native.check_offsets(offsets) }
   end
-  local rows, has_single_row = table.unpack(checked[offsets])
+  local rows, has_single_row, first_empty = table.unpack(checked[offsets])
   check.integer(rows, "the last offset of gs.segments", 0, (1 << 62) // (given.lanes or 1))
-  return offsets, rows, has_single_row
+  return offsets, rows, has_single_row, first_empty
 end
 
 ---@param options gpusim.Segments

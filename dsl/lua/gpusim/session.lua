@@ -57,6 +57,7 @@
 ---@field output? gpusim.OutputFolder while this process writes a run's files
 ---@field stop_reason? "request"|"time" once set, the results are partial, and no launch begins
 ---@field write_failures? string[] while a command runs
+---@field reproducible? boolean what the run under way has asked for
 ---@field samples integer of all runs so far
 local session = {
   samples = 0,

@@ -183,6 +183,7 @@ function native.random_integer(generator, count) end
 ---@param offsets gpusim.Array
 ---@return integer rows
 ---@return boolean has_single_row
+---@return integer? first_empty segment
 function native.check_offsets(offsets) end
 
 ---A number that grows whenever the array may have changed.
@@ -202,14 +203,60 @@ function native.count_rows(counts, first, count, offsets) end
 ---@param offsets gpusim.Array
 function native.mark_unreached(counts, offsets) end
 
----With `counts`, rows that added nothing count as zeros.
+---From moments. Rows that added nothing count as zeros.
 ---@param cells gpusim.Array
 ---@param size integer
----@param counts? gpusim.Array
+---@param rows gpusim.Array of each segment
+---@return gpusim.Array means
+---@return gpusim.Array errors
+function native.finish_tallies(cells, size, rows) end
+
+---From moments, whose adds count as independent.
+---@param cells gpusim.Array
+---@param size integer
+---@param counts gpusim.Array of the adds, in i64
 ---@return gpusim.Array means
 ---@return gpusim.Array errors
 ---@return gpusim.Array spreads
-function native.finish_moments(cells, size, counts) end
+function native.finish_means(cells, size, counts) end
+
+---@param adds gpusim.Array moments of all adds
+---@param clusters gpusim.Array moments of the samples' own means, by their squared weights
+---@param size integer
+---@return gpusim.Array errors
+---@return gpusim.Array samples how many of equal weight would be as good
+function native.finish_clusters(adds, clusters, size) end
+
+---@param sums gpusim.Array
+---@param weights gpusim.Array
+---@param size integer
+---@param batches integer
+---@return gpusim.Array errors of the ratios
+function native.finish_ratios(sums, weights, size, batches) end
+
+---@param cells gpusim.Array of strata
+---@param size integer
+---@param rows? gpusim.Array of each, unless all have added
+---@return gpusim.Array totals
+function native.sum_strata(cells, size, rows) end
+
+---@param totals gpusim.Array of strata
+---@return number value
+---@return number error
+---@return number largest the most by which one row has moved the value
+function native.finish_strata(totals) end
+
+---Fills `target` with the ordinary operator's cells.
+---@param cells gpusim.Array
+---@param target gpusim.Array
+---@param operator string an exact one
+function native.round_exact(cells, target, operator) end
+
+---Uses up the program.
+---@param program userdata
+---@param slot integer
+---@return boolean
+function native.param_reaches_reducers(program, slot) end
 
 ---@param cells gpusim.Array
 ---@param size integer
@@ -225,10 +272,6 @@ function native.finish_batches(cells, size, counts) end
 ---@return gpusim.Array means
 ---@return gpusim.Array errors
 function native.finish_contrasts(cells, size, pairs_count, rows) end
-
----@param values gpusim.Array
----@return number
-function native.root_sum_of_squares(values) end
 
 ---Limits the cells of an i64 array, in place.
 ---@param cells gpusim.Array
@@ -299,7 +342,7 @@ function native.set_column(array, field, first, count, bytes) end
 ---Combines each of `other`'s cells into that of `own`.
 ---@param own gpusim.Array
 ---@param other gpusim.Array
----@param operator string "moments", "presence", or sum, min or max with a type, as in "sum f64"
+---@param operator string "presence", or one of templates/, such as "moments" or "sum_f64"
 function native.merge_cells(own, other, operator) end
 
 ---Copies to `own` the numbers in which `other` differs from `original`.
@@ -307,12 +350,6 @@ function native.merge_cells(own, other, operator) end
 ---@param other gpusim.Array
 ---@param original gpusim.Array
 function native.merge_writes(own, other, original) end
-
----Sets `totals` to the sum of the strata's means, and that of the means' variances.
----@param cells gpusim.Array
----@param size integer
----@param totals gpusim.Array
-function native.sum_strata(cells, size, totals) end
 
 -- MPI. A build without it lacks these.
 

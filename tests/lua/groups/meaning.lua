@@ -57,7 +57,7 @@ local function all_reducers(per)
     count = gs.count { per = per }, sum = gs.sum { per = per }, whole = gs.sum { per = per },
     least = gs.min { per = per }, last = gs.max { per = per }, mean = gs.mean { per = per },
     tally = gs.tally { per = per }, few = gs.sum { shape = { 3 } },
-    bins = gs.histogram { bins = 7, lo = -1, hi = 1 },
+    bins = gs.histogram { bins = 7, lo = -1, hi = 1, per = per },
     best = gs.reducer { per = per, identity = { x = -math.huge, i = 0 },
       combine = function(a, b) return a.x > b.x and a or b end },
   }
@@ -91,8 +91,11 @@ t.test("groups keep within their segments", function()
   for i, length in ipairs { 0, 1, 7, 8, 31, 32, 33, 0, 40, 9000, 3, 64 } do
     offsets[i + 1] = offsets[i] + length
   end
-  agree(grouped { samples = gs.segments { offsets = offsets, lanes = 2 }, integrand = feed_all,
-    reduce = all_reducers("segment") }, { stream = 0 })
+  agree(grouped { samples = gs.segments { offsets = offsets, lanes = 2 },
+    integrand = function(i, ctx) feed_all(i, ctx) end, reduce = all_reducers("segment") },
+    { stream = 0 })
+  agree(grouped { samples = gs.segments { offsets = { 0, 2, 9, 40, 72, 9000 } },
+    integrand = feed_all, reduce = all_reducers() }, { stream = 0 })
 end)
 
 t.test("idle lanes neither load, divide, convert nor store", function()

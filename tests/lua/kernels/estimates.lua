@@ -31,7 +31,7 @@ t.test("estimates take the weight, and raw reducers do not", function()
   t.close(results.mean, { value = 2.5, count = 4, stddev = math.sqrt(5 / 3),
     stderr = math.sqrt(5 / 3 / 4) })
   t.equal({ results.sum.value, results.weights.value }, { 10, 5 })
-  t.equal(results.unused, { value = 0, stderr = 0 })
+  t.equal({ results.unused.value, results.unused.stderr }, { 0, math.huge })
 end)
 
 t.test("a bin holds its lower edge and not its upper one", function()
@@ -94,14 +94,14 @@ for _, lanes in ipairs { 1, 2 } do
   t.test(("errors are honest under strata with very different means, %d lanes"):format(lanes),
     function()
       check_pulls(gs.model {
-        samples = gs.segments { offsets = { 0, 21, 21, 61, 80 }, lanes = lanes },
+        samples = gs.segments { offsets = { 0, 21, 61, 80 }, lanes = lanes },
         integrand = function(_, ctx)
           local value = 1000 ^ (ctx.segment - 1) + ctx.rng:normal()
           ctx.out.cells:add(2, value)
           return value
         end,
         reduce = { cells = gs.tally { shape = { 2 } } },
-      }, { integral = 1001000001 * lanes, cells = 1001000001 * lanes })
+      }, { integral = 1001001 * lanes, cells = 1001001 * lanes })
     end)
 end
 

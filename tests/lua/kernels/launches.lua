@@ -54,10 +54,10 @@ t.test("drive launches its model, accumulates, and reads params", function()
     t.close(both.sum.value, a.sum.value + b.sum.value)
     t.close(both.integral.value, (a.integral.value + 3 * b.integral.value) / 4)
     local flat = run { params = { scale = 0 } }
-    return { scale = scale(), ratio = a.integral.value * 100 / a.sum.value, flat = flat.integral }
+    return { scale = scale(), ratio = a.integral.value * 100 / a.sum.value, flat = flat.integral.value }
   end }
   local results, facts = gs.run(model, { params = { scale = 5 } })
-  t.close(results, { scale = 5, ratio = 5, flat = { value = 0, stderr = 0 } })
+  t.close(results, { scale = 5, ratio = 5, flat = 0 })
   t.equal(facts.samples, 900)
   t.fails(function() return scale() end, "only inside kernels and `drive`", "gs.const")
   t.fails(function() gs.run(uniform_model { drive = function() end }) end, "must return a table")

@@ -37,6 +37,7 @@ each_sampler("any source, with steps and tallies beside the integral", function(
       ctx.out.die:add(s.die)
       ctx.out.u:add(s.u, s.u)
       ctx.out.weight:add(ctx.weight)
+      ctx.out.mean:add(s.u)
       ctx.out.index:add(ctx.index)
       ctx.out.segment:add(ctx.segment)
       return (1 + s.z ^ 2) * s.tosses
@@ -44,7 +45,8 @@ each_sampler("any source, with steps and tallies beside the integral", function(
     reduce = {
       die = gs.tally(),
       u = gs.histogram { bins = 2, lo = 0, hi = 1 },
-      weight = gs.mean(),
+      weight = gs.sum(),
+      mean = gs.mean(),
       index = gs.sum(),
       segment = gs.max(),
     },
@@ -54,9 +56,10 @@ each_sampler("any source, with steps and tallies beside the integral", function(
   for bin, expected in ipairs { 0.25, 0.75 } do
     t.consistent({ value = results.u.value:get(bin), stderr = results.u.stderr:get(bin) }, expected)
   end
-  t.near(results.weight.value, 2, 4 * results.weight.stderr)
+  t.near(results.weight.value / N, 2, 0.1)
+  t.consistent(results.mean, 0.5)
   -- What the warm-up added is gone, and every sample has an index of its own.
-  t.equal({ facts.samples, results.weight.count, results.index.value }, { N, N, N * (N + 1) / 2 })
+  t.equal({ facts.samples, results.mean.count, results.index.value }, { N, N, N * (N + 1) / 2 })
   t.equal(results.segment.value, 1)
 end)
 
@@ -86,7 +89,7 @@ each_sampler("cases that broke other integrators", function(sampler)
     return gs.run(model, { params = params, samples = samples, stream = 100 })
   end
   local zero = run(1, 0.5).integral
-  t.equal({ zero.value, zero.stderr, zero.chi2_dof or 0, zero.q or 1 }, { 0, 0, 0, 1 })
+  t.equal({ zero.value, zero.stderr, zero.chi2_dof or 0, zero.q or 1 }, { 0, math.huge, 0, 1 })
 
   local constant = run(2, math.sqrt(70))
   t.close(constant.integral.value, 78400, 1e-10)

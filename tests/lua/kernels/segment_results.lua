@@ -15,13 +15,12 @@ t.test("every reducer for each segment", function()
     source = function(ctx) return ctx.index, 2 end,
     integrand = function(row, ctx)
       ctx.out.segments:set(row, ctx.segment)
-      if row == 6 then return row end
+      if row == 6 then return end
       for _, name in ipairs { "tally", "mean", "least", "bins", "product", "shared", "copies" } do
         ctx.out[name]:add(row)
       end
       ctx.out.count:add()
       ctx.out.parity:add(row % 2 + 1, row)
-      return row
     end,
     reduce = {
       tally = gs.tally(each {}), mean = gs.mean(each {}), least = gs.min(each { type = "u8" }),
@@ -49,11 +48,22 @@ t.test("every reducer for each segment", function()
     present = { { 1, 1 }, { 0, 0 }, { 1, 0 }, { 0, 1 } } })
   t.close(results.bins.value, { { 4 / 3, 0 }, { 0, 0 }, { 0, 2 }, { 0, 0 } })
   t.close({ results.bins.under, results.bins.over }, { { 2 / 3, 0, 0, 0 }, { 0, 0, 0, 1 } })
-  t.close(results.integral, { value = 4 + 8 + 11, stderr = NAN })
+end)
+
+t.test("a stratum of one row leaves no error, and one without rows is refused", function()
+  local function run(offsets, reducer)
+    return t.run { samples = gs.segments { offsets = offsets }, reduce = { own = reducer },
+      integrand = function(row, ctx) ctx.out.own:add(row) end }.own
+  end
+  t.close(run({ 0, 3, 4, 6 }, gs.tally()), { value = 2 + 4 + 5.5, stderr = NAN })
+  for _, reducer in ipairs { gs.tally(), gs.histogram { bins = 2, lo = 0, hi = 9 } } do
+    t.fails(function() run({ 0, 3, 3, 6 }, reducer) end, "segment 2 has no rows", "'own'")
+  end
+  t.equal(run({ 0, 3, 3, 6 }, gs.sum()).value, 21)
 end)
 
 t.test("strata add their means and their variances, from launch to launch too", function()
-  local offsets = { 0, 2, 2, 5 }
+  local offsets = { 0, 2, 5 }
   local model = gs.model {
     samples = gs.segments { offsets = offsets },
     integrand = function(row, ctx)
@@ -70,14 +80,13 @@ t.test("strata add their means and their variances, from launch to launch too", 
   t.close(results.integral, { value = 5.5, stderr = math.sqrt(1 / 3 / 4 + 0.8 / 6) })
   t.close(results.cells.value, { 0, 5.5 })
 
-  offsets[2], offsets[3] = 0, 1
-  t.equal(gs.run(model, { accumulate = true }).rows, { value = { 4, 1, 10 },
-    present = { 1, 1, 1 } })
-  t.equal(gs.run(model).rows, { value = { 0, 1, 4 }, present = { 0, 1, 1 } })
-  offsets[5] = 9
+  offsets[2] = 1
+  t.equal(gs.run(model, { accumulate = true }).rows, { value = { 5, 10 }, present = { 1, 1 } })
+  t.equal(gs.run(model).rows, { value = { 1, 4 }, present = { 1, 1 } })
+  offsets[4] = 9
   t.fails(function() gs.run(model, { accumulate = true }) end, "same number of segments")
-  offsets[3] = 7
-  t.fails(function() gs.run(model) end, "must not decrease", "offset 4 is 5 after 7")
+  offsets[2] = 7
+  t.fails(function() gs.run(model) end, "must not decrease", "offset 3 is 5 after 7")
 
   results = gs.run(model, { samples = gs.segments { offsets = { 0 } } })
   t.equal({ results.cells.value, results.rows.value }, { { 0, 0 }, {} })

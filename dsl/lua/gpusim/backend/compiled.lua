@@ -4,6 +4,7 @@ local common = require "gpusim.reducers.common"
 local compile = require "gpusim.compile"
 local growing = require "gpusim.backend.growing"
 local native = require "gpusim.native"
+local operators = require "gpusim.reducers.operators"
 local printing = require "gpusim.printing"
 local races = require "gpusim.races"
 local ranks = require "gpusim.long.ranks"
@@ -69,7 +70,8 @@ local function fitting_storage(old, channel, placement, size, blocks, is_fresh)
   end
   storage.cells = common.new_cells(channel, fields, copies * channel.batches * size, not is_fresh)
   storage.present = channel.per_segment and arrays.array { type = "u8", shape = { size } } or nil
-  storage.strata_totals = channel.is_strata and arrays.array { shape = { 2 } } or nil
+  storage.strata_totals = channel.operator == "stratum"
+    and arrays.array { shape = { operators.STRATA_TOTALS } } or nil
   if old and not is_fresh then
     for i = 1, channel.batches * size do storage.cells:set(i, old.cells:get(i)) end
     storage.present = old.present
@@ -84,7 +86,10 @@ end
 ---@param held gpusim.ChannelTotals
 ---@return gpusim.Storage
 local function restored_storage(old, channel, size, held)
-  if old and old.cells == held.cells then return old end
+  if old and old.cells == held.cells then
+    old.strata_totals = held.strata_totals
+    return old
+  end
   local cells = held.cells
   if channel.first_capacity then return growing.restored(channel, cells) end
   if channel.operator == "collect" then

@@ -1,5 +1,6 @@
 -- The `lua` back end: the model's own functions in the Lua interpreter, one sample after another.
 -- It shares no reduction code with the kernels, which makes it their oracle.
+local OPERATORS = require "gpusim.backend.interpreted_operators"
 local arrays = require "gpusim.array"
 local common = require "gpusim.reducers.common"
 local native = require "gpusim.native"
@@ -7,24 +8,6 @@ local running = require "gpusim.kernel.running"
 local session = require "gpusim.session"
 
 local backend = { name = "lua", device = _VERSION }
-
----Each adds an item to a cell, which is a list of its fields.
----@type table<string, fun(channel: gpusim.Channel, cell: number[], ...: number)>
-local OPERATORS = {
-  sum = function(_, cell, value) cell[1] = cell[1] + value end,
-  min = function(_, cell, value) cell[1] = math.min(cell[1], value) end,
-  max = function(_, cell, value) cell[1] = math.max(cell[1], value) end,
-  moments = function(_, cell, value)
-    if cell[1] == 0 then cell[2] = value + 0.0 end
-    local deviation = value - cell[2]
-    cell[1], cell[3], cell[4] = cell[1] + 1, cell[3] + deviation, cell[4] + deviation * deviation
-  end,
-  model = function(channel, cell, ...)
-    table.move({ ... }, 1, #cell, #cell + 1, cell)
-    local combined = { channel.combine(table.unpack(cell)) }
-    table.move(combined, 1, #cell, 1, cell)
-  end,
-}
 
 ---@class gpusim.Store
 ---@field size integer

@@ -16,11 +16,12 @@ local stack = require "gpusim.stack"
 ---What the library keeps for a sample.
 ---@class gpusim.Sample
 ---@field weight number
+---@field jacobian? number the sampler's part of it
 ---@field is_weighed boolean false until the source has returned
 ---@field needs_unit_weight? string what the source did that counted on a weight of 1
 ---@field real string
 ---@field stacks table<table, gpusim.Stack>
----@field sums table<gpusim.Estimator, gpusim.OwnSum>
+---@field sums table<table, any> what each reducer keeps until the sample's end
 
 local CONTEXT_KEYS = { "index", "weight", "segment", "lane", "out", "rng" }
 
@@ -73,7 +74,7 @@ end
 local function run_source(model, sample, ctx)
   local x, weight, point, jacobian = ctx.index, nil, nil, nil
   if model.draw_point then point, jacobian = model.draw_point() end
-  ctx.rng.point, sample.weight = point, jacobian or 1.0
+  ctx.rng.point, sample.weight, sample.jacobian = point, jacobian or 1.0, jacobian
   if model.source then
     primitives.blame(model.source)
     x, weight = model.source(ctx)

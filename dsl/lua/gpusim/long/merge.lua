@@ -2,6 +2,7 @@
 local arrays = require "gpusim.array"
 local common = require "gpusim.reducers.common"
 local native = require "gpusim.native"
+local operators = require "gpusim.reducers.operators"
 local ranks = require "gpusim.long.ranks"
 local running = require "gpusim.kernel.running"
 local totals = require "gpusim.long.totals"
@@ -100,10 +101,10 @@ function Merger:add_channel(channel, own, other)
     own.cells = merge_by_model(channel, own.cells, other.cells)
   else
     native.merge_cells(own.cells, other.cells,
-      operator == "moments" and operator or operator .. " " .. own.cells.type)
+      operators.fields[operator] and operator or operator .. "_" .. own.cells.type)
   end
   if own.present then native.merge_cells(own.present, other.present, "presence") end
-  if own.strata_totals then native.sum_strata(own.cells, #other.cells, own.strata_totals) end
+  if own.strata_totals then own.strata_totals = native.sum_strata(own.cells, #other.cells) end
 end
 
 ---@param own gpusim.Totals

@@ -3,6 +3,7 @@
 local arrays = require "gpusim.array"
 local common = require "gpusim.reducers.common"
 local native = require "gpusim.native"
+local operators = require "gpusim.reducers.operators"
 
 local totals = {}
 
@@ -118,7 +119,7 @@ local function make_room(channel, heading, size, old)
     cells = channel.operator == "collect" and arrays.array { type = "i64", shape = { count } }
       or common.new_cells(channel, common.cell_fields(channel, field_types), count),
     present = channel.per_segment and arrays.array { type = "u8", shape = { size } } or nil,
-    strata_totals = has_strata == 1 and arrays.array { shape = { 2 } } or nil,
+    strata_totals = has_strata == 1 and arrays.array { shape = { operators.STRATA_TOTALS } } or nil,
   }, count
 end
 

@@ -43,6 +43,10 @@ local function output(reducer, name, plan)
       check.fail('%s was given %d records, but its capacity is %d; raise that, or set overflow = '
         .. '"drop" or "grow"', owner, count, capacity)
     end
+    if count > capacity and plan.is_reproducible then
+      check.fail("%s has dropped records, and which ones depends on the threads' timing, so the "
+        .. 'run is not reproducible; raise its capacity, or set overflow = "grow"', owner)
+    end
     local kept, value = math.min(count, capacity), {}
     local columns = native.sorted_records(words, run.memory[channel] or 0, kept, stored_types)
     run.memory[channel] = kept

@@ -5,7 +5,9 @@
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local native = require "gpusim.native"
+local operators = require "gpusim.reducers.operators"
 local primitives = require "gpusim.kernel.primitives"
+local running = require "gpusim.kernel.running"
 local types = require "gpusim.types"
 
 local common = {}
@@ -17,7 +19,7 @@ local common = {}
 
 ---@class gpusim.Channel
 ---@field name string
----@field operator "sum"|"min"|"max"|"moments"|"model"|"collect"
+---@field operator string one of codegen/reducer_kinds.h
 ---@field fields gpusim.ChannelField[] of an item
 ---@field cells integer in a batch, for one segment and lane; of "collect", its capacity
 ---@field batches integer
@@ -25,6 +27,7 @@ local common = {}
 ---@field layout string
 ---@field copies integer
 ---@field is_strata? boolean every row adds to it, and only the sum over its segments is wanted
+---@field is_striped? boolean the batch is the row modulo `batches`, which kernels may count on
 ---@field is_hidden? boolean left out of reports
 ---@field combine? function takes the fields of two cells, and returns those of one
 
@@ -51,13 +54,15 @@ local common = {}
 
 ---What the launches since the last reset have left.
 ---@class gpusim.Run
----Gives a channel's cells, their presence and, if the back end has summed them, its strata's mean
----and variance; nothing if the channel was never used.
+---Gives a channel's cells, their presence and, if the back end has summed them, its strata's
+---totals; nothing if the channel was never used.
 ---@field read fun(channel: gpusim.Channel): gpusim.Array?, gpusim.Array?, gpusim.Array?
 ---@field segments? integer
 ---@field rows integer
+---@field launches integer
+---@field is_compiled boolean
+---@field repeats_stream? boolean whether two of them have drawn the same random numbers
 ---@field has_single_row boolean whether some segment had exactly one row
----@field sums_strata boolean whether `read` gives the strata's totals
 ---@field memory table<any, any> for outputs to keep things in, from launch to launch
 ---@field job gpusim.Job the latest
 
@@ -121,6 +126,14 @@ function common.new(kind, options, own_keys, output)
   return setmetatable(reducer, Reducer), options
 end
 
+---@return gpusim.Reducer one that keeps nothing
+function common.discarding()
+  local handle = { add = function() end }
+  return (common.new("sum", {}, {}, function(_, name)
+    return { name = name, open = function() return handle end, result = function() end }
+  end))
+end
+
 ---@param reducer gpusim.Reducer
 function common.require_float_type(reducer)
   if types.ranges[reducer.type] then
@@ -140,19 +153,34 @@ function common.channel(reducer, name, operator, fields)
   }
 end
 
-local MOMENTS = {
-  { name = "count", type = "f64", identity = 0.0 },
-  { name = "origin", type = "f64", identity = math.huge },
-  { name = "sum", type = "f64", identity = 0.0 },
-  { name = "squares", type = "f64", identity = 0.0 },
-}
+---A second channel for the same reducer, which reports and tunings do not show.
+---@param reducer gpusim.Reducer
+---@param name string
+---@param operator string
+---@param fields gpusim.ChannelField[]
+---@return gpusim.Channel
+function common.hidden_channel(reducer, name, operator, fields)
+  local channel = common.channel(reducer, name, operator, fields)
+  channel.layout, channel.copies, channel.is_hidden = "auto", 1, true
+  return channel
+end
+
+---@param ... gpusim.Channel[]?
+---@return gpusim.Channel[] all of them
+function common.channels(...)
+  local all = {}
+  for i = 1, select("#", ...) do
+    for _, channel in pairs(select(i, ...) or {}) do table.insert(all, channel) end
+  end
+  return all
+end
 
 ---What a cell holds, when an item's fields have these types.
 ---@param channel gpusim.Channel
 ---@param field_types? string[]
 ---@return gpusim.ChannelField[]
 function common.cell_fields(channel, field_types)
-  if channel.operator == "moments" then return MOMENTS end
+  if operators.fields[channel.operator] then return operators.fields[channel.operator] end
   local fields = {}
   for i, field in ipairs(channel.fields) do
     local own_type = field_types and field_types[i] or field.type
@@ -210,7 +238,36 @@ function common.size(channel, segments, lanes)
   return channel.per_segment and channel.cells * segments * lanes or channel.cells
 end
 
+---@param cells integer
+---@return integer
+function common.batches_for(cells) return cells > 1 << 24 and 8 or cells > 1 << 16 and 16 or 32 end
+
 -- In kernels
+
+---False only if the compiler has proved that the condition holds for no sample.
+---@param condition boolean
+---@return boolean
+function common.may_hold(condition)
+  return running.interpreter ~= nil or not primitives.is_known(condition) or condition
+end
+
+---Where the cells of the sample's segment and lane start, in units of the reducer's own cells.
+---@param reducer gpusim.Reducer
+---@param plan gpusim.Plan
+---@return integer
+function common.segment_cell(reducer, plan)
+  if not reducer.per_segment then return 0 end
+  return primitives.position("segment") * plan.lanes + primitives.position("lane")
+end
+
+---The batch that the sample is dealt to.
+---@param reducer gpusim.Reducer
+---@param batches integer
+---@return integer
+function common.batch(reducer, batches)
+  local start = reducer.per_segment and primitives.position("segment_start") or 0
+  return (primitives.position("row") - start) % batches
+end
 
 ---The cell that these indices name, and the arguments that follow them.
 ---@param reducer gpusim.Reducer
@@ -228,10 +285,7 @@ function common.locator(reducer, name, plan, usage, least, most)
   return function(...)
     local count, arguments = select("#", ...) - #shape, { ... }
     if count < least or count > most then check.fail("this reducer is called as %s", call) end
-    local cell, in_tile, tile_cells = 0, 0, 1
-    if reducer.per_segment then
-      cell = primitives.position("segment") * plan.lanes + primitives.position("lane")
-    end
+    local cell, in_tile, tile_cells = common.segment_cell(reducer, plan), 0, 1
     for axis = 1, #shape do
       local index = primitives.fit(arguments[axis], "i64", subject)
       if index < 1 or index > shape[axis] then
@@ -275,7 +329,7 @@ end
 ---@return gpusim.Guard
 function common.guard(name, plan)
   local counter = plan.model.nonfinite == "count" and {
-    name = name .. " nonfinite", operator = "sum", fields = { { type = "i64", identity = 0 } },
+    name = name .. " nonfinite", operator = "sum", fields = operators.INTEGER,
     cells = 1, batches = 1, per_segment = false, layout = "auto", copies = 1, is_hidden = true,
   } or nil
   local before = name == "integral" and "the integrand times the weight, for 'integral', is "
@@ -322,7 +376,19 @@ function common.take(cells, field, shape, element_type, ...)
   return #shape > 0 and part or part:get(1)
 end
 
----A channel's cells and presence, which are the identity and 0 if nothing used it.
+---Rounds the floats of a single result to its type.
+---@param result table
+---@param element_type string?
+---@return table result
+function common.narrowed(result, element_type)
+  for key, value in pairs(element_type == "f32" and result or {}) do
+    if math.type(value) == "float" then result[key] = native.f32(value) end
+  end
+  return result
+end
+
+---A channel's cells and presence, which are the identity and 0 if nothing used it. Exact cells are
+---rounded to those of the ordinary operator.
 ---@param channel gpusim.Channel
 ---@param plan gpusim.Plan
 ---@param run gpusim.Run
@@ -332,10 +398,14 @@ end
 function common.read(channel, plan, run)
   local size = common.size(channel, run.segments, plan.lanes)
   local cells, present = run.read(channel)
-  if cells then return cells, present, size end
-  present = channel.per_segment and arrays.array { type = "u8", shape = { size } } or nil
-  cells = common.new_cells(channel, common.cell_fields(channel), size * channel.batches, true)
-  return cells, present, size
+  local ordinary = operators.ordinary[channel.operator]
+  if cells and not ordinary then return cells, present, size end
+  local fields = ordinary and (operators.fields[ordinary] or channel.fields)
+    or common.cell_fields(channel)
+  local own = common.new_cells(channel, fields, size * channel.batches, not cells)
+  if cells then native.round_exact(cells, own, channel.operator) end
+  if channel.per_segment then present = present or arrays.array { type = "u8", shape = { size } } end
+  return own, present, size
 end
 
 return common

@@ -75,7 +75,13 @@ local function number_output(reducer, name, plan)
   local item_type = total_type == "i64" and (operator == "sum" and "i64" or reducer.type) or nil
   local what = ("the value for '%s'"):format(name)
   return output(reducer, plan, common.channel(reducer, name, operator, { field }),
-    function(value) return { counts and 1 or records.number(value, item_type, what) } end,
+    function(value)
+      if counts then return { 1 } end
+      value = records.number(value, item_type, what)
+      -- Of 0 and -0, an extreme would keep whichever came first.
+      local has_two_zeros = plan.is_reproducible and operator ~= "sum" and not item_type
+      return { has_two_zeros and value == 0 and 0.0 or value }
+    end,
     function(cells, _, shape)
       -- An extreme to which nothing was added has the limit of its own type.
       if item_type and item_type ~= "i64" then
@@ -93,34 +99,6 @@ end
 
 raw.sum, raw.count = number_reducer("sum"), number_reducer("count")
 raw.min, raw.max = number_reducer("min"), number_reducer("max")
-
----@param reducer gpusim.Reducer
----@param name string
----@param plan gpusim.Plan
----@return gpusim.Output
-local function mean_output(reducer, name, plan)
-  local what = ("the value for '%s'"):format(name)
-  return output(reducer, plan, common.channel(reducer, name, "moments",
-    { { type = "f64", identity = 0 } }),
-    function(value) return { primitives.number(value, what) } end,
-    function(cells, size, shape)
-      local means, errors, spreads = native.finish_moments(cells, size)
-      return {
-        value = common.take(means, 1, shape, reducer.type),
-        stderr = common.take(errors, 1, shape, reducer.type),
-        stddev = common.take(spreads, 1, shape, reducer.type),
-        count = common.take(cells, 1, shape, "i64"),
-      }
-    end)
-end
-
----@param options? gpusim.ReducerOptions
----@return gpusim.Reducer
-function raw.mean(options)
-  local reducer = common.new("mean", options, {}, mean_output)
-  common.require_float_type(reducer)
-  return reducer
-end
 
 ---@class gpusim.ModelReducer: gpusim.Reducer
 ---@field keys? {name: string|integer, type?: string}[] of a record

@@ -48,10 +48,7 @@ end
 ---@return gpusim.Model
 function samplers.without_results(model, changes)
   local reduce = changes.reduce or {}
-  local discarded = { add = function() end }
-  local nothing = common.new("sum", {}, {}, function(_, name)
-    return { name = name, open = function() return discarded end, result = function() end }
-  end)
+  local nothing = common.discarding()
   for name, reducer in pairs(model.reduce) do
     reduce[name] = common.is_reducer(reducer) and nothing or reducer
   end

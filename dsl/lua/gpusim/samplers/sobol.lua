@@ -14,6 +14,7 @@ local samplers = require "gpusim.samplers.common"
 local word_point = require "gpusim.samplers.word_point"
 
 local BATCHES, WORD = 32, 0xffffffff
+local PROFILED_POINTS = 4096 -- of each batch
 
 ---Flips each bit by a hash of the bits below it. On a reversed word that is Owen's scrambling; the
 ---hash is Laine and Karras's kind, with Vegdahl's constants.
@@ -66,22 +67,39 @@ local function make_kernel(model, dim)
     shape = { dim, BATCHES } }
   local first_point = samplers.private_param("first point", "u32")
   local first_row = samplers.private_param("first row", "i64")
+  local function number_of_point()
+    local number = primitives.param(first_point) + primitives.position("row") // BATCHES
+    -- A point's last bits say where it lies. Shuffling them spreads a tail over all stripes.
+    return number ~ (((number >> 3) * 0x9e3779b9 & WORD) >> 29)
+  end
+  local function word_on(axis, number)
+    local word = 0
+    for byte = 1, 4 do
+      word = word ~ directions:get(axis, byte, (number >> 8 * (byte - 1) & 0xff) + 1)
+    end
+    return reverse_bits(scrambled(word, keys:get(axis, primitives.position("row") % BATCHES + 1)))
+  end
   local function draw_point()
-    local row, words = primitives.position("row"), {}
-    local number, batch = primitives.param(first_point) + row // BATCHES, row % BATCHES + 1
+    local number, words = number_of_point(), {}
+    local batch = primitives.position("row") % BATCHES + 1
     for axis in primitives.next_unrolled, dim, 0 do
-      local word = 0
-      for byte = 1, 4 do
-        word = word ~ directions:get(axis, byte, (number >> 8 * (byte - 1) & 0xff) + 1)
-      end
-      words[axis] = reverse_bits(scrambled(word, keys:get(axis, batch)))
+      words[axis] = word_on(axis, number)
     end
     return word_point(words, keys:get(1, batch).factor >> 8, bits, model.real)
   end
+  ---@type gpusim.Profile
+  local profile = {
+    axes = math.min(dim, BATCHES),
+    is_kept = function() return number_of_point() < PROFILED_POINTS end,
+    cell = function(cells)
+      local axis = primitives.position("row") % BATCHES % math.min(dim, BATCHES)
+      return axis * cells + (word_on(axis + 1, number_of_point()) * cells >> 32)
+    end,
+  }
   local reduce = {}
   for name, reducer in pairs(model.reduce) do reduce[name] = in_batches(reducer) end
   local derived = models.derive(model, {
-    sampler = false, drive = false, draw_point = draw_point, reduce = reduce,
+    sampler = false, drive = false, draw_point = draw_point, reduce = reduce, profile = profile,
     renumber = function(row) return primitives.param(first_row) + row end,
     integral = estimates.tally { batches = BATCHES },
   })

@@ -64,7 +64,8 @@ end
 ---@return gpusim.Trial
 function Trial.new(kernel, knobs)
   local lanes, offsets = kernel.plan.lanes, kernel.job.offsets
-  local plan = plan_for(models.derive(kernel.plan.model, { candidate = knobs }),
+  local plan = plan_for(models.derive(kernel.plan.model, { candidate = knobs,
+    reproducible = kernel.plan.is_reproducible }),
     lanes and segments.new { offsets = { 0 }, lanes = lanes })
   local compilation = compile.plan(plan, kernel.compilation.target, offsets and offsets.type, true)
   return setmetatable({ plan = plan, compilation = compilation, inputs = kernel.inputs }, Trial)
@@ -105,7 +106,7 @@ function Trial:results(job)
   local run = {
     read = function(channel) return backend.read(self.plan, channel) end,
     segments = job.segments, rows = job.count, has_single_row = false, memory = {}, job = job,
-    sums_strata = true,
+    launches = 1, is_compiled = true,
   }
   for _, output in ipairs(self.plan.outputs) do
     if output.count then output.count(run) end

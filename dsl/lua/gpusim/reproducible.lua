@@ -1,0 +1,59 @@
+-- Decides whether a plan's results must have the same bits however its samples are shared out, and
+-- gives its channels the operators for that.
+local common = require "gpusim.reducers.common"
+local operators = require "gpusim.reducers.operators"
+local session = require "gpusim.session"
+
+local reproducible = {}
+
+local FREE_KINDS = { tally = true, count = true, min = true, max = true }
+
+---A walk hands over each single tally once, which costs nothing beside its steps.
+---@param model gpusim.Model
+---@param lanes integer?
+---@return boolean
+local function is_free(model, lanes)
+  if not model.step or lanes or model.math == "fast" then return false end
+  for _, reducer in pairs(model.reduce) do
+    if common.is_reducer(reducer)
+      and (not FREE_KINDS[reducer.kind] or reducer.shape or reducer.batches) then
+      return false
+    end
+  end
+  return true
+end
+
+---Makes a run's choice, or else its model's, hold for all runs within it.
+---@param choice boolean?
+---@param model gpusim.Model
+---@return table restorer of the outer choice, when it is closed
+function reproducible.choose(choice, model)
+  local outer = session.reproducible
+  if choice == nil then choice = outer end
+  if choice == nil and model.reproducible then choice = true end
+  session.reproducible = choice
+  return setmetatable({}, { __close = function() session.reproducible = outer end })
+end
+
+---@param model gpusim.Model
+---@param lanes integer?
+---@return boolean
+function reproducible.is_wanted(model, lanes)
+  if session.reproducible ~= nil then return session.reproducible end
+  if session.settings.reproducible then return true end
+  if model.reproducible ~= nil then return model.reproducible end
+  return is_free(model, lanes)
+end
+
+---@param outputs gpusim.Output[]
+function reproducible.make_exact(outputs)
+  for _, output in ipairs(outputs) do
+    for _, channel in ipairs(output.channels or {}) do
+      if channel.fields[1].type == "f64" then
+        channel.operator = operators.exact[channel.operator] or channel.operator
+      end
+    end
+  end
+end
+
+return reproducible
