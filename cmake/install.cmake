@@ -9,7 +9,7 @@ set(data_folder "${CMAKE_INSTALL_DATADIR}/gpusim")
 set_target_properties(gpusim gpusimc gpusim-run PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS gpusim gpusimc gpusim-run EXPORT gpusim
   INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-install(FILES driver/gpusim.h TYPE INCLUDE)
+install(FILES driver/api/gpusim.h TYPE INCLUDE)
 
 install(EXPORT gpusim NAMESPACE gpusim:: FILE gpusimConfig.cmake DESTINATION "${config_folder}")
 write_basic_package_version_file(gpusimConfigVersion.cmake COMPATIBILITY SameMajorVersion)
@@ -25,8 +25,9 @@ configure_file(cmake/gpusim.pc.in gpusim.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/gpusim.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 
 # The commands have the Lua library built in. This copy is for editors, which read its annotations.
-install(DIRECTORY dsl/lua/ DESTINATION "${data_folder}/lua")
-file(GLOB_RECURSE lua_files CONFIGURE_DEPENDS dsl/lua/*.lua)
+install(DIRECTORY dsl/lua/ engine/lua/ DESTINATION "${data_folder}/lua")
+install(DIRECTORY physics/ DESTINATION "${data_folder}/lua/gpusim")
+file(GLOB_RECURSE lua_files CONFIGURE_DEPENDS dsl/lua/*.lua engine/lua/*.lua physics/*.lua)
 set(keys "${PROJECT_BINARY_DIR}/known_keys.lua")
 set(script "${PROJECT_SOURCE_DIR}/cmake/known_keys.cmake")
 add_custom_command(OUTPUT "${keys}"
@@ -52,7 +53,7 @@ function(gpusim_add_man_page name section source)
   install(FILES "${page}" DESTINATION "${CMAKE_INSTALL_MANDIR}/man${section}")
 endfunction()
 
-gpusim_add_man_page(gpusim 3 "${PROJECT_SOURCE_DIR}/driver/gpusim.h")
+gpusim_add_man_page(gpusim 3 "${PROJECT_SOURCE_DIR}/driver/api/gpusim.h")
 if(NOT CMAKE_CROSSCOMPILING)
   gpusim_add_man_page(gpusim-run 1 $<TARGET_FILE:gpusim-run>)
   gpusim_add_man_page(gpusimc 1 $<TARGET_FILE:gpusimc>)

@@ -1,7 +1,7 @@
-# Makes the object library gs_NAME from the .c and .re files in `folder`, and adds it to both
+# Makes the object library gs_NAME from the .c and .re files under `folder`, and adds it to both
 # libraries. Further arguments are the libraries that it uses.
 function(gpusim_add_part name folder)
-  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.c")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.c")
   file(GLOB lexers CONFIGURE_DEPENDS "${folder}/*.re")
   foreach(lexer IN LISTS lexers)
     get_filename_component(stem "${lexer}" NAME_WE)

@@ -1,11 +1,11 @@
-// The files of templates/ and dsl/lua/, compiled into the library so that it needs none on disk.
+// The templates and the Lua library, compiled into the library so that it needs none on disk.
 #ifndef GS_SUPPORT_EMBEDDED_H
 #define GS_SUPPORT_EMBEDDED_H
 
 #include <stddef.h>
 
 typedef struct gs_embedded_file {
-  const char *path; // from the project's root: "templates/philox.h"
+  const char *path; // from the project's root: "templates/common/philox.h"
   const char *text; // followed by a zero byte
   size_t length;
 } gs_embedded_file;

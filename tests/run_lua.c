@@ -1,5 +1,5 @@
 // Runs a Lua test script in gpusim's own Lua state: run_lua SCRIPT [BACKEND [ARGUMENTS...]].
-#include "driver/state.h"
+#include "driver/api/state.h"
 #include "dsl/host/chunks.h"
 #include "dsl/host/errors.h"
 

@@ -1,6 +1,6 @@
 // a:get and a:set inside kernels. A layout is only strides, so its arithmetic folds like any other.
+#include "dsl/arrays/array.h"
 #include "dsl/eval/eval.h"
-#include "dsl/host/array.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // Calls. A Lua function is inlined; one written in C is a builtin, is run now, or is refused.
+#include "dsl/arrays/array.h"
 #include "dsl/eval/eval.h"
-#include "dsl/host/array.h"
 #include "dsl/host/chunks.h"
 
 #include <string.h>

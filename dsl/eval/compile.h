@@ -2,7 +2,7 @@
 #ifndef GS_DSL_EVAL_COMPILE_H
 #define GS_DSL_EVAL_COMPILE_H
 
-#include "codegen/ir.h"
+#include "codegen/ir/ir.h"
 
 #include <lua.h>
 

@@ -1,5 +1,5 @@
 // The numeric and the generic `for`. Each keeps its control variable in a hidden cell.
-#include "codegen/interval.h"
+#include "codegen/ir/interval.h"
 #include "dsl/eval/eval.h"
 
 #include <math.h>

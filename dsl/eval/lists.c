@@ -1,6 +1,6 @@
 // Lists indexed at run time. A captured list becomes constant data. The kernel's own stay in
 // registers, behind selects, while they are short; longer lists of numbers move to a local array.
-#include "codegen/interval.h"
+#include "codegen/ir/interval.h"
 #include "dsl/eval/eval.h"
 
 #include <inttypes.h>

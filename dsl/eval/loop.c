@@ -3,7 +3,7 @@
 // A loop unrolls if it is short, or does no run-time work. Otherwise it stays a loop, unless its
 // body cannot be compiled without knowing the turn, or indexes a small table of the kernel by it.
 // fill.c takes back the unrolling of those that only fill a long list.
-#include "codegen/interval.h"
+#include "codegen/ir/interval.h"
 #include "dsl/eval/join.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #ifndef GS_DSL_EVAL_VALUE_H
 #define GS_DSL_EVAL_VALUE_H
 
-#include "codegen/ir.h"
+#include "codegen/ir/ir.h"
 #include "dsl/syntax/ast.h"
 
 typedef enum gs_kind {

@@ -42,7 +42,7 @@ class LibraryTest(unittest.TestCase):
     def test_only_the_header_is_exported(self):
         listing = subprocess.check_output(["nm", "-D", "--defined-only", LIBRARY], text=True)
         names = {line.split()[2].split("@")[0] for line in listing.splitlines()} - {"GPUSIM_0"}
-        header = (EXAMPLES.parent / "driver/gpusim.h").read_text()
+        header = (EXAMPLES.parent / "driver/api/gpusim.h").read_text()
         self.assertIn("gpusim_bind", names)
         self.assertEqual([name for name in names if f"{name}(" not in header], [])
         self.assertFalse(hasattr(ctypes.CDLL(None), "gpusim_new"))

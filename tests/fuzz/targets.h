@@ -2,8 +2,8 @@
 #ifndef GS_TESTS_FUZZ_TARGETS_H
 #define GS_TESTS_FUZZ_TARGETS_H
 
+#include "dsl/arrays/npy.h"
 #include "dsl/host/chunks.h"
-#include "dsl/host/npy.h"
 #include "dsl/syntax/lexer.h"
 #include "tests/unit/syntax_check.h"
 

@@ -1,5 +1,5 @@
 // Where each layout puts its bytes. Kernels rely on this, and Lua cannot see it.
-#include "dsl/host/array_private.h"
+#include "dsl/arrays/array_private.h"
 #include "tests/unit/check.h"
 
 #include <lauxlib.h>

@@ -2,7 +2,7 @@
 #ifndef GS_TESTS_UNIT_EMBEDDING_H
 #define GS_TESTS_UNIT_EMBEDDING_H
 
-#include "driver/gpusim.h"
+#include "driver/api/gpusim.h"
 #include "tests/unit/check.h"
 
 #include <unistd.h>

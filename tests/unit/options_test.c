@@ -1,6 +1,6 @@
 // The parser belongs to the commands, so the library that tests link with lacks it.
-#include "driver/commands/options.c" // NOLINT(bugprone-suspicious-include)
-#include "driver/settings.h"
+#include "driver/api/settings.h"
+#include "driver/cli/options.c" // NOLINT(bugprone-suspicious-include)
 #include "tests/unit/check.h"
 
 static const gs_option OPTIONS[] = {

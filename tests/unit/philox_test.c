@@ -1,6 +1,6 @@
 // The generators against published vectors, their definitions and cuRAND.
-#include "templates/uniform.h"
-#include "templates/xoshiro.h"
+#include "templates/common/uniform.h"
+#include "templates/common/xoshiro.h"
 #include "tests/unit/check.h"
 
 #ifdef GS_HAVE_CUDA

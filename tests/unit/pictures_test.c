@@ -1,6 +1,6 @@
 // The parts of pictures that need no file: ticks, colour maps and the font.
-#include "driver/pictures/lettering.h"
-#include "driver/pictures/scale.h"
+#include "driver/api/pictures/lettering.h"
+#include "driver/api/pictures/scale.h"
 #include "tests/unit/check.h"
 
 #include <float.h>

@@ -1,4 +1,4 @@
-#include "driver/readable.h"
+#include "driver/api/readable.h"
 #include "tests/unit/check.h"
 
 static const char *estimate(gs_context *context, double value, double error) {

@@ -1,5 +1,5 @@
 // Results as JSON and as tables, from hand-made Lua values.
-#include "driver/result.h"
+#include "driver/api/result.h"
 #include "tests/unit/check.h"
 
 #include <lauxlib.h>

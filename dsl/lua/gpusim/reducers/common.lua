@@ -19,7 +19,7 @@ local common = {}
 
 ---@class gpusim.Channel
 ---@field name string
----@field operator string one of codegen/reducer_kinds.h
+---@field operator string one of codegen/ir/reducer_kinds.h
 ---@field fields gpusim.ChannelField[] of an item
 ---@field cells integer in a batch, for one segment and lane; of "collect", its capacity
 ---@field batches integer

@@ -1,0 +1,274 @@
+#include "codegen/emit/emit.h"
+
+#include "codegen/emit/printer.h"
+#include "codegen/ir/interval.h"
+#include "codegen/schedule/group.h"
+#include "support/embedded.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { VALUES_A_LINE = 8, MOST_INLINED_DRAWS = 256, DRAWS_IN_A_QUANTILE = 3 };
+
+typedef struct emitter {
+  gs_program *program;
+  const gs_schedule *schedule;
+  gs_text out;
+  gs_map pasted;
+  bool uses_op[GS_OP_COUNT];
+  bool *uses_table;
+  int draws;
+} emitter;
+
+// Copies a template, and in place of its #include lines those templates not yet copied.
+static void paste(emitter *e, const char *path) {
+  static const char directive[] = "#include \"";
+  gs_context *context = e->out.context;
+  const gs_embedded_file *file = gs_embedded_find(path);
+  if (!file) gs_throw_internal(context, "there is no template %s", path);
+  if (gs_map_get(&e->pasted, (uintptr_t)file)) return;
+  gs_map_put(context, &e->pasted, (uintptr_t)file, e);
+  const char *rest = file->text;
+  for (const char *found = strstr(rest, directive); found; found = strstr(rest, directive)) {
+    gs_text_add_bytes(&e->out, rest, (size_t)(found - rest));
+    const char *name = found + strlen(directive);
+    size_t length = strcspn(name, "\"");
+    paste(e, gs_copy(context, name, length));
+    rest = name + length + strlen("\"\n");
+  }
+  gs_text_format(&e->out, "%s\n", rest);
+}
+
+static void banner(emitter *e, const char *title) {
+  gs_text_format(&e->out, "// ======== %s ========\n\n", title);
+}
+
+static void note_uses(gs_node *node, void *data) {
+  emitter *e = data;
+  e->uses_op[node->op] = true;
+  e->draws += node->op == GS_OP_UNIFORM || node->op == GS_OP_RANDOM_INTEGER;
+  if (node->op == GS_OP_NORMAL_QUANTILE) e->draws += DRAWS_IN_A_QUANTILE;
+  if (node->op == GS_OP_LOOKUP) e->uses_table[node->slot] = true;
+}
+
+static void note_failure(gs_node *node, void *can_fail) {
+  if (node->op == GS_OP_CHECK || node->op == GS_OP_FAIL) *(bool *)can_fail = true;
+}
+
+bool gs_combine_can_fail(const gs_program *program) {
+  bool can_fail = false;
+  GS_EACH(reducer, program->reducers)
+    if (reducer->combine) gs_ir_walk(reducer->combine, note_failure, &can_fail);
+  return can_fail;
+}
+
+static void emit_table(emitter *e, int slot) {
+  const gs_ir_table *table = &e->program->tables.items[slot];
+  gs_printer printer = {.program = e->program, .context = e->out.context};
+  gs_type type = gs_is_integer(table->type) ? gs_range_type(gs_range_of_table(e->program, table))
+                                            : table->type;
+  gs_text_format(&e->out, "GS_DATA const %s %s[%d] = {", gs_type_name(type),
+                 gs_table_name(e->program, slot), table->values.count);
+  for (int i = 0; i < table->values.count; i++)
+    gs_text_format(&e->out, "%s%s,", i % VALUES_A_LINE ? " " : "\n    ",
+                   gs_print_value(&printer, table->values.items[i], type));
+  gs_text_add(&e->out, "\n};\n\n");
+}
+
+static void emit_cell_type(emitter *e, int slot) {
+  const gs_ir_reducer *reducer = &e->program->reducers.items[slot];
+  gs_text_add(&e->out, "typedef struct {\n");
+  for (int i = 0; i < reducer->fields.count; i++)
+    gs_text_format(&e->out, "  %s %s;\n", gs_type_name(reducer->fields.items[i].type),
+                   gs_field_name(e->program, reducer, i));
+  gs_text_format(&e->out, "} %s_cell;\n\n", gs_reducer_name(e->program, slot));
+}
+
+static void emit_operator(emitter *e, int slot) {
+  const gs_ir_reducer *reducer = &e->program->reducers.items[slot];
+  const char *name = gs_reducer_name(e->program, slot);
+  gs_printer printer = {.program = e->program, .context = e->out.context};
+  gs_text_format(&e->out, "GS_FN %s_cell %s_identity(void) {\n  %s_cell identity = {", name, name,
+                 name);
+  GS_EACH(field, reducer->fields)
+    gs_text_format(&e->out, "%s%s", field == reducer->fields.items ? "" : ", ",
+                   gs_print_value(&printer, field->identity, field->type));
+  gs_text_add(&e->out, "};\n  return identity;\n}\n\n");
+  gs_print_combine(&e->out, e->program, slot);
+  gs_text_format(&e->out, "GS_MODEL_OPERATOR(%s)\n\n", name);
+}
+
+static const char *operator_name(const emitter *e, int slot) {
+  const gs_ir_reducer *reducer = &e->program->reducers.items[slot];
+  if (reducer->kind == GS_REDUCER_MODEL) return gs_reducer_name(e->program, slot);
+  const gs_reducer_info *info = &gs_reducer_kinds[reducer->kind];
+  if (info->words) return gs_format(e->out.context, "gs_%s", info->name);
+  return gs_format(e->out.context, "gs_%s_%s", info->name,
+                   reducer->fields.items[0].type == GS_I64 ? "i64" : "f64");
+}
+
+static void emit_reducer_list(emitter *e, const char *macro, bool only_runs) {
+  static const char *const layouts[] = {"auto",       "registers", "shared",  "global",
+                                        "replicated", "scalar",    "parked",  "private",
+                                        "run",        "block",     "striped", "striped_f32"};
+  gs_text_format(&e->out, "#define %s(X)", macro);
+  for (int i = 0; i < e->program->reducers.count; i++) {
+    const gs_ir_reducer *r = &e->program->reducers.items[i];
+    if (r->kind == GS_REDUCER_COLLECT || (only_runs && r->layout != GS_LAYOUT_RUN)) continue;
+    gs_text_format(&e->out, " \\\n  X(%s, %s, %s, %d, %" PRId64 ", %d, %d, %d, %d, %d)",
+                   gs_reducer_name(e->program, i), operator_name(e, i), layouts[r->layout],
+                   r->is_per_segment, r->cells, r->batches, r->copies, r->shared_offset,
+                   r->shared_cells, r->spread);
+  }
+  gs_text_add(&e->out, "\n");
+}
+
+static void emit_reducers(emitter *e) {
+  for (int i = 0; i < e->program->reducers.count; i++) {
+    gs_reducer_kind kind = e->program->reducers.items[i].kind;
+    if (kind == GS_REDUCER_MODEL || kind == GS_REDUCER_COLLECT) emit_cell_type(e, i);
+    if (kind == GS_REDUCER_MODEL) emit_operator(e, i);
+  }
+  gs_text_add(&e->out, "// X(name, operator, layout, per segment, cells, batches, copies, shared "
+                       "offset, shared cells, spread)\n");
+  emit_reducer_list(e, "GS_REDUCERS", false);
+  if (e->program->has_segments) emit_reducer_list(e, "GS_RUNS", true);
+  gs_text_add(&e->out, "#define GS_STRATA(X)");
+  for (int i = 0; i < e->program->reducers.count; i++)
+    if (e->program->reducers.items[i].kind == GS_REDUCER_STRATUM)
+      gs_text_format(&e->out, " X(%s)", gs_reducer_name(e->program, i));
+  gs_text_add(&e->out, "\n\n");
+}
+
+static void emit_arguments(emitter *e) {
+  const gs_program *program = e->program;
+  if (program->has_segments)
+    gs_text_format(&e->out, "typedef %s gs_offset_type;\n",
+                   gs_element_type_name(program->offset_element));
+  bool has_few_rows = program->row_limit <= UINT32_MAX ||
+                      (program->has_segments && program->offset_element != GS_ELEMENT_I64);
+  gs_text_format(&e->out, "typedef %s gs_row;\n\n", has_few_rows ? "u32" : "u64");
+  gs_text_add(&e->out, "typedef struct {\n  gs_launch launch;\n");
+  for (int i = 0; i < program->reducers.count; i++)
+    gs_text_format(&e->out, "  gs_output %s;\n", gs_reducer_name(program, i));
+  for (int i = 0; i < program->params.count; i++)
+    gs_text_format(&e->out, "  gs_word %s;\n", gs_param_name(program, i));
+  for (int i = 0; i < program->arrays.count; i++)
+    gs_text_format(&e->out, "  char *%s;\n", gs_array_name(program, i));
+  gs_text_add(&e->out, "} gs_args;\n\n");
+}
+
+static void emit_collectors(emitter *e) {
+  for (int i = 0; i < e->program->reducers.count; i++) {
+    if (e->program->reducers.items[i].kind != GS_REDUCER_COLLECT) continue;
+    paste(e, "templates/common/collect.h");
+    gs_text_format(&e->out, "GS_DEFINE_COLLECTOR(%s)\n\n", gs_reducer_name(e->program, i));
+  }
+}
+
+static void emit_fetch(emitter *e) {
+  const gs_nodes *fetches = &e->program->fetches;
+  gs_printer printer = gs_printer_for(e->program, &(gs_region){0}, -1);
+  printer.is_fetching = true;
+  gs_text_add(&e->out, "// What the kernel loads ahead of a sample.\ntypedef struct {\n");
+  for (int i = 0; i < fetches->count; i++)
+    gs_text_format(&e->out, "  %s value%d;\n", gs_element_type_name(fetches->items[i]->element), i);
+  if (fetches->count == 0) gs_text_add(&e->out, "  char unused;\n");
+  gs_text_add(&e->out, "} gs_inputs;\n\nGS_FN gs_inputs gs_fetch(const gs_thread *t, u64 row) {\n  "
+                       "gs_inputs inputs = {0};\n");
+  for (int i = 0; i < fetches->count; i++)
+    gs_text_format(&e->out, "  inputs.value%d = %s;\n", i,
+                   gs_print_place(&printer, fetches->items[i]));
+  gs_text_add(&e->out, "  return inputs;\n}\n\n");
+}
+
+static void emit_group_reducer(emitter *e, int slot) {
+  const gs_ir_reducer *reducer = &e->program->reducers.items[slot];
+  const char *name = gs_reducer_name(e->program, slot);
+  paste(e, gs_format(e->out.context, "templates/cpu/group_%s.h",
+                     gs_reducer_kinds[reducer->kind].group_template));
+  if (reducer->is_striped)
+    gs_text_format(&e->out, "GS_DEFINE_STRIPED_GROUP_REDUCER(%s, %d)\n\n", name, reducer->batches);
+  else
+    gs_text_format(&e->out, "GS_DEFINE_GROUP_REDUCER(%s, %s)\n\n", name, operator_name(e, slot));
+}
+
+static void emit_group_services(emitter *e) {
+  paste(e, gs_format(e->out.context, "templates/cpu/group_%s.h", e->program->generator));
+  paste(e, "templates/cpu/group_draws.h");
+  paste(e, "templates/cpu/group_operators.h");
+  if (e->uses_op[GS_OP_EXP] || e->uses_op[GS_OP_LOG]) paste(e, "templates/cpu/group_math.h");
+  if (e->uses_op[GS_OP_NORMAL_QUANTILE]) paste(e, "templates/cpu/group_quantile.h");
+  for (gs_op op = 0; op < GS_OP_COUNT; op++) {
+    if (!e->uses_op[op] || gs_group_math_of(op) != GS_GROUP_MATH_LIBRARY) continue;
+    paste(e, "templates/cpu/group_library.h");
+    gs_text_format(&e->out, "GS_LIBRARY_FUNCTION_%d(%s)\n\n", gs_ops[op].operand_count,
+                   gs_ops[op].name);
+  }
+  for (int i = 0; i < e->program->reducers.count; i++)
+    if (gs_takes_whole_groups(&e->program->reducers.items[i])) emit_group_reducer(e, i);
+}
+
+static void emit_model(emitter *e) {
+  bool has_groups = e->schedule->vector_lanes > 1;
+  if (has_groups) emit_group_services(e);
+  banner(e, "The model");
+  if (e->schedule->simd_note) gs_text_format(&e->out, "// %s\n\n", e->schedule->simd_note);
+  if (e->schedule->is_cuda || e->schedule->runs_singly) {
+    emit_fetch(e);
+    gs_print_sample(&e->out, e->program, e->schedule->walk, has_groups);
+    gs_text_add(&e->out, "\n");
+  }
+  if (has_groups) gs_print_group(&e->out, e->program, e->schedule->weighs_groups);
+}
+
+const char *gs_emit(gs_program *program, const gs_schedule *schedule) {
+  static const char *const skeletons[] = {
+      "templates/cpu/kernel_cpu.h", "templates/cuda/kernel_grid.cuh",
+      "templates/cuda/kernel_persistent.cuh", "templates/common/kernel_spans.h",
+      "templates/cuda/kernel_scan.cuh"};
+  gs_context *context = program->context;
+  emitter e = {.program = program,
+               .schedule = schedule,
+               .out = {.context = context},
+               .uses_table = GS_NEW_ARRAY(context, bool, program->tables.count)};
+  gs_ir_walk(program->body, note_uses, &e);
+  GS_EACH(reducer, program->reducers)
+    if (reducer->combine) gs_ir_walk(reducer->combine, note_uses, &e);
+
+  gs_emit_settings(&e.out, program, schedule);
+  if (e.draws > MOST_INLINED_DRAWS) gs_text_add(&e.out, "#define GS_HAS_MANY_DRAWS\n\n");
+  paste(&e, "templates/common/arithmetic.h");
+  if (e.uses_op[GS_OP_NORMAL_QUANTILE]) paste(&e, "templates/common/quantile.h");
+  paste(&e, gs_format(context, "templates/common/%s.h", program->generator));
+  paste(&e, "templates/common/launch.h");
+  paste(&e, "templates/common/operators.h");
+  GS_EACH(reducer, program->reducers)
+    paste(&e,
+          gs_format(context, "templates/common/%s.h", gs_reducer_kinds[reducer->kind].template));
+
+  banner(&e, "The model's data and reducers");
+  for (int i = 0; i < program->tables.count; i++)
+    if (e.uses_table[i]) emit_table(&e, i);
+  emit_reducers(&e);
+  emit_arguments(&e);
+  paste(&e, schedule->is_cuda ? "templates/cuda/reducers.cuh" : "templates/cpu/reducers.h");
+  paste(&e, "templates/common/thread.h");
+  emit_collectors(&e);
+  if (e.uses_op[GS_OP_CLAIM]) paste(&e, "templates/common/shadow.h");
+  if (e.uses_op[GS_OP_BEGIN_LOG]) paste(&e, "templates/common/print.h");
+  if (e.uses_op[GS_OP_TRAP_NAN]) paste(&e, "templates/common/nan_notes.h");
+
+  emit_model(&e);
+
+  banner(&e, "The kernels");
+  if (!schedule->is_cuda)
+    gs_text_format(&e.out, "#define GS_RUNS_SINGLY %d\n\n", schedule->runs_singly);
+  if (schedule->runs_singly) paste(&e, "templates/common/sample.h");
+  if (schedule->vector_lanes > 1) paste(&e, "templates/cpu/group_run.h");
+  paste(&e, skeletons[schedule->skeleton]);
+  GS_EACH(reducer, program->reducers)
+    if (reducer->kind == GS_REDUCER_STRATUM) paste(&e, "templates/common/fold_strata.h");
+  paste(&e, "templates/common/fold.h");
+  return gs_text_string(&e.out);
+}

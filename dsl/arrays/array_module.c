@@ -1,0 +1,222 @@
+// Arrays as Lua sees them. gpusim/array.lua checks what users give to the constructors.
+#include "dsl/arrays/array_private.h"
+#include "dsl/arrays/npy.h"
+#include "support/spelling.h"
+
+#include <lauxlib.h>
+#include <string.h>
+
+enum { SHAPE_SLOT = 1, FIELDS_SLOT = 2 };
+
+static void push_shape(lua_State *L, const gs_array *array) {
+  lua_createtable(L, array->rank, 0);
+  for (int axis = 0; axis < array->rank; axis++) {
+    lua_pushinteger(L, array->shape[axis]);
+    lua_rawseti(L, -2, axis + 1);
+  }
+}
+
+static void push_fields(lua_State *L, const gs_array *array) {
+  lua_createtable(L, array->field_count, 0);
+  for (int i = 0; i < array->field_count; i++) {
+    lua_createtable(L, 2, 0);
+    lua_pushstring(L, array->fields[i].name);
+    lua_rawseti(L, -2, 1);
+    lua_pushstring(L, gs_elements[array->fields[i].element].name);
+    lua_rawseti(L, -2, 2);
+    lua_rawseti(L, -2, i + 1);
+  }
+}
+
+static void push_cached(lua_State *L, const gs_array *array, int slot,
+                        void (*push)(lua_State *, const gs_array *)) {
+  if (lua_getiuservalue(L, 1, slot) != LUA_TNIL) return;
+  push(L, array);
+  lua_pushvalue(L, -1);
+  lua_setiuservalue(L, 1, slot);
+}
+
+static int index_array(lua_State *L) {
+  lua_pushvalue(L, 2);
+  if (lua_rawget(L, lua_upvalueindex(1)) != LUA_TNIL) return 1;
+  const gs_array *array = gs_array_self(L);
+  if (lua_type(L, 2) != LUA_TSTRING)
+    gs_array_fail(L, "an array cannot be read with a[i]: write a:get(i), or a:tolist() for a list");
+  const char *key = lua_tostring(L, 2);
+  if (strcmp(key, "shape") == 0) {
+    push_cached(L, array, SHAPE_SLOT, push_shape);
+  } else if (strcmp(key, "fields") == 0) {
+    if (gs_array_has_records(array)) push_cached(L, array, FIELDS_SLOT, push_fields);
+  } else if (strcmp(key, "type") == 0) {
+    if (!gs_array_has_records(array)) lua_pushstring(L, gs_elements[array->fields[0].element].name);
+  } else if (strcmp(key, "layout") == 0) {
+    lua_pushstring(L, array->layout);
+  } else {
+    lua_getfield(L, lua_upvalueindex(1), key); // array.lua makes this an error with a suggestion
+  }
+  return 1;
+}
+
+static int refuse_assignment(lua_State *L) {
+  if (lua_type(L, 2) == LUA_TSTRING)
+    gs_array_fail(L,
+                  "cannot assign to '%s' of an array: a:set changes a cell, and a:reshape and "
+                  "a:convert make changed copies",
+                  lua_tostring(L, 2));
+  gs_array_fail(L, "an array cannot be written with a[i] = v: write a:set(i, v)");
+}
+
+static int first_extent(lua_State *L) {
+  lua_pushinteger(L, gs_array_self(L)->shape[0]);
+  return 1;
+}
+
+static int describe(lua_State *L) {
+  const gs_array *array = gs_array_self(L);
+  lua_pushfstring(L, "array %s of ", gs_array_show_shape(L, array->rank, array->shape));
+  for (int i = 0; i < array->field_count; i++) {
+    const char *name = array->fields[i].name, *type = gs_elements[array->fields[i].element].name;
+    if (name) {
+      lua_pushfstring(L, "%s%s: %s", i == 0 ? "{" : ", ", name, type);
+    } else {
+      lua_pushstring(L, type);
+    }
+    lua_concat(L, 2);
+  }
+  lua_pushfstring(L, "%s, %s", gs_array_has_records(array) ? "}" : "", array->layout);
+  lua_concat(L, 2);
+  return 1;
+}
+
+static int save(lua_State *L) {
+  gs_array *array = gs_array_self(L);
+  if (lua_type(L, 2) != LUA_TSTRING)
+    gs_array_fail(L, "save takes a file's path, not %s", gs_array_show_value(L, 2));
+  gs_array_read(L, array);
+  int error = gs_npy_save(array, GS_NPY_ALL_FIELDS, lua_tostring(L, 2));
+  if (error) gs_array_fail(L, "cannot write %s: %s", lua_tostring(L, 2), strerror(error));
+  return 0;
+}
+
+// The table is shared with array.lua, which adds the methods that are written in Lua.
+static void push_methods(lua_State *L) {
+  static const luaL_Reg methods[] = {{"get", gs_array_get},
+                                     {"set", gs_array_set},
+                                     {"tolist", gs_array_tolist},
+                                     {"save", save},
+                                     {"sum", gs_array_sum},
+                                     {"min", gs_array_min},
+                                     {"max", gs_array_max},
+                                     {"scale", gs_array_scale},
+                                     {"fill", gs_array_fill_box},
+                                     {"tobytes", gs_array_tobytes},
+                                     {"transpose", gs_array_transpose},
+                                     {NULL, NULL}};
+  if (!luaL_getsubtable(L, LUA_REGISTRYINDEX, "gpusim.array.methods")) luaL_setfuncs(L, methods, 0);
+}
+
+void gs_array_add_metamethods(lua_State *L) {
+  static const luaL_Reg metamethods[] = {
+      {"__index", index_array}, {"__newindex", refuse_assignment}, {"__len", first_extent},
+      {"__tostring", describe}, {"__gc", gs_array_collect},        {NULL, NULL}};
+  push_methods(L);
+  luaL_setfuncs(L, metamethods, 1);
+  lua_pushliteral(L, "gs.array");
+  lua_setfield(L, -2, "__name");
+}
+
+static int read_extents(lua_State *L, int argument, int64_t least, int64_t *extents) {
+  lua_Integer count = luaL_len(L, argument);
+  luaL_argcheck(L, count <= GS_ARRAY_MAX_RANK, argument, "too many extents");
+  for (int axis = 0; axis < count; axis++) {
+    lua_geti(L, argument, axis + 1);
+    extents[axis] = luaL_checkinteger(L, -1);
+    luaL_argcheck(L, extents[axis] >= least, argument, "extent too small");
+    lua_pop(L, 1);
+  }
+  return (int)count;
+}
+
+// new(shape, fields, layout, order, tile)
+static int new_array(lua_State *L) {
+  static const char *const orders[] = {"aos", "soa", "aosoa", "tiled", NULL};
+  gs_array_plan plan = {.field_count = (int)luaL_len(L, 2),
+                        .layout = luaL_checkstring(L, 3),
+                        .order = (gs_array_order)luaL_checkoption(L, 4, NULL, orders)};
+  plan.rank = read_extents(L, 1, 0, plan.shape);
+  luaL_argcheck(L, plan.rank > 0 && plan.field_count > 0, 1, "an extent and a field expected");
+  for (int axis = read_extents(L, 5, 1, plan.tile); axis < plan.rank; axis++) plan.tile[axis] = 1;
+  gs_array_field *fields = lua_newuserdatauv(L, (size_t)plan.field_count * sizeof *fields, 0);
+  for (int i = 0; i < plan.field_count; i++) {
+    lua_geti(L, 2, i + 1);
+    lua_getfield(L, -1, "name");
+    lua_getfield(L, -2, "type");
+    fields[i].name = lua_tostring(L, -2);
+    fields[i].element = gs_element_named(luaL_checkstring(L, -1));
+    luaL_argcheck(L, fields[i].element != GS_ELEMENT_COUNT, 2, "unknown type");
+    lua_pop(L, 3);
+  }
+  plan.fields = fields;
+  gs_array_push_planned(L, &plan);
+  return 1;
+}
+
+// read_npy(file, path)
+static int read_npy(lua_State *L) {
+  const luaL_Stream *stream = luaL_checkudata(L, 1, LUA_FILEHANDLE);
+  luaL_argcheck(L, stream->closef, 1, "closed file");
+  gs_npy_push(L, stream->f, luaL_checkstring(L, 2));
+  return 1;
+}
+
+static int is_array(lua_State *L) {
+  lua_pushboolean(L, gs_array_test(L, 1) != NULL);
+  return 1;
+}
+
+// take_was_read(array)
+static int take_was_read(lua_State *L) {
+  gs_array *array = gs_array_self(L);
+  lua_pushboolean(L, array->was_read);
+  array->was_read = false;
+  return 1;
+}
+
+// nearest(name, candidates)
+static int nearest(lua_State *L) {
+  gs_spelling spelling = {.typed = luaL_checkstring(L, 1)};
+  luaL_checktype(L, 2, LUA_TTABLE);
+  for (lua_Integer i = 1; lua_rawgeti(L, 2, i) != LUA_TNIL; i++) {
+    if (lua_type(L, -1) == LUA_TSTRING) gs_spelling_offer(&spelling, lua_tostring(L, -1));
+    lua_pop(L, 1);
+  }
+  lua_pushstring(L, spelling.nearest);
+  return 1;
+}
+
+int gs_open_arrays(lua_State *L) {
+  static const luaL_Reg functions[] = {{"new", new_array},
+                                       {"fill", gs_array_fill},
+                                       {"copy", gs_array_copy},
+                                       {"set_bytes", gs_array_set_bytes},
+                                       {"assign", gs_array_assign},
+                                       {"take_was_read", take_was_read},
+                                       {"untile", gs_array_untile},
+                                       {"read_npy", read_npy},
+                                       {"is_array", is_array},
+                                       {"nearest", nearest},
+                                       {NULL, NULL}};
+  lua_newtable(L);
+  luaL_setfuncs(L, functions, 0);
+  push_methods(L);
+  lua_setfield(L, -2, "methods");
+  lua_pushinteger(L, GS_ARRAY_MAX_RANK);
+  lua_setfield(L, -2, "max_rank");
+  lua_createtable(L, GS_ELEMENT_COUNT, 0);
+  for (int element = 0; element < GS_ELEMENT_COUNT; element++) {
+    lua_pushstring(L, gs_elements[element].name);
+    lua_rawseti(L, -2, element + 1);
+  }
+  lua_setfield(L, -2, "element_types");
+  return 1;
+}

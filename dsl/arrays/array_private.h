@@ -1,0 +1,87 @@
+// What the files that implement arrays share.
+#ifndef GS_DSL_ARRAYS_ARRAY_PRIVATE_H
+#define GS_DSL_ARRAYS_ARRAY_PRIVATE_H
+
+#include "dsl/arrays/array.h"
+
+enum { GS_ARRAY_ALIGNMENT = 256 };
+
+typedef enum gs_array_order {
+  GS_ARRAY_AOS,
+  GS_ARRAY_SOA,
+  GS_ARRAY_AOSOA,
+  GS_ARRAY_TILED
+} gs_array_order;
+
+typedef struct gs_array_plan {
+  int rank;
+  int64_t shape[GS_ARRAY_MAX_RANK];
+  int field_count;
+  const gs_array_field *fields; // only names and elements are read
+  gs_array_order order;
+  int64_t tile[GS_ARRAY_MAX_RANK]; // one extent for aosoa, one for each axis for tiled
+  const char *layout;
+} gs_array_plan;
+
+// array.c
+
+// Pushes a zeroed array, with its own copy of the plan's strings.
+gs_array *gs_array_push_planned(lua_State *L, const gs_array_plan *plan);
+// The array that a method was called on.
+gs_array *gs_array_self(lua_State *L);
+// Raises a message without a position: the message handler adds the user's.
+_Noreturn void gs_array_fail(lua_State *L, const char *format, ...) GS_PRINTF(2);
+// Both push the string that they return: "{2, 3}", and a value as messages show it.
+const char *gs_array_show_shape(lua_State *L, int rank, const int64_t *shape);
+const char *gs_array_show_value(lua_State *L, int index);
+int gs_array_collect(lua_State *L);
+
+static inline bool gs_array_has_records(const gs_array *array) {
+  return array->fields[0].name != NULL;
+}
+
+static inline int64_t gs_stride_offset(gs_stride stride, int64_t index) {
+  if (stride.tile == 1) return index * stride.outer;
+  return index / stride.tile * stride.outer + index % stride.tile * stride.inner;
+}
+
+// array_layout.c
+
+// Sets the offsets and strides of `fields`. Returns the bytes that they span, as a float so that
+// an absurd plan can't overflow; beyond 2^53 the strides mean nothing.
+double gs_array_lay_out(const gs_array_plan *plan, gs_array_field *fields);
+
+// array_cells.c
+
+// Stores a number, or fails with the cell's indices. Call gs_array_write first.
+void gs_array_put(lua_State *L, gs_array *array, int field, int64_t cell, gs_number number);
+void gs_array_push_number(lua_State *L, gs_number number);
+int gs_array_tolist(lua_State *L);
+int gs_array_fill(lua_State *L);
+int gs_array_copy(lua_State *L);
+
+// array_arithmetic.c
+
+int gs_array_sum(lua_State *L);
+int gs_array_min(lua_State *L);
+int gs_array_max(lua_State *L);
+int gs_array_scale(lua_State *L);
+
+// array_bulk.c
+
+int gs_array_set_bytes(lua_State *L);
+int gs_array_tobytes(lua_State *L);
+int gs_array_transpose(lua_State *L);
+int gs_array_untile(lua_State *L);
+int gs_array_fill_box(lua_State *L);
+
+// array_exchange.c
+
+int gs_array_assign(lua_State *L);
+
+// array_module.c
+
+// Adds the metamethods to the table on top of the stack.
+void gs_array_add_metamethods(lua_State *L);
+
+#endif

@@ -1,0 +1,175 @@
+-- VEGAS's map. On each axis it has bins of equal probability, and is linear inside a bin.
+local arrays = require "gpusim.array"
+local check = require "gpusim.check"
+local native = require "gpusim.native"
+local native_arrays = require "gpusim.native.arrays"
+local primitives = require "gpusim.kernel.primitives"
+
+---@class gpusim.VegasMap
+---@field dim integer
+---@field bins integer
+---@field table gpusim.Array each bin's lower edge and width, and a last entry for the edge at 1
+---@field rests gpusim.Array from each bin's upper edge to 1, which is precise where the edge is not
+---@field initial {table: gpusim.Array, rests: gpusim.Array} before any training
+---@field real string
+local Map = {}
+Map.__index = Map
+
+local BELOW_ONE = { f32 = 1 - 2 ^ -24, f64 = 1 - 2 ^ -53 }
+local NARROWEST = { f32 = 0x1p-100, f64 = 0x1p-900 } -- leaves a bin room for normal floats
+local FINEST_CELLS = 1 << 13 -- of an axis, that an f32 place covers evenly
+local STEEPEST = 256 -- a ratio of neighbouring widths that a graded map stays under
+
+---@param dim integer
+---@param bins integer
+---@param edge fun(axis: integer, i: integer): number for i from 1 to bins + 1
+---@return gpusim.Array
+local function make_table(dim, bins, edge)
+  return arrays.array {
+    fields = { { "edge", "f64" }, { "width", "f64" } },
+    shape = { dim, bins + 1 },
+    fill = function(axis, i)
+      return { edge = edge(axis, i), width = i <= bins and edge(axis, i + 1) - edge(axis, i) or 0 }
+    end,
+  }
+end
+
+---@param edges gpusim.Array
+---@param dim integer
+---@return integer bins
+local function check_edges(edges, dim)
+  local shape = edges.shape
+  if edges.fields or #shape ~= 2 or shape[1] ~= dim or shape[2] < 2 then
+    check.fail("the map for gs.vegas must have a row of edges for each of the source's %d draws, "
+      .. "but its shape is {%s}", dim, table.concat(shape, ", "))
+  end
+  for axis = 1, dim do
+    local is_valid = edges:get(axis, 1) == 0 and edges:get(axis, shape[2]) == 1
+    for i = 2, shape[2] do is_valid = is_valid and edges:get(axis, i) >= edges:get(axis, i - 1) end
+    if not is_valid then
+      check.fail("row %d of the map for gs.vegas must rise from 0 to 1", axis)
+    end
+  end
+  return shape[2] - 1
+end
+
+---@param map gpusim.VegasMap
+---@return boolean
+local function is_graded(map)
+  for axis = 1, map.dim do
+    for i = 2, map.bins do
+      local a, b = map.table:get(axis, i - 1).width, map.table:get(axis, i).width
+      if math.max(a, b) > STEEPEST * math.min(a, b) then return false end
+    end
+  end
+  return true
+end
+
+---@param dim integer
+---@param bins integer
+---@param real string
+---@param edges? gpusim.Array of a saved map, which then sets the bins
+---@return gpusim.VegasMap
+function Map.new(dim, bins, real, edges)
+  if edges then bins = check_edges(edges, dim) end
+  local function edge(axis, i) return edges and edges:get(axis, i) or (i - 1) / bins end
+  local map = setmetatable({ dim = dim, bins = bins, real = real,
+    table = make_table(dim, bins, edge),
+    -- The entry at 1 has no weight, and only needs a point where the integrand is finite.
+    rests = arrays.array { shape = { dim, bins + 1 },
+      fill = function(axis, i) return 1 - edge(axis, i <= bins and i + 1 or bins) end },
+  }, Map)
+  if edges and not is_graded(map) then
+    map:refine(nil, { group = 1, alpha = 1, power = 1, even_share = 0 })
+  end
+  map.initial = { table = arrays.clone(map.table), rests = arrays.clone(map.rests) }
+  return map
+end
+
+function Map:reset()
+  native_arrays.copy(self.table, self.initial.table)
+  native_arrays.copy(self.rests, self.initial.rests)
+end
+
+---In a kernel: the point at `fraction` of a bin, which counts from 0, and the bin's Jacobian.
+---@param axis integer
+---@param bin integer
+---@param fraction number
+---@return number x
+---@return number jacobian
+function Map:at(axis, bin, fraction)
+  local entry = self.table:get(axis, bin + 1)
+  local x = entry.edge + fraction * entry.width
+  local below_one = BELOW_ONE[self.real]
+  return x < below_one and x or below_one, entry.width * self.bins
+end
+
+---In a kernel: the bin of a place from 0 to `bins`, and the fraction of it.
+---@param place number
+---@return integer bin
+---@return number fraction
+function Map:locate(place)
+  primitives.assume(place > -1)
+  primitives.assume(place <= self.bins)
+  return primitives.trunc_to_integer(place), place - native.math.trunc(place)
+end
+
+---@class gpusim.VegasPoint: gpusim.Point
+---@field bins integer[] from 0
+---@field jacobian number
+
+---In a kernel: a point, from the bin and the fraction of it that `pick` gives for each axis.
+---@param pick fun(axis: integer): integer, number
+---@param jacobian number that of picking
+---@return gpusim.VegasPoint
+---@return number jacobian
+function Map:draw(pick, jacobian)
+  local point, bins, fractions = {}, {}, {}
+  for axis in primitives.next_unrolled, self.dim, 0 do
+    bins[axis], fractions[axis] = pick(axis)
+    local x, stretch = self:at(axis, bins[axis], fractions[axis])
+    point[axis], jacobian = x, jacobian * stretch
+  end
+  function point.rest(axis)
+    local entry = bins[axis] + 1
+    return self.rests:get(axis, entry) + (1 - fractions[axis]) * self.table:get(axis, entry).width
+  end
+  function point.cell(axis)
+    local entry = self.table:get(axis, bins[axis] + 1)
+    local cells = math.max(FINEST_CELLS // self.bins, 1)
+    local length = primitives.f64(entry.width) / cells
+    return primitives.f64(entry.edge) + native.math.trunc(fractions[axis] * cells) * length, length
+  end
+  point.bins, point.jacobian = bins, jacobian
+  return point, jacobian
+end
+
+---@param squares gpusim.Array? as for `refine`
+---@param axis integer
+---@param spacing gpusim.Spacing
+---@return number share of the integral of |f| between two neighbouring floats, at most
+---@return number roots the sum of the squares' roots
+function Map:heaviest_float(squares, axis, spacing)
+  spacing.least = 4 * NARROWEST[self.real]
+  return native.heaviest_float(self.table, self.rests, squares, axis, spacing)
+end
+
+---As in engine/native/vegas_map.h.
+---@class gpusim.Refinement
+---@field group integer
+---@field alpha number
+---@field power number
+---@field even_share number
+---@field narrowest? number
+
+---@param squares gpusim.Array? for each axis and bin, the mean of (J f)^2 times any constant
+---@param how gpusim.Refinement
+function Map:refine(squares, how)
+  how.narrowest = NARROWEST[self.real]
+  native.refine_map(self.table, self.rests, squares, how)
+end
+
+---@param path string
+function Map:save(path) self.table:field("edge"):save(arrays.resolve(path)) end
+
+return Map

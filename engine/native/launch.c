@@ -1,0 +1,223 @@
+#include "engine/native/launch.h"
+
+#include "codegen/emit/emit.h"
+#include "support/text.h"
+#include "templates/common/uniform.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+  WARP = 32,
+  CPU_BLOCKS = 256,
+  SMALL_PRIVATE_BYTES = 8192,
+  CPU_BLOCKS_A_THREAD = 4,
+  CPU_SPAN = 1024,
+  MOST_SPANS = 1 << 24,
+  STRATA_A_THREAD = 4,
+  SHORTEST_SCAN_SPAN = 2048,
+  SHORTEST_SPLIT_SPAN = 64,
+  SPANS_A_THREAD = 8, // evens out segments whose rows cost more than others'
+};
+static const uint64_t MOST_ROWS = 1 << 30; // in one launch
+
+static bool find_kernel(gs_launcher *l, gs_kernel **kernel, const char *name, int shared_bytes,
+                        gs_status *status) {
+  *kernel = gs_module_kernel(l->module, name, l->schedule.block, shared_bytes, status);
+  return *kernel;
+}
+
+// A fixed number makes sums repeat bit for bit on up to 64 threads. It is given up where clearing
+// and folding each block's own cells would outweigh a short launch.
+static int cpu_blocks(const gs_program *program, int threads) {
+  int64_t bytes = 0;
+  GS_EACH(reducer, program->reducers)
+    if (reducer->layout == GS_LAYOUT_PRIVATE)
+      bytes += reducer->cells * reducer->batches * gs_reducer_cell_bytes(reducer);
+  int needed = threads * CPU_BLOCKS_A_THREAD;
+  return needed > CPU_BLOCKS || bytes > SMALL_PRIVATE_BYTES ? needed : CPU_BLOCKS;
+}
+
+bool gs_launcher_open(gs_launcher *launcher, gs_unit unit, const char *kernel, bool *cached,
+                      gs_status *status) {
+  gs_launcher *l = launcher;
+  l->module = gs_module_load(l->device, unit, cached, status);
+  if (!l->module || !find_kernel(l, &l->main, kernel, l->schedule.shared_bytes, status) ||
+      !find_kernel(l, &l->fold, "gs_fold", 0, status))
+    return false;
+  if (l->program->has_segments && !find_kernel(l, &l->partition, "gs_partition", 0, status))
+    return false;
+  if (gs_combine_can_fail(l->program) &&
+      !find_kernel(l, &l->report_combine, "gs_report_combine", 0, status))
+    return false;
+  l->blocks = gs_kernel_resident_blocks(l->main);
+  if (!l->schedule.is_cuda) l->blocks = cpu_blocks(l->program, l->blocks);
+  return gs_device_alloc(l->device, sizeof(gs_control), &l->control, status);
+}
+
+void gs_launcher_close(gs_launcher *launcher) {
+  if (launcher->control) gs_device_free(launcher->device, launcher->control);
+  if (launcher->span_segments) gs_device_free(launcher->device, launcher->span_segments);
+  if (launcher->module) gs_module_free(launcher->module);
+}
+
+static uint64_t divided_up(uint64_t a, uint64_t b) {
+  return (a + b - 1) / b;
+}
+static uint64_t smaller(uint64_t a, uint64_t b) {
+  return a < b ? a : b;
+}
+static uint64_t larger(uint64_t a, uint64_t b) {
+  return a > b ? a : b;
+}
+
+static int blocks_for(const gs_launcher *l, uint64_t threads) {
+  return (int)smaller(l->schedule.is_cuda ? divided_up(threads, l->schedule.block) : threads,
+                      l->blocks);
+}
+
+static uint64_t span_length(const gs_launcher *l, uint64_t count) {
+  uint64_t threads = (uint64_t)l->blocks * l->schedule.block,
+           asked = l->schedule.samples_per_thread;
+  if (asked)
+    return larger(l->schedule.skeleton == GS_SKELETON_SCAN ? asked * WARP : asked,
+                  count / MOST_SPANS);
+  if (!l->schedule.is_cuda) return smaller(divided_up(count, l->blocks), CPU_SPAN);
+  if (l->schedule.skeleton == GS_SKELETON_SCAN)
+    return larger(divided_up(count, threads / WARP), SHORTEST_SCAN_SPAN);
+  uint64_t workers = larger(threads / l->program->lanes, 1);
+  uint64_t rounds = l->schedule.stream_rows > 1
+                        ? 1
+                        : smaller(larger(count / workers / SHORTEST_SPLIT_SPAN, 1), SPANS_A_THREAD);
+  return divided_up(count, workers * rounds);
+}
+
+static bool reserve_spans(gs_launcher *l, uint64_t spans, gs_status *status) {
+  if (spans <= l->span_capacity) return true;
+  if (l->span_segments) gs_device_free(l->device, l->span_segments);
+  l->span_segments = l->span_capacity = 0;
+  if (!gs_device_alloc(l->device, (spans + 1) * sizeof(u64), &l->span_segments, status))
+    return false;
+  l->span_capacity = spans;
+  return true;
+}
+
+static bool launch_spans(gs_launcher *l, gs_launch *launch, size_t size, gs_status *status) {
+  launch->span_length = span_length(l, launch->count);
+  launch->spans = divided_up(launch->count, launch->span_length);
+  if (!reserve_spans(l, launch->spans, status)) return false;
+  memcpy((void *)&launch->span_segments, &l->span_segments, sizeof l->span_segments);
+  uint64_t tasks = launch->spans * l->program->lanes;
+  uint64_t threads = l->schedule.skeleton == GS_SKELETON_SCAN ? tasks * WARP : tasks;
+  return gs_kernel_launch(l->partition, blocks_for(l, tasks + l->program->lanes), launch, size,
+                          status) &&
+         gs_kernel_launch(l->main, blocks_for(l, threads), launch, size, status);
+}
+
+static bool fill_bytes(gs_launcher *l, size_t offset, unsigned char byte, size_t count,
+                       gs_status *status) {
+  return gs_device_fill(l->device, l->control + offset, &byte, 1, count, status);
+}
+
+static bool launch_chunk(gs_launcher *l, gs_launch *launch, size_t size, gs_status *status) {
+  if (l->program->has_segments) return launch_spans(l, launch, size, status);
+  bool claims = l->schedule.skeleton == GS_SKELETON_PERSISTENT;
+  if (claims && !fill_bytes(l, offsetof(gs_control, claimed), 0, sizeof(u32), status)) return false;
+  int blocks = blocks_for(l, launch->count);
+  if (l->schedule.skeleton == GS_SKELETON_GRID && l->schedule.samples_per_thread)
+    blocks = (int)divided_up(launch->count,
+                             (uint64_t)l->schedule.samples_per_thread * l->schedule.block);
+  return gs_kernel_launch(l->main, blocks, launch, size, status);
+}
+
+static bool fold(gs_launcher *l, const gs_launch *launch, size_t size, gs_status *status) {
+  const gs_output *outputs = (const gs_output *)(launch + 1);
+  uint64_t threads = 0;
+  for (int i = 0; i < l->program->reducers.count; i++) {
+    const gs_ir_reducer *reducer = &l->program->reducers.items[i];
+    bool takes_block = l->schedule.is_cuda && reducer->copies == 0;
+    if (reducer->kind == GS_REDUCER_STRATUM)
+      threads += divided_up(outputs[i].size, STRATA_A_THREAD);
+    if (outputs[i].copies > 1)
+      threads += takes_block ? (uint64_t)l->schedule.block : outputs[i].size * reducer->batches;
+  }
+  // On the CPU a block takes every n-th cell, so more blocks would only share cache lines.
+  int blocks = blocks_for(l, l->schedule.is_cuda ? threads : threads > 0);
+  if (!gs_kernel_launch(l->fold, blocks, launch, size, status)) return false;
+  return !l->report_combine || gs_kernel_launch(l->report_combine, 1, launch, size, status);
+}
+
+static bool read_failure(gs_launcher *l, const gs_launch *launch, gs_failure *failure,
+                         gs_status *status) {
+  gs_control control;
+  if (!gs_device_download(l->device, &control, l->control, sizeof control, status)) return false;
+  const u64 *words = control.failure;
+  failure->has_sample = words[0] != GS_NO_ROW;
+  failure->has_happened = failure->has_sample || control.combine_failure != GS_NO_ROW;
+  failure->row = (l->program->has_segments ? control.first_row : launch->first) +
+                 (words[0] >> 32) / l->program->lanes;
+  failure->lane = (words[0] >> 32) % l->program->lanes;
+  failure->site = (u32)(failure->has_sample ? words[0] : control.combine_failure);
+  failure->values[0].bits = words[2] << 32 | (u32)words[1];
+  failure->values[1].bits = words[4] << 32 | (u32)words[3];
+  return true;
+}
+
+bool gs_launcher_run(gs_launcher *launcher, gs_launch *arguments, size_t size, gs_failure *failure,
+                     double *seconds, gs_status *status) {
+  gs_launcher *l = launcher;
+  uint64_t end = arguments->first + arguments->count;
+  uint64_t longest = smaller(MOST_ROWS, 2 * MOST_ROWS / l->program->lanes);
+  memcpy((void *)&arguments->control, &l->control, sizeof l->control);
+  if (!l->has_clear_control && !fill_bytes(l, 0, 0xFF, sizeof(gs_control), status)) return false;
+  l->has_clear_control = false;
+  while (arguments->first < end) {
+    arguments->count = smaller(end - arguments->first, longest - arguments->first % longest);
+    arguments->grid_offset = gs_grid_offset(&arguments->key, arguments->first);
+    if (!launch_chunk(l, arguments, size, status)) return false;
+    if (arguments->first + arguments->count == end) break;
+    if (!read_failure(l, arguments, failure, status)) return false;
+    if (failure->has_happened) return true;
+    arguments->first += arguments->count;
+  }
+  if ((!l->defers_fold && !fold(l, arguments, size, status)) ||
+      !gs_device_stop_timer(l->device, seconds, status) ||
+      !read_failure(l, arguments, failure, status))
+    return false;
+  l->has_clear_control = !failure->has_happened;
+  return true;
+}
+
+static void add_number(gs_text *text, gs_type type, gs_word word) {
+  double number = type == GS_F32 ? word.f32 : word.f64;
+  if (gs_is_integer(type))
+    gs_text_format(text, "%lld", word.integer);
+  else if (isnan(number))
+    gs_text_add(text, "nan");
+  else
+    gs_text_format(text, "%.*g", type == GS_F32 ? 7 : 14, number);
+}
+
+const char *gs_failure_text(gs_context *context, const gs_program *program, gs_failure failure,
+                            int64_t stream) {
+  const gs_site *site = &program->sites.items[failure.site];
+  bool has_sample = failure.has_sample;
+  gs_text text = {.context = context};
+  gs_text_format(&text, "%s: ", gs_span_position(context, site->span));
+  for (const char *c = site->message; *c; c++) {
+    if (*c != 1 && *c != 2)
+      gs_text_add_bytes(&text, c, 1);
+    else if (has_sample)
+      add_number(&text, site->value_types[*c - 1], failure.values[*c - 1]);
+    else
+      gs_text_add(&text, "?");
+  }
+  if (!has_sample)
+    gs_text_add(&text, " (in a reducer's combine)");
+  else if (stream >= 0)
+    gs_text_format(&text, " (sample %" PRIu64 ", stream %" PRId64 ")", failure.row + 1, stream);
+  else
+    gs_text_format(&text, " (sample %" PRIu64 ")", failure.row + 1);
+  gs_text_format(&text, "%s%s", gs_span_excerpt(context, site->span), site->calls);
+  return gs_text_string(&text);
+}

@@ -1,0 +1,260 @@
+// Loads a compiled program onto a device, and turns a launch's Lua table into its arguments.
+#include "dsl/host/nan_trap.h"
+#include "engine/native/launch.h"
+#include "engine/native/native.h"
+#include "templates/common/shadow.h"
+#include "templates/common/stratum.h"
+
+#include <string.h>
+
+#define KERNEL "gpusim.Kernel"
+enum { JOB = 2 };
+
+typedef struct kernel {
+  gs_launcher launcher;
+  gs_shared_device *shared;
+} kernel;
+
+static int release_kernel(lua_State *L) {
+  kernel *k = lua_touserdata(L, 1);
+  gs_launcher_close(&k->launcher);
+  gs_release_device(k->shared);
+  return 0;
+}
+
+static int load(lua_State *L) {
+  gs_shared_device *shared = gs_device_argument(L, 1);
+  const gs_compiled *compiled = luaL_checkudata(L, 2, GS_COMPILED);
+  const char *name = luaL_checkstring(L, 3);
+  kernel *k = gs_new_userdata(L, sizeof *k, KERNEL, release_kernel);
+  lua_pushvalue(L, 2);
+  lua_setiuservalue(L, -2, 1);
+  *k = (kernel){
+      {.device = shared->device, .program = compiled->program, .schedule = compiled->schedule},
+      gs_retain_device(shared)};
+  bool cached = false;
+  gs_status status;
+  if (!gs_launcher_open(&k->launcher, compiled->unit, name, &cached, &status))
+    gs_native_fail(L, status.message);
+  lua_pushinteger(L, k->launcher.blocks);
+  lua_pushboolean(L, cached);
+  return 3;
+}
+
+static void *pointer_to(gs_address address) {
+  gs_word word = {address};
+  return word.bytes;
+}
+
+static void *place(lua_State *L, const kernel *k, gs_array *array, gs_access access) {
+  return array ? pointer_to(gs_array_on_device(L, k->shared, array, access)) : NULL;
+}
+
+static void push_item(lua_State *L, const char *list, int position) {
+  lua_getfield(L, JOB, list);
+  lua_rawgeti(L, -1, position + 1);
+  lua_remove(L, -2);
+}
+
+static void set_outputs(lua_State *L, const kernel *k, gs_output *outputs, bool is_fresh) {
+  gs_access access = is_fresh ? GS_OVERWRITES : GS_UPDATES;
+  for (int i = 0; i < k->launcher.program->reducers.count; i++) {
+    push_item(L, "outputs", i);
+    gs_array *cells = gs_array_field_of(L, -1, "cells");
+    outputs[i] = (gs_output){place(L, k, cells, access),
+                             place(L, k, gs_array_field_of(L, -1, "present"), access),
+                             place(L, k, gs_array_field_of(L, -1, "strata_totals"), GS_OVERWRITES),
+                             gs_integer_field(L, -1, "size"), gs_integer_field(L, -1, "copies")};
+    // Folding leaves nothing in the other copies.
+    if (outputs[i].copies > 1)
+      gs_array_exchange_only(cells,
+                             cells->cells / outputs[i].copies * cells->fields[0].cell_stride);
+    lua_pop(L, 1);
+  }
+}
+
+static void set_words(lua_State *L, const kernel *k, gs_word *words) {
+  const gs_program *program = k->launcher.program;
+  for (int i = 0; i < program->params.count; i++, words++) {
+    push_item(L, "params", i);
+    gs_type type = program->params.items[i].type;
+    if (type == GS_F32)
+      words->f32 = (float)lua_tonumber(L, -1);
+    else if (type == GS_F64)
+      words->f64 = lua_tonumber(L, -1);
+    else
+      words->integer = lua_tointeger(L, -1);
+    lua_pop(L, 1);
+  }
+  for (int i = 0; i < program->arrays.count; i++, words++) {
+    push_item(L, "arrays", i);
+    words->bytes = place(L, k, gs_array_argument(L, -1),
+                         program->arrays.items[i].is_written ? GS_UPDATES : GS_READS);
+    lua_pop(L, 1);
+  }
+}
+
+static void fill(lua_State *L, const kernel *k, const void *to, const void *pattern, size_t size,
+                 size_t count) {
+  gs_status status;
+  if (!gs_device_fill(k->launcher.device, (uintptr_t)to, pattern, size, count, &status))
+    gs_native_fail(L, status.message);
+}
+
+// Cells that the segment kernels write anyway are left alone.
+static void clear_outputs(lua_State *L, const kernel *k, const gs_launch *launch, bool is_fresh) {
+  const gs_output *outputs = (const gs_output *)(launch + 1);
+  for (int i = 0; i < k->launcher.program->reducers.count; i++) {
+    const gs_ir_reducer *reducer = &k->launcher.program->reducers.items[i];
+    if (reducer->kind == GS_REDUCER_STRATUM)
+      fill(L, k, outputs[i].strata_totals, "", 1, sizeof(gs_strata_totals));
+    if (!is_fresh || (reducer->layout == GS_LAYOUT_RUN && launch->is_fresh)) continue;
+    push_item(L, "outputs", i);
+    lua_getfield(L, -1, "identity");
+    size_t size = 0;
+    const char *identity = lua_tolstring(L, -1, &size);
+    size_t count = reducer->kind == GS_REDUCER_COLLECT
+                       ? 1
+                       : outputs[i].copies * reducer->batches * outputs[i].size;
+    fill(L, k, outputs[i].cells, identity, size, count);
+    if (outputs[i].present) fill(L, k, outputs[i].present, "", 1, outputs[i].size);
+    lua_pop(L, 2);
+  }
+}
+
+static void set_shadows(lua_State *L, const kernel *k, gs_launch *launch) {
+  gs_array *shadows = gs_array_field_of(L, JOB, "shadows");
+  launch->shadows = place(L, k, shadows, GS_OVERWRITES);
+  lua_getfield(L, JOB, "clears_shadows");
+  if (shadows && lua_toboolean(L, -1)) fill(L, k, launch->shadows, "", 1, shadows->size);
+  lua_pop(L, 1);
+}
+
+static void set_logs(lua_State *L, const kernel *k, gs_launch *launch) {
+  if (lua_getfield(L, JOB, "logs") == LUA_TTABLE) {
+    gs_array *entries = gs_array_field_of(L, -1, "entries");
+    launch->logs =
+        (gs_logs){place(L, k, entries, GS_OVERWRITES), gs_integer_field(L, -1, "first_sample"),
+                  entries->shape[0], entries->shape[1]};
+  }
+  lua_pop(L, 1);
+}
+
+// The samples after a failed one may not have run.
+static void count_whole_logs(lua_State *L, const kernel *k, gs_logs logs, gs_failure failure) {
+  if (logs.count == 0) return;
+  u64 ended = failure.row * k->launcher.program->lanes + failure.lane + 1 - logs.first_sample;
+  lua_getfield(L, JOB, "logs");
+  gs_set_integer(L, "whole",
+                 failure.has_sample && ended < logs.count ? (lua_Integer)ended : logs.count);
+  lua_pop(L, 1);
+}
+
+// On the merge path, a row follows the ends of all segments that have ended before it.
+static u64 position_of(const gs_array *offsets, u64 row) {
+  int64_t ended = 0;
+  for (int64_t most = offsets->cells - 1; ended < most;) {
+    int64_t middle = most - (most - ended) / 2;
+    if ((u64)gs_array_number(offsets, 0, middle).integer <= row)
+      ended = middle;
+    else
+      most = middle - 1;
+  }
+  return row + (u64)ended * GS_END_WEIGHT;
+}
+
+static void set_range(lua_State *L, const kernel *k, gs_launch *launch, bool is_fresh) {
+  launch->first = gs_integer_field(L, JOB, "first");
+  launch->count = gs_integer_field(L, JOB, "count");
+  launch->total_rows = gs_integer_field(L, JOB, "total_rows");
+  gs_array *offsets = gs_array_field_of(L, JOB, "offsets");
+  if (!offsets) return;
+  launch->offsets = place(L, k, offsets, GS_READS);
+  launch->segments = offsets->cells - 1;
+  if (launch->count == launch->total_rows) {
+    launch->count += (u64)launch->segments * GS_END_WEIGHT;
+    launch->is_fresh = is_fresh;
+    return;
+  }
+  gs_array_read(L, offsets);
+  u64 end = position_of(offsets, launch->first + launch->count);
+  launch->first = position_of(offsets, launch->first);
+  launch->count = end - launch->first;
+}
+
+typedef struct failure_report {
+  lua_State *L;
+  gs_context context;
+  const gs_program *program;
+  gs_failure failure;
+  int64_t stream;
+} failure_report;
+
+static void push_failure(void *data) {
+  failure_report *report = data;
+  lua_pushstring(report->L, gs_failure_text(&report->context, report->program, report->failure,
+                                            report->stream));
+}
+
+static int launch(lua_State *L) {
+  kernel *k = luaL_checkudata(L, 1, KERNEL);
+  const gs_program *program = k->launcher.program;
+  size_t size = sizeof(gs_launch) + program->reducers.count * sizeof(gs_output) +
+                (program->params.count + program->arrays.count) * sizeof(gs_word);
+  gs_launch *arguments = gs_new_userdata(L, size, "gpusim.Arguments", NULL);
+  gs_output *outputs = (gs_output *)(arguments + 1);
+  lua_getfield(L, JOB, "is_fresh");
+  bool is_fresh = lua_toboolean(L, -1);
+  lua_getfield(L, JOB, "is_continued");
+  k->launcher.defers_fold = lua_toboolean(L, -1);
+  arguments->key =
+      gs_make_key(gs_integer_field(L, JOB, "seed"), (u32)gs_integer_field(L, JOB, "stream"));
+  set_range(L, k, arguments, is_fresh);
+  set_outputs(L, k, outputs, is_fresh);
+  set_words(L, k, (gs_word *)(outputs + program->reducers.count));
+  set_logs(L, k, arguments);
+
+  gs_status status;
+  double seconds = 0;
+  failure_report report = {L, .program = program,
+                           .stream = gs_integer_field(L, JOB, "named_stream")};
+  if (!gs_device_start_timer(k->launcher.device, &status)) gs_native_fail(L, status.message);
+  clear_outputs(L, k, arguments, is_fresh);
+  set_shadows(L, k, arguments);
+  if (!gs_launcher_run(&k->launcher, arguments, size, &report.failure, &seconds, &status))
+    gs_native_fail(L, status.message);
+  count_whole_logs(L, k, arguments->logs, report.failure);
+  if (report.failure.has_happened) {
+    report.failure.row += gs_integer_field(L, JOB, "rows_before");
+    if (!gs_protect(&report.context, push_failure, &report)) lua_pushliteral(L, "out of memory");
+    gs_context_free(&report.context);
+    return lua_error(L);
+  }
+  lua_pushnumber(L, seconds);
+  return 1;
+}
+
+static int join_shadows(lua_State *L) {
+  gs_array *array = gs_array_argument(L, 1);
+  int64_t first = luaL_checkinteger(L, 2);
+  size_t size = 0;
+  const char *bytes = luaL_checklstring(L, 3, &size);
+  int64_t count = (int64_t)(size / sizeof(gs_shadow));
+  luaL_argcheck(L, first >= 0 && count <= array->shape[0] - first, 3, "too many shadows");
+  gs_shadow *own = (gs_shadow *)gs_array_write(L, array) + first;
+  for (int64_t i = 0; i < count; i++) {
+    gs_shadow other;
+    memcpy(&other, bytes + i * sizeof other, sizeof other);
+    if (other.value && !gs_add_value(own + i, other.value)) other.uses |= GS_VALUES_DIFFER;
+    if (gs_add_uses(own + i, other.uses)) continue;
+    lua_pushinteger(L, first + i);
+    return 1;
+  }
+  return 0;
+}
+
+const luaL_Reg gs_launch_functions[] = {{"load", load},
+                                        {"launch", launch},
+                                        {"join_shadows", join_shadows},
+                                        {"trap_nan", gs_nan_trap_switch},
+                                        {0}};

@@ -1,0 +1,66 @@
+// The inverse of the standard normal distribution function.
+#ifndef GS_QUANTILE_H
+#define GS_QUANTILE_H
+
+#include "templates/common/prelude.h"
+
+#ifdef __CUDACC__
+
+GS_DRAW_FN double gs_normal_quantile(double p) {
+  return normcdfinv(p);
+}
+GS_DRAW_FN float gs_normal_quantilef(float p) {
+  return normcdfinvf(p);
+}
+
+#else
+
+GS_FN double gs_rational(const double terms[2][8], double x) {
+  double above = 0;
+  double below = 0;
+  for (int i = 7; i >= 0; i--) {
+    above = above * x + terms[0][i];
+    below = below * x + terms[1][i];
+  }
+  return above / below;
+}
+
+// Wichura's algorithm AS 241, good to about one part in 1e16.
+static const double gs_quantile_centre[2][8] = {
+    {3.3871328727963666080, 1.3314166789178437745e2, 1.9715909503065514427e3,
+     1.3731693765509461125e4, 4.5921953931549871457e4, 6.7265770927008700853e4,
+     3.3430575583588128105e4, 2.5090809287301226727e3},
+    {1, 4.2313330701600911252e1, 6.8718700749205790830e2, 5.3941960214247511077e3,
+     2.1213794301586595867e4, 3.9307895800092710610e4, 2.8729085735721942674e4,
+     5.2264952788528545610e3}};
+static const double gs_quantile_tail[2][8] = {
+    {1.42343711074968357734, 4.63033784615654529590, 5.76949722146069140550, 3.64784832476320460504,
+     1.27045825245236838258, 2.41780725177450611770e-1, 2.27238449892691845833e-2,
+     7.74545014278341407640e-4},
+    {1, 2.05319162663775882187, 1.67638483018380384940, 6.89767334985100004550e-1,
+     1.48103976427480074590e-1, 1.51986665636164571966e-2, 5.47593808499534494600e-4,
+     1.05075007164441684324e-9}};
+static const double gs_quantile_far_tail[2][8] = {
+    {6.65790464350110377720, 5.46378491116411436990, 1.78482653991729133580,
+     2.96560571828504891230e-1, 2.65321895265761230930e-2, 1.24266094738807843860e-3,
+     2.71155556874348757815e-5, 2.01033439929228813265e-7},
+    {1, 5.99832206555887937690e-1, 1.36929880922735805310e-1, 1.48753612908506148525e-2,
+     7.86869131145613259100e-4, 1.84631831751005468180e-5, 1.42151175831644588870e-7,
+     2.04426310338993978564e-15}};
+
+static inline double gs_normal_quantile(double p) {
+  double q = p - 0.5;
+  if (fabs(q) <= 0.425) return q * gs_rational(gs_quantile_centre, 0.180625 - q * q);
+  if (p == 0 || p == 1) return copysign(GS_INFINITY, q);
+  double r = sqrt(-log(q < 0 ? p : 1 - p));
+  return copysign(r <= 5 ? gs_rational(gs_quantile_tail, r - 1.6)
+                         : gs_rational(gs_quantile_far_tail, r - 5),
+                  q);
+}
+
+GS_FN float gs_normal_quantilef(float p) {
+  return (float)gs_normal_quantile(p);
+}
+
+#endif
+#endif

@@ -1,0 +1,103 @@
+// A group of samples that a CPU thread runs side by side. Each value is an array with an element
+// for each lane, and the C compiler turns the loops over them into whatever vectors the CPU has.
+#ifndef GS_GROUP_H
+#define GS_GROUP_H
+
+#include "templates/common/prelude.h"
+
+enum { GS_GROUP = 32 };
+
+#if defined(__AVX512F__)
+#define GS_VECTOR_BYTES 64
+#elif defined(__AVX2__)
+#define GS_VECTOR_BYTES 32
+#else
+#define GS_VECTOR_BYTES 16
+#endif
+#define GS_VECTOR __attribute__((vector_size(GS_VECTOR_BYTES), may_alias))
+
+// One copy of a function serves all its calls, which keeps compile times short.
+#define GS_GROUP_FN static __attribute__((noinline, unused))
+#define GS_LANE_ARRAY [GS_GROUP] __attribute__((aligned(64)))
+
+// A bit for each lane.
+typedef u32 gs_mask;
+#define GS_FULL_MASK 0xffffffffU
+
+#define GS_SIMD _Pragma("omp simd")
+#define GS_EACH_LANE(i) GS_SIMD for (int i = 0; i < GS_GROUP; i++)
+#define GS_EACH_LANE_OF(mask, i)                                                                   \
+  for (gs_mask left = (mask), i; left && (i = __builtin_ctz(left), true); left &= left - 1)
+
+// A table, since older vectors cannot shift each lane by its own amount.
+#define GS_FOUR_BITS(i) 1U << (i), 2U << (i), 4U << (i), 8U << (i)
+static const gs_mask gs_lane_bits GS_LANE_ARRAY = {
+    GS_FOUR_BITS(0),  GS_FOUR_BITS(4),  GS_FOUR_BITS(8),  GS_FOUR_BITS(12),
+    GS_FOUR_BITS(16), GS_FOUR_BITS(20), GS_FOUR_BITS(24), GS_FOUR_BITS(28)};
+
+GS_FN bool gs_has_lane(gs_mask mask, int i) {
+  return (mask & gs_lane_bits[i]) != 0;
+}
+
+GS_FN gs_mask gs_all_or_none(bool condition) {
+  return condition ? GS_FULL_MASK : 0;
+}
+
+GS_FN i64 gs_count_of(gs_mask mask) {
+  return __builtin_popcount(mask);
+}
+
+// `condition ? yes : no` without a branch.
+#define GS_DEFINE_CHOICE(type, word)                                                               \
+  GS_FN type gs_choose_##type(bool condition, type yes, type no) {                                 \
+    union {                                                                                        \
+      type value;                                                                                  \
+      word bits;                                                                                   \
+    } a = {yes}, b = {no};                                                                         \
+    a.bits = b.bits ^ ((a.bits ^ b.bits) & -(word)condition);                                      \
+    return a.value;                                                                                \
+  }
+GS_DEFINE_CHOICE(i32, u32)
+GS_DEFINE_CHOICE(u32, u32)
+GS_DEFINE_CHOICE(i64, u64)
+GS_DEFINE_CHOICE(float, u32)
+GS_DEFINE_CHOICE(double, u64)
+GS_FN bool gs_choose_bool(bool condition, bool yes, bool no) {
+  return (condition & yes) | (!condition & no);
+}
+
+#define GS_ZERO_IF_IDLE(value) (gs_has_lane(active, i) ? (value) : 0)
+#define GS_SET_IF_ACTIVE(place, value)                                                             \
+  do {                                                                                             \
+    const __typeof__(place) before = (place), after = (value);                                     \
+    (place) = gs_has_lane(active, i) ? after : before;                                             \
+  } while (0)
+
+// A boolean as vectors have it: all bits set, or none.
+typedef i32 gs_truth;
+
+GS_FN gs_truth gs_truth_of(bool condition) {
+  return condition ? -1 : 0;
+}
+
+GS_FN gs_mask gs_mask_of(const gs_truth *truths) {
+  gs_mask mask = 0;
+#ifdef __AVX__
+  typedef float eight __attribute__((vector_size(32), may_alias));
+  GS_UNROLL
+  for (int i = 0; i < GS_GROUP; i += 8)
+    mask |= (gs_mask)__builtin_ia32_movmskps256(*(const eight *)(truths + i)) << i;
+#else
+  for (int i = 0; i < GS_GROUP; i++) mask |= truths[i] & gs_lane_bits[i];
+#endif
+  return mask;
+}
+
+// For an argument that has no array of its own.
+typedef struct gs_spare {
+  float f32 GS_LANE_ARRAY;
+  double f64 GS_LANE_ARRAY;
+  i64 integer GS_LANE_ARRAY;
+} gs_spare;
+
+#endif

@@ -1,0 +1,41 @@
+// A random number for each active lane of a group: the one that its sample would draw alone.
+#ifndef GS_GROUP_DRAWS_H
+#define GS_GROUP_DRAWS_H
+
+#include "templates/common/uniform.h"
+#include "templates/cpu/group.h"
+
+GS_GROUP_FN void gs_group_uniformf(gs_group_rng *rng, gs_mask active, float *out, int bits) {
+  const u32 *words = gs_group_words(rng, active);
+  const float offset = gs_grid_offset(rng->blocks.key, rng->blocks.first_row);
+  GS_EACH_LANE(i) out[i] = gs_word_to_uniform(words[i], bits, offset);
+}
+
+GS_GROUP_FN void gs_group_signed_uniformf(gs_group_rng *rng, gs_mask active, float *out, int bits) {
+  const u32 *words = gs_group_words(rng, active);
+  const float offset = gs_grid_offset(rng->blocks.key, rng->blocks.first_row);
+  GS_EACH_LANE(i) out[i] = gs_word_to_signed_uniform(words[i], bits, offset);
+}
+
+GS_FN void gs_group_long_words(gs_group_rng *rng, gs_mask active, u64 *out, int bits) {
+  const u32 *words = gs_group_words(rng, active);
+  GS_EACH_LANE(i) out[i] = (u64)words[i] << 32;
+  if (bits <= 32) return;
+  words = gs_group_words(rng, active);
+  GS_EACH_LANE(i) out[i] |= words[i];
+}
+
+GS_GROUP_FN void gs_group_uniform(gs_group_rng *rng, gs_mask active, double *out, int bits) {
+  u64 words GS_LANE_ARRAY;
+  gs_group_long_words(rng, active, words, bits);
+  GS_EACH_LANE(i) out[i] = gs_words_to_f64(words[i], bits);
+}
+
+GS_GROUP_FN void gs_group_random_integer(gs_group_rng *rng, gs_mask active, i64 *out,
+                                         const i64 *counts) {
+  u64 words GS_LANE_ARRAY;
+  gs_group_long_words(rng, active, words, 64);
+  GS_EACH_LANE_OF(active, i) out[i] = gs_words_to_integer(words[i], counts[i]);
+}
+
+#endif
