@@ -3,7 +3,8 @@
 import json
 import os
 import tempfile
-from typing import Any, NamedTuple, Optional, Sequence
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from common import BENCH, BUILD, ROOT, Headline, output_of, print_table, run_model
 
@@ -12,7 +13,7 @@ class Process(NamedTuple):
     name: str
     samples: int
     stored_events: int
-    exact: Optional[float]  # in pb
+    exact: float | None  # in pb
     # madgraph4gpu's events/s in f64 on an H200 with CUDA 13.0, measured apart from this benchmark.
     peer_chain: float
     peer_matrix_element: float

@@ -8,8 +8,9 @@ import os
 import statistics
 import subprocess
 import time
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any
 
 from common import ROOT, Headline, print_table, run_model
 

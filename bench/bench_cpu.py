@@ -4,8 +4,9 @@ import json
 import math
 import os
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any
 
 from common import BENCH, BUILD, ROOT, Headline, output_of, print_table
 

@@ -11,11 +11,11 @@ import json
 import re
 import statistics
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Optional, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-
 from cases import PHOTONS
 from common import BENCH, BUILD, ROOT, Headline, output_of, print_table, run_model
 
@@ -63,7 +63,7 @@ def run_pmcx(path: Path) -> Run:
     return Run(session["Photons"] / facts["runtime"], facts["energyabs"] / facts["energytot"])
 
 
-def run_mcx(binary: Optional[Path], path: Path, repeats: int) -> Optional[Run]:
+def run_mcx(binary: Path | None, path: Path, repeats: int) -> Run | None:
     if not binary and not importlib.util.find_spec("pmcx"):
         return None
     runs = [run_binary(binary, path) if binary else run_pmcx(path) for _ in range(repeats)]

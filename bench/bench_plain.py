@@ -4,7 +4,8 @@ import json
 import math
 import os
 import tempfile
-from typing import Any, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 from common import BENCH, ROOT, Headline, build_baseline, output_of, print_table, run_model
 

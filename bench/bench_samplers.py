@@ -1,6 +1,7 @@
 """VEGAS and Sobol on the four benchmark integrands, in f64. The peers' figures are quoted."""
 
-from typing import Any, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 from common import BENCH, ROOT, Headline, print_table, run_model
 

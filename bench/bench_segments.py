@@ -3,11 +3,11 @@
 import json
 import math
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any
 
 import numpy as np
-
 from cases import SEGMENT_LENGTHS, SEGMENT_VALUES, Case, segment_cases
 from common import BENCH, Headline, build_baseline, output_of, run_model
 

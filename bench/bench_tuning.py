@@ -9,9 +9,10 @@ import json
 import os
 import subprocess
 import tempfile
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Mapping, Sequence
+from typing import Any
 
 from cases import Case, arithmetic_cases, segment_cases
 from common import Headline, output_of, print_table

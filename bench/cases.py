@@ -1,11 +1,11 @@
 """The GPU benchmarks, each at a size that takes a few hundredths of a second."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Mapping, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-
 from common import BENCH, BUILD, ROOT
 
 EXAMPLES = ROOT / "examples"

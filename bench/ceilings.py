@@ -4,7 +4,7 @@ import csv
 import json
 import shutil
 import subprocess
-from typing import NamedTuple, Optional
+from typing import NamedTuple
 
 from cases import Case
 from common import output_of
@@ -30,7 +30,7 @@ class Bottleneck(NamedTuple):
     lanes: float  # active, of 32
 
 
-def bottleneck(case: Case) -> Optional[Bottleneck]:
+def bottleneck(case: Case) -> Bottleneck | None:
     """The busiest unit in the main kernel's longest launch; None without Nsight Compute."""
     if not shutil.which("ncu"):
         return None

@@ -2,8 +2,9 @@
 
 import json
 import subprocess
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Mapping, NamedTuple, Optional, Sequence
+from typing import Any, NamedTuple
 
 BENCH = Path(__file__).resolve().parent
 ROOT = BENCH.parent
@@ -18,20 +19,20 @@ class Headline(NamedTuple):
     rate: float
     unit: str
     peer: str = ""  # ends in * if its rate is quoted
-    peer_rate: Optional[float] = None
-    ceiling: Optional[tuple[float, str]] = None
-    kernel_rate: Optional[float] = None  # where `rate` counts the host's time too
+    peer_rate: float | None = None
+    ceiling: tuple[float, str] | None = None
+    kernel_rate: float | None = None  # where `rate` counts the host's time too
 
 
 def output_of(
-    command: Sequence[object], env: Optional[Mapping[str, str]] = None, stderr: Optional[int] = None
+    command: Sequence[object], env: Mapping[str, str] | None = None, stderr: int | None = None
 ) -> str:
     words = [str(word) for word in command]
     return subprocess.check_output(words, text=True, env=env, stderr=stderr)
 
 
 def run_model(
-    path: Path, *flags: object, env: Optional[Mapping[str, str]] = None, **defines: object
+    path: Path, *flags: object, env: Mapping[str, str] | None = None, **defines: object
 ) -> Any:
     """Runs a model on the GPU and returns its JSON. Keyword arguments become -D options."""
     options = [f"-D{name}={value}" for name, value in defines.items()]

@@ -52,8 +52,14 @@ class CommandTest(unittest.TestCase):
         self.model.write_text(MODEL)
 
     def command(self, name, *words, status=0, stdout=subprocess.PIPE):
-        done = subprocess.run([BUILD / name, *words], cwd=self.folder, stdout=stdout,
-                              stderr=subprocess.PIPE, encoding="utf-8", check=False)
+        done = subprocess.run(
+            [BUILD / name, *words],
+            cwd=self.folder,
+            stdout=stdout,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            check=False,
+        )
         self.assertEqual(done.returncode, status, done.stderr)
         return done
 
@@ -67,8 +73,12 @@ class CommandTest(unittest.TestCase):
         return self.command("gpusimc", "line.lua", *words, **expected)
 
     def skip_without_nvrtc(self):
-        done = subprocess.run([BUILD / "gpusimc", self.model, "--emit", "ptx"],
-                              capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            [BUILD / "gpusimc", self.model, "--emit", "ptx"],
+            capture_output=True,
+            text=True,
+            check=False,
+        )
         if done.returncode == 1 and "CUDA Toolkit" in done.stderr:
             self.skipTest("no CUDA Toolkit")
 
@@ -120,10 +130,24 @@ class RunTest(CommandTest):
         done = self.run_model("--json", "-n", "4e3", "--seed", str(2**63 - 1))
         self.assertIn("loading\nwritten\n", done.stderr)
         run = json.loads(done.stdout)
-        self.assertEqual(list(run), ["model", "backend", "device", "samples", "seed", "seconds",
-                                     "cached", "results", "warnings"])
-        self.assertEqual([run[key] for key in ("model", "backend", "samples", "seed")],
-                         ["line", "cpu", 4000, 2**63 - 1])
+        self.assertEqual(
+            list(run),
+            [
+                "model",
+                "backend",
+                "device",
+                "samples",
+                "seed",
+                "seconds",
+                "cached",
+                "results",
+                "warnings",
+            ],
+        )
+        self.assertEqual(
+            [run[key] for key in ("model", "backend", "samples", "seed")],
+            ["line", "cpu", 4000, 2**63 - 1],
+        )
         self.assertEqual(list(run["seconds"]), ["compile", "kernel", "total"])
         results = run["results"]
         self.assertEqual(list(results), ["integral", "calls", "spread"])
@@ -167,15 +191,21 @@ class OutputFolderTest(CommandTest):
         run = self.run_json("-o", "deep/out/")
         out = self.folder / "deep/out"
         self.assertEqual(json.loads((out / "result.json").read_text()), run)
-        for name, field in (("spread", "value"), ("spread.stderr", "stderr"),
-                            ("spread.edges", "edges")):
+        for name, field in (
+            ("spread", "value"),
+            ("spread.stderr", "stderr"),
+            ("spread.edges", "edges"),
+        ):
             self.assertEqual(np.load(out / f"{name}.npy").tolist(), run["results"]["spread"][field])
 
     def test_large_arrays_records_and_odd_names(self):
-        self.model.write_text(DRIVEN % """{
+        self.model.write_text(
+            DRIVEN
+            % """{
           ["../θ/1"] = gs.array { type = "u8", shape = { 300, 300 }, fill = 3, layout = "soa" },
           rows = gs.array { fields = {{"x", "f32"}, {"value", "i32"}}, shape = { 70000 } },
-        }""")
+        }"""
+        )
         results = self.run_json("-o", "out")["results"]
         grid = "%2E.%2Fθ%2F1.npy"
         self.assertEqual(self.files(), [grid, "result.json", "rows.value.npy", "rows.x.npy"])
@@ -218,8 +248,9 @@ class CompileTest(CommandTest):
     def test_the_ending_chooses_what_is_emitted(self):
         for ending, kind in (("cu", "cuda"), ("c", "c"), ("ir", "ir")):
             self.assertEqual(self.compile("-o", f"line.{ending}").stdout, "")
-            self.assertEqual((self.folder / f"line.{ending}").read_text(),
-                             self.compile("--emit", kind).stdout)
+            self.assertEqual(
+                (self.folder / f"line.{ending}").read_text(), self.compile("--emit", kind).stdout
+            )
 
     def test_an_unwritable_file(self):
         done = self.compile("-o", "absent/a.cu", status=1)
@@ -230,8 +261,10 @@ class CompileTest(CommandTest):
         done = self.compile("--report", "--json", "--arch", "sm_80", "-o", "line.cubin")
         report = json.loads(done.stdout)
         self.assertEqual(report["arch"], "sm_80")
-        self.assertEqual(list(report["kernels"][0])[:6], [
-            "name", "registers", "spill_bytes", "stack_bytes", "shared_bytes", "occupancy"])
+        self.assertEqual(
+            list(report["kernels"][0])[:6],
+            ["name", "registers", "spill_bytes", "stack_bytes", "shared_bytes", "occupancy"],
+        )
         self.assertEqual((self.folder / "line.cubin").read_bytes()[:4], b"\x7fELF")
         self.assertRegex(self.compile("--report").stdout, r"kernel +block +registers")
 

@@ -34,8 +34,12 @@ class InputTest(unittest.TestCase):
 
     def run_model(self, declaration, *words, status=0):
         (self.folder / "models/m.lua").write_text(MODEL % declaration)
-        done = subprocess.run([BUILD / "gpusim-run", "models/m.lua", "--backend", "lua", "--json",
-                               *words], cwd=self.folder, capture_output=True, text=True)
+        done = subprocess.run(
+            [BUILD / "gpusim-run", "models/m.lua", "--backend", "lua", "--json", *words],
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+        )
         self.assertEqual(done.returncode, status, done.stderr)
         if status:
             return done.stderr
@@ -47,8 +51,9 @@ class InputTest(unittest.TestCase):
         self.assertEqual(self.run_model(declaration), (6, "soa"))
         self.assertEqual(self.run_model(declaration, "-D", "x=dätä 1.npy"), (22, "soa"))
         self.assertEqual(self.run_model('gs.input("x")', "-D", "x=dätä 1.npy"), (22, "aos"))
-        self.assertEqual(self.run_model(f'gs.input("x", {{default = {DEFAULT}, layout = "aos"}})'),
-                         (6, "aos"))
+        self.assertEqual(
+            self.run_model(f'gs.input("x", {{default = {DEFAULT}, layout = "aos"}})'), (6, "aos")
+        )
 
     def test_wrong_files(self):
         for options, message in [
@@ -56,8 +61,9 @@ class InputTest(unittest.TestCase):
             ("{shape = {-1, 2}}", "must have the shape {any, 2}, not {4, 3}"),
             ("gs.array {type = 'i32', shape = {4}}", "must have the shape {any}, not {4, 3}"),
         ]:
-            self.assertIn(message, self.run_model(f'gs.input("x", {options})', "-Dx=dätä 1.npy",
-                                                  status=2))
+            self.assertIn(
+                message, self.run_model(f'gs.input("x", {options})', "-Dx=dätä 1.npy", status=2)
+            )
         self.assertIn("give -D x=FILE.npy", self.run_model('gs.input("x")', status=2))
         self.assertIn("no.npy", self.run_model('gs.input("x")', "-Dx=no.npy", status=1))
 

@@ -44,8 +44,9 @@ return gs.model {
 
 
 def run(*words, cwd="/", **variables):
-    done = subprocess.run(words, cwd=cwd, env={**os.environ, **variables}, capture_output=True,
-                          text=True)
+    done = subprocess.run(
+        words, cwd=cwd, env={**os.environ, **variables}, capture_output=True, text=True
+    )
     if done.returncode:
         raise AssertionError(f"{words} failed:\n{done.stdout}\n{done.stderr}")
     return done.stdout
@@ -69,8 +70,16 @@ class InstallTest(unittest.TestCase):
 
     def check_command(self, prefix):
         model = prefix / "share/gpusim/examples/01_pi.lua"
-        pi = json.loads(run(prefix / "bin/gpusim-run", model, "--backend=cpu", "-n1e5", "--json",
-                            XDG_CACHE_HOME=str(prefix / "cache")))["results"]["integral"]
+        pi = json.loads(
+            run(
+                prefix / "bin/gpusim-run",
+                model,
+                "--backend=cpu",
+                "-n1e5",
+                "--json",
+                XDG_CACHE_HOME=str(prefix / "cache"),
+            )
+        )["results"]["integral"]
         self.assertLess(abs(pi["value"] - math.pi), 4 * pi["stderr"])
 
     def check_example(self, output):
@@ -94,8 +103,16 @@ class InstallTest(unittest.TestCase):
 
     def test_the_examples_find_the_library_with_pkg_config(self):
         program, embed = self.folder / "shield", self.examples / "embed"
-        run("cc", "-std=c99", "-pedantic-errors", embed / "shield.c", "-o", program,
-            *self.pkg_config("--cflags", "--libs"), "-lm")
+        run(
+            "cc",
+            "-std=c99",
+            "-pedantic-errors",
+            embed / "shield.c",
+            "-o",
+            program,
+            *self.pkg_config("--cflags", "--libs"),
+            "-lm",
+        )
         libraries = self.pkg_config("--libs-only-L")[0].removeprefix("-L")
         self.check_example(run(program, embed / "shield.lua", LD_LIBRARY_PATH=libraries))
         self.check_example(run(sys.executable, embed / "shield.py", LD_LIBRARY_PATH=libraries))
@@ -109,25 +126,45 @@ class InstallTest(unittest.TestCase):
         self.assertIn("gpusim_bind(", (self.prefix / "share/man/man3/gpusim.3").read_text())
 
     def test_editors_get_types(self):
-        servers = [*SOURCE.glob(".deps/*/bin/lua-language-server"),
-                   shutil.which("lua-language-server")]
+        servers = [
+            *SOURCE.glob(".deps/*/bin/lua-language-server"),
+            shutil.which("lua-language-server"),
+        ]
         if not servers[0]:
             self.skipTest("./dev lint installs lua-language-server")
         project = self.folder / "models"
         shutil.copytree(self.examples, project)
         (project / "mistakes.lua").write_text(MISTAKES)
-        (project / ".luarc.json").write_text(json.dumps({
-            "runtime.version": "Lua 5.4",
-            "workspace.library": [str(self.prefix / "share/gpusim/lua")]}))
+        (project / ".luarc.json").write_text(
+            json.dumps(
+                {
+                    "runtime.version": "Lua 5.4",
+                    "workspace.library": [str(self.prefix / "share/gpusim/lua")],
+                }
+            )
+        )
         report = self.folder / "report.json"
-        subprocess.run([servers[0], "--check", project, "--checklevel=Warning", "--logpath",
-                        self.folder / "log", "--check_format=json", f"--check_out_path={report}"],
-                       capture_output=True)
+        subprocess.run(
+            [
+                servers[0],
+                "--check",
+                project,
+                "--checklevel=Warning",
+                "--logpath",
+                self.folder / "log",
+                "--check_format=json",
+                f"--check_out_path={report}",
+            ],
+            capture_output=True,
+        )
         found = json.loads(report.read_text())
         self.assertEqual([Path(name).name for name in found], ["mistakes.lua"], found)
         messages = {each["range"]["start"]["line"]: each["message"] for each in found.popitem()[1]}
-        expected = {number: line.split("-- ")[1]
-                    for number, line in enumerate(MISTAKES.split("\n")) if "-- " in line}
+        expected = {
+            number: line.split("-- ")[1]
+            for number, line in enumerate(MISTAKES.split("\n"))
+            if "-- " in line
+        }
         self.assertEqual(sorted(messages), sorted(expected))
         for number, word in expected.items():
             self.assertIn(word, messages[number])
@@ -147,15 +184,39 @@ class InstallTest(unittest.TestCase):
     def test_a_build_from_git_works_once_its_source_is_gone(self):
         work, prefix = self.folder / "work", self.folder / "from git"
         origin, build = work / "origin", work / "build"
-        shutil.copytree(SOURCE, origin, ignore=lambda folder, names: [
-            name for name in names if Path(folder) == SOURCE and name.startswith((".", "build"))])
+        shutil.copytree(
+            SOURCE,
+            origin,
+            ignore=lambda folder, names: [
+                name for name in names if Path(folder) == SOURCE and name.startswith((".", "build"))
+            ],
+        )
         for words in ["init", "-b", "main"], ["add", "."], ["commit", "-m", "Copy"]:
-            run("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid",
-                "-c", "commit.gpgsign=false", *words, cwd=origin)
+            run(
+                "git",
+                "-c",
+                "user.name=test",
+                "-c",
+                "user.email=test@example.invalid",
+                "-c",
+                "commit.gpgsign=false",
+                *words,
+                cwd=origin,
+            )
         (work / "CMakeLists.txt").write_text(PARENT % origin.as_uri())
         shutil.copy(SOURCE / "examples/embed/shield.c", work)
-        run(CMAKE, "-S", work, "-B", build, "-DGPUSIM_CUDA=OFF", "-DGPUSIM_MPI=OFF",
-            "-DGPUSIM_INSTALL=ON", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", CFLAGS="-O0")
+        run(
+            CMAKE,
+            "-S",
+            work,
+            "-B",
+            build,
+            "-DGPUSIM_CUDA=OFF",
+            "-DGPUSIM_MPI=OFF",
+            "-DGPUSIM_INSTALL=ON",
+            "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+            CFLAGS="-O0",
+        )
         run(CMAKE, "--build", build, "--parallel", str(os.cpu_count()))
         self.check_example(run(build / "shield", SOURCE / "examples/embed/shield.lua"))
 

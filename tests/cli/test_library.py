@@ -26,8 +26,11 @@ BACKEND, SAMPLES, SEED, RTOL, CHECKPOINT = 0, 1, 2, 5, 15
 def flatten(value, path=""):
     if not isinstance(value, dict):
         return {path: value}
-    return {key: leaf for name, member in value.items()
-            for key, leaf in flatten(member, f"{path}.{name}").items()}
+    return {
+        key: leaf
+        for name, member in value.items()
+        for key, leaf in flatten(member, f"{path}.{name}").items()
+    }
 
 
 class LibraryTest(unittest.TestCase):
@@ -72,8 +75,9 @@ class LibraryTest(unittest.TestCase):
         for thickness in 0.5, 2:
             absorbed = self.session.run(thickness=thickness)["absorbed"]
             reaching = np.exp(-thickness * np.cumsum([0, *absorption]))
-            np.testing.assert_array_less(abs(absorbed["value"] + np.diff(reaching)),
-                                         4 * absorbed["stderr"])
+            np.testing.assert_array_less(
+                abs(absorbed["value"] + np.diff(reaching)), 4 * absorbed["stderr"]
+            )
             absorption[:] = absorption[::-1]
         with self.assertRaisesRegex(RuntimeError, "did you mean 'thickness'"):
             self.session.run(thicknes=1)
@@ -87,14 +91,31 @@ class LibraryTest(unittest.TestCase):
                 for seed in b"1", b"2":
                     self.session.call("set", SEED, seed)
                     actual = flatten(self.session.run())
-                expected = flatten(json.loads(subprocess.check_output(
-                    [BUILD / "gpusim-run", path, "--backend=cpu", "--json", "--seed=2", "-n",
-                     samples]))["results"])
+                expected = flatten(
+                    json.loads(
+                        subprocess.check_output(
+                            [
+                                BUILD / "gpusim-run",
+                                path,
+                                "--backend=cpu",
+                                "--json",
+                                "--seed=2",
+                                "-n",
+                                samples,
+                            ]
+                        )
+                    )["results"]
+                )
                 shared = [key for key in expected if not re.search(r"\.(shape|plot)\b", key)]
                 self.assertTrue(shared)
                 for key in shared:
-                    np.testing.assert_allclose(actual[key], np.array(expected[key], float),
-                                               rtol=1e-9, atol=1e-15, err_msg=key)
+                    np.testing.assert_allclose(
+                        actual[key],
+                        np.array(expected[key], float),
+                        rtol=1e-9,
+                        atol=1e-15,
+                        err_msg=key,
+                    )
 
     def test_math_random_starts_anew_in_each_run(self):
         path = self.folder / "drawn.lua"
@@ -133,8 +154,9 @@ class LibraryTest(unittest.TestCase):
         self.assertRaisesRegex(RuntimeError, "cannot resume", self.session.run, thickness=2)
 
     def test_a_decimal_comma_changes_nothing(self):
-        subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", self.folder / "de_DE"],
-                       check=True)
+        subprocess.run(
+            ["localedef", "-i", "de_DE", "-f", "ISO-8859-1", self.folder / "de_DE"], check=True
+        )
         os.environ["LOCPATH"] = str(self.folder)
         self.addCleanup(os.environ.pop, "LOCPATH")
         locale.setlocale(locale.LC_NUMERIC, "de_DE")
@@ -170,8 +192,12 @@ class LibraryTest(unittest.TestCase):
             session.close()
             _ctypes.dlclose(session.library._handle)
             time.sleep(0.05)"""
-        subprocess.run([sys.executable, "-c", script], cwd=EXAMPLES / "embed", check=True,
-                       env={**os.environ, "OMP_WAIT_POLICY": "active"})
+        subprocess.run(
+            [sys.executable, "-c", script],
+            cwd=EXAMPLES / "embed",
+            check=True,
+            env={**os.environ, "OMP_WAIT_POLICY": "active"},
+        )
 
 
 if __name__ == "__main__":

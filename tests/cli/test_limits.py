@@ -42,8 +42,14 @@ class LimitsTest(unittest.TestCase):
 
     def attempt(self, text, command=("gpusim-run", "--backend", "cpu"), status=1, **options):
         (self.folder / "model.lua").write_text('local gs = require "gpusim"\n' + text)
-        done = subprocess.run([BUILD / command[0], "model.lua", *command[1:]], cwd=self.folder,
-                              capture_output=True, encoding="utf-8", check=False, **options)
+        done = subprocess.run(
+            [BUILD / command[0], "model.lua", *command[1:]],
+            cwd=self.folder,
+            capture_output=True,
+            encoding="utf-8",
+            check=False,
+            **options,
+        )
         self.assertEqual(done.returncode, status, done.stderr)
         return done.stderr
 
@@ -63,10 +69,15 @@ class LimitsTest(unittest.TestCase):
         many = 100000
         for text in ("x = " + "(" * many, "x = " + "{" * many, "do " * many, "x = " + "- " * many):
             self.assertRegex(self.attempt(text), r"model\.lua:2:\d+: nested more than 200 levels")
-        self.assertIn("more than 5000 operations", self.attempt(
-            "return gs.model { integrand = function(i) return i%s end }" % ("+i" * many)))
-        self.assertIn("maximum parsing depth",
-                      self.attempt('require("gpusim.json").decode(("["):rep(2049))'))
+        self.assertIn(
+            "more than 5000 operations",
+            self.attempt(
+                "return gs.model { integrand = function(i) return i%s end }" % ("+i" * many)
+            ),
+        )
+        self.assertIn(
+            "maximum parsing depth", self.attempt('require("gpusim.json").decode(("["):rep(2049))')
+        )
 
     def memory(self):
         """How much gpusim says that it can have, in bytes."""
@@ -83,45 +94,62 @@ class LimitsTest(unittest.TestCase):
         size = 2 * self.memory()
         with open(self.folder / "big.npy", "wb") as file:
             np.lib.format.write_array_header_1_0(
-                file, {"descr": "|u1", "fortran_order": False, "shape": (size,)})
+                file, {"descr": "|u1", "fortran_order": False, "shape": (size,)}
+            )
             file.truncate(file.tell() + size)
         self.assertRegex(self.attempt('gs.load "big.npy"'), TOO_LARGE)
 
     @asks_for_gigabytes
     def test_arrays_count_together_while_they_live(self):
-        model, size = """
+        model, size = (
+            """
             local kept = {}
             for i = 1, 12 do kept[%s] = gs.array { type = "u8", shape = { %d } } end
-            return gs.model { drive = function() return {} end }""", self.memory() // 6
+            return gs.model { drive = function() return {} end }""",
+            self.memory() // 6,
+        )
         self.assertRegex(self.attempt(model % ("i", size)), TOO_LARGE + ", and other arrays take")
         self.attempt(model % ("1", size), status=0)
 
     @asks_for_gigabytes
     def test_a_reducer_larger_than_memory(self):
-        model, memory = """return gs.model { samples = 1e15,
+        model, memory = (
+            """return gs.model { samples = 1e15,
             reduce = { grid = gs.tally { shape = { %d } } },
-            integrand = function(_, ctx) ctx.out.grid:add(1, 1) end }""", self.memory()
+            integrand = function(_, ctx) ctx.out.grid:add(1, 1) end }""",
+            self.memory(),
+        )
         for backend in ("cpu", "lua"):
             command = ("gpusim-run", "--backend", backend)
-            self.assertRegex(self.attempt(model % (memory // 32), command),
-                             "the reducer 'grid', with its 8 `batches`, is too .*" + TOO_LARGE)
+            self.assertRegex(
+                self.attempt(model % (memory // 32), command),
+                "the reducer 'grid', with its 8 `batches`, is too .*" + TOO_LARGE,
+            )
             self.assertIn("for its results", self.attempt(model % (memory // 72), command))
 
     def test_a_samples_own_memory(self):
-        self.assertRegex(self.attempt(STACK % 15, preexec_fn=limit_stack),
-                         r"take 1920 KiB, but a thread's stack .* 1792")
+        self.assertRegex(
+            self.attempt(STACK % 15, preexec_fn=limit_stack),
+            r"take 1920 KiB, but a thread's stack .* 1792",
+        )
         self.assertRegex(self.attempt(STACK % 5, ["gpusimc"]), "640 KiB, but a GPU thread has 512")
         self.attempt(STACK % 5, status=0)
 
     def test_a_gpu_kernels_arguments(self):
-        self.assertIn("uses 4001 params", self.attempt("""
+        self.assertIn(
+            "uses 4001 params",
+            self.attempt(
+                """
             local params = {}
             for i = 1, 4001 do params[i] = gs.param("p" .. i, 1) end
             return gs.model { integrand = function()
               local sum = 0
               for i in gs.unroll(1, #params) do sum = sum + params[i]() end
               return sum
-            end }""", ["gpusimc"]))
+            end }""",
+                ["gpusimc"],
+            ),
+        )
 
 
 if __name__ == "__main__":

@@ -87,8 +87,17 @@ class StopTest(LongTest):
         self.assertAlmostEqual(0.1 * np.sum(results["volume"]["value"]), absorbed, places=6)
 
     def test_a_crystal_reports_the_rays_that_ran(self):
-        process = self.start(self.words("crystal.lua", "-D", "rays=1e10", "--checkpoint", "saved",
-                                        "--checkpoint-every", "0.05"))
+        process = self.start(
+            self.words(
+                "crystal.lua",
+                "-D",
+                "rays=1e10",
+                "--checkpoint",
+                "saved",
+                "--checkpoint-every",
+                "0.05",
+            )
+        )
         self.wait_for("saved", process)
         process.terminate()
         run, _ = self.finish(process, 128 + signal.SIGTERM)

@@ -8,7 +8,6 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-
 from test_commands import CommandTest
 
 EXAMPLES = Path(os.environ["GPUSIM_SOURCE_DIR"]) / "examples"

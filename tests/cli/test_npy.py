@@ -37,9 +37,16 @@ class NpyTest(unittest.TestCase):
         (self.folder / "in.npy").write_bytes(content)
         script = self.folder / "script.lua"
         script.write_text(
-            f'local gs = require "gpusim.array"\ngs.set_base_folder("{self.folder}")\n{body}\n')
-        done = subprocess.run([RUN_LUA, script], cwd=self.folder, capture_output=True,
-                              text=True, errors="replace", check=False)
+            f'local gs = require "gpusim.array"\ngs.set_base_folder("{self.folder}")\n{body}\n'
+        )
+        done = subprocess.run(
+            [RUN_LUA, script],
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+        )
         self.assertEqual(done.returncode, 0, done.stderr)
         return done.stdout
 
@@ -90,7 +97,7 @@ class NpyTest(unittest.TestCase):
             np.dtype(fields),
             np.dtype(fields, align=True),
             np.dtype([("a", "u1"), ("b", "f8"), ("c", "u2")], align=True),
-            np.dtype([("größe", "f4"), ("it's \"a\\b\"\n", "i4")]),
+            np.dtype([("größe", "f4"), ('it\'s "a\\b"\n', "i4")]),
             np.dtype([("θ", "f4"), ("\u200b", "u1")]),
             np.dtype([(("A title", "x"), "f4")]),
             np.dtype([(f"field_number_{i}", "u1") for i in range(3000)]),

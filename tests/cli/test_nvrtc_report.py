@@ -38,8 +38,9 @@ DESIGN_KEYS = ["name", "registers", "spill_bytes", "stack_bytes", "shared_bytes"
 
 
 def gpusimc(*words, **options):
-    return subprocess.run([BUILD / "gpusimc", *words], capture_output=True, check=False,
-                          encoding="utf-8", **options)
+    return subprocess.run(
+        [BUILD / "gpusimc", *words], capture_output=True, check=False, encoding="utf-8", **options
+    )
 
 
 class CompilerTest(unittest.TestCase):
@@ -55,8 +56,12 @@ class CompilerTest(unittest.TestCase):
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
 
     def compile(self, *words, model="model.lua", status=0, cache="cache"):
-        done = gpusimc(model, *words, cwd=self.folder,
-                       env={**os.environ, "XDG_CACHE_HOME": str(self.folder / cache)})
+        done = gpusimc(
+            model,
+            *words,
+            cwd=self.folder,
+            env={**os.environ, "XDG_CACHE_HOME": str(self.folder / cache)},
+        )
         self.assertEqual(done.returncode, status, done.stderr)
         return done
 
@@ -71,14 +76,17 @@ class ReportTest(CompilerTest):
         self.assertGreater(kernel["next_occupancy"]["occupancy"], kernel["occupancy"])
         self.assertLess(kernel["next_occupancy"]["registers"], kernel["registers"])
         line = kernel["live_lines"][0]
-        self.assertEqual((line["file"], line["source"]),
-                         ("model.lua", MODEL.splitlines()[line["line"] - 1].strip()))
+        self.assertEqual(
+            (line["file"], line["source"]),
+            ("model.lua", MODEL.splitlines()[line["line"] - 1].strip()),
+        )
         self.assertEqual(line["values"][0], {"name": "kept", "count": 60, "registers": 60})
 
     def test_a_sampler_has_a_training_kernel_and_no_stray_f64(self):
         kernels = self.report("-D", "adapt=true")["kernels"]
-        self.assertEqual([kernel["role"] for kernel in kernels],
-                         ["main", "training", "helper", "helper"])
+        self.assertEqual(
+            [kernel["role"] for kernel in kernels], ["main", "training", "helper", "helper"]
+        )
         self.assertEqual([kernel["f64_lines"] for kernel in kernels[:2]], [[], []])
 
     def test_stray_f64_stands_out_in_the_text(self):
@@ -91,13 +99,18 @@ class ReportTest(CompilerTest):
         self.assertRegex(text, r"live: kept ×2")
 
     def test_it_shows_the_knobs_in_force(self):
-        self.assertRegex(self.compile("--report", "--block", "32").stdout,
-                         r"(?s) 50%  [a-z, ]*block size\n.*knobs: block = 32\n")
+        self.assertRegex(
+            self.compile("--report", "--block", "32").stdout,
+            r"(?s) 50%  [a-z, ]*block size\n.*knobs: block = 32\n",
+        )
 
     def test_tallies_take_turns_with_one_cell_for_each_warp(self):
-        self.write("model.lua", """local gs = require "gpusim"
+        self.write(
+            "model.lua",
+            """local gs = require "gpusim"
             return gs.model { reduce = { a = gs.tally(), b = gs.tally() },
-              integrand = function(i, ctx) ctx.out.a:add(i) ctx.out.b:add(-i) return 1 end }""")
+              integrand = function(i, ctx) ctx.out.a:add(i) ctx.out.b:add(-i) return 1 end }""",
+        )
         moments_bytes, warps = 40, 8
         shared_bytes = self.report("--block", "256")["kernels"][0]["shared_bytes"]
         self.assertEqual(shared_bytes, moments_bytes * warps)
@@ -118,11 +131,14 @@ class ChangesTest(CompilerTest):
         new = self.report(*words)
         before, after, changes = old["kernels"][0], new["kernels"][0], new["against"]["kernels"][0]
         for key in DESIGN_KEYS[1:]:
-            self.assertEqual(changes[key], {"old": before[key], "new": after[key],
-                                            "change": after[key] - before[key]})
+            self.assertEqual(
+                changes[key],
+                {"old": before[key], "new": after[key], "change": after[key] - before[key]},
+            )
         self.assertEqual(changes["hot_operations"]["draws"], {"old": 2, "new": 60, "change": 58})
-        self.assertEqual(changes["choices"],
-                         {"layout of spread": {"old": "shared", "new": "global"}})
+        self.assertEqual(
+            changes["choices"], {"layout of spread": {"old": "shared", "new": "global"}}
+        )
         text = self.compile("--report", *words).stdout
         self.assertRegex(text, rf"registers +\d+ +\d+ +\+{changes['registers']['change']}\n")
         self.assertRegex(text, rf"shared bytes +\d+ +\d+ +{changes['shared_bytes']['change']}\n")
@@ -132,8 +148,10 @@ class ChangesTest(CompilerTest):
         kernels = [dict(zip(DESIGN_KEYS, [name, 255, 8, 0, 0, 0.125])) for name in ("was", "gone")]
         self.write("old.json", json.dumps({"arch": "sm_80", "kernels": kernels}))
         against = self.report("--against", "old.json")["against"]
-        self.assertEqual([(kernel["name"], kernel["status"]) for kernel in against["kernels"]],
-                         [("model_kernel", "kept"), ("gs_fold", "added"), ("gone", "removed")])
+        self.assertEqual(
+            [(kernel["name"], kernel["status"]) for kernel in against["kernels"]],
+            [("model_kernel", "kept"), ("gs_fold", "added"), ("gone", "removed")],
+        )
         self.assertEqual(set(against["kernels"][0]), {*DESIGN_KEYS, "status", "old_name"})
         text = self.compile("--report", "--against", "old.json").stdout
         for part in ("sm_80, not sm_90", "model_kernel (was was)", "gone: removed", " -8\n"):
@@ -163,8 +181,9 @@ class ChangesTest(CompilerTest):
 class BudgetTest(CompilerTest):
     def test_it_is_a_check_and_no_cap(self):
         registers = self.report()["kernels"][0]["registers"]
-        self.assertEqual(self.compile("--max-registers", str(registers)).stdout,
-                         self.compile().stdout)
+        self.assertEqual(
+            self.compile("--max-registers", str(registers)).stdout, self.compile().stdout
+        )
         too_few = ["--max-registers", str(registers - 1), "-o", "model.cu"]
         message = f"model_kernel needs {registers} registers, 1 more than"
         self.assertIn(message, self.compile(*too_few, status=1).stderr)
@@ -175,16 +194,20 @@ class BudgetTest(CompilerTest):
 
     def test_it_covers_the_training_kernel(self):
         done = self.compile("--max-registers", "8", "-D", "adapt=true", status=1)
-        self.assertEqual(re.findall(r"^(\w+) needs", done.stderr, re.M),
-                         ["model_kernel", "model_training_kernel"])
+        self.assertEqual(
+            re.findall(r"^(\w+) needs", done.stderr, re.M),
+            ["model_kernel", "model_training_kernel"],
+        )
 
 
 class LineInfoTest(CompilerTest):
     def lines_of(self, instruction, *words, **options):
         """The lines of source text that the PTX gives for such instructions."""
         ptx = self.compile("--emit", "ptx", *words, **options).stdout
-        files = {number: Path(path).read_bytes().decode().splitlines()
-                 for number, path in re.findall(r'\.file\s+(\d+) "([^"]*)"', ptx)}
+        files = {
+            number: Path(path).read_bytes().decode().splitlines()
+            for number, path in re.findall(r'\.file\s+(\d+) "([^"]*)"', ptx)
+        }
         found, position = set(), None
         for line in ptx.splitlines():
             if line.split()[:1] == [".loc"]:
@@ -210,8 +233,10 @@ class LineInfoTest(CompilerTest):
             elif not is_own and not line.strip().startswith("//"):
                 self.assertRegex(lines[number - 2], r"^#line (1[5-9]|2\d|30) .*slab\.lua")
                 self.assertNotIn("GS_FN", line)
-        self.assertEqual([line for line in lines if not line.startswith("#line")],
-                         self.compile(model=EXAMPLES / "04_neutron_slab.lua").stdout.splitlines())
+        self.assertEqual(
+            [line for line in lines if not line.startswith("#line")],
+            self.compile(model=EXAMPLES / "04_neutron_slab.lua").stdout.splitlines(),
+        )
 
     def test_any_path_gives_a_file_that_opens(self):
         name = 'é "q"\n#error ??/* \\%s.lua'
@@ -227,8 +252,9 @@ class LineInfoTest(CompilerTest):
         self.assertIn('#line 2 "model_kernel.cu"', self.compile("--line-info", cache="file").stdout)
 
     def test_it_changes_no_figure(self):
-        self.assertEqual(self.report("--line-info", "-D", "count=20"),
-                         self.report("-D", "count=20"))
+        self.assertEqual(
+            self.report("--line-info", "-D", "count=20"), self.report("-D", "count=20")
+        )
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ class Picture:
         start = 8
         while start < len(data):
             size, kind = struct.unpack_from(">I4s", data, start)
-            chunks[kind] = chunks.get(kind, b"") + data[start + 8:start + 8 + size]
+            chunks[kind] = chunks.get(kind, b"") + data[start + 8 : start + 8 + size]
             start += size + 12
         assert b"IEND" in chunks
         width, height = struct.unpack_from(">II", chunks[b"IHDR"])
@@ -56,9 +56,10 @@ class Picture:
         black, boxes = self.black, []
         corners = ~black[1:, 1:] & black[:-1, 1:] & black[1:, :-1] & black[:-1, :-1]
         for y, x in np.argwhere(corners) + 1:
-            if black[y - 2:y, x:x + 26].all() and black[y:y + 26, x - 2:x].all():
-                boxes.append((slice(y, y + black[y:, x].argmax()),
-                              slice(x, x + black[y, x:].argmax())))
+            if black[y - 2 : y, x : x + 26].all() and black[y : y + 26, x - 2 : x].all():
+                boxes.append(
+                    (slice(y, y + black[y:, x].argmax()), slice(x, x + black[y, x:].argmax()))
+                )
         return sorted(boxes, key=lambda box: (box[1].start, box[0].start))
 
     def inside(self, box):
@@ -69,23 +70,24 @@ class Picture:
         """A function from pixels along an axis to numbers, fitted to its labelled ticks."""
         rows, columns = box
         if side == "bottom":
-            marks = self.black[rows.stop + 9, columns.start - 2:columns.stop + 2]
+            marks = self.black[rows.stop + 9, columns.start - 2 : columns.stop + 2]
         else:
             x = columns.start - 10 if side == "left" else columns.stop + 9
-            marks = self.black[rows.start - 2:rows.stop + 2, x][::-1]
+            marks = self.black[rows.start - 2 : rows.stop + 2, x][::-1]
         places = np.flatnonzero(marks)[::2] - 1
         places = np.clip(places, 0, len(marks) - 4)
         lines = self.text.split("\n")
         end = lines.index(title)
-        values = np.sort([number(label) for label in lines[end - len(places):end]])
+        values = np.sort([number(label) for label in lines[end - len(places) : end]])
         line = np.polynomial.Polynomial.fit(places, np.log10(values) if log else values, 1)
         return (lambda pixel: 10 ** line(pixel)) if log else line
 
     def cells(self, box, shape):
         """The colour at each cell's centre."""
         inside = self.inside(box)
-        x, y = (((np.arange(n) + 0.5) * size / n).astype(int)
-                for n, size in zip(shape, inside.shape))
+        x, y = (
+            ((np.arange(n) + 0.5) * size / n).astype(int) for n, size in zip(shape, inside.shape)
+        )
         return inside[np.ix_(x, y)]
 
     def values(self, box, shape, title="value", log=True):
@@ -119,9 +121,13 @@ class PictureTest(unittest.TestCase):
         self.out = self.folder / "out"
 
     def run_file(self, model, *words, status=0):
-        done = subprocess.run([BUILD / "gpusim-run", model, "--backend", "lua", "-o", "out",
-                               "--plot", *words], cwd=self.folder, capture_output=True,
-                              encoding="utf-8", check=False)
+        done = subprocess.run(
+            [BUILD / "gpusim-run", model, "--backend", "lua", "-o", "out", "--plot", *words],
+            cwd=self.folder,
+            capture_output=True,
+            encoding="utf-8",
+            check=False,
+        )
         self.assertEqual(done.returncode, status, done.stderr)
         return done
 
@@ -147,8 +153,9 @@ class SeriesTest(PictureTest):
         (box,) = picture.boxes
         y = picture.axis(box, "value in each bin")
         np.testing.assert_allclose(y(picture.steps(box, 4)), [3, -1, 2, 5], atol=0.02)
-        np.testing.assert_allclose(picture.axis(box, "x", "bottom")(np.array([0, 1000])), [10, 18],
-                                   atol=0.02)
+        np.testing.assert_allclose(
+            picture.axis(box, "x", "bottom")(np.array([0, 1000])), [10, 18], atol=0.02
+        )
         for share, ends in ((1 / 8, [2.5, 3.5]), (3 / 8, [-1.25, -0.75]), (7 / 8, [4, 6])):
             np.testing.assert_allclose(y(picture.span(box, share, ERROR_BAR)), ends, atol=0.03)
         self.assertIsNone(picture.span(box, 5 / 8, ERROR_BAR))
@@ -160,8 +167,9 @@ class SeriesTest(PictureTest):
         result = "{ value = { 1, 1e-3, 1e-6, 1e-9 }, edges = { 0, 1, 2, 3, 4 }, plot = { %s } }"
         picture = self.draw(result % "")
         y = picture.axis(picture.boxes[0], "value in each bin", log=True)
-        np.testing.assert_allclose(y(picture.steps(picture.boxes[0], 4)), [1, 1e-3, 1e-6, 1e-9],
-                                   rtol=0.06)
+        np.testing.assert_allclose(
+            y(picture.steps(picture.boxes[0], 4)), [1, 1e-3, 1e-6, 1e-9], rtol=0.06
+        )
         self.assertIn("\n0.4\n", self.draw(result % 'scale = "linear"').text)
 
     def test_a_million_bins_are_averaged(self):
@@ -174,20 +182,25 @@ class SeriesTest(PictureTest):
 
     def test_an_array_of_histograms_shares_its_scale(self):
         picture = self.draw(
-            "{ value = { { 1, 2 }, { 4, 3 } }, edges = { 0, 1, 2 }, over = { 0, 7 } }")
+            "{ value = { { 1, 2 }, { 4, 3 } }, edges = { 0, 1, 2 }, over = { 0, 7 } }"
+        )
         y = picture.axis(picture.boxes[0], "value in each bin")
-        np.testing.assert_allclose([y(picture.steps(box, 2)) for box in picture.boxes],
-                                   [[1, 2], [4, 3]], atol=0.02)
+        np.testing.assert_allclose(
+            [y(picture.steps(box, 2)) for box in picture.boxes], [[1, 2], [4, 3]], atol=0.02
+        )
         self.assertRegex(picture.text, r"(?s)i = 1\n.*i = 2\n.*over 7\n")
 
     def test_estimates_in_arrays_or_in_a_list(self):
-        for result in ("{ value = { 20, 22 }, stderr = { 1, 2 } }",
-                       "{ { value = 20, stderr = 1 }, { value = 22, stderr = 2 } }"):
+        for result in (
+            "{ value = { 20, 22 }, stderr = { 1, 2 } }",
+            "{ { value = 20, stderr = 1 }, { value = 22, stderr = 2 } }",
+        ):
             picture = self.draw(result)
             (box,) = picture.boxes
             spans = [picture.span(box, share, ERROR_BAR) for share in (0.25, 0.75)]
-            np.testing.assert_allclose(picture.axis(box, "value")(np.array(spans)),
-                                       [[19, 21], [20, 24]], atol=0.03)
+            np.testing.assert_allclose(
+                picture.axis(box, "value")(np.array(spans)), [[19, 21], [20, 24]], atol=0.03
+            )
 
     def test_collected_records_are_counted(self):
         self.plot("""{ r = { count = 60, value = gs.array { fields = { { "k", "u8" } },
@@ -195,8 +208,9 @@ class SeriesTest(PictureTest):
         } } }""")
         picture = self.picture("r.k")
         (box,) = picture.boxes
-        np.testing.assert_allclose(picture.axis(box, "records")(picture.steps(box, 3)),
-                                   [30, 10, 20], atol=0.1)
+        np.testing.assert_allclose(
+            picture.axis(box, "records")(picture.steps(box, 3)), [30, 10, 20], atol=0.1
+        )
 
 
 class GridTest(PictureTest):
@@ -204,18 +218,22 @@ class GridTest(PictureTest):
         picture = self.draw("""{ value = { { 1, 1e-1, 0 }, { 1e-4, 0/0, 1e-2 } },
           stderr = { { 0.1, 0.02, 0 }, { 3e-5, 0, 4e-3 } } }""")
         box = picture.boxes[0]
-        np.testing.assert_allclose(picture.values(box, (2, 3)),
-                                   [[1, 1e-1, 0], [1e-4, np.nan, 1e-2]], rtol=0.05)
+        np.testing.assert_allclose(
+            picture.values(box, (2, 3)), [[1, 1e-1, 0], [1e-4, np.nan, 1e-2]], rtol=0.05
+        )
         self.assertEqual(picture.inside(box).shape[:2], (480, 720))
         errors = self.picture("r.stderr")
         np.testing.assert_allclose(
             errors.values(errors.boxes[0], (2, 3), "relative standard error", log=False),
-            [[0.1, 0.2, np.nan], [0.3, np.nan, 0.4]], atol=0.003)
+            [[0.1, 0.2, np.nan], [0.3, np.nan, 0.4]],
+            atol=0.003,
+        )
 
     def test_signs_get_opposite_colours(self):
         picture = self.draw('grid({ 2, 2 }, { { -8, -2 }, { 4, 6 } }, "i32")')
-        np.testing.assert_allclose(picture.values(picture.boxes[0], (2, 2), log=False),
-                                   [[-8, -2], [4, 6]], atol=0.1)
+        np.testing.assert_allclose(
+            picture.values(picture.boxes[0], (2, 2), log=False), [[-8, -2], [4, 6]], atol=0.1
+        )
         colours = picture.cells(picture.boxes[0], (2, 2)).astype(int)
         self.assertEqual(np.sign(colours[..., 0] - colours[..., 2]).tolist(), [[-1, -1], [1, 1]])
 
@@ -228,10 +246,13 @@ class GridTest(PictureTest):
         dose = np.load(self.out / "r.npy")[..., 0]
         for box, plane in zip(picture.boxes, (dose[:, :, 1], dose[:, 3], dose[2])):
             shown = plane > 1e-5
-            np.testing.assert_allclose(picture.values(box, plane.shape, "dose")[shown],
-                                       plane[shown], rtol=0.08)
-        self.assertEqual([picture.inside(box).shape[:2] for box in picture.boxes[:3]],
-                         [(518, 222), (518, 185), (222, 185)])
+            np.testing.assert_allclose(
+                picture.values(box, plane.shape, "dose")[shown], plane[shown], rtol=0.08
+            )
+        self.assertEqual(
+            [picture.inside(box).shape[:2] for box in picture.boxes[:3]],
+            [(518, 222), (518, 185), (222, 185)],
+        )
         for text in ("z = 1.5 cm", "y = 0.5 cm", "x = 5 cm", "x (cm)", "through the centroid"):
             self.assertIn(text, picture.text)
 
@@ -239,26 +260,33 @@ class GridTest(PictureTest):
         result = """{ value = grid({ 9, 9, 9 }, function(i, j, k)
           return i + j + k == 3 and 1 or i + j + k == 27 and 2 or 0 end), plot = { %s } }"""
         self.assertRegex(self.draw(result % "").text, r"(?s)k = 9.*j = 9.*i = 9.*the largest value")
-        self.assertRegex(self.draw(result % "axes = { { at = 2 }, { at = 3 }, { at = 4 } }").text,
-                         r"(?s)k = 4.*j = 3.*i = 2")
+        self.assertRegex(
+            self.draw(result % "axes = { { at = 2 }, { at = 3 }, { at = 4 } }").text,
+            r"(?s)k = 4.*j = 3.*i = 2",
+        )
 
     def test_a_fourth_axis_is_summed_and_shown_in_frames(self):
         picture = self.draw(
-            "grid({ 2, 2, 2, 2 }, function(i, j, k, t) return i * 3 ^ j * 9 ^ t end)")
+            "grid({ 2, 2, 2, 2 }, function(i, j, k, t) return i * 3 ^ j * 9 ^ t end)"
+        )
         cells = np.load(self.out / "r.npy")[:, :, 0]
         frames = self.picture("r.frames")
-        np.testing.assert_allclose(picture.values(picture.boxes[0], (2, 2), log=False),
-                                   cells.sum(axis=2), rtol=0.02)
+        np.testing.assert_allclose(
+            picture.values(picture.boxes[0], (2, 2), log=False), cells.sum(axis=2), rtol=0.02
+        )
         self.assertIn("Summed over index l.", picture.text)
         for gate in range(2):
-            np.testing.assert_allclose(frames.values(frames.boxes[3 * gate], (2, 2)),
-                                       cells[..., gate], rtol=0.03)
+            np.testing.assert_allclose(
+                frames.values(frames.boxes[3 * gate], (2, 2)), cells[..., gate], rtol=0.03
+            )
 
     def test_a_huge_plane_is_averaged(self):
         picture = self.draw(
-            "grid({ 1440, 200 }, function(i, j) return i % 2 * (j > 100 and 6 or 2) end)")
-        np.testing.assert_allclose(picture.values(picture.boxes[0], (3, 2), log=False),
-                                   [[1, 3]] * 3, atol=0.02)
+            "grid({ 1440, 200 }, function(i, j) return i % 2 * (j > 100 and 6 or 2) end)"
+        )
+        np.testing.assert_allclose(
+            picture.values(picture.boxes[0], (3, 2), log=False), [[1, 3]] * 3, atol=0.02
+        )
 
     def test_a_tally_from_a_real_run(self):
         (self.folder / "m.lua").write_text("""
@@ -270,8 +298,9 @@ class GridTest(PictureTest):
             end }""")
         run = json.loads(self.run_file("m.lua", "--backend", "cpu", "--json").stdout)
         picture = self.picture("map")
-        np.testing.assert_allclose(picture.values(picture.boxes[0], (4, 3)),
-                                   run["results"]["map"]["value"], rtol=0.03)
+        np.testing.assert_allclose(
+            picture.values(picture.boxes[0], (4, 3)), run["results"]["map"]["value"], rtol=0.03
+        )
 
 
 class FilesTest(PictureTest):
@@ -284,11 +313,18 @@ class FilesTest(PictureTest):
           deep = grid({ 2, 2, 2, 2, 2, 2, 2, 2 }, 1),
           limit = { 4, math.maxinteger }, absent = { value = { 1, 0 }, present = { 1, 0 } },
         }""")
-        for stem, text in (("zero", "All values are 0."), ("one", "undefined: 1."),
-                           ("blank", "through the middle"), ("undefined", "2 of 2 values"),
-                           ("flat", "\n5.0\n"), ("huge", "×10³⁰⁷"), ("tiny", "\n0\n"),
-                           ("deep", "index l, index m, index n, index o, index p"),
-                           ("limit", "1 of 2 values"), ("absent", "1 of 2 values")):
+        for stem, text in (
+            ("zero", "All values are 0."),
+            ("one", "undefined: 1."),
+            ("blank", "through the middle"),
+            ("undefined", "2 of 2 values"),
+            ("flat", "\n5.0\n"),
+            ("huge", "×10³⁰⁷"),
+            ("tiny", "\n0\n"),
+            ("deep", "index l, index m, index n, index o, index p"),
+            ("limit", "1 of 2 values"),
+            ("absent", "1 of 2 values"),
+        ):
             with self.subTest(stem):
                 self.assertIn(text, self.picture(stem).text)
 
@@ -297,8 +333,17 @@ class FilesTest(PictureTest):
           rows = gs.array { fields = { { "x", "f32" }, { "value", "i32" } }, shape = { 3 } },
           mean = { value = { 1, 2 }, count = { 5, 5 } },
           off = { value = { 1, 2 }, plot = false } }""")
-        self.assertEqual(self.files(), ["%2E.%2Fθ%2F%25s.png", "curves.a.png", "curves.b.png",
-                                        "mean.png", "rows.value.png", "rows.x.png"])
+        self.assertEqual(
+            self.files(),
+            [
+                "%2E.%2Fθ%2F%25s.png",
+                "curves.a.png",
+                "curves.b.png",
+                "mean.png",
+                "rows.value.png",
+                "rows.x.png",
+            ],
+        )
         self.assertIn("m: ../θ/%s\n", self.picture("%2E.%2Fθ%2F%25s").text)
 
     def test_nothing_to_plot(self):
@@ -306,13 +351,22 @@ class FilesTest(PictureTest):
         self.assertEqual(self.files(), [])
 
     def test_bad_hints_are_named_and_cost_no_picture(self):
-        cases = {"lable = 'a'": "did you mean 'label'?", "label = 1": "plot.label must be a string",
-                 "scale = 'ln'": 'not "ln"', "axes = { {}, {} }": "each axis: 1, not 2",
-                 "axes = { 'x' }": "plot.axes[1] must be a table",
-                 "axes = { { lo = 1 } }": "both lo and hi", "axes = { { at = 9 } }": "0.5 to 2.5",
-                 "axes = { { unit = 'm' } }": "needs lo and hi"}
-        done = self.plot("{ %s }" % ", ".join(
-            "r%d = { value = { 1, 2 }, plot = { %s } }" % case for case in enumerate(cases)))
+        cases = {
+            "lable = 'a'": "did you mean 'label'?",
+            "label = 1": "plot.label must be a string",
+            "scale = 'ln'": 'not "ln"',
+            "axes = { {}, {} }": "each axis: 1, not 2",
+            "axes = { 'x' }": "plot.axes[1] must be a table",
+            "axes = { { lo = 1 } }": "both lo and hi",
+            "axes = { { at = 9 } }": "0.5 to 2.5",
+            "axes = { { unit = 'm' } }": "needs lo and hi",
+        }
+        done = self.plot(
+            "{ %s }"
+            % ", ".join(
+                "r%d = { value = { 1, 2 }, plot = { %s } }" % case for case in enumerate(cases)
+            )
+        )
         for line, message in zip(done.stderr.splitlines(), cases.values(), strict=True):
             self.assertIn(message, line)
         self.assertEqual(len(self.files()), len(cases))

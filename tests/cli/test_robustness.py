@@ -49,14 +49,20 @@ class RobustnessTest(unittest.TestCase):
 
     def command(self, *words, status=0, **environment):
         done = subprocess.run(
-            [BUILD / words[0], *words[1:]], cwd=self.folder, capture_output=True, check=False,
-            encoding="utf-8", env={**os.environ, "XDG_CACHE_HOME": str(self.cache), **environment})
+            [BUILD / words[0], *words[1:]],
+            cwd=self.folder,
+            capture_output=True,
+            check=False,
+            encoding="utf-8",
+            env={**os.environ, "XDG_CACHE_HOME": str(self.cache), **environment},
+        )
         self.assertEqual(done.returncode, status, done.stderr)
         return done
 
     def run_model(self, *words, **options):
-        return self.command("gpusim-run", "model.lua", "--backend", "cpu", "--json", *words,
-                            **options)
+        return self.command(
+            "gpusim-run", "model.lua", "--backend", "cpu", "--json", *words, **options
+        )
 
     def outcome(self, *words, **options):
         result = json.loads(self.run_model(*words, **options).stdout)
@@ -97,7 +103,8 @@ class RobustnessTest(unittest.TestCase):
         compiler = self.folder / "compiler"
         for version in ("1", "2.0"):
             compiler.write_text(
-                f'#!/bin/sh\n[ "$1" = --version ] && echo {version} && exit\nexec cc "$@"\n')
+                f'#!/bin/sh\n[ "$1" = --version ] && echo {version} && exit\nexec cc "$@"\n'
+            )
             compiler.chmod(0o755)
             self.assertEqual(self.outcome(CC=str(compiler)), (2.5, False))
         self.assertEqual(self.outcome(CC=str(compiler)), (2.5, True))

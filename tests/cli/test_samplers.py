@@ -118,7 +118,9 @@ class ToleranceTest(SamplerTest):
             _, results, notes = self.reach(*sampler, "--rtol", "1e-5", "-D", "offset=-0.25")
             self.assertFalse(results["integral"]["converged"])
             self.assertIn("use --atol", notes)
-            samples, results, _ = self.reach(*sampler, "--atol", "1", "-D", "scale=0", "-n", "65536")
+            samples, results, _ = self.reach(
+                *sampler, "--atol", "1", "-D", "scale=0", "-n", "65536"
+            )
             integral = results["integral"]
             self.assertGreater(samples, 65000)
             self.assertEqual((integral["stderr"], integral["converged"]), (None, False))

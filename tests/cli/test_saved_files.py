@@ -31,12 +31,19 @@ return gs.model { drive = function()
   return { size = options.size, n = options.media[1].n, name = options.name }
 end }
 """
-MCX = json.dumps({
-    "Session": {"ID": "café"},
-    "Forward": {"T1": 1e-9, "Dt": 1e-9},
-    "Domain": {"VolumeFile": "formes é.json", "Media": [[0, 0, 1, 1], [0.1, 1, 0, 1.37]]},
-    "Optode": {"Source": {"Pos": [1, 1, 0], "Dir": [0, 0, 1]}},
-}, indent=1, ensure_ascii=False) + "\n"
+MCX = (
+    json.dumps(
+        {
+            "Session": {"ID": "café"},
+            "Forward": {"T1": 1e-9, "Dt": 1e-9},
+            "Domain": {"VolumeFile": "formes é.json", "Media": [[0, 0, 1, 1], [0.1, 1, 0, 1.37]]},
+            "Optode": {"Source": {"Pos": [1, 1, 0], "Dir": [0, 0, 1]}},
+        },
+        indent=1,
+        ensure_ascii=False,
+    )
+    + "\n"
+)
 SHAPES = '{"Shapes": [\n{"Grid": {"Tag": 1, "Size": [4, 5, 6]}}\n]}\n'
 
 READ_MESH = """
@@ -45,11 +52,24 @@ local crystal = require("gpusim.ase").read_hase(gs.const("input", ""))
 return gs.model { drive = function() return { areas = crystal.mesh.areas } end }
 """
 MESH = {
-    "numberOfPoints": [3], "numberOfTriangles": [1], "numberOfLevels": [2], "thickness": [1],
-    "points": [0, 3, 0, 0, 0, 5], "trianglePointIndices": [0, 1, 2], "claddingCellTypes": [0],
-    "claddingNumber": [1], "claddingAbsorption": [0], "refractiveIndices": [1, 1, 1, 1],
-    "reflectivities": [0, 0], "nTot": [1e20], "crystalTFluo": [1e-3], "betaVolume": [0.5],
-    "betaCells": [0.5] * 6, "lambdaA": [1030], "lambdaE": [1030], "sigmaA": [1e-21],
+    "numberOfPoints": [3],
+    "numberOfTriangles": [1],
+    "numberOfLevels": [2],
+    "thickness": [1],
+    "points": [0, 3, 0, 0, 0, 5],
+    "trianglePointIndices": [0, 1, 2],
+    "claddingCellTypes": [0],
+    "claddingNumber": [1],
+    "claddingAbsorption": [0],
+    "refractiveIndices": [1, 1, 1, 1],
+    "reflectivities": [0, 0],
+    "nTot": [1e20],
+    "crystalTFluo": [1e-3],
+    "betaVolume": [0.5],
+    "betaCells": [0.5] * 6,
+    "lambdaA": [1030],
+    "lambdaE": [1030],
+    "sigmaA": [1e-21],
     "sigmaE": [1e-20],
 }
 
@@ -79,8 +99,12 @@ class SavedFilesTest(unittest.TestCase):
     def run_model(self, name, *words, status=0, **environment):
         done = subprocess.run(
             [BUILD / "gpusim-run", self.folder / name, "--backend", "cpu", "--json", *words],
-            capture_output=True, check=False, encoding="utf-8", errors="replace",
-            env={**os.environ, **environment})
+            capture_output=True,
+            check=False,
+            encoding="utf-8",
+            errors="replace",
+            env={**os.environ, **environment},
+        )
         self.assertEqual(done.returncode, status, done.stderr)
         return done.stderr if status else json.loads(done.stdout)
 
@@ -97,8 +121,10 @@ class SavedFilesTest(unittest.TestCase):
                 with self.subTest(name=name, encoding=encoding):
                     self.save(files)
                     self.save({name: files[name]}, lambda text: text.encode(encoding))
-                    self.assertIn(f"{name}: it is encoded as {encoding[:6].upper()}; save it as",
-                                  self.run_model(*words, status=1))
+                    self.assertIn(
+                        f"{name}: it is encoded as {encoding[:6].upper()}; save it as",
+                        self.run_model(*words, status=1),
+                    )
 
     def test_a_model_with_a_module_and_an_array(self):
         files = {"mon modèle.lua": MODEL.replace("FAILING", "0"), "parts/twice.lua": MODULE}
@@ -127,8 +153,14 @@ class SavedFilesTest(unittest.TestCase):
 
     def test_the_compiler_works_in_such_a_folder(self):
         self.save({"m.lua": MODEL.replace("FAILING", "0"), "parts/twice.lua": MODULE})
-        run = self.run_model("m.lua", "--line-info", "-o", self.folder / "résultats",
-                             TMPDIR=str(self.folder), XDG_CACHE_HOME=str(self.folder))
+        run = self.run_model(
+            "m.lua",
+            "--line-info",
+            "-o",
+            self.folder / "résultats",
+            TMPDIR=str(self.folder),
+            XDG_CACHE_HOME=str(self.folder),
+        )
         self.assertEqual((run["cached"], run["results"]["integral"]["value"]), (False, 10))
         self.assertTrue((self.folder / "résultats" / "result.json").is_file())
 

@@ -119,8 +119,10 @@ class SimdTest(CommandTest):
         self.assertIn("// SIMD: yes, in groups of 32 samples.", self.emitted())
         for keys, reason in (
             ("integrand = function(i) a:set(i, a:get(i) + 1) end", "the model reads an array"),
-            ("step = function(_, ctx) return ctx.rng:uniform() < 0.9 end, integrand = math.abs",
-             "its walks differ in length"),
+            (
+                "step = function(_, ctx) return ctx.rng:uniform() < 0.9 end, integrand = math.abs",
+                "its walks differ in length",
+            ),
             ("integrand = function(i) a:set(i, i) end", "too much of its work"),
         ):
             self.model.write_text(KEYS % keys)

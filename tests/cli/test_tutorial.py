@@ -36,9 +36,15 @@ class TutorialTest(unittest.TestCase):
 
     def check(self, command, shown, folder):
         done = subprocess.run(
-            command.replace("gpusim-run", "gpusim-run --backend cpu"), shell=True, cwd=folder,
-            env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"}, stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT, encoding="utf-8", check=False)
+            command.replace("gpusim-run", "gpusim-run --backend cpu"),
+            shell=True,
+            cwd=folder,
+            env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            check=False,
+        )
         if "--report" in command and done.returncode == 1 and "CUDA Toolkit" in done.stdout:
             self.skipTest("no CUDA Toolkit")
         self.assertEqual(done.returncode, int(command.endswith("# fails")), done.stdout)
