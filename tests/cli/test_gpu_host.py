@@ -8,6 +8,7 @@ import sys
 import unittest
 from pathlib import Path
 
+from gpu_probe import exit_without_gpu
 from test_commands import BUILD, CommandTest
 
 HOST = Path(__file__).with_name("cuda_host.py")
@@ -35,7 +36,5 @@ class HostTest(CommandTest):
 
 
 if __name__ == "__main__":
-    tried = [BUILD / "gpusim-run", PI, "--backend", "cuda", "-n", "1"]
-    if b"--backend cpu" in subprocess.run(tried, capture_output=True, check=False).stderr:
-        sys.exit(77)
+    exit_without_gpu()
     unittest.main()

@@ -37,7 +37,8 @@ class NpyTest(unittest.TestCase):
         (self.folder / "in.npy").write_bytes(content)
         script = self.folder / "script.lua"
         script.write_text(
-            f'local gs = require "gpusim.array"\ngs.set_base_folder("{self.folder}")\n{body}\n'
+            f'local gs = require "gpusim.array"\ngs.set_base_folder("{self.folder}")\n'
+            f'require("harness").test("script", function()\n{body}\nend)\n'
         )
         done = subprocess.run(
             [RUN_LUA, script],
@@ -47,8 +48,8 @@ class NpyTest(unittest.TestCase):
             errors="replace",
             check=False,
         )
-        self.assertEqual(done.returncode, 0, done.stderr)
-        return done.stdout
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        return done.stdout.removesuffix("0 of 1 tests failed\n")
 
     def round_trip(self, content, layout="nil"):
         self.lua(content, f'gs.load("in.npy", {{layout = {layout}}}):save("out.npy")')

@@ -127,17 +127,46 @@ end
 
 t.notes = {}
 
+---@param name string
+---@return string? value nil if empty
+local function variable(name)
+  local value = os.getenv(name)
+  return value ~= "" and value or nil
+end
+
+---The path of a file or folder of other projects' data. It must exist if GPUSIM_REFERENCE_DIR is
+---set. Otherwise the caller gets nil, and leaves its comparison out.
+---@param name string within that folder
+---@return string? path
+function t.reference(name)
+  local folder = variable "GPUSIM_REFERENCE_DIR"
+  if not folder then return print(("skipped %s: GPUSIM_REFERENCE_DIR is not set"):format(name)) end
+  local file <close>, problem = io.open(folder .. "/" .. name)
+  if not file then error("GPUSIM_REFERENCE_DIR lacks the data: " .. problem, 2) end
+  return folder .. "/" .. name
+end
+
+---@param problem string
+---@return integer status
+local function without_gpu(problem)
+  local is_required = (variable "GPUSIM_REQUIRE_GPU" or "0") ~= "0"
+  print((is_required and "FAILED: GPUSIM_REQUIRE_GPU is set, but " or "skipped: ") .. problem)
+  return is_required and 1 or SKIPPED
+end
+
 function t.main()
   session.settings.backend = t.backend
   session.settings.note = function(text) table.insert(t.notes, text) end
-  if t.backend == "cuda" and not native.open_device("cuda") then
-    print("skipped: there is no CUDA device")
-    return SKIPPED
+  if t.backend == "cuda" then
+    local device, problem = native.open_device("cuda")
+    if not device then return without_gpu(problem) end
   end
   dofile(arg[0])
-  local failed, only = 0, os.getenv("GPUSIM_TEST") or ""
+  local only = variable "GPUSIM_TEST"
+  local ran, failed = 0, 0
   for _, test in ipairs(tests) do
-    if test.name:find(only, 1, true) then
+    if test.name:find(only or "", 1, true) then
+      ran = ran + 1
       local has_passed, problem = xpcall(test.body, native.locate)
       if not has_passed then
         failed = failed + 1
@@ -146,7 +175,12 @@ function t.main()
       end
     end
   end
-  if #tests > 0 then print(("%d of %d tests failed"):format(failed, #tests)) end
+  if ran == 0 then
+    print(#tests == 0 and "FAILED: the script has no tests"
+      or ("FAILED: GPUSIM_TEST='%s' matches none of %d tests"):format(only, #tests))
+    return 1
+  end
+  print(("%d of %d tests failed"):format(failed, ran))
   return failed > 0 and 1 or 0
 end
 

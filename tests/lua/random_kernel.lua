@@ -263,8 +263,17 @@ end
 
 -- The first and last seed of a test. GPUSIM_SEEDS=FIRST-LAST picks others.
 function random_kernel.seeds(default)
-  local first, last = (os.getenv("GPUSIM_SEEDS") or default):match("^(%d+)-(%d+)$")
+  local range = os.getenv("GPUSIM_SEEDS") or default
+  local first, last = range:match("^(%d+)-(%d+)$")
+  assert(first and tonumber(first) <= tonumber(last), "GPUSIM_SEEDS is no range: " .. range)
   return tonumber(first), tonumber(last)
+end
+
+-- The usual seeds all compile. Of others, one in fifty may be refused, or a single one.
+function random_kernel.check_compared(compared, first, last)
+  local count = last - first + 1
+  local allowed = os.getenv("GPUSIM_SEEDS") and math.min(1 + count // 50, count - 1) or 0
+  assert(compared >= count - allowed, ("only %d of %d functions compiled"):format(compared, count))
 end
 
 return random_kernel

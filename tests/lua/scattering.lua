@@ -48,12 +48,10 @@ end
 
 -- The rows of a reference file, each with its momenta and the values after them; nil if absent.
 function scattering.reference(name, particles)
-  local folder = os.getenv("GPUSIM_REFERENCE_DIR")
-  if not folder or folder == "" then
-    return print("skipped the points of " .. name .. ": GPUSIM_REFERENCE_DIR is not set")
-  end
+  local path = t.reference(("amplitudes/%s.csv"):format(name))
+  if not path then return nil end
   local rows = {}
-  for line in io.lines(("%s/amplitudes/%s.csv"):format(folder, name)) do
+  for line in io.lines(path) do
     local numbers, p = {}, {}
     for cell in line:gmatch("[^,]+") do numbers[#numbers + 1] = tonumber(cell) end
     for leg = 1, #numbers > 0 and particles or 0 do

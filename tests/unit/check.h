@@ -33,6 +33,17 @@ check_fail(const char *file, int line, const char *format, ...) {
   exit(EXIT_FAILURE);
 }
 
+// The exit status of a test that needs a GPU, and has none for this reason.
+static inline int check_without_gpu(const char *reason) {
+  const char *required = getenv("GPUSIM_REQUIRE_GPU");
+  if (required && *required && strcmp(required, "0") != 0) {
+    fprintf(stderr, "GPUSIM_REQUIRE_GPU is set, but %s\n", reason);
+    return EXIT_FAILURE;
+  }
+  printf("skipped: %s\n", reason);
+  return CHECK_SKIPPED;
+}
+
 static inline void check_int(const char *file, int line, const char *what, long long actual,
                              long long expected) {
   if (actual != expected) check_fail(file, line, "%s is %lld, not %lld", what, actual, expected);

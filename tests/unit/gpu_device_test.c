@@ -50,8 +50,7 @@ int main(void) {
   if (!device) {
     scratch_close(&scratch);
     CHECK_CONTAINS(status.message, "--backend cpu");
-    puts(status.message);
-    return CHECK_SKIPPED;
+    return check_without_gpu(status.message);
   }
   CHECK_CONTAINS(gs_device_describe(device)->arch, "sm_");
   check_device(device);

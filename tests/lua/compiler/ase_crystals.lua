@@ -71,12 +71,6 @@ local function varied_model(method, real, rays, seed)
   }
 end
 
-local function reference_folder()
-  local folder = os.getenv("GPUSIM_REFERENCE_DIR")
-  if not folder then print("skipped: the cylindrical example needs GPUSIM_REFERENCE_DIR") end
-  return folder and folder .. "/ase/"
-end
-
 for method, rays in pairs { outward = 8192, prisms = 100000 } do
   local function test(name, body) t.test(method .. ": " .. name, body) end
 
@@ -104,7 +98,7 @@ for method, rays in pairs { outward = 8192, prisms = 100000 } do
   end)
 
   test("the cylindrical example of HASEonGPU", function()
-    local folder = reference_folder()
+    local folder = t.reference "ase/"
     if not folder then return end
     local crystal = ase.read_hase(folder .. "cylindrical", { weighting = "uniform" })
     for _, reflections in ipairs { false, true } do

@@ -20,9 +20,9 @@ local MCX = {
 }
 
 local function read_profiles()
-  local folder = os.getenv("GPUSIM_REFERENCE_DIR")
-  if not folder then return print("skipped: MCX's profiles, without GPUSIM_REFERENCE_DIR") end
-  local file <close> = assert(io.open(folder .. "/photon/reference.json"))
+  local path = t.reference "photon/reference.json"
+  if not path then return nil end
+  local file <close> = assert(io.open(path))
   return json.decode(file:read("a"))
 end
 local profiles = read_profiles()

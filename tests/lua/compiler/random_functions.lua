@@ -16,17 +16,20 @@ end
 
 local first, last = random_kernel.seeds "1-40"
 
-for start = first, last, PER_KERNEL do
-  t.test("seeds from " .. start, function()
+t.test("seeds " .. first .. " to " .. last, function()
+  local compared = 0
+  for start = first, last, PER_KERNEL do
     local cases = { rows = ROWS, tolerance = 0 }
-    for seed = start, start + PER_KERNEL - 1 do
+    for seed = start, math.min(start + PER_KERNEL - 1, last) do
       cases[#cases + 1] = random_kernel.compile(seed, compiled_alone)
     end
-    assert(#cases >= PER_KERNEL - 1, "too many functions were refused")
     local agrees, problem = pcall(agree.check, cases)
-    if agrees then return end
-    local message = problem.message or problem
-    local seed = tonumber(message:match("seed (%d+)"))
-    error({ message = seed and message .. "\n" .. random_kernel.text(seed) or message })
-  end)
-end
+    if not agrees then
+      local message = problem.message or problem
+      local seed = tonumber(message:match("seed (%d+)"))
+      error({ message = seed and message .. "\n" .. random_kernel.text(seed) or message })
+    end
+    compared = compared + #cases
+  end
+  random_kernel.check_compared(compared, first, last)
+end)

@@ -45,5 +45,5 @@ t.test("seeds " .. first .. " to " .. last, function()
       end), "seed " .. seed)
     end
   end
-  assert(compared >= (last - first + 1) * 9 // 10, "too many functions were refused")
+  random_kernel.check_compared(compared, first, last)
 end)

@@ -13,10 +13,11 @@ local function cases_of(f) return { f, rows = ROWS, tolerance = 0 } end
 local function source_of(f) return compile.model(gs.model((agree.prepare(cases_of(f))))).source end
 
 t.test("random functions", function()
-  local grouped = 0
+  local compared, grouped = 0, 0
   for seed = first, last do
     local source = random_kernel.compile(seed, source_of)
     if source then
+      compared = compared + 1
       if source:find("// SIMD: yes", 1, true) then grouped = grouped + 1 end
       local agrees, problem = pcall(agree.check, cases_of(random_kernel.load(seed)))
       if not agrees then
@@ -24,5 +25,6 @@ t.test("random functions", function()
       end
     end
   end
+  random_kernel.check_compared(compared, first, last)
   assert(grouped >= (last - first + 1) * 3 // 4, ("only %d ran in groups"):format(grouped))
 end)
