@@ -216,6 +216,7 @@ static void emit_model(emitter *e) {
   if (e->schedule->simd_note) gs_text_format(&e->out, "// %s\n\n", e->schedule->simd_note);
   if (e->schedule->is_cuda || e->schedule->runs_singly) {
     emit_fetch(e);
+    for (int i = 0; i < e->program->functions.count; i++) gs_print_function(&e->out, e->program, i);
     gs_print_sample(&e->out, e->program, e->schedule->walk, has_groups);
     gs_text_add(&e->out, "\n");
   }
@@ -232,7 +233,7 @@ const char *gs_emit(gs_program *program, const gs_schedule *schedule) {
                .schedule = schedule,
                .out = {.context = context},
                .uses_table = GS_NEW_ARRAY(context, bool, program->tables.count)};
-  gs_ir_walk(program->body, note_uses, &e);
+  gs_ir_walk_sample(program, note_uses, &e);
   GS_EACH(reducer, program->reducers)
     if (reducer->combine) gs_ir_walk(reducer->combine, note_uses, &e);
 

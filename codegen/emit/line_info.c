@@ -71,7 +71,7 @@ static void add_line(annotator *a, const char *line, size_t length) {
 const char *gs_add_line_info(gs_program *program, const char *code, gs_line_paths paths) {
   annotator a = {program->context, paths, .out.context = program->context};
   a.paths.own = suitable_copy(a.context, paths.own);
-  gs_ir_walk(program->body, note_span, &a);
+  gs_ir_walk_sample(program, note_span, &a);
   GS_EACH(reducer, program->reducers)
     if (reducer->combine) gs_ir_walk(reducer->combine, note_span, &a);
   return_to_own_lines(&a);

@@ -190,16 +190,27 @@ static void write_region(gs_writer *w, const gs_region *region, int start, int e
   }
 }
 
+static bool is_callers_list(const gs_writer *w, int local) {
+  if (!w->function) return false;
+  GS_EACH(slot, w->function->lists)
+    if (*slot == local) return true;
+  return false;
+}
+
 // These stay apart from all other state, which indexing at run time would drag into memory too.
 static void declare_lists(gs_writer *w, gs_region *region, const char *prefix, const char *suffix) {
   gs_program *program = w->printer.program;
   const bool *is_used = gs_ir_used_locals(program, region);
   int opening = w->lines.count;
   gs_write_line(w, "%sstruct {", prefix);
-  for (int i = 0; i < program->locals.count; i++)
-    if (is_used[i])
-      gs_write_line(w, "%s %s[%d];", gs_type_name(program->locals.items[i].type),
-                    gs_local_name(program, i), program->locals.items[i].length);
+  for (int i = 0; i < program->locals.count; i++) {
+    const gs_ir_local *list = &program->locals.items[i];
+    if (is_callers_list(w, i))
+      gs_write_line(w, "%s *%s;", gs_type_name(list->type), gs_local_name(program, i));
+    else if (is_used[i])
+      gs_write_line(w, "%s %s[%d];", gs_type_name(list->type), gs_local_name(program, i),
+                    list->length);
+  }
   if (w->lines.count > opening + 1)
     gs_write_line(w, "} %s;", suffix);
   else if (*prefix)
@@ -208,8 +219,13 @@ static void declare_lists(gs_writer *w, gs_region *region, const char *prefix, c
     w->lines.count--;
 }
 
-static void write_whole_function(gs_writer *w, gs_region *region) {
+void gs_write_function_body(gs_writer *w, gs_region *region) {
   declare_lists(w, region, "", "lists[1]");
+  for (int i = 0; i < w->printer.program->locals.count; i++) {
+    if (!is_callers_list(w, i)) continue;
+    const char *name = gs_local_name(w->printer.program, i);
+    gs_write_line(w, "lists->%s = %s;", name, name);
+  }
   gs_write_declarations(w, GS_STORAGE_HOISTED, GS_PHASE_BEGIN);
   write_region(w, region, 0, region->nodes.count, (exits){0});
   gs_write_line(w, "}");
@@ -244,6 +260,7 @@ static void write_phase(gs_writer *w, const char *name, gs_phase phase, const gs
 static void write_phases(gs_writer *w, gs_region *body, int walk) {
   const gs_region *step = w->printer.walk->body;
   w->walk_exit = body->nodes.items[walk];
+  w->after_failure = "goto failed";
   gs_write_line(w, "typedef struct {");
   gs_write_declarations(w, GS_STORAGE_STATE, GS_PHASE_BEGIN);
   if (ends_line_list(w, "typedef struct {")) gs_write_line(w, "char unused;");
@@ -261,7 +278,7 @@ void gs_print_sample(gs_text *out, gs_program *program, int walk, bool has_lane_
     write_phases(&w, program->body, walk);
   } else {
     gs_write_line(&w, "GS_FN gs_flow gs_sample(gs_thread *t, const gs_inputs *inputs) {");
-    write_whole_function(&w, program->body);
+    gs_write_function_body(&w, program->body);
   }
   gs_add_written(out, &w);
 }
@@ -272,6 +289,6 @@ void gs_print_combine(gs_text *out, gs_program *program, int reducer) {
   gs_writer w = {.printer = gs_printer_for(program, combining->combine, -1)};
   w.printer.combining = combining;
   gs_write_line(&w, "GS_FN %s_cell %s_combine(%s_cell a, %s_cell b) {", name, name, name, name);
-  write_whole_function(&w, combining->combine);
+  gs_write_function_body(&w, combining->combine);
   gs_add_written(out, &w);
 }

@@ -26,7 +26,7 @@ static bool has_slot(const gs_node *node) {
   gs_op op = node->op;
   return (op >= GS_OP_LOOKUP && op <= GS_OP_LOCAL_STORE) || op == GS_OP_REDUCE ||
          op == GS_OP_CHECK || op == GS_OP_FAIL || op == GS_OP_CLAIM || op == GS_OP_PRINT ||
-         op == GS_OP_TRAP_NAN || (op == GS_OP_UNIFORM && node->slot);
+         op == GS_OP_TRAP_NAN || op == GS_OP_CALL || (op == GS_OP_UNIFORM && node->slot);
 }
 
 static void dump_region(gs_text *out, const gs_region *region, int depth) {
@@ -53,6 +53,10 @@ const char *gs_dump(gs_program *program) {
   gs_text out = {.context = program->context};
   gs_text_add(&out, "sample\n");
   dump_region(&out, program->body, 1);
+  for (int i = 0; i < program->functions.count; i++) {
+    gs_text_format(&out, "function[%d]\n", i);
+    dump_region(&out, program->functions.items[i].body, 1);
+  }
   GS_EACH(reducer, program->reducers) {
     if (!reducer->combine) continue;
     gs_text_format(&out, "combine %s\n", reducer->name);

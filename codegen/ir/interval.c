@@ -274,6 +274,7 @@ gs_range gs_range_of_operation(const gs_program *program, const gs_node *node, b
   case GS_OP_LOOKUP: return gs_range_of_table(program, &program->tables.items[node->slot]);
   case GS_OP_LOAD: return of_element(node->element, node->type);
   case GS_OP_DIV: *is_plain = is_ordinary(a) && is_ordinary(b); break;
+  case GS_OP_BARRIER: return a;
   case GS_OP_CLAIM:
   case GS_OP_LOCAL_LOAD: return gs_range_of_type(node->type);
   case GS_OP_RANDOM_INTEGER: return gs_range_of_integers(1, greatest_of(a.greatest, 1));

@@ -21,6 +21,7 @@ static gs_node *shared_leaf(gs_program *program, gs_map *leaves, uint64_t key, g
   if (node) return node;
   node = allocate(program, op, type);
   gs_map_put(program->context, leaves, key, node);
+  GS_PUSH(program->context, program->leaves, node);
   return node;
 }
 
@@ -137,6 +138,30 @@ void gs_ir_walk(gs_region *region, void (*visit)(gs_node *node, void *data), voi
   }
 }
 
+void gs_ir_walk_sample(const gs_program *program, void (*visit)(gs_node *node, void *data),
+                       void *data) {
+  gs_ir_walk(program->body, visit, data);
+  GS_EACH(function, program->functions) gs_ir_walk(function->body, visit, data);
+}
+
+static void give_id(gs_node *node, void *data) {
+  gs_program *program = data;
+  node->id = program->node_count++;
+  GS_EACH(joined, node->joined) give_id(*joined, program);
+}
+
+void gs_ir_renumber(gs_program *program, gs_region *region) {
+  program->node_count = 0;
+  GS_EACH(leaf, program->leaves) give_id(*leaf, program);
+  if (region) {
+    gs_ir_walk(region, give_id, program);
+    return;
+  }
+  gs_ir_walk_sample(program, give_id, program);
+  GS_EACH(reducer, program->reducers)
+    if (reducer->combine) gs_ir_walk(reducer->combine, give_id, program);
+}
+
 static void collect_jump(gs_node *node, void *context) {
   node->jumps.count = 0;
   if (node->op == GS_OP_JUMP) GS_PUSH(context, node->target->jumps, node);
@@ -155,15 +180,16 @@ static void filter(gs_nodes *list, const gs_nodes *joined, bool (*keep)(const gs
 
 void gs_ir_filter_joined(gs_node *target, bool (*keep)(const gs_node *joined)) {
   GS_EACH(jump, target->jumps) filter(&(*jump)->operands, &target->joined, keep);
-  filter(&target->operands, &target->joined, keep);
+  if (target->op == GS_OP_LOOP) filter(&target->operands, &target->joined, keep);
   filter(&target->joined, &target->joined, keep);
 }
 
 static void note_local(gs_node *node, void *is_used) {
   if (node->op == GS_OP_LOCAL_LOAD) ((bool *)is_used)[node->slot] = true;
+  GS_EACH(slot, node->lists) ((bool *)is_used)[*slot] = true;
 }
 
-const bool *gs_ir_used_locals(gs_program *program, gs_region *region) {
+bool *gs_ir_used_locals(gs_program *program, gs_region *region) {
   bool *is_used = GS_NEW_ARRAY(program->context, bool, program->locals.count);
   gs_ir_walk(region, note_local, is_used);
   return is_used;

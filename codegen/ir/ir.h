@@ -16,6 +16,10 @@
 // A PRINT adds a piece of text to a sample's log. Its operands are the sample and a number.
 // A TRAP_NAN has a result and its two operands. If only the result is NaN, the sample fails at the
 // next REPORT_NAN.
+//
+// The evaluator puts a call of a gs.noinline function between BEGIN_CALL and END_CALL, and passes
+// its numbers through BARRIERs, which are their operands' values. gs_outline_calls replaces all
+// that by a CALL, whose JOINED values are the results that their `integer`s name.
 #ifndef GS_CODEGEN_IR_IR_H
 #define GS_CODEGEN_IR_IR_H
 
@@ -47,6 +51,8 @@ typedef struct gs_range {
 typedef struct gs_node gs_node;
 typedef GS_LIST(gs_node *) gs_nodes;
 
+typedef GS_LIST(int) gs_slots;
+
 typedef struct gs_region {
   gs_nodes nodes;
 } gs_region;
@@ -62,7 +68,7 @@ struct gs_node {
 
   int64_t integer; // of a CONSTANT, a boolean one too
   double number;
-  int slot;           // which param, table, array, local array, reducer, site, piece or fetch
+  int slot; // which param, table, array, local array, reducer, site, piece, function or fetch
   gs_element element; // what a LOAD or STORE moves; its first operand counts bytes
   bool is_streamed;   // a LOAD whose place depends on row and lane alone
   bool is_implicit;   // a TO_FLOAT that only brings what was loaded to the model's precision
@@ -71,6 +77,8 @@ struct gs_node {
   // Of a LOAD or STORE on an array in `reduce`, until gs_guard_against_races. While it is set, the
   // cell's indices, from 0, follow the usual operands.
   const struct gs_ir_access *access;
+
+  gs_slots lists; // of a CALL or a function's RETURN: the local arrays that the two sides share
 
   gs_region *body;      // of an IF, BLOCK or LOOP
   gs_nodes joined;      // of a BLOCK or LOOP
@@ -140,6 +148,15 @@ typedef struct gs_ir_local {
   int length;
 } gs_ir_local;
 
+typedef struct gs_ir_function {
+  const char *name;
+  gs_region *body;
+  gs_nodes arguments;
+  gs_slots lists; // the local arrays that stand for those of a caller
+  GS_LIST(gs_type) result_types;
+  bool needs_thread, can_fail; // known once it is printed
+} gs_ir_function;
+
 typedef struct gs_ir_field {
   const char *name;
   gs_type type; // I64 or F64
@@ -198,11 +215,13 @@ typedef struct gs_program {
   GS_LIST(gs_ir_table) tables;
   GS_LIST(gs_ir_local) locals;
   GS_LIST(gs_ir_reducer) reducers;
+  GS_LIST(gs_ir_function) functions; // each after those that it calls
   GS_LIST(gs_site) sites;
   GS_LIST(gs_ir_piece) pieces;
 
   int node_count;
   gs_map constants[GS_TYPE_COUNT], inputs;
+  gs_nodes leaves;
 } gs_program;
 
 static const int64_t GS_MAX_ROWS = (int64_t)1 << 62;
@@ -270,8 +289,14 @@ gs_node *gs_fold(gs_builder *builder, gs_node *node);
 void gs_ir_update_operands(gs_node *node);
 // Calls `visit` on every node of a region and of those within it, in program order.
 void gs_ir_walk(gs_region *region, void (*visit)(gs_node *node, void *data), void *data);
+// The same for all that a sample runs: the program's body and its functions.
+void gs_ir_walk_sample(const gs_program *program, void (*visit)(gs_node *node, void *data),
+                       void *data);
+// Gives the leaves and one region's nodes the lowest ids, and leaves all others without a valid
+// one. Without a region, it numbers them all.
+void gs_ir_renumber(gs_program *program, gs_region *region);
 // For each of the program's locals, whether the region reads it.
-const bool *gs_ir_used_locals(gs_program *program, gs_region *region);
+bool *gs_ir_used_locals(gs_program *program, gs_region *region);
 // Fills in `jumps` throughout a region.
 void gs_ir_collect_jumps(gs_context *context, gs_region *region);
 // Removes one JOINED value of a BLOCK or LOOP, with its operands, wherever `keep` is false.

@@ -59,6 +59,9 @@ const char *gs_table_name(const gs_program *program, int slot) {
 const char *gs_local_name(const gs_program *program, int slot) {
   return numbered(program, program->locals.items[slot].name, "list", slot);
 }
+const char *gs_function_name(const gs_program *program, int slot) {
+  return numbered(program, program->functions.items[slot].name, "function", slot);
+}
 const char *gs_reducer_name(const gs_program *program, int slot) {
   return numbered(program, program->reducers.items[slot].name, "out", slot);
 }

@@ -16,6 +16,7 @@ const char *gs_param_name(const gs_program *program, int slot);
 const char *gs_array_name(const gs_program *program, int slot);
 const char *gs_table_name(const gs_program *program, int slot);
 const char *gs_local_name(const gs_program *program, int slot);
+const char *gs_function_name(const gs_program *program, int slot);
 const char *gs_reducer_name(const gs_program *program, int slot);
 const char *gs_field_name(const gs_program *program, const gs_ir_reducer *reducer, int field);
 const char *gs_element_type_name(gs_element element);

@@ -89,7 +89,11 @@ enum { GS_COARSE_BITS = 23 };
   X(BEGIN_LOG, begin_log, 1, 0, 0, 0, 0, 0)                                                        \
   X(PRINT, print, 2, 0, 0, 0, 0, 0)                                                                \
   X(TRAP_NAN, trap_nan, 3, 0, 0, 0, 0, 0)                                                          \
-  X(REPORT_NAN, report_nan, 0, 0, 0, 0, 0, 0)
+  X(REPORT_NAN, report_nan, 0, 0, 0, 0, 0, 0)                                                      \
+  X(BARRIER, barrier, 1, GS_IS_PURE, 0, 0, 0, 0)                                                   \
+  X(BEGIN_CALL, begin_call, 0, 0, 0, 0, 0, 0)                                                      \
+  X(END_CALL, end_call, GS_ANY_COUNT, 0, 0, 0, 0, 0)                                               \
+  X(CALL, call, GS_ANY_COUNT, 0, 0, 0, 0, 0)
 
 // M(X, ID, name, C function)
 #define GS_IR_MATH_1(M, X)                                                                         \

@@ -135,6 +135,8 @@ static void verify_region(verifier *v, const gs_region *region, const gs_node *o
     }
     if (node->body) verify_nested(v, node);
     if (node->type != GS_VOID) add_available(v, node);
+    if (node->op == GS_OP_CALL)
+      GS_EACH(result, node->joined) add_available(v, *result);
   }
 }
 

@@ -44,12 +44,19 @@ const char *gs_failure_statement(gs_writer *w, const gs_node *node) {
     return gs_format(text.context, "return gs_combine_failure = %d, a;", node->slot + 1);
   int first = node->op == GS_OP_CHECK;
   w->has_failure = true;
-  gs_text_format(&text, "%s %s(t, %d", w->walk_exit ? "{" : "return",
+  gs_text_format(&text, "%s %s(t, %d", w->after_failure ? "{" : "return",
                  functions[node->operands.count - first], node->slot);
   for (int i = first; i < node->operands.count; i++)
     gs_text_format(&text, ", %s", as_word(w, gs_operand(node, i)));
-  gs_text_add(&text, w->walk_exit ? "); goto failed; }" : ");");
+  gs_text_add(&text, ");");
+  if (w->after_failure) gs_text_format(&text, " %s; }", w->after_failure);
   return gs_text_string(&text);
+}
+
+void gs_write_failure_if(gs_writer *w, const char *condition) {
+  w->has_failure = true;
+  gs_write_line(w, "if (%s) %s;", condition,
+                w->after_failure ? w->after_failure : "return GS_FAILED");
 }
 
 // Declares an item that holds the node's operands from `first` on, and returns its name.
@@ -131,11 +138,8 @@ void gs_write_operation(gs_writer *w, const gs_node *node) {
                   as_word(w, gs_operand(node, 1)));
     break;
   case GS_OP_TRAP_NAN: write_nan_note(w, node); break;
-  case GS_OP_REPORT_NAN:
-    w->has_failure = true;
-    gs_write_line(w, "if (gs_takes_noted_nan(t)) %s;",
-                  w->walk_exit ? "goto failed" : "return GS_FAILED");
-    break;
+  case GS_OP_REPORT_NAN: gs_write_failure_if(w, "gs_takes_noted_nan(t)"); break;
+  case GS_OP_CALL: gs_write_call(w, node); break;
   case GS_OP_FAIL: gs_write_line(w, "%s", gs_failure_statement(w, node)); break;
   case GS_OP_REDUCE: write_reduce(w, node); break;
   case GS_OP_WAIT:
@@ -143,7 +147,10 @@ void gs_write_operation(gs_writer *w, const gs_node *node) {
                   gs_value_text(w, gs_operand(node, 0), GS_I32));
     break;
   case GS_OP_RETURN:
-    gs_write_line(w, "return %s;", p->combining ? record(w, node, 0, p->combining) : "GS_DONE");
+    if (w->function)
+      gs_write_results(w, node);
+    else
+      gs_write_line(w, "return %s;", p->combining ? record(w, node, 0, p->combining) : "GS_DONE");
     break;
   case GS_OP_STORE:
   case GS_OP_LOCAL_STORE:

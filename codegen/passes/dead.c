@@ -26,6 +26,11 @@ static void find_root(gs_node *node, void *data) {
     keep(m, node);
 }
 
+static void keep_stores(marker *m, int local) {
+  GS_EACH(store, m->stores[local]) keep(m, *store);
+  m->stores[local].count = 0;
+}
+
 static void keep_needs(marker *m, const gs_node *node) {
   if (node->op == GS_OP_JOINED) {
     GS_EACH(jump, node->target->jumps) keep(m, gs_operand(*jump, node->slot));
@@ -33,10 +38,8 @@ static void keep_needs(marker *m, const gs_node *node) {
   } else if (node->op != GS_OP_JUMP && node->op != GS_OP_LOOP) {
     GS_EACH(operand, node->operands) keep(m, *operand);
   }
-  if (node->op == GS_OP_LOCAL_LOAD) {
-    GS_EACH(store, m->stores[node->slot]) keep(m, *store);
-    m->stores[node->slot].count = 0;
-  }
+  if (node->op == GS_OP_LOCAL_LOAD) keep_stores(m, node->slot);
+  GS_EACH(local, node->lists) keep_stores(m, *local);
 }
 
 static bool is_marked(const gs_node *node) {

@@ -26,6 +26,7 @@ static void note_param(gs_node *node, void *data) {
 }
 
 bool gs_param_reaches_reducers(gs_program *program, int slot) {
+  gs_inline_calls(program->body); // a call would hide which of its arguments matter
   gs_optimise(program, false);
   drop_other_effects(program->body);
   // An emptied branch may empty the one around it.

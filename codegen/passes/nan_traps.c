@@ -42,6 +42,8 @@ static void place_in(gs_program *program, gs_region *region, bool makes_checks) 
 void gs_place_nan_traps(gs_program *program, gs_region *region) {
   int traps = 0;
   gs_ir_walk(region, count_trap, &traps);
-  // A reducer's combine has no thread to take notes in.
-  if (traps > 0) place_in(program, region, traps <= MOST_CHECKED_TRAPS || region != program->body);
+  bool makes_checks = traps <= MOST_CHECKED_TRAPS;
+  // A combine has no thread to take notes in.
+  GS_EACH(reducer, program->reducers) makes_checks |= reducer->combine == region;
+  if (traps > 0) place_in(program, region, makes_checks);
 }

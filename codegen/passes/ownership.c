@@ -62,6 +62,7 @@ static __int128 magnitude(__int128 value) {
 // 0 unless the node multiplies by a constant.
 static __int128 factor_of(const gs_node *node) {
   if (node->op == GS_OP_NEG) return -1;
+  if (node->op == GS_OP_BARRIER) return 1;
   if (node->operands.count != 2 || !gs_is_constant(gs_operand(node, 1))) return 0;
   int64_t by = gs_operand(node, 1)->integer;
   if (node->op == GS_OP_SHL && by >= 0 && by < 63) return (int64_t)1 << by;

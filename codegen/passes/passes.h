@@ -1,4 +1,4 @@
-// The passes over a program. Those that take a region also serve reducers' combine functions.
+// The passes over a program. Those that take a region also serve functions and reducers' combines.
 #ifndef GS_CODEGEN_PASSES_PASSES_H
 #define GS_CODEGEN_PASSES_PASSES_H
 
@@ -31,6 +31,11 @@ void gs_guard_against_races(gs_program *program);
 
 // If the program prints, makes each sample begin by emptying its log.
 void gs_begin_logs(gs_program *program);
+
+// Makes the functions of gs.noinline. No pass that folds or moves code may come before it.
+void gs_outline_calls(gs_program *program);
+// Removes the marks around such calls instead, which leaves their code in place.
+void gs_inline_calls(gs_region *region);
 
 // Moves streamed loads from the body to `fetches`, and lowers `row_limit` to make that safe.
 void gs_stream(gs_program *program);

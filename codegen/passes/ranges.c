@@ -250,6 +250,9 @@ static void analyse_region(analysis *a, const gs_region *region) {
     case GS_OP_ASSUME: analyse_condition(a, node); break;
     case GS_OP_BLOCK: analyse_block(a, node); break;
     case GS_OP_LOOP: analyse_loop(a, node); break;
+    case GS_OP_CALL:
+      GS_EACH(result, node->joined) (*result)->range = gs_range_of_type((*result)->type);
+      break;
     case GS_OP_JUMP: note_jump(a, node, node->target); break;
     default:
       if (node->type != GS_VOID) analyse_value(a, node);

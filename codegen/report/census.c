@@ -50,7 +50,7 @@ static void offer_joined_sources(counter *c, const gs_node *joined) {
 
 static void find_totals(counter *c) {
   gs_ir_collect_jumps(c->program->context, c->program->body);
-  gs_ir_walk(c->program->body, offer_reduced, c);
+  gs_ir_walk_sample(c->program, offer_reduced, c);
   while (c->pending.count > 0) {
     const gs_node *value = c->pending.items[--c->pending.count];
     if (value->op == GS_OP_JOINED) offer_joined_sources(c, value);
@@ -139,6 +139,8 @@ static int own_work(counter *c, const gs_region *region, double runs, bool is_in
       weigh_loop(c, node, node->body, runs * (node->turns > 0 ? (double)node->turns : guess));
     } else if (node->body) {
       work += own_work(c, node->body, runs, is_in_step);
+    } else if (node->op == GS_OP_CALL) {
+      work += own_work(c, c->program->functions.items[node->slot].body, runs, is_in_step);
     }
   }
   return work;
@@ -170,6 +172,8 @@ static void count_region(counter *c, const gs_region *region, bool is_hot) {
   GS_IR_EACH(item, region) {
     const gs_node *node = *item;
     if (node->body) count_region(c, node->body, is_hot || node == c->census.hot_loop);
+    if (node->op == GS_OP_CALL)
+      count_region(c, c->program->functions.items[node->slot].body, is_hot);
     gs_work kind = kind_of(c, node);
     if (kind == GS_WORK_COUNT) continue;
     c->census.operations[kind]++;

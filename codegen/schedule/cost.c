@@ -47,6 +47,10 @@ static int own_cost(const gs_program *program, const gs_node *node) {
   case GS_OP_REM: return gs_is_constant(gs_operand(node, 1)) ? MEMORY : 2 * EXACT_FUNCTION;
   case GS_OP_REDUCE:
     return program->reducers.items[node->slot].kind >= GS_REDUCER_MOMENTS ? MOMENTS : REDUCTION;
+  case GS_OP_CALL: {
+    const gs_region *body = program->functions.items[node->slot].body;
+    return gs_cost_between(program, body, 0, body->nodes.count);
+  }
   case GS_OP_CLAIM: return MOMENTS;
   case GS_OP_DIV: return function_cost(program, node);
   default: return gs_ops[node->op].float_function ? function_cost(program, node) : 1;

@@ -37,7 +37,7 @@ int gs_refill_patience(const gs_program *program, int walk, int percent) {
 // A lane that waits takes its step again. Draws do not count, since its generator is put back.
 static void note_effect(gs_node *node, void *has_effect) {
   if (node->op == GS_OP_REDUCE || node->op == GS_OP_STORE || node->op == GS_OP_LOCAL_STORE ||
-      node->op == GS_OP_PRINT)
+      node->op == GS_OP_PRINT || node->op == GS_OP_CALL)
     *(bool *)has_effect = true;
 }
 

@@ -100,6 +100,7 @@ static void note_reducer(gs_node *node, void *is_used) {
 static void park_scalars(gs_program *program, gs_schedule *schedule, int limit) {
   bool *is_in_walk = GS_NEW_ARRAY(program->context, bool, program->reducers.count);
   gs_ir_walk(program->body->nodes.items[schedule->walk]->body, note_reducer, is_in_walk);
+  GS_EACH(function, program->functions) gs_ir_walk(function->body, note_reducer, is_in_walk);
   int room = MOST_PARKED_BYTES;
   for (int i = 0; i < program->reducers.count; i++) {
     gs_ir_reducer *reducer = &program->reducers.items[i];
@@ -125,7 +126,7 @@ static void note_wide_item(gs_node *node, void *has_wide_item) {
 // that is left.
 static void place_stripes(gs_program *program, gs_schedule *schedule, int limit) {
   bool *has_wide_item = GS_NEW_ARRAY(program->context, bool, program->reducers.count);
-  gs_ir_walk(program->body, note_wide_item, has_wide_item);
+  gs_ir_walk_sample(program, note_wide_item, has_wide_item);
   int in_block = 0;
   for (int i = 0; i < program->reducers.count; i++) {
     gs_ir_reducer *reducer = &program->reducers.items[i];
@@ -207,8 +208,9 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
     else
       gs_place_on_cpu(reducer);
   }
-  gs_ir_walk(program->body, forget_run_cell, program);
+  gs_ir_walk_sample(program, forget_run_cell, program);
   gs_remove_dead_code(program, program->body);
+  GS_EACH(function, program->functions) gs_remove_dead_code(program, function->body);
   schedule.walk = find_walk(program->body);
   if (!target.is_cuda) {
     gs_schedule_on_cpu(program, &schedule, knobs);

@@ -84,6 +84,7 @@ static const char *why_groups_cannot_run(const survey *s) {
   GS_EACH(list, s->plan.program->locals) list_items += list->length;
   // After a failure some samples run a second time, and must then do the same.
   if (s->reads_own_writes) return "the model reads an array that it also writes";
+  if (s->plan.program->functions.count > 0) return "the model calls a function of gs.noinline";
   if (list_items > MOST_GROUPED_LIST_ITEMS) return "the model's lists and stacks are too long";
   if (s->notes_nans || s->nodes > MOST_GROUPED_NODES || s->stages > MOST_GROUPED_STAGES ||
       s->arrays > MOST_GROUPED_ARRAYS)

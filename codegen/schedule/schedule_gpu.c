@@ -44,11 +44,21 @@ static int64_t reducer_words(const gs_program *program) {
   return words;
 }
 
+// What a caller holds stays alive while its function runs.
+static int peak_words(gs_program *program) {
+  int in_functions = 0;
+  GS_EACH(function, program->functions) {
+    int own = gs_find_liveness(program, function->body).peak_words;
+    if (own > in_functions) in_functions = own;
+  }
+  return gs_find_liveness(program, program->body).peak_words + in_functions;
+}
+
 // Left to itself, ptxas reloads constants to stay within 32 registers, takes all 255 for long
 // arithmetic that would run faster in 128, and falls back to 32 for what does not fit in 255.
 static int registers_for(gs_program *program, const gs_schedule *schedule) {
   gs_region *body = program->body;
-  int words = gs_find_liveness(program, body).peak_words;
+  int words = peak_words(program);
   int64_t held_words = reducer_words(program);
   if (words > MOST_WORDS_IN_128_REGISTERS) return ALL_REGISTERS;
   if (held_words > GS_FEW_WORDS / 2) return 0;
@@ -66,7 +76,7 @@ static void note_open_loop(gs_node *node, void *has_one) {
 // In a loop of unknown length, all would wait for the block's slowest sample.
 static bool suits_lockstep(gs_program *program) {
   bool has_open_loop = false;
-  gs_ir_walk(program->body, note_open_loop, &has_open_loop);
+  gs_ir_walk_sample(program, note_open_loop, &has_open_loop);
   return !has_open_loop && gs_code_size(program, program->body) > CACHED_CODE_SIZE;
 }
 

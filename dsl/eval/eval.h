@@ -355,7 +355,7 @@ void gs_execute_generic_for(gs_eval *ev, const gs_stat *statement);
 // Runs a loop statement from its first test to its exit.
 void gs_open_loop(gs_eval *ev, gs_loop *loop, const gs_stat *statement);
 
-// ---- builtins*.c, primitives.c, arrays.c and print.c ----
+// ---- builtins*.c, primitives.c, arrays.c, print.c and noinline.c ----
 
 typedef struct gs_named_builtin {
   const char *name;
@@ -373,7 +373,7 @@ gs_builtin gs_call_at_compile_time, gs_call_pure;
 gs_value gs_declare_range(gs_eval *ev, gs_value number, gs_element element, const char *what);
 gs_values gs_call_math(gs_eval *ev, gs_op op, gs_values arguments);
 gs_builtin gs_builtin_array_get, gs_builtin_array_set;
-gs_builtin gs_builtin_write, gs_builtin_format_number;
+gs_builtin gs_builtin_write, gs_builtin_format_number, gs_builtin_call_outlined;
 bool gs_is_array(gs_eval *ev, gs_value value);
 // Adds a param, array or reducer to the list of that name, in which the host will find it.
 void gs_bind(gs_eval *ev, const char *list, gs_value object, int slot);

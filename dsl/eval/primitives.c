@@ -223,6 +223,7 @@ const gs_named_builtin gs_primitives[] = {
     {"buffer", primitive_buffer},
     {"write", gs_builtin_write},
     {"format_number", gs_builtin_format_number},
+    {"call_outlined", gs_builtin_call_outlined},
     {"walk", primitive_walk},
     {"enter", primitive_enter},
     {"current", primitive_current},

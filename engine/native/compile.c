@@ -160,7 +160,7 @@ static void run_emitter(void *data) {
   describe_watched(L, program);
   describe_pieces(L, program);
   lua_newtable(L);
-  gs_ir_walk(program->body, add_warning, j);
+  gs_ir_walk_sample(program, add_warning, j);
   lua_setfield(L, -2, "warnings");
 }
 

@@ -19,14 +19,24 @@ static int64_t cpu_local_bytes(void) {
   return bytes / 2 > SPARE_STACK_BYTES ? bytes - SPARE_STACK_BYTES : bytes / 2;
 }
 
-static void check_local_memory(gs_program *program, bool is_cuda) {
-  const bool *is_used = gs_ir_used_locals(program, program->body);
-  int64_t bytes = 0, most = is_cuda ? GPU_LOCAL_BYTES : cpu_local_bytes();
+// `borrowed` are those of a function's caller.
+static int64_t local_bytes(gs_program *program, gs_region *region, gs_slots borrowed) {
+  bool *is_used = gs_ir_used_locals(program, region);
+  GS_EACH(slot, borrowed) is_used[*slot] = false;
+  int64_t bytes = 0;
   for (int i = 0; i < program->locals.count; i++) {
     gs_type type = program->locals.items[i].type;
     int size = type == GS_BOOL ? 1 : type == GS_F64 || type == GS_I64 ? 8 : 4;
     if (is_used[i]) bytes += (int64_t)program->locals.items[i].length * size;
   }
+  return bytes;
+}
+
+static void check_local_memory(gs_program *program, bool is_cuda) {
+  int64_t bytes = local_bytes(program, program->body, (gs_slots){0});
+  int64_t most = is_cuda ? GPU_LOCAL_BYTES : cpu_local_bytes();
+  GS_EACH(function, program->functions)
+    bytes += local_bytes(program, function->body, function->lists);
   if (bytes <= most) return;
   gs_throw(program->context,
            "the stacks and lists of one sample of '%s' take %" PRId64 " KiB, but %s %" PRId64

@@ -77,6 +77,11 @@ class DebuggingTest(unittest.TestCase):
             _, said = self.run_model(TALKATIVE, *words, status=1)
             self.assertRegex(said, r"model.lua:9:\d+: a NaN is made by sqrt\(-2.25\) \(sample 40\)")
 
+    def test_only_rank_0_prints(self):
+        lines = self.printed("-n", "64", ranks=2)
+        self.assertEqual(lines[:2], self.printed("--backend", "lua", "-n", "2")[:2])
+        self.assertEqual(len(lines), len(set(lines)))
+
     def test_ranks_find_a_race_between_them(self):
         result, _ = self.run_model(SCATTER, ranks=2)
         self.assertEqual(result["results"]["a"]["value"], [1] * 8)

@@ -80,6 +80,16 @@ function gs.unroll(first, last)
     check.integer(first, "the first of gs.unroll") - 1
 end
 
+---A function that does what `f` does. A kernel compiles it once for each set of argument shapes,
+---instead of inlining each call.
+---@generic F: function
+---@param f F
+---@return F
+function gs.noinline(f)
+  if type(f) ~= "function" then check.fail("gs.noinline takes a function, not a %s", type(f)) end
+  return function(...) return primitives.call_outlined(f, ...) end
+end
+
 ---Tells the user something on stderr, once for each text.
 ---@param text string
 function gs.note(text) session.note(tostring(text)) end

@@ -1,4 +1,4 @@
--- The checks for races and NaNs, and `print`, compile in each kind of GPU kernel.
+-- The checks for races and NaNs, `print` and gs.noinline compile in each kind of GPU kernel.
 local gs = require "gpusim"
 local t = require "harness"
 
@@ -27,4 +27,25 @@ t.test("kernels with shadows, logs and NaN traps compile", function()
     t.equal(compilation.source:find("gs_note_nanf(t", 1, true) ~= nil, keys.step ~= nil)
     assert(built.kernels[1].registers > 0)
   end
+end)
+
+t.test("a function of gs.noinline is called, not copied", function()
+  local scatter = gs.noinline(function(list, ctx)
+    local k = ctx.rng:integer(#list)
+    list[k] = math.exp(-list[k])
+    ctx.out.total:add(list[k])
+    assert(list[k] < 1)
+    return list[k] > 0.5
+  end)
+  local _, built = t.compile(gs.model { reduce = { total = gs.sum() },
+    source = function(ctx)
+      local list = {}
+      for k = 1, 12 do list[k] = ctx.index / k end
+      list[ctx.index % 12 + 1] = 1.0
+      return list
+    end,
+    step = function(list, ctx) return scatter(list, ctx) or scatter(list, ctx) end,
+  }, true)
+  t.equal(select(2, built.ptx:gsub("\n%.func [^;{]*scatter_function[^;{]*{", "")), 1)
+  assert(built.ptx:find("call[^;]*scatter_function"))
 end)

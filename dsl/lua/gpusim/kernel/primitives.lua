@@ -113,6 +113,11 @@ function primitives.walk(step)
   repeat until not step()
 end
 
+---A kernel keeps one copy of the code for all such calls whose arguments have the same shapes.
+---@param f function
+---@return any ...
+function primitives.call_outlined(f, ...) return f(...) end
+
 ---A list of numbers that have no particular value yet.
 ---@param _type string
 ---@param _length integer
