@@ -1,6 +1,6 @@
 -- Runs a model from examples/integrands.lua under many seeds, and gives its true error and the
 -- median time of a whole run on the host's clock: training, refining and reading results included.
-local clock = require("gpusim.native").clock
+local clock = require("gpusim.native.system").clock
 local gs = require "gpusim"
 local session = require "gpusim.session"
 

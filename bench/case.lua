@@ -1,7 +1,7 @@
 -- Runs the model in another file with `count` samples: timed, or taking turns on the GPU with other
 -- processes. `turn` is a named pipe that holds one byte while the GPU is free.
+local devices = require "gpusim.native.devices"
 local gs = require "gpusim"
-local native = require "gpusim.native"
 
 local SHORT_LAUNCH = 0.01
 
@@ -10,10 +10,10 @@ if count > 0 then model.samples = count end
 
 if gs.const("timed", false) then return require "timing"(model, function() return {} end) end
 if turn ~= "" then
-  local pipe, launch = assert(io.open(turn, "r+b")), native.launch
+  local pipe, launch = assert(io.open(turn, "r+b")), devices.launch
   pipe:setvbuf("no")
   local giving_back = { __close = function() pipe:write("x") end }
-  function native.launch(kernel, job) ---@diagnostic disable-line: duplicate-set-field
+  function devices.launch(kernel, job) ---@diagnostic disable-line: duplicate-set-field
     pipe:read(1)
     local _ <close> = setmetatable({}, giving_back)
     local seconds = launch(kernel, job)

@@ -1,6 +1,6 @@
 #include "driver/api/bindings.h"
 
-#include "engine/native/native.h"
+#include "dsl/native/values.h"
 
 #include <lauxlib.h>
 #include <stdlib.h>

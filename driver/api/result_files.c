@@ -2,6 +2,7 @@
 #include "driver/api/result.h"
 #include "driver/api/result_names.h"
 #include "dsl/arrays/npy.h"
+#include "support/file_name.h"
 #include "support/output_file.h"
 
 #include <errno.h>
@@ -71,7 +72,7 @@ void gs_result_write_arrays(gs_context *context, gs_datum *run, gs_result_folder
   gs_datum *results = gs_datum_member(run, "results");
   GS_EACH(result, results->members) {
     writer.result_name = (*result)->name;
-    write_arrays(&writer, *result, gs_result_file_stem(context, (*result)->name));
+    write_arrays(&writer, *result, gs_file_stem(context, (*result)->name));
   }
 }
 

@@ -4,9 +4,8 @@
 
 #include "driver/api/result.h"
 
-// A result's file name without its ending.
-const char *gs_result_file_stem(gs_context *context, const char *name);
-// The same for a member of `parent`, whose own is `stem`. For a `value` that is `stem` itself.
+// The file name, without its ending, of a member of `parent`, whose own is `stem`. For a `value`
+// that is `stem` itself.
 const char *gs_result_member_stem(gs_context *context, gs_datum *parent, int index,
                                   const char *stem);
 

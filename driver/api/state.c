@@ -1,12 +1,11 @@
 #include "driver/api/state.h"
 
 #include "dsl/host/chunks.h"
-#include "dsl/host/file_hooks.h"
-#include "dsl/host/formats.h"
 #include "dsl/host/pairs.h"
-#include "engine/native/filesystem.h"
-#include "engine/native/native.h"
+#include "dsl/native/modules.h"
+#include "engine/native/modules.h"
 #include "support/embedded.h"
+#include "support/list.h"
 
 #include <lualib.h>
 #include <string.h>
@@ -56,12 +55,8 @@ static int open_libraries(lua_State *L) {
   luaL_openlibs(L);
   gs_chunks_install(L);
   gs_pairs_install(L);
-  luaL_requiref(L, "gpusim.native.arrays", gs_open_arrays, false);
-  luaL_requiref(L, "gpusim.native", gs_open_native, false);
-  luaL_requiref(L, "gpusim.json", gs_open_json, false);
-  luaL_requiref(L, "gpusim.bytes", gs_open_bytes, false);
-  luaL_requiref(L, "gpusim.filesystem", gs_open_filesystem, false);
-  luaL_requiref(L, "gpusim.file_hooks", gs_open_file_hooks, false);
+  gs_open_dsl_modules(L);
+  gs_open_engine_modules(L);
   add_searcher(L);
   return 0;
 }

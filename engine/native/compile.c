@@ -5,8 +5,9 @@
 #include "codegen/ir/names.h"
 #include "codegen/passes/passes.h"
 #include "dsl/eval/dependencies.h"
+#include "engine/native/compiled.h"
 #include "engine/native/kernel_limits.h"
-#include "engine/native/native.h"
+#include "engine/native/modules.h"
 #include "engine/native/source_paths.h"
 
 enum { REQUEST = 1, COMPILATION = 1, OPTIONS = 2 };

@@ -1,5 +1,6 @@
 // Devices, and the copies of arrays that live on them.
-#include "engine/native/native.h"
+#include "engine/native/device.h"
+#include "engine/native/modules.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "engine/native/filesystem.h"
 
-#include "driver/api/result_names.h"
-#include "engine/native/native.h"
+#include "engine/native/modules.h"
 #include "runtime/files.h"
+#include "support/file_name.h"
 #include "support/output_file.h"
 
 #include <dirent.h>
@@ -172,7 +172,7 @@ typedef struct stem_request {
 
 static void encode_stem(void *data) {
   stem_request *request = data;
-  request->text = gs_result_file_stem(&request->context, request->text);
+  request->text = gs_file_stem(&request->context, request->text);
 }
 
 static int stem_of(lua_State *L) {

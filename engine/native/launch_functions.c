@@ -1,8 +1,8 @@
 // Loads a compiled program onto a device, and turns a launch's Lua table into its arguments.
-#include "dsl/host/nan_trap.h"
+#include "engine/native/compiled.h"
+#include "engine/native/device.h"
 #include "engine/native/launch.h"
-#include "engine/native/native.h"
-#include "templates/common/shadow.h"
+#include "engine/native/modules.h"
 #include "templates/common/stratum.h"
 
 #include <string.h>
@@ -234,27 +234,8 @@ static int launch(lua_State *L) {
   return 1;
 }
 
-static int join_shadows(lua_State *L) {
-  gs_array *array = gs_array_argument(L, 1);
-  int64_t first = luaL_checkinteger(L, 2);
-  size_t size = 0;
-  const char *bytes = luaL_checklstring(L, 3, &size);
-  int64_t count = (int64_t)(size / sizeof(gs_shadow));
-  luaL_argcheck(L, first >= 0 && count <= array->shape[0] - first, 3, "too many shadows");
-  gs_shadow *own = (gs_shadow *)gs_array_write(L, array) + first;
-  for (int64_t i = 0; i < count; i++) {
-    gs_shadow other;
-    memcpy(&other, bytes + i * sizeof other, sizeof other);
-    if (other.value && !gs_add_value(own + i, other.value)) other.uses |= GS_VALUES_DIFFER;
-    if (gs_add_uses(own + i, other.uses)) continue;
-    lua_pushinteger(L, first + i);
-    return 1;
-  }
-  return 0;
-}
-
-const luaL_Reg gs_launch_functions[] = {{"load", load},
-                                        {"launch", launch},
-                                        {"join_shadows", join_shadows},
-                                        {"trap_nan", gs_nan_trap_switch},
-                                        {0}};
+const luaL_Reg gs_launch_functions[] = {
+    {"load", load},
+    {"launch", launch},
+    {0},
+};

@@ -1,6 +1,6 @@
 // The work on a checkpoint's file that Lua cannot do: its checksum, and saving it on a thread of
 // its own, so that kernels need not wait for the disk.
-#include "engine/native/native.h"
+#include "engine/native/modules.h"
 #include "support/output_file.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 // What the tuner needs: its entries in the cache, and the comparison of its trials' results.
-#include "engine/native/native.h"
+#include "engine/native/modules.h"
 #include "runtime/cache.h"
 
 #include <math.h>

@@ -1,8 +1,10 @@
 -- The harness of the Lua tests. run_lua calls `main`; a test script does `require "harness"`.
 local tests_folder = ...
 local check = require "gpusim.check"
+local devices = require "gpusim.native.devices"
 local gs = require "gpusim"
-local native = require "gpusim.native"
+local host = require "gpusim.native.host"
+local native_report = require "gpusim.native.report"
 local session = require "gpusim.session"
 
 local t = { backend = arg[1] or "cpu", source_folder = tests_folder .. "/.." }
@@ -83,7 +85,7 @@ end
 
 -- The function raises an error with each of these plain substrings. Returns the message.
 function t.fails(body, ...)
-  local has_finished, problem = xpcall(body, native.locate)
+  local has_finished, problem = xpcall(body, host.locate)
   if has_finished then error("expected an error", 2) end
   local message = type(problem) == "table" and (problem.message or problem.usage)
     or tostring(problem)
@@ -122,7 +124,8 @@ end
 -- What gpusimc would make of a model. With `build`, also NVRTC's PTX and register counts.
 function t.compile(model, build)
   local compilation = require("gpusim.compile").model(model, "sm_90")
-  return compilation, build and native.build(compilation.program, compilation.kernel, "sm_90")
+  return compilation,
+    build and native_report.build(compilation.program, compilation.kernel, "sm_90")
 end
 
 t.notes = {}
@@ -158,7 +161,7 @@ function t.main()
   session.settings.backend = t.backend
   session.settings.note = function(text) table.insert(t.notes, text) end
   if t.backend == "cuda" then
-    local device, problem = native.open_device("cuda")
+    local device, problem = devices.open_device("cuda")
     if not device then return without_gpu(problem) end
   end
   dofile(arg[0])
@@ -167,7 +170,7 @@ function t.main()
   for _, test in ipairs(tests) do
     if test.name:find(only or "", 1, true) then
       ran = ran + 1
-      local has_passed, problem = xpcall(test.body, native.locate)
+      local has_passed, problem = xpcall(test.body, host.locate)
       if not has_passed then
         failed = failed + 1
         print(("FAILED %s\n%s\n"):format(test.name, type(problem) == "table"

@@ -1,8 +1,9 @@
 -- Makes small launches behave like long ones, with slices and a clock that do not depend on timing.
 local Pace = require "gpusim.long.pace"
 local command = require "gpusim.command"
-local native = require "gpusim.native"
+local native_sobol = require "gpusim.native.sobol"
 local session = require "gpusim.session"
+local system = require "gpusim.native.system"
 local t = require "harness"
 
 local slicing = {}
@@ -15,16 +16,16 @@ function slicing.model(case, defines)
   end)
 end
 
-local now = native.clock()
+local now = system.clock()
 
 -- Runs a model as a command would. With `slice`, that many rows are a slice and take a second.
 -- The run is asked to stop after `stop_after` slices. Returns the run, and the rows launched.
 function slicing.run(model, settings)
   local backend, outer = session.backend(), session.settings
-  local launch, next_rows, clock, slices, rows = backend.launch, Pace.next_rows, native.clock, 0, 0
+  local launch, next_rows, clock, slices, rows = backend.launch, Pace.next_rows, system.clock, 0, 0
   local _ <close> = setmetatable({}, {
     __close = function()
-      backend.launch, Pace.next_rows, native.clock = launch, next_rows, clock
+      backend.launch, Pace.next_rows, system.clock = launch, next_rows, clock
       session.settings, session.stop_reason = outer, nil
     end,
   })
@@ -36,7 +37,7 @@ function slicing.run(model, settings)
     if settings.on_slice then settings.on_slice(slices) end
     return seconds
   end
-  function native.clock()
+  function system.clock()
     now = now + 1e-6
     return now
   end
@@ -48,7 +49,7 @@ function slicing.run(model, settings)
 end
 
 -- Sobol's vectors come with the CUDA Toolkit. Samplers do the same on the slow `lua` back end.
-slicing.SOBOL = t.backend ~= "lua" and pcall(native.sobol_tables, 1) and "sobol" or nil
+slicing.SOBOL = t.backend ~= "lua" and pcall(native_sobol.sobol_tables, 1) and "sobol" or nil
 slicing.CASES = t.backend == "lua" and { "segments", "drive" }
   or { "segments", "drive", "vegas", slicing.SOBOL }
 

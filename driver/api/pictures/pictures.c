@@ -6,6 +6,7 @@
 #include "driver/api/pictures/series_figure.h"
 #include "driver/api/readable.h"
 #include "driver/api/result_names.h"
+#include "support/file_name.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -165,7 +166,7 @@ void gs_pictures_write(gs_context *context, gs_datum *run, gs_result_folder fold
   gs_datum *results = gs_datum_member(run, "results");
   GS_EACH(result, results->members) {
     const char *name = (*result)->name;
-    visit(&gallery, NULL, *result, NULL, (place){name, gs_result_file_stem(context, name)});
+    visit(&gallery, NULL, *result, NULL, (place){name, gs_file_stem(context, name)});
   }
   if (gallery.files.count == 0)
     tell(data,

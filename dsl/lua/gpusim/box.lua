@@ -1,6 +1,6 @@
 -- gs.box: points spread evenly over a box, with its volume as their weight.
 local check = require "gpusim.check"
-local native = require "gpusim.native"
+local host = require "gpusim.native.host"
 local primitives = require "gpusim.kernel.primitives"
 
 local MOST_DIMENSIONS = 4096
@@ -20,7 +20,7 @@ local FEWEST_FLOATS = 256 -- on an axis
 ---@param real string
 ---@return number
 local function next_float(x, direction, real)
-  if real == "f32" then x = native.f32(x) end
+  if real == "f32" then x = host.f32(x) end
   if math.abs(x) < NORMAL_FLOATS[real][1] then return direction * NORMAL_FLOATS[real][1] end
   local float, bits = table.unpack(FORMATS[real])
   return (float:unpack(bits:pack(bits:unpack(float:pack(x)) + (x > 0 and direction or -direction))))

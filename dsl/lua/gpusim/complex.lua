@@ -2,7 +2,7 @@
 -- textbook's formula, and rescales where that would overflow or underflow on the way.
 local is_finite = require("gpusim.kernel.primitives").is_finite
 local scaling = require "gpusim.scaling"
-local special = require("gpusim.native").math
+local special = require "gpusim.native.math"
 
 local abs, copysign, hypot, is_ordinary = math.abs, special.copysign, special.hypot,
   scaling.is_ordinary

@@ -1,7 +1,7 @@
 -- gs.segments: samples split into runs.
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
-local native = require "gpusim.native"
+local native_cells = require "gpusim.native.cells"
 local types = require "gpusim.types"
 
 local segments = {}
@@ -48,9 +48,9 @@ function segments.read(given)
     if not are_whole then check.fail("the offsets of gs.segments: %s", converted) end
     offsets = converted
   end
-  local writes = native.count_writes(offsets)
+  local writes = native_cells.count_writes(offsets)
   if not checked[offsets] or checked[offsets].writes ~= writes then
-    checked[offsets] = { writes = writes, native.check_offsets(offsets) }
+    checked[offsets] = { writes = writes, native_cells.check_offsets(offsets) }
   end
   local rows, has_single_row, first_empty = table.unpack(checked[offsets])
   check.integer(rows, "the last offset of gs.segments", 0, (1 << 62) // (given.lanes or 1))

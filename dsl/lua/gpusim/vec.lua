@@ -1,6 +1,6 @@
 -- Three-vectors. In a kernel they are three numbers in registers. Products and lengths try the
 -- textbook's formula, and rescale where that would overflow or underflow on the way.
-local hypot = require("gpusim.native").math.hypot
+local hypot = require("gpusim.native.math").hypot
 local is_finite = require("gpusim.kernel.primitives").is_finite
 local scaling = require "gpusim.scaling"
 

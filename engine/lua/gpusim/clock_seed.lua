@@ -1,7 +1,7 @@
 -- A seed that differs from run to run, for input files that ask for one.
-local native = require "gpusim.native"
 local ranks = require "gpusim.long.ranks"
 local session = require "gpusim.session"
+local system = require "gpusim.native.system"
 
 ---@param asker string names what asks for it, for the note
 ---@return integer the same on all MPI ranks
@@ -13,7 +13,7 @@ return function(asker)
       .. "its seed is 0; choose another with --seed"):format(asker))
     return 0
   end
-  local moment = ranks.broadcast(native.hash(("i8d"):pack(os.time(), native.clock())))
+  local moment = ranks.broadcast(system.hash(("i8d"):pack(os.time(), system.clock())))
   local seed = ("<I4"):unpack(moment) % 0x7fffffff + 1
   session.note(("note: %s asks for a seed from the clock; --seed %d repeats this run")
     :format(asker, seed))

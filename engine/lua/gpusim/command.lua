@@ -2,9 +2,9 @@
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local gs = require "gpusim"
+local host = require "gpusim.native.host"
 local host_random = require "gpusim.host_random"
 local models = require "gpusim.model"
-local native = require "gpusim.native"
 local options = require "gpusim.options"
 local segments = require "gpusim.segments"
 local session = require "gpusim.session"
@@ -19,7 +19,7 @@ local function search_modules_in(folder)
     local stem = folder .. name:gsub("%.", "/")
     for _, path in ipairs { stem .. ".lua", stem .. "/init.lua" } do
       local file <close> = io.open(path)
-      if file then return native.load_file(path), path end
+      if file then return host.load_file(path), path end
     end
     return ("no file '%s.lua'"):format(stem)
   end)
@@ -34,7 +34,7 @@ function command.load_model(path, settings)
   models.default_name = file:match("^(.+)%.[^.]*$") or file
   arrays.set_base_folder(folder)
   search_modules_in(folder)
-  local model = host_random.load(native.load_file(path), settings.seed)
+  local model = host_random.load(host.load_file(path), settings.seed)
   if not models.is_model(model) then
     error({ message = path .. ": the file must end with `return gs.model { ... }`" })
   end
@@ -49,7 +49,7 @@ end
 ---@return integer samples
 local function run_to_the_end(model, given)
   local before, latest = session.samples, {}
-  local has_finished, outcome = xpcall(gs.run, native.locate, model, given, latest)
+  local has_finished, outcome = xpcall(gs.run, host.locate, model, given, latest)
   if has_finished then return outcome, session.samples - before end
   if type(outcome) ~= "table" or not outcome.is_early_end then error(outcome, 0) end
   session.note(latest.results and "note: the model's `drive` did not come to its end, so these are "
@@ -70,7 +70,7 @@ local function run_model(model, settings)
   end
   if not settings.sample then return run_to_the_end(model, given) end
   session.replay = { sample = settings.sample, stream = settings.stream }
-  local has_finished, stop = xpcall(gs.run, native.locate, model, given)
+  local has_finished, stop = xpcall(gs.run, host.locate, model, given)
   if has_finished then
     error({ usage = ("no launch of this model has the %s to replay"):format(
       settings.stream and "stream" or "sample") })

@@ -1,12 +1,13 @@
 -- From a plan to source text, for a target.
 local builtins = require "gpusim.kernel.builtins"
+local compiler = require "gpusim.native.compiler"
 local knobs = require "gpusim.tuning.knobs"
 local layouts = require "gpusim.tuning.layouts"
-local native = require "gpusim.native"
 local plan_for = require "gpusim.plan"
 local segments = require "gpusim.segments"
 local session = require "gpusim.session"
 local store = require "gpusim.tuning.store"
+local system = require "gpusim.native.system"
 
 local compile = { arrays_to_launch = layouts.arrays_to_launch }
 
@@ -25,9 +26,10 @@ local SWITCH = { [true] = 1, [false] = -1 }
 ---@return gpusim.Compilation
 local function evaluate(plan, offset_type, short_turns, relaid)
   local model = plan.model
-  local compilation = native.evaluate {
+  local compilation = compiler.evaluate {
     name = model.name, real = model.real, fast_math = model.math == "fast", rng = model.rng,
-    rng_bits = model.rng_bits, reproducible = plan.is_reproducible, sample = plan.sample, writable = plan.writable,
+    rng_bits = model.rng_bits, reproducible = plan.is_reproducible, sample = plan.sample,
+    writable = plan.writable,
     lanes = plan.lanes or 1, offset_type = offset_type, builtins = builtins, relaid = relaid,
     short_turns = short_turns or SHORT_TURNS, unchecked = session.settings.unchecked,
     trap_nan = session.settings.trap_nan,
@@ -82,9 +84,9 @@ function compile.plan(plan, target, offset_type, may_stream)
   -- A sampler's training kernel lacks the model's reducers.
   local is_training = model.observe ~= nil
   if chosen.layouts and not is_training then layouts.check_names(owners, chosen.layouts) end
-  local start = native.clock()
+  local start = system.clock()
   local relaid, placements = layouts.resolve(owners, chosen.layouts or {})
-  local copying_seconds = next(relaid) and native.clock() - start or 0.0
+  local copying_seconds = next(relaid) and system.clock() - start or 0.0
   if next(relaid) or chosen.unroll_loops ~= by_hand.unroll_loops then
     compilation = evaluate(plan, offset_type, chosen.unroll_loops, relaid)
   end
@@ -92,7 +94,7 @@ function compile.plan(plan, target, offset_type, may_stream)
   for slot, channel in ipairs(compilation.channels) do
     reducer_layouts[slot] = placements[channel]
   end
-  native.emit(compilation, {
+  compiler.emit(compilation, {
     arch = target.arch, limits = target.limits, may_stream = may_stream,
     line_info = settings.line_info,
     block = chosen.block, registers = chosen.registers, unroll = chosen.unroll,
@@ -113,7 +115,7 @@ end
 function compile.depends_on(model, param)
   local compilation = evaluate(plan_for(model, 1), nil, model.tuning.unroll_loops, {})
   for slot, own in ipairs(compilation.params) do
-    if own == param then return native.param_reaches_reducers(compilation.program, slot) end
+    if own == param then return compiler.param_reaches_reducers(compilation.program, slot) end
   end
   return false
 end

@@ -1,8 +1,8 @@
 -- Output files of the libraries.
 local check = require "gpusim.check"
-local native = require "gpusim.native"
 local ranks = require "gpusim.long.ranks"
 local session = require "gpusim.session"
+local system = require "gpusim.native.system"
 
 local files = {}
 
@@ -16,7 +16,7 @@ function files.write(path, piece, what)
   local _ <close> = session.set_interruptible(false)
   local count = 0
   local function write(place)
-    return native.write_file(place, function()
+    return system.write_file(place, function()
       count = count + 1
       return piece(count)
     end)

@@ -1,6 +1,6 @@
 -- Makes math.random follow the run's seed, so that MPI ranks, a resumed run and a repeated one all
 -- draw the same numbers. A model that calls math.randomseed as it loads keeps its own sequence.
-local native = require "gpusim.native"
+local host = require "gpusim.native.host"
 
 local host_random = {}
 
@@ -15,7 +15,7 @@ local has_drawn_at_load = false
 
 local function stop_watching()
   if not untouched_state then return end
-  has_drawn_at_load, untouched_state = native.random_state(random) ~= untouched_state, nil
+  has_drawn_at_load, untouched_state = host.random_state(random) ~= untouched_state, nil
 end
 
 rawset(math, "randomseed", function(...)
@@ -29,9 +29,9 @@ end)
 ---@return any
 function host_random.load(chunk, seed)
   randomseed(seed or 0, LOADING)
-  untouched_state = native.random_state(random)
+  untouched_state = host.random_state(random)
   local model = chunk()
-  own_state = not untouched_state and native.random_state(random) or nil
+  own_state = not untouched_state and host.random_state(random) or nil
   stop_watching()
   return model
 end
@@ -43,7 +43,7 @@ function host_random.has_drawn_at_load() return has_drawn_at_load end
 ---@param seed integer
 function host_random.begin_run(seed)
   if own_state then
-    native.random_state(random, own_state)
+    host.random_state(random, own_state)
   else
     randomseed(seed, RUNNING)
   end

@@ -3,16 +3,16 @@ require "gpusim.standard" -- before a model can change anything
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local estimates = require "gpusim.reducers.estimates"
-local native = require "gpusim.native"
 local options = require "gpusim.options"
 local primitives = require "gpusim.kernel.primitives"
 local raw = require "gpusim.reducers.raw"
 local session = require "gpusim.session"
-local special = native.math
+local special = require "gpusim.native.math"
+local system = require "gpusim.native.system"
 
 ---@class gpusim
 local gs = {
-  version = native.version,
+  version = system.version,
   model = require("gpusim.model").new,
   const = options.const,
   param = options.param,

@@ -5,8 +5,8 @@ local check = require "gpusim.check"
 local command = require "gpusim.command"
 local host_random = require "gpusim.host_random"
 local inputs = require "gpusim.inputs"
-local native = require "gpusim.native"
 local native_arrays = require "gpusim.native.arrays"
+local native_cells = require "gpusim.native.cells"
 local options = require "gpusim.options"
 local session = require "gpusim.session"
 
@@ -34,7 +34,7 @@ local used_inputs = {}
 ---@param name string
 ---@param array gpusim.Array
 local function remember_used_input(name, array)
-  local binding, used = inputs.binding(name), { writes = native.count_writes(array) }
+  local binding, used = inputs.binding(name), { writes = native_cells.count_writes(array) }
   if binding then
     used.bound = arrays.like(array)
     binding.copy_to(used.bound)
@@ -111,7 +111,7 @@ local function input_change(name, input)
   if inputs.mismatch(binding, input.array) then return "has another shape or type" end
   -- Once the copy has been overwritten, it can no longer tell.
   if used and (not used.bound or binding.copy_to(used.bound)
-      or native.count_writes(input.array) ~= used.writes) then
+      or native_cells.count_writes(input.array) ~= used.writes) then
     used.bound = nil
     return "has changed, and the model uses its cells as it loads"
   end
@@ -142,7 +142,7 @@ local function fill_inputs()
     if binding then
       if not used_inputs[name] then binding.copy_to(input.array) end
       input.is_bound, first_contents[input.array] = true, nil
-      writes[name] = native.count_writes(input.array)
+      writes[name] = native_cells.count_writes(input.array)
     end
   end
   return writes
@@ -164,7 +164,7 @@ function loaded.run(settings)
   local run = command.run_loaded(model, settings)
   for name, count in pairs(writes) do
     local array = inputs.all[name].array
-    if native.count_writes(array) ~= count and not settings.tune then
+    if native_cells.count_writes(array) ~= count and not settings.tune then
       settings.bindings[name].copy_from(array)
     end
   end

@@ -32,7 +32,7 @@ function printing.choose(job, is_warm_up, is_replay)
   return { row = 0, left = FIRST_SAMPLES }
 end
 
----In the form that native.launch takes. Closing them prints them.
+---In the form that a launch takes. Closing them prints them.
 ---@class gpusim.Logs
 ---@field entries gpusim.Array by sample, entry and word
 ---@field first_sample integer

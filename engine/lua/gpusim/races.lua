@@ -1,7 +1,8 @@
 -- The shadows in which kernels note how samples use an array that they could race on, and their
 -- comparison between MPI ranks.
 local arrays = require "gpusim.array"
-local native = require "gpusim.native"
+local native_cells = require "gpusim.native.cells"
+local native_merge = require "gpusim.native.merge"
 local ranks = require "gpusim.long.ranks"
 
 local races = {}
@@ -28,7 +29,7 @@ local function new_watch(compilation)
     .. "--unchecked"):format(first.written_at, bytes / 2 ^ 30, first.name) })
 end
 
----What native.launch takes.
+---What a launch takes.
 ---@param compilation gpusim.Compilation
 ---@param plan gpusim.Plan
 ---@param job gpusim.Job
@@ -66,11 +67,11 @@ local function gather(compilation, shadows)
   local place
   for first = 0, #shadows - 1, SHADOWS_A_PIECE do
     if ranks.rank > 0 then
-      ranks.sink(0)(native.get_column(shadows, 1, first * WORDS_A_SHADOW,
+      ranks.sink(0)(native_cells.get_column(shadows, 1, first * WORDS_A_SHADOW,
         math.min(SHADOWS_A_PIECE, #shadows - first) * WORDS_A_SHADOW))
     else
       for sender = 1, ranks.count - 1 do
-        place = native.join_shadows(shadows, first, ranks.source(sender)()) or place
+        place = native_merge.join_shadows(shadows, first, ranks.source(sender)()) or place
       end
     end
   end

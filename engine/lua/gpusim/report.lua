@@ -1,7 +1,8 @@
 -- What gpusimc makes of a model: its code, and the report on its kernels.
 local changes = require "gpusim.report_changes"
 local compile = require "gpusim.compile"
-local native = require "gpusim.native"
+local compiler = require "gpusim.native.compiler"
+local native_report = require "gpusim.native.report"
 
 local report = {}
 
@@ -80,10 +81,10 @@ end
 ---@return table built
 local function describe_kernels(model, arch, role)
   local compilation, plan = compile.model(model, arch)
-  local built = native.build(compilation.program, compilation.kernel, arch)
+  local built = native_report.build(compilation.program, compilation.kernel, arch)
   local kernels = built.kernels
   for _, kernel in ipairs(kernels) do kernel.role = "helper" end
-  local kernel, survey = kernels[1], native.survey(compilation.program)
+  local kernel, survey = kernels[1], native_report.survey(compilation.program)
   for _, line in ipairs(survey.live_lines) do line.values = grouped_values(line) end
   for key, value in pairs(survey) do kernel[key] = value end
   kernel.role, kernel.real, kernel.layouts = role, model.real, layouts_of(compilation, plan)
@@ -134,9 +135,9 @@ function report.code(model, settings)
     if is_built then return built[settings.emit] end
   end
   local compilation = compile.model(model, settings.emit ~= "c" and settings.arch or nil)
-  if settings.emit == "ir" then return native.dump(compilation.program) end
+  if settings.emit == "ir" then return compiler.dump(compilation.program) end
   if not is_built then return compilation.source end
-  return native.build(compilation.program, compilation.kernel, settings.arch)[settings.emit]
+  return native_report.build(compilation.program, compilation.kernel, settings.arch)[settings.emit]
 end
 
 ---@param model gpusim.Model

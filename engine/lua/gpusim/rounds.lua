@@ -2,9 +2,9 @@
 -- or its time is up.
 local check = require "gpusim.check"
 local clock = require "gpusim.long.clock"
+local generators = require "gpusim.native.random"
 local index = require "gpusim.trust.index"
 local launch = require "gpusim.launch"
-local native = require "gpusim.native"
 local progress = require "gpusim.long.progress"
 local rounding = require "gpusim.samplers.rounding"
 local segments = require "gpusim.segments"
@@ -47,8 +47,8 @@ local function start(model, options, budget)
     round = options.accumulate and latest[model] or model.sampler:start(model, budget)
   end
   local stream = session.take_stream(options.stream)
-  local generator = native.new_generator("philox", session.settings.seed or model.seed, stream)
-  native.start_row(generator, -1) -- a row that no sample has
+  local generator = generators.new_generator("philox", session.settings.seed or model.seed, stream)
+  generators.start_row(generator, -1) -- a row that no sample has
   local launches, was_launched = 0, {}
   local function launch_once(launched, samples, accumulate, rows_before, is_closing)
     local own = (launches == 0 or options.stream) and stream + launches * STREAM_STEP & 0xffffffff

@@ -1,10 +1,10 @@
 -- The integrands of examples/integrands.lua against their exact values, and the samplers' errors.
 local gs = require "gpusim"
-local native = require "gpusim.native"
+local native_sobol = require "gpusim.native.sobol"
 local t = require "harness"
 
 local D, pi = 3, math.pi
-local has_sobol = pcall(native.sobol_tables, 1)
+local has_sobol = pcall(native_sobol.sobol_tables, 1)
 
 local function sobolprod()
   local k, product = 1, 1

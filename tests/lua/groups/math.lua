@@ -1,7 +1,7 @@
 -- The math functions of groups against the C library's, which stock Lua calls.
 local agree = require "agree"
 local gs = require "gpusim"
-local native = require "gpusim.native"
+local native_math = require "gpusim.native.math"
 local t = require "harness"
 
 local ROWS, INFINITY = 4000, math.huge
@@ -28,7 +28,7 @@ local CASES = {
   exp = { math.exp, 1, exponent, moderate, signed },
   log = { math.log, 1, any_size, near_one, moderate },
   -- The reference is itself a quotient of polynomials, with rounding errors of its own.
-  quantile = { native.math.normal_quantile, 8, function() return math.random() end, in_tails },
+  quantile = { native_math.normal_quantile, 8, function() return math.random() end, in_tails },
   pow = { function(x, y) return x ^ y end, 4, moderate, near_one, any_size },
   atan2 = { math.atan, 4, moderate, signed }, hypot = { gs.hypot, 4, moderate, signed },
   atan = { function(x) return math.atan(x) end, 4, moderate, signed },

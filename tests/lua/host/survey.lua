@@ -1,10 +1,10 @@
 -- What the report finds in a program: its hot loop, its kinds of work, and what is live where.
 local gs = require "gpusim"
-local native = require "gpusim.native"
+local native_report = require "gpusim.native.report"
 local t = require "harness"
 local vec = require "gpusim.vec"
 
-local function survey(options) return native.survey(t.compile(gs.model(options)).program) end
+local function survey(options) return native_report.survey(t.compile(gs.model(options)).program) end
 
 local function nonzero(counts)
   local found = {}

@@ -1,11 +1,11 @@
 -- VEGAS, Sobol and tolerances, on every back end.
 local gs = require "gpusim"
-local native = require "gpusim.native"
+local native_sobol = require "gpusim.native.sobol"
 local t = require "harness"
 local variants = require "variants"
 
 local N = variants.size(2000, 1e5, 1e6)
-local has_sobol = pcall(native.sobol_tables, 1)
+local has_sobol = pcall(native_sobol.sobol_tables, 1)
 
 -- Short training keeps the interpreter quick.
 local function vegas(options)

@@ -3,9 +3,9 @@
 -- or to a stand-in written in Lua. A pure function gets no table, function or userdata.
 local check = require "gpusim.check"
 local intrinsics = require "gpusim.kernel.stand_ins.intrinsics"
-local native = require "gpusim.native"
 local native_arrays = require "gpusim.native.arrays"
 local primitives = require "gpusim.kernel.primitives"
+local special = require "gpusim.native.math"
 local standard = require "gpusim.standard"
 
 local ipairs, pairs, type = standard.ipairs, standard.pairs, standard.type
@@ -14,7 +14,7 @@ local math = standard.math
 ---@type table<function, string|function>
 local builtins = {}
 
-for _, named in ipairs { primitives, intrinsics, native.math } do
+for _, named in ipairs { primitives, intrinsics, special } do
   for name, f in pairs(named) do builtins[f] = name end
 end
 

@@ -1,6 +1,7 @@
 -- The operations that kernels are built from. The compiler knows each by its name; the bodies here
 -- are what they mean, and are what the `lua` back end and host code run.
-local native = require "gpusim.native"
+local generators = require "gpusim.native.random"
+local host = require "gpusim.native.host"
 local running = require "gpusim.kernel.running"
 local types = require "gpusim.types"
 
@@ -18,20 +19,20 @@ function primitives.position(name) return interpreter().positions[name] end
 
 ---@return number
 function primitives.uniform()
-  local draw = interpreter().sample.real == "f32" and native.uniform_f32 or native.uniform
+  local draw = interpreter().sample.real == "f32" and generators.uniform_f32 or generators.uniform
   return draw(interpreter().generator, interpreter().bits)
 end
 
 ---In f32 only: a uniform number, less 1 if it is above 1/2. It is never 0.
 ---@return number
 function primitives.signed_uniform()
-  return native.uniform_f32(interpreter().generator, interpreter().bits, true)
+  return generators.uniform_f32(interpreter().generator, interpreter().bits, true)
 end
 
 ---@param count integer at least 1
 ---@return integer
 function primitives.random_integer(count)
-  return native.random_integer(interpreter().generator, count)
+  return generators.random_integer(interpreter().generator, count)
 end
 
 ---@param param gpusim.Param
@@ -93,7 +94,7 @@ end
 
 ---@param x number
 ---@return number
-function primitives.f32(x) return native.f32(primitives.number(x, "argument 1 of 'f32'")) end
+function primitives.f32(x) return host.f32(primitives.number(x, "argument 1 of 'f32'")) end
 
 ---@param x number
 ---@return number

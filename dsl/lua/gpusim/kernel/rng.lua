@@ -3,10 +3,10 @@
 -- Floats are dense near 0 and sparse near 1. A draw that needs both ends therefore works with the
 -- distance from the nearer one.
 local check = require "gpusim.check"
-local native = require "gpusim.native"
 local primitives = require "gpusim.kernel.primitives"
+local special = require "gpusim.native.math"
 
-local f64, quantile = primitives.f64, native.math.normal_quantile
+local f64, quantile = primitives.f64, special.normal_quantile
 
 ---What a draw makes of its number: a box's axis, or "uniform", "tails" or "integer".
 ---@alias gpusim.DrawUse gpusim.BoxAxis|string
@@ -79,12 +79,12 @@ function Rng:normal(...)
   if is_sampled(self) then
     local point, axis = take_axis(self, "tails")
     local u = point[axis]
-    return native.math.copysign(quantile(u < 0.5 and u or point.rest(axis)), u - 0.5)
+    return special.copysign(quantile(u < 0.5 and u or point.rest(axis)), u - 0.5)
   end
   if not is_f32() then return quantile(primitives.uniform()) end
   local signed = primitives.signed_uniform()
   local tail, below_half = math.abs(signed), 0.5 - 0x1p-25
-  return native.math.copysign(quantile(tail < below_half and tail or below_half), -signed)
+  return special.copysign(quantile(tail < below_half and tail or below_half), -signed)
 end
 
 ---With mean 1.
@@ -94,7 +94,7 @@ function Rng:exponential(...)
   if is_sampled(self) then
     local point, axis = take_axis(self, "tails")
     local u = point[axis]
-    return u < 0.5 and -math.log(u) or -native.math.log1p(-point.rest(axis))
+    return u < 0.5 and -math.log(u) or -special.log1p(-point.rest(axis))
   end
   if not is_f32() then return -math.log(primitives.uniform()) end
   local signed = primitives.signed_uniform()

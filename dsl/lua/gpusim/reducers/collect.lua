@@ -2,7 +2,7 @@
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local common = require "gpusim.reducers.common"
-local native = require "gpusim.native"
+local native_cells = require "gpusim.native.cells"
 local primitives = require "gpusim.kernel.primitives"
 local records = require "gpusim.records"
 local types = require "gpusim.types"
@@ -48,7 +48,7 @@ local function output(reducer, name, plan)
         .. 'run is not reproducible; raise its capacity, or set overflow = "grow"', owner)
     end
     local kept, value = math.min(count, capacity), {}
-    local columns = native.sorted_records(words, run.memory[channel] or 0, kept, stored_types)
+    local columns = native_cells.sorted_records(words, run.memory[channel] or 0, kept, stored_types)
     run.memory[channel] = kept
     for i, field in ipairs(reducer.fields) do
       value[field.name] = columns[i]:convert { type = field.type }

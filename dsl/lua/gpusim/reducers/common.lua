@@ -4,10 +4,12 @@
 -- handle and turns cells into a result. An output's cells live in channels, which back ends keep.
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
-local native = require "gpusim.native"
+local host = require "gpusim.native.host"
+local native_cells = require "gpusim.native.cells"
 local operators = require "gpusim.reducers.operators"
 local primitives = require "gpusim.kernel.primitives"
 local running = require "gpusim.kernel.running"
+local statistics = require "gpusim.native.statistics"
 local types = require "gpusim.types"
 
 local common = {}
@@ -364,14 +366,14 @@ function common.result_shape(reducer, plan, run)
   return table.move(reducer.shape or {}, 1, #(reducer.shape or {}), #shape + 1, shape)
 end
 
----Part of a field of flat cells, as a number or an array. `...` is as for native.slice.
+---Part of a field of flat cells, as a number or an array. `...` is as for native_cells.slice.
 ---@param cells gpusim.Array
 ---@param field integer
 ---@param shape integer[]
 ---@param element_type string?
 ---@return any
 function common.take(cells, field, shape, element_type, ...)
-  local part = native.slice(cells, field, #shape > 0 and shape or { 1 }, ...)
+  local part = native_cells.slice(cells, field, #shape > 0 and shape or { 1 }, ...)
   if element_type and element_type ~= part.type then part = part:convert { type = element_type } end
   return #shape > 0 and part or part:get(1)
 end
@@ -382,7 +384,7 @@ end
 ---@return table result
 function common.narrowed(result, element_type)
   for key, value in pairs(element_type == "f32" and result or {}) do
-    if math.type(value) == "float" then result[key] = native.f32(value) end
+    if math.type(value) == "float" then result[key] = host.f32(value) end
   end
   return result
 end
@@ -403,7 +405,7 @@ function common.read(channel, plan, run)
   local fields = ordinary and (operators.fields[ordinary] or channel.fields)
     or common.cell_fields(channel)
   local own = common.new_cells(channel, fields, size * channel.batches, not cells)
-  if cells then native.round_exact(cells, own, channel.operator) end
+  if cells then statistics.round_exact(cells, own, channel.operator) end
   if channel.per_segment then present = present or arrays.array { type = "u8", shape = { size } } end
   return own, present, size
 end

@@ -2,10 +2,11 @@
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local common = require "gpusim.reducers.common"
-local native = require "gpusim.native"
+local native_cells = require "gpusim.native.cells"
 local operators = require "gpusim.reducers.operators"
 local primitives = require "gpusim.kernel.primitives"
 local session = require "gpusim.session"
+local statistics = require "gpusim.native.statistics"
 
 local position, reduce = primitives.position, primitives.reduce
 
@@ -35,8 +36,8 @@ local LONGEST_STAGE = 1 << 24 -- rows in a batch, so that a long run has errors 
 local function count_rows(channel, run, counts)
   local job, offsets = run.job, channel.per_segment and run.job.offsets
   counts = counts or arrays.array { shape = { offsets and run.segments or 1, channel.batches } }
-  native.count_rows(counts, job.first, job.count, offsets)
-  if offsets and job.is_uneven then native.mark_unreached(counts, offsets) end
+  statistics.count_rows(counts, job.first, job.count, offsets)
+  if offsets and job.is_uneven then statistics.mark_unreached(counts, offsets) end
   return counts
 end
 
@@ -76,7 +77,7 @@ local function by_moments(reducer, name, plan)
     count = row_counter(channel),
     finish = function(run)
       local cells, present, size = common.read(channel, plan, run)
-      local values, errors = native.finish_tallies(cells, size, run.memory[channel])
+      local values, errors = statistics.finish_tallies(cells, size, run.memory[channel])
       return values, errors, present
     end,
   }
@@ -108,15 +109,15 @@ local function by_strata(reducer, name, plan)
       if run.job.is_uneven and run.job.is_fresh then return single(0 / 0), single(0 / 0) end
       function reducer.strata_errors()
         local cells, _, size = common.read(channel, plan, run)
-        local rows = run.memory[channel] or native.slice(cells, 1, { size })
-        local means, errors = native.finish_tallies(cells, size, rows)
+        local rows = run.memory[channel] or native_cells.slice(cells, 1, { size })
+        local means, errors = statistics.finish_tallies(cells, size, rows)
         return errors, means
       end
       if not totals then
         local cells, _, size = common.read(channel, plan, run)
-        totals = native.sum_strata(cells, size, run.memory[channel])
+        totals = statistics.sum_strata(cells, size, run.memory[channel])
       end
-      local value, stderr, largest = native.finish_strata(totals)
+      local value, stderr, largest = statistics.finish_strata(totals)
       return single(value), single(stderr), nil, largest
     end,
   }
@@ -137,7 +138,7 @@ local function by_batches(reducer, name, plan, batches)
     count = row_counter(channel),
     finish = function(run)
       local cells, present, size = common.read(channel, plan, run)
-      local values, errors = native.finish_batches(cells, size, run.memory[channel])
+      local values, errors = statistics.finish_batches(cells, size, run.memory[channel])
       return values, errors, present
     end,
   }
@@ -189,7 +190,7 @@ local function by_stages(reducer, name, plan, batches)
         session.note(("warning: '%s' has no errors yet. It fills its batches one after another, "
           .. "and the run was stopped in the first; with --time, all fill early"):format(name))
       end
-      return native.finish_batches(cells, size, run.memory[channel])
+      return statistics.finish_batches(cells, size, run.memory[channel])
     end,
   }
 end
@@ -223,7 +224,7 @@ local function by_contrasts(reducer, name, plan, pairs_count)
     finish = function(run)
       local cells, _, size = common.read(channel, plan, run)
       if run.read(channel) then require_rows_in_strata(name, run) end
-      local values, errors = native.finish_contrasts(cells, size, pairs_count, run.rows)
+      local values, errors = statistics.finish_contrasts(cells, size, pairs_count, run.rows)
       local function undefined() return arrays.array { shape = { size }, fill = 0 / 0 } end
       if run.job.is_uneven then return undefined(), undefined() end
       return values, run.has_single_row and undefined() or errors

@@ -1,9 +1,9 @@
 -- gs.mean: the mean of all adds. One sample's adds may be correlated, so its error counts samples.
 local chains = require "gpusim.trust.chains"
 local common = require "gpusim.reducers.common"
-local native = require "gpusim.native"
 local operators = require "gpusim.reducers.operators"
 local primitives = require "gpusim.kernel.primitives"
+local statistics = require "gpusim.native.statistics"
 local trust = require "gpusim.trust"
 
 local position, reduce, f64 = primitives.position, primitives.reduce, primitives.f64
@@ -53,7 +53,8 @@ local function by_samples(reducer, name, plan)
     end,
     finish = function(run, adds, size)
       if not run.read(channel) then return nil end
-      local errors, samples = native.finish_clusters(adds, (common.read(channel, plan, run)), size)
+      local errors, samples = statistics.finish_clusters(adds, (common.read(channel, plan, run)),
+        size)
       return errors, size > 0 and samples:get(1) or nil
     end,
   }
@@ -78,7 +79,7 @@ local function batched_ratio(reducer, name, plan, batches)
   end
   local function errors(run)
     local cells, _, size = common.read(sums, plan, run)
-    return native.finish_ratios(cells, (common.read(weights, plan, run)), size, batches)
+    return statistics.finish_ratios(cells, (common.read(weights, plan, run)), size, batches)
   end
   return { sums, weights }, add, errors
 end
@@ -166,7 +167,7 @@ local function output(reducer, name, plan)
     result = function(run)
       local cells, present, size = common.read(adds, plan, run)
       local count = counts and common.read(counts, plan, run) or common.take(cells, 1, { size }, "i64")
-      local means, errors, spreads = native.finish_means(cells, size, count)
+      local means, errors, spreads = statistics.finish_means(cells, size, count)
       local honest, samples = spread.finish(run, cells, size)
       errors = honest or errors
       if chain_errors and run.launches > 1 then

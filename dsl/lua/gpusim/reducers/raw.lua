@@ -1,7 +1,7 @@
 -- The reducers that take values as they come, without the weight.
 local check = require "gpusim.check"
 local common = require "gpusim.reducers.common"
-local native = require "gpusim.native"
+local native_cells = require "gpusim.native.cells"
 local primitives = require "gpusim.kernel.primitives"
 local records = require "gpusim.records"
 local types = require "gpusim.types"
@@ -85,7 +85,7 @@ local function number_output(reducer, name, plan)
     function(cells, _, shape)
       -- An extreme to which nothing was added has the limit of its own type.
       if item_type and item_type ~= "i64" then
-        native.clamp(cells, table.unpack(types.ranges[item_type]))
+        native_cells.clamp(cells, table.unpack(types.ranges[item_type]))
       end
       return { value = totals(reducer, name, cells, 1, shape) }
     end)

@@ -3,7 +3,7 @@
 local chains = require "gpusim.trust.chains"
 local common = require "gpusim.reducers.common"
 local jumps = require "gpusim.trust.jumps"
-local native = require "gpusim.native"
+local native_cells = require "gpusim.native.cells"
 local operators = require "gpusim.reducers.operators"
 local primitives = require "gpusim.kernel.primitives"
 local tails = require "gpusim.trust.tails"
@@ -53,7 +53,8 @@ end
 local function read_extremes(channel, plan, run)
   local cells, _, size = common.read(channel, plan, run)
   local shape = { size * channel.batches }
-  return { least = native.slice(cells, 1, shape), greatest = native.slice(cells, 2, shape) }
+  return { least = native_cells.slice(cells, 1, shape),
+    greatest = native_cells.slice(cells, 2, shape) }
 end
 
 ---@param estimate gpusim.Estimate

@@ -2,13 +2,16 @@
 local arrays = require "gpusim.array"
 local common = require "gpusim.reducers.common"
 local compile = require "gpusim.compile"
+local compiler = require "gpusim.native.compiler"
+local devices = require "gpusim.native.devices"
 local growing = require "gpusim.backend.growing"
-local native = require "gpusim.native"
+local native_cells = require "gpusim.native.cells"
 local operators = require "gpusim.reducers.operators"
 local printing = require "gpusim.printing"
 local races = require "gpusim.races"
 local ranks = require "gpusim.long.ranks"
 local session = require "gpusim.session"
+local system = require "gpusim.native.system"
 
 local compiled = {}
 
@@ -16,7 +19,7 @@ local UNPROBED_WIDTHS = 64
 -- In seconds. On a GPU each slice of a walk ends in a tail, while the last samples finish.
 local LONGEST_SLICE = { cpu = 0.25, cuda = 4 }
 
----A channel's memory, in the form that native.launch takes.
+---A channel's memory, in the form that a launch takes.
 ---@class gpusim.Storage
 ---@field cells gpusim.Array
 ---@field present? gpusim.Array
@@ -95,7 +98,7 @@ local function restored_storage(old, channel, size, held)
   if channel.operator == "collect" then
     cells = old and old.cells or new_records(channel)
     local count = math.min(#cells, #held.cells)
-    native.set_column(cells, 1, 0, count, native.get_column(held.cells, 1, 0, count))
+    native_cells.set_column(cells, 1, 0, count, native_cells.get_column(held.cells, 1, 0, count))
   end
   return { cells = cells, present = held.present, strata_totals = held.strata_totals, size = size,
     copies = 1, signature = common.signature(cells) }
@@ -122,20 +125,20 @@ end
 ---@param device userdata
 ---@param compilation gpusim.Compilation
 local function load_kernel(device, compilation)
-  local has_loaded, outcome, blocks, is_cached = pcall(native.load, device, compilation.program,
+  local has_loaded, outcome, blocks, is_cached = pcall(devices.load, device, compilation.program,
     compilation.kernel)
   if has_loaded then return outcome, blocks, is_cached end
   local is_stopping = session.settings.is_stopping
   if not (is_stopping and is_stopping()) then error(outcome, 0) end
   if ranks.count == 1 then session.stop_here() end
-  return native.load(device, compilation.program, compilation.kernel)
+  return devices.load(device, compilation.program, compilation.kernel)
 end
 
 ---@param name "cuda"|"cpu"
 ---@return gpusim.Backend?
 ---@return string? problem
 function compiled.open(name)
-  local device, device_name, arch, processors, limits = native.open_device(name,
+  local device, device_name, arch, processors, limits = devices.open_device(name,
     name == "cuda" and ranks.rank_on_node or session.settings.threads or ranks.cores)
   if not device then return nil, device_name end
 
@@ -148,7 +151,7 @@ function compiled.open(name)
     local variants = states[plan].variants
     local key = ("%s %s %s"):format(offset_type, may_stream, session.settings.trap_nan or false)
     local known = variants[key]
-    if not (known and (job.is_repeat or native.dependencies_hold(known.dependencies))) then
+    if not (known and (job.is_repeat or compiler.dependencies_hold(known.dependencies))) then
       variants[key] = compile.plan(plan, { arch = arch, device = device_name, limits = limits },
         offset_type, may_stream)
     end
@@ -158,7 +161,7 @@ function compiled.open(name)
   local backend = { name = name, device = device_name }
 
   function backend.prepare(plan, job)
-    local start = native.clock()
+    local start = system.clock()
     states[plan] = states[plan] or { variants = {}, storage = {} }
     local compilation = variant(plan, job, true)
     if math.max(job.total_rows, job.first + job.count) > compilation.row_limit then
@@ -171,10 +174,10 @@ function compiled.open(name)
       compilation.prepared = describe_kernel(name, plan, compilation, processors)
       local outcome = is_cached and "cached" or "compiled"
       session.loads[outcome] = session.loads[outcome] + 1
-      local warning = native.take_warning(device)
+      local warning = devices.take_warning(device)
       if warning then session.note("warning: " .. warning) end
     end
-    session.seconds.compile = session.seconds.compile + native.clock() - start
+    session.seconds.compile = session.seconds.compile + system.clock() - start
     return compilation.prepared
   end
 
@@ -195,7 +198,7 @@ function compiled.open(name)
     for i, param in ipairs(compilation.params) do params[i] = job.read_param(param) end
     local shadows, clears_shadows = races.shadows_for(compilation, plan, job)
     local logs <close> = printing.logs_for(compilation, plan, job)
-    return native.launch(compilation.loaded, {
+    return devices.launch(compilation.loaded, {
       first = job.first, count = job.count, total_rows = job.total_rows, offsets = job.offsets,
       seed = job.seed, stream = job.stream, is_fresh = job.is_fresh, logs = logs,
       is_continued = job.is_continued, shadows = shadows, clears_shadows = clears_shadows,

@@ -2,7 +2,7 @@
 -- is sure to fit, and the rate of records seen there tells how much room the rest needs.
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
-local native = require "gpusim.native"
+local native_cells = require "gpusim.native.cells"
 
 local growing = {}
 
@@ -55,7 +55,8 @@ local function new_storage(channel, size, count, cells)
   local words = cells and 1 + count * width or 0
   for first = 0, words - 1, WORDS_A_PIECE do
     local length = math.min(WORDS_A_PIECE, words - first)
-    native.set_column(larger, 1, first, length, native.get_column(assert(cells), 1, first, length))
+    native_cells.set_column(larger, 1, first, length,
+      native_cells.get_column(assert(cells), 1, first, length))
   end
   return { cells = larger, size = size, copies = 1, identity = ("i8"):pack(0), signature = "i64" }
 end

@@ -3,9 +3,11 @@
 local OPERATORS = require "gpusim.backend.interpreted_operators"
 local arrays = require "gpusim.array"
 local common = require "gpusim.reducers.common"
-local native = require "gpusim.native"
+local generators = require "gpusim.native.random"
+local host = require "gpusim.native.host"
 local running = require "gpusim.kernel.running"
 local session = require "gpusim.session"
+local system = require "gpusim.native.system"
 
 local backend = { name = "lua", device = _VERSION }
 
@@ -66,7 +68,7 @@ local function run_rows(plan, job, interpreter)
     end
     for lane = 0, (plan.lanes or 1) - 1 do
       positions.row, positions.lane = row, lane
-      native.start_row(interpreter.generator, row)
+      generators.start_row(interpreter.generator, row)
       plan.sample()
     end
   end
@@ -85,20 +87,20 @@ end
 ---@param job gpusim.Job
 ---@return number seconds
 function backend.launch(plan, job)
-  local start = native.clock()
+  local start = system.clock()
   if job.is_fresh then stores[plan] = {} end
   local positions = { segment = -1, segment_end = 0, total_rows = job.total_rows }
   local outer_reader = running.read_param
   running.read_param = job.read_param
   running.interpreter = {
     positions = positions, bits = plan.model.rng_bits, reduce = reducer_for(plan, job, positions),
-    generator = native.new_generator(plan.model.rng, job.seed, job.stream),
+    generator = generators.new_generator(plan.model.rng, job.seed, job.stream),
   }
-  native.trap_nan(session.settings.trap_nan)
-  local has_finished, problem = xpcall(run_rows, native.locate, plan, job, running.interpreter)
-  native.trap_nan(false)
+  host.trap_nan(session.settings.trap_nan)
+  local has_finished, problem = xpcall(run_rows, host.locate, plan, job, running.interpreter)
+  host.trap_nan(false)
   running.interpreter, running.read_param = nil, outer_reader
-  if has_finished then return native.clock() - start end
+  if has_finished then return system.clock() - start end
   if type(problem) ~= "string" then error(problem) end
   local stream = job.names_stream and ", stream " .. job.stream or ""
   local first_line, rest = problem:match("^([^\n]*)(.*)$")

@@ -1,8 +1,8 @@
 -- The clock that time limits go by. It starts with the first launch and stands still while kernels
 -- compile. It is read only as a launch starts and ends, and those readings are the same on all
 -- ranks and in a resumed run, so whatever is decided from them is too.
-local native = require "gpusim.native"
 local session = require "gpusim.session"
+local system = require "gpusim.native.system"
 
 local clock = { now = 0.0 }
 
@@ -15,7 +15,7 @@ local clock = { now = 0.0 }
 local origin, unstarted = nil, {}
 
 ---@return number
-local function own_time() return native.clock() - session.seconds.compile end
+local function own_time() return system.clock() - session.seconds.compile end
 
 function clock.reset() origin, unstarted, clock.now = nil, {}, 0.0 end
 

@@ -1,7 +1,8 @@
 -- A hash of all that decides what a launch computes, and of nothing that only changes its speed.
 local arrays = require "gpusim.array"
 local common = require "gpusim.reducers.common"
-local native = require "gpusim.native"
+local native_cells = require "gpusim.native.cells"
+local system = require "gpusim.native.system"
 local totals = require "gpusim.long.totals"
 
 local STANDARD_LIBRARIES = " coroutine debug io math os package string table utf8 "
@@ -14,11 +15,11 @@ local hashed = setmetatable({}, { __mode = "k" })
 ---@param array gpusim.Array
 ---@return string
 local function hash_array(array)
-  local writes = native.count_writes(array)
+  local writes = native_cells.count_writes(array)
   if not hashed[array] or hashed[array].writes ~= writes then
     local hash = common.signature(array) .. " " .. table.concat(array.shape, " ")
     totals.each_piece(array, nil, function(...)
-      hash = native.hash(hash .. native.hash(native.get_column(...)))
+      hash = system.hash(hash .. system.hash(native_cells.get_column(...)))
     end)
     hashed[array] = { writes = writes, hash = hash }
   end
@@ -66,7 +67,7 @@ local function add_closures(model, job, add)
       end
       visit(getmetatable(value))
     elseif debug.getinfo(value, "S").what ~= "C" then
-      add(native.hash(string.dump(value, true)))
+      add(system.hash(string.dump(value, true)))
       for i = 1, debug.getinfo(value, "u").nups do
         visit((select(2, debug.getupvalue(value, i))))
       end
@@ -99,5 +100,5 @@ return function(plan, job)
   else
     add_closures(plan.model, job, add)
   end
-  return native.hash(table.concat(parts, "\n"))
+  return system.hash(table.concat(parts, "\n"))
 end

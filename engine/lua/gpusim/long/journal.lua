@@ -4,9 +4,9 @@
 -- and so the Lua takes the same path again, up to the launch that was under way. Rank 0 has the
 -- file, and passes on what it reads.
 local Spool = require "gpusim.long.spool"
-local native = require "gpusim.native"
 local ranks = require "gpusim.long.ranks"
 local session = require "gpusim.session"
+local system = require "gpusim.native.system"
 local totals = require "gpusim.long.totals"
 
 local DEFAULT_INTERVAL = 60 -- seconds
@@ -46,7 +46,7 @@ Journal.__index = Journal
 ---@param settings gpusim.Settings
 ---@return string
 local function describe_options(settings)
-  local words = { "gpusim " .. native.version }
+  local words = { "gpusim " .. system.version }
   for key, flag in pairs(OPTIONS) do
     local value = settings[key]
     if value then table.insert(words, ("%s %s"):format(flag, value)) end
@@ -77,7 +77,7 @@ end
 function Journal.new(settings)
   local interval = settings.checkpoint_every or DEFAULT_INTERVAL
   local journal = { interval = interval, stretches = not settings.checkpoint_every, unread = 0,
-    due = native.clock() + interval, start = 0, is_saved = true, has_saved = false }
+    due = system.clock() + interval, start = 0, is_saved = true, has_saved = false }
   if ranks.rank == 0 then
     journal.spool = Spool.open(settings.checkpoint --[[@as string]])
     journal.unread = check_options(journal.spool, settings)
@@ -158,7 +158,7 @@ end
 
 ---@return boolean
 function Journal:is_due()
-  return self.spool ~= nil and not self.open.status and native.clock() >= self.due
+  return self.spool ~= nil and not self.open.status and system.clock() >= self.due
 end
 
 ---@param status gpusim.Status
@@ -199,7 +199,7 @@ function Journal:save(began, is_last)
   elseif is_last and self:finish_saving() and session.stop_reason then
     session.note(("note: the same command resumes from %s"):format(spool.path))
   end
-  local now = native.clock()
+  local now = system.clock()
   local least = self.stretches and INTERVALS_A_SAVE * (now - began + waited) or 0
   self.due, self.has_saved = now + math.max(self.interval, least), true
 end
@@ -238,7 +238,7 @@ function Journal:finish(backend, plan, job)
     self.spool:seek(last.start)
     self:write(last.record, "superseded")
   end
-  local began = native.clock()
+  local began = system.clock()
   self.last, self.is_saved = { record = record, start = self.spool:seek() }, false
   self:write_open("whole", backend, plan, job)
   if began >= self.due and not session.stop_reason then self:save(began, false) end
@@ -255,7 +255,7 @@ function Journal:close(has_ended)
   if has_ended and self.unread and spool:seek() < self.unread then
     self:refuse("it belongs to another model, which makes more launches")
   end
-  if not self.is_saved then self:save(native.clock(), true) end
+  if not self.is_saved then self:save(system.clock(), true) end
 end
 
 return Journal

@@ -1,10 +1,12 @@
 -- Joins what the ranks have computed in a launch, and gives all of them the same bits.
 local arrays = require "gpusim.array"
 local common = require "gpusim.reducers.common"
-local native = require "gpusim.native"
+local native_cells = require "gpusim.native.cells"
+local native_merge = require "gpusim.native.merge"
 local operators = require "gpusim.reducers.operators"
 local ranks = require "gpusim.long.ranks"
 local running = require "gpusim.kernel.running"
+local statistics = require "gpusim.native.statistics"
 local totals = require "gpusim.long.totals"
 
 ---@class gpusim.Merger
@@ -48,10 +50,10 @@ local function merge_records(channel, own, other, settled)
   both:set(1, own:get(1) + other:get(1))
   for _, part in ipairs { own, other } do
     local count = kept(part) * width
-    native.set_column(both, 1, words, count, native.get_column(part, 1, 1, count))
+    native_cells.set_column(both, 1, words, count, native_cells.get_column(part, 1, 1, count))
     words = words + count
   end
-  native.sorted_records(both, settled, kept(own) + kept(other), field_types)
+  native_cells.sorted_records(both, settled, kept(own) + kept(other), field_types)
   return both
 end
 
@@ -100,11 +102,11 @@ function Merger:add_channel(channel, own, other)
   elseif operator == "model" then
     own.cells = merge_by_model(channel, own.cells, other.cells)
   else
-    native.merge_cells(own.cells, other.cells,
+    native_merge.merge_cells(own.cells, other.cells,
       operators.fields[operator] and operator or operator .. "_" .. own.cells.type)
   end
-  if own.present then native.merge_cells(own.present, other.present, "presence") end
-  if own.strata_totals then own.strata_totals = native.sum_strata(own.cells, #other.cells) end
+  if own.present then native_merge.merge_cells(own.present, other.present, "presence") end
+  if own.strata_totals then own.strata_totals = statistics.sum_strata(own.cells, #other.cells) end
 end
 
 ---@param own gpusim.Totals
@@ -119,7 +121,7 @@ function Merger:add_rank(own, sender)
     own.channels[channel] = own.channels[channel] or other.channels[channel]
   end
   for i, array in ipairs(own.arrays) do
-    native.merge_writes(array, other.arrays[i], self.originals[i])
+    native_merge.merge_writes(array, other.arrays[i], self.originals[i])
   end
 end
 

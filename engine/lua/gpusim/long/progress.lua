@@ -1,7 +1,7 @@
 -- Tells the listener, if there is one, how far the current run has come.
 local clock = require "gpusim.long.clock"
-local native = require "gpusim.native"
 local session = require "gpusim.session"
+local system = require "gpusim.native.system"
 
 local progress = {}
 
@@ -62,12 +62,12 @@ end
 function progress.report(look)
   local listener = session.settings.progress
   if not listener or run.timed_rows == 0 then return end
-  local now = native.clock()
+  local now = system.clock()
   next_report = next_report or now + FIRST_DELAY
   if now < next_report then return end
   if look and now >= next_look then
     progress.observe(look)
-    next_look = now + INTERVALS_A_LOOK * (native.clock() - now)
+    next_look = now + INTERVALS_A_LOOK * (system.clock() - now)
   end
   local rate, estimate = run.timed_rows / run.timed_seconds, run.estimate or {}
   local fraction, seconds_left = outlook(rate)

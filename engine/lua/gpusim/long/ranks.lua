@@ -2,7 +2,8 @@
 --
 -- All ranks run the same Lua, and meet before each launch, after each slice and at the end. A rank
 -- that has failed says so at its next meeting, whichever meeting the others have come to.
-local native = require "gpusim.native"
+local host = require "gpusim.native.host"
+local mpi = require "gpusim.native.mpi"
 
 ---@class gpusim.Ranks
 ---@field rank integer from 0
@@ -39,12 +40,12 @@ end
 
 ---@param settings gpusim.Settings
 function ranks.join(settings)
-  if not native.join_ranks then
+  if not mpi.join_ranks then
     error({ usage = "--mpi needs a gpusim that was built with MPI; install Open MPI's development "
       .. "package (libopenmpi-dev), and build again" })
   end
   group, ranks.rank, ranks.count, ranks.rank_on_node, ranks.cores, has_started_mpi,
-    ranks.forbids_threads = native.join_ranks()
+    ranks.forbids_threads = mpi.join_ranks()
   speak, parting = settings.note, nil
   if ranks.forbids_threads then keep_to_one_thread(settings) end
   if ranks.count > 1 then return end
@@ -64,7 +65,7 @@ end
 local function share_problem(failed, problem)
   local own = ranks.rank == failed and (type(problem) == "table" and problem.usage and "u" or "m")
     .. text_of(problem) or nil
-  local text = ranks.exchange(native.broadcast, group, failed, own)
+  local text = ranks.exchange(mpi.broadcast, group, failed, own)
   return { [text:sub(1, 1) == "u" and "usage" or "message"] = text:sub(2) }
 end
 
@@ -75,7 +76,7 @@ end
 ---@return string[]
 function ranks.meet(occasion, news, problem)
   if parting then error(parting) end
-  local packets = ranks.exchange(native.gather, group,
+  local packets = ranks.exchange(mpi.gather, group,
     PACKET:pack(occasion, problem ~= nil and 1 or 0, news))
   local all, failed, is_in_step = {}, nil, true
   for rank = 0, ranks.count - 1 do
@@ -103,7 +104,7 @@ end
 ---@return any problem the one that ends the run
 function ranks.leave(problem)
   local has_met, shared = pcall(ranks.meet, "end", "", problem)
-  local has_left, failure = pcall(native.leave_ranks, group, has_started_mpi)
+  local has_left, failure = pcall(mpi.leave_ranks, group, has_started_mpi)
   group, ranks.rank, ranks.count, ranks.forbids_threads = nil, 0, 1, nil
   return not has_met and shared or not has_left and failure or nil
 end
@@ -114,30 +115,30 @@ end
 ---@return any
 function ranks.exchange(body, ...)
   if ranks.count == 1 then return body(...) end
-  local has_finished, result = xpcall(body, native.locate, ...)
+  local has_finished, result = xpcall(body, host.locate, ...)
   if has_finished then return result end
   parting = { message = ("%s\n(on MPI rank %d)"):format(text_of(result), ranks.rank) }
   speak(parting.message)
-  native.abort_ranks(group)
+  mpi.abort_ranks(group)
   error(parting) -- MPI_Abort has failed too
 end
 
 ---@param text string? given on rank 0 alone
 ---@return string
 function ranks.broadcast(text)
-  return ranks.count > 1 and native.broadcast(group, 0, text) or text --[[@as string]]
+  return ranks.count > 1 and mpi.broadcast(group, 0, text) or text --[[@as string]]
 end
 
 ---@param receiver integer
 ---@return gpusim.Sink
 function ranks.sink(receiver)
-  return function(text) native.send(group, receiver, text) end
+  return function(text) mpi.send(group, receiver, text) end
 end
 
 ---@param sender integer
 ---@return gpusim.Source
 function ranks.source(sender)
-  return function() return native.receive(group, sender) end
+  return function() return mpi.receive(group, sender) end
 end
 
 return ranks

@@ -4,11 +4,12 @@
 local Pace = require "gpusim.long.pace"
 local clock = require "gpusim.long.clock"
 local common = require "gpusim.reducers.common"
-local native = require "gpusim.native"
+local host = require "gpusim.native.host"
 local progress = require "gpusim.long.progress"
 local races = require "gpusim.races"
 local ranks = require "gpusim.long.ranks"
 local session = require "gpusim.session"
+local system = require "gpusim.native.system"
 
 local LEAST_SECONDS = 0.05 -- before a stop or a save, so that there is something to show
 local MOST_CELLS_TO_RESTART = 1 << 17
@@ -71,7 +72,7 @@ function Slices:run_slice(rows)
   end
   local first, count = self.pace:share(rows, ranks.rank)
   if self.job.kernel.needs_order then first, count = 0, ranks.rank == 0 and rows or 0 end
-  local has_run, outcome = xpcall(self.launch, native.locate, self, done + first, count,
+  local has_run, outcome = xpcall(self.launch, host.locate, self, done + first, count,
     is_continued)
   local is_stopping, is_due = own_wishes()
   local all = ranks.meet("slice", ("ddBB"):pack(has_run and outcome or 0, clock.read(),
@@ -139,7 +140,7 @@ function Slices:run(look)
     record.rows, record.ended, clock.now = record.rows + rows, reading, reading
     local is_over = self:decide(is_stopping)
     local saves = journal and (self.job.is_stopped or is_due and not is_over)
-    local began = saves and native.clock()
+    local began = saves and system.clock()
     if is_over or saves then
       ranks.exchange(self.settle, self, is_over)
       races.compare_ranks(self.job.kernel.compilation)

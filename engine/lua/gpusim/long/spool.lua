@@ -2,7 +2,8 @@
 -- they take no memory. The checkpoint is a signature, a version, those strings, each after its
 -- length, and a checksum.
 local filesystem = require "gpusim.filesystem"
-local native = require "gpusim.native"
+local native_spool = require "gpusim.native.spool"
+local system = require "gpusim.native.system"
 local plain = require("gpusim.file_hooks").plain
 local ranks = require "gpusim.long.ranks"
 
@@ -70,7 +71,7 @@ function Spool:copy_from(file)
     self:refuse(("it is damaged, or its format has version %d, where this gpusim reads version %d")
       :format(("<I4"):unpack(heading, #SIGNATURE + 1), VERSION))
   end
-  local checksum, failure = native.copy_file(file, file:seek("end", -CHECKSUM_BYTES) or 0,
+  local checksum, failure = native_spool.copy_file(file, file:seek("end", -CHECKSUM_BYTES) or 0,
     self.file)
   self:check(checksum, failure)
   if checksum and file:read(CHECKSUM_BYTES) ~= checksum then
@@ -102,9 +103,9 @@ end
 ---@param text string
 function Spool:write(text)
   if self.saving then -- which may still be reading the place that this overwrites
-    local began = native.clock()
-    native.finish_saving(self.saving)
-    self.waited = self.waited + native.clock() - began
+    local began = system.clock()
+    native_spool.finish_saving(self.saving)
+    self.waited = self.waited + system.clock() - began
   end
   self:check(self.file:write(("<I4"):pack(#text), text))
 end
@@ -119,7 +120,7 @@ end
 function Spool:start_saving()
   local length = self:seek()
   self.saving = not self.problem
-    and native.start_saving(self.path, self.file, length, not ranks.forbids_threads) or nil
+    and native_spool.start_saving(self.path, self.file, length, not ranks.forbids_threads) or nil
   self.waited = 0.0
 end
 
@@ -127,7 +128,7 @@ end
 function Spool:finish_saving()
   local saving = self.saving
   self.saving = nil
-  return saving and native.finish_saving(saving) or self.problem
+  return saving and native_spool.finish_saving(saving) or self.problem
 end
 
 return Spool

@@ -1,7 +1,7 @@
 -- Sets up the ranks, the output folder and the checkpoint around a command, and winds them up
 -- however it ends. The folder outlasts this, since the driver has yet to write the results there.
 local clock = require "gpusim.long.clock"
-local native = require "gpusim.native"
+local host = require "gpusim.native.host"
 local progress = require "gpusim.long.progress"
 local ranks = require "gpusim.long.ranks"
 local session = require "gpusim.session"
@@ -27,7 +27,7 @@ local function with_files(settings, body)
   if not settings.checkpoint then return body() end
   local _ <close> = ranks.rank == 0 and require("gpusim.long.spool").lock(settings.checkpoint)
   session.journal = require("gpusim.long.journal").new(settings)
-  local has_finished, outcome = xpcall(body, native.locate)
+  local has_finished, outcome = xpcall(body, host.locate)
   session.close_journal(has_finished)
   return has_finished and outcome or error(outcome, 0)
 end
@@ -42,7 +42,7 @@ return function(settings, body)
   if settings.mpi then ranks.join(settings) end
   local speaks = ranks.rank == 0
   local _ <close> = not speaks and require "gpusim.long.silence" (settings) or nil
-  local has_finished, outcome = xpcall(with_files, native.locate, settings, function()
+  local has_finished, outcome = xpcall(with_files, host.locate, settings, function()
     local _ <close> = session.set_interruptible(ranks.count == 1) -- ranks must end together
     return body()
   end)

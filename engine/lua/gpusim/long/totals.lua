@@ -2,7 +2,7 @@
 -- It does not depend on the back end, the layouts or the number of threads.
 local arrays = require "gpusim.array"
 local common = require "gpusim.reducers.common"
-local native = require "gpusim.native"
+local native_cells = require "gpusim.native.cells"
 local operators = require "gpusim.reducers.operators"
 
 local totals = {}
@@ -56,7 +56,7 @@ function totals.of(backend, plan)
   return { channels = channels, arrays = totals.arrays_of(plan) }
 end
 
----Calls `visit` with the arguments of native.get_column for each piece of an array's first cells.
+---Calls `visit` with the arguments of get_column for each piece of an array's first cells.
 ---@param array gpusim.Array?
 ---@param count integer? all by default
 ---@param visit fun(array: gpusim.Array, field: integer, first: integer, count: integer)
@@ -85,7 +85,7 @@ end
 ---@param job gpusim.Job
 ---@param sink gpusim.Sink
 function totals.write(own, plan, job, sink)
-  local function send(...) sink(native.get_column(...)) end
+  local function send(...) sink(native_cells.get_column(...)) end
   for _, channel in ipairs(totals.channels_of(plan)) do
     local held = own.channels[channel]
     if held then
@@ -131,7 +131,7 @@ end
 ---@return gpusim.Totals target
 function totals.read(target, plan, job, source)
   local function receive(array, field, first, count)
-    native.set_column(array, field, first, count, source())
+    native_cells.set_column(array, field, first, count, source())
   end
   for _, channel in ipairs(totals.channels_of(plan)) do
     local heading = source()

@@ -28,7 +28,7 @@ local REMEDIES = {
 ---@field scale number that integral, or 0 if it is not known
 ---@field axis integer
 
----As in engine/native/vegas_map.h.
+---As in engine/native/vegas/map.h.
 ---@class gpusim.Spacing
 ---@field relative number
 ---@field from number

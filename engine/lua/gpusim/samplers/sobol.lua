@@ -6,8 +6,9 @@ local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local common = require "gpusim.reducers.common"
 local estimates = require "gpusim.reducers.estimates"
+local generators = require "gpusim.native.random"
 local models = require "gpusim.model"
-local native = require "gpusim.native"
+local native_sobol = require "gpusim.native.sobol"
 local primitives = require "gpusim.kernel.primitives"
 local reverse_bits = require "gpusim.reverse_bits"
 local samplers = require "gpusim.samplers.common"
@@ -62,7 +63,7 @@ Sobol.__index = Sobol
 ---@param dim integer
 ---@return gpusim.SobolKernel
 local function make_kernel(model, dim)
-  local directions, bits = native.sobol_tables(dim), math.min(model.rng_bits, 32)
+  local directions, bits = native_sobol.sobol_tables(dim), math.min(model.rng_bits, 32)
   local keys = arrays.array { fields = { { "shift", "u32" }, { "factor", "u32" } },
     shape = { dim, BATCHES } }
   local first_point = samplers.private_param("first point", "u32")
@@ -125,7 +126,7 @@ function Sobol:start(model)
   local kernel, points, rows = self:kernel_for(model), 0, 0
   return function(samples, launch, generator)
     if rows == 0 then
-      local function word() return native.random_integer(generator, WORD + 1) - 1 end
+      local function word() return generators.random_integer(generator, WORD + 1) - 1 end
       for axis = 1, #kernel.keys do
         for batch = 1, BATCHES do
           kernel.keys:set(axis, batch, { shift = word(), factor = word() })

@@ -6,12 +6,13 @@ local Map = require "gpusim.samplers.vegas_map"
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local kernels = require "gpusim.samplers.vegas_kernels"
-local native = require "gpusim.native"
+local native_vegas = require "gpusim.native.vegas"
 local progress = require "gpusim.long.progress"
 local rounding = require "gpusim.samplers.rounding"
 local samplers = require "gpusim.samplers.common"
 local segments = require "gpusim.segments"
 local session = require "gpusim.session"
+local special = require "gpusim.native.math"
 local train = require "gpusim.samplers.vegas_training"
 
 -- Past an alpha of about 1.3 the map overshoots on narrow peaks.
@@ -78,9 +79,9 @@ end
 ---@return number
 local function chi2_tail(chi2, dof)
   if chi2 == 0 then return 1.0 end
-  local half, tail = chi2 / 2, dof % 2 == 1 and native.math.erfc(math.sqrt(chi2 / 2)) or 0
+  local half, tail = chi2 / 2, dof % 2 == 1 and special.erfc(math.sqrt(chi2 / 2)) or 0
   for power = dof % 2 / 2, dof / 2 - 1 do
-    tail = tail + math.exp(power * math.log(half) - half - native.math.lgamma(power + 1))
+    tail = tail + math.exp(power * math.log(half) - half - special.lgamma(power + 1))
   end
   return math.min(tail, 1.0)
 end
@@ -122,7 +123,7 @@ local function strata_bits(rows)
 end
 
 ---@return gpusim.Segments
-local function allot(...) return segments.new { offsets = native.allot_rows(...) } end
+local function allot(...) return segments.new { offsets = native_vegas.allot_rows(...) } end
 
 ---@param budget integer
 ---@return integer
@@ -187,7 +188,7 @@ function Vegas:warm_up(run, budget, points, launch, generator)
   if session.stop_reason then return end
   local tally = made.production.integral --[[@as gpusim.Tally]]
   local errors, means = tally.strata_errors()
-  run.shares = native.strata_shares(errors, options.beta,
+  run.shares = native_vegas.strata_shares(errors, options.beta,
     made.map.dim <= MOST_JUMP_DIMENSIONS and means or nil, made.strata.extents)
 end
 

@@ -1,9 +1,10 @@
 -- VEGAS's map. On each axis it has bins of equal probability, and is linear inside a bin.
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
-local native = require "gpusim.native"
 local native_arrays = require "gpusim.native.arrays"
+local native_vegas = require "gpusim.native.vegas"
 local primitives = require "gpusim.kernel.primitives"
+local special = require "gpusim.native.math"
 
 ---@class gpusim.VegasMap
 ---@field dim integer
@@ -111,7 +112,7 @@ end
 function Map:locate(place)
   primitives.assume(place > -1)
   primitives.assume(place <= self.bins)
-  return primitives.trunc_to_integer(place), place - native.math.trunc(place)
+  return primitives.trunc_to_integer(place), place - special.trunc(place)
 end
 
 ---@class gpusim.VegasPoint: gpusim.Point
@@ -138,7 +139,7 @@ function Map:draw(pick, jacobian)
     local entry = self.table:get(axis, bins[axis] + 1)
     local cells = math.max(FINEST_CELLS // self.bins, 1)
     local length = primitives.f64(entry.width) / cells
-    return primitives.f64(entry.edge) + native.math.trunc(fractions[axis] * cells) * length, length
+    return primitives.f64(entry.edge) + special.trunc(fractions[axis] * cells) * length, length
   end
   point.bins, point.jacobian = bins, jacobian
   return point, jacobian
@@ -151,10 +152,10 @@ end
 ---@return number roots the sum of the squares' roots
 function Map:heaviest_float(squares, axis, spacing)
   spacing.least = 4 * NARROWEST[self.real]
-  return native.heaviest_float(self.table, self.rests, squares, axis, spacing)
+  return native_vegas.heaviest_float(self.table, self.rests, squares, axis, spacing)
 end
 
----As in engine/native/vegas_map.h.
+---As in engine/native/vegas/map.h.
 ---@class gpusim.Refinement
 ---@field group integer
 ---@field alpha number
@@ -166,7 +167,7 @@ end
 ---@param how gpusim.Refinement
 function Map:refine(squares, how)
   how.narrowest = NARROWEST[self.real]
-  native.refine_map(self.table, self.rests, squares, how)
+  native_vegas.refine_map(self.table, self.rests, squares, how)
 end
 
 ---@param path string

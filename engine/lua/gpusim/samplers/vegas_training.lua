@@ -3,8 +3,9 @@
 -- A map that follows the few points which outweigh all others drops the second of two peaks, and
 -- most of a ridge, for good. So it is trained on a power of |f| that many points bear on. The power
 -- rises to 1 as the map closes in.
+local generators = require "gpusim.native.random"
 local kernels = require "gpusim.samplers.vegas_kernels"
-local native = require "gpusim.native"
+local native_vegas = require "gpusim.native.vegas"
 local progress = require "gpusim.long.progress"
 local rounding = require "gpusim.samplers.rounding"
 local session = require "gpusim.session"
@@ -74,12 +75,12 @@ return function(made, options, points, launch, generator)
   training.power.default = 1.0
   while done < warmup or done < most and settled < 0.6 * warmup do
     if done >= warmup then progress.expect_extra(points) end
-    training.salt.default = native.random_integer(generator, 1 << 32) - 1
+    training.salt.default = generators.random_integer(generator, 1 << 32) - 1
     local results, rows = launch(training.model, points)
     if rows < points or session.stop_reason then return points * done + rows, false end
     done = done + 1
     local squares = results[kernels.SQUARES].value
-    local support, hits = native.pool_squares(squares, pooled)
+    local support, hits = native_vegas.pool_squares(squares, pooled)
     pooled, pooled_points = squares, pooled_points + points
     local power = training.power.default
     if hits >= math.min(FEWEST_HITS, map.bins // 4) or hits > 0 and done >= most // 3 then

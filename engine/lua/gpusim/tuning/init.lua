@@ -1,9 +1,10 @@
 -- gpusim-run --tune: shares the time among a model's kernels, and stores each one's winner.
-local native = require "gpusim.native"
+local compiler = require "gpusim.native.compiler"
 local search = require "gpusim.tuning.search"
 local session = require "gpusim.session"
 local store = require "gpusim.tuning.store"
 local survey = require "gpusim.tuning.survey"
+local system = require "gpusim.native.system"
 
 local DEFAULT_BUDGET = 30
 local LEAST_SHARE = 0.05 -- of the run's kernel time, for a kernel to be worth tuning
@@ -24,7 +25,7 @@ local function worth_tuning(kernels)
   for _, kernel in ipairs(kernels) do total = total + weight(kernel) end
   for _, kernel in ipairs(kernels) do
     if weight(kernel) > LEAST_SHARE * total
-      and native.dependencies_hold(kernel.compilation.dependencies) then
+      and compiler.dependencies_hold(kernel.compilation.dependencies) then
       table.insert(chosen, kernel)
     end
   end
@@ -46,7 +47,7 @@ return function(model, settings, run)
   local budget, is_stopping = settings.tune_time or DEFAULT_BUDGET, settings.is_stopping
   is_stopping = is_stopping or function() return false end
   -- Loading the model may have launched kernels already.
-  local deadline = native.clock() + budget - session.seconds.compile - session.seconds.kernel
+  local deadline = system.clock() + budget - session.seconds.compile - session.seconds.kernel
   session.settings = settings
   local surveyed, outcome = survey(model, function(has_seen_enough)
     local is_over = false
@@ -67,7 +68,7 @@ return function(model, settings, run)
   end
   for _, kernel in ipairs(kernels) do left = left + weight(kernel) end
   for _, kernel in ipairs(kernels) do
-    local share = math.max(deadline - native.clock(), 1e-3) * weight(kernel) / left
+    local share = math.max(deadline - system.clock(), 1e-3) * weight(kernel) / left
     session.note(("note: tuning '%s' for up to %.0f s"):format(kernel.plan.model.name,
       math.max(share, 1)))
     local winner, account = search(kernel, share, is_stopping)

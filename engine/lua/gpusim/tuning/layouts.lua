@@ -1,8 +1,8 @@
 -- Gives a kernel's arrays and reducers the layouts that its tuning names.
 local check = require "gpusim.check"
 local common = require "gpusim.reducers.common"
-local native = require "gpusim.native"
 local native_arrays = require "gpusim.native.arrays"
+local native_cells = require "gpusim.native.cells"
 
 local layouts = {}
 
@@ -50,7 +50,7 @@ function layouts.resolve(owners, wanted)
     local layout, array = wanted[owner.name], owner.array
     if layout and array and layout ~= array.layout then
       copies[array] = array:convert { layout = layout }
-      filled_at[copies[array]] = native.count_writes(array)
+      filled_at[copies[array]] = native_cells.count_writes(array)
     elseif layout and not array then
       local kind, count = common.parse_layout(layout, ("'%s' in `tuning`"):format(owner.name))
       placements[owner.channel] = { layout = kind, copies = count }
@@ -76,9 +76,9 @@ function layouts.arrays_to_launch(compilation)
   local arrays = {}
   for slot, array in ipairs(compilation.arrays) do
     local copy = compilation.relaid[array]
-    if copy and filled_at[copy] ~= native.count_writes(array) then
+    if copy and filled_at[copy] ~= native_cells.count_writes(array) then
       native_arrays.copy(copy, array)
-      filled_at[copy] = native.count_writes(array)
+      filled_at[copy] = native_cells.count_writes(array)
     end
     arrays[slot] = copy or array
   end

@@ -2,7 +2,7 @@
 local Trial = require "gpusim.tuning.trial"
 local candidates_for = require "gpusim.tuning.candidates"
 local knobs = require "gpusim.tuning.knobs"
-local native = require "gpusim.native"
+local system = require "gpusim.native.system"
 
 local TRIAL_SECONDS, TRIALS_IN_BUDGET = 0.1, 150
 -- A trial lasts several times as long as an empty launch, which clears and folds the reducers.
@@ -44,10 +44,10 @@ end
 ---@param trial gpusim.Trial
 ---@return number
 function Search:time(trial)
-  local times, began = {}, native.clock()
+  local times, began = {}, system.clock()
   repeat
     table.insert(times, trial:time(self.job))
-  until native.clock() - began > self.trial_seconds / 2 or #times == MOST_REPEATS
+  until system.clock() - began > self.trial_seconds / 2 or #times == MOST_REPEATS
   local run_share = self.job.count / self.kernel.planned_rows
   return median(times) + trial.compilation.copying_seconds * run_share
 end
@@ -157,7 +157,7 @@ end
 ---@return gpusim.Knobs winner
 ---@return table account
 return function(kernel, budget, is_stopping)
-  local deadline = native.clock() + budget
+  local deadline = system.clock() + budget
   local _ <close> = Trial.lend_inputs(kernel)
   local search, slowest = start(kernel, budget), 0.0
   local least_gain = LEAST_GAIN[kernel.compilation.skeleton == "cpu" and "cpu" or "gpu"]
@@ -184,7 +184,7 @@ return function(kernel, budget, is_stopping)
   for _, group in ipairs(candidates_for(kernel)) do
     local base, before = best.compilation.knobs, math.huge
     for _, change in ipairs(group) do
-      local began, candidate = native.clock(), knobs.with(base, change)
+      local began, candidate = system.clock(), knobs.with(base, change)
       local reserve = slowest
         + 2 * CONFIRMATIONS * math.max(search.trial_seconds, search.default_seconds)
       if began + reserve > deadline or is_stopping() then
@@ -195,7 +195,7 @@ return function(kernel, budget, is_stopping)
           table.insert(rows, { tuning = knobs.text(candidate), result = first_line(outcome) })
         end
         collectgarbage() -- a candidate's reducers may fill much of the device
-        slowest = math.max(slowest, native.clock() - began)
+        slowest = math.max(slowest, system.clock() - began)
         -- Lower caps would only spill more, and more unrolling would only compile for longer.
         local seconds = has_run and outcome or math.huge
         if change.registers and seconds > HOPELESS * search.default_seconds

@@ -1,6 +1,6 @@
 -- The winners of `--tune`, kept in the kernel cache: for each device, and for its architecture.
 local knobs = require "gpusim.tuning.knobs"
-local native = require "gpusim.native"
+local native_tuning = require "gpusim.native.tuning"
 
 local store = {}
 
@@ -19,7 +19,7 @@ end
 ---@return gpusim.Knobs? winner
 ---@return string? device
 function store.find(kernel_key, target)
-  local text = native.recall(key(kernel_key, target.device or target.arch))
+  local text = native_tuning.recall(key(kernel_key, target.device or target.arch))
   if not text then return nil end
   local winner, device = assert(load(text, "=a stored tuning", "t", {}))()
   return knobs.check(winner), device
@@ -31,8 +31,8 @@ end
 ---@return string? problem
 function store.keep(kernel_key, target, winner)
   local text = ("return %s, %q"):format(knobs.text(winner), target.device)
-  return native.remember(key(kernel_key, target.device), text)
-    or native.remember(key(kernel_key, target.arch), text)
+  return native_tuning.remember(key(kernel_key, target.device), text)
+    or native_tuning.remember(key(kernel_key, target.arch), text)
 end
 
 return store

@@ -1,7 +1,9 @@
 -- Runs a model for a while, to find the kernels that its time goes into and a launch of each.
 local arrays = require "gpusim.array"
-local native = require "gpusim.native"
+local host = require "gpusim.native.host"
+local native_cells = require "gpusim.native.cells"
 local session = require "gpusim.session"
+local system = require "gpusim.native.system"
 
 ---@class gpusim.Surveyed
 ---@field plan gpusim.Plan
@@ -44,7 +46,7 @@ local function begin_launch(kernel, job)
     end
   end
   for _, array in ipairs(kernel.compilation.arrays) do
-    local before, now = kernel.writes[array], native.count_writes(array)
+    local before, now = kernel.writes[array], native_cells.count_writes(array)
     kernel.writes[array] = (before == nil or before == now) and now
   end
 end
@@ -56,7 +58,7 @@ end
 ---@return gpusim.Surveyed[]
 ---@return table? # what `run` returned, unless it was cut short
 return function(model, run, budget)
-  local backend, start = session.backend(), native.clock()
+  local backend, start = session.backend(), system.clock()
   local launch, kernels, by_key, total, is_cut = backend.launch, {}, {}, 0.0, false
   local is_own_due = (model.source or model.step or model.integrand) ~= nil
   local _ <close> = setmetatable({}, { __close = function() backend.launch = launch end })
@@ -76,10 +78,10 @@ return function(model, run, budget)
     is_own_due = is_own_due and plan.model.drive ~= model.drive
     return seconds
   end
-  local has_finished, outcome = xpcall(run, native.locate, function()
+  local has_finished, outcome = xpcall(run, host.locate, function()
     local wall_share = is_own_due and LONGEST_SHARE or WALL_SHARE
     is_cut = not is_own_due and total > KERNEL_SHARE * budget
-      or total > 0 and native.clock() - start > wall_share * budget
+      or total > 0 and system.clock() - start > wall_share * budget
     return is_cut
   end)
   if not (has_finished or is_cut) then error(outcome, 0) end

@@ -3,8 +3,9 @@ local arrays = require "gpusim.array"
 local common = require "gpusim.reducers.common"
 local compile = require "gpusim.compile"
 local models = require "gpusim.model"
-local native = require "gpusim.native"
 local native_arrays = require "gpusim.native.arrays"
+local native_cells = require "gpusim.native.cells"
+local native_tuning = require "gpusim.native.tuning"
 local plan_for = require "gpusim.plan"
 local segments = require "gpusim.segments"
 local session = require "gpusim.session"
@@ -48,7 +49,7 @@ end
 function Trial.lend_inputs(kernel)
   local own = {}
   for array, contents in next, kernel.inputs do
-    if kernel.plan.writable[array] or kernel.writes[array] ~= native.count_writes(array) then
+    if kernel.plan.writable[array] or kernel.writes[array] ~= native_cells.count_writes(array) then
       own[array] = arrays.clone(array)
       native_arrays.copy(array, contents)
     end
@@ -160,7 +161,7 @@ end
 local function agree(expected, actual, tolerance, size)
   expected, actual = as_array(expected), as_array(actual)
   if arrays.is_array(expected) and arrays.is_array(actual) then
-    return native.difference(expected, actual, size or 0) <= tolerance
+    return native_tuning.difference(expected, actual, size or 0) <= tolerance
   elseif type(expected) ~= "table" or type(actual) ~= "table" then
     return expected == actual
   end

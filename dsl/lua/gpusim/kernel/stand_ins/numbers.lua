@@ -1,6 +1,6 @@
 -- Functions of `math`, written in Lua so that kernels can inline them.
-local native = require "gpusim.native"
 local primitives = require "gpusim.kernel.primitives"
+local special = require "gpusim.native.math"
 local standard = require "gpusim.standard"
 
 local math, type = standard.math, standard.type
@@ -10,16 +10,16 @@ local fit, number = primitives.fit, primitives.number
 local stand_ins = {}
 
 stand_ins[math.log] = function(x, base)
-  if base == nil then return native.math.log(x) end
+  if base == nil then return special.log(x) end
   base = number(base, "argument 2 of 'log'")
-  if base == 2 then return native.math.log2(x) end
-  if base == 10 then return native.math.log10(x) end
-  return native.math.log(x) / native.math.log(base)
+  if base == 2 then return special.log2(x) end
+  if base == 10 then return special.log10(x) end
+  return special.log(x) / special.log(base)
 end
 
 stand_ins[math.atan] = function(y, x)
-  if x == nil then return native.math.atan(y) end
-  return native.math.atan2(y, x)
+  if x == nil then return special.atan(y) end
+  return special.atan2(y, x)
 end
 
 stand_ins[math.deg] = function(x) return number(x, "argument 1 of 'deg'") * (180 / math.pi) end

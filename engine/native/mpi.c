@@ -1,6 +1,6 @@
 // Strings between MPI ranks. A call that fails raises an error, whichever handler the program that
 // embeds gpusim has chosen for its own communicators.
-#include "engine/native/native.h"
+#include "engine/native/modules.h"
 
 #ifdef GS_HAVE_MPI
 
@@ -167,13 +167,13 @@ static int receive_text(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg gs_rank_functions[] = {{"join_ranks", join},       {"leave_ranks", leave},
-                                      {"abort_ranks", abort_all}, {"gather", gather},
-                                      {"broadcast", broadcast},   {"send", send_text},
-                                      {"receive", receive_text},  {0}};
+const luaL_Reg gs_mpi_functions[] = {{"join_ranks", join},       {"leave_ranks", leave},
+                                     {"abort_ranks", abort_all}, {"gather", gather},
+                                     {"broadcast", broadcast},   {"send", send_text},
+                                     {"receive", receive_text},  {0}};
 
 #else
 
-const luaL_Reg gs_rank_functions[] = {{0}};
+const luaL_Reg gs_mpi_functions[] = {{0}};
 
 #endif

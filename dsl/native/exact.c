@@ -3,7 +3,7 @@
 // An exact sum's low part has rounding errors of its own if the terms span more than about 50
 // binary orders. They depend on the order of the adds, so they must not decide a result's last bit.
 // Sums often fall just on a tie, and so every rounding here has its steps at an irrational offset.
-#include "engine/native/native.h"
+#include "dsl/native/modules.h"
 #include "templates/common/exact_moments.h"
 
 static const double GOLDEN = 0.6180339887498949;

@@ -1,63 +1,9 @@
-// Arrays as bytes that can travel, and the merging of what several processes have computed.
-#include "engine/native/native.h"
+// The merging of what several processes have computed.
+#include "engine/native/modules.h"
 #include "templates/common/exact_moments.h"
+#include "templates/common/shadow.h"
 
 #include <string.h>
-#include <xxhash.h>
-
-static int hash(lua_State *L) {
-  size_t size = 0;
-  const char *bytes = luaL_checklstring(L, 1, &size);
-  XXH128_canonical_t digest;
-  XXH128_canonicalFromHash(&digest, XXH3_128bits(bytes, size));
-  lua_pushlstring(L, (const char *)digest.digest, sizeof digest.digest);
-  return 1;
-}
-
-// Some cells of one field.
-typedef struct column {
-  gs_array *array;
-  int field;
-  int64_t first, count, bytes_a_cell;
-  bool is_dense;
-} column;
-
-static column column_arguments(lua_State *L) {
-  column c = {gs_array_argument(L, 1), (int)luaL_checkinteger(L, 2) - 1, luaL_checkinteger(L, 3),
-              .count = luaL_checkinteger(L, 4)};
-  luaL_argcheck(L, c.field >= 0 && c.field < c.array->field_count, 2, "no such field");
-  luaL_argcheck(L, c.first >= 0 && c.count >= 0 && c.count <= c.array->cells - c.first, 4,
-                "no such cells");
-  c.bytes_a_cell = gs_elements[c.array->fields[c.field].element].size;
-  c.is_dense = c.array->fields[c.field].cell_stride == c.bytes_a_cell;
-  return c;
-}
-
-static int get_column(lua_State *L) {
-  column c = column_arguments(L);
-  const char *from = gs_array_read(L, c.array);
-  luaL_Buffer buffer;
-  char *to = luaL_buffinitsize(L, &buffer, (size_t)(c.count * c.bytes_a_cell));
-  int64_t run = c.is_dense ? c.count : 1;
-  for (int64_t i = 0; i < c.count; i += run)
-    memcpy(to + i * c.bytes_a_cell, from + gs_array_locate(c.array, c.field, c.first + i),
-           (size_t)(run * c.bytes_a_cell));
-  luaL_pushresultsize(&buffer, (size_t)(c.count * c.bytes_a_cell));
-  return 1;
-}
-
-static int set_column(lua_State *L) {
-  column c = column_arguments(L);
-  size_t size = 0;
-  const char *from = luaL_checklstring(L, 5, &size);
-  luaL_argcheck(L, size == (size_t)(c.count * c.bytes_a_cell), 5, "wrong length");
-  char *to = gs_array_write(L, c.array);
-  int64_t run = c.is_dense ? c.count : 1;
-  for (int64_t i = 0; i < c.count; i += run)
-    memcpy(to + gs_array_locate(c.array, c.field, c.first + i), from + i * c.bytes_a_cell,
-           (size_t)(run * c.bytes_a_cell));
-  return 0;
-}
 
 typedef u8 gs_presence_cell;
 
@@ -71,7 +17,8 @@ static u8 gs_presence_combine(u8 a, u8 b) {
   X(max_f64)                                                                                       \
   X(sum_i64)                                                                                       \
   X(min_i64)                                                                                       \
-  X(max_i64) X(extremes) X(exact_sum) X(moments) X(exact_moments) X(weighted_moments)              \
+  X(max_i64)                                                                                       \
+  X(extremes) X(exact_sum) X(moments) X(exact_moments) X(weighted_moments)                         \
       X(exact_weighted_moments) X(stratum) X(exact_stratum) X(presence)
 #define MERGE_IF_NAMED(op)                                                                         \
   if (strcmp(name, #op) == 0) {                                                                    \
@@ -109,11 +56,28 @@ static int merge_writes(lua_State *L) {
   return 0;
 }
 
-const luaL_Reg gs_cell_functions[] = {
-    {"hash", hash},
-    {"get_column", get_column},
-    {"set_column", set_column},
+static int join_shadows(lua_State *L) {
+  gs_array *array = gs_array_argument(L, 1);
+  int64_t first = luaL_checkinteger(L, 2);
+  size_t size = 0;
+  const char *bytes = luaL_checklstring(L, 3, &size);
+  int64_t count = (int64_t)(size / sizeof(gs_shadow));
+  luaL_argcheck(L, first >= 0 && count <= array->shape[0] - first, 3, "too many shadows");
+  gs_shadow *own = (gs_shadow *)gs_array_write(L, array) + first;
+  for (int64_t i = 0; i < count; i++) {
+    gs_shadow other;
+    memcpy(&other, bytes + i * sizeof other, sizeof other);
+    if (other.value && !gs_add_value(own + i, other.value)) other.uses |= GS_VALUES_DIFFER;
+    if (gs_add_uses(own + i, other.uses)) continue;
+    lua_pushinteger(L, first + i);
+    return 1;
+  }
+  return 0;
+}
+
+const luaL_Reg gs_merge_functions[] = {
     {"merge_cells", merge_cells},
     {"merge_writes", merge_writes},
+    {"join_shadows", join_shadows},
     {0},
 };

@@ -2,7 +2,7 @@
 // narrow peak to the cube's face. The peak's tail is then a sliver of that bin which no point
 // visits, and neither the result nor its error knows of it. Here the wanted width may grow by at
 // most SLOPE times the distance, so neighbouring bins differ by a bounded ratio.
-#include "engine/native/vegas_map.h"
+#include "engine/native/vegas/map.h"
 
 #include <float.h>
 #include <math.h>

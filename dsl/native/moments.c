@@ -1,5 +1,5 @@
 // From moments to means and their errors.
-#include "engine/native/native.h"
+#include "dsl/native/modules.h"
 #include "templates/common/stratum.h"
 
 // A stratum's cell starts with its moments.

@@ -1,5 +1,5 @@
 // The kernels' own generators, for the `lua` back end.
-#include "engine/native/native.h"
+#include "dsl/native/modules.h"
 #include "templates/common/uniform.h"
 #include "templates/common/xoshiro.h"
 

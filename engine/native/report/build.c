@@ -1,5 +1,6 @@
 // From source text to PTX and a cubin, and what their kernels need.
-#include "engine/native/native.h"
+#include "engine/native/compiled.h"
+#include "engine/native/modules.h"
 #include "runtime/usage.h"
 
 static int release_binary(lua_State *L) {

@@ -1,41 +1,7 @@
-// From reducers' cells to values and errors: the loops that would be too slow in Lua.
-#include "engine/native/native.h"
+// From the sums of batches to values and errors.
+#include "dsl/native/modules.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
-static int check_offsets(lua_State *L) {
-  gs_array *offsets = gs_array_argument(L, 1);
-  const void *bytes = gs_array_peek(L, offsets);
-  const int64_t *wide = offsets->fields[0].element == GS_ELEMENT_I64 ? bytes : NULL;
-  lua_Integer previous = gs_array_number(offsets, 0, 0).integer;
-  bool has_single = false;
-  lua_Integer first_empty = 0;
-  if (previous != 0)
-    gs_native_fail(
-        L, lua_pushfstring(L, "the offsets of gs.segments must start at 0, not %I", previous));
-  for (int64_t i = 1; i < offsets->cells; i++) {
-    lua_Integer offset = wide ? wide[i] : gs_array_number(offsets, 0, i).integer;
-    if (offset < previous)
-      gs_native_fail(
-          L, lua_pushfstring(
-                 L, "the offsets of gs.segments must not decrease, but offset %I is %I after %I",
-                 (lua_Integer)i + 1, offset, previous));
-    has_single |= offset - previous == 1;
-    if (offset == previous && !first_empty) first_empty = i;
-    previous = offset;
-  }
-  lua_pushinteger(L, previous);
-  lua_pushboolean(L, has_single);
-  if (first_empty) lua_pushinteger(L, first_empty);
-  return first_empty ? 3 : 2;
-}
-
-static int count_writes(lua_State *L) {
-  lua_pushinteger(L, gs_array_argument(L, 1)->writes);
-  return 1;
-}
 
 // NaN rows make the estimates of a segment NaN.
 static int mark_unreached(lua_State *L) {
@@ -161,99 +127,11 @@ static int finish_contrasts(lua_State *L) {
   return 2;
 }
 
-static int clamp(lua_State *L) {
-  gs_array *array = gs_array_argument(L, 1);
-  int64_t least = luaL_checkinteger(L, 2);
-  int64_t greatest = luaL_checkinteger(L, 3);
-  int64_t *values = gs_array_write(L, array);
-  for (int64_t i = 0; i < array->cells; i++) {
-    if (values[i] < least) values[i] = least;
-    if (values[i] > greatest) values[i] = greatest;
-  }
-  return 0;
-}
-
-static int slice(lua_State *L) {
-  gs_array *source = gs_array_argument(L, 1);
-  int field = (int)luaL_checkinteger(L, 2) - 1;
-  int64_t shape[GS_ARRAY_MAX_RANK];
-  int rank = (int)luaL_len(L, 3);
-  if (rank > GS_ARRAY_MAX_RANK)
-    gs_native_fail(L,
-                   "a result can have at most 8 axes, with those of its segments, lanes and bins");
-  for (int axis = 0; axis < rank; axis++) {
-    lua_rawgeti(L, 3, axis + 1);
-    shape[axis] = lua_tointeger(L, -1);
-    lua_pop(L, 1);
-  }
-  int64_t first = luaL_optinteger(L, 4, 0);
-  int64_t run = luaL_optinteger(L, 5, INT64_MAX);
-  int64_t stride = luaL_optinteger(L, 6, 0);
-  const char *from = gs_array_read(L, source);
-  gs_array *target = gs_array_push(L, source->fields[field].element, rank, shape);
-  char *to = gs_array_write(L, target);
-  size_t bytes = (size_t)gs_elements[source->fields[field].element].size;
-  if (source->field_count == 1 && run >= target->cells) {
-    if (target->cells > 0) memcpy(to, from + first * bytes, target->cells * bytes);
-    return 1;
-  }
-  for (int64_t i = 0; i < target->cells; i++)
-    memcpy(to + i * bytes,
-           from + gs_array_locate(source, field, first + i / run * stride + i % run), bytes);
-  return 1;
-}
-
-typedef struct entry {
-  uint64_t sample;
-  int64_t position;
-} entry;
-
-// A sample's own records were appended in order, so their positions break the tie.
-static int by_sample(const void *first, const void *second) {
-  const entry *a = first;
-  const entry *b = second;
-  if (a->sample != b->sample) return a->sample < b->sample ? -1 : 1;
-  return a->position < b->position ? -1 : a->position > b->position;
-}
-
-static int sorted_records(lua_State *L) {
-  const int64_t *records = (const int64_t *)gs_read_argument(L, 1) + 1;
-  int64_t from = luaL_checkinteger(L, 2);
-  int64_t count = luaL_checkinteger(L, 3) - from;
-  int64_t words = 1 + luaL_len(L, 4);
-  entry *entries = lua_newuserdatauv(L, (size_t)count * sizeof *entries, 0);
-  for (int64_t i = 0; i < count; i++)
-    entries[i] = (entry){(uint64_t)records[(from + i) * words], from + i};
-  qsort(entries, (size_t)count, sizeof *entries, by_sample);
-  int64_t *all = (int64_t *)gs_array_write(L, gs_array_argument(L, 1)) + 1;
-  int64_t *sorted = lua_newuserdatauv(L, (size_t)(count * words) * sizeof *sorted, 0);
-  for (int64_t i = 0; i < count; i++)
-    memcpy(sorted + i * words, records + entries[i].position * words,
-           (size_t)words * sizeof *sorted);
-  memcpy(all + from * words, sorted, (size_t)(count * words) * sizeof *sorted);
-  lua_newtable(L);
-  for (int64_t field = 1; field < words; field++) {
-    lua_rawgeti(L, 4, field);
-    gs_element element = gs_element_named(lua_tostring(L, -1));
-    lua_pop(L, 1);
-    int64_t *column = gs_push_flat(L, element, from + count);
-    for (int64_t i = 0; i < from + count; i++)
-      memcpy(column + i, all + i * words + field, sizeof *column);
-    lua_rawseti(L, -2, field);
-  }
-  return 1;
-}
-
-const luaL_Reg gs_statistics_functions[] = {
-    {"check_offsets", check_offsets},
-    {"count_writes", count_writes},
+const luaL_Reg gs_batch_functions[] = {
     {"count_rows", count_rows},
     {"mark_unreached", mark_unreached},
     {"finish_batches", finish_batches},
     {"finish_ratios", finish_ratios},
     {"finish_contrasts", finish_contrasts},
-    {"clamp", clamp},
-    {"slice", slice},
-    {"sorted_records", sorted_records},
     {0},
 };

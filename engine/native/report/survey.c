@@ -2,7 +2,8 @@
 #include "codegen/ir/liveness.h"
 #include "codegen/report/census.h"
 #include "codegen/report/pressure.h"
-#include "engine/native/native.h"
+#include "engine/native/compiled.h"
+#include "engine/native/modules.h"
 
 enum { MOST_CROWDED_LINES = 5 };
 

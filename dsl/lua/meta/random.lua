@@ -1,0 +1,34 @@
+---@meta gpusim.native.random
+-- The kernels' own generators.
+-- luacheck: no unused args
+
+---@class gpusim.native.random
+local generators = {}
+
+---@param name string
+---@param seed integer
+---@param stream integer
+---@return userdata
+function generators.new_generator(name, seed, stream) end
+
+---@param generator userdata
+---@param row integer
+function generators.start_row(generator, row) end
+
+---@param generator userdata
+---@param bits integer
+---@return number
+function generators.uniform(generator, bits) end
+
+---@param generator userdata
+---@param bits integer
+---@param is_signed? boolean as for primitives.signed_uniform
+---@return number
+function generators.uniform_f32(generator, bits, is_signed) end
+
+---@param generator userdata
+---@param count integer
+---@return integer
+function generators.random_integer(generator, count) end
+
+return generators

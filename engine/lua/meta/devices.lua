@@ -1,0 +1,40 @@
+---@meta gpusim.native.devices
+-- Devices, and the kernels that run on them.
+-- luacheck: no unused args
+
+---@class gpusim.native.devices
+local devices = {}
+
+---@class gpusim.GpuLimits
+---@field shared_bytes integer for one block
+---@field threads integer on one multiprocessor
+---@field has_watchdog boolean whether the system ends a kernel that runs for seconds
+
+---@param kind "cuda"|"cpu"
+---@param number? integer of CPU threads, or which of the GPUs, from 0
+---@return userdata? device
+---@return string name or else the problem
+---@return string? arch
+---@return integer processors
+---@return gpusim.GpuLimits?
+function devices.open_device(kind, number) end
+
+---@param device userdata
+---@return string?
+function devices.take_warning(device) end
+
+---@param device userdata
+---@param program userdata
+---@param kernel string
+---@return userdata loaded
+---@return integer blocks the most that a launch has
+---@return boolean is_cached
+function devices.load(device, program, kernel) end
+
+---Raises the failure of the lowest sample that failed.
+---@param loaded userdata
+---@param job table
+---@return number seconds
+function devices.launch(loaded, job) end
+
+return devices

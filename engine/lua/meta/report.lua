@@ -1,0 +1,18 @@
+---@meta gpusim.native.report
+-- What the kernel report is made from.
+-- luacheck: no unused args
+
+---@class gpusim.native.report
+local native_report = {}
+
+---@param program userdata
+---@param kernel string
+---@param arch string
+---@return {ptx: string, cubin: string, kernels: table[]}
+function native_report.build(program, kernel, arch) end
+
+---@param program userdata
+---@return gpusim.Survey
+function native_report.survey(program) end
+
+return native_report
