@@ -38,24 +38,22 @@ if(GPUSIM_MPI AND MPI_C_FOUND)
   target_compile_definitions(gs_mpi INTERFACE GS_HAVE_MPI)
 endif()
 
-# The driver, NVRTC and cuRAND are opened at run time, so only their headers are used here.
+# The driver and NVRTC are opened at run time, so only their headers are used here.
 add_library(gs_cuda_headers INTERFACE)
 set(GPUSIM_HAVE_CUDA OFF)
 if(GPUSIM_CUDA)
   find_package(CUDAToolkit 11.7)
 endif()
-if(GPUSIM_CUDA AND TARGET CUDA::nvrtc AND TARGET CUDA::curand)
+if(GPUSIM_CUDA AND TARGET CUDA::nvrtc)
   set(GPUSIM_HAVE_CUDA ON)
   target_include_directories(gs_cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
   get_filename_component(nvrtc_folder "${CUDA_nvrtc_LIBRARY}" DIRECTORY)
-  get_filename_component(curand_folder "${CUDA_curand_LIBRARY}" DIRECTORY)
   set(nvrtc_version ${CUDAToolkit_VERSION_MAJOR})
   if(nvrtc_version EQUAL 11)
     set(nvrtc_version 11.2) # in the file's name, for all later 11.x too
   endif()
   target_compile_definitions(gs_cuda_headers INTERFACE
-    GS_NVRTC_FOLDER="${nvrtc_folder}" GS_NVRTC_SONAME="libnvrtc.so.${nvrtc_version}"
-    GS_CURAND_FOLDER="${curand_folder}")
+    GS_NVRTC_FOLDER="${nvrtc_folder}" GS_NVRTC_SONAME="libnvrtc.so.${nvrtc_version}")
 else()
   message(STATUS "Building without CUDA: gpusim will emit .cu files and run on the CPU")
 endif()

@@ -19,11 +19,4 @@ gs_device *gs_cuda_open(int number, gs_status *status) {
   return NULL;
 }
 
-bool gs_sobol_directions(int dimensions, uint32_t *directions, gs_status *status) {
-  (void)dimensions;
-  (void)directions;
-  return GS_FAIL(status, "gs.sobol takes its direction vectors from cuRAND, and this gpusim was "
-                         "built without CUDA: install the CUDA Toolkit and build it again");
-}
-
 #endif

@@ -30,10 +30,6 @@ int gs_cuda_shared_limit(const char *arch);
 // The most threads on one of its multiprocessors; 0 likewise.
 int gs_cuda_thread_limit(const char *arch);
 
-// cuRAND's 32 direction vectors (Joe and Kuo's) for each of the first dimensions of Sobol's
-// sequence.
-bool gs_sobol_directions(int dimensions, uint32_t *directions, gs_status *status);
-
 // ---- Devices ----
 
 typedef enum gs_device_kind { GS_DEVICE_CPU, GS_DEVICE_CUDA } gs_device_kind;

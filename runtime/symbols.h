@@ -10,7 +10,6 @@
 #define GS_OPEN_FOR_GOOD (RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE)
 
 #define GS_QUOTE(name) #name
-#define GS_EXPAND_AND_QUOTE(name) GS_QUOTE(name)
 #define GS_SYMBOL_FIELD(name) __typeof__(name) *(name);
 // For a function with the variables `table` and `missing`; `table->library` is the open library.
 #define GS_SYMBOL_LOOKUP(name)                                                                     \

@@ -12,7 +12,6 @@ extern const luaL_Reg gs_launch_functions[];
 extern const luaL_Reg gs_merge_functions[];
 extern const luaL_Reg gs_mpi_functions[];
 extern const luaL_Reg gs_report_functions[];
-extern const luaL_Reg gs_sobol_functions[];
 extern const luaL_Reg gs_spool_functions[];
 extern const luaL_Reg gs_survey_functions[];
 extern const luaL_Reg gs_system_functions[];

@@ -6,7 +6,6 @@
 -- Rays are dealt in turn to independent scramblings, which are also the batches of the tally.
 local gs = require "gpusim"
 local meshes = require "gpusim.ase.mesh"
-local scrambled = require "gpusim.ase.scrambled"
 local walk = require "gpusim.ase.walk"
 
 local SCRAMBLINGS = 32
@@ -49,6 +48,7 @@ end
 ---@return gpusim.ase.Estimator
 return function(medium, schedule, seed)
   local fans, wedges = fans_of(medium)
+  local sobol = gs.sobol_sequence(3)
   -- A launch draws the scramblings' key, so that it follows the seed and no run repeats another.
   local key = gs.array { type = "i64", shape = { 1 } }
   local draw_key = gs.model {
@@ -61,8 +61,8 @@ return function(medium, schedule, seed)
     local point, plane = schedule:sample(ctx.segment)
     local number = ctx.index - 1 - schedule.offsets:get(ctx.segment)
     local earlier = (schedule.done:get(ctx.segment) + SCRAMBLINGS - 1) // SCRAMBLINGS
-    local u, v, w = scrambled(earlier + number // SCRAMBLINGS,
-      key:get(1) + ctx.segment * SCRAMBLINGS + number % SCRAMBLINGS)
+    local u, v, w = table.unpack(sobol:point(earlier + number // SCRAMBLINGS,
+      key:get(1) + ctx.segment * SCRAMBLINGS + number % SCRAMBLINGS))
 
     local fan = fans:get(point)
     local angle, i = fan.angle * v, fan.first

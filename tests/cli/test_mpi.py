@@ -70,11 +70,8 @@ class RanksTest(LongTest):
 
 class AgreementTest(RanksTest):
     def test_reducers_samplers_and_segments(self):
-        tried = self.start(self.words(EVERY, "-D", "case=sobol", "-n", "1"))
-        has_sobol = "CUDA Toolkit" not in tried.communicate()[1]
         for count, case in ((2, "drive"), (3, "vegas"), (3, "segments"), (2, "sobol")):
-            if case != "sobol" or has_sobol:
-                self.assert_as_one(count, EVERY, "-D", f"case={case}", tolerance=1e-7)
+            self.assert_as_one(count, EVERY, "-D", f"case={case}", tolerance=1e-7)
         self.assert_as_one(3, EVERY, "-n", "2")
         self.assert_as_one(3, EVERY, "-D", "case=drive", "-D", "rows=300", "--backend", "lua")
 

@@ -17,7 +17,6 @@ local bins, params = gs.const("bins", 0), {}
 for i = 1, gs.const("params", 0) do params[i] = gs.param("p" .. i, i) end
 return gs.model {
   samples = 1000, source = gs.box { dim = 1 },
-  sampler = gs.const("sobol", false) and gs.sobol() or nil,
   integrand = function(x, ctx)
     local total = x[1]
     for i in gs.unroll(1, #params) do total = total + params[i]() end
@@ -27,11 +26,6 @@ return gs.model {
   reduce = { cells = bins > 0 and gs.sum { shape = { bins }, layout = "shared" } or nil },
 }
 """
-
-
-def built_library(name):
-    cache = (BUILD / "CMakeCache.txt").read_text()
-    return Path(cache.split(f"CUDA_{name}_LIBRARY:FILEPATH=")[1].splitlines()[0])
 
 
 class MockTest(CommandTest):
@@ -108,15 +102,6 @@ class DeviceTest(MockTest):
 
 
 class ToolkitTest(MockTest):
-    def test_curand_is_found_at_run_time(self):
-        words = ("--backend", "lua", "-D", "sobol=true")
-        moved = self.folder / "curand.so"
-        _, messages = self.mocked(*words, status=1, GPUSIM_CURAND=moved)
-        self.assertIn(f"cuRAND, which cannot be loaded ({moved}", messages)
-        moved.symlink_to(built_library("curand"))
-        run, _ = self.mocked(*words, GPUSIM_CURAND=moved)
-        self.assertAlmostEqual(run["results"]["integral"]["value"], 0.5, delta=0.01)
-
     def test_other_versions_of_nvrtc(self):
         libraries = os.environ.get("GPUSIM_OTHER_NVRTC")
         if not libraries:

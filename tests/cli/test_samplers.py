@@ -2,10 +2,9 @@
 
 import json
 import re
-import subprocess
 import unittest
 
-from test_commands import BUILD, CommandTest
+from test_commands import CommandTest
 
 # The integral is offset + 1/4.
 MODEL = """
@@ -32,28 +31,18 @@ return gs.model {
 }
 """
 
+SAMPLERS = [("-D", f"sampler={name}") for name in ("plain", "vegas", "sobol")]
+
 
 class SamplerTest(CommandTest):
     def setUp(self):
         super().setUp()
         self.model.write_text(MODEL)
 
-    def samplers(self):
-        """The words that choose each sampler. Sobol's vectors come with the CUDA Toolkit."""
-        sobol = ("-D", "sampler=sobol")
-        tried = subprocess.run(
-            [BUILD / "gpusim-run", self.model, "--backend", "lua", "-n", "1", *sobol],
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        others = [("-D", "sampler=plain"), ("-D", "sampler=vegas")]
-        return others if "CUDA Toolkit" in tried.stderr else [*others, sobol]
-
 
 class ReplayTest(SamplerTest):
     def test_a_replay_finds_the_sample_by_its_index(self):
-        for sampler in self.samplers():
+        for sampler in SAMPLERS:
             whole = self.run_json(*sampler)["results"]["seen"]["value"]
             for index, backend in ((1, "cpu"), (3000, "lua"), (4096, "cpu")):
                 replay = self.run_json(*sampler, "--sample", str(index), "--backend", backend)
@@ -90,7 +79,7 @@ class ToleranceTest(SamplerTest):
         return run["samples"], run["results"], done.stderr
 
     def test_either_tolerance_is_reached_and_not_far_overshot(self):
-        for sampler in self.samplers():
+        for sampler in SAMPLERS:
             for words in (
                 ["--rtol", "1e-3"],
                 ["--atol", "2.5e-4"],
@@ -105,7 +94,7 @@ class ToleranceTest(SamplerTest):
                 self.assertLess(samples, 1.3 * 7 / 144 / 2.5e-4**2)
 
     def test_the_cap_holds_and_every_error_stays_defined(self):
-        for sampler in self.samplers():
+        for sampler in SAMPLERS:
             for cap in (4097, 4130, 10001):
                 samples, results, notes = self.reach(*sampler, "--rtol", "1e-9", "-n", str(cap))
                 self.assertTrue(cap - 16 < samples <= cap, samples)
@@ -114,7 +103,7 @@ class ToleranceTest(SamplerTest):
                 self.assertIn("above the tolerance", notes)
 
     def test_an_integral_of_zero_ends(self):
-        for sampler in self.samplers():
+        for sampler in SAMPLERS:
             _, results, notes = self.reach(*sampler, "--rtol", "1e-5", "-D", "offset=-0.25")
             self.assertFalse(results["integral"]["converged"])
             self.assertIn("use --atol", notes)
@@ -126,8 +115,8 @@ class ToleranceTest(SamplerTest):
             self.assertEqual((integral["stderr"], integral["converged"]), (None, False))
 
     def test_sobol_is_not_given_up_at_the_rate_of_plain_sampling(self):
-        for sobol in self.samplers()[2:]:
-            self.assertTrue(self.reach(*sobol, "--rtol", "1e-6")[1]["integral"]["converged"])
+        results = self.reach("-D", "sampler=sobol", "--rtol", "1e-6")[1]
+        self.assertTrue(results["integral"]["converged"])
 
     def test_an_undefined_error_ends_the_run(self):
         samples, _, notes = self.reach("--rtol", "1e-3", "-n", "1")
@@ -143,7 +132,7 @@ class ToleranceTest(SamplerTest):
 
 class MagnitudeTest(SamplerTest):
     def test_an_error_is_right_at_any_scale(self):
-        for sampler in self.samplers():
+        for sampler in SAMPLERS:
             for scale in (1e-200, 1e200):
                 done = self.run_model("--json", *sampler, "-D", f"scale={scale}")
                 results = json.loads(done.stdout)["results"]

@@ -1,7 +1,6 @@
 -- Makes small launches behave like long ones, with slices and a clock that do not depend on timing.
 local Pace = require "gpusim.long.pace"
 local command = require "gpusim.command"
-local native_sobol = require "gpusim.native.sobol"
 local session = require "gpusim.session"
 local system = require "gpusim.native.system"
 local t = require "harness"
@@ -48,8 +47,8 @@ function slicing.run(model, settings)
   return t.as_lists(run), rows
 end
 
--- Sobol's vectors come with the CUDA Toolkit. Samplers do the same on the slow `lua` back end.
-slicing.SOBOL = t.backend ~= "lua" and pcall(native_sobol.sobol_tables, 1) and "sobol" or nil
+-- Samplers do the same on the slow `lua` back end.
+slicing.SOBOL = t.backend ~= "lua" and "sobol" or nil
 slicing.CASES = t.backend == "lua" and { "segments", "drive" }
   or { "segments", "drive", "vegas", slicing.SOBOL }
 

@@ -22,6 +22,7 @@ local gs = {
   box = require "gpusim.box",
   vegas = require "gpusim.samplers.vegas",
   sobol = require "gpusim.samplers.sobol",
+  sobol_sequence = require("gpusim.sobol.sequence").new,
   segments = require("gpusim.segments").new,
 
   tally = estimates.tally,

@@ -1,10 +1,8 @@
 -- Draws and samplers at the limits of a float: the right value, or a refusal.
 local gs = require "gpusim"
-local native_sobol = require "gpusim.native.sobol"
 local t = require "harness"
 
-local has_sobol = pcall(native_sobol.sobol_tables, 1)
-local samplers = { vegas = gs.vegas, sobol = has_sobol and gs.sobol or nil }
+local samplers = { vegas = gs.vegas, sobol = gs.sobol }
 
 t.test("a box gives neither edge, and a uniform number is never 1/2", function()
   local results = t.run {

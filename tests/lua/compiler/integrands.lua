@@ -1,10 +1,8 @@
 -- The integrands of examples/integrands.lua against their exact values, and the samplers' errors.
 local gs = require "gpusim"
-local native_sobol = require "gpusim.native.sobol"
 local t = require "harness"
 
 local D, pi = 3, math.pi
-local has_sobol = pcall(native_sobol.sobol_tables, 1)
 
 local function sobolprod()
   local k, product = 1, 1
@@ -105,4 +103,4 @@ end
 t.test("plain errors are honest", function() check_pulls(nil) end)
 t.test("VEGAS's errors are honest", function() check_pulls(gs.vegas { training = 2048,
   warmup = 5 }) end)
-if has_sobol then t.test("Sobol's errors are honest", function() check_pulls(gs.sobol()) end) end
+t.test("Sobol's errors are honest", function() check_pulls(gs.sobol()) end)

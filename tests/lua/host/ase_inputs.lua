@@ -1,7 +1,6 @@
 -- What gpusim.ase makes of meshes, spectra and input folders, and what it refuses.
 local ase = require "gpusim.ase"
 local cases = require "ase_cases"
-local scrambled = require "gpusim.ase.scrambled"
 local t = require "harness"
 
 local function read(changes, options)
@@ -176,23 +175,4 @@ t.test("a point without an error bar has not converged, unless the crystal is da
     assert(falls_short({ rtol = 0.1, is_pumped = true }, 1, stderr))
     assert(not falls_short({ rtol = 0.1, is_pumped = false }, 0, stderr))
   end
-end)
-
-t.test("scrambled points fill every box of a net, and differ from key to key", function()
-  for _, cuts in ipairs { { 128, 1, 1 }, { 1, 128, 1 }, { 1, 1, 128 }, { 8, 4, 4 },
-    { 2, 2, 32 } } do
-    local counts = {}
-    for index = 256, 511 do
-      local u, v, w = scrambled(index, 7)
-      local box = (u * cuts[1] // 1 * cuts[2] + v * cuts[2] // 1) * cuts[3] + w * cuts[3] // 1
-      counts[box] = (counts[box] or 0) + 1
-    end
-    for box = 0, 127 do t.equal(counts[box], 2) end
-  end
-  local sum = 0
-  for key = 1, 10000 do
-    local u, v, w = scrambled(5, key)
-    sum = sum + u * v * w
-  end
-  t.consistent({ value = sum / 10000, stderr = math.sqrt((1 / 27 - 1 / 64) / 10000) }, 1 / 8)
 end)

@@ -1,11 +1,9 @@
 -- VEGAS, Sobol and tolerances, on every back end.
 local gs = require "gpusim"
-local native_sobol = require "gpusim.native.sobol"
 local t = require "harness"
 local variants = require "variants"
 
 local N = variants.size(2000, 1e5, 1e6)
-local has_sobol = pcall(native_sobol.sobol_tables, 1)
 
 -- Short training keeps the interpreter quick.
 local function vegas(options)
@@ -18,7 +16,7 @@ end
 local function each_sampler(name, body)
   t.test(name .. ", plain", function() body(function() return nil end, "plain") end)
   t.test(name .. ", vegas", function() body(vegas, "vegas") end)
-  if has_sobol then t.test(name .. ", sobol", function() body(gs.sobol, "sobol") end) end
+  t.test(name .. ", sobol", function() body(gs.sobol, "sobol") end)
 end
 
 each_sampler("any source, with steps and tallies beside the integral", function(sampler)
@@ -279,42 +277,38 @@ t.test("what samplers refuse", function()
     "must be a count")
   refused({ sampler = vegas(), source = box, integrand = peak,
     reduce = { each = gs.count { per = "segment" } } }, "'each' cannot have per")
-  if has_sobol then
-    refused({ sampler = gs.sobol(), source = box,
-      reduce = { grid = gs.tally { shape = { 2 }, interleave = 2 } } }, "nor a sampler")
-  end
+  refused({ sampler = gs.sobol(), source = box,
+    reduce = { grid = gs.tally { shape = { 2 }, interleave = 2 } } }, "nor a sampler")
   refused({ sampler = gs.vegas, source = box }, "must be gs.vegas() or gs.sobol()")
   t.fails(function() gs.vegas { iteration = 3 } end, "did you mean 'iterations'?")
   t.fails(function() gs.vegas { beta = 2 } end, "`beta` of gs.vegas must be from 0 to 1")
 end)
 
-if has_sobol then
-  t.test("a tolerance stops at the end of the sequence, and keeps its results", function()
-    local sampler = gs.sobol()
-    assert(sampler.most_samples <= 1 << 37)
-    sampler.most_samples = 1000
-    local model = gs.model { samples = 100, sampler = sampler, source = gs.box { dim = 2 },
-      integrand = peak }
-    local results, facts = gs.run(model, { atol = 0, samples = 1e12 })
-    t.equal({ results.integral.converged, facts.samples }, { false, 1000 })
-  end)
+t.test("a tolerance stops at the end of the sequence, and keeps its results", function()
+  local sampler = gs.sobol()
+  assert(sampler.most_samples <= 1 << 37)
+  sampler.most_samples = 1000
+  local model = gs.model { samples = 100, sampler = sampler, source = gs.box { dim = 2 },
+    integrand = peak }
+  local results, facts = gs.run(model, { atol = 0, samples = 1e12 })
+  t.equal({ results.integral.converged, facts.samples }, { false, 1000 })
+end)
 
-  t.test("each of Sobol's 32 batches is a net", function()
-    local cells = t.run({
-      samples = 32 * 64,
-      sampler = gs.sobol(),
-      source = gs.box { dim = 9 },
-      integrand = function(x, ctx)
-        local batch = (ctx.index - 1) % 32 + 1
-        ctx.out.square:add(batch, math.floor(8 * x[1]) + 1, math.floor(8 * x[2]) + 1)
-        ctx.out.line:add(batch, math.floor(64 * x[9]) + 1)
-      end,
-      reduce = {
-        square = gs.count { shape = { 32, 8, 8 } }, line = gs.count { shape = { 32, 64 } },
-      },
-    })
-    for _, counts in pairs(cells) do
-      t.equal({ counts.value:min(), counts.value:max() }, { 1, 1 })
-    end
-  end)
-end
+t.test("each of Sobol's 32 batches is a net", function()
+  local cells = t.run({
+    samples = 32 * 64,
+    sampler = gs.sobol(),
+    source = gs.box { dim = 9 },
+    integrand = function(x, ctx)
+      local batch = (ctx.index - 1) % 32 + 1
+      ctx.out.square:add(batch, math.floor(8 * x[1]) + 1, math.floor(8 * x[2]) + 1)
+      ctx.out.line:add(batch, math.floor(64 * x[9]) + 1)
+    end,
+    reduce = {
+      square = gs.count { shape = { 32, 8, 8 } }, line = gs.count { shape = { 32, 64 } },
+    },
+  })
+  for _, counts in pairs(cells) do
+    t.equal({ counts.value:min(), counts.value:max() }, { 1, 1 })
+  end
+end)

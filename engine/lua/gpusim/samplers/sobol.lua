@@ -8,26 +8,13 @@ local common = require "gpusim.reducers.common"
 local estimates = require "gpusim.reducers.estimates"
 local generators = require "gpusim.native.random"
 local models = require "gpusim.model"
-local native_sobol = require "gpusim.native.sobol"
 local primitives = require "gpusim.kernel.primitives"
-local reverse_bits = require "gpusim.reverse_bits"
 local samplers = require "gpusim.samplers.common"
+local sequence = require "gpusim.sobol.sequence"
 local word_point = require "gpusim.samplers.word_point"
 
 local BATCHES, WORD = 32, 0xffffffff
 local PROFILED_POINTS = 4096 -- of each batch
-
----Flips each bit by a hash of the bits below it. On a reversed word that is Owen's scrambling; the
----hash is Laine and Karras's kind, with Vegdahl's constants.
----@param word integer
----@param key {shift: integer, factor: integer}
----@return integer
-local function scrambled(word, key)
-  word = (word ~ word * 0x3d20adea) + key.shift & WORD
-  word = word * (key.factor | 1) & WORD
-  word = (word ~ word * 0x05526c56) & WORD
-  return (word ~ word * 0x53a22864) & WORD
-end
 
 ---A tally whose error comes from batches that are whole scramblings.
 ---@param reducer any
@@ -63,7 +50,7 @@ Sobol.__index = Sobol
 ---@param dim integer
 ---@return gpusim.SobolKernel
 local function make_kernel(model, dim)
-  local directions, bits = native_sobol.sobol_tables(dim), math.min(model.rng_bits, 32)
+  local points, bits = sequence.new(dim), math.min(model.rng_bits, 32)
   local keys = arrays.array { fields = { { "shift", "u32" }, { "factor", "u32" } },
     shape = { dim, BATCHES } }
   local first_point = samplers.private_param("first point", "u32")
@@ -74,11 +61,8 @@ local function make_kernel(model, dim)
     return number ~ (((number >> 3) * 0x9e3779b9 & WORD) >> 29)
   end
   local function word_on(axis, number)
-    local word = 0
-    for byte = 1, 4 do
-      word = word ~ directions:get(axis, byte, (number >> 8 * (byte - 1) & 0xff) + 1)
-    end
-    return reverse_bits(scrambled(word, keys:get(axis, primitives.position("row") % BATCHES + 1)))
+    local scrambling = keys:get(axis, primitives.position("row") % BATCHES + 1)
+    return sequence.word(points, axis, number, scrambling)
   end
   local function draw_point()
     local number, words = number_of_point(), {}
