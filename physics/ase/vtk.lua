@@ -1,7 +1,7 @@
 -- Writes a crystal and its results as a VTK grid of wedges. The numbers are binary, since VTK's
 -- readers do not all take NaN or infinity as text.
 local check = require "gpusim.check"
-local files = require "gpusim.files"
+local gs = require "gpusim"
 
 local WEDGE = 13
 local BASE64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
@@ -129,6 +129,5 @@ end
 ---@param results table of ase.model
 return function(path, crystal, results)
   local format = path:lower():find("%.vtk$") and legacy_pieces or xml_pieces
-  local pieces = format(grid_of(crystal, results))
-  files.write(path, function(i) return pieces[i] end)
+  gs.write_file(path, format(grid_of(crystal, results)))
 end

@@ -1,6 +1,5 @@
 -- hep.write_lhe: unweighted events as a Les Houches event file.
 local check = require "gpusim.check"
-local files = require "gpusim.files"
 local gs = require "gpusim"
 local processes = require "gpusim.hep.process"
 
@@ -77,8 +76,8 @@ return function(path, options)
     .. ("%d %d %.10e %.10e 0 0 0 0 %d 1\n"):format(particles[1].pdg, particles[2].pdg, beams[1].e,
       beams[2].e, UNIT_WEIGHTS)
     .. ("%.10e %.10e 1.0 1\n</init>\n"):format(sigma.value, stderr)
-  files.write(path, function(i)
+  gs.write_file(path, function(i)
     if i > #events then return i == #events + 1 and "</LesHouchesEvents>\n" or nil end
     return (i == 1 and heading or "") .. event_block(options, events[i])
-  end, ("the events to '%s'"):format(path))
+  end)
 end

@@ -120,13 +120,11 @@ function balance.results(sums, beam, setup)
 end
 
 ---The running estimate of a progress bar.
----@param result_of fun(name: string): table
+---@param raw table the results so far
 ---@param photons integer
 ---@return string name
 ---@return table estimate
-function balance.watch(result_of, photons)
-  local raw = { balance = result_of("balance"), missed = result_of("missed"),
-    weighted = result_of("weighted") }
+function balance.watch(raw, photons)
   return "absorbed", share(balance.sums(raw, photons), ABSORBED)
 end
 

@@ -1,18 +1,10 @@
 -- Writes a result of shape {nx, ny, nz, gates} as MCX's users read it: f32, with x fastest.
 local gs = require "gpusim"
-local output_files = require "gpusim.files"
 
 local files = {}
 
 local NIFTI_HEADER_BYTES, NIFTI_DATA_OFFSET, NIFTI_FLOAT32 = 348, 352, 16
 local NIFTI_MM_AND_SECONDS, NIFTI_LARGEST_EXTENT = 2 | 8, 0x7fff
-
----@param path string
----@param header string
----@param data string
-local function write(path, header, data)
-  output_files.write(path, function(i) return ({ header, data })[i] end)
-end
 
 ---NIfTI-1 in a single file. Its coordinates are mm from the grid's corner.
 ---@param shape integer[]
@@ -44,12 +36,12 @@ end
 ---@param clock gpusim.photon.Clock
 function files.save(stem, array, unit, clock)
   local data = array:convert { type = "f32" }:transpose():tobytes()
-  write(stem .. ".mc2", "", data)
+  gs.write_file(stem .. ".mc2", data)
   if math.max(table.unpack(array.shape)) > NIFTI_LARGEST_EXTENT then
     gs.note(("warning: %s.nii is not written: NIfTI holds at most %d cells along an axis")
       :format(stem, NIFTI_LARGEST_EXTENT))
   else
-    write(stem .. ".nii", nifti_header(array.shape, unit, clock), data)
+    gs.write_file(stem .. ".nii", { nifti_header(array.shape, unit, clock), data })
   end
 end
 

@@ -169,6 +169,7 @@ return function(options)
     registers = is_plain and PLAIN_REGISTERS or nil,
     tuning = options.tuning,
     reduce = reduce,
+    watch = balance.watch,
     source = function(ctx)
       local packet, entry = launch(setup, ctx.rng)
       balance.start(packet, entry.specular, ctx)
@@ -201,6 +202,5 @@ return function(options)
       return results
     end,
   }
-  model.watch = balance.watch
   return model
 end

@@ -1,4 +1,4 @@
-"""Saves the tutorial's models, runs its commands, and looks for the output that it shows."""
+"""Saves a page's models, runs its commands, and looks for the output that it shows."""
 
 import os
 import re
@@ -9,11 +9,11 @@ from pathlib import Path
 
 BUILD = Path(os.environ["GPUSIM_BUILD_DIR"])
 DOCS = Path(os.environ["GPUSIM_SOURCE_DIR"]) / "docs"
-TUTORIAL = (DOCS / "tutorial.md").read_text(encoding="utf-8")
 
 
-def blocks(language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", TUTORIAL)
+def blocks(page, language):
+    text = (DOCS / page).read_text(encoding="utf-8")
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", text)
 
 
 def squeeze(text):
@@ -21,14 +21,20 @@ def squeeze(text):
 
 
 class TutorialTest(unittest.TestCase):
-    def test_commands_print_what_is_shown(self):
+    def test_the_tutorial(self):
+        self.follow("tutorial.md", least_commands=11)
+
+    def test_writing_a_library(self):
+        self.follow("writing_a_library.md", least_commands=3)
+
+    def follow(self, page, least_commands):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
-        for model in blocks("lua"):
+        for model in blocks(page, "lua"):
             name = re.match(r"-- (\w+\.lua)\n", model)[1]
             (Path(folder.name) / name).write_text(model, encoding="utf-8")
-        sessions = "".join(blocks("console")).split("$ ")[1:]
-        self.assertGreater(len(sessions), 10)
+        sessions = "".join(blocks(page, "console")).split("$ ")[1:]
+        self.assertGreaterEqual(len(sessions), least_commands)
         for session in sessions:
             command, *shown = session.splitlines()
             with self.subTest(command):

@@ -1,4 +1,5 @@
--- Checks of the arguments that users give to the library. `what` names the argument in messages.
+-- The public module "gpusim.check": checks of the arguments that users give to a library. `what`
+-- names the argument in messages.
 local arrays = require "gpusim.native.arrays"
 
 local check = {}
@@ -39,20 +40,12 @@ function check.is_name(value)
   return type(value) == "string" and value ~= "" and not value:find("\0") and utf8.len(value) ~= nil
 end
 
----The candidate that `name` most likely misspells, or nil if none is close.
----@param name any
----@param candidates string[]
----@return string?
-function check.nearest(name, candidates)
-  return type(name) == "string" and arrays.nearest(name, candidates) or nil
-end
-
 ---The end of a message about an unknown name.
 ---@param name any
 ---@param candidates string[]
 ---@return string
 function check.suggestion(name, candidates)
-  local nearest = check.nearest(name, candidates)
+  local nearest = type(name) == "string" and arrays.nearest(name, candidates)
   if nearest then return ("; did you mean '%s'?"):format(nearest) end
   if #candidates == 0 then return "; none is expected" end
   local shown = math.min(#candidates, LONGEST_LISTING)

@@ -29,6 +29,8 @@ local models = {}
 ---@field nonfinite? "error"|"count"
 ---@field reproducible? boolean
 ---@field drive? fun(run: gpusim.DrivenRun, time_left?: (fun(): number), samples?: any): table
+---Chooses the estimate that a progress bar shows, from the results of the samples so far.
+---@field watch? fun(results: table, samples: integer): string?, gpusim.Estimate?
 
 ---@class gpusim.Model: gpusim.ModelOptions
 ---@field name string
@@ -38,8 +40,6 @@ local models = {}
 ---@field reduce table<string, any>
 ---@field tuning gpusim.Knobs
 ---@field candidate? gpusim.Knobs what the tuner tries in place of `tuning`
----A library may choose the estimate that a progress bar shows, from the results of so many rows.
----@field watch? fun(result_of: function, rows: integer): string, table
 ---Samplers set the rest on the models that they derive.
 ---@field draw_point? fun(): number[], number? the source's numbers, and their Jacobian
 ---@field observe? fun(value: number, point: any, ctx: gpusim.Context) sees the weighted integrand
@@ -50,7 +50,7 @@ local Model = {}
 
 local KEYS = { "name", "samples", "real", "math", "seed", "rng", "rng_bits", "sampler", "source",
   "step", "integrand", "max_steps", "registers", "tuning", "reduce", "nonfinite", "reproducible",
-  "drive" }
+  "drive", "watch" }
 local CHOICES = {
   real = { "f64", "f32" },
   math = { "exact", "fast" },
@@ -103,7 +103,7 @@ function models.new(options)
     model[key] = check.choice(given(key, allowed[1]), allowed, ("`%s`"):format(key))
   end
   -- `false` counts as absent, so that `step = walks and step` works.
-  for _, key in ipairs { "source", "step", "integrand", "drive" } do
+  for _, key in ipairs { "source", "step", "integrand", "drive", "watch" } do
     model[key] = options[key] and check.callable(options[key], ("`%s`"):format(key)) or nil
   end
   local most_bits = MANTISSA_BITS[model.real]

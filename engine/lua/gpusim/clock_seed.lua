@@ -1,11 +1,12 @@
--- A seed that differs from run to run, for input files that ask for one.
+-- gs.clock_seed: a seed that differs from run to run, for input files that ask for one.
 local ranks = require "gpusim.long.ranks"
 local session = require "gpusim.session"
 local system = require "gpusim.native.system"
 
----@param asker string names what asks for it, for the note
+---@param asker? string names what asks for it, for the note
 ---@return integer the same on all MPI ranks
 return function(asker)
+  asker = asker or "the model"
   local settings = session.settings
   if settings.seed then return settings.seed end
   if settings.checkpoint or settings.reproducible then

@@ -1,4 +1,4 @@
--- Output files of the libraries.
+-- gs.write_file: the output files of models and libraries.
 local check = require "gpusim.check"
 local ranks = require "gpusim.long.ranks"
 local session = require "gpusim.session"
@@ -6,25 +6,44 @@ local system = require "gpusim.native.system"
 
 local files = {}
 
+---@alias gpusim.FilePieces fun(i: integer): string? gives the first, the second and so on, then nil
+
+---@param contents any
+---@return gpusim.FilePieces
+local function pieces_of(contents)
+  if type(contents) == "function" then return contents end
+  local list = type(contents) == "string" and { contents } or contents
+  if not check.is_list(list) then
+    check.fail("gs.write_file takes a string, a list of strings or a function, not %s",
+      check.describe(contents))
+  end
+  return function(i) return list[i] end
+end
+
 ---Writes a whole file, or leaves an earlier one as it was. Under MPI only rank 0 writes. A command
 ---fails only at its end, so that it can still show its results.
 ---@param path string
----@param piece fun(i: integer): string? gives the first, the second and so on, and then nil
----@param what? string how a message names the file
-function files.write(path, piece, what)
+---@param contents string|string[]|gpusim.FilePieces
+function files.write(path, contents)
+  if type(path) ~= "string" or path:find("\0") then
+    check.fail("gs.write_file takes a path, not %s", check.describe(path))
+  end
+  local piece = pieces_of(contents)
   if ranks.rank > 0 then return end
   local _ <close> = session.set_interruptible(false)
   local count = 0
   local function write(place)
     return system.write_file(place, function()
       count = count + 1
-      return piece(count)
+      local text = piece(count)
+      if text == nil or type(text) == "string" then return text end
+      check.fail("piece %d must be a string, not %s", count, check.describe(text))
     end)
   end
   local problem
   if session.output then problem = session.output:write(path, write) else problem = write(path) end
   if not problem then return end
-  problem = ("cannot write %s: %s"):format(what or path, problem)
+  problem = ("cannot write %s: %s"):format(path, problem)
   if not session.write_failures then check.fail("%s", problem) end
   table.insert(session.write_failures, problem)
 end

@@ -8,6 +8,7 @@ local progress = require "gpusim.long.progress"
 local run_slices = require "gpusim.long.slices"
 local segments = require "gpusim.segments"
 local session = require "gpusim.session"
+local watch = require "gpusim.long.watch"
 
 ---What a back end is asked to do.
 ---@class gpusim.Job
@@ -126,7 +127,7 @@ end
 ---@return string? name
 ---@return table? estimate
 local function estimate_to_show(model, result_of, rows)
-  if model.watch then return model.watch(result_of, rows) end
+  if model.watch then return watch(model, result_of, rows) end
   local integral = result_of("integral")
   if integral and integral.stderr then return "integral", integral end
   for name, reducer in pairs(model.reduce) do

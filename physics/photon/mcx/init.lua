@@ -1,7 +1,7 @@
 -- photon.read_mcx: one of MCX's JSON input files, as the options of photon.model.
 local arguments = require "gpusim.photon.arguments"
 local check = require "gpusim.check"
-local clock_seed = require "gpusim.clock_seed"
+local gs = require "gpusim"
 local optics = require "gpusim.photon.optics"
 local read_source = require "gpusim.photon.mcx.source"
 local set_volume = require "gpusim.photon.mcx.volume"
@@ -185,7 +185,7 @@ local function read_document(path, document)
   if not flag(session, "DoPartialPath", true) then options.detectors = nil end
   if #(options.detectors or {}) == 0 then options.until_detected = nil end
   set_volume(options, domain, root.Shapes, origin, locate)
-  options.seed = options.seed or clock_seed(("%s, with no RNGSeed above 0,"):format(file))
+  options.seed = options.seed or gs.clock_seed(("%s, with no RNGSeed above 0,"):format(file))
   return options
 end
 

@@ -3,12 +3,11 @@ local check = require "gpusim.check"
 
 t.test("the nearest name is suggested only when it is close", function()
   local keys = { "samples", "sampler", "seed", "lo", "hi" }
-  t.equal(check.nearest("smaples", keys), "samples")
-  t.equal(check.nearest("SEED", keys), "seed")
-  t.equal(check.nearest("low", keys), "lo")
-  t.equal(check.nearest("integrand", keys), nil)
-  t.equal(check.nearest("x", { "y" }), nil)
-  t.equal(check.suggestion("sed", keys), "; did you mean 'seed'?")
+  for typed, meant in pairs { smaples = "samples", SEED = "seed", sed = "seed", low = "lo" } do
+    t.equal(check.suggestion(typed, keys), ("; did you mean '%s'?"):format(meant))
+  end
+  t.equal(check.suggestion("integrand", { "samples" }), "; expected 'samples'")
+  t.equal(check.suggestion("x", { "y" }), "; expected 'y'")
   t.equal(check.suggestion("zzz", { "a", "b" }), "; expected one of 'a', 'b'")
 end)
 

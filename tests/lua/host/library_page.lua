@@ -1,4 +1,4 @@
--- docs/library.md lists every public name, and nothing else.
+-- The manual lists every public name, and nothing else.
 local bytes = require "gpusim.bytes"
 local complex = require "gpusim.complex"
 local gs = require "gpusim"
@@ -6,7 +6,7 @@ local t = require "harness"
 local vec = require "gpusim.vec"
 
 local function read(path) return bytes.read_text(t.source_folder .. "/" .. path) end
-local page = read "docs/library.md"
+local page = read "docs/library.md" .. read "docs/writing_a_library.md"
 
 -- The names that follow one of the prefixes in the first column of a table.
 local function listed(...)
@@ -39,6 +39,7 @@ t.test("modules", function()
   t.equal(listed("vec", "v"), keys(vec, getmetatable(vec(0, 0, 0))))
   t.equal(listed("complex", "z"), keys(complex, getmetatable(complex.i)))
   t.equal(listed "json", keys(require "gpusim.json"))
+  t.equal(listed "check", keys(require "gpusim.check"))
   t.equal(listed "bytes", keys(bytes))
 end)
 
