@@ -20,7 +20,6 @@ void gs_emit_settings(gs_text *out, gs_program *program, const gs_schedule *sche
   if (schedule->walk >= 0) {
     gs_text_format(out, "#define GS_TURNS %d\n", schedule->turns);
     gs_text_format(out, "#define GS_PATIENCE %d\n", schedule->patience);
-    gs_text_format(out, "#define GS_HAS_WAITS %d\n", schedule->has_waits);
   }
   if (schedule->is_cuda)
     gs_text_format(out, "#define GS_SAMPLES_PER_THREAD %d\n", schedule->samples_per_thread);

@@ -9,7 +9,7 @@
 // A value may be used wherever it is sure to have been computed, also outside its region.
 //
 // The evaluator makes every integer an I64. I32 and U32 come from gs_narrow, and FETCHED from
-// gs_stream. A WAIT, from gs_regroup_events, may take the walk's step back to try it again later.
+// gs_stream.
 //
 // A CLAIM, from gs_guard_against_races, is true unless the access after it completes a race. Its
 // operands are the access's offset, the place of its shadow, the sample, and any value to store.

@@ -77,7 +77,6 @@ enum { GS_COARSE_BITS = 23 };
   X(REDUCE, reduce, GS_ANY_COUNT, 0, 0, 0, 0, 0)                                                   \
   X(CHECK, check, GS_ANY_COUNT, 0, 0, 0, 0, 0)                                                     \
   X(ASSUME, assume, 1, 0, 0, 0, 0, 0)                                                              \
-  X(WAIT, wait, 1, 0, 0, 0, 0, 0)                                                                  \
   X(IF, if, 1, 0, 0, 0, 0, 0)                                                                      \
   X(BLOCK, block, 0, 0, 0, 0, 0, 0)                                                                \
   X(LOOP, loop, GS_ANY_COUNT, GS_IS_FINAL, 0, 0, 0, 0)                                             \

@@ -142,10 +142,6 @@ void gs_write_operation(gs_writer *w, const gs_node *node) {
   case GS_OP_CALL: gs_write_call(w, node); break;
   case GS_OP_FAIL: gs_write_line(w, "%s", gs_failure_statement(w, node)); break;
   case GS_OP_REDUCE: write_reduce(w, node); break;
-  case GS_OP_WAIT:
-    gs_write_line(w, "if (gs_waits(t, %s)) return GS_WAITING;",
-                  gs_value_text(w, gs_operand(node, 0), GS_I32));
-    break;
   case GS_OP_RETURN:
     if (w->function)
       gs_write_results(w, node);

@@ -10,8 +10,8 @@ typedef struct gs_knobs {
   int registers; // the most for a thread
   int unroll;    // samples, or steps of a walk, in one turn of the kernel's loop
   int samples_per_thread;
-  int refill, regroup; // scale the patiences of regroup.h, in percent; negative for none
-  int lockstep, simd;  // positive for yes, negative for no
+  int refill;         // scales the schedule's `patience`, in percent; negative for none
+  int lockstep, simd; // positive for yes, negative for no
 } gs_knobs;
 
 typedef struct gs_target {
@@ -38,8 +38,7 @@ typedef struct gs_schedule {
   int stream_rows;                  // how many rows' loads a thread keeps in flight
   int samples_per_thread;           // 0: as many as it takes for the launch to just fill the device
   int turns;                        // steps of a walk between two looks at the warp's idle lanes
-  int patience;                     // before those are refilled, as in regroup.h
-  bool has_waits;                   // within the step
+  int patience;                     // steps that those may lose, in all, before they are refilled
   bool is_in_lockstep;              // the warps of a block start each sample together
   bool keeps_cells_cached;          // atomic sums ask the L2 cache to evict their cells last
   int vector_lanes;                 // how many samples a CPU thread runs side by side

@@ -2,7 +2,6 @@
 #include "codegen/ir/liveness.h"
 #include "codegen/passes/passes.h"
 #include "codegen/schedule/cost.h"
-#include "codegen/schedule/regroup.h"
 #include "codegen/schedule/schedule.h"
 
 enum {
@@ -18,6 +17,10 @@ enum {
   LEAST_ARITHMETIC = 100,  // below this cost, a sample needs threads more than registers
   CACHED_CODE_SIZE = 4000, // in the units of gs_cost
   SHORT_STEP_COST = 500,
+  WARP = 32,
+  STEP_OVERHEAD = 12,   // the vote and the loop
+  REFILL_OVERHEAD = 80, // dealing rows and seeding generators
+  MOST_PATIENCE = 4096,
 };
 
 // CUDA ignores bounds that a multiprocessor cannot meet. Narrow blocks would need too many of them,
@@ -94,14 +97,25 @@ void gs_choose_threads(gs_program *program, gs_schedule *schedule, gs_target tar
   schedule->is_in_lockstep = knobs.lockstep ? knobs.lockstep > 0 : suits_lockstep(program);
 }
 
+// Finished lanes wait for each other. That costs least when the steps that they lose are worth as
+// much as one refill, which ends their samples and begins the next ones.
+static int refill_patience(const gs_program *program, int walk, int percent) {
+  const gs_region *body = program->body;
+  int step_cost = STEP_OVERHEAD + gs_cost(program, body->nodes.items[walk]);
+  int refill_cost = REFILL_OVERHEAD + gs_cost_between(program, body, 0, walk) +
+                    gs_cost_between(program, body, walk + 1, body->nodes.count);
+  int usual_cost = refill_cost / 2; // most samples skip much of it
+  int64_t steps = (int64_t)WARP * usual_cost * percent / 100 / step_cost;
+  return steps < MOST_PATIENCE ? (int)steps : MOST_PATIENCE;
+}
+
 void gs_schedule_walk(gs_program *program, gs_schedule *schedule, gs_knobs knobs) {
   int walk = schedule->walk;
   bool is_short = gs_cost(program, program->body->nodes.items[walk]) <= SHORT_STEP_COST;
   schedule->turns = knobs.unroll ? knobs.unroll : is_short ? 2 : 1;
   if (knobs.refill >= 0)
     schedule->patience =
-        gs_refill_patience(program, walk, knobs.refill ? knobs.refill : 100) / schedule->turns;
-  if (knobs.regroup > 0) schedule->has_waits = gs_regroup_events(program, walk, knobs.regroup);
+        refill_patience(program, walk, knobs.refill ? knobs.refill : 100) / schedule->turns;
   if (schedule->patience > 0) gs_share_walk_results(program, walk);
   gs_verify(program, program->body, "gs_schedule_walk");
 }

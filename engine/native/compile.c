@@ -173,8 +173,8 @@ static int emit(lua_State *L) {
   lua_getfield(L, COMPILATION, "program");
   job j = {L, .compiled = luaL_checkudata(L, -1, GS_COMPILED),
            .target.knobs = {knob(L, "block"), knob(L, "registers"), knob(L, "unroll"),
-                            knob(L, "samples_per_thread"), knob(L, "refill"), knob(L, "regroup"),
-                            knob(L, "lockstep"), knob(L, "simd")}};
+                            knob(L, "samples_per_thread"), knob(L, "refill"), knob(L, "lockstep"),
+                            knob(L, "simd")}};
   if (lua_getfield(L, OPTIONS, "arch") == LUA_TSTRING) {
     j.target.is_cuda = true;
     j.target.shared_limit = gs_cuda_shared_limit(lua_tostring(L, -1));

@@ -54,16 +54,13 @@ GS_FN void gs_run_rows(gs_thread *t, const gs_span *span) {
 #include "templates/common/walk.h"
 
 // Whether lanes between two rows have waited long enough.
-GS_FN bool gs_is_time_to_refill(gs_thread *t, u32 *lost_steps, bool has_rows, bool is_walking) {
+GS_FN bool gs_is_time_to_refill(u32 *lost_steps, bool has_rows, bool is_walking) {
 #if GS_PATIENCE
   const u32 working = __ballot_sync(GS_ALL_LANES, has_rows);
   const u32 walking = __ballot_sync(GS_ALL_LANES, is_walking);
-  if (working != GS_ALL_LANES) gs_stop_waiting(t);
   *lost_steps += __popc(working & ~walking);
   if (walking && *lost_steps <= GS_PATIENCE * __popc(working) / GS_WARP) return false;
   *lost_steps = 0;
-#elif GS_HAS_WAITS
-  if (GS_ANY_LANE(!has_rows)) gs_stop_waiting(t);
 #endif
   return true;
 }
@@ -74,9 +71,9 @@ GS_FN void gs_run_rows(gs_thread *t, const gs_span *span) {
   gs_lists lists;
   gs_flow flow = GS_IDLE;
   gs_row row = span->row;
-  u32 lost_steps = t->waited = 0;
+  u32 lost_steps = 0;
   while (GS_ANY_LANE(row < span->end_row)) {
-    if (gs_is_time_to_refill(t, &lost_steps, row < span->end_row, flow == GS_AGAIN)) {
+    if (gs_is_time_to_refill(&lost_steps, row < span->end_row, flow == GS_AGAIN)) {
       if (GS_PATIENCE && flow == GS_DONE && (flow = gs_end(t, &state, &lists)) == GS_IDLE) row++;
       if (flow == GS_IDLE && row < span->end_row) {
         gs_seek_row(t, span, row);

@@ -9,7 +9,7 @@
 #define GS_JOIN_NOW(a, b) a##b
 #define GS_JOIN(a, b) GS_JOIN_NOW(a, b)
 
-typedef enum { GS_DONE, GS_AGAIN, GS_FAILED, GS_WAITING, GS_IDLE } gs_flow;
+typedef enum { GS_DONE, GS_AGAIN, GS_FAILED, GS_IDLE } gs_flow;
 
 // Everything here lives in registers, and what a model does not use costs nothing.
 typedef struct gs_thread {
@@ -18,7 +18,6 @@ typedef struct gs_thread {
   gs_row segment_start, segment_end;
   u32 segment, lane;
   GS_RNG rng;
-  u32 waited; // steps that lanes have lost beside this one since its last whole step
   bool may_defer_failure, has_deferred_failure, has_noted_nan;
   u32 failure_site;
   gs_word failure_values[2];
@@ -61,15 +60,6 @@ GS_FN double gs_uniform(gs_thread *t, int bits) {
 GS_FN i64 gs_random_integer(gs_thread *t, i64 n) {
   return gs_words_to_integer(gs_random_words(t, 64), n);
 }
-
-#if GS_HAS_WAITS
-// Lanes gather at a costly branch until one of them runs out of patience, and then all go on.
-GS_FN bool gs_waits(gs_thread *t, u32 patience) {
-  const u32 here = __activemask();
-  t->waited += __popc(here);
-  return !__any_sync(here, t->waited > patience);
-}
-#endif
 
 GS_FN gs_word gs_from_integer(i64 value) {
   gs_word word;

@@ -21,7 +21,6 @@ GS_ENTRY(GS_KERNEL) {
       const u32 alive = __ballot_sync(GS_ALL_LANES, true);
       if (alive != GS_ALL_LANES) gs_give_up_lots(&lot); // a lane has failed
       if (gs_is_out_of_rows(&lot) && (alive & ~idle) == 0) break;
-      if (gs_is_out_of_rows(&lot)) gs_stop_waiting(t);
       lost_steps = 0;
       const u32 i = gs_deal_rows(launch, &lot, idle);
       if (flow != GS_AGAIN && i != GS_NOT_DEALT) {

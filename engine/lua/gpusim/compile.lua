@@ -99,7 +99,7 @@ function compile.plan(plan, target, offset_type, may_stream)
     line_info = settings.line_info,
     block = chosen.block, registers = chosen.registers, unroll = chosen.unroll,
     samples_per_thread = chosen.samples_per_thread, refill = percent(chosen.refill),
-    regroup = percent(chosen.regroup), lockstep = SWITCH[chosen.lockstep],
+    lockstep = SWITCH[chosen.lockstep],
     simd = SWITCH[chosen.simd], reducer_layouts = reducer_layouts,
   })
   compilation.identity, compilation.tuning_key, compilation.knobs = identity, key, chosen

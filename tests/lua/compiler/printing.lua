@@ -55,7 +55,7 @@ t.test("values are formatted as Lua does", function()
 end)
 
 t.test("walks, segments and lanes print in sample order", function()
-  local keys = { samples = 5000, tuning = { regroup = 1 },
+  local keys = { samples = 5000,
     source = function(ctx) return { left = 40 - ctx.index % 37 } end,
     step = function(s, ctx)
       print(ctx.index, ctx.lane, s.left)

@@ -10,7 +10,7 @@ local function endings(f, seed)
   local ended = gs.array { type = "i64", shape = { SAMPLES, 3 } }
   t.run {
     samples = seed % 2 == 0 and SAMPLES or gs.segments { offsets = { 0, 7, SAMPLES } },
-    tuning = { regroup = seed % 3, refill = seed % 4 },
+    tuning = { refill = seed % 4 },
     source = function(ctx) return { a = ctx.index, b = 3, c = 1, before = 0 } end,
     step = function(s, ctx)
       s.before = s.a

@@ -33,16 +33,16 @@ local function walk(samples, per)
     end,
     integrand = function(s, ctx)
       ctx.out.bounces:add(s.bounces)
-      return s.x + s.y
+      ctx.out.place:add(s.x + s.y)
     end,
-    reduce = { turns = gs.histogram { bins = 5, lo = -2, hi = 1 },
-      bounces = gs.sum { type = "i64", per = per } },
+    reduce = { turns = gs.histogram { bins = 5, lo = -2, hi = 1, per = per },
+      place = gs.tally { per = per }, bounces = gs.sum { type = "i64", per = per } },
   }
 end
 
 local WALK_TUNINGS = {
-  {}, { refill = 0, unroll = 1 }, { refill = 20, unroll = 4, block = 32 }, { regroup = 1 },
-  { regroup = 50, refill = 0, samples_per_thread = 3 },
+  {}, { refill = 0, unroll = 1 }, { refill = 20, unroll = 4, block = 32 },
+  { refill = 0, samples_per_thread = 3 },
 }
 
 t.test("a walk gives the same whatever its lanes wait for", function()
@@ -55,16 +55,10 @@ t.test("so does one in segments", function()
     WALK_TUNINGS, { { samples_per_thread = 7 } })
 end)
 
-t.test("regrouping waits before costly branches, but never after an effect", function()
+t.test("a model that sets `regroup` is told to remove it", function()
   local keys = walk(10)
-  keys.tuning = { regroup = 1 }
-  t.equal(select(2, t.compile(gs.model(keys)).source:gsub("if %(gs_waits%(", "")), 3)
-  local step = keys.step
-  function keys.step(s, ctx)
-    ctx.out.bounces:add(1)
-    return step(s, ctx)
-  end
-  t.equal(t.compile(gs.model(keys)).source:find("if (gs_waits(", 1, true), nil)
+  keys.tuning = { regroup = 0 }
+  t.fails(function() gs.model(keys) end, "remove it from `tuning`")
 end)
 
 t.test("waiting lanes still report the lowest sample that fails", function()
@@ -73,7 +67,7 @@ t.test("waiting lanes still report the lowest sample that fails", function()
     keys.tuning, keys.max_steps = tuning, 60
     return t.fails(function() t.run(keys) end, "max_steps = 60"):match("%(sample (%d+)")
   end
-  t.equal(failure { regroup = 2, refill = 5 }, t.with({ backend = "lua" }, failure))
+  t.equal(failure { refill = 5 }, t.with({ backend = "lua" }, failure))
 end)
 
 local function lookups()

@@ -10,7 +10,6 @@ local knobs = {}
 ---@field unroll_loops? integer the most turns of a loop that unrolls just for being short
 ---@field samples_per_thread? integer
 ---@field refill? number how long finished lanes wait for each other, against the estimated best
----@field regroup? number the same for lanes at a costly branch of `step`
 ---@field lockstep? boolean whether a block's warps start each sample together
 ---@field simd? boolean whether the CPU runs samples in groups
 ---@field layouts? table<string, string> by the names that the report gives
@@ -20,7 +19,7 @@ local RANGES = {
   samples_per_thread = { 1, 1 << 20 },
 }
 local ORDER = { "block", "registers", "unroll", "unroll_loops", "samples_per_thread", "refill",
-  "regroup", "lockstep", "simd", "layouts" }
+  "lockstep", "simd", "layouts" }
 local MOST_PATIENCE = 100
 
 ---@param name string
@@ -58,6 +57,10 @@ end
 ---@param given any
 ---@return gpusim.Knobs
 function knobs.check(given)
+  if type(given) == "table" and given.regroup ~= nil then
+    check.fail("`regroup` is no longer a knob, since it made no kernel faster; remove it from "
+      .. "`tuning`")
+  end
   local checked = {}
   for name, value in pairs(check.keys(given, ORDER, "`tuning`")) do
     checked[name] = check_knob(name, value)

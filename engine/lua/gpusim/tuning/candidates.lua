@@ -51,10 +51,7 @@ return function(kernel)
     end
     table.insert(groups, group)
   end
-  if is_cuda and compilation.has_walk then
-    vary("refill", { 0, 0.5, 2 })
-    vary("regroup", { 0, 0.5 })
-  end
+  if is_cuda and compilation.has_walk then vary("refill", { 0, 0.5, 2 }) end
   if not is_cuda then vary("simd", { true, false }) end
   if compilation.skeleton == "grid" then vary("lockstep", { true, false }) end
   if is_cuda then

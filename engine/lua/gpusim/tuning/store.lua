@@ -4,7 +4,7 @@ local native_tuning = require "gpusim.native.tuning"
 
 local store = {}
 
-local FORMAT = 1
+local FORMAT = 2
 
 ---@param kernel_key string
 ---@param place string?
