@@ -2,7 +2,7 @@
 -- median time of a whole run on the host's clock: training, refining and reading results included.
 local clock = require("gpusim.native.system").clock
 local gs = require "gpusim"
-local session = require "gpusim.session"
+local session = getmetatable(require "gpusim").session
 
 local model = dofile(gs.const("model", ""))
 local samples, seeds = gs.const("samples", 1e8), gs.const("seeds", 20)

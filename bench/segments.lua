@@ -4,7 +4,7 @@ local gs = require "gpusim"
 local model, expected = dofile(gs.const("model", ""))
 
 -- As with CUB, the launches follow each other, and the sums are copied to the host just once.
-local backend, seconds = require("gpusim.session").backend(), {}
+local backend, seconds = getmetatable(require "gpusim").session:backend(), {}
 local launch = backend.launch
 function backend.launch(plan, job)
   launch(plan, job)

@@ -1,6 +1,6 @@
 -- Runs the integrands under one sampler, for many seeds and sizes, and gives every estimate.
 local gs = require "gpusim"
-local settings = require("gpusim.session").settings
+local settings = getmetatable(require "gpusim").session.settings
 
 local integrands = dofile(gs.const("integrands", ""))
 local samplers = { vegas = gs.vegas, sobol = gs.sobol }

@@ -112,11 +112,10 @@ gpusim_status gpusim_set(gpusim_session *session, gpusim_setting setting, const 
 
 static int ask_model(lua_State *L) {
   const request *request = lua_touserdata(L, 1);
-  gs_session_push_function(L, "gpusim.loaded",
-                           request->text ? "check_definition" : "check_binding");
+  gs_session_push_call(L, "gpusim.loaded", request->text ? "check_definition" : "check_binding");
   lua_pushstring(L, request->name);
   lua_pushstring(L, request->text);
-  lua_call(L, 2, 0);
+  lua_call(L, 3, 0);
   return 0;
 }
 

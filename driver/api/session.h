@@ -61,7 +61,10 @@ gpusim_status gs_session_protect(gpusim_session *session, lua_State *L, lua_CFun
                                  void *data);
 // NULL after a failure, which it records.
 lua_State *gs_session_new_state(gpusim_session *session);
-void gs_session_push_function(lua_State *L, const char *module, const char *function);
+// Pushes the state's gpusim.Session, the engine's side of a session.
+void gs_session_push_engine(lua_State *L);
+// Pushes a function of the engine and its first argument, which is that object.
+void gs_session_push_call(lua_State *L, const char *module, const char *function);
 // Pushes a gpusim.Settings.
 void gs_session_push_settings(lua_State *L, gpusim_session *session);
 

@@ -11,7 +11,7 @@
 
 typedef struct command {
   gpusim_session *session;
-  const char *module, *function; // it takes the path, if there is one, and the settings
+  const char *module, *function; // it takes the session, the path if any, and the settings
   const char *model_path;
   bool is_run;
   void (*convert)(void *command); // takes what the function returned from the top of the stack
@@ -63,9 +63,9 @@ static void convert_run(void *data) {
 static void check_code_path(const command *command) {
   const char *path = command->session->code_path;
   if (!path) return;
-  gs_session_push_function(command->L, "gpusim.output.reads", "find");
+  gs_session_push_call(command->L, "gpusim.command", "has_read");
   lua_pushstring(command->L, path);
-  lua_call(command->L, 1, 1);
+  lua_call(command->L, 2, 1);
   if (lua_toboolean(command->L, -1))
     gs_throw(&command->session->output.context,
              "cannot write %s: it is an input of this model. Choose another file for -o", path);
@@ -100,8 +100,8 @@ static void run_stage(command *command, void (*stage)(void *command)) {
 // It is closed however the command ends, which discards all that it has not published.
 static void push_output_folder(command *command) {
   if (!gs_settings_get(&command->session->settings, GPUSIM_OUTPUT_FOLDER)) return;
-  gs_session_push_function(command->L, "gpusim.output", "new");
-  lua_call(command->L, 0, 1);
+  gs_session_push_call(command->L, "gpusim.output", "new");
+  lua_call(command->L, 1, 1);
   command->output_folder = lua_gettop(command->L);
   lua_toclose(command->L, command->output_folder);
 }
@@ -113,14 +113,14 @@ static int call_command(lua_State *L) {
     run_stage(command, prepare_run);
     push_output_folder(command);
   }
-  gs_session_push_function(L, command->module, command->function);
+  gs_session_push_call(L, command->module, command->function);
   if (command->model_path) lua_pushstring(L, command->model_path);
   gs_session_push_settings(L, command->session);
   if (command->output_folder) {
     lua_pushvalue(L, command->output_folder);
     lua_setfield(L, -2, "output");
   }
-  lua_call(L, command->model_path ? 2 : 1, 1);
+  lua_call(L, command->model_path ? 3 : 2, 1);
   run_stage(command, command->convert);
   return 0;
 }
@@ -232,9 +232,9 @@ typedef struct review {
 
 static int review_model(lua_State *L) {
   review *review = lua_touserdata(L, 1);
-  gs_session_push_function(L, "gpusim.loaded", "staleness");
+  gs_session_push_call(L, "gpusim.loaded", "staleness");
   gs_session_push_settings(L, review->session);
-  lua_call(L, 1, 1);
+  lua_call(L, 2, 1);
   const char *reason = lua_tostring(L, -1);
   review->is_stale = reason;
   if (reason)

@@ -10,6 +10,7 @@
 
 // The registry keeps the function `require`, since a model may change the global.
 static const char REQUIRE[] = "gpusim.require";
+static const char ENGINE_SESSION[] = "gpusim.session";
 
 static int note(lua_State *L) {
   gs_session_note(lua_touserdata(L, lua_upvalueindex(1)), luaL_checkstring(L, 1));
@@ -69,12 +70,21 @@ void gs_session_push_settings(lua_State *L, gpusim_session *session) {
   if (session->progress_listener) add_callback(L, session, "progress", show_progress);
 }
 
-void gs_session_push_function(lua_State *L, const char *module, const char *function) {
+static void push_function(lua_State *L, const char *module, const char *function) {
   lua_getfield(L, LUA_REGISTRYINDEX, REQUIRE);
   lua_pushstring(L, module);
   lua_call(L, 1, 1);
   lua_getfield(L, -1, function);
   lua_remove(L, -2);
+}
+
+void gs_session_push_engine(lua_State *L) {
+  lua_getfield(L, LUA_REGISTRYINDEX, ENGINE_SESSION);
+}
+
+void gs_session_push_call(lua_State *L, const char *module, const char *function) {
+  push_function(L, module, function);
+  gs_session_push_engine(L);
 }
 
 static int print_to_stderr(lua_State *L) {
@@ -109,17 +119,23 @@ static int keep_locale(lua_State *L) {
   return 1;
 }
 
-static int adapt_libraries(lua_State *L) {
-  const gpusim_session *session = lua_touserdata(L, 1);
+static void adapt_libraries(lua_State *L, const gpusim_session *session) {
   if (strcmp(gs_settings_get(&session->settings, GPUSIM_PRINT), "stderr") == 0) divert_printing(L);
   lua_getglobal(L, "require");
   lua_setfield(L, LUA_REGISTRYINDEX, REQUIRE);
   lua_getglobal(L, "os");
   lua_pushcfunction(L, keep_locale);
   lua_setfield(L, -2, "setlocale");
-  if (session->may_exit) return 0;
+  if (session->may_exit) return;
   lua_pushcfunction(L, refuse_exit);
   lua_setfield(L, -2, "exit");
+}
+
+static int prepare_state(lua_State *L) {
+  adapt_libraries(L, lua_touserdata(L, 1));
+  push_function(L, "gpusim.session", "new");
+  lua_call(L, 0, 1);
+  lua_setfield(L, LUA_REGISTRYINDEX, ENGINE_SESSION);
   return 0;
 }
 
@@ -157,7 +173,7 @@ gpusim_status gs_session_protect(gpusim_session *session, lua_State *L, lua_CFun
 
 lua_State *gs_session_new_state(gpusim_session *session) {
   lua_State *L = gs_state_new();
-  if (L && gs_session_protect(session, L, adapt_libraries, session) == GPUSIM_OK) return L;
+  if (L && gs_session_protect(session, L, prepare_state, session) == GPUSIM_OK) return L;
   if (L) lua_close(L);
   gs_session_finish(session, GPUSIM_FAILED, NULL);
   return NULL;

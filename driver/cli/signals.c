@@ -22,10 +22,11 @@ static atomic_llong first_moment;
 
 static void interrupt(lua_State *L, lua_Debug *place) {
   (void)place;
-  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
-  if (lua_getfield(L, -1, "gpusim.session") != LUA_TTABLE) return;
+  gs_session_push_engine(L);
+  if (!lua_istable(L, -1)) return;
   lua_getfield(L, -1, "interrupt");
-  lua_call(L, 0, 0);
+  lua_insert(L, -2);
+  lua_call(L, 1, 0);
 }
 
 // Lua allows a signal handler to set a hook, on the thread that runs the state.

@@ -5,10 +5,13 @@
 #include "dsl/native/values.h"
 
 void gs_open_engine_modules(lua_State *L);
+// Lets `require` find the Lua modules that are built in.
+void gs_add_library_searcher(lua_State *L);
 
 extern const luaL_Reg gs_compile_functions[];
 extern const luaL_Reg gs_device_functions[];
 extern const luaL_Reg gs_launch_functions[];
+extern const luaL_Reg gs_library_functions[];
 extern const luaL_Reg gs_merge_functions[];
 extern const luaL_Reg gs_mpi_functions[];
 extern const luaL_Reg gs_report_functions[];

@@ -2,12 +2,15 @@
 local tests_folder = ...
 local check = require "gpusim.check"
 local devices = require "gpusim.native.devices"
-local gs = require "gpusim"
 local host = require "gpusim.native.host"
 local native_report = require "gpusim.native.report"
-local session = require "gpusim.session"
 
-local t = { backend = arg[1] or "cpu", source_folder = tests_folder .. "/.." }
+local session = require("gpusim.session").new()
+require("gpusim.environment").enter(session) -- for the life of the process
+local gs = require "gpusim"
+
+local t = { backend = arg[1] or "cpu", source_folder = tests_folder .. "/..",
+  session = session }
 package.loaded.harness = t
 package.path = tests_folder .. "/lua/?.lua;" .. package.path
 
@@ -123,7 +126,7 @@ end
 
 -- What gpusimc would make of a model. With `build`, also NVRTC's PTX and register counts.
 function t.compile(model, build)
-  local compilation = require("gpusim.compile").model(model, "sm_90")
+  local compilation = require("gpusim.compile").model(session, model, "sm_90")
   return compilation,
     build and native_report.build(compilation.program, compilation.kernel, "sm_90")
 end

@@ -1,7 +1,6 @@
 -- Makes small launches behave like long ones, with slices and a clock that do not depend on timing.
 local Pace = require "gpusim.long.pace"
 local command = require "gpusim.command"
-local session = require "gpusim.session"
 local system = require "gpusim.native.system"
 local t = require "harness"
 
@@ -20,17 +19,16 @@ local now = system.clock()
 -- Runs a model as a command would. With `slice`, that many rows are a slice and take a second.
 -- The run is asked to stop after `stop_after` slices. Returns the run, and the rows launched.
 function slicing.run(model, settings)
-  local backend, outer = session.backend(), session.settings
+  local backend, outer = t.session:backend(), t.session.settings
   local launch, next_rows, clock, slices, rows = backend.launch, Pace.next_rows, system.clock, 0, 0
   local _ <close> = setmetatable({}, {
     __close = function()
       backend.launch, Pace.next_rows, system.clock = launch, next_rows, clock
-      session.settings, session.stop_reason = outer, nil
+      t.session.settings, t.session.stop_reason = outer, nil
     end,
   })
   function backend.launch(plan, job)
     launch(plan, job)
-    if not job.kernel then return 0 end -- a sampler counts the source's draws
     local seconds = job.count / (settings.slice or 1e9)
     slices, rows, now = slices + (job.count > 0 and 1 or 0), rows + job.count, now + seconds
     if settings.on_slice then settings.on_slice(slices) end
@@ -42,8 +40,8 @@ function slicing.run(model, settings)
   end
   function Pace.next_rows(_, done, count) return math.min(count - done, settings.slice or count) end
   function settings.is_stopping() return slices >= (settings.stop_after or math.huge) end
-  session.reset()
-  local run = command.run_loaded(model, setmetatable(settings, { __index = outer }))
+  t.session:reset()
+  local run = command.run_loaded(t.session, model, setmetatable(settings, { __index = outer }))
   return t.as_lists(run), rows
 end
 

@@ -5,7 +5,6 @@ local native = require "gpusim.native.arrays"
 local arrays = { is_array = native.is_array, element_types = native.element_types }
 
 local LARGEST_TILE = 1 << 30
-local base_folder = "."
 
 ---Pages of `lanes` cells along the first index, with the lanes of each number side by side.
 ---@param lanes integer
@@ -114,18 +113,13 @@ function arrays.clone(array)
   return copy
 end
 
----Sets the folder at which a relative path of `load` starts.
----@param folder string
-function arrays.set_base_folder(folder)
-  base_folder = folder
-end
-
 ---A path as it leads from the working folder.
 ---@param path string
+---@param folder string? at which it starts, if it is relative
 ---@return string
-function arrays.resolve(path)
-  if path:sub(1, 1) == "/" or base_folder == "." or base_folder == "" then return path end
-  return base_folder:gsub("/$", "") .. "/" .. path
+function arrays.resolve(path, folder)
+  if path:sub(1, 1) == "/" or not folder or folder == "." or folder == "" then return path end
+  return folder:gsub("/$", "") .. "/" .. path
 end
 
 ---@class gpusim.LoadOptions
@@ -135,8 +129,9 @@ end
 ---Reads a .npy file.
 ---@param path string
 ---@param options? gpusim.LoadOptions
+---@param folder? string the model's
 ---@return gpusim.Array
-function arrays.load(path, options)
+function arrays.load(path, options, folder)
   if type(path) ~= "string" or path == "" then
     check.fail("gs.load takes the path of a .npy file, not %s", check.describe(path))
   end
@@ -144,7 +139,7 @@ function arrays.load(path, options)
   local start = check.choice(options and options.relative_to or "model", { "model", "current" },
     "`relative_to`")
   local is_beside_model = start == "model" and path:sub(1, 1) ~= "/"
-  if is_beside_model then path = arrays.resolve(path) end
+  if is_beside_model then path = arrays.resolve(path, folder) end
   local file <close>, problem = io.open(path, "rb")
   if not file then
     check.fail("cannot open %s%s", problem,

@@ -39,6 +39,7 @@ local models = {}
 ---@field seed integer
 ---@field reduce table<string, any>
 ---@field tuning gpusim.Knobs
+---@field stacks gpusim.Stack[] all that its session makes outside kernels
 ---@field candidate? gpusim.Knobs what the tuner tries in place of `tuning`
 ---Samplers set the rest on the models that they derive.
 ---@field draw_point? fun(): number[], number? the source's numbers, and their Jacobian
@@ -59,7 +60,6 @@ local CHOICES = {
 }
 local MANTISSA_BITS = { f32 = 23, f64 = 52 }
 
-models.default_name = "model"
 local NOT_TEXT = "%s %q is not UTF-8 text, which JSON needs; save the file as UTF-8"
 
 ---@param value any
@@ -88,13 +88,15 @@ local function check_reducers(reduce)
 end
 
 ---@param options gpusim.ModelOptions
+---@param file_name string without its ending, which is the default name
+---@param stacks gpusim.Stack[]
 ---@return gpusim.Model
-function models.new(options)
+function models.new(options, file_name, stacks)
   check.keys(options, KEYS, "gs.model")
   local function given(key, default) return options[key] == nil and default or options[key] end
-  local file_name = models.default_name
   if not utf8.len(file_name) then file_name = file_name:gsub("[\128-\255]", "\u{fffd}") end
-  local model = { name = given("name", file_name), sampler = options.sampler or nil }
+  local model = { name = given("name", file_name), sampler = options.sampler or nil,
+    stacks = stacks }
   if type(model.name) ~= "string" or model.name == "" then
     check.fail("`name` must be a string, not %s", check.describe(model.name))
   end

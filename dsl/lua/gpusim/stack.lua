@@ -18,10 +18,6 @@ local MOST_RECORDS = 1 << 14
 local Stack = {}
 local meta = { __index = Stack }
 
----Those made outside kernels.
----@type gpusim.Stack[]
-local shared = {}
-
 ---@param fields gpusim.Field[]
 ---@param capacity integer
 ---@return gpusim.Stack
@@ -34,8 +30,9 @@ local function new_stack(fields, capacity)
 end
 
 ---@param options {fields: string[][], capacity: integer}
+---@param shared gpusim.Stack[] gets those that are made outside kernels
 ---@return gpusim.Stack
-function stack.new(options)
+function stack.new(options, shared)
   check.keys(options, OPTIONS, "gs.stack")
   if not primitives.is_known(options.capacity) then
     check.fail("the capacity of gs.stack must be known at compile time; use gs.const, not gs.param")
@@ -53,7 +50,8 @@ function stack.is_stack(value) return getmetatable(value) == meta end
 
 ---Gives a sample its own, empty copy of each stack that was made outside kernels.
 ---@param sample gpusim.Sample
-function stack.create_shared(sample)
+---@param shared gpusim.Stack[]
+function stack.create_shared(sample, shared)
   for i in primitives.next_unrolled, #shared, 0 do
     sample.stacks[shared[i]] = new_stack(shared[i].fields, shared[i].capacity)
   end

@@ -1,15 +1,19 @@
 -- Lua's standard library as it is before any model loads. A model may replace or add functions, and
 -- the compiler must not take those for the ones that it knows.
-require "gpusim.host_random"
 local running = require "gpusim.kernel.running"
 local stable_sort = require "gpusim.kernel.stable_sort"
 
-local sort = table.sort
+local randomseed, sort = math.randomseed, table.sort
 
 -- Lua leaves the order of ties open. On the `lua` back end it has to be that of a compiled kernel.
 rawset(table, "sort", function(list, is_before)
   if running.interpreter then return stable_sort(list, is_before) end
   return sort(list, is_before)
+end)
+
+rawset(math, "randomseed", function(...)
+  if running.before_seeding then running.before_seeding() end
+  return randomseed(...)
 end)
 
 ---@param library table
@@ -25,5 +29,9 @@ for _, name in ipairs { "coroutine", "io", "math", "os", "string", "table", "utf
   standard[name] = copy(_G[name])
 end
 standard.file_methods = copy(getmetatable(io.stdout).__index)
+
+---What `print` is on MPI ranks other than 0. Kernels treat it like the real one, because all ranks
+---must compile the same.
+function standard.silent_print() end
 
 return standard

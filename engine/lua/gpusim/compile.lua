@@ -4,8 +4,8 @@ local compiler = require "gpusim.native.compiler"
 local knobs = require "gpusim.tuning.knobs"
 local layouts = require "gpusim.tuning.layouts"
 local plan_for = require "gpusim.plan"
+local reproducible = require "gpusim.reproducible"
 local segments = require "gpusim.segments"
-local session = require "gpusim.session"
 local store = require "gpusim.tuning.store"
 local system = require "gpusim.native.system"
 
@@ -19,12 +19,13 @@ local SWITCH = { [true] = 1, [false] = -1 }
 ---@field device? string nil where only the architecture is known
 ---@field limits? gpusim.GpuLimits the same
 
+---@param session gpusim.Session
 ---@param plan gpusim.Plan
 ---@param offset_type string?
 ---@param short_turns integer?
 ---@param relaid table<gpusim.Array, gpusim.Array>
 ---@return gpusim.Compilation
-local function evaluate(plan, offset_type, short_turns, relaid)
+local function evaluate(session, plan, offset_type, short_turns, relaid)
   local model = plan.model
   local compilation = compiler.evaluate {
     name = model.name, real = model.real, fast_math = model.math == "fast", rng = model.rng,
@@ -39,10 +40,11 @@ local function evaluate(plan, offset_type, short_turns, relaid)
 end
 
 ---A stored winner holds for as long as the kernel and all that is set by hand stay the same.
+---@param session gpusim.Session
 ---@param compilation gpusim.Compilation
 ---@param by_hand gpusim.Knobs
 ---@return string
-local function tuning_key(compilation, by_hand)
+local function tuning_key(session, compilation, by_hand)
   local parts = { compilation.identity, knobs.text(by_hand), tostring(session.settings.unchecked) }
   for _, channel in ipairs(compilation.channels) do
     table.insert(parts, channel.name .. "=" .. channel.layout .. channel.copies)
@@ -51,15 +53,16 @@ local function tuning_key(compilation, by_hand)
   return table.concat(parts, " ")
 end
 
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param key string
 ---@param target gpusim.Target
 ---@return gpusim.Knobs?
-local function stored_winner(model, key, target)
+local function stored_winner(session, model, key, target)
   if session.settings.untuned or session.settings.tune then return nil end
   local winner, device = store.find(key, target)
   if winner then
-    session.note(("note: '%s' is tuned for %s: %s"):format(model.name, device,
+    session:note(("note: '%s' is tuned for %s: %s"):format(model.name, device,
       next(winner) and knobs.text(winner) or "the defaults were fastest"))
   end
   return winner
@@ -69,17 +72,18 @@ end
 ---@return integer?
 local function percent(scale) return scale and (scale == 0 and -1 or math.ceil(100 * scale)) end
 
+---@param session gpusim.Session
 ---@param plan gpusim.Plan
 ---@param target gpusim.Target
 ---@param offset_type string?
 ---@param may_stream boolean whether it may assume that arrays indexed by row have every row
 ---@return gpusim.Compilation
-function compile.plan(plan, target, offset_type, may_stream)
+function compile.plan(session, plan, target, offset_type, may_stream)
   local model, settings = plan.model, session.settings
   local by_hand = knobs.with(model.tuning, { block = settings.block })
-  local compilation = evaluate(plan, offset_type, by_hand.unroll_loops, {})
-  local identity, key = compilation.identity, tuning_key(compilation, by_hand)
-  local chosen = model.candidate or stored_winner(model, key, target) or by_hand
+  local compilation = evaluate(session, plan, offset_type, by_hand.unroll_loops, {})
+  local identity, key = compilation.identity, tuning_key(session, compilation, by_hand)
+  local chosen = model.candidate or stored_winner(session, model, key, target) or by_hand
   local owners = layouts.owners(compilation, plan)
   -- A sampler's training kernel lacks the model's reducers.
   local is_training = model.observe ~= nil
@@ -88,7 +92,7 @@ function compile.plan(plan, target, offset_type, may_stream)
   local relaid, placements = layouts.resolve(owners, chosen.layouts or {})
   local copying_seconds = next(relaid) and system.clock() - start or 0.0
   if next(relaid) or chosen.unroll_loops ~= by_hand.unroll_loops then
-    compilation = evaluate(plan, offset_type, chosen.unroll_loops, relaid)
+    compilation = evaluate(session, plan, offset_type, chosen.unroll_loops, relaid)
   end
   local reducer_layouts = {}
   for slot, channel in ipairs(compilation.channels) do
@@ -104,16 +108,18 @@ function compile.plan(plan, target, offset_type, may_stream)
   })
   compilation.identity, compilation.tuning_key, compilation.knobs = identity, key, chosen
   compilation.target, compilation.copying_seconds = target, copying_seconds
-  for _, warning in pairs(compilation.warnings) do session.note(warning) end
+  for _, warning in pairs(compilation.warnings) do session:note(warning) end
   return compilation
 end
 
 ---Whether a param has any effect on what a model without segments adds to its reducers.
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param param gpusim.Param
 ---@return boolean
-function compile.depends_on(model, param)
-  local compilation = evaluate(plan_for(model, 1), nil, model.tuning.unroll_loops, {})
+function compile.depends_on(session, model, param)
+  local plan = plan_for(model, 1, reproducible.asked(session))
+  local compilation = evaluate(session, plan, nil, model.tuning.unroll_loops, {})
   for slot, own in ipairs(compilation.params) do
     if own == param then return compiler.param_reaches_reducers(compilation.program, slot) end
   end
@@ -121,20 +127,21 @@ function compile.depends_on(model, param)
 end
 
 ---Compiles a model's main kernel as its first launch would.
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param arch string? nil for the CPU
 ---@return gpusim.Compilation
 ---@return gpusim.Plan
-function compile.model(model, arch)
+function compile.model(session, model, arch)
   if model.sampler then model = model.sampler:kernel(model) end
   local samples = model.samples --[[@as any]]
   local offsets, rows = nil, samples
   if segments.is_segments(samples) then offsets, rows = segments.read(samples) end
-  local plan, target = plan_for(model, samples), { arch = arch }
+  local plan, target = plan_for(model, samples, reproducible.asked(session)), { arch = arch }
   local offset_type = offsets and offsets.type
-  local compilation = compile.plan(plan, target, offset_type, true)
+  local compilation = compile.plan(session, plan, target, offset_type, true)
   if rows > compilation.row_limit then
-    compilation = compile.plan(plan, target, offset_type, false)
+    compilation = compile.plan(session, plan, target, offset_type, false)
   end
   return compilation, plan
 end

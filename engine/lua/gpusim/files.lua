@@ -1,7 +1,5 @@
 -- gs.write_file: the output files of models and libraries.
 local check = require "gpusim.check"
-local ranks = require "gpusim.long.ranks"
-local session = require "gpusim.session"
 local system = require "gpusim.native.system"
 
 local files = {}
@@ -22,15 +20,16 @@ end
 
 ---Writes a whole file, or leaves an earlier one as it was. Under MPI only rank 0 writes. A command
 ---fails only at its end, so that it can still show its results.
+---@param session gpusim.Session
 ---@param path string
 ---@param contents string|string[]|gpusim.FilePieces
-function files.write(path, contents)
+function files.write(session, path, contents)
   if type(path) ~= "string" or path:find("\0") then
     check.fail("gs.write_file takes a path, not %s", check.describe(path))
   end
   local piece = pieces_of(contents)
-  if ranks.rank > 0 then return end
-  local _ <close> = session.set_interruptible(false)
+  if session.ranks.rank > 0 then return end
+  local _ <close> = session:set_interruptible(false)
   local count = 0
   local function write(place)
     return system.write_file(place, function()

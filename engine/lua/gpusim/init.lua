@@ -1,28 +1,27 @@
--- The module "gpusim": everything that a model uses.
-require "gpusim.standard" -- before a model can change anything
+-- The module "gpusim": everything that a model uses. Each session has its own.
 local arrays = require "gpusim.array"
+local builtins = require "gpusim.kernel.builtins"
 local check = require "gpusim.check"
+local clock_seed = require "gpusim.clock_seed"
+local environment = require "gpusim.environment"
 local estimates = require "gpusim.reducers.estimates"
-local options = require "gpusim.options"
+local files = require "gpusim.files"
+local inputs = require "gpusim.inputs"
+local models = require "gpusim.model"
 local primitives = require "gpusim.kernel.primitives"
 local raw = require "gpusim.reducers.raw"
-local session = require "gpusim.session"
+local run = require "gpusim.run"
 local special = require "gpusim.native.math"
+local stack = require "gpusim.stack"
 local system = require "gpusim.native.system"
+local vegas = require "gpusim.samplers.vegas"
+
+local session = select(2, ...) --[[@as gpusim.Session]]
 
 ---@class gpusim
 local gs = {
   version = system.version,
-  model = require("gpusim.model").new,
-  const = options.const,
-  param = options.param,
-  input = require("gpusim.inputs").input,
-  output_folder = options.output_folder,
-  write_file = require("gpusim.files").write,
-  clock_seed = require "gpusim.clock_seed",
-  run = require "gpusim.run",
   box = require "gpusim.box",
-  vegas = require "gpusim.samplers.vegas",
   sobol = require "gpusim.samplers.sobol",
   sobol_sequence = require("gpusim.sobol.sequence").new,
   segments = require("gpusim.segments").new,
@@ -37,10 +36,8 @@ local gs = {
   reducer = raw.reducer,
   collect = require "gpusim.reducers.collect",
   replicated = require("gpusim.reducers.common").replicated,
-  stack = require("gpusim.stack").new,
 
   array = arrays.array,
-  load = arrays.load,
   aosoa = arrays.aosoa,
   tiled = arrays.tiled,
 
@@ -54,6 +51,69 @@ local gs = {
   acosh = special.acosh, atanh = special.atanh, cbrt = special.cbrt, hypot = special.hypot,
   copysign = special.copysign, normal_quantile = special.normal_quantile,
 }
+
+---@param options gpusim.ModelOptions
+---@return gpusim.Model
+function gs.model(options) return models.new(options, session.model_name, session.stacks) end
+
+---A value that is folded into the kernel.
+---@generic T: number|boolean|string
+---@param name string
+---@param default T
+---@return T
+function gs.const(name, default) return session.options:const(name, default) end
+
+---A kernel argument: changing it does not recompile.
+---@param name string
+---@param default number
+---@param element_type? string|{type: string} such as "i32"; the model's float by default
+---@return gpusim.Param
+function gs.param(name, default, element_type)
+  return session.options:param(name, default, element_type)
+end
+
+---An array that a host program binds, or that `-D name=FILE.npy` reads.
+---@param name string
+---@param default? gpusim.Array|gpusim.InputOptions
+---@return gpusim.Array
+function gs.input(name, default) return inputs.input(session, name, default) end
+
+---The folder of `-o`, where a `drive` may write files of its own; nil without that option.
+---@return string?
+function gs.output_folder() return session.options:output_folder() end
+
+---@param model gpusim.Model
+---@param options? gpusim.RunOptions
+---@return table results shaped like the JSON's, with arrays as gs.arrays
+---@return gpusim.RunFacts
+function gs.run(model, options)
+  local _ <close> = environment.enter(session)
+  return run(session, model, options)
+end
+
+---Writes a whole file, or leaves an earlier one as it was. Under MPI only rank 0 writes.
+---@param path string
+---@param contents string|string[]|gpusim.FilePieces
+function gs.write_file(path, contents) return files.write(session, path, contents) end
+
+---A seed that differs from run to run, and is the same on all MPI ranks.
+---@param asker? string names what asks for it, for the note
+---@return integer
+function gs.clock_seed(asker) return clock_seed(session, asker) end
+
+---Reads a .npy file.
+---@param path string
+---@param options? gpusim.LoadOptions
+---@return gpusim.Array
+function gs.load(path, options) return arrays.load(path, options, session.folder) end
+
+---@param options? gpusim.VegasOptions
+---@return gpusim.Sampler
+function gs.vegas(options) return vegas(options, session.folder) end
+
+---@param options {fields: string[][], capacity: integer}
+---@return gpusim.Stack
+function gs.stack(options) return stack.new(options, session.stacks) end
 
 ---@param x number
 ---@return boolean
@@ -95,12 +155,19 @@ end
 
 ---Tells the user something on stderr, once for each text.
 ---@param text string
-function gs.note(text) session.note(tostring(text)) end
+function gs.note(text) session:note(tostring(text)) end
+
+for _, name in ipairs { "array", "load", "const", "param", "model", "run", "segments" } do
+  local message = ("a kernel cannot call gs.%s; call it before the model is built, and capture the "
+    .. "result"):format(name)
+  builtins[gs[name]] = function() primitives.reject(message) end
+end
 
 local names = {}
 for name in pairs(gs) do names[#names + 1] = name end
 
 setmetatable(gs, {
+  session = session, -- for the benchmarks, which reach into the engine
   __index = function(_, name)
     check.fail("gpusim has no '%s'%s", name, check.suggestion(name, names))
   end,

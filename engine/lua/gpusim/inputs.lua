@@ -2,8 +2,6 @@
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local native_arrays = require "gpusim.native.arrays"
-local options = require "gpusim.options"
-local session = require "gpusim.session"
 
 local inputs = {}
 
@@ -26,12 +24,10 @@ local ANY_EXTENT = -1
 ---@field array gpusim.Array
 ---@field is_bound? boolean
 
----@type table<string, gpusim.Input>
-inputs.all = {}
-
+---@param session gpusim.Session
 ---@param name string
 ---@return gpusim.Binding?
-function inputs.binding(name) return (session.settings.bindings or {})[name] end
+function inputs.binding(session, name) return (session.settings.bindings or {})[name] end
 
 ---Fields are matched by name, so they are shown in sorted order.
 ---@param form {type?: string, fields?: string[][]}
@@ -129,12 +125,13 @@ local function check_form(name, form, wanted, origin)
   if problem then error({ usage = ("the input '%s' %s (%s)"):format(name, problem, origin) }) end
 end
 
+---@param session gpusim.Session
 ---@param name string
 ---@param path string?
 ---@param wanted gpusim.InputOptions
 ---@return gpusim.Input
-local function obtain(name, path, wanted)
-  local binding = inputs.binding(name)
+local function obtain(session, name, path, wanted)
+  local binding = inputs.binding(session, name)
   if binding and path then
     error({ usage = ("the input '%s' is both bound and set to %s"):format(name, path) })
   elseif binding then
@@ -159,19 +156,20 @@ local function obtain(name, path, wanted)
 end
 
 ---An array that a host program binds, or that `-D name=FILE.npy` reads.
+---@param session gpusim.Session
 ---@param name string
 ---@param default? gpusim.Array|gpusim.InputOptions
 ---@return gpusim.Array
-function inputs.input(name, default)
-  local path = options.declare(name, "input")
+function inputs.input(session, name, default)
+  local path = session.options:declare(name, "input")
   local wanted = check_options(default, ("gs.input '%s'"):format(name))
-  if inputs.all[name] then
-    check_form(name, inputs.all[name].array, wanted, "an earlier gs.input of that name")
+  if session.inputs[name] then
+    check_form(name, session.inputs[name].array, wanted, "an earlier gs.input of that name")
   else
-    inputs.all[name] = obtain(name, path, wanted)
-    native_arrays.take_was_read(inputs.all[name].array)
+    session.inputs[name] = obtain(session, name, path, wanted)
+    native_arrays.take_was_read(session.inputs[name].array)
   end
-  return inputs.all[name].array
+  return session.inputs[name].array
 end
 
 return inputs

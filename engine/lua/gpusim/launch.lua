@@ -1,13 +1,12 @@
 -- One launch of one model: from its options to its results.
+local Options = require "gpusim.options"
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
-local options = require "gpusim.options"
 local plan_for = require "gpusim.plan"
 local printing = require "gpusim.printing"
-local progress = require "gpusim.long.progress"
+local reproducible = require "gpusim.reproducible"
 local run_slices = require "gpusim.long.slices"
 local segments = require "gpusim.segments"
-local session = require "gpusim.session"
 local watch = require "gpusim.long.watch"
 
 ---What a back end is asked to do.
@@ -23,6 +22,7 @@ local watch = require "gpusim.long.watch"
 ---@field names_stream? boolean whether a failure's message needs the stream to name this launch
 ---@field rows_before integer that a sampler's earlier launches have numbered
 ---@field is_fresh boolean whether reducers start anew
+---@field trap_nan? boolean
 ---@field is_repeat? boolean none of the user's code has run since this model's last launch
 ---@field read_param fun(param: gpusim.Param): number
 ---@field params? table<string, number> those that the run was given
@@ -69,39 +69,38 @@ local OPEN_ENDED_ROWS = { cuda = 1 << 27, cpu = 1 << 14, lua = 1 << 14 }
 ---@field backend gpusim.Backend
 ---@field streams table<integer, boolean> that the run has used
 
----@type table<gpusim.Model, gpusim.LatestLaunch>
-local latest = setmetatable({}, { __mode = "k" })
-
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param samples any
 ---@param given gpusim.LaunchOptions
 ---@return gpusim.Job
 ---@return boolean has_single_row
-local function make_job(model, samples, given)
+local function make_job(session, model, samples, given)
   local offsets, rows, has_single_row, first_empty = nil, samples, false, nil
   if segments.is_segments(samples) then
     offsets, rows, has_single_row, first_empty = segments.read(samples)
   end
-  local stream = session.take_stream(given.stream)
+  local stream = session:take_stream(given.stream)
   local is_open_ended = given.limit and not offsets
   return {
     first = 0, count = rows, offsets = offsets, segments = offsets and #offsets - 1,
     first_empty_segment = first_empty,
-    total_rows = is_open_ended and math.min(rows, OPEN_ENDED_ROWS[session.backend().name]) or rows,
+    total_rows = is_open_ended and math.min(rows, OPEN_ENDED_ROWS[session:backend().name]) or rows,
     seed = session.settings.seed or model.seed, stream = stream,
     names_stream = stream > 0 or given.is_warm_up, rows_before = given.rows_before or 0,
     is_fresh = true, params = given.params or {}, continues = given.continues,
     limit = given.limit, share_of_limit = given.is_warm_up and 0.5 or 1,
-    is_closing = given.is_closing,
-    read_param = function(param) return options.value_of(param, given.params or {}) end,
+    is_closing = given.is_closing, trap_nan = session.settings.trap_nan,
+    read_param = function(param) return Options.value_of(param, given.params or {}) end,
   }, has_single_row
 end
 
 ---Without a stream, that is the first launch whose results count and that has the sample.
+---@param session gpusim.Session
 ---@param job gpusim.Job
 ---@param given gpusim.LaunchOptions
 ---@return boolean
-local function is_replayed(job, given)
+local function is_replayed(session, job, given)
   local replay = session.replay
   if not replay then return false end
   if replay.stream then return replay.stream == job.stream end
@@ -178,18 +177,19 @@ local function results_of(plan, run, record)
   return results
 end
 
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param given gpusim.LaunchOptions already checked
 ---@param is_repeat boolean?
 ---@return table<string, table> results
 ---@return integer rows fewer than were asked for if it was stopped, or its time was up
-return function(model, given, is_repeat)
-  if session.stop_reason and not given.is_closing then session.end_early() end
+return function(session, model, given, is_repeat)
+  if session.stop_reason and not given.is_closing then session:end_early() end
   local samples = given.samples or model.samples
-  local plan, backend = plan_for(model, samples), session.backend()
-  local job, has_single_row = make_job(model, samples, given)
+  local plan, backend = plan_for(model, samples, reproducible.asked(session)), session:backend()
+  local job, has_single_row = make_job(session, model, samples, given)
   job.is_repeat = is_repeat
-  local before = given.accumulate and latest[model]
+  local before = given.accumulate and session.latest_launches[model]
   if before then
     if before.plan ~= plan or before.backend ~= backend or before.run.segments ~= job.segments then
       check.fail("`accumulate` needs the same number of segments and lanes as the launch before, "
@@ -197,20 +197,21 @@ return function(model, given, is_repeat)
     end
     job.is_fresh = false
   end
-  local is_replay = is_replayed(job, given)
+  local is_replay = is_replayed(session, job, given)
   if is_replay then keep_only(job, session.replay.sample) end
-  job.printed = printing.choose(job, given.is_warm_up, is_replay)
+  job.printed = printing.choose(session, job, given.is_warm_up, is_replay)
 
   local streams = not job.is_fresh and before and before.streams or {}
-  latest[model] = nil -- a failed launch leaves nothing to add to
+  session.latest_launches[model] = nil -- a failed launch leaves nothing to add to
   ---@type gpusim.Run
   local run = not job.is_fresh and before and before.run or {
     read = function(channel) return backend.read(plan, channel) end,
     segments = job.segments, rows = 0, has_single_row = false, memory = {}, job = job,
     launches = 0, is_compiled = backend.name ~= "lua",
+    note = function(text) session:note(text) end,
   }
   job.kernel = backend.prepare(plan, job)
-  local record = run_slices(backend, plan, job, run.memory, function(rows)
+  local record = run_slices(session, backend, plan, job, run.memory, function(rows)
     return look(plan, run, job, rows)
   end)
   session.seconds.kernel = session.seconds.kernel + record.seconds
@@ -219,17 +220,17 @@ return function(model, given, is_repeat)
   streams[job.stream], run.repeats_stream = true, run.repeats_stream or streams[job.stream]
   run.has_single_row = run.has_single_row or has_single_row
   local results = results_of(plan, run, record)
-  latest[model] = { run = run, plan = plan, backend = backend, streams = streams }
+  session.latest_launches[model] = { run = run, plan = plan, backend = backend, streams = streams }
   if session.journal and not job.is_stopped then session.journal:finish(backend, plan, job) end
-  if session.stop_reason then session.close_journal(false) end
+  if session.stop_reason then session:close_journal(false) end
   if not given.is_warm_up and record.status ~= "superseded" then
-    progress.observe(function()
+    session.progress:observe(function()
       return estimate_to_show(model, function(name) return results[name] end, run.rows)
     end)
   end
-  progress.report()
+  session.progress:report()
   if is_replay and given.is_warm_up then
-    session.note("note: this sample belongs to the sampler's warm-up, which has no results")
+    session:note("note: this sample belongs to the sampler's warm-up, which has no results")
     results = {}
   end
   if is_replay then error({ message = "the sample was replayed", replayed = results }) end

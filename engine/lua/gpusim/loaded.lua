@@ -3,12 +3,9 @@
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local command = require "gpusim.command"
-local host_random = require "gpusim.host_random"
 local inputs = require "gpusim.inputs"
 local native_arrays = require "gpusim.native.arrays"
 local native_cells = require "gpusim.native.cells"
-local options = require "gpusim.options"
-local session = require "gpusim.session"
 
 local loaded = {}
 
@@ -19,93 +16,102 @@ local IS_FOR_ONE_RUN = {
   arch = true, emit = true, against = true, max_registers = true,
 }
 
----@type gpusim.Model
-local model
----@type gpusim.Settings
-local settings_at_load
-local has_launched_at_load, has_read_output_folder, has_run = false, false, false
----What the arrays that kernels write held at first.
----@type table<gpusim.Array, gpusim.Array>
-local first_contents = {}
+---@class gpusim.Loaded
+---@field model gpusim.Model
+---@field settings gpusim.Settings at load
+---@field has_launched boolean at load
+---@field has_read_output_folder? boolean the same
+---@field has_run? boolean
+---@field first_contents table<gpusim.Array, gpusim.Array> of the arrays that kernels write
 ---The inputs whose cells the file used, with a copy of what was bound.
----@type table<string, {bound: gpusim.Array?, writes: integer}>
-local used_inputs = {}
+---@field used_inputs table<string, {bound: gpusim.Array?, writes: integer}>
 
+---@param session gpusim.Session
 ---@param name string
 ---@param array gpusim.Array
-local function remember_used_input(name, array)
-  local binding, used = inputs.binding(name), { writes = native_cells.count_writes(array) }
+local function remember_used_input(session, name, array)
+  local binding, used = inputs.binding(session, name), { writes = native_cells.count_writes(array) }
   if binding then
     used.bound = arrays.like(array)
     binding.copy_to(used.bound)
   end
-  used_inputs[name] = used
+  session.loaded.used_inputs[name] = used
 end
 
+---@param session gpusim.Session
 ---@param path string
 ---@param settings gpusim.Settings
-function loaded.load(path, settings)
-  model, settings_at_load = command.load_model(path, settings), settings
-  has_launched_at_load = session.seconds.kernel > 0
-  has_read_output_folder = options.has_read_output_folder
+function loaded.load(session, path, settings)
+  local model = command.load_model(session, path, settings)
+  session.loaded = { model = model, settings = settings, has_launched = session.seconds.kernel > 0,
+    has_read_output_folder = session.options.has_read_output_folder, first_contents = {},
+    used_inputs = {} }
   local is_bound = {}
-  for name, input in pairs(inputs.all) do
+  for name, input in pairs(session.inputs) do
     is_bound[input.array] = input.is_bound
-    if has_launched_at_load or native_arrays.take_was_read(input.array) then
-      remember_used_input(name, input.array)
+    if session.loaded.has_launched or native_arrays.take_was_read(input.array) then
+      remember_used_input(session, name, input.array)
     end
   end
   for _, array in pairs(model.reduce) do
     if arrays.is_array(array) and not is_bound[array] then
-      first_contents[array] = arrays.clone(array)
+      session.loaded.first_contents[array] = arrays.clone(array)
     end
   end
 end
 
+---@param session gpusim.Session
 ---@param name string
 ---@param text string
-function loaded.check_definition(name, text)
-  if not options.kind(name) then
+function loaded.check_definition(session, name, text)
+  if not session.options:kind(name) then
     error({ usage = ("the model has no option '%s'%s"):format(name,
-      check.suggestion(name, options.names())) })
+      check.suggestion(name, session.options:names())) })
   end
-  options.parse_param(name, text)
+  session.options:parse_param(name, text)
 end
 
-loaded.check_binding = options.check_input_name
+---@param session gpusim.Session
+---@param name string
+function loaded.check_binding(session, name) session.options:check_input_name(name) end
 
+---@param session gpusim.Session
 ---@param old table
 ---@param new table
----@param matters fun(key: string, value: any): boolean
+---@param matters fun(session: gpusim.Session, key: string, value: any): boolean
 ---@return string? key
-local function first_change(old, new, matters)
+local function first_change(session, old, new, matters)
   for _, each in ipairs { old, new } do
     for key, value in pairs(each) do
-      if old[key] ~= new[key] and matters(key, value) then return key end
+      if old[key] ~= new[key] and matters(session, key, value) then return key end
     end
   end
 end
 
+---@param session gpusim.Session
 ---@param key string
 ---@param value any
 ---@return boolean
-local function setting_matters(key, value)
+local function setting_matters(session, key, value)
   if type(value) == "table" or type(value) == "function" then return false end
-  return not IS_FOR_ONE_RUN[key] or key == "output_folder" and has_read_output_folder
-    or key == "seed" and (has_launched_at_load or host_random.has_drawn_at_load())
+  local at_load = session.loaded
+  return not IS_FOR_ONE_RUN[key] or key == "output_folder" and at_load.has_read_output_folder
+    or key == "seed" and (at_load.has_launched or session.host_random.has_drawn_at_load)
 end
 
+---@param session gpusim.Session
 ---@param name string
 ---@return boolean
-local function definition_matters(name)
-  return options.kind(name) ~= "param" or has_launched_at_load
+local function definition_matters(session, name)
+  return session.options:kind(name) ~= "param" or session.loaded.has_launched
 end
 
+---@param session gpusim.Session
 ---@param name string
 ---@param input gpusim.Input
 ---@return string?
-local function input_change(name, input)
-  local binding, used = inputs.binding(name), used_inputs[name]
+local function input_change(session, name, input)
+  local binding, used = inputs.binding(session, name), session.loaded.used_inputs[name]
   if not binding then return input.is_bound and "is no longer bound" or nil end
   if session.settings.defines[name] then return "is bound" end
   if inputs.mismatch(binding, input.array) then return "has another shape or type" end
@@ -118,52 +124,58 @@ local function input_change(name, input)
 end
 
 ---Why the model has to be loaded again, or nil.
+---@param session gpusim.Session
 ---@param settings gpusim.Settings
 ---@return string?
-function loaded.staleness(settings)
+function loaded.staleness(session, settings)
   session.settings = settings
-  if has_launched_at_load and has_run then return "it calls gs.run as it loads" end
-  local key = first_change(settings_at_load, settings, setting_matters)
+  local at_load = session.loaded
+  if at_load.has_launched and at_load.has_run then return "it calls gs.run as it loads" end
+  local key = first_change(session, at_load.settings, settings, setting_matters)
   if key then return ("the setting '%s' has changed"):format(key) end
-  key = first_change(settings_at_load.defines, settings.defines, definition_matters)
+  key = first_change(session, at_load.settings.defines, settings.defines, definition_matters)
   if key then return ("the option '%s' has changed"):format(key) end
-  for name, input in pairs(inputs.all) do
-    local change = input_change(name, input)
+  for name, input in pairs(session.inputs) do
+    local change = input_change(session, name, input)
     if change then return ("the input '%s' %s"):format(name, change) end
   end
 end
 
 ---Brings in what the host program's arrays hold now.
+---@param session gpusim.Session
 ---@return table<string, integer> writes each bound array's count
-local function fill_inputs()
+local function fill_inputs(session)
   local writes = {}
-  for name, input in pairs(inputs.all) do
-    local binding = inputs.binding(name)
+  for name, input in pairs(session.inputs) do
+    local binding = inputs.binding(session, name)
     if binding then
-      if not used_inputs[name] then binding.copy_to(input.array) end
-      input.is_bound, first_contents[input.array] = true, nil
+      if not session.loaded.used_inputs[name] then binding.copy_to(input.array) end
+      input.is_bound, session.loaded.first_contents[input.array] = true, nil
       writes[name] = native_cells.count_writes(input.array)
     end
   end
   return writes
 end
 
+---@param session gpusim.Session
 ---@param settings gpusim.Settings
 ---@return table?
-function loaded.run(settings)
+function loaded.run(session, settings)
   session.settings = settings
   for name, text in pairs(settings.defines) do
-    for param, value in next, options.parse_param(name, text) do param.default = value end
+    for param, value in next, session.options:parse_param(name, text) do param.default = value end
   end
-  local writes = fill_inputs()
-  if has_run then
-    session.reset()
-    for array, contents in next, first_contents do native_arrays.assign(array, contents) end
+  local writes = fill_inputs(session)
+  if session.loaded.has_run then
+    session:reset()
+    for array, contents in next, session.loaded.first_contents do
+      native_arrays.assign(array, contents)
+    end
   end
-  has_run = true
-  local run = command.run_loaded(model, settings)
+  session.loaded.has_run = true
+  local run = command.run_loaded(session, session.loaded.model, settings)
   for name, count in pairs(writes) do
-    local array = inputs.all[name].array
+    local array = session.inputs[name].array
     if native_cells.count_writes(array) ~= count and not settings.tune then
       settings.bindings[name].copy_from(array)
     end
@@ -174,13 +186,14 @@ function loaded.run(settings)
 end
 
 ---For gpusim_run. Without bound arrays it needs none of the copies that this module keeps.
+---@param session gpusim.Session
 ---@param path string
 ---@param settings gpusim.Settings
 ---@return table?
-function loaded.run_once(path, settings)
-  if not next(settings.bindings) then return command.run(path, settings) end
-  loaded.load(path, settings)
-  return loaded.run(settings)
+function loaded.run_once(session, path, settings)
+  if not next(settings.bindings) then return command.run(session, path, settings) end
+  loaded.load(session, path, settings)
+  return loaded.run(session, settings)
 end
 
 return loaded

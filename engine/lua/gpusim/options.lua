@@ -1,34 +1,43 @@
 -- gs.const and gs.param: a model's options, which -D sets. A gs.input shares their names.
 local check = require "gpusim.check"
 local primitives = require "gpusim.kernel.primitives"
-local session = require "gpusim.session"
 local types = require "gpusim.types"
-
-local options = {}
 
 ---@alias gpusim.OptionKind "const"|"param"|"input"
 
----@type table<string, gpusim.OptionKind>
-local declared = {}
+---@class gpusim.Options
+---@field session gpusim.Session
+---@field declared table<string, gpusim.OptionKind>
+---@field params table<gpusim.Param, boolean> a name may be declared many times
+---@field has_read_output_folder? boolean
+local Options = {}
+Options.__index = Options
+
+---@param session gpusim.Session
+---@return gpusim.Options
+function Options.new(session)
+  local params = setmetatable({}, { __mode = "k" })
+  return setmetatable({ session = session, declared = {}, params = params }, Options)
+end
 
 ---@param name any
 ---@param kind gpusim.OptionKind
 ---@return string? text of its -D
-local function declare(name, kind)
+function Options:declare(name, kind)
   if type(name) ~= "string" or name == "" or name:find("=", 1, true) then
     check.fail("gs.%s takes a name without '=' first, not %s", kind, check.describe(name))
   end
-  if (declared[name] or kind) ~= kind then
-    check.fail("'%s' is both a gs.%s and a gs.%s; rename one of them", name, declared[name], kind)
+  if (self.declared[name] or kind) ~= kind then
+    check.fail("'%s' is both a gs.%s and a gs.%s; rename one of them", name, self.declared[name],
+      kind)
   end
-  declared[name] = kind
-  return session.settings.defines[name]
+  self.declared[name] = kind
+  return self.session.settings.defines[name]
 end
-options.declare = declare
 
 ---@param name string
 ---@return gpusim.OptionKind?
-function options.kind(name) return declared[name] end
+function Options:kind(name) return self.declared[name] end
 
 ---@param name string
 ---@param text string
@@ -51,8 +60,8 @@ end
 ---@param name string
 ---@param default T
 ---@return T
-function options.const(name, default)
-  local text, kind = declare(name, "const"), type(default)
+function Options:const(name, default)
+  local text, kind = self:declare(name, "const"), type(default)
   if kind ~= "number" and kind ~= "boolean" and kind ~= "string" then
     check.fail("the default of gs.const '%s' must be a number, a boolean or a string, not %s",
       name, check.describe(default))
@@ -98,17 +107,18 @@ local function convert(element_type, value)
   return nil, ("an integer from %d to %d"):format(range[1], range[2])
 end
 
----A name may be declared many times.
----@type table<gpusim.Param, boolean>
-local params = setmetatable({}, { __mode = "k" })
+---Whether a model declared it. The engine has params of its own.
+---@param param gpusim.Param
+---@return boolean
+function Options.is_declared(param) return getmetatable(param) == Param end
 
 ---A kernel argument: changing it does not recompile.
 ---@param name string
 ---@param default number
 ---@param element_type? string|{type: string} such as "i32"; the model's float by default
 ---@return gpusim.Param
-function options.param(name, default, element_type)
-  local text, what = declare(name, "param"), ("gs.param '%s'"):format(name)
+function Options:param(name, default, element_type)
+  local text, what = self:declare(name, "param"), ("gs.param '%s'"):format(name)
   if type(element_type) == "table" then
     element_type = check.keys(element_type, { "type" }, what).type
   end
@@ -122,7 +132,7 @@ function options.param(name, default, element_type)
     if not value then refuse(name, text, tostring(expected)) end
   end
   local param = setmetatable({ name = name, type = element_type, default = value }, Param)
-  params[param] = true
+  self.params[param] = true
   return param --[[@as any]]
 end
 
@@ -130,9 +140,9 @@ end
 ---@param name string
 ---@param text string
 ---@return table<gpusim.Param, number>
-function options.parse_param(name, text)
+function Options:parse_param(name, text)
   local values = {}
-  for param in next, params do
+  for param in next, self.params do
     if param.name == name then
       local value, expected = convert(param.type, tonumber(text) or NAMED_NUMBERS[text])
       values[param] = value
@@ -146,7 +156,7 @@ end
 ---@param param gpusim.Param
 ---@param given table<string, number>
 ---@return number
-function options.value_of(param, given)
+function Options.value_of(param, given)
   if given[param.name] == nil then return param.default end
   local value, expected = convert(param.type, given[param.name])
   return value or check.fail("the param '%s' must be %s, not %s", param.name, expected,
@@ -155,40 +165,38 @@ end
 
 ---@param kind? gpusim.OptionKind
 ---@return string[]
-function options.names(kind)
+function Options:names(kind)
   local names = {}
-  for name, own_kind in pairs(declared) do
+  for name, own_kind in pairs(self.declared) do
     if own_kind == (kind or own_kind) then names[#names + 1] = name end
   end
   return names
 end
 
 ---@param name string of an array that a host program binds
-function options.check_input_name(name)
-  if declared[name] ~= "input" then
+function Options:check_input_name(name)
+  if self.declared[name] ~= "input" then
     error({ usage = ("the model has no gs.input '%s'%s"):format(name,
-      check.suggestion(name, options.names("input"))) })
+      check.suggestion(name, self:names("input"))) })
   end
 end
 
 ---Refuses a -D or a bound array that no option has taken.
-function options.check_defines()
-  for name in pairs(session.settings.defines) do
-    if not declared[name] then
-      local suggestion = check.suggestion(name, options.names())
+function Options:check_defines()
+  for name in pairs(self.session.settings.defines) do
+    if not self.declared[name] then
+      local suggestion = check.suggestion(name, self:names())
       error({ usage = ("unknown option -D %s%s"):format(name, suggestion) })
     end
   end
-  for name in pairs(session.settings.bindings or {}) do options.check_input_name(name) end
+  for name in pairs(self.session.settings.bindings or {}) do self:check_input_name(name) end
 end
-
-options.has_read_output_folder = false
 
 ---The folder of `-o`, where a `drive` may write files of its own; nil without that option.
 ---@return string?
-function options.output_folder()
-  options.has_read_output_folder = true
-  return session.settings.output_folder
+function Options:output_folder()
+  self.has_read_output_folder = true
+  return self.session.settings.output_folder
 end
 
-return options
+return Options

@@ -19,6 +19,7 @@ local stack = require "gpusim.stack"
 ---@field is_reproducible boolean
 ---@field sample function
 
+---A plan follows from its model alone. What its launches leave is in the back ends.
 ---@type table<gpusim.Model, table<string, gpusim.Plan>>
 local plans = setmetatable({}, { __mode = "k" })
 
@@ -69,12 +70,13 @@ end
 
 ---@param model gpusim.Model
 ---@param samples any a count or segments
+---@param asked boolean? whether it must be reproducible; nil leaves it to the model
 ---@return gpusim.Plan
-return function(model, samples)
+return function(model, samples, asked)
   local has_segments = segments.is_segments(samples)
   local lanes = has_segments and (samples.lanes or 1) or nil
   plans[model] = plans[model] or {}
-  local is_reproducible = reproducible.is_wanted(model, lanes)
+  local is_reproducible = reproducible.is_wanted(model, lanes, asked)
   local key = ("%s %s"):format(lanes, is_reproducible)
   plans[model][key] = plans[model][key] or make_plan(model, lanes, is_reproducible)
   return plans[model][key]

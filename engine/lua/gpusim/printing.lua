@@ -1,8 +1,6 @@
 -- `print` in compiled kernels. A few samples log their pieces of text and numbers (see
 -- templates/common/print.h), and the host formats those after the launch.
 local arrays = require "gpusim.array"
-local ranks = require "gpusim.long.ranks"
-local session = require "gpusim.session"
 local standard = require "gpusim.standard"
 
 local printing = {}
@@ -10,23 +8,21 @@ local printing = {}
 local FIRST_SAMPLES = 32
 local ENTRIES, ENTRIES_IN_REPLAY = 1 << 18, 1 << 22 -- in all logs together
 
----What `print` is on MPI ranks other than 0. Kernels treat it like the real one, because all ranks
----must compile the same.
-function printing.silent() end
-
 ---The samples of a launch whose output is yet to be shown. A row's lanes count as samples.
 ---@class gpusim.Printed
 ---@field row integer the next
 ---@field left? integer nil for all lanes of that one row
 
 ---Of a run, only the first launch whose results count is shown.
+---@param session gpusim.Session
 ---@param job gpusim.Job
 ---@param is_warm_up boolean?
 ---@param is_replay boolean
 ---@return gpusim.Printed?
-function printing.choose(job, is_warm_up, is_replay)
+function printing.choose(session, job, is_warm_up, is_replay)
   if is_replay then return { row = job.first } end
-  if session.replay or is_warm_up or job.continues or job.rows_before > 0 or ranks.rank > 0 then
+  if session.replay or is_warm_up or job.continues or job.rows_before > 0
+    or session.ranks.rank > 0 then
     return nil
   end
   return { row = 0, left = FIRST_SAMPLES }
@@ -34,6 +30,7 @@ end
 
 ---In the form that a launch takes. Closing them prints them.
 ---@class gpusim.Logs
+---@field session gpusim.Session
 ---@field entries gpusim.Array by sample, entry and word
 ---@field first_sample integer
 ---@field whole? integer the launch sets it to how many logs to show: none after a failed sample's
@@ -66,23 +63,24 @@ function Logs:__close()
     if lines then standard.print(lines) end
     if is_cut then
       local index = self.rows_before + (self.first_sample + number - 1) // self.lanes + 1
-      session.note(("note: sample %d printed more than a kernel has room for; --backend lua "
+      self.session:note(("note: sample %d printed more than a kernel has room for; --backend lua "
         .. "--sample %d shows the rest"):format(index, index))
     end
   end
   if self.has_more and self.whole == #self.entries then
-    session.note("note: a kernel prints only for the first samples of a run; --sample I shows any "
-      .. "other, and --backend lua shows all")
+    self.session:note("note: a kernel prints only for the first samples of a run; --sample I shows "
+      .. "any other, and --backend lua shows all")
   end
 end
 
 ---Nil unless this part of a launch has the next sample to show. A launch may start over, and under
 ---MPI this rank has only some of the rows.
+---@param session gpusim.Session
 ---@param compilation gpusim.Compilation
 ---@param plan gpusim.Plan
 ---@param job gpusim.Job
 ---@return gpusim.Logs?
-function printing.logs_for(compilation, plan, job)
+function printing.logs_for(session, compilation, plan, job)
   local printed, lanes, last = job.printed, plan.lanes or 1, job.first + job.count
   if #compilation.pieces == 0 or not printed or printed.row < job.first then return nil end
   local first, count = printed.row * lanes, math.min((last - printed.row) * lanes,
@@ -91,10 +89,10 @@ function printing.logs_for(compilation, plan, job)
   local length = printed.left and ENTRIES // FIRST_SAMPLES or ENTRIES_IN_REPLAY // lanes
   printed.row, printed.left = last, printed.left and printed.left - count
   return setmetatable({
-    entries = arrays.array { type = "i64", shape = { count, length, 2 } },
+    session = session, entries = arrays.array { type = "i64", shape = { count, length, 2 } },
     first_sample = first, pieces = compilation.pieces, lanes = lanes, rows_before = job.rows_before,
     has_more = printed.left ~= nil and job.total_rows * lanes > first + count
-      and (printed.left == 0 or ranks.count > 1),
+      and (printed.left == 0 or session.ranks.count > 1),
   }, Logs)
 end
 

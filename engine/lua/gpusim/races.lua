@@ -3,7 +3,6 @@
 local arrays = require "gpusim.array"
 local native_cells = require "gpusim.native.cells"
 local native_merge = require "gpusim.native.merge"
-local ranks = require "gpusim.long.ranks"
 
 local races = {}
 
@@ -12,10 +11,6 @@ local WORDS_A_SHADOW, SHADOWS_A_PIECE = 2, 1 << 16
 ---@class gpusim.Watch
 ---@field shadows gpusim.Array
 ---@field is_stale? boolean whether they tell of samples that have all ended before the next begins
-
----One launch runs at a time, so kernels with as many shadows share them.
----@type table<integer, gpusim.Watch>
-local watches = setmetatable({}, { __mode = "v" })
 
 ---@param compilation gpusim.Compilation
 ---@return gpusim.Watch
@@ -30,12 +25,13 @@ local function new_watch(compilation)
 end
 
 ---What a launch takes.
+---@param watches table<integer, gpusim.Watch> by their size: one launch runs at a time
 ---@param compilation gpusim.Compilation
 ---@param plan gpusim.Plan
 ---@param job gpusim.Job
 ---@return gpusim.Array? shadows
 ---@return boolean? must_clear
-function races.shadows_for(compilation, plan, job)
+function races.shadows_for(watches, compilation, plan, job)
   local count = compilation.shadow_count
   -- A sampler's training repeats ctx.index, and its writes are undone.
   if count == 0 or plan.model.observe then return nil end
@@ -60,32 +56,34 @@ local function describe_race(compilation, place)
     array.name)
 end
 
+---@param ranks gpusim.Ranks
 ---@param compilation gpusim.Compilation
 ---@param shadows gpusim.Array
 ---@return string problem empty if there is none
-local function gather(compilation, shadows)
+local function gather(ranks, compilation, shadows)
   local place
   for first = 0, #shadows - 1, SHADOWS_A_PIECE do
     if ranks.rank > 0 then
-      ranks.sink(0)(native_cells.get_column(shadows, 1, first * WORDS_A_SHADOW,
+      ranks:sink(0)(native_cells.get_column(shadows, 1, first * WORDS_A_SHADOW,
         math.min(SHADOWS_A_PIECE, #shadows - first) * WORDS_A_SHADOW))
     else
       for sender = 1, ranks.count - 1 do
-        place = native_merge.join_shadows(shadows, first, ranks.source(sender)()) or place
+        place = native_merge.join_shadows(shadows, first, ranks:source(sender)()) or place
       end
     end
   end
-  return ranks.broadcast(ranks.rank == 0 and (place and describe_race(compilation, place) or "")
+  return ranks:broadcast(ranks.rank == 0 and (place and describe_race(compilation, place) or "")
     or nil)
 end
 
 ---Fails on all ranks if samples of different ones have raced since their arrays were last merged.
+---@param ranks gpusim.Ranks
 ---@param compilation gpusim.Compilation?
-function races.compare_ranks(compilation)
+function races.compare_ranks(ranks, compilation)
   local watch = ranks.count > 1 and compilation and compilation.watch
   if not (watch and compilation) then return end
   watch.is_stale = true
-  local problem = ranks.exchange(gather, compilation, watch.shadows)
+  local problem = ranks:exchange(gather, ranks, compilation, watch.shadows)
   if problem ~= "" then error({ message = problem }) end
 end
 

@@ -74,13 +74,14 @@ local function layouts_of(compilation, plan)
   return layouts
 end
 
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param arch string
 ---@param role "main"|"training"
 ---@return table[] # the model's kernel, then its helpers
 ---@return table built
-local function describe_kernels(model, arch, role)
-  local compilation, plan = compile.model(model, arch)
+local function describe_kernels(session, model, arch, role)
+  local compilation, plan = compile.model(session, model, arch)
   local built = native_report.build(compilation.program, compilation.kernel, arch)
   local kernels = built.kernels
   for _, kernel in ipairs(kernels) do kernel.role = "helper" end
@@ -93,15 +94,18 @@ local function describe_kernels(model, arch, role)
   return kernels, built
 end
 
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param arch string
 ---@return table[]
 ---@return table built the main kernel
-local function all_kernels(model, arch)
-  local kernels, built = describe_kernels(model, arch, "main")
+local function all_kernels(session, model, arch)
+  local kernels, built = describe_kernels(session, model, arch, "main")
   local sampler = model.sampler
   local training = sampler and sampler.training_kernel and sampler:training_kernel(model)
-  if training then table.insert(kernels, 2, describe_kernels(training, arch, "training")[1]) end
+  if training then
+    table.insert(kernels, 2, describe_kernels(session, training, arch, "training")[1])
+  end
   return printable(kernels), built
 end
 
@@ -122,30 +126,32 @@ local function over_budget(kernels, budget)
   return messages[1] and table.concat(messages, "\n")
 end
 
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param settings gpusim.Settings
 ---@return string
-function report.code(model, settings)
+function report.code(session, model, settings)
   local is_built = settings.emit == "ptx" or settings.emit == "cubin"
   settings.line_info = settings.line_info or is_built -- it changes no instruction
   if settings.max_registers then
-    local kernels, built = all_kernels(model, settings.arch)
+    local kernels, built = all_kernels(session, model, settings.arch)
     local failure = over_budget(kernels, settings.max_registers)
     if failure then error({ message = failure }) end
     if is_built then return built[settings.emit] end
   end
-  local compilation = compile.model(model, settings.emit ~= "c" and settings.arch or nil)
+  local compilation = compile.model(session, model, settings.emit ~= "c" and settings.arch or nil)
   if settings.emit == "ir" then return compiler.dump(compilation.program) end
   if not is_built then return compilation.source end
   return native_report.build(compilation.program, compilation.kernel, settings.arch)[settings.emit]
 end
 
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param settings gpusim.Settings
 ---@return table # with a `failure`, the command prints the report and then fails with that text
-function report.make(model, settings)
+function report.make(session, model, settings)
   local old = settings.against and printable(changes.read(settings.against))
-  local kernels = all_kernels(model, settings.arch)
+  local kernels = all_kernels(session, model, settings.arch)
   return {
     version = changes.VERSION, arch = settings.arch, kernels = kernels,
     layouts = kernels[1].layouts,

@@ -2,7 +2,6 @@
 -- gives its channels the operators for that.
 local common = require "gpusim.reducers.common"
 local operators = require "gpusim.reducers.operators"
-local session = require "gpusim.session"
 
 local reproducible = {}
 
@@ -24,10 +23,11 @@ local function is_free(model, lanes)
 end
 
 ---Makes a run's choice, or else its model's, hold for all runs within it.
+---@param session gpusim.Session
 ---@param choice boolean?
 ---@param model gpusim.Model
 ---@return table restorer of the outer choice, when it is closed
-function reproducible.choose(choice, model)
+function reproducible.choose(session, choice, model)
   local outer = session.reproducible
   if choice == nil then choice = outer end
   if choice == nil and model.reproducible then choice = true end
@@ -35,12 +35,19 @@ function reproducible.choose(choice, model)
   return setmetatable({}, { __close = function() session.reproducible = outer end })
 end
 
+---@param session gpusim.Session
+---@return boolean? nil leaves it to the model
+function reproducible.asked(session)
+  if session.reproducible ~= nil then return session.reproducible end
+  return session.settings.reproducible or nil
+end
+
 ---@param model gpusim.Model
 ---@param lanes integer?
+---@param asked boolean?
 ---@return boolean
-function reproducible.is_wanted(model, lanes)
-  if session.reproducible ~= nil then return session.reproducible end
-  if session.settings.reproducible then return true end
+function reproducible.is_wanted(model, lanes, asked)
+  if asked ~= nil then return asked end
   if model.reproducible ~= nil then return model.reproducible end
   return is_free(model, lanes)
 end

@@ -1,14 +1,11 @@
 -- Runs a model, under its sampler if it has one: once, or in rounds until it reaches a tolerance
 -- or its time is up.
 local check = require "gpusim.check"
-local clock = require "gpusim.long.clock"
 local generators = require "gpusim.native.random"
 local index = require "gpusim.trust.index"
 local launch = require "gpusim.launch"
-local progress = require "gpusim.long.progress"
 local rounding = require "gpusim.samplers.rounding"
 local segments = require "gpusim.segments"
-local session = require "gpusim.session"
 
 local FIRST_ROUND, MOST_GROWTH, MARGIN = 1 << 20, 8, 1.1
 local DEFAULT_CAP = 1000 -- times the model's samples
@@ -18,10 +15,6 @@ local CLOSING_SECONDS = 0.25
 -- A given stream is the first of as many as a run needs. The golden ratio's step keeps the others
 -- far from those of the runs that are given its neighbours.
 local STREAM_STEP = 0x9e3779b9
-
----Each model's latest, for `accumulate`.
----@type table<gpusim.Model, gpusim.Round>
-local latest = setmetatable({}, { __mode = "k" })
 
 ---@param model gpusim.Model
 ---@param accumulate boolean?
@@ -34,19 +27,21 @@ local function plain(model, accumulate)
   end
 end
 
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param options gpusim.RunOptions
 ---@param budget any the samples of the first round
 ---@return fun(samples: any): table?, integer, integer?
-local function start(model, options, budget)
+local function start(session, model, options, budget)
   local round = plain(model, options.accumulate)
   if model.sampler then
     if segments.is_segments(budget) then
       check.fail("a sampler arranges the samples itself, so `samples` must be a count")
     end
-    round = options.accumulate and latest[model] or model.sampler:start(model, budget)
+    round = options.accumulate and session.latest_rounds[model]
+      or model.sampler:start(model, budget, session)
   end
-  local stream = session.take_stream(options.stream)
+  local stream = session:take_stream(options.stream)
   local generator = generators.new_generator("philox", session.settings.seed or model.seed, stream)
   generators.start_row(generator, -1) -- a row that no sample has
   local launches, was_launched = 0, {}
@@ -56,31 +51,32 @@ local function start(model, options, budget)
     local given = {
       samples = samples, params = options.params, stream = own, accumulate = accumulate,
       rows_before = rows_before, is_warm_up = model.sampler and not rows_before,
-      limit = is_closing and clock.limit(CLOSING_SECONDS, false) or options.limit,
+      limit = is_closing and session.clock:limit(CLOSING_SECONDS, false) or options.limit,
       is_closing = is_closing, continues = accumulate and was_launched[launched],
     }
     local is_repeat = was_launched[launched]
     launches, was_launched[launched] = launches + 1, true
-    return launch(launched, given, is_repeat)
+    return launch(session, launched, given, is_repeat)
   end
   local rows = 0
   return function(samples)
-    latest[model] = nil -- a failed round leaves nothing to add to
+    session.latest_rounds[model] = nil -- a failed round leaves nothing to add to
     local results, done, least = round(samples, launch_once, generator)
     rows = rows + done
-    rounding.review(model, results and results.integral, rows, options.params)
-    latest[model] = round
+    rounding.review(session, model, results and results.integral, rows, options.params)
+    session.latest_rounds[model] = round
     return results, done, least
   end
 end
 
+---@param session gpusim.Session
 ---@param done integer
 ---@param integral gpusim.Estimate
 ---@param goal number
 ---@param remedy string
-local function warn_unmet(done, integral, goal, remedy)
+local function warn_unmet(session, done, integral, goal, remedy)
   local stderr = integral.stderr
-  session.note(("warning: after %d sample%s %s"):format(done, done == 1 and "" or "s",
+  session:note(("warning: after %d sample%s %s"):format(done, done == 1 and "" or "s",
     stderr ~= stderr and "the error is undefined, so the tolerance is not met"
     or stderr == math.huge and ("the tolerance is not met, as there is %s; %s"):format(
       integral.note or "no error bar", remedy)
@@ -120,11 +116,12 @@ local function new_rounds(model, options)
 end
 
 ---How many more samples the tolerance calls for in the next round; nil to end the run.
+---@param session gpusim.Session
 ---@param rounds gpusim.Rounds
 ---@param results table gets `converged`
 ---@param remedy string? set if there can be no more rounds
 ---@return number?
-local function size_for_tolerance(rounds, results, remedy)
+local function size_for_tolerance(session, rounds, results, remedy)
   local options, done, cap = rounds.options, rounds.done, rounds.cap
   local integral = results.integral or check.fail("a tolerance applies to `integral`, but this "
     .. "model has no integrand that returns a number")
@@ -143,97 +140,103 @@ local function size_for_tolerance(rounds, results, remedy)
   local is_hopeless = not (options.samples or options.limit) and needed > 100 * cap
     or stderr ~= stderr and done > rounds.latest
   if is_hopeless or remedy then
-    return warn_unmet(done, integral, goal(value), remedy or "raise the cap with -n")
+    return warn_unmet(session, done, integral, goal(value), remedy or "raise the cap with -n")
   end
   local growth = MARGIN * (stderr / goal(value)) ^ 2
-  progress.expect(growth > 1 and math.min(done * (growth - 1), cap - done) or nil)
+  session.progress:expect(growth > 1 and math.min(done * (growth - 1), cap - done) or nil)
   if not (stderr > 0 and growth < MOST_GROWTH) then growth = MOST_GROWTH end
   return doubles and done or done * (growth - 1.0)
 end
 
 ---The last rounds shrink, so that a wrong guess at their speed costs little.
+---@param session gpusim.Session
 ---@param rounds gpusim.Rounds
 ---@param limit gpusim.Limit
 ---@return number
-local function size_for_time(rounds, limit)
-  return rounds.latest / rounds.seconds * (0.8 * clock.left(limit) + 0.01 * limit.seconds)
+local function size_for_time(session, rounds, limit)
+  return rounds.latest / rounds.seconds * (0.8 * session.clock:left(limit) + 0.01 * limit.seconds)
 end
 
+---@param session gpusim.Session
 ---@param rounds gpusim.Rounds
 ---@param results table
 ---@param least integer the fewest samples that a round can have
 ---@return integer? samples of the next round; nil to end the run
-local function next_size(rounds, results, least)
+local function next_size(session, rounds, results, least)
   local options, limit, room = rounds.options, rounds.options.limit, rounds.cap - rounds.done
   local least_seconds = least < rounds.latest and 0 or rounds.seconds
   local remedy = (rounds.latest == 0 or room < least) and "raise the cap with -n"
-    or limit and clock.left(limit) <= least_seconds / 2 and "allow more time" or nil
+    or limit and session.clock:left(limit) <= least_seconds / 2 and "allow more time" or nil
   local size = not (remedy or session.stop_reason) and rounds.done * (MOST_GROWTH - 1.0) or nil
-  if options.rtol or options.atol then size = size_for_tolerance(rounds, results, remedy) end
+  if options.rtol or options.atol then
+    size = size_for_tolerance(session, rounds, results, remedy)
+  end
   if not size then return nil end
-  if limit then size = math.min(size, size_for_time(rounds, limit)) end
+  if limit then size = math.min(size, size_for_time(session, rounds, limit)) end
   return math.ceil(math.min(size, room))
 end
 
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param options gpusim.RunOptions
 ---@return table? results
 ---@return integer samples
-local function in_rounds(model, options)
+local function in_rounds(session, model, options)
   local rounds, sampler = new_rounds(model, options), model.sampler
   local has_segments = segments.is_segments(model.samples)
   local budget = math.min(rounds.cap, rounds.usual)
   local has_tolerance = options.rtol or options.atol
   -- Segments, and data that are read by index, count only as a whole.
   local pass = has_segments and model.samples
-    or has_tolerance and not sampler and index.is_read(model) and budget
+    or has_tolerance and not sampler and index.is_read(session, model) and budget
   local is_one_launch = not (has_tolerance or has_segments or sampler and sampler.first_round)
   -- A sampler adapts once, so its first round is as large as the model asks for, if time allows.
   ---@type integer?
   local size = is_one_launch and rounds.cap
     or options.limit and sampler and sampler.first_round and sampler.first_round(budget)
     or math.min(budget, sampler and budget or FIRST_ROUND)
-  progress.expect(not has_tolerance and rounds.cap or nil)
-  local round, results = start(model, options, sampler and budget), nil
+  session.progress:expect(not has_tolerance and rounds.cap or nil)
+  local round, results = start(session, model, options, sampler and budget), nil
   while size do
-    local began = clock.now
+    local began = session.clock.now
     local newer, samples, least = round(pass or size)
     -- A pass that was stopped on the way is worth less than the whole round before.
     if not newer or results and pass and samples < rounds.latest then break end
     results, rounds.done, rounds.latest = newer, rounds.done + samples, samples
-    rounds.seconds = clock.now - began
-    size = next_size(rounds, results, pass and samples or least or 1)
+    rounds.seconds = session.clock.now - began
+    size = next_size(session, rounds, results, pass and samples or least or 1)
     if is_one_launch then break end
   end
   if sampler and rounds.done == sampler.most_samples and not has_tolerance then
-    session.note("note: the run has ended before its time, with the most samples of its sampler")
+    session:note("note: the run has ended before its time, with the most samples of its sampler")
   end
   return results, rounds.done
 end
 
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param options gpusim.RunOptions already checked
 ---@return table results
 ---@return integer samples
-return function(model, options)
+return function(session, model, options)
   local results, samples
-  progress.begin(options.limit)
+  session.progress:begin(options.limit)
   local fills_time = options.limit and options.limit.is_filled
     and not segments.is_segments(options.samples)
   if options.rtol or options.atol or fills_time then
-    results, samples = in_rounds(model, options)
+    results, samples = in_rounds(session, model, options)
   else
     local asked = options.samples or model.samples --[[@as any]]
     if session.settings.progress then
-      progress.expect(rows_of(asked))
+      session.progress:expect(rows_of(asked))
     end
-    results, samples = start(model, options, asked)(asked)
+    results, samples = start(session, model, options, asked)(asked)
   end
-  if not results then session.end_early() end
+  if not results then session:end_early() end
   ---@cast results table
   if (options.limit or session.stop_reason) and not model.sampler then
-    index.review(model, options.samples, results, samples)
+    index.review(session, model, options.samples, results, samples)
   end
-  if model.sampler and model.sampler.review then model.sampler:review(results.integral) end
+  if model.sampler and model.sampler.review then model.sampler.review(session, results.integral) end
   return results, samples
 end

@@ -1,13 +1,12 @@
 -- gs.run: checks a run's options, and hands them to the model's `drive` if it has one.
+local Clock = require "gpusim.long.clock"
+local Options = require "gpusim.options"
 local check = require "gpusim.check"
-local clock = require "gpusim.long.clock"
 local models = require "gpusim.model"
-local options = require "gpusim.options"
 local reproducible = require "gpusim.reproducible"
 local run_rounds = require "gpusim.rounds"
 local running = require "gpusim.kernel.running"
 local segments = require "gpusim.segments"
-local session = require "gpusim.session"
 
 ---@class gpusim.RunFacts
 ---@field samples integer
@@ -17,13 +16,11 @@ local session = require "gpusim.session"
 local KEYS = { "samples", "params", "stream", "accumulate", "rtol", "atol", "time", "reproducible",
   "trap_nan" }
 
----@type table<gpusim.Model, boolean>
-local is_driving = setmetatable({}, { __mode = "k" })
-
+---@param session gpusim.Session
 ---@param given any
 ---@param defaults gpusim.RunOptions
 ---@return gpusim.RunOptions
-local function check_options(given, defaults)
+local function check_options(session, given, defaults)
   if given == nil then given = {} end
   check.keys(given, KEYS, "a run")
   local checked = { samples = defaults.samples, params = {} }
@@ -48,89 +45,96 @@ local function check_options(given, defaults)
   end
   if given.time then
     if check.number(given.time, "`time`") <= 0 then check.fail("`time` must be above 0") end
-    checked.limit = clock.limit(given.time, true)
+    checked.limit = session.clock:limit(given.time, true)
   end
   checked.time = given.time
   for name, value in pairs(defaults.params or {}) do checked.params[name] = value end
-  for name, value in pairs(check.keys(given.params or {}, options.names("param"), "`params`")) do
+  local param_names = session.options:names("param")
+  for name, value in pairs(check.keys(given.params or {}, param_names, "`params`")) do
     checked.params[name] = value
   end
   return checked
 end
 
+---@param session gpusim.Session
 ---@param body fun(): table
 ---@return table results
 ---@return gpusim.RunFacts
-local function measured(body)
+local function measured(session, body)
   local samples, seconds = session.samples, session.seconds.kernel
   local results = body()
   return results, { samples = session.samples - samples, seconds = session.seconds.kernel - seconds,
     partial = session.stop_reason and true }
 end
 
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param checked gpusim.RunOptions
 ---@return table
-local function run_once(model, checked)
-  local _ <close> = session.set_interruptible(false) -- its launches hear a stop themselves
+local function run_once(session, model, checked)
+  local _ <close> = session:set_interruptible(false) -- its launches hear a stop themselves
   local settings, trap_nan = session.settings, session.settings.trap_nan
   local _ <close> = setmetatable({}, { __close = function() settings.trap_nan = trap_nan end })
   settings.trap_nan = checked.trap_nan
-  local _ <close> = reproducible.choose(checked.reproducible, model)
-  local results, samples = run_rounds(model, checked)
+  local _ <close> = reproducible.choose(session, checked.reproducible, model)
+  local results, samples = run_rounds(session, model, checked)
   session.samples = session.samples + samples
   return results
 end
 
 ---The limit for one of a drive's runs. The first that has no cap takes all the time, so later ones
 ---get a little grace, unless they would only add to it.
+---@param session gpusim.Session
 ---@param limit gpusim.Limit
 ---@param checked gpusim.RunOptions
 ---@return gpusim.Limit
-local function share_time(limit, checked)
+local function share_time(session, limit, checked)
   limit.is_used = true
-  if clock.left(limit) > 0 then return limit end
-  local late = clock.with_grace(limit)
-  if checked.accumulate then session.end_early() end
-  if clock.left(late) <= 0 then
-    session.note("warning: the time ran out before the model's `drive` had finished. It can share "
+  if session.clock:left(limit) > 0 then return limit end
+  local late = Clock.with_grace(limit)
+  if checked.accumulate then session:end_early() end
+  if session.clock:left(late) <= 0 then
+    session:note("warning: the time ran out before the model's `drive` had finished. It can share "
       .. "the time among its runs, as in run{time = time_left() / 3}")
     session.stop_reason = session.stop_reason or "time"
-    session.end_early()
+    session:end_early()
   end
   return late
 end
 
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param defaults gpusim.RunOptions
 ---@return table
-local function drive(model, defaults)
+local function drive(session, model, defaults)
   local outer_reader = running.read_param
   local _ <close> = setmetatable({}, {
-    __close = function() running.read_param, is_driving[model] = outer_reader, nil end,
+    __close = function() running.read_param, session.is_driving[model] = outer_reader, nil end,
   })
-  is_driving[model] = true
-  function running.read_param(param) return options.value_of(param, defaults.params) end
+  session.is_driving[model] = true
+  function running.read_param(param) return Options.value_of(param, defaults.params) end
   local first = { stream = defaults.stream, accumulate = defaults.accumulate }
   local limit = defaults.limit --[[@as gpusim.Limit]]
   local function time_left()
     limit.is_used = true
-    return clock.left(limit)
+    return session.clock:left(limit)
   end
   local function run(given)
-    local checked = check_options(given, defaults)
+    local checked = check_options(session, given, defaults)
     checked.stream = checked.stream or first.stream
     if checked.accumulate == nil then checked.accumulate = first.accumulate end
     first = {}
-    if limit and checked.time == nil then checked.limit = share_time(limit, checked) end
-    local results, facts = measured(function() return run_once(model, checked) end)
+    if limit and checked.time == nil then checked.limit = share_time(session, limit, checked) end
+    local results, facts = measured(session, function()
+      return run_once(session, model, checked)
+    end)
     if defaults.latest then defaults.latest.results = results end
     return results, facts
   end
   local samples = defaults.samples or not limit and model.samples or nil
   local results = model.drive(run, limit and time_left, samples)
   if limit and not limit.is_used and not session.stop_reason then
-    session.note("warning: the time limit had no effect, since it applies to the `run` that a "
+    session:note("warning: the time limit had no effect, since it applies to the `run` that a "
       .. "`drive` is given, and this one does not use it")
   end
   if type(results) ~= "table" then
@@ -140,20 +144,22 @@ local function drive(model, defaults)
   return results
 end
 
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param given? gpusim.RunOptions
 ---@param latest? {results?: table} gets those of each run of the model's drive
 ---@return table results shaped like the JSON's, with arrays as gs.arrays
 ---@return gpusim.RunFacts
-return function(model, given, latest)
+return function(session, model, given, latest)
   if not models.is_model(model) then
     check.fail("gs.run takes what gs.model returns, not %s", check.describe(model))
   end
   if running.interpreter then check.fail("a kernel cannot call gs.run; use `drive`") end
-  local checked = check_options(given, { trap_nan = session.settings.trap_nan })
+  local checked = check_options(session, given, { trap_nan = session.settings.trap_nan })
   checked.latest = latest
-  local _ <close> = reproducible.choose(checked.reproducible, model)
-  return measured(function()
-    return (model.drive and not is_driving[model] and drive or run_once)(model, checked)
+  local _ <close> = reproducible.choose(session, checked.reproducible, model)
+  return measured(session, function()
+    local drives = model.drive and not session.is_driving[model]
+    return (drives and drive or run_once)(session, model, checked)
   end)
 end

@@ -1,4 +1,11 @@
--- What all runs in one Lua state share: the settings, the back end, the streams and the clocks.
+-- All that one model's runs share: the settings, its options, the back end, the streams and the
+-- clocks. The driver makes one for each model, and the engine passes it down.
+local Clock = require "gpusim.long.clock"
+local HostRandom = require "gpusim.host_random"
+local Options = require "gpusim.options"
+local Progress = require "gpusim.long.progress"
+local Ranks = require "gpusim.long.ranks"
+local Reads = require "gpusim.output.reads"
 
 ---@class gpusim.Settings
 ---@field backend? string
@@ -52,112 +59,142 @@
 ---@field needs_order? boolean whether one MPI rank must run all rows
 ---@field pace? gpusim.Pace
 
+---While a session has one, the launch with that stream, or the next one, runs this sample alone.
+---It then raises a table whose field `replayed` holds the results.
+---@alias gpusim.Replay {sample: integer, stream: integer?}
+
 ---@class gpusim.Session
+---@field settings gpusim.Settings
+---@field folder? string the model's, which is empty or ends in a slash
+---@field model_name string the default
+---@field modules table<string, any> its own entries of package.loaded
+---@field options gpusim.Options
+---@field inputs table<string, gpusim.Input>
+---@field stacks gpusim.Stack[] made outside kernels
+---@field loaded? gpusim.Loaded
+---@field host_random gpusim.HostRandom
+---@field reads gpusim.Reads
+---@field ranks gpusim.Ranks
+---@field clock gpusim.Clock
+---@field progress gpusim.Progress
+---@field backends table<string, gpusim.Backend>
+---@field latest_launches table<gpusim.Model, gpusim.LatestLaunch> for `accumulate`
+---@field latest_rounds table<gpusim.Model, gpusim.Round> the same
+---@field is_driving table<gpusim.Model, boolean>
+---@field is_interruptible? boolean
+---@field notes_given table<string, boolean>
+---@field used_streams table<integer, boolean> from `next_stream` on
+---@field next_stream integer
+---@field seconds {compile: number, kernel: number}
+---@field loads {cached: integer, compiled: integer} of kernels
+---@field replay? gpusim.Replay
 ---@field journal? gpusim.Journal
 ---@field output? gpusim.OutputFolder while this process writes a run's files
 ---@field stop_reason? "request"|"time" once set, the results are partial, and no launch begins
 ---@field write_failures? string[] while a command runs
 ---@field reproducible? boolean what the run under way has asked for
 ---@field samples integer of all runs so far
-local session = {
-  samples = 0,
-  seconds = { compile = 0.0, kernel = 0.0 },
-  loads = { cached = 0, compiled = 0 },
-}
+local Session = {}
+Session.__index = Session
 
----@type gpusim.Settings
-session.settings = { defines = {}, note = function(text) io.stderr:write(text, "\n") end }
+local BY_MODEL = { __mode = "k" }
 
----While this is set, the launch with that stream, or the next one, runs this sample alone. It then
----raises a table whose field `replayed` holds the results.
----@type {sample: integer, stream: integer?}?
-session.replay = nil
-
-local backends, notes_given, used_streams, next_stream = {}, {}, {}, 0
+---@return gpusim.Session
+function Session.new()
+  local self = setmetatable({
+    settings = { defines = {}, note = function(text) io.stderr:write(text, "\n") end },
+    model_name = "model", modules = {}, inputs = {}, stacks = {}, backends = {},
+    host_random = HostRandom.new(), reads = Reads.new(), ranks = Ranks.new(),
+    latest_launches = setmetatable({}, BY_MODEL), latest_rounds = setmetatable({}, BY_MODEL),
+    is_driving = {},
+  }, Session)
+  self.options, self.clock, self.progress = Options.new(self), Clock.new(self), Progress.new(self)
+  self:reset()
+  return self
+end
 
 ---Makes the next run start as the first did, but keeps the back ends and their kernels.
-function session.reset()
-  session.seconds, session.loads = { compile = 0.0, kernel = 0.0 }, { cached = 0, compiled = 0 }
-  session.replay, notes_given, used_streams, next_stream = nil, {}, {}, 0
-  session.samples, session.stop_reason = 0, nil
+function Session:reset()
+  self.seconds, self.loads = { compile = 0.0, kernel = 0.0 }, { cached = 0, compiled = 0 }
+  self.replay, self.notes_given, self.used_streams, self.next_stream = nil, {}, {}, 0
+  self.samples, self.stop_reason = 0, nil
 end
 
 ---Saves the checkpoint, if there is one, for the last time.
 ---@param has_ended boolean whether the model has come to its end
-function session.close_journal(has_ended)
-  local journal = session.journal
-  session.journal = nil
-  if journal then journal:close(has_ended and not session.stop_reason) end
+function Session:close_journal(has_ended)
+  local journal = self.journal
+  self.journal = nil
+  if journal then journal:close(has_ended and not self.stop_reason) end
 end
 
 ---Leaves whatever `drive` is running, because it can have no more launches.
-function session.end_early()
+function Session.end_early()
   error({ message = "the run was stopped before it had any results", is_early_end = true })
 end
 
-local is_interruptible = false
-
----@param allows boolean whether `session.interrupt` may act
+---@param allows boolean whether `interrupt` may act
 ---@return table restorer of the earlier choice, when it is closed
-function session.set_interruptible(allows)
-  local before = is_interruptible
-  is_interruptible = allows
-  return setmetatable({}, { __close = function() is_interruptible = before end })
+function Session:set_interruptible(allows)
+  local before = self.is_interruptible
+  self.is_interruptible = allows
+  return setmetatable({}, { __close = function() self.is_interruptible = before end })
 end
 
 ---Acts on a request to stop that no launch has heard.
-function session.stop_here()
-  session.stop_reason = session.stop_reason or "request"
-  session.end_early()
+function Session:stop_here()
+  self.stop_reason = self.stop_reason or "request"
+  self:end_early()
 end
 
 ---A hook calls this when a request to stop is a second old.
-function session.interrupt()
-  if session.stop_reason then return debug.sethook() end -- which would slow what is left to do
-  if is_interruptible then session.stop_here() end
+function Session:interrupt()
+  if self.stop_reason then return debug.sethook() end -- which would slow what is left to do
+  if self.is_interruptible then self:stop_here() end
 end
 
 ---Says something on stderr, once.
 ---@param text string
-function session.note(text)
-  if not notes_given[text] then session.settings.note(text) end
-  notes_given[text] = true
+function Session:note(text)
+  if not self.notes_given[text] then self.settings.note(text) end
+  self.notes_given[text] = true
 end
 
+---@param self gpusim.Session
 ---@param name string
 ---@return gpusim.Backend?
 ---@return string? problem
-local function open(name)
-  if name == "lua" then return require "gpusim.backend.interpreter" end
+local function open(self, name)
+  if name == "lua" then return require("gpusim.backend.interpreter").open() end
   local compiled = require "gpusim.backend.compiled"
-  if name ~= "auto" then return compiled.open(name) end
-  local gpu, problem = compiled.open("cuda")
+  if name ~= "auto" then return compiled.open(self, name) end
+  local gpu, problem = compiled.open(self, "cuda")
   if gpu then return gpu end
-  session.note(("note: running on the CPU: %s"):format(problem))
-  return compiled.open("cpu")
+  self:note(("note: running on the CPU: %s"):format(problem))
+  return compiled.open(self, "cpu")
 end
 
 ---Opens the back end that the settings name, when it is first needed.
 ---@return gpusim.Backend
-function session.backend()
-  local name = session.settings.backend or "auto"
-  if not backends[name] then
-    local backend, problem = open(name)
-    backends[name] = backend or error({ message = problem })
+function Session:backend()
+  local name = self.settings.backend or "auto"
+  if not self.backends[name] then
+    local backend, problem = open(self, name)
+    self.backends[name] = backend or error({ message = problem })
   end
-  return backends[name]
+  return self.backends[name]
 end
 
 ---Marks a stream as used. By default it is the first that no launch has had.
 ---@param stream? integer
 ---@return integer
-function session.take_stream(stream)
-  while not stream and used_streams[next_stream] do
-    used_streams[next_stream], next_stream = nil, next_stream + 1
+function Session:take_stream(stream)
+  while not stream and self.used_streams[self.next_stream] do
+    self.used_streams[self.next_stream], self.next_stream = nil, self.next_stream + 1
   end
-  stream = stream or next_stream
-  used_streams[stream] = true
+  stream = stream or self.next_stream
+  self.used_streams[stream] = true
   return stream
 end
 
-return session
+return Session

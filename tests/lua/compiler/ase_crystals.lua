@@ -152,10 +152,8 @@ end)
 
 t.test("the seed alone decides the result, on the interpreter too", function()
   -- As in a new process, every run starts from the same stream.
-  local session = require "gpusim.session"
-  local take_stream = session.take_stream
-  local _ <close> = setmetatable({}, { __close = function() session.take_stream = take_stream end })
-  function session.take_stream() return 0 end
+  local _ <close> = setmetatable({}, { __close = function() t.session.take_stream = nil end })
+  function t.session.take_stream() return 0 end
   for _, method in ipairs { "outward", "prisms" } do
     local function run(backend, seed)
       return t.with({ backend = backend }, function()

@@ -1,6 +1,5 @@
 -- The code that comes out: what unrolls, which checks stay, and how wide integers are.
 local gs = require "gpusim"
-local session = require "gpusim.session"
 local t = require "harness"
 
 local PRIMES = { 2, 3, 5, 7, 11, 13, 17, 19 }
@@ -97,9 +96,9 @@ shaped("vec leaves only arithmetic, under Lua's names", { ["double length_"] = 1
 t.test("50 values of a param share one kernel", function()
   local scale = gs.param("scale", 1)
   local model = gs.model { samples = 1, integrand = function() return scale() end }
-  local loads = session.loads.cached + session.loads.compiled
+  local loads = t.session.loads.cached + t.session.loads.compiled
   for k = 1, 50 do t.equal(gs.run(model, { params = { scale = k } }).integral.value, k) end
-  t.equal(session.loads.cached + session.loads.compiled, loads + 1)
+  t.equal(t.session.loads.cached + t.session.loads.compiled, loads + 1)
 end)
 
 t.test("hundreds of draws are calls, and give the same numbers", function()

@@ -174,9 +174,8 @@ t.test("the examples write events, and read momenta, when asked", function()
   end)
   t.fails(function() t.example("gg_ttg", { momenta = path }) end, "5 particles", "not 4")
   -- A path from the command line does not start at the model's folder.
-  local arrays = require "gpusim.array"
-  arrays.set_base_folder(folder)
-  local _ <close> = setmetatable({}, { __close = function() arrays.set_base_folder(".") end })
+  t.session.folder = folder .. "/"
+  local _ <close> = setmetatable({}, { __close = function() t.session.folder = nil end })
   t.fails(function() t.example("ee_mumu", { momenta = "momenta.npy" }) end, "open momenta.npy: ")
   t.fails(function() t.example("ee_mumu", { events = 1 }) end, "name one with -o")
   assert(os.remove(path) and os.remove(folder .. "/events.lhe") and os.remove(folder))

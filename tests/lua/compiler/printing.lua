@@ -4,7 +4,6 @@ local standard = require "gpusim.standard"
 local t = require "harness"
 
 local lua_print = print
-require "gpusim.compile" -- which takes note of the real one
 
 -- What a function prints: on the host through the global, and for kernels through `standard`.
 local function output_of(body)

@@ -5,7 +5,8 @@ local t = require "harness"
 
 local function grouped(keys)
   local model = gs.model(keys)
-  assert(compile.model(model).source:find("// SIMD: yes", 1, true), "it does not run in groups")
+  assert(compile.model(t.session, model).source:find("// SIMD: yes", 1, true),
+    "it does not run in groups")
   return model
 end
 

@@ -10,7 +10,9 @@ local ROWS = agree.grid({ math.mininteger, -9, 0, 1, 2, 5, 0x123456789abcdef },
 local first, last = random_kernel.seeds "101-112"
 
 local function cases_of(f) return { f, rows = ROWS, tolerance = 0 } end
-local function source_of(f) return compile.model(gs.model((agree.prepare(cases_of(f))))).source end
+local function source_of(f)
+  return compile.model(t.session, gs.model((agree.prepare(cases_of(f))))).source
+end
 
 t.test("random functions", function()
   local compared, grouped = 0, 0

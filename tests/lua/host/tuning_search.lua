@@ -3,7 +3,6 @@ local Trial = require "gpusim.tuning.trial"
 local compile = require "gpusim.compile"
 local gs = require "gpusim"
 local search = require "gpusim.tuning.search"
-local session = require "gpusim.session"
 local survey = require "gpusim.tuning.survey"
 local t = require "harness"
 
@@ -12,11 +11,11 @@ local function never() return false end
 local function surveyed()
   local model = gs.model { samples = 100, tuning = { simd = false },
     integrand = function(i) return i end }
-  return survey(model, function() return gs.run(model) end, 1)[1]
+  return survey(t.session, model, function() return gs.run(model) end, 1)[1]
 end
 
 local function searched(kernel, budget, seconds_for)
-  local backend = session.backend()
+  local backend = t.session:backend()
   local launch = backend.launch
   local _ <close> = setmetatable({}, { __close = function() backend.launch = launch end })
   function backend.launch(plan, job)
@@ -35,7 +34,7 @@ end)
 
 t.test("unrolling goes on while it gains, and no further", function()
   local kernel = surveyed()
-  kernel.compilation = compile.plan(kernel.plan, { arch = "sm_90" }, nil, true)
+  kernel.compilation = compile.plan(t.session, kernel.plan, { arch = "sm_90" }, nil, true)
   local times = { [1] = 1e-4, [2] = 0.8e-4, [4] = 0.9e-4, [8] = 0.1e-4, [16] = 0.1e-4 }
   local account = searched(kernel, 1000, function(knobs) return times[knobs.unroll or 1] end)
   t.equal(account.winner, "{ unroll = 2, simd = false }")
@@ -51,12 +50,12 @@ t.test("the survey waits for the model's own kernel", function()
   local pilot = gs.model { name = "pilot", samples = 1, integrand = function() return 1 end }
   local model = gs.model { name = "own", samples = 1, integrand = function() return 2 end,
     drive = function(run) return run() end }
-  local backend = session.backend()
+  local backend = t.session:backend()
   local launch = backend.launch
   local _ <close> = setmetatable({}, { __close = function() backend.launch = launch end })
   function backend.launch(...) return launch(...) + 100 end
   local has_seen = {}
-  survey(model, function(has_seen_enough)
+  survey(t.session, model, function(has_seen_enough)
     for i, each in ipairs { pilot, model } do
       gs.run(each)
       has_seen[i] = has_seen_enough()

@@ -1,6 +1,5 @@
 -- A run that is resumed, wherever it ended, gives the result of one that was not.
 local gs = require "gpusim"
-local session = require "gpusim.session"
 local slicing = require "slicing"
 local t = require "harness"
 
@@ -45,7 +44,7 @@ with_path("what was saved before a sudden end resumes", function(path)
   local whole, saved = slicing.run(slicing.model("drive"), {}), {}
   slicing.run(slicing.model("drive"), { checkpoint = path, checkpoint_every = 1.5, slice = 700,
     on_slice = function(slices)
-      session.journal:finish_saving()
+      t.session.journal:finish_saving()
       saved[slices] = contents(path)
     end })
   for _, slices in ipairs { 4, 10 } do
@@ -60,7 +59,7 @@ with_path("a later save that fails gives a warning, and the run goes on", functi
   local obstacle = path .. ".saving.tmp"
   local whole = slicing.run(slicing.model("plain"), { checkpoint = path, checkpoint_every = 0.5,
     slice = 500, on_slice = function(slices)
-      session.journal:finish_saving()
+      t.session.journal:finish_saving()
       if slices == 3 then
         assert(os.execute(("mkdir -p '%s/full'"):format(obstacle)))
       elseif slices == 5 then

@@ -1,6 +1,5 @@
 -- gs.run and `drive`: streams, params, consts and steps.
 local gs = require "gpusim"
-local session = require "gpusim.session"
 local t = require "harness"
 local variants = require "variants"
 
@@ -34,7 +33,7 @@ t.test("params, seeds and counts change without a new kernel", function()
   local first = gs.run(model, { stream = 0 })
   t.close(first.integral.value, 2 * first.sum.value / 100)
   t.equal(first.shift.value, 1 << 40)
-  local loads = session.loads.cached + session.loads.compiled
+  local loads = t.session.loads.cached + t.session.loads.compiled
   for k = 1, 50 do
     local results = t.with({ seed = k }, function()
       return gs.run(model, { samples = k, params = { scale = k, shift = math.maxinteger - k } })
@@ -42,7 +41,7 @@ t.test("params, seeds and counts change without a new kernel", function()
     t.close(results.integral.value, results.sum.value)
     t.equal(results.shift.value, math.maxinteger - k)
   end
-  t.equal(session.loads.cached + session.loads.compiled, loads)
+  t.equal(t.session.loads.cached + t.session.loads.compiled, loads)
   t.close(gs.run(model, { stream = 0 }), first)
 end)
 
@@ -54,7 +53,8 @@ t.test("drive launches its model, accumulates, and reads params", function()
     t.close(both.sum.value, a.sum.value + b.sum.value)
     t.close(both.integral.value, (a.integral.value + 3 * b.integral.value) / 4)
     local flat = run { params = { scale = 0 } }
-    return { scale = scale(), ratio = a.integral.value * 100 / a.sum.value, flat = flat.integral.value }
+    return { scale = scale(), ratio = a.integral.value * 100 / a.sum.value,
+      flat = flat.integral.value }
   end }
   local results, facts = gs.run(model, { params = { scale = 5 } })
   t.close(results, { scale = 5, ratio = 5, flat = 0 })

@@ -11,8 +11,9 @@ local standard = require "gpusim.standard"
 local ipairs, pairs, type = standard.ipairs, standard.pairs, standard.type
 local math = standard.math
 
+---The engine adds the functions that it makes for each session.
 ---@type table<function, string|function>
-local builtins = {}
+local builtins = setmetatable({}, { __mode = "k" })
 
 for _, named in ipairs { primitives, intrinsics, special } do
   for name, f in pairs(named) do builtins[f] = name end
@@ -79,11 +80,5 @@ refuse(standard.coroutine,
   "a kernel cannot use coroutines; keep the state in a table, or use `step`")
 refuse({ standard.load, standard.loadfile, standard.dofile },
   "a kernel cannot load code; load it before the model is built")
-
-local gs = require "gpusim"
-for _, name in ipairs { "array", "load", "const", "param", "model", "run", "segments" } do
-  refuse({ gs[name] }, ("a kernel cannot call gs.%s; call it before the model is built, and "
-    .. "capture the result"):format(name))
-end
 
 return builtins

@@ -117,7 +117,7 @@ return function(plan)
     ---@type gpusim.Sample
     local sample = { weight = 1.0, is_weighed = false, real = model.real, stacks = {}, sums = {} }
     primitives.enter(sample)
-    stack.create_shared(sample)
+    stack.create_shared(sample, model.stacks)
     local handles, own = {}, {}
     for i in primitives.next_unrolled, #outputs, 0 do
       own[i] = outputs[i].open(sample)

@@ -56,6 +56,7 @@ local common = {}
 
 ---What the launches since the last reset have left.
 ---@class gpusim.Run
+---@field note fun(text: string) tells the user
 ---Gives a channel's cells, their presence and, if the back end has summed them, its strata's
 ---totals; nothing if the channel was never used.
 ---@field read fun(channel: gpusim.Channel): gpusim.Array?, gpusim.Array?, gpusim.Array?

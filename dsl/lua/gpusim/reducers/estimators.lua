@@ -5,7 +5,6 @@ local common = require "gpusim.reducers.common"
 local native_cells = require "gpusim.native.cells"
 local operators = require "gpusim.reducers.operators"
 local primitives = require "gpusim.kernel.primitives"
-local session = require "gpusim.session"
 local statistics = require "gpusim.native.statistics"
 
 local position, reduce = primitives.position, primitives.reduce
@@ -187,7 +186,7 @@ local function by_stages(reducer, name, plan, batches)
     finish = function(run)
       local cells, _, size = common.read(channel, plan, run)
       if run.job.is_stopped and run.rows > 1 and run.memory[channel]:get(1, 2) == 0 then
-        session.note(("warning: '%s' has no errors yet. It fills its batches one after another, "
+        run.note(("warning: '%s' has no errors yet. It fills its batches one after another, "
           .. "and the run was stopped in the first; with --time, all fill early"):format(name))
       end
       return statistics.finish_batches(cells, size, run.memory[channel])

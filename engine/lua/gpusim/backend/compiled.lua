@@ -9,8 +9,6 @@ local native_cells = require "gpusim.native.cells"
 local operators = require "gpusim.reducers.operators"
 local printing = require "gpusim.printing"
 local races = require "gpusim.races"
-local ranks = require "gpusim.long.ranks"
-local session = require "gpusim.session"
 local system = require "gpusim.native.system"
 
 local compiled = {}
@@ -27,6 +25,7 @@ local LONGEST_SLICE = { cpu = 0.25, cuda = 4 }
 ---@field size integer
 ---@field copies integer
 ---@field identity? string one cell's bytes
+---@field rate? gpusim.RecordRate of a collector that grows
 ---@field signature string its fields' types
 
 ---@param channel gpusim.Channel
@@ -122,28 +121,32 @@ end
 
 ---Ctrl-C reaches the C compiler too, and its failure is then just the stop. MPI ranks can stop only
 ---together, so they compile again.
+---@param session gpusim.Session
 ---@param device userdata
 ---@param compilation gpusim.Compilation
-local function load_kernel(device, compilation)
+local function load_kernel(session, device, compilation)
   local has_loaded, outcome, blocks, is_cached = pcall(devices.load, device, compilation.program,
     compilation.kernel)
   if has_loaded then return outcome, blocks, is_cached end
   local is_stopping = session.settings.is_stopping
   if not (is_stopping and is_stopping()) then error(outcome, 0) end
-  if ranks.count == 1 then session.stop_here() end
+  if session.ranks.count == 1 then session:stop_here() end
   return devices.load(device, compilation.program, compilation.kernel)
 end
 
+---@param session gpusim.Session
 ---@param name "cuda"|"cpu"
 ---@return gpusim.Backend?
 ---@return string? problem
-function compiled.open(name)
+function compiled.open(session, name)
+  local ranks = session.ranks
   local device, device_name, arch, processors, limits = devices.open_device(name,
     name == "cuda" and ranks.rank_on_node or session.settings.threads or ranks.cores)
   if not device then return nil, device_name end
 
   ---@type table<gpusim.Plan, {variants: table, storage: table<gpusim.Channel, gpusim.Storage>}>
   local states = setmetatable({}, { __mode = "k" })
+  local watches = setmetatable({}, { __mode = "v" })
 
   ---Compiles again only if something that the kernel took from the Lua state has changed.
   local function variant(plan, job, may_stream)
@@ -152,8 +155,8 @@ function compiled.open(name)
     local key = ("%s %s %s"):format(offset_type, may_stream, session.settings.trap_nan or false)
     local known = variants[key]
     if not (known and (job.is_repeat or compiler.dependencies_hold(known.dependencies))) then
-      variants[key] = compile.plan(plan, { arch = arch, device = device_name, limits = limits },
-        offset_type, may_stream)
+      variants[key] = compile.plan(session, plan,
+        { arch = arch, device = device_name, limits = limits }, offset_type, may_stream)
     end
     return variants[key]
   end
@@ -167,15 +170,15 @@ function compiled.open(name)
     if math.max(job.total_rows, job.first + job.count) > compilation.row_limit then
       compilation = variant(plan, job, false)
     end
-    for _, warning in pairs(compilation.warnings) do session.note(warning) end -- in every run
+    for _, warning in pairs(compilation.warnings) do session:note(warning) end -- in every run
     if not compilation.loaded then
-      local kernel, blocks, is_cached = load_kernel(device, compilation)
+      local kernel, blocks, is_cached = load_kernel(session, device, compilation)
       compilation.loaded, compilation.blocks = kernel, blocks
       compilation.prepared = describe_kernel(name, plan, compilation, processors)
       local outcome = is_cached and "cached" or "compiled"
       session.loads[outcome] = session.loads[outcome] + 1
       local warning = devices.take_warning(device)
-      if warning then session.note("warning: " .. warning) end
+      if warning then session:note("warning: " .. warning) end
     end
     session.seconds.compile = session.seconds.compile + system.clock() - start
     return compilation.prepared
@@ -196,8 +199,8 @@ function compiled.open(name)
     end
     states[plan].storage = storage
     for i, param in ipairs(compilation.params) do params[i] = job.read_param(param) end
-    local shadows, clears_shadows = races.shadows_for(compilation, plan, job)
-    local logs <close> = printing.logs_for(compilation, plan, job)
+    local shadows, clears_shadows = races.shadows_for(watches, compilation, plan, job)
+    local logs <close> = printing.logs_for(session, compilation, plan, job)
     return devices.launch(compilation.loaded, {
       first = job.first, count = job.count, total_rows = job.total_rows, offsets = job.offsets,
       seed = job.seed, stream = job.stream, is_fresh = job.is_fresh, logs = logs,

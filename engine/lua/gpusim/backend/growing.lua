@@ -19,9 +19,6 @@ local WORDS_A_PIECE = 1 << 16
 ---@field count integer at the last reading
 ---@field rows_read integer at the last reading
 
----@type table<gpusim.Storage, gpusim.RecordRate>
-local rates = setmetatable({}, { __mode = "k" })
-
 ---@param count number
 ---@return number what a Poisson count of about that size stays below
 local function upper_bound(count) return (math.sqrt(count + 1) + MARGIN_SIGMAS / 2) ^ 2 end
@@ -86,7 +83,7 @@ end
 local function make_room(channel, storage, job)
   local first_rows = assert(channel.first_capacity)
   storage = storage or new_storage(channel, first_rows, 0)
-  local rate = job.is_later_slice and not job.is_fresh and rates[storage]
+  local rate = job.is_later_slice and not job.is_fresh and storage.rate
   if not rate then
     local count = job.is_fresh and 0 or growing.count(channel, storage)
     rate = { before = count, rows = 0, count = count, rows_read = 0 }
@@ -102,7 +99,7 @@ local function make_room(channel, storage, job)
     storage = new_storage(channel, math.max(needed, math.ceil(GROWTH * storage.size)),
       growing.count(channel, storage), storage.cells)
   end
-  rates[storage] = rate
+  storage.rate = rate
   return storage, rows
 end
 
@@ -121,7 +118,7 @@ function growing.launch(channels, state, job, launch)
     for _, channel in ipairs(channels) do
       if channel.first_capacity then
         storage[channel], part.count = make_room(channel, storage[channel], part)
-        table.insert(used, rates[storage[channel]])
+        table.insert(used, storage[channel].rate)
       end
     end
     part.is_continued = job.is_continued or part.first + part.count < last

@@ -6,18 +6,14 @@ local common = require "gpusim.reducers.common"
 local generators = require "gpusim.native.random"
 local host = require "gpusim.native.host"
 local running = require "gpusim.kernel.running"
-local session = require "gpusim.session"
 local system = require "gpusim.native.system"
-
-local backend = { name = "lua", device = _VERSION }
 
 ---@class gpusim.Store
 ---@field size integer
 ---@field cells table<integer, number[]> sparse, from 0; of "collect", the list of its records
 ---@field count integer of "collect"
 
----@type table<gpusim.Plan, table<gpusim.Channel, gpusim.Store>>
-local stores = setmetatable({}, { __mode = "k" })
+---@alias gpusim.Stores table<gpusim.Plan, table<gpusim.Channel, gpusim.Store>>
 
 ---A store is sparse, so it tries at once whether its cells will fit when they are read.
 ---@param channel gpusim.Channel
@@ -30,11 +26,12 @@ local function new_store(channel, size)
   return { size = size, cells = {}, count = 0 }
 end
 
+---@param stores gpusim.Stores
 ---@param plan gpusim.Plan
 ---@param job gpusim.Job
 ---@param positions table<string, integer>
 ---@return fun(channel: gpusim.Channel, batch: integer, cell: integer, ...: number)
-local function reducer_for(plan, job, positions)
+local function reducer_for(stores, plan, job, positions)
   local own = stores[plan]
   return function(channel, batch, cell, ...)
     own[channel] = own[channel]
@@ -78,25 +75,27 @@ end
 ---earlier ones have written to an array.
 ---@param plan gpusim.Plan
 ---@return gpusim.Kernel
-function backend.prepare(plan)
+local function prepare(plan)
   return { width = 2, unprobed_widths = 1, longest_slice = 0.25,
     needs_order = next(plan.writable) ~= nil }
 end
 
+---@param stores gpusim.Stores
 ---@param plan gpusim.Plan
 ---@param job gpusim.Job
 ---@return number seconds
-function backend.launch(plan, job)
+local function launch(stores, plan, job)
   local start = system.clock()
   if job.is_fresh then stores[plan] = {} end
   local positions = { segment = -1, segment_end = 0, total_rows = job.total_rows }
   local outer_reader = running.read_param
   running.read_param = job.read_param
   running.interpreter = {
-    positions = positions, bits = plan.model.rng_bits, reduce = reducer_for(plan, job, positions),
+    positions = positions, bits = plan.model.rng_bits,
+    reduce = reducer_for(stores, plan, job, positions),
     generator = generators.new_generator(plan.model.rng, job.seed, job.stream),
   }
-  host.trap_nan(session.settings.trap_nan)
+  host.trap_nan(job.trap_nan)
   local has_finished, problem = xpcall(run_rows, host.locate, plan, job, running.interpreter)
   host.trap_nan(false)
   running.interpreter, running.read_param = nil, outer_reader
@@ -132,11 +131,12 @@ local function collected_words(channel, store)
   return arrays.array { type = "i64", shape = { #words }, fill = words }
 end
 
+---@param stores gpusim.Stores
 ---@param plan gpusim.Plan
 ---@param channel gpusim.Channel
 ---@return gpusim.Array?
 ---@return gpusim.Array?
-function backend.read(plan, channel)
+local function read(stores, plan, channel)
   local store = stores[plan][channel]
   if not store then return nil end
   if channel.operator == "collect" then return collected_words(channel, store) end
@@ -191,10 +191,11 @@ local function restore_cells(channel, store, held)
   end
 end
 
+---@param stores gpusim.Stores
 ---@param plan gpusim.Plan
 ---@param job gpusim.Job
 ---@param held table<gpusim.Channel, gpusim.ChannelTotals>
-function backend.restore(plan, job, held)
+local function restore(stores, plan, job, held)
   stores[plan] = {}
   for channel, own in next, held do
     local store = { size = common.size(channel, job.segments, plan.lanes), cells = {}, count = 0 }
@@ -207,4 +208,15 @@ function backend.restore(plan, job, held)
   end
 end
 
-return backend
+---@return gpusim.Backend
+local function open()
+  local stores = setmetatable({}, { __mode = "k" })
+  return {
+    name = "lua", device = _VERSION, prepare = prepare,
+    launch = function(plan, job) return launch(stores, plan, job) end,
+    read = function(plan, channel) return read(stores, plan, channel) end,
+    restore = function(plan, job, held) restore(stores, plan, job, held) end,
+  }
+end
+
+return { open = open }

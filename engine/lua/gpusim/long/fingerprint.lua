@@ -35,11 +35,12 @@ local function plain_text(value)
 end
 
 ---The `lua` back end compiles nothing, so its program is all that the model's functions can reach.
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param job gpusim.Job
 ---@param add fun(value: any)
-local function add_closures(model, job, add)
-  local seen, queue = { [print] = "print" }, {} -- which differs between MPI ranks
+local function add_closures(session, model, job, add)
+  local seen, queue = { [print] = "print", [session] = "session" }, {} -- these differ between ranks
   for name, module in pairs(package.loaded) do
     local is_library = name:match("^gpusim%f[.\0]") or STANDARD_LIBRARIES:find(" " .. name .. " ",
       1, true)
@@ -79,10 +80,11 @@ local function add_closures(model, job, add)
   end
 end
 
+---@param session gpusim.Session
 ---@param plan gpusim.Plan
 ---@param job gpusim.Job
 ---@return string digest of 16 bytes
-return function(plan, job)
+return function(session, plan, job)
   local parts, compilation = {}, job.kernel.compilation
   local function add(value) parts[#parts + 1] = plain_text(value) end
   for _, key in ipairs { "count", "total_rows", "offsets", "seed", "stream", "is_fresh" } do
@@ -98,7 +100,7 @@ return function(plan, job)
     for _, param in ipairs(compilation.params) do add(job.read_param(param)) end
     for _, array in ipairs(compilation.arrays) do add(array) end
   else
-    add_closures(plan.model, job, add)
+    add_closures(session, plan.model, job, add)
   end
   return system.hash(table.concat(parts, "\n"))
 end

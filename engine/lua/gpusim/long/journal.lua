@@ -4,8 +4,6 @@
 -- and so the Lua takes the same path again, up to the launch that was under way. Rank 0 has the
 -- file, and passes on what it reads.
 local Spool = require "gpusim.long.spool"
-local ranks = require "gpusim.long.ranks"
-local session = require "gpusim.session"
 local system = require "gpusim.native.system"
 local totals = require "gpusim.long.totals"
 
@@ -29,6 +27,7 @@ local OPTIONS = { samples = "-n", seed = "--seed", rtol = "--rtol", atol = "--at
 ---@field integral? {value: number, stderr: number} all that is kept of a superseded launch
 
 ---@class gpusim.Journal
+---@field session gpusim.Session
 ---@field spool? gpusim.Spool
 ---@field interval number
 ---@field stretches boolean whether the interval grows with the cost of saving
@@ -72,13 +71,15 @@ local function check_options(spool, settings)
   return length
 end
 
+---@param session gpusim.Session
 ---@param settings gpusim.Settings
 ---@return gpusim.Journal
-function Journal.new(settings)
+function Journal.new(session, settings)
   local interval = settings.checkpoint_every or DEFAULT_INTERVAL
   local journal = { interval = interval, stretches = not settings.checkpoint_every, unread = 0,
-    due = system.clock() + interval, start = 0, is_saved = true, has_saved = false }
-  if ranks.rank == 0 then
+    due = system.clock() + interval, start = 0, is_saved = true, has_saved = false,
+    session = session }
+  if session.ranks.rank == 0 then
     journal.spool = Spool.open(settings.checkpoint --[[@as string]])
     journal.unread = check_options(journal.spool, settings)
   end
@@ -86,7 +87,7 @@ function Journal.new(settings)
 end
 
 ---@return string
-function Journal:read() return ranks.broadcast(self.spool and self.spool:read()) end
+function Journal:read() return self.session.ranks:broadcast(self.spool and self.spool:read()) end
 
 ---@param record gpusim.Record
 ---@param status gpusim.Status
@@ -102,7 +103,7 @@ function Journal:read_record()
   local spool = self.spool
   if spool then self.start = spool:seek() end
   local text = self.unread
-    and ranks.broadcast(spool and (self.start < self.unread and spool:read() or ""))
+    and self.session.ranks:broadcast(spool and (self.start < self.unread and spool:read() or ""))
   if not text or text == "" then
     self.unread = nil
     return nil
@@ -119,7 +120,7 @@ end
 
 ---@param reason string
 function Journal:refuse(reason)
-  self.refusal = Spool.refusal(session.settings.checkpoint, reason)
+  self.refusal = Spool.refusal(self.session.settings.checkpoint, reason)
   error(self.refusal)
 end
 
@@ -135,15 +136,17 @@ function Journal:begin(fresh, backend, plan, job)
     if self.spool then self:write(self.open, "failed") end
     self.last = nil
   end
-  local record = ranks.exchange(self.read_record, self) or fresh
+  local record = self.session.ranks:exchange(self.read_record, self) or fresh
   if record.fingerprint ~= fresh.fingerprint then
     self:refuse(("it belongs to another model: the code, inputs or back end of '%s' differ")
       :format(plan.model.name))
   end
-  if record ~= fresh then session.note("note: resuming from " .. session.settings.checkpoint) end
+  if record ~= fresh then
+    self.session:note("note: resuming from " .. self.session.settings.checkpoint)
+  end
   if record.status == "whole" or record.status == "unfinished" then
     local held = { channels = {}, arrays = totals.arrays_of(plan) }
-    ranks.exchange(totals.read, held, plan, job, function() return self:read() end)
+    self.session.ranks:exchange(totals.read, held, plan, job, function() return self:read() end)
     backend.restore(plan, job, held.channels)
   end
   if record.status == "unfinished" then
@@ -175,7 +178,7 @@ end
 function Journal:finish_saving()
   local problem = self.spool:finish_saving()
   if not problem then return true end
-  session.note(("warning: cannot write the checkpoint %s, which stays as it was: %s"):format(
+  self.session:note(("warning: cannot write the checkpoint %s, which stays as it was: %s"):format(
     self.spool.path, problem))
   return false
 end
@@ -187,17 +190,17 @@ end
 function Journal:save(began, is_last)
   local spool, waited = assert(self.spool), self.spool.waited
   if self.has_saved then self:finish_saving() end
-  spool:start_saving()
+  spool:start_saving(not self.session.ranks.forbids_threads)
   self.is_saved = true
   local problem = not self.has_saved and spool:finish_saving()
   if problem and is_last then -- the results are still shown
-    table.insert(session.write_failures, Spool.failure(spool.path, problem).message)
+    table.insert(self.session.write_failures, Spool.failure(spool.path, problem).message)
     return
   elseif problem then
     self.refusal = Spool.failure(spool.path, problem)
     error(self.refusal)
-  elseif is_last and self:finish_saving() and session.stop_reason then
-    session.note(("note: the same command resumes from %s"):format(spool.path))
+  elseif is_last and self:finish_saving() and self.session.stop_reason then
+    self.session:note(("note: the same command resumes from %s"):format(spool.path))
   end
   local now = system.clock()
   local least = self.stretches and INTERVALS_A_SAVE * (now - began + waited) or 0
@@ -213,7 +216,7 @@ function Journal:save_unfinished(began, backend, plan, job)
   if not self.spool or self.open.status then return end
   self:write_open("unfinished", backend, plan, job)
   local _ <close> = setmetatable({}, { __close = function() self.spool:seek(self.start) end })
-  self:save(began, session.stop_reason ~= nil)
+  self:save(began, self.session.stop_reason ~= nil)
 end
 
 ---@param plan gpusim.Plan
@@ -241,7 +244,7 @@ function Journal:finish(backend, plan, job)
   local began = system.clock()
   self.last, self.is_saved = { record = record, start = self.spool:seek() }, false
   self:write_open("whole", backend, plan, job)
-  if began >= self.due and not session.stop_reason then self:save(began, false) end
+  if began >= self.due and not self.session.stop_reason then self:save(began, false) end
 end
 
 ---Saves what is not saved yet. A launch that is still open has failed, and adds nothing.

@@ -4,12 +4,12 @@ local common = require "gpusim.reducers.common"
 local native_cells = require "gpusim.native.cells"
 local native_merge = require "gpusim.native.merge"
 local operators = require "gpusim.reducers.operators"
-local ranks = require "gpusim.long.ranks"
 local running = require "gpusim.kernel.running"
 local statistics = require "gpusim.native.statistics"
 local totals = require "gpusim.long.totals"
 
 ---@class gpusim.Merger
+---@field ranks gpusim.Ranks
 ---@field backend gpusim.Backend
 ---@field plan gpusim.Plan
 ---@field job gpusim.Job
@@ -26,14 +26,15 @@ local function copies_of(list)
   return copies
 end
 
+---@param ranks gpusim.Ranks
 ---@param backend gpusim.Backend
 ---@param plan gpusim.Plan
 ---@param job gpusim.Job
 ---@param settled table<gpusim.Channel, integer>
 ---@return gpusim.Merger
-function Merger.new(backend, plan, job, settled)
+function Merger.new(ranks, backend, plan, job, settled)
   return setmetatable({ backend = backend, plan = plan, job = job, settled = settled,
-    originals = copies_of(totals.arrays_of(plan)) }, Merger)
+    ranks = ranks, originals = copies_of(totals.arrays_of(plan)) }, Merger)
 end
 
 ---Sorted, so that past the capacity the lowest samples are kept, as one thread would have it.
@@ -113,7 +114,7 @@ end
 ---@param sender integer
 function Merger:add_rank(own, sender)
   local other = totals.read({ channels = {}, arrays = copies_of(self.originals) }, self.plan,
-    self.job, ranks.source(sender))
+    self.job, self.ranks:source(sender))
   for _, channel in ipairs(totals.channels_of(self.plan)) do
     if own.channels[channel] and other.channels[channel] then
       self:add_channel(channel, own.channels[channel], other.channels[channel])
@@ -129,7 +130,8 @@ end
 ---@param is_last boolean for this launch
 function Merger:merge(is_last)
   local plan, job, outer_reader = self.plan, self.job, running.read_param
-  local own, distance = totals.of(self.backend, plan), 1
+  local own, distance, ranks = totals.of(self.backend, plan), 1, self.ranks
+  local function broadcast(text) return ranks:broadcast(text) end
   running.read_param = job.read_param
   while ranks.rank & distance == 0 and distance < ranks.count do
     if ranks.rank + distance < ranks.count then self:add_rank(own, ranks.rank + distance) end
@@ -137,10 +139,10 @@ function Merger:merge(is_last)
   end
   running.read_param = outer_reader
   if ranks.rank == 0 then
-    totals.write(own, plan, job, ranks.broadcast)
+    totals.write(own, plan, job, broadcast)
   else
-    totals.write(own, plan, job, ranks.sink(ranks.rank - distance))
-    totals.read(own, plan, job, ranks.broadcast)
+    totals.write(own, plan, job, ranks:sink(ranks.rank - distance))
+    totals.read(own, plan, job, broadcast)
   end
   self.backend.restore(plan, job, own.channels)
   if not is_last then self.originals = copies_of(own.arrays) end

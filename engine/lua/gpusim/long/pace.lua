@@ -2,7 +2,7 @@
 --
 -- A kernel of unknown speed starts with a probe that just fills the device. After that, a launch
 -- that will be short runs whole, and a long one in slices between which the host can act.
-local options = require "gpusim.options"
+local Options = require "gpusim.options"
 
 local SHORT_LAUNCH, SHORTEST_SLICE = 1.0, 0.25 -- seconds
 local WATCHED_SLICE = 0.25 -- a display's watchdog allows 2 s or more, but the screen stands still
@@ -39,7 +39,7 @@ end
 function Pace:allow_for_params(job)
   local compilation = self.kernel.compilation
   for _, param in ipairs(compilation and compilation.params or {}) do
-    if options.kind(param.name) == "param" then
+    if Options.is_declared(param) then
       local value, before = job.read_param(param), self.counts[param]
       local count = math.max(math.abs(value + 0.0), 1)
       if self.rate and before and count > before and value % 1 == 0 then

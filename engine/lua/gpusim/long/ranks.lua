@@ -11,46 +11,49 @@ local mpi = require "gpusim.native.mpi"
 ---@field rank_on_node integer
 ---@field cores? integer for this rank's threads
 ---@field forbids_threads? boolean MPI was started for a program of one thread
-local ranks = { rank = 0, count = 1, rank_on_node = 0 }
+---@field group? userdata
+---@field has_started_mpi? boolean
+---@field speak fun(text: string) even on a rank that is silenced
+---@field parting? table once a rank has left, every meeting raises this
+local Ranks = {}
+Ranks.__index = Ranks
 
 local PACKET = "c8 B c48"
 local OUT_OF_STEP = "the MPI ranks no longer make the same launches. All run the same Lua, so the "
   .. "model must not depend on what differs between them: os.clock, os.time, or files that only "
   .. "some of them see"
 
-local group, has_started_mpi, speak
----Once a rank has left, every meeting raises this.
----@type any
-local parting
+---@return gpusim.Ranks
+function Ranks.new() return setmetatable({ rank = 0, count = 1, rank_on_node = 0 }, Ranks) end
 
 ---@param settings gpusim.Settings
-local function keep_to_one_thread(settings)
+function Ranks:keep_to_one_thread(settings)
   local cause = "MPI provides only MPI_THREAD_SINGLE"
   local remedy = "start it with MPI_Init_thread and at least MPI_THREAD_FUNNELED"
-  ranks.cores = 1
+  self.cores = 1
   if (settings.threads or 1) > 1 then
-    ranks.leave(nil)
+    self:leave(nil)
     error({ usage = ("%s, so a rank cannot have %d threads; %s"):format(cause, settings.threads,
       remedy) })
   end
-  if ranks.rank == 0 then
-    speak(("warning: %s, so each rank keeps to one thread; %s"):format(cause, remedy))
+  if self.rank == 0 then
+    self.speak(("warning: %s, so each rank keeps to one thread; %s"):format(cause, remedy))
   end
 end
 
 ---@param settings gpusim.Settings
-function ranks.join(settings)
+function Ranks:join(settings)
   if not mpi.join_ranks then
     error({ usage = "--mpi needs a gpusim that was built with MPI; install Open MPI's development "
       .. "package (libopenmpi-dev), and build again" })
   end
-  group, ranks.rank, ranks.count, ranks.rank_on_node, ranks.cores, has_started_mpi,
-    ranks.forbids_threads = mpi.join_ranks()
-  speak, parting = settings.note, nil
-  if ranks.forbids_threads then keep_to_one_thread(settings) end
-  if ranks.count > 1 then return end
-  speak("note: --mpi has found no other rank. For more, start gpusim-run with mpirun -n N, or with "
-    .. "srun --mpi=pmix")
+  self.group, self.rank, self.count, self.rank_on_node, self.cores, self.has_started_mpi,
+    self.forbids_threads = mpi.join_ranks()
+  self.speak, self.parting = settings.note, nil
+  if self.forbids_threads then self:keep_to_one_thread(settings) end
+  if self.count > 1 then return end
+  self.speak("note: --mpi has found no other rank. For more, start gpusim-run with mpirun -n N, "
+    .. "or with srun --mpi=pmix")
 end
 
 ---@param problem any as an error handler gets it
@@ -62,10 +65,10 @@ end
 ---@param failed integer the lowest rank that has a problem
 ---@param problem any this rank's own
 ---@return table
-local function share_problem(failed, problem)
-  local own = ranks.rank == failed and (type(problem) == "table" and problem.usage and "u" or "m")
+function Ranks:share_problem(failed, problem)
+  local own = self.rank == failed and (type(problem) == "table" and problem.usage and "u" or "m")
     .. text_of(problem) or nil
-  local text = ranks.exchange(mpi.broadcast, group, failed, own)
+  local text = self:exchange(mpi.broadcast, self.group, failed, own)
   return { [text:sub(1, 1) == "u" and "usage" or "message"] = text:sub(2) }
 end
 
@@ -74,38 +77,38 @@ end
 ---@param news string at most 48 bytes
 ---@param problem any
 ---@return string[]
-function ranks.meet(occasion, news, problem)
-  if parting then error(parting) end
-  local packets = ranks.exchange(mpi.gather, group,
+function Ranks:meet(occasion, news, problem)
+  if self.parting then error(self.parting) end
+  local packets = self:exchange(mpi.gather, self.group,
     PACKET:pack(occasion, problem ~= nil and 1 or 0, news))
   local all, failed, is_in_step = {}, nil, true
-  for rank = 0, ranks.count - 1 do
+  for rank = 0, self.count - 1 do
     local own_occasion, has_failed, own_news = PACKET:unpack(packets, rank * PACKET:packsize() + 1)
     is_in_step = is_in_step and own_occasion:match("%l+") == occasion
     failed, all[rank + 1] = failed or has_failed == 1 and rank or nil, own_news
   end
   if is_in_step and not failed then return all end
-  local shared = failed and share_problem(failed, problem) or { message = OUT_OF_STEP }
+  local shared = failed and self:share_problem(failed, problem) or { message = OUT_OF_STEP }
   if failed and failed > 0 and not (is_in_step and occasion == "slice") and shared.message then
     shared.message = ("%s\n(on MPI rank %d)"):format(shared.message, failed)
   end
-  parting = not is_in_step and shared or nil
+  self.parting = not is_in_step and shared or nil
   error(shared)
 end
 
 ---For ranks that have met, and found that they differ.
-function ranks.part()
-  parting = { message = OUT_OF_STEP }
-  error(parting)
+function Ranks:part()
+  self.parting = { message = OUT_OF_STEP }
+  error(self.parting)
 end
 
 ---The last meeting.
 ---@param problem any this rank's, if it has failed
 ---@return any problem the one that ends the run
-function ranks.leave(problem)
-  local has_met, shared = pcall(ranks.meet, "end", "", problem)
-  local has_left, failure = pcall(mpi.leave_ranks, group, has_started_mpi)
-  group, ranks.rank, ranks.count, ranks.forbids_threads = nil, 0, 1, nil
+function Ranks:leave(problem)
+  local has_met, shared = pcall(self.meet, self, "end", "", problem)
+  local has_left, failure = pcall(mpi.leave_ranks, self.group, self.has_started_mpi)
+  self.group, self.rank, self.count, self.forbids_threads = nil, 0, 1, nil
   return not has_met and shared or not has_left and failure or nil
 end
 
@@ -113,32 +116,32 @@ end
 ---of that, so it ends the job.
 ---@param body function
 ---@return any
-function ranks.exchange(body, ...)
-  if ranks.count == 1 then return body(...) end
+function Ranks:exchange(body, ...)
+  if self.count == 1 then return body(...) end
   local has_finished, result = xpcall(body, host.locate, ...)
   if has_finished then return result end
-  parting = { message = ("%s\n(on MPI rank %d)"):format(text_of(result), ranks.rank) }
-  speak(parting.message)
-  mpi.abort_ranks(group)
-  error(parting) -- MPI_Abort has failed too
+  self.parting = { message = ("%s\n(on MPI rank %d)"):format(text_of(result), self.rank) }
+  self.speak(self.parting.message)
+  mpi.abort_ranks(self.group)
+  error(self.parting) -- MPI_Abort has failed too
 end
 
 ---@param text string? given on rank 0 alone
 ---@return string
-function ranks.broadcast(text)
-  return ranks.count > 1 and mpi.broadcast(group, 0, text) or text --[[@as string]]
+function Ranks:broadcast(text)
+  return self.count > 1 and mpi.broadcast(self.group, 0, text) or text --[[@as string]]
 end
 
 ---@param receiver integer
 ---@return gpusim.Sink
-function ranks.sink(receiver)
-  return function(text) mpi.send(group, receiver, text) end
+function Ranks:sink(receiver)
+  return function(text) mpi.send(self.group, receiver, text) end
 end
 
 ---@param sender integer
 ---@return gpusim.Source
-function ranks.source(sender)
-  return function() return mpi.receive(group, sender) end
+function Ranks:source(sender)
+  return function() return mpi.receive(self.group, sender) end
 end
 
-return ranks
+return Ranks

@@ -1,6 +1,6 @@
 -- Keeps a rank other than 0 from printing and writing, so that a model need not know about ranks.
 local native_arrays = require "gpusim.native.arrays"
-local printing = require "gpusim.printing"
+local standard = require "gpusim.standard"
 
 ---@param settings gpusim.Settings
 ---@return table restorer undoes it all when it is closed
@@ -8,7 +8,7 @@ return function(settings)
   local open, output, nowhere = io.open, io.output, assert(io.open("/dev/null", "w"))
   local function skip() return true end
   local replacements = {
-    [_G] = { print = printing.silent },
+    [_G] = { print = standard.silent_print },
     [io] = {
       stdout = nowhere,
       stderr = nowhere,

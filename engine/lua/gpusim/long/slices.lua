@@ -1,20 +1,19 @@
 -- Runs a launch's rows: whole if that is quick, and else in slices, between which it reports its
 -- progress, saves a checkpoint, or ends early. The ranks share each slice, so the rows that are
 -- done are always the launch's first.
+local Clock = require "gpusim.long.clock"
 local Pace = require "gpusim.long.pace"
-local clock = require "gpusim.long.clock"
 local common = require "gpusim.reducers.common"
 local host = require "gpusim.native.host"
-local progress = require "gpusim.long.progress"
 local races = require "gpusim.races"
-local ranks = require "gpusim.long.ranks"
-local session = require "gpusim.session"
 local system = require "gpusim.native.system"
 
 local LEAST_SECONDS = 0.05 -- before a stop or a save, so that there is something to show
 local MOST_CELLS_TO_RESTART = 1 << 17
 
 ---@class gpusim.Slices
+---@field session gpusim.Session
+---@field ranks gpusim.Ranks
 ---@field backend gpusim.Backend
 ---@field plan gpusim.Plan
 ---@field job gpusim.Job
@@ -49,13 +48,13 @@ function Slices:settle(is_last)
   self:fold()
   if not self.merger then return end
   self.merger:merge(is_last)
-  self.is_fresh = ranks.rank > 0
+  self.is_fresh = self.ranks.rank > 0
 end
 
 ---@return boolean is_stopping
 ---@return boolean is_save_due
-local function own_wishes()
-  local is_stopping, journal = session.settings.is_stopping, session.journal
+function Slices:own_wishes()
+  local is_stopping, journal = self.session.settings.is_stopping, self.session.journal
   return is_stopping ~= nil and is_stopping(), journal ~= nil and journal:is_due()
 end
 
@@ -67,16 +66,17 @@ end
 function Slices:run_slice(rows)
   local done = self.record.rows
   local is_continued = done + rows < self.job.count
-  if ranks.count == 1 then
-    return { self:launch(done, rows, is_continued) }, clock.read(), own_wishes()
+  if self.ranks.count == 1 then
+    return { self:launch(done, rows, is_continued) }, self.session.clock:read(), self:own_wishes()
   end
-  local first, count = self.pace:share(rows, ranks.rank)
-  if self.job.kernel.needs_order then first, count = 0, ranks.rank == 0 and rows or 0 end
+  local first, count = self.pace:share(rows, self.ranks.rank)
+  if self.job.kernel.needs_order then first, count = 0, self.ranks.rank == 0 and rows or 0 end
   local has_run, outcome = xpcall(self.launch, host.locate, self, done + first, count,
     is_continued)
-  local is_stopping, is_due = own_wishes()
-  local all = ranks.meet("slice", ("ddBB"):pack(has_run and outcome or 0, clock.read(),
-    is_stopping and 1 or 0, is_due and 1 or 0), not has_run and outcome or nil)
+  local is_stopping, is_due = self:own_wishes()
+  local all = self.ranks:meet("slice", ("ddBB"):pack(has_run and outcome or 0,
+    self.session.clock:read(), is_stopping and 1 or 0, is_due and 1 or 0),
+    not has_run and outcome or nil)
   local seconds = {}
   for i, news in ipairs(all) do
     local own, _, stops, saves = ("ddBB"):unpack(news)
@@ -103,11 +103,12 @@ end
 ---@return integer
 function Slices:next_rows()
   local job, record, pace = self.job, self.record, self.pace
-  local longest = session.journal and math.max(session.journal.interval, LEAST_SECONDS) or math.huge
+  local journal = self.session.journal
+  local longest = journal and math.max(journal.interval, LEAST_SECONDS) or math.huge
   longest = math.min(longest, (job.deadline or math.huge) - record.ended + 0.002)
   if record.rows > 0 and pace:is_early(record.rows, job.count)
     and pace:next_rows(0, job.count, longest) == job.count and self:may_restart() then
-    progress.add(-record.rows, 0)
+    self.session.progress:add(-record.rows, 0)
     record.rows, self.is_fresh = 0, true
   end
   return pace:next_rows(record.rows, job.count, longest)
@@ -119,35 +120,35 @@ function Slices:decide(is_stopping)
   local job, record = self.job, self.record
   local is_whole = record.rows == job.count or record.ended >= (job.deadline or math.huge)
   if is_stopping and (is_whole or record.seconds >= LEAST_SECONDS) then
-    session.stop_reason = session.stop_reason or "request"
+    self.session.stop_reason = self.session.stop_reason or "request"
   elseif not is_whole and record.ended >= (job.last_call or math.huge) then
-    session.stop_reason = "time"
-    session.note("warning: the time ran out before all segments had run once")
+    self.session.stop_reason = "time"
+    self.session:note("warning: the time ran out before all segments had run once")
   end
-  job.is_stopped = not is_whole and not job.is_closing and session.stop_reason ~= nil
+  job.is_stopped = not is_whole and not job.is_closing and self.session.stop_reason ~= nil
   return is_whole or job.is_stopped == true
 end
 
 ---@param look fun(rows: integer): string?, table?
 function Slices:run(look)
-  local record, journal = self.record, session.journal
+  local record, journal = self.record, self.session.journal
   local can_look = not self.merger and (self.job.segments or 1) == 1
   repeat
     local rows = self:next_rows()
     local seconds, reading, is_stopping, is_due = self:run_slice(rows)
-    progress.add(rows, reading - record.ended)
+    self.session.progress:add(rows, reading - record.ended)
     record.seconds = record.seconds + self.pace:learn(rows, seconds)
-    record.rows, record.ended, clock.now = record.rows + rows, reading, reading
+    record.rows, record.ended, self.session.clock.now = record.rows + rows, reading, reading
     local is_over = self:decide(is_stopping)
     local saves = journal and (self.job.is_stopped or is_due and not is_over)
     local began = saves and system.clock()
     if is_over or saves then
-      ranks.exchange(self.settle, self, is_over)
-      races.compare_ranks(self.job.kernel.compilation)
+      self.ranks:exchange(self.settle, self, is_over)
+      races.compare_ranks(self.ranks, self.job.kernel.compilation)
     end
     if journal and began then journal:save_unfinished(began, self.backend, self.plan, self.job) end
     if not is_over then
-      progress.report(can_look and function()
+      self.session.progress:report(can_look and function()
         self:fold()
         return look(record.rows)
       end or nil)
@@ -163,48 +164,50 @@ local function has_watchdog(kernel)
 end
 
 ---Checks that all ranks are about to make the same launch.
+---@param session gpusim.Session
 ---@param job gpusim.Job
 ---@param record gpusim.Record
 ---@return integer width of all ranks together
 ---@return boolean is_watched on any of them
-local function meet(job, record)
+local function meet(session, job, record)
   local format, width, is_watched = "c16 d i8 c4 B", 0, false
-  local all = ranks.meet("launch", format:pack(record.fingerprint, record.started, job.kernel.width,
-    session.backend().name, has_watchdog(job.kernel) and 1 or 0))
+  local all = session.ranks:meet("launch", format:pack(record.fingerprint, record.started,
+    job.kernel.width, session:backend().name, has_watchdog(job.kernel) and 1 or 0))
   local _, started, _, first_name = format:unpack(all[1])
   for _, news in ipairs(all) do
     local fingerprint, _, own_width, name, watchdogs = format:unpack(news)
     if name ~= first_name then
       error({ message = "only some of the MPI ranks have a GPU; name a --backend for all" })
     end
-    if fingerprint ~= record.fingerprint then ranks.part() end
+    if fingerprint ~= record.fingerprint then session.ranks:part() end
     width, is_watched = width + own_width, is_watched or watchdogs == 1
   end
   record.started, record.ended = started, started
   return width, is_watched
 end
 
+---@param session gpusim.Session
 ---@param backend gpusim.Backend
 ---@param plan gpusim.Plan
 ---@param job gpusim.Job
 ---@return gpusim.Record
 ---@return integer width
 ---@return boolean is_watched
-local function begin(backend, plan, job)
-  local journal, width, now = session.journal, job.kernel.width, clock.read()
+local function begin(session, backend, plan, job)
+  local journal, width, now = session.journal, job.kernel.width, session.clock:read()
   local fresh = { rows = 0, seconds = 0.0, started = now, ended = now }
-  if journal or ranks.count > 1 then
-    fresh.fingerprint = require "gpusim.long.fingerprint" (plan, job)
+  if journal or session.ranks.count > 1 then
+    fresh.fingerprint = require "gpusim.long.fingerprint" (session, plan, job)
   end
   local is_watched = has_watchdog(job.kernel)
-  if ranks.count > 1 then width, is_watched = meet(job, fresh) end
+  if session.ranks.count > 1 then width, is_watched = meet(session, job, fresh) end
   local record = journal and journal:begin(fresh, backend, plan, job) or fresh
   if record.status == "failed" then record = fresh end
   if record ~= fresh then
-    clock.set(record.ended)
-    progress.add(record.rows)
+    session.clock:set(record.ended)
+    session.progress:add(record.rows)
   end
-  clock.start_limits(record.started)
+  session.clock:start_limits(record.started)
   return record, width, is_watched
 end
 
@@ -218,31 +221,33 @@ local function set_deadline(plan, job)
   if (job.segments or 1) == 1 then
     job.deadline = limit.start + limit.seconds * job.share_of_limit
   elseif not (job.continues or plan.model.draw_point) then
-    job.last_call = limit.start + (limit.is_filled and clock.with_grace(limit) or limit).seconds
+    job.last_call = limit.start + (limit.is_filled and Clock.with_grace(limit) or limit).seconds
   end
 end
 
 ---Runs a prepared job, or as much of it as a checkpoint does not hold.
+---@param session gpusim.Session
 ---@param backend gpusim.Backend
 ---@param plan gpusim.Plan
 ---@param job gpusim.Job
 ---@param settled table<gpusim.Channel, integer> the records that collectors have from before
 ---@param look fun(rows: integer): string?, table? gives the estimate after so many rows
 ---@return gpusim.Record
-return function(backend, plan, job, settled, look)
-  local record, width, is_watched = begin(backend, plan, job)
+return function(session, backend, plan, job, settled, look)
+  local record, width, is_watched = begin(session, backend, plan, job)
   if record.status then return record end
   set_deadline(plan, job)
   local kernel = assert(job.kernel)
-  if not kernel.pace or #kernel.pace.shares ~= ranks.count then
-    kernel.pace = Pace.new(kernel, width, ranks.count, is_watched)
+  if not kernel.pace or #kernel.pace.shares ~= session.ranks.count then
+    kernel.pace = Pace.new(kernel, width, session.ranks.count, is_watched)
   end
   if not job.is_repeat then kernel.pace:allow_for_params(job) end
   setmetatable({
+    session = session, ranks = session.ranks,
     backend = backend, plan = plan, job = job, record = record, pace = kernel.pace,
-    merger = ranks.count > 1 and require("gpusim.long.merge").new(backend, plan, job, settled)
-      or nil,
-    is_fresh = job.is_fresh and record.rows == 0 or ranks.rank > 0, is_folded = true,
+    merger = session.ranks.count > 1
+      and require("gpusim.long.merge").new(session.ranks, backend, plan, job, settled) or nil,
+    is_fresh = job.is_fresh and record.rows == 0 or session.ranks.rank > 0, is_folded = true,
   }, Slices):run(look)
   return record
 end

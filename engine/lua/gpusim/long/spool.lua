@@ -5,7 +5,6 @@ local filesystem = require "gpusim.filesystem"
 local native_spool = require "gpusim.native.spool"
 local system = require "gpusim.native.system"
 local plain = require("gpusim.file_hooks").plain
-local ranks = require "gpusim.long.ranks"
 
 local SIGNATURE, VERSION = "gpusim checkpoint\n", 2
 local HEADING = SIGNATURE .. ("<I4"):pack(VERSION)
@@ -117,10 +116,11 @@ function Spool:read()
 end
 
 ---Begins to replace the checkpoint by all that comes before the current position.
-function Spool:start_saving()
+---@param may_use_thread boolean
+function Spool:start_saving(may_use_thread)
   local length = self:seek()
   self.saving = not self.problem
-    and native_spool.start_saving(self.path, self.file, length, not ranks.forbids_threads) or nil
+    and native_spool.start_saving(self.path, self.file, length, may_use_thread) or nil
   self.waited = 0.0
 end
 

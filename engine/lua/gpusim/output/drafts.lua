@@ -2,14 +2,13 @@
 -- workspace, which it can read back by the same path, and a file that it removes is only marked.
 local check = require "gpusim.check"
 local filesystem = require "gpusim.filesystem"
-local options = require "gpusim.options"
 local plain = require("gpusim.file_hooks").plain
-local reads = require "gpusim.output.reads"
 
 local NO_SUCH_FILE = 2
 
 ---Files are named by their path within the folder.
 ---@class gpusim.Drafts
+---@field session gpusim.Session
 ---@field settings gpusim.Settings
 ---@field workspace gpusim.Workspace
 ---@field root string
@@ -38,13 +37,14 @@ local function locate(path)
   return folder and folder:gsub("/?$", "/", 1) .. name, folder
 end
 
+---@param session gpusim.Session
 ---@param settings gpusim.Settings
 ---@param workspace gpusim.Workspace
 ---@return gpusim.Drafts
-function Drafts.new(settings, workspace)
+function Drafts.new(session, settings, workspace)
   local root, checkpoint = workspace.root, settings.checkpoint
   return setmetatable({
-    settings = settings, workspace = workspace, root = root,
+    session = session, settings = settings, workspace = workspace, root = root,
     checkpoint = checkpoint and (filesystem.real_path(checkpoint) or locate(checkpoint)),
     holds_current_folder = starts_with((filesystem.real_path(".") or "") .. "/", root),
     paths = {}, removed = {}, shown = {}, origins = {},
@@ -73,7 +73,7 @@ function Drafts:is_from_output_folder(path, name)
     if text == path then return false end
   end
   local ending = self.settings.output_folder .. "/" .. name
-  return options.has_read_output_folder and path:sub(-#ending) == ending
+  return self.session.options.has_read_output_folder and path:sub(-#ending) == ending
 end
 
 ---Under `-o .` every relative path leads into the folder, but few are meant as the run's output.
@@ -95,7 +95,7 @@ function Drafts:reason_to_keep(name, may_update)
   if (filesystem.real_path(path) or path) == self.checkpoint then
     return "it is this run's checkpoint. Choose another folder for -o, or another checkpoint"
   end
-  local read = reads.find(path)
+  local read = self.session.reads:find(path)
   if not read or may_update and read.is_for_update then return nil end
   return ("it would replace %s, which is an input of this run. Choose another folder for -o, or "
     .. "move that file"):format(read.path)
@@ -106,7 +106,7 @@ end
 function Drafts:to_read(path)
   local name = self:name_of(path)
   if name and (self.paths[name] or self.shown[name]) then return self.paths[name] end
-  reads.add(path, name ~= nil and self:is_from_output_folder(path, name))
+  self.session.reads:add(path, name ~= nil and self:is_from_output_folder(path, name))
 end
 
 ---@param name string

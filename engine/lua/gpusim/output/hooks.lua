@@ -1,27 +1,30 @@
 -- Notes what a model reads, and turns what it does in the output folder to that run's drafts.
-local hooks = require "gpusim.file_hooks"
-local reads = require "gpusim.output.reads"
-local session = require "gpusim.session"
+-- Each hook takes the session, and then the arguments that gpusim.file_hooks describes.
+local plain = require("gpusim.file_hooks").plain
 
-local plain = hooks.plain
+---@type table<string, fun(session: gpusim.Session, ...): ...>
+local hooks = {}
 
+---@param session gpusim.Session
 ---@return gpusim.Drafts?
-local function drafts() return session.output and session.output.drafts end
+local function drafts(session) return session.output and session.output.drafts end
 
+---@param session gpusim.Session
 ---@param path any
 ---@return string? draft
-local function draft_to_read(path)
+local function draft_to_read(session, path)
   if type(path) ~= "string" then return nil end
-  local own = drafts()
+  local own = drafts(session)
   if own then return own:to_read(path) end
-  reads.add(path, false)
+  session.reads:add(path, false)
 end
 
+---@param session gpusim.Session
 ---@param path any
 ---@param mode string
 ---@return string? draft
-local function draft_to_write(path, mode)
-  local own = drafts()
+local function draft_to_write(session, path, mode)
+  local own = drafts(session)
   return own and own:to_write(path, mode)
 end
 
@@ -44,51 +47,53 @@ local function call_on(draft, path, call, ...)
   return table.unpack(outcome, 2, math.max(outcome.n, 2))
 end
 
-function hooks.path_to_read(path) return draft_to_read(path) or path end
+function hooks.path_to_read(session, path) return draft_to_read(session, path) or path end
 
-function hooks.open(path, mode)
+function hooks.open(session, path, mode)
   local writes = type(mode) == "string" and mode:find("[wa+]")
-  local draft
-  if writes then draft = draft_to_write(path, mode) else draft = draft_to_read(path) end
+  local draft = (writes and draft_to_write or draft_to_read)(session, path, mode)
   if not draft then return end
   local file, problem, code = plain.open(draft, mode)
   if not file then return nil, reword(problem, draft, path), code end
-  return writes and assert(drafts()):watch(file, path) or file
+  return writes and assert(drafts(session)):watch(file, path) or file
 end
 
 for _, name in ipairs { "lines", "input" } do
-  hooks[name] = function(path, ...)
-    local draft = draft_to_read(path)
+  hooks[name] = function(session, path, ...)
+    local draft = draft_to_read(session, path)
     if draft then return call_on(draft, path, plain[name], draft, ...) end
   end
 end
 
-function hooks.output(path)
-  local draft = draft_to_write(path, "w")
-  if draft then return assert(drafts()):watch(call_on(draft, path, plain.output, draft), path) end
+function hooks.output(session, path)
+  local draft = draft_to_write(session, path, "w")
+  if not draft then return end
+  return assert(drafts(session)):watch(call_on(draft, path, plain.output, draft), path)
 end
 
-function hooks.save(array, path)
-  local draft = draft_to_write(path, "w")
+function hooks.save(session, array, path)
+  local draft = draft_to_write(session, path, "w")
   if draft then return call_on(draft, path, plain.save, array, draft) end
 end
 
-function hooks.remove(path)
-  local own = drafts()
+function hooks.remove(session, path)
+  local own = drafts(session)
   if own then return own:remove(path) end
 end
 
-function hooks.rename(from, to)
-  local own = drafts()
+function hooks.rename(session, from, to)
+  local own = drafts(session)
   if own then return own:rename(from, to) end
 end
 
-function hooks.execute(command)
+function hooks.execute(session, command)
   if session.output and type(command) == "string" then session.output:show_to(command) end
 end
 
 hooks.popen = hooks.execute
 
-function hooks.exit(status)
+function hooks.exit(session, status)
   if session.output then session.output:exit(status == nil or status == true or status == 0) end
 end
+
+return hooks

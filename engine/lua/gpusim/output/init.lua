@@ -6,11 +6,11 @@ local Workspace = require "gpusim.output.workspace"
 local arrays = require "gpusim.array"
 local filesystem = require "gpusim.filesystem"
 local read_earlier = require "gpusim.output.earlier"
-local session = require "gpusim.session"
 
 local RESULT = "result.json"
 
 ---@class gpusim.OutputFolder
+---@field session gpusim.Session
 ---@field folder string as the user gave it
 ---@field root string its real path, with a slash at its end
 ---@field lock any
@@ -23,8 +23,9 @@ local Output = {}
 Output.__index = Output
 
 ---The driver holds it until the run is over. Only the rank that writes opens it.
+---@param session gpusim.Session
 ---@return gpusim.OutputFolder
-function Output.new() return setmetatable({}, Output) end
+function Output.new(session) return setmetatable({ session = session }, Output) end
 
 ---@param settings gpusim.Settings
 function Output:open(settings)
@@ -40,13 +41,14 @@ function Output:open(settings)
   if outcome then Workspace.recover(self.root) end
   self.workspace = need(Workspace.new(self.root))
   self.results_folder = need(filesystem.make_private_folder(self.workspace.path .. "/results-"))
-  self.drafts, self.earlier = Drafts.new(settings, self.workspace), read_earlier(self.root)
-  session.output = self
+  self.drafts = Drafts.new(self.session, settings, self.workspace)
+  self.earlier = read_earlier(self.root)
+  self.session.output = self
 end
 
 function Output:__close()
   local _ <close> = self.lock
-  session.output = nil
+  self.session.output = nil
   if self.workspace then self.workspace:discard() end
 end
 

@@ -1,15 +1,18 @@
--- The files that this Lua state has read: the model, its modules and its data. A run's output must
+-- The files that a session has read: the model, its modules and its data. A run's output must
 -- neither replace nor remove them.
 local filesystem = require "gpusim.filesystem"
-
-local reads = {}
 
 ---@class gpusim.Read
 ---@field path string as it was given
 ---@field is_for_update boolean the model looked for it among its own output, and may write it again
 
----@type table<string, gpusim.Read>
-local known = {}
+---@class gpusim.Reads
+---@field known table<string, gpusim.Read>
+local Reads = {}
+Reads.__index = Reads
+
+---@return gpusim.Reads
+function Reads.new() return setmetatable({ known = {} }, Reads) end
 
 ---A file is known by its path, and by its inode in case its folder is mounted in two places. Inodes
 ---are used again, hence the time.
@@ -23,20 +26,20 @@ end
 
 ---@param path string
 ---@param is_for_update boolean
-function reads.add(path, is_for_update)
+function Reads:add(path, is_for_update)
   for _, key in ipairs(keys_of(path)) do
-    if not known[key] or known[key].is_for_update then
-      known[key] = { path = path, is_for_update = is_for_update }
+    if not self.known[key] or self.known[key].is_for_update then
+      self.known[key] = { path = path, is_for_update = is_for_update }
     end
   end
 end
 
 ---@param path string
 ---@return gpusim.Read?
-function reads.find(path)
+function Reads:find(path)
   for _, key in ipairs(keys_of(path)) do
-    if known[key] then return known[key] end
+    if self.known[key] then return self.known[key] end
   end
 end
 
-return reads
+return Reads

@@ -26,8 +26,8 @@ local samplers = {}
 ---@field bounds_rounding? boolean whether its error allows for the spacing of floats
 ---@field most_samples? integer where a run to a tolerance must stop
 ---@field first_round? fun(budget: integer): integer under a time limit, if launches must run whole
----@field review? fun(self: any, integral: table) warns about a finished run
----@field start fun(self: any, model: gpusim.Model, budget: integer): gpusim.Round
+---@field review? fun(session: gpusim.Session, integral: table) warns about a finished run
+---@field start fun(self: any, model: gpusim.Model, budget: integer, session: any): gpusim.Round
 ---@field kernel fun(self: any, model: gpusim.Model): gpusim.Model the one that gpusimc shows
 ---@field training_kernel? fun(self: any, model: gpusim.Model): gpusim.Model? for the report
 
@@ -92,7 +92,7 @@ end
 ---@param read_param? fun(param: gpusim.Param): number
 function samplers.probe(model, changes, rows, read_param)
   local plan = plan_for(samplers.without_results(model, changes), rows)
-  samplers.discarding(model, require("gpusim.backend.interpreter").launch, plan, {
+  samplers.discarding(model, require("gpusim.backend.interpreter").open().launch, plan, {
     first = 0, count = rows, total_rows = rows, rows_before = 0, seed = 0, stream = 0,
     is_fresh = true,
     read_param = read_param or function(param) return param.default end,

@@ -2,12 +2,11 @@
 -- not shrink that error, and their spread does not show it. It is about the part of the integral
 -- that lies on one step. The error bar is kept from falling below that, and a run in which one step
 -- holds much is refused.
+local Options = require "gpusim.options"
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
-local options = require "gpusim.options"
 local samplers = require "gpusim.samplers.common"
 local segments = require "gpusim.segments"
-local session = require "gpusim.session"
 
 local rounding = {}
 
@@ -77,10 +76,11 @@ function rounding.spacings(uses, real)
 end
 
 ---Widens the error, or refuses the run.
+---@param session gpusim.Session
 ---@param integral table
 ---@param grain gpusim.Grain?
 ---@param real string
-function rounding.allow_for(integral, grain, real)
+function rounding.allow_for(session, integral, grain, real)
   grain = grain or { share = 0, scale = 0, axis = 1 }
   local stderr, scale = integral.stderr, math.max(math.abs(integral.value), grain.scale)
   local bound = ERROR_A_STEP * math.max(grain.share, SPACING[real]) * scale
@@ -93,7 +93,7 @@ function rounding.allow_for(integral, grain, real)
   if not (stderr > 0 and stderr < bound) then return end
   integral.stderr = bound
   if real == "f32" then
-    session.note('note: the error of \'integral\' is that of rounding to f32, which more samples '
+    session:note('note: the error of \'integral\' is that of rounding to f32, which more samples '
       .. 'do not shrink; real = "f64" does')
   end
 end
@@ -132,7 +132,7 @@ local function probe_sizes(model, params, rows, point_of)
       return model.integrand(x, ctx)
     end,
     observe = function(value) sizes[#sizes] = value - value == 0 and math.abs(value) or 0 end,
-  }, rows, function(param) return options.value_of(param, params) end)
+  }, rows, function(param) return Options.value_of(param, params) end)
   return sizes
 end
 
@@ -163,9 +163,10 @@ local function probe_ends(model, params, value)
   return grain
 end
 
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@return boolean
-local function can_probe(model)
+local function can_probe(session, model)
   for _, reducer in pairs(model.reduce) do
     if arrays.is_array(reducer) then return false end -- its copy would cost more than the run
   end
@@ -174,17 +175,18 @@ end
 
 ---For samples that are spread evenly, by Sobol's points or by no sampler. They reach no further
 ---than f32 does, so only f32 is checked.
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param integral table?
 ---@param samples integer so far
 ---@param params table<string, number>?
-function rounding.review(model, integral, samples, params)
+function rounding.review(session, model, integral, samples, params)
   if not integral or model.real ~= "f32" or model.sampler and model.sampler.bounds_rounding then
     return
   end
   -- Fewer pseudo-random samples seldom share a step, and their own error is then the larger.
   local may_matter = model.sampler or samples >= 1 << 20
-  rounding.allow_for(integral, may_matter and can_probe(model)
+  rounding.allow_for(session, integral, may_matter and can_probe(session, model)
     and probe_ends(model, params or {}, integral.value) or nil, "f32")
 end
 

@@ -7,11 +7,9 @@ local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local kernels = require "gpusim.samplers.vegas_kernels"
 local native_vegas = require "gpusim.native.vegas"
-local progress = require "gpusim.long.progress"
 local rounding = require "gpusim.samplers.rounding"
 local samplers = require "gpusim.samplers.common"
 local segments = require "gpusim.segments"
-local session = require "gpusim.session"
 local special = require "gpusim.native.math"
 local train = require "gpusim.samplers.vegas_training"
 
@@ -149,6 +147,7 @@ end
 
 ---One run, from its warm-up on.
 ---@class gpusim.VegasRun
+---@field session gpusim.Session
 ---@field made gpusim.VegasKernels
 ---@field bits integer
 ---@field shares? gpusim.Array
@@ -170,15 +169,15 @@ end
 ---@param launch gpusim.Launch
 ---@param generator userdata
 function Vegas:warm_up(run, budget, points, launch, generator)
-  local made, options = run.made, self.options
+  local session, made, options = run.session, run.made, self.options
   local pilot_points = math.min(points, budget // options.iterations)
   local has_pilot = run.bits > 0 and options.beta > 0
-  progress.expect_extra(points * options.warmup + (has_pilot and pilot_points or 0))
+  session.progress:expect_extra(points * options.warmup + (has_pilot and pilot_points or 0))
   made.training.budget.default, made.strata.first_row.default = budget, 0
-  local evaluations, is_whole = train(made, options, points, launch, generator)
+  local evaluations, is_whole = train(session, made, options, points, launch, generator)
   run.evaluations = evaluations
   if not is_whole then
-    session.note("note: VEGAS's warm-up was cut short, so its map is not fully trained")
+    session:note("note: VEGAS's warm-up was cut short, so its map is not fully trained")
     return drop_strata(run)
   end
   if not has_pilot then return end
@@ -210,7 +209,7 @@ local function iterate(run, own, launch, closes)
     local newer, rows = launch(run.made.production, run.allotted.segments, run.rows > 0, run.rows,
       closes)
     if rows == part or run.bits == 0 then results, run.rows = newer, run.rows + rows end
-  until run.rows == last or rows < part or session.stop_reason
+  until run.rows == last or rows < part or run.session.stop_reason
   if results then
     table.insert(run.iterations, { rows = run.rows, value = integral_of(results).value })
   end
@@ -219,12 +218,13 @@ end
 
 ---@param model gpusim.Model
 ---@param budget integer the samples of the first round
+---@param session gpusim.Session
 ---@return gpusim.Round
-function Vegas:start(model, budget)
+function Vegas:start(model, budget, session)
   local made, options = self:kernels_for(model), self.options
   local points = options.training or training_points(budget)
   local run = { made = made, bits = strata_bits(math.min(points, budget // options.iterations)),
-    evaluations = 0, rows = 0, iterations = {} }
+    evaluations = 0, rows = 0, iterations = {}, session = session }
   return function(samples, launch, generator)
     kernels.cut(made.strata, made.map, run.bits)
     local before, results = run.rows, nil
@@ -248,15 +248,16 @@ function Vegas:start(model, budget)
     if not results then return nil, 0 end
     results.integral.evaluations = run.evaluations + run.rows
     add_agreement(results.integral, run.iterations)
-    rounding.allow_for(results.integral, made.grain, model.real)
+    rounding.allow_for(session, results.integral, made.grain, model.real)
     return results, run.rows - before, least
   end
 end
 
+---@param session gpusim.Session
 ---@param integral table
-function Vegas.review(_, integral)
+function Vegas.review(session, integral)
   if integral.q < POOR_Q then
-    session.note(("warning: VEGAS's iterations agree poorly (chi2/dof %.2f, Q %.2g), so the error "
+    session:note(("warning: VEGAS's iterations agree poorly (chi2/dof %.2f, Q %.2g), so the error "
       .. "may be too small. One sound run in 20 does this; if other seeds do too, use more samples "
       .. "or a longer `warmup`"):format(integral.chi2_dof, integral.q))
   end
@@ -274,8 +275,9 @@ local function check_between(value, what, greatest)
 end
 
 ---@param own_options? gpusim.VegasOptions
+---@param folder? string at which relative paths start
 ---@return gpusim.Sampler
-return function(own_options)
+return function(own_options, folder)
   ---@type any
   local given = check.keys(own_options == nil and {} or own_options,
     { "warmup", "iterations", "bins", "alpha", "beta", "dim", "training", "map", "save" },
@@ -291,7 +293,7 @@ return function(own_options)
     1, 1 << 30)
   check_between(options.alpha, "`alpha` of gs.vegas", 4)
   check_between(options.beta, "`beta` of gs.vegas", 1)
-  if type(given.map) == "string" then options.map = arrays.load(given.map) end
+  if type(given.map) == "string" then options.map = arrays.load(given.map, nil, folder) end
   if options.map ~= nil and not arrays.is_array(options.map) then
     check.fail("`map` of gs.vegas must be a path or an array, not %s", check.describe(options.map))
   end
@@ -301,6 +303,7 @@ return function(own_options)
   if options.save ~= nil and type(options.save) ~= "string" then
     check.fail("`save` of gs.vegas must be a path, not %s", check.describe(options.save))
   end
+  options.save = options.save and arrays.resolve(options.save, folder)
   local dim = samplers.check_dimension(given.dim, "gs.vegas")
   return setmetatable({ dim = dim, options = options, kernels = setmetatable({},
     { __mode = "k" }) }, Vegas)

@@ -171,6 +171,6 @@ function Map:refine(squares, how)
 end
 
 ---@param path string
-function Map:save(path) self.table:field("edge"):save(arrays.resolve(path)) end
+function Map:save(path) self.table:field("edge"):save(path) end
 
 return Map

@@ -6,9 +6,7 @@
 local generators = require "gpusim.native.random"
 local kernels = require "gpusim.samplers.vegas_kernels"
 local native_vegas = require "gpusim.native.vegas"
-local progress = require "gpusim.long.progress"
 local rounding = require "gpusim.samplers.rounding"
-local session = require "gpusim.session"
 
 local POINTS_A_GROUP = 200 -- of bins, in one iteration
 local FEWEST_HITS = 16 -- bins that have seen the integrand, before the map moves
@@ -58,6 +56,7 @@ local function measure_grain(made, squares, points)
 end
 
 ---Leaves the map's `grain` in `made`.
+---@param session gpusim.Session
 ---@param made gpusim.VegasKernels
 ---@param options table
 ---@param points integer in each iteration
@@ -65,7 +64,7 @@ end
 ---@param generator userdata
 ---@return integer evaluations
 ---@return boolean is_whole
-return function(made, options, points, launch, generator)
+return function(session, made, options, points, launch, generator)
   local map, training, warmup = made.map, made.training, options.warmup
   points = (points + map.bins - 1) // map.bins * map.bins
   local most = options.may_extend and LONGEST * warmup or warmup
@@ -74,7 +73,7 @@ return function(made, options, points, launch, generator)
   made.grain = warmup == 0 and measure_grain(made, nil, math.huge) or nil
   training.power.default = 1.0
   while done < warmup or done < most and settled < 0.6 * warmup do
-    if done >= warmup then progress.expect_extra(points) end
+    if done >= warmup then session.progress:expect_extra(points) end
     training.salt.default = generators.random_integer(generator, 1 << 32) - 1
     local results, rows = launch(training.model, points)
     if rows < points or session.stop_reason then return points * done + rows, false end

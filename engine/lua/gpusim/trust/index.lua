@@ -10,9 +10,10 @@ local ESTIMATES = { tally = true, histogram = true, mean = true }
 
 ---Whether an estimate depends on ctx.index. Only the compiler can tell, so a model that it refuses,
 ---as the `lua` back end need not, is taken to.
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@return boolean
-function index.is_read(model)
+function index.is_read(session, model)
   local marker, reduce = { name = "index marker", type = "i64", default = 0 }, {}
   for name, reducer in pairs(model.reduce) do
     local is_kept = not common.is_reducer(reducer) or ESTIMATES[reducer.kind]
@@ -22,20 +23,21 @@ function index.is_read(model)
     reduce = reduce,
     renumber = function(row) return row + primitives.param(marker --[[@as gpusim.Param]]) end,
   })
-  local has_compiled, is_read = pcall(require("gpusim.compile").depends_on, marked, marker)
+  local has_compiled, is_read = pcall(require("gpusim.compile").depends_on, session, marked, marker)
   return is_read or not has_compiled
 end
 
 ---Withdraws the error bars of a run that has ended within its first pass.
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param asked any the run's samples, if it was given any
 ---@param results table
 ---@param done integer
-function index.review(model, asked, results, done)
+function index.review(session, model, asked, results, done)
   local own = model.samples
   if math.type(own) == nil or math.type(asked or own) == nil then return end
   local pass = math.min(asked or own, own --[[@as integer]])
-  if done >= pass or not index.is_read(model) then return end
+  if done >= pass or not index.is_read(session, model) then return end
   for _, result in pairs(results) do
     if type(result.stderr) == "number" then
       trust.withdraw(result, ("the model reads ctx.index, and only the first %d of its %d samples "

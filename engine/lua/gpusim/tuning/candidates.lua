@@ -1,7 +1,6 @@
 -- The changes that the tuner tries on a kernel: a list for each knob, the most promising first.
 local arrays = require "gpusim.array"
 local layouts = require "gpusim.tuning.layouts"
-local session = require "gpusim.session"
 
 local MOST_REGISTER_CELLS, MOST_SHARED_BYTES = 16, 1 << 20
 local MOST_REPLICATED_BYTES, MOST_COPIED_CELLS = 64 << 20, 1 << 27
@@ -55,7 +54,7 @@ return function(kernel)
   if not is_cuda then vary("simd", { true, false }) end
   if compilation.skeleton == "grid" then vary("lockstep", { true, false }) end
   if is_cuda then
-    if not session.settings.block then vary("block", { 128, 256, 512 }) end
+    if not kernel.session.settings.block then vary("block", { 128, 256, 512 }) end
     vary("registers", { 255, 168, 128, 80, 64, 48, 40, 32 })
     vary("unroll", compilation.has_walk and { 1, 2, 4 } or { 1, 2, 4, 8, 16 })
   end

@@ -1,7 +1,6 @@
 -- gpusim-run --tune: shares the time among a model's kernels, and stores each one's winner.
 local compiler = require "gpusim.native.compiler"
 local search = require "gpusim.tuning.search"
-local session = require "gpusim.session"
 local store = require "gpusim.tuning.store"
 local survey = require "gpusim.tuning.survey"
 local system = require "gpusim.native.system"
@@ -33,11 +32,12 @@ local function worth_tuning(kernels)
   return chosen
 end
 
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param settings gpusim.Settings
----@param run fun(model: gpusim.Model, settings: gpusim.Settings): table
+---@param run fun(session: gpusim.Session, model: gpusim.Model, settings: gpusim.Settings): table
 ---@return table
-return function(model, settings, run)
+return function(session, model, settings, run)
   for key, flag in pairs(CONFLICTS) do
     if settings[key] then error({ usage = "--tune does not go with " .. flag }) end
   end
@@ -49,9 +49,9 @@ return function(model, settings, run)
   -- Loading the model may have launched kernels already.
   local deadline = system.clock() + budget - session.seconds.compile - session.seconds.kernel
   session.settings = settings
-  local surveyed, outcome = survey(model, function(has_seen_enough)
+  local surveyed, outcome = survey(session, model, function(has_seen_enough)
     local is_over = false
-    return run(model, setmetatable({
+    return run(session, model, setmetatable({
       progress = false,
       is_stopping = function()
         is_over = has_seen_enough() or is_stopping()
@@ -69,7 +69,7 @@ return function(model, settings, run)
   for _, kernel in ipairs(kernels) do left = left + weight(kernel) end
   for _, kernel in ipairs(kernels) do
     local share = math.max(deadline - system.clock(), 1e-3) * weight(kernel) / left
-    session.note(("note: tuning '%s' for up to %.0f s"):format(kernel.plan.model.name,
+    session:note(("note: tuning '%s' for up to %.0f s"):format(kernel.plan.model.name,
       math.max(share, 1)))
     local winner, account = search(kernel, share, is_stopping)
     if is_stopping() then break end
@@ -80,7 +80,7 @@ return function(model, settings, run)
     table.insert(accounts, 1, account)
   end
   if is_stopping() then error({ message = "tuning was stopped before its end" }) end
-  local backend = session.backend()
+  local backend = session:backend()
   return {
     model = model.name, backend = backend.name, device = backend.device, tuning = accounts,
     seed = settings.seed or model.seed, seconds = session.seconds, cached = false,

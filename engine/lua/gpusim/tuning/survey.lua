@@ -2,10 +2,10 @@
 local arrays = require "gpusim.array"
 local host = require "gpusim.native.host"
 local native_cells = require "gpusim.native.cells"
-local session = require "gpusim.session"
 local system = require "gpusim.native.system"
 
 ---@class gpusim.Surveyed
+---@field session gpusim.Session
 ---@field plan gpusim.Plan
 ---@field compilation gpusim.Compilation
 ---@field job gpusim.Job one of its largest launches, with the params that it had
@@ -52,13 +52,14 @@ local function begin_launch(kernel, job)
 end
 
 ---A `drive` may begin with other models, so the survey waits longer for the model's own kernel.
+---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param run fun(is_stopping: fun(): boolean): table
 ---@param budget number the seconds for the whole of tuning
 ---@return gpusim.Surveyed[]
 ---@return table? # what `run` returned, unless it was cut short
-return function(model, run, budget)
-  local backend, start = session.backend(), system.clock()
+return function(session, model, run, budget)
+  local backend, start = session:backend(), system.clock()
   local launch, kernels, by_key, total, is_cut = backend.launch, {}, {}, 0.0, false
   local is_own_due = (model.source or model.step or model.integrand) ~= nil
   local _ <close> = setmetatable({}, { __close = function() backend.launch = launch end })
@@ -67,7 +68,7 @@ return function(model, run, budget)
     local key = compilation.tuning_key
     if not by_key[key] then
       by_key[key] = { plan = plan, compilation = compilation, seconds = 0.0, rows = 0.0,
-        planned_rows = 0.0, writes = {} }
+        planned_rows = 0.0, writes = {}, session = session }
       table.insert(kernels, by_key[key])
     end
     local kernel = by_key[key]
@@ -86,7 +87,7 @@ return function(model, run, budget)
   end)
   if not (has_finished or is_cut) then error(outcome, 0) end
   if is_cut and is_own_due then
-    session.note(("warning: '%s' had not come to its own kernel in half of the time; --tune-time "
+    session:note(("warning: '%s' had not come to its own kernel in half of the time; --tune-time "
       .. "gives more"):format(model.name))
   end
   return kernels, not is_cut and outcome or nil

@@ -8,9 +8,9 @@ local native_cells = require "gpusim.native.cells"
 local native_tuning = require "gpusim.native.tuning"
 local plan_for = require "gpusim.plan"
 local segments = require "gpusim.segments"
-local session = require "gpusim.session"
 
 ---@class gpusim.Trial
+---@field session gpusim.Session
 ---@field plan gpusim.Plan
 ---@field compilation gpusim.Compilation
 ---@field inputs table<gpusim.Array, gpusim.Array>
@@ -68,8 +68,10 @@ function Trial.new(kernel, knobs)
   local plan = plan_for(models.derive(kernel.plan.model, { candidate = knobs,
     reproducible = kernel.plan.is_reproducible }),
     lanes and segments.new { offsets = { 0 }, lanes = lanes })
-  local compilation = compile.plan(plan, kernel.compilation.target, offsets and offsets.type, true)
-  return setmetatable({ plan = plan, compilation = compilation, inputs = kernel.inputs }, Trial)
+  local compilation = compile.plan(kernel.session, plan, kernel.compilation.target,
+    offsets and offsets.type, true)
+  return setmetatable({ plan = plan, compilation = compilation, inputs = kernel.inputs,
+    session = kernel.session }, Trial)
 end
 
 ---The same for trials that would run alike.
@@ -85,7 +87,7 @@ function Trial:time(job)
   for array in next, self.plan.writable do
     if self.inputs[array] then native_arrays.copy(array, self.inputs[array]) end
   end
-  return (session.backend().launch(self.plan, job))
+  return (self.session:backend().launch(self.plan, job))
 end
 
 ---How many numbers its reducers keep.
@@ -102,12 +104,12 @@ end
 ---@param job gpusim.Job the one that it has just run
 ---@return table
 function Trial:results(job)
-  local backend, results = session.backend(), {}
+  local backend, results = self.session:backend(), {}
   ---@type gpusim.Run
   local run = {
     read = function(channel) return backend.read(self.plan, channel) end,
     segments = job.segments, rows = job.count, has_single_row = false, memory = {}, job = job,
-    launches = 1, is_compiled = true,
+    launches = 1, is_compiled = true, note = function(text) self.session:note(text) end,
   }
   for _, output in ipairs(self.plan.outputs) do
     if output.count then output.count(run) end

@@ -1,7 +1,6 @@
--- `print`, as pieces of text that gpusim.printing puts together on the host.
+-- `print`, as pieces of text that the engine puts together on the host.
 local intrinsics = require "gpusim.kernel.stand_ins.intrinsics"
 local primitives = require "gpusim.kernel.primitives"
-local printing = require "gpusim.printing"
 local standard = require "gpusim.standard"
 
 ---@param value any
@@ -16,4 +15,4 @@ local function print_values(...)
   intrinsics.write("\n")
 end
 
-return { [standard.print] = print_values, [printing.silent] = print_values }
+return { [standard.print] = print_values, [standard.silent_print] = print_values }
