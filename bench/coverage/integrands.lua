@@ -114,7 +114,8 @@ add("(x + y)^-0.5", 2, 8 / 3 * (sqrt(2) - 1), function(x) return 1 / sqrt(sum(x)
 
 family = "ridge"
 for _, width in ipairs { 0.003, 0.05 } do
-  add("diagonal of width " .. width, 2, bell_area(0, width) * 2 - 2 * width ^ 2 * (1 - bell(1, width)),
+  add("diagonal of width " .. width, 2,
+    bell_area(0, width) * 2 - 2 * width ^ 2 * (1 - bell(1, width)),
     function(x) return bell(x[1] - x[2], width) end)
 end
 -- The sum modulo 1 is uniform, and the mean of cos^2n is a central binomial coefficient over 4^n.

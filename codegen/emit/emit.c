@@ -108,9 +108,10 @@ static const char *operator_name(const emitter *e, int slot) {
 }
 
 static void emit_reducer_list(emitter *e, const char *macro, bool only_runs) {
-  static const char *const layouts[] = {"auto",       "registers", "shared",  "global",
-                                        "replicated", "scalar",    "parked",  "private",
-                                        "run",        "block",     "striped", "striped_f32"};
+  static const char *const layouts[] = {"auto",       "registers",   "shared",  "global",
+                                        "replicated", "scalar",      "parked",  "private",
+                                        "run",        "block",       "striped", "striped_f32",
+                                        "bounded",    "bounded_f32", "borrowed"};
   gs_text_format(&e->out, "#define %s(X)", macro);
   for (int i = 0; i < e->program->reducers.count; i++) {
     const gs_ir_reducer *r = &e->program->reducers.items[i];
@@ -133,7 +134,12 @@ static void emit_reducers(emitter *e) {
                        "offset, shared cells, spread)\n");
   emit_reducer_list(e, "GS_REDUCERS", false);
   if (e->program->has_segments) emit_reducer_list(e, "GS_RUNS", true);
-  gs_text_add(&e->out, "#define GS_STRATA(X)");
+  gs_text_add(&e->out, "#define GS_BORROWED_EXTREMES(X)");
+  for (int i = 0; i < e->program->reducers.count; i++)
+    if (e->program->reducers.items[i].layout == GS_LAYOUT_BORROWED)
+      gs_text_format(&e->out, " X(%s, %s)", gs_reducer_name(e->program, i),
+                     gs_reducer_name(e->program, e->program->reducers.items[i].lender));
+  gs_text_add(&e->out, "\n#define GS_STRATA(X)");
   for (int i = 0; i < e->program->reducers.count; i++)
     if (e->program->reducers.items[i].kind == GS_REDUCER_STRATUM)
       gs_text_format(&e->out, " X(%s)", gs_reducer_name(e->program, i));

@@ -177,6 +177,9 @@ typedef enum gs_layout {
   GS_LAYOUT_BLOCK,
   GS_LAYOUT_STRIPED,
   GS_LAYOUT_STRIPED_F32,
+  GS_LAYOUT_BOUNDED,
+  GS_LAYOUT_BOUNDED_F32,
+  GS_LAYOUT_BORROWED,
 } gs_layout;
 
 // A REDUCE node's operands are the batch, the cell, and a value for each field.
@@ -193,6 +196,7 @@ typedef struct gs_ir_reducer {
   gs_layout layout; // as asked for, until gs_schedule settles it
   int copies;       // 0: one for each block
   int shared_offset, shared_cells, spread;
+  int lender; // of GS_LAYOUT_BORROWED: the reducer that keeps these extremes
 } gs_ir_reducer;
 
 typedef struct gs_program {

@@ -11,7 +11,6 @@ enum {
   MOST_AUTO_REGISTER_CELLS = 4,
   MOST_REGISTER_CELLS = 256,
   MOST_PARKED_BYTES = 128, // for each thread
-  MOST_BLOCK_EXTREMES = 4,
   LIGHT_SCAN_BYTES_A_ROW = 9,
   MOST_SCAN_BYTES_A_ROW = 42,
   LARGE_REDUCER_BYTES = 16 << 20,
@@ -53,7 +52,7 @@ static bool place_common(gs_ir_reducer *reducer) {
   return true;
 }
 
-static void place_in_shared(gs_ir_reducer *reducer, gs_schedule *schedule, int room) {
+void gs_place_in_shared(gs_ir_reducer *reducer, gs_schedule *schedule, int room) {
   int64_t bytes_a_cell = (int64_t)reducer->batches * gs_reducer_cell_bytes(reducer);
   while (reducer->spread * reducer->batches < WARP &&
          gs_reducer_bytes(reducer) * reducer->spread * 2 <= SPREAD_BYTES)
@@ -82,7 +81,7 @@ static void place_on_gpu(gs_context *context, gs_ir_reducer *reducer, gs_schedul
              "use \"auto\", \"shared\" or \"global\"",
              reducer->name, reducer->cells, MOST_REGISTER_CELLS);
   if (reducer->layout == GS_LAYOUT_SHARED)
-    place_in_shared(reducer, schedule, limit - schedule->shared_bytes);
+    gs_place_in_shared(reducer, schedule, limit - schedule->shared_bytes);
 }
 
 static bool has_large_reducer(const gs_program *program) {
@@ -112,32 +111,6 @@ static void park_scalars(gs_program *program, gs_schedule *schedule, int limit) 
     reducer->shared_offset = schedule->shared_bytes;
     schedule->shared_bytes += bytes * schedule->block;
     room -= bytes;
-  }
-}
-
-static void note_wide_item(gs_node *node, void *has_wide_item) {
-  if (node->op != GS_OP_REDUCE) return;
-  const gs_node *item = gs_operand(node, 2);
-  if (item->op != GS_OP_TO_FLOAT || gs_operand(item, 0)->type != GS_F32)
-    ((bool *)has_wide_item)[node->slot] = true;
-}
-
-// A thread that strides over the rows can keep to one stripe. Other kernels use the shared memory
-// that is left.
-static void place_stripes(gs_program *program, gs_schedule *schedule, int limit) {
-  bool *has_wide_item = GS_NEW_ARRAY(program->context, bool, program->reducers.count);
-  gs_ir_walk_sample(program, note_wide_item, has_wide_item);
-  int in_block = 0;
-  for (int i = 0; i < program->reducers.count; i++) {
-    gs_ir_reducer *reducer = &program->reducers.items[i];
-    if (!reducer->is_striped) continue;
-    int bytes = (int)gs_reducer_bytes(reducer);
-    if (schedule->skeleton == GS_SKELETON_GRID && schedule->block % reducer->batches == 0) {
-      reducer->layout = has_wide_item[i] ? GS_LAYOUT_STRIPED : GS_LAYOUT_STRIPED_F32;
-    } else if (in_block++ < MOST_BLOCK_EXTREMES && schedule->shared_bytes + bytes <= limit) {
-      place_in_shared(reducer, schedule, bytes);
-      reducer->layout = GS_LAYOUT_BLOCK;
-    }
   }
 }
 
@@ -219,7 +192,7 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
   gs_choose_threads(program, &schedule, target);
   schedule.keeps_cells_cached = has_large_reducer(program);
   if (schedule.walk >= 0) park_scalars(program, &schedule, limit);
-  place_stripes(program, &schedule, limit);
+  gs_place_stripes(program, &schedule, limit);
   if (program->has_segments) try_scan(program, &schedule, limit, knobs.unroll);
   if (schedule.walk >= 0) gs_schedule_walk(program, &schedule, knobs);
   return schedule;

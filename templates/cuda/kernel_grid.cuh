@@ -38,5 +38,6 @@ GS_ENTRY(GS_KERNEL) {
   }
 #endif
   if (gs_is_given_up(launch)) return;
+  GS_BORROWED_EXTREMES(GS_HAND_OVER_EXTREMES)
   GS_REDUCERS(GS_END_REDUCER)
 }

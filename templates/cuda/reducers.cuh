@@ -4,6 +4,7 @@
 #define GS_REDUCERS_CUH
 
 #include "templates/common/launch.h"
+#include "templates/common/squares.h"
 #include "templates/cuda/warp.cuh"
 
 extern __shared__ __align__(16) char gs_shared_bytes[];
@@ -202,6 +203,65 @@ using gs_striped = gs_stripe<P, double>;
 template <class P>
 using gs_striped_f32 = gs_stripe<P, float>;
 
+// Scalar moments that also keep their values' extremes. A value between those needs no care: the
+// origin is set, and the square is in range. If the extremes are too far apart or too close for
+// that, they are kept in the wrong order, so that no value is between them.
+template <class P, class Real>
+struct gs_moments_in_bounds : gs_scalar<P> {
+  gs_stripe<P, Real> bounds;
+
+  GS_FN void begin() {
+    gs_scalar<P>::begin();
+    bounds.begin();
+  }
+
+  GS_FN gs_stripe<P, double> extremes() {
+    if (this->held.count > 0 && bounds.least > bounds.greatest)
+      return {bounds.greatest, bounds.least};
+    return {bounds.least, bounds.greatest};
+  }
+
+  GS_FN void add(const gs_output &output, u32, u64, double item) {
+    typename P::cell &held = this->held;
+    if constexpr (sizeof(Real) == sizeof(float)) { // whose squares always fit a double
+      if (held.count == 0) held.origin = item;
+      bounds.add(output, 0, 0, item);
+    } else if (GS_IS_RARE(item < bounds.least || item > bounds.greatest)) {
+      if (held.count == 0) held.origin = item;
+      bounds = extremes();
+      bounds.add(output, 0, 0, item);
+      const double range = bounds.greatest - bounds.least;
+      if (range != 0 && gs_unit_for(range) != 1) {
+        bounds = {bounds.greatest, bounds.least};
+        held = P::add(held, item);
+        held.count--;
+        item = held.origin;
+      }
+    }
+    const double deviation = item - held.origin;
+    held.count++;
+    held.sum += deviation;
+    held.squares += deviation * deviation;
+  }
+};
+
+template <class P>
+using gs_bounded = gs_moments_in_bounds<P, double>;
+template <class P>
+using gs_bounded_f32 = gs_moments_in_bounds<P, float>;
+
+// Extremes that such moments hand over at the end.
+template <class P>
+struct gs_borrowed {
+  gs_stripe<P, double> bounds;
+
+  GS_FN void begin() {}
+  GS_FN void add(const gs_output &, u32, u64, double) {}
+};
+
+#define GS_HAND_OVER_EXTREMES(name, lender)                                                        \
+  t->name.bounds = {t->lender.extremes().least, t->lender.extremes().greatest};
+
 template <class Layout>
 GS_FN void gs_end_reducer(Layout &layout, const gs_output &output, const gs_launch &) {
   layout.end(output);
@@ -212,6 +272,11 @@ GS_FN void gs_end_reducer(gs_stripe<P, Real> &own, const gs_output &output,
                           const gs_launch &launch) {
   const u32 batch = ((u32)launch.first + threadIdx.x) % P::BATCHES;
   P::merge(gs_cell_at<P>(output, batch, 0), {own.least, own.greatest});
+}
+
+template <class P>
+GS_FN void gs_end_reducer(gs_borrowed<P> &own, const gs_output &output, const gs_launch &launch) {
+  gs_end_reducer(own.bounds, output, launch);
 }
 
 // Keeps the cell that a thread adds to most in its registers, in front of other Memory, so that a

@@ -48,7 +48,7 @@ local function draw_inside(axis, rng, real)
     check.fail("%s has too few numbers from %s to %s for gs.box; shift the variable%s", real, lo,
       hi, real == "f32" and ', or use real = "f64"' or "")
   end
-  local x = rng.on_axis and rng:on_axis(axis) or lo + (hi - lo) * rng:uniform()
+  local x = rng._on_axis and rng:_on_axis(axis) or lo + (hi - lo) * rng:uniform()
   if lo == 0 then return x end -- the product of `hi` and a float below 1 is below `hi`
   x = x > least and x or least
   return x < greatest and x or greatest

@@ -80,8 +80,8 @@ local function warn_unmet(session, done, integral, goal, remedy)
     stderr ~= stderr and "the error is undefined, so the tolerance is not met"
     or stderr == math.huge and ("the tolerance is not met, as there is %s; %s"):format(
       integral.note or "no error bar", remedy)
-    or ("the error is %.2g, above the tolerance of %.2g; %s, or use --atol if the integral may be 0")
-      :format(stderr, goal, remedy)))
+    or ("the error is %.2g, above the tolerance of %.2g; %s, or use --atol if the integral may "
+      .. "be 0"):format(stderr, goal, remedy)))
 end
 
 ---@param samples any a count, or segments

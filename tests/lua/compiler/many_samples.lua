@@ -8,13 +8,20 @@ t.test("2^32 + 5 samples count exactly", function()
   t.equal(results.all.value, (1 << 32) + 5)
 end)
 
-t.test("an f32 uniform stays inside (0, 1) at its extreme words", function()
-  local results = t.run { samples = 1e7, real = "f32",
+local function extremes_of_uniforms(bits)
+  local results = t.run { samples = 1e7, real = "f32", rng_bits = bits,
     reduce = { least = gs.min(), most = gs.max() },
     integrand = function(_, ctx)
       local a, b, c, d = ctx.rng:uniform(), ctx.rng:uniform(), ctx.rng:uniform(), ctx.rng:uniform()
       ctx.out.least:add(math.min(a, b, c, d))
       ctx.out.most:add(math.max(a, b, c, d))
     end }
-  t.equal({ results.least.value, results.most.value }, { 0x1p-24, 1 - 0x1p-24 })
+  return { results.least.value, results.most.value }
+end
+
+t.test("an f32 uniform stays inside (0, 1) at its extreme words", function()
+  t.equal(extremes_of_uniforms(23), { 0x1p-24, 1 - 0x1p-24 })
+  local least, most = table.unpack(extremes_of_uniforms(32))
+  assert(least > 0 and least < 1e-6, least)
+  t.equal(most, 1 - 0x1p-24)
 end)

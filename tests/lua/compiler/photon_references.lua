@@ -28,6 +28,9 @@ end
 local profiles = read_profiles()
 
 local AXES = { "x", "y", "z", "gate" }
+-- MCX gives a step to the gate in which it ends. So it may count this much of a gate too late: a
+-- voxel's diagonal, over the 21.9 mm of spherebox's gates.
+local LATE_SHARE = math.sqrt(3) / 21.9
 
 -- The sums of a volume onto each axis.
 local function project(volume)
@@ -60,7 +63,8 @@ local function compare_profiles(results, expected, photons)
     t.equal(#found[axis].value, #expected[axis], axis)
     for i, value in ipairs(expected[axis]) do
       difference = difference + found[axis].value:get(i) - value
-      t.near(difference / total, 0, 4 * bound, axis .. i)
+      local late = axis == "gate" and LATE_SHARE * value / total or 0
+      t.near(difference / total, late / 2, 4 * bound + late / 2, axis .. i)
     end
   end
 end

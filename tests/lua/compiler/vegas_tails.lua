@@ -36,7 +36,7 @@ local function model_in(dim, options)
     integrand = integrand }
 end
 
----A case is a shape, its width, the samples, the seeds, and a bound on the error.
+---A case is a shape, its width, the samples, the seeds, and a bound on the raw error.
 local function check(model, cases)
   for _, case in ipairs(cases) do
     for seed = 1, case[4] do
@@ -47,7 +47,8 @@ local function check(model, cases)
       end)
       local what = ("shape %d, seed %d"):format(case[1], seed)
       t.consistent(integral, 1, what)
-      assert(integral.stderr < case[5], what .. " has an error of " .. integral.stderr)
+      local spread = integral.raw_stderr or integral.stderr
+      assert(spread < case[5], what .. " has an error of " .. spread)
     end
   end
 end

@@ -34,8 +34,9 @@ t.test("operations are counted by kind", function()
     return math.exp(u * v) / (u + data:get(1))
   end }
   t.equal(found.hot_loop.kind, "sample")
-  -- The third f32 operation is the test that the result is finite.
-  t.equal(nonzero(found.operations), { draws = 2, f32 = 3, f32_functions = 2, loads = 1,
+  -- The third f32 operation is the test that the result is finite. The checks on the error bar pick
+  -- a stripe by the row.
+  t.equal(nonzero(found.operations), { draws = 2, f32 = 3, f32_functions = 2, loads = 1, i64 = 1,
     checks = 1, wide_totals = 1, reducer_adds = 1 })
   t.equal(found.f64_lines, {})
 end)

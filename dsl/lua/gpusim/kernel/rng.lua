@@ -136,7 +136,7 @@ end
 ---For gs.box: a number from `lo` to `hi`, which rounding may put on either.
 ---@param range gpusim.BoxAxis
 ---@return number
-function Rng:on_axis(range)
+function Rng:_on_axis(range)
   local lo, hi = range.lo, range.hi
   local function from_lo(u) return lo == 0 and hi * u or lo + (hi - lo) * u end
   if is_sampled(self) then

@@ -407,7 +407,9 @@ function common.read(channel, plan, run)
     or common.cell_fields(channel)
   local own = common.new_cells(channel, fields, size * channel.batches, not cells)
   if cells then statistics.round_exact(cells, own, channel.operator) end
-  if channel.per_segment then present = present or arrays.array { type = "u8", shape = { size } } end
+  if channel.per_segment then
+    present = present or arrays.array { type = "u8", shape = { size } }
+  end
   return own, present, size
 end
 

@@ -90,7 +90,8 @@ end
 ---@param plan gpusim.Plan
 ---@return gpusim.MeanErrors
 local function by_batches(reducer, name, plan)
-  local channels, add, errors = batched_ratio(reducer, name, plan, common.batches_for(reducer.cells))
+  local batches = common.batches_for(reducer.cells)
+  local channels, add, errors = batched_ratio(reducer, name, plan, batches)
   local repeats = common.hidden_channel({ cells = 1, per_segment = false } --[[@as any]],
     name .. " repeats", "max", operators.INTEGER)
   local shares_rows = (plan.lanes or 1) > 1 and not reducer.per_segment
@@ -129,7 +130,8 @@ local function output(reducer, name, plan)
   local spread = (has_own_means and by_samples or by_batches)(reducer, name, plan)
   local checks = not reducer.shape and not reducer.per_segment
     and trust.new(name, plan, plan.model.draw_point ~= nil or not has_own_means) or nil
-  local chain_batches, chain_channels, add_to_chain, chain_errors = chains.batches(plan), nil, nil, nil
+  local chain_batches = chains.batches(plan)
+  local chain_channels, add_to_chain, chain_errors
   if has_own_means and chains.may_carry_state(plan) then
     chain_channels, add_to_chain, chain_errors = batched_ratio(reducer, name, plan, chain_batches)
   end
@@ -166,7 +168,8 @@ local function output(reducer, name, plan)
     end,
     result = function(run)
       local cells, present, size = common.read(adds, plan, run)
-      local count = counts and common.read(counts, plan, run) or common.take(cells, 1, { size }, "i64")
+      local count = counts and common.read(counts, plan, run)
+        or common.take(cells, 1, { size }, "i64")
       local means, errors, spreads = statistics.finish_means(cells, size, count)
       local honest, samples = spread.finish(run, cells, size)
       errors = honest or errors

@@ -45,8 +45,8 @@ function chains.larger_errors(errors, from_batches, batches)
   end }
 end
 
----Notes the estimate after the latest launch, and gives the error that blocks of launches show; 0 if
----that is within chance of the estimate's own.
+---Notes the estimate after the latest launch, and gives the error that blocks of launches show; 0
+---if that is within chance of the estimate's own.
 ---@param series {rows: integer, value: number}[]
 ---@param run gpusim.Run
 ---@param estimate gpusim.Estimate

@@ -26,7 +26,8 @@ local trust = {}
 ---@param stderr number
 ---@param reason string
 function trust.widen(estimate, stderr, reason)
-  if not (stderr > estimate.stderr) then return end
+  local is_wider = stderr > estimate.stderr
+  if not is_wider then return end
   estimate.raw_stderr, estimate.stderr = estimate.raw_stderr or estimate.stderr, stderr
   estimate.note = (stderr == math.huge and "no error bar: " or "error bar widened: ") .. reason
 end
@@ -59,17 +60,19 @@ end
 
 ---@param estimate gpusim.Estimate
 ---@param factor number
-local function allow_for_tail(estimate, factor)
-  if factor == math.huge then
-    trust.withdraw(estimate, "the largest samples fall off too slowly to have a variance")
+---@param reason string? for an infinite factor
+local function allow_for_tail(estimate, factor, reason)
+  if reason then
+    trust.withdraw(estimate, reason)
   else
     trust.widen(estimate, factor * estimate.stderr, "a few samples make most of the variance")
   end
 end
 
----Rows are dealt in turn to stripes, which keep their extremes. That costs two comparisons, does not
----depend on the order of the rows, and shows the largest samples. Strata have means of their own,
----and so keep their own extremes. `is_blind` is for values whose size says nothing of their share.
+---Rows are dealt in turn to stripes, which keep their extremes. That costs two comparisons, does
+---not depend on the order of the rows, and shows the largest samples. Strata have means of their
+---own, and so keep their own extremes. `is_blind` is for values whose size says nothing of their
+---share.
 ---@param name string
 ---@param plan gpusim.Plan
 ---@param is_blind boolean?
@@ -94,14 +97,16 @@ function trust.new(name, plan, is_blind)
   local function review(run, estimate, samples, largest)
     local extremes = stripes and read_extremes(stripes, plan, run)
     local range = extremes and extremes.greatest:max() - extremes.least:min() or 0
-    if estimate.value == 0 and estimate.stderr == 0 and not (range > 0) then
+    if estimate.value == 0 and estimate.stderr == 0 and range <= 0 then
       return trust.withdraw(estimate, "every sample is 0")
     end
     if estimate.stderr ~= estimate.stderr then return end
     if run.repeats_stream then
       return trust.withdraw(estimate, "`accumulate` has added launches of the same stream")
     end
-    if largest then allow_for_tail(estimate, tails.factor_for_strata(largest, estimate, samples)) end
+    if largest then
+      allow_for_tail(estimate, tails.factor_for_strata(largest, estimate, samples))
+    end
     if extremes and range > 0 then
       allow_for_tail(estimate, tails.factor(extremes, estimate, samples, profiles ~= nil))
     end
@@ -119,7 +124,8 @@ function trust.new(name, plan, is_blind)
     end
   end
 
-  return { channels = common.channels({ stripes }, { profiles }), observe = observe, review = review }
+  local channels = common.channels({ stripes }, { profiles })
+  return { channels = channels, observe = observe, review = review }
 end
 
 return trust

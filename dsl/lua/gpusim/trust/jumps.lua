@@ -1,6 +1,6 @@
--- Finds steps in what quasi-random points integrate. Each batch has one point in each of its m cells
--- along an axis. A step near a cell's edge leaves all batches on the same side, so that they agree
--- on a value that is off by up to a few jumps over the samples.
+-- Finds steps in what quasi-random points integrate. Each batch has one point in each of its
+-- cells along an axis. A step near a cell's edge leaves all batches on the same side, so that they
+-- agree on a value that is off by up to a few jumps over the samples.
 local jumps = {}
 
 jumps.CELLS = 256 -- in the profile along one axis

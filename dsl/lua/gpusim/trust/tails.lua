@@ -7,7 +7,7 @@ tails.STRIPES = 256
 
 -- A deviation of 5 standard deviations is no sign of a tail, however few the samples are.
 local ORDINARY_SQUARE = 25
-local LEAST_TELLING_SHARE = 0.002
+local LEAST_TELLING_SHARE, LONE_SHARE = 0.002, 0.9
 local SOUND_VARIANCE_OF_VARIANCE = 0.02
 local MOST_IN_TAIL, MOST_IN_TIP = 96, 16
 -- The chance of a value above x falls as x^(-1 / slope), so from this slope there is no variance.
@@ -62,7 +62,7 @@ local function slopes(deviations, offset, samples)
   local values = {}
   for place = 1, math.min(math.floor(most) + 1, #deviations) do
     local value = deviations[place] + offset
-    if not (value > 1e-14 * (deviations[1] + offset)) then break end
+    if value <= 1e-14 * (deviations[1] + offset) then break end
     values[place] = value
   end
   local count = #values - 1
@@ -89,18 +89,24 @@ local function root_sum_of_squares(deviations)
   return deviations[1] * math.sqrt(sum)
 end
 
----How much wider an error bar must be; infinite if the tail has no variance.
+---How much wider an error bar must be. If there can be none, that is infinite, with a reason.
 ---@param extremes gpusim.Extremes of the stripes
 ---@param estimate gpusim.Estimate
 ---@param samples number
 ---@param is_quasi_random boolean
 ---@return number
+---@return string?
 function tails.factor(extremes, estimate, samples, is_quasi_random)
   local mean, root = estimate.value, estimate.stderr * samples
   local largest = math.max(extremes.greatest:max() - mean, mean - extremes.least:min())
   if root == 0 or (largest / root) ^ 2 < LEAST_TELLING_SHARE then return 1 end
   local deviations, offset = far_side(extremes, mean)
-  if not (deviations[1] > 0) then return 1 end
+  if (deviations[1] or 0) <= 0 then return 1 end
+  -- A lone sample may be the foot of a peak, and says nothing of its height.
+  local share = (deviations[1] / math.max(root, root_sum_of_squares(deviations))) ^ 2
+  if share - ORDINARY_SQUARE / samples > LONE_SHARE then
+    return math.huge, "one sample makes nearly all of the variance"
+  end
   local slope, tip, count = slopes(deviations, math.min(offset, math.abs(mean)), samples)
   local skew_factor = 1
   if is_quasi_random then
@@ -111,7 +117,9 @@ function tails.factor(extremes, estimate, samples, is_quasi_random)
   end
   local spread = variance_of_variance(deviations, root, ORDINARY_SQUARE / samples)
   local is_steep = count >= 4 and slope > CRITICAL_SLOPE * (1 + 1.5 / math.sqrt(count))
-  if is_steep and (tip > CRITICAL_SLOPE or tip > 0.35 and spread > 0.03) then return math.huge end
+  if is_steep and (tip > CRITICAL_SLOPE or tip > 0.35 and spread > 0.03) then
+    return math.huge, "the largest samples fall off too slowly to have a variance"
+  end
   local nearness = clamped((math.min(slope, 2 * tip) - 0.4) / 0.15, 1)
   return math.max(skew_factor, 1 + 4 * clamped(spread - SOUND_VARIANCE_OF_VARIANCE, 0.25)
     + nearness * clamped(6 * math.sqrt(spread) - 0.3, 1.5))

@@ -73,6 +73,7 @@ end
 ---@param pinned? table<integer, number> the numbers on some axes; the others are pseudo-random
 ---@return gpusim.Point
 function samplers.endless_point(note, pinned)
+  ---@type table
   local point = { note = note or false }
   function point.rest(axis) return 1 - point[axis] end
   function point.cell(axis) return point[axis], 0 end

@@ -12,6 +12,7 @@ local samplers = require "gpusim.samplers.common"
 local segments = require "gpusim.segments"
 local special = require "gpusim.native.math"
 local train = require "gpusim.samplers.vegas_training"
+local trust = require "gpusim.trust"
 
 -- Past an alpha of about 1.3 the map overshoots on narrow peaks.
 local DEFAULTS = { warmup = 10, iterations = 5, bins = 1024, alpha = 1.1, beta = 0.75 }
@@ -92,17 +93,19 @@ local function add_agreement(integral, iterations)
   local rows, dof, chi2 = iterations[#iterations].rows, #iterations - 1, 0.0
   local before = { rows = 0, value = 0 }
   -- An error at the level of rounding cannot be tested.
-  local spread = math.max(integral.stderr, 1e-14 * math.abs(integral.value))
+  local spread = math.max(integral.raw_stderr or integral.stderr, 1e-14 * math.abs(integral.value))
   for _, after in ipairs(iterations) do
     local own_rows = after.rows - before.rows
     local own = after.value + (after.value - before.value) * before.rows / own_rows
     if spread > 0 then chi2 = chi2 + ((own - integral.value) / spread) ^ 2 * own_rows / rows end
     before = after
   end
-  local is_defined = dof > 0 and integral.stderr < math.huge
+  local is_defined = dof > 0 and spread < math.huge
   integral.chi2_dof = is_defined and chi2 / dof or 0 / 0
   integral.q = is_defined and chi2_tail(chi2, dof) or 0 / 0
-  if integral.q < IMPOSSIBLE_Q then integral.stderr = spread * math.sqrt(integral.chi2_dof) end
+  if integral.q < IMPOSSIBLE_Q then
+    trust.widen(integral, spread * math.sqrt(integral.chi2_dof), "the iterations disagree")
+  end
 end
 
 ---@param results table
