@@ -3,7 +3,7 @@ local arguments = require "gpusim.photon.arguments"
 local check = require "gpusim.check"
 local grid = require "gpusim.photon.grid"
 local gs = require "gpusim"
-local spot = require "gpusim.photon.spot"
+local narrow_beam = require "gpusim.photon.narrow_beam"
 local vec = require "gpusim.vec"
 
 ---@class gpusim.photon.Maps
@@ -16,24 +16,30 @@ local OUTPUTS = { "fluence", "flux", "energy", "none" }
 local LABELS = { fluence = "fluence (mm⁻²)", flux = "flux (mm⁻² s⁻¹)", energy = "share absorbed" }
 local CACHE_BYTES = 32 << 20
 local TILE = { 2, 2, 2, 1 }
-local SPOT_COPIES, FEW_COPIES = 32, 4
+local FEW_COPIES = 4
 
 ---Batches that fill at the same time spare hot voxels a queue, for as long as they fit the cache.
 ---Beyond that, tiles keep a packet's next deposit near its last.
 ---@param size integer[]
 ---@param gates integer
 ---@param batches integer?
----@return gpusim.Tally
-local function new_tally(size, gates, batches)
+---@param hot? {first: integer[], last: integer[]} voxels that most packets cross
+---@return gpusim.Reducer
+local function new_tally(size, gates, batches, hot)
   local bytes = 8 * size[1] * size[2] * size[3] * gates
   batches = check.integer(batches or bytes <= 8 << 20 and 16 or 8, "`batches`", 2, 1024)
   local interleave = math.max(1, math.min(batches, CACHE_BYTES // bytes))
   while batches % interleave ~= 0 do interleave = interleave - 1 end
-  local tally = gs.tally {
+  local layout = gs.replicated(1)
+  if hot and interleave <= FEW_COPIES then
+    local first, last = hot.first, hot.last
+    layout = gs.hot_spot { first = { first[1], first[2], first[3], 1 },
+      last = { last[1], last[2], last[3], gates }, outside = layout }
+  end
+  return gs.tally {
     shape = { size[1], size[2], size[3], gates }, batches = batches, interleave = interleave,
-    tile = bytes > CACHE_BYTES and TILE or nil, layout = gs.replicated(1),
+    tile = bytes > CACHE_BYTES and TILE or nil, layout = layout,
   }
-  return tally --[[@as gpusim.Tally]]
 end
 
 ---Labels and extents for --plot.
@@ -69,15 +75,10 @@ return function(options, domain, clock, source)
   -- The first gate has the hot voxels, at the source, and the others have the bulk.
   local maps = { reducers = {} }
   for name in pairs(names) do
-    maps.reducers[name] = new_tally(size, 1, options.batches)
+    maps.reducers[name] = new_tally(size, 1, options.batches,
+      name == "volume" and narrow_beam.entry_box(source, domain) or nil)
     maps.reducers[name .. "_later"] = gates > 1 and new_tally(size, gates - 1, options.batches)
       or nil
-  end
-  local volume = maps.reducers.volume
-  local hot = volume and volume.interleave <= FEW_COPIES and spot.find(source, domain) or nil
-  if hot then
-    maps.reducers.volume_spot = gs.tally { shape = { hot.size[1], hot.size[2], hot.size[3], 1 },
-      batches = volume.batches, layout = gs.replicated(SPOT_COPIES) }
   end
 
   ---@param name string
@@ -90,9 +91,6 @@ return function(options, domain, clock, source)
     local value = packet.launched * share
     if gates > 1 and packet.gate > 1 then
       ctx.out[name .. "_later"]:add(voxel.x, voxel.y, voxel.z, packet.gate - 1, value)
-    elseif hot and name == "volume" and grid.contains(hot.size, voxel - hot.before) then
-      local within = voxel - hot.before
-      ctx.out.volume_spot:add(within.x, within.y, within.z, 1, value)
     else
       ctx.out[name]:add(voxel.x, voxel.y, voxel.z, 1, value)
     end
@@ -105,11 +103,6 @@ return function(options, domain, clock, source)
   ---@return gpusim.Array
   local function whole_map(raw, name, field)
     local first, later = raw[name][field], raw[name .. "_later"]
-    if hot and name == "volume" then
-      local x, y, z = hot.before:unpack()
-      first:fill(raw.volume_spot[field], { x + 1, y + 1, z + 1, 1 },
-        { x + hot.size[1], y + hot.size[2], z + hot.size[3], 1 })
-    end
     if not later then return first end
     local shape = { size[1], size[2], size[3], gates }
     local all = gs.array { shape = shape }

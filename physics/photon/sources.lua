@@ -3,8 +3,8 @@ local arguments = require "gpusim.photon.arguments"
 local check = require "gpusim.check"
 local grid = require "gpusim.photon.grid"
 local gs = require "gpusim"
+local narrow_beam = require "gpusim.photon.narrow_beam"
 local optics = require "gpusim.photon.optics"
-local spot = require "gpusim.photon.spot"
 local vec = require "gpusim.vec"
 
 local sources = {}
@@ -72,7 +72,7 @@ local function define(name, keys, make)
       return beam.position + offset, bend(offset, direction, rng), gs.f64(power) * (weight or 1)
     end
     local is_wide = centre or beam.edge or (beam.radius or beam.waist or 0) > NARROW_RADIUS
-    return is_wide and source or spot.narrow(source, beam)
+    return is_wide and source or narrow_beam.mark(source, beam)
   end
 end
 
@@ -301,8 +301,8 @@ function sources.spread(source, draw_angle)
     local position, direction, weight = source(rng)
     return position, optics.turn_by_angle(direction, draw_angle(rng), rng), weight
   end
-  local beam = spot.beam_of(source)
-  return beam and spot.narrow(turned, beam) or turned
+  local beam = narrow_beam.of(source)
+  return beam and narrow_beam.mark(turned, beam) or turned
 end
 
 ---One source, or a list of which each launches an equal share of the photons.

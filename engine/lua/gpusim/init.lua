@@ -35,7 +35,8 @@ local gs = {
   mean = require "gpusim.reducers.mean",
   reducer = raw.reducer,
   collect = require "gpusim.reducers.collect",
-  replicated = require("gpusim.reducers.common").replicated,
+  replicated = require("gpusim.reducers.layouts").replicated,
+  hot_spot = require("gpusim.reducers.layouts").hot_spot,
 
   array = arrays.array,
   aosoa = arrays.aosoa,

@@ -6,6 +6,7 @@ local make_sample = require "gpusim.kernel.sample"
 local reproducible = require "gpusim.reproducible"
 local segments = require "gpusim.segments"
 local stack = require "gpusim.stack"
+local with_hot_spot = require "gpusim.reducers.hot_spot"
 
 ---@class gpusim.Plan
 ---@field model gpusim.Model
@@ -41,6 +42,7 @@ local function make_output(plan, name, reducer)
     check.fail('the reducer \'%s\' has per = "segment", so `samples` must be gs.segments{...}',
       name)
   end
+  if reducer.spot then return with_hot_spot(reducer, name, plan) end
   return reducer:output(name, plan)
 end
 

@@ -1,4 +1,4 @@
--- In a large grid, the voxels where a narrow beam enters have a tally of their own.
+-- In a large grid, the voxels where a narrow beam enters are a hot spot.
 local gs = require "gpusim"
 local photon = require "gpusim.photon"
 local t = require "harness"
@@ -15,7 +15,8 @@ local function tissue(source, changes)
   return options
 end
 
-local function has_spot(options) return photon.model(options).reduce.volume_spot ~= nil end
+local function spot_of(options) return photon.model(options).reduce.volume.spot end
+local function has_spot(options) return spot_of(options) ~= nil end
 
 t.test("Beer's law holds before, in and after the spot", function()
   local options = tissue(photon.pencil { position = { 70.5, 9.5, -3 } },
@@ -51,11 +52,10 @@ t.test("the maps are those of a source that is not known to be narrow", function
 end)
 
 t.test("the spot lies where the beam meets a medium", function()
-  local pencil = photon.pencil { position = { 70.5, 9.5, -3 } }
-  local domain = require "gpusim.photon.domain" (tissue(pencil))
-  local found = require("gpusim.photon.spot").find(pencil, domain)
-  local grid, entry = require "gpusim.photon.grid", require "gpusim.vec" (71, 10, 51)
-  t.equal(grid.contains(found.size, entry - found.before), true)
+  local spot = spot_of(tissue(photon.pencil { position = { 70.5, 9.5, -3 } }))
+  for axis, entry in ipairs { 71, 10, 51 } do
+    assert(spot.first[axis] <= entry and entry <= spot.last[axis])
+  end
 end)
 
 t.test("wide beams, small grids and beams that miss have none", function()

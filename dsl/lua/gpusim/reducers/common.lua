@@ -4,6 +4,7 @@
 -- handle and turns cells into a result. An output's cells live in channels, which back ends keep.
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
+local layouts = require "gpusim.reducers.layouts"
 local host = require "gpusim.native.host"
 local native_cells = require "gpusim.native.cells"
 local operators = require "gpusim.reducers.operators"
@@ -42,6 +43,7 @@ local common = {}
 ---@field type? string
 ---@field layout string
 ---@field copies integer
+---@field spot? gpusim.HotSpot cells that `layout` and `copies` do not apply to
 ---@field output fun(reducer: any, name: string, plan: gpusim.Plan): gpusim.Output
 
 ---@class gpusim.Output
@@ -70,33 +72,11 @@ local common = {}
 ---@field job gpusim.Job the latest
 
 local Reducer = {}
-local MOST_CELLS, MOST_COPIES = 1 << 36, 1 << 16
+local MOST_CELLS = 1 << 36
 
 ---@param value any
 ---@return boolean
 function common.is_reducer(value) return getmetatable(value) == Reducer end
-
----At least `count` copies of a reducer's cells in global memory.
----@param count integer
----@return string layout
-function common.replicated(count)
-  return ("replicated(%d)"):format(check.integer(count, "the count of gs.replicated", 1,
-    MOST_COPIES))
-end
-
----@param layout any
----@param what string
----@return string
----@return integer copies
-function common.parse_layout(layout, what)
-  local copies = type(layout) == "string" and layout:match("^replicated%((%d+)%)$")
-  if copies then
-    return "replicated", check.integer(tonumber(copies), "the count of replicas", 1, MOST_COPIES)
-  end
-  local names = { "auto", "registers", "shared", "global" }
-  return check.choice(layout or "auto", names,
-    ("the layout of %s, unless gs.replicated(n),"):format(what)), 1
-end
 
 ---@class gpusim.ReducerOptions
 ---@field shape? integer[]
@@ -125,7 +105,7 @@ function common.new(kind, options, own_keys, output)
   if options.per ~= nil then check.choice(options.per, { "segment" }, "`per` of " .. what) end
   if options.type ~= nil then check.choice(options.type, types.names, "the type of " .. what) end
   reducer.per_segment = options.per ~= nil
-  reducer.layout, reducer.copies = common.parse_layout(options.layout, what)
+  reducer.layout, reducer.copies, reducer.spot = layouts.parse(options.layout, reducer, what)
   return setmetatable(reducer, Reducer), options
 end
 

@@ -1,8 +1,8 @@
 -- Gives a kernel's arrays and reducers the layouts that its tuning names.
 local check = require "gpusim.check"
-local common = require "gpusim.reducers.common"
 local native_arrays = require "gpusim.native.arrays"
 local native_cells = require "gpusim.native.cells"
+local parse_layout = require("gpusim.reducers.layouts").parse_uniform
 
 local layouts = {}
 
@@ -52,7 +52,7 @@ function layouts.resolve(owners, wanted)
       copies[array] = array:convert { layout = layout }
       filled_at[copies[array]] = native_cells.count_writes(array)
     elseif layout and not array then
-      local kind, count = common.parse_layout(layout, ("'%s' in `tuning`"):format(owner.name))
+      local kind, count = parse_layout(layout, ("'%s' in `tuning`"):format(owner.name))
       placements[owner.channel] = { layout = kind, copies = count }
     end
   end

@@ -1,16 +1,11 @@
--- The box of voxels where a narrow beam enters. Every packet adds to the first few of them, which
--- takes a GPU longer than all other deposits unless they have many copies.
+-- Sources that start near one ray. Every packet adds to the first few voxels on it, which takes a
+-- GPU longer than all other deposits unless they have many copies.
 local grid = require "gpusim.photon.grid"
 local gs = require "gpusim"
-local vec = require "gpusim.vec"
 
-local spot = {}
+local narrow_beam = {}
 
 local EDGE, VOXELS_BEHIND = 32, 4
-
----@class gpusim.photon.Spot
----@field size integer[]
----@field before gpusim.Vec the voxels that lie before it on each axis
 
 local Narrow = { __call = function(self, rng) return self.emit(rng) end }
 
@@ -18,21 +13,22 @@ local Narrow = { __call = function(self, rng) return self.emit(rng) end }
 ---@param source gpusim.photon.Source
 ---@param beam gpusim.photon.Beam
 ---@return gpusim.photon.Source
-function spot.narrow(source, beam)
+function narrow_beam.mark(source, beam)
   return setmetatable({ emit = source, beam = beam }, Narrow) --[[@as any]]
 end
 
 ---@param source any
 ---@return gpusim.photon.Beam? if it is narrow
-function spot.beam_of(source)
+function narrow_beam.of(source)
   return type(source) == "table" and getmetatable(source) == Narrow and source.beam or nil
 end
 
+---The box of voxels where the beam meets a medium, if the source is narrow and does.
 ---@param source gpusim.photon.Source
 ---@param domain gpusim.photon.Domain
----@return gpusim.photon.Spot?
-function spot.find(source, domain)
-  local beam = spot.beam_of(source)
+---@return {first: integer[], last: integer[]}?
+function narrow_beam.entry_box(source, domain)
+  local beam = narrow_beam.of(source)
   if not beam then return nil end
   local distance = grid.approach(domain.size, beam.position, beam.direction)
   if distance == math.huge then return nil end
@@ -40,12 +36,12 @@ function spot.find(source, domain)
     { real = gs.f64, offset = false })
   -- A function of the model's may read params, which only kernels can.
   if not domain.has_label_function then grid.cross_void(domain, ray, 0) end
-  local centre, size, before = grid.voxel(ray) + (EDGE / 2 - VOXELS_BEHIND) * beam.direction, {}, {}
+  local centre, first, last = grid.voxel(ray) + (EDGE / 2 - VOXELS_BEHIND) * beam.direction, {}, {}
   for axis, middle in ipairs { centre:unpack() } do
-    size[axis] = math.min(EDGE, domain.size[axis])
-    before[axis] = math.max(math.min(math.floor(middle) - EDGE // 2, domain.size[axis] - EDGE), 0)
+    local before = math.max(math.min(math.floor(middle) - EDGE // 2, domain.size[axis] - EDGE), 0)
+    first[axis], last[axis] = before + 1, math.min(before + EDGE, domain.size[axis])
   end
-  return { size = size, before = vec(table.unpack(before)) }
+  return { first = first, last = last }
 end
 
-return spot
+return narrow_beam
