@@ -4,7 +4,7 @@ local INITIAL_DIGITS = require("gpusim.sobol.joe_kuo"):gsub("\n", "")
 
 local BITS = 32
 
----Whether the powers of x first return to 1 after as many steps as there are remainders other than 0.
+---Whether the powers of x run through all remainders but 0 before they return to 1.
 ---@param polynomial integer with a constant term
 ---@param degree integer
 ---@return boolean

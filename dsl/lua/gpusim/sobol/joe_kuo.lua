@@ -5,8 +5,8 @@
 -- Copyright (c) 2008, Frances Y. Kuo and Stephen Joe. All rights reserved. Used under the BSD-style
 -- licence in docs/licences.md, whose conditions and disclaimer apply to this file.
 --
--- A dimension whose polynomial has degree s has the numbers m(1) to m(s). Each m(k) is odd and below
--- 2^k, so only its upper k - 1 bits are kept. They follow each other here, highest bit first.
+-- A dimension whose polynomial has degree s has the numbers m(1) to m(s). Each m(k) is odd and
+-- below 2^k, so only its upper k - 1 bits are kept. They follow each other, highest bit first.
 return [[
 c04ec94244eca000ae5f61e07a54db81cc53b3129f7b67cfe63c471c5fd018d4c91d62df1eacd1ec44d13c0903a64ba66394
 dac0df2dd2212d4495c066c3deb8de62a1da13f998f5bff5f612a966f92ed6308fd1682dce3e04f04941cca4a8e9de842cb9

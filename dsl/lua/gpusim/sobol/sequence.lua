@@ -14,7 +14,7 @@ local WORD = 0xffffffff
 
 ---@class gpusim.SobolSequence
 ---@field dim integer
----@field package tables gpusim.Array for each axis and each byte of an index, its part of the digits
+---@field package tables gpusim.Array for each axis, what each byte of an index adds to the digits
 local Sequence = {}
 Sequence.__index = Sequence
 
