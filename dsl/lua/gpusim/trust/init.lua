@@ -10,6 +10,8 @@ local tails = require "gpusim.trust.tails"
 
 local trust = {}
 
+local LEAST_SQUARED = 0x1p-950 -- below this, squares vanish even in their smallest unit
+
 ---@class gpusim.Estimate
 ---@field value number
 ---@field stderr number infinite if the samples support no error bar
@@ -106,6 +108,9 @@ function trust.new(name, plan, is_blind)
     end
     if largest then
       allow_for_tail(estimate, tails.factor_for_strata(largest, estimate, samples))
+    end
+    if range > 0 and range < LEAST_SQUARED then
+      trust.widen(estimate, range / 2 / math.sqrt(samples), "the samples are too small to square")
     end
     if extremes and range > 0 then
       allow_for_tail(estimate, tails.factor(extremes, estimate, samples, profiles ~= nil))

@@ -9,7 +9,7 @@ tails.STRIPES = 256
 local ORDINARY_SQUARE = 25
 local LEAST_TELLING_SHARE, LONE_SHARE = 0.002, 0.9
 local SOUND_VARIANCE_OF_VARIANCE = 0.02
-local MOST_IN_TAIL, MOST_IN_TIP = 96, 16
+local MOST_IN_TAIL, MOST_IN_TIP, FEWEST_FOR_SLOPE = 96, 16, 4
 -- The chance of a value above x falls as x^(-1 / slope), so from this slope there is no variance.
 local CRITICAL_SLOPE = 0.5
 
@@ -108,6 +108,9 @@ function tails.factor(extremes, estimate, samples, is_quasi_random)
     return math.huge, "one sample makes nearly all of the variance"
   end
   local slope, tip, count = slopes(deviations, math.min(offset, math.abs(mean)), samples)
+  if count < FEWEST_FOR_SLOPE and slope > 1e-6 and samples >= tails.STRIPES then
+    return math.huge, "a few unequal samples make the whole estimate"
+  end
   local skew_factor = 1
   if is_quasi_random then
     -- Each batch has about one point where the tail is, and so few values leave a skewed mean.
@@ -116,7 +119,8 @@ function tails.factor(extremes, estimate, samples, is_quasi_random)
     root = math.max(root, root_sum_of_squares(deviations))
   end
   local spread = variance_of_variance(deviations, root, ORDINARY_SQUARE / samples)
-  local is_steep = count >= 4 and slope > CRITICAL_SLOPE * (1 + 1.5 / math.sqrt(count))
+  local is_steep = count >= FEWEST_FOR_SLOPE
+    and slope > CRITICAL_SLOPE * (1 + 1.5 / math.sqrt(count))
   if is_steep and (tip > CRITICAL_SLOPE or tip > 0.35 and spread > 0.03) then
     return math.huge, "the largest samples fall off too slowly to have a variance"
   end
