@@ -10,15 +10,16 @@ if count > 0 then model.samples = count end
 
 if gs.const("timed", false) then return require "timing"(model, function() return {} end) end
 if turn ~= "" then
-  local pipe, launch = assert(io.open(turn, "r+b")), devices.launch
+  local pipe, submit, wait = assert(io.open(turn, "r+b")), devices.submit, devices.wait
   pipe:setvbuf("no")
   local giving_back = { __close = function() pipe:write("x") end }
-  function devices.launch(kernel, job) ---@diagnostic disable-line: duplicate-set-field
+  function devices.submit(kernel, job) ---@diagnostic disable-line: duplicate-set-field
     pipe:read(1)
     local _ <close> = setmetatable({}, giving_back)
-    local seconds = launch(kernel, job)
+    local seconds = wait(submit(kernel, job))
     -- The first launch after another process's pays for the switch.
-    return seconds < SHORT_LAUNCH and job.is_fresh and launch(kernel, job) or seconds
+    return seconds < SHORT_LAUNCH and job.is_fresh and wait(submit(kernel, job)) or seconds
   end
+  function devices.wait(seconds) return seconds end ---@diagnostic disable-line: duplicate-set-field
 end
 return model

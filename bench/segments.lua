@@ -5,12 +5,12 @@ local model, expected = dofile(gs.const("model", ""))
 
 -- As with CUB, the launches follow each other, and the sums are copied to the host just once.
 local backend, seconds = getmetatable(require "gpusim").session:backend(), {}
-local launch = backend.launch
-function backend.launch(plan, job)
-  launch(plan, job)
-  for i = 1, 5 do seconds[i] = launch(plan, job) end
+local submit = backend.submit
+function backend.submit(plan, job)
+  submit(plan, job)()
+  for i = 1, 5 do seconds[i] = submit(plan, job)() end
   table.sort(seconds)
-  return seconds[3]
+  return function() return seconds[3] end
 end
 
 return gs.model {

@@ -23,8 +23,14 @@ enum {
 typedef struct cpu_device {
   gs_device base;
   gs_cpu_model model;
-  double timer_start;
 } cpu_device;
+
+// The work is done as it is queued.
+typedef struct cpu_submission {
+  gs_submission base;
+  double start, stop;
+  char answer[];
+} cpu_submission;
 
 typedef struct cpu_module {
   gs_module base;
@@ -93,15 +99,40 @@ static bool cpu_download(gs_device *device, void *to, gs_address from, size_t by
   return true;
 }
 
-static bool cpu_start_timer(gs_device *device, gs_status *status) {
+static bool cpu_copy(gs_device *device, gs_address to, gs_address from, size_t bytes,
+                     gs_status *status) {
+  return cpu_upload(device, to, pointer_at(from), bytes, status);
+}
+
+static gs_submission *cpu_new_submission(gs_device *device, size_t answer_bytes,
+                                         gs_status *status) {
+  (void)device;
+  cpu_submission *submission = gs_allocate(sizeof *submission + answer_bytes, status);
+  if (!submission) return NULL;
+  submission->base.answer = submission->answer;
+  return &submission->base;
+}
+
+static void cpu_free_submission(gs_submission *submission) {
+  free(submission);
+}
+
+static bool cpu_begin(gs_submission *submission, gs_status *status) {
   (void)status;
-  ((cpu_device *)device)->timer_start = omp_get_wtime();
+  ((cpu_submission *)submission)->start = omp_get_wtime();
   return true;
 }
 
-static bool cpu_stop_timer(gs_device *device, double *seconds, gs_status *status) {
+static bool cpu_end(gs_submission *submission, gs_address answer, gs_status *status) {
+  ((cpu_submission *)submission)->stop = omp_get_wtime();
+  return cpu_download(submission->device, submission->answer, answer, submission->answer_bytes,
+                      status);
+}
+
+static bool cpu_wait(gs_submission *base, double *seconds, gs_status *status) {
   (void)status;
-  *seconds = omp_get_wtime() - ((cpu_device *)device)->timer_start;
+  const cpu_submission *submission = (cpu_submission *)base;
+  *seconds = submission->stop - submission->start;
   return true;
 }
 
@@ -179,8 +210,12 @@ static const gs_device_methods CPU_METHODS = {
     .fill = cpu_fill,
     .upload = cpu_upload,
     .download = cpu_download,
-    .start_timer = cpu_start_timer,
-    .stop_timer = cpu_stop_timer,
+    .copy = cpu_copy,
+    .new_submission = cpu_new_submission,
+    .free_submission = cpu_free_submission,
+    .begin = cpu_begin,
+    .end = cpu_end,
+    .wait = cpu_wait,
     .identify = cpu_identify,
     .compile = cpu_compile,
     .load = cpu_load,

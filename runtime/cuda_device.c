@@ -20,8 +20,13 @@ typedef struct cuda_device {
   gs_cuda_driver driver;
   CUdevice handle;
   CUcontext context;
-  CUevent timer_start, timer_stop;
 } cuda_device;
+
+// Its answer is in pinned memory, since a copy to any other would wait.
+typedef struct cuda_submission {
+  gs_submission base;
+  CUevent start, stop, answered;
+} cuda_submission;
 
 typedef struct cuda_module {
   gs_module base;
@@ -107,6 +112,13 @@ static bool cuda_download(gs_device *base, void *to, gs_address from, size_t byt
   return IN_CONTEXT(device, status, CALL(device, status, cuMemcpyDtoH, to, from, bytes));
 }
 
+static bool cuda_copy(gs_device *base, gs_address to, gs_address from, size_t bytes,
+                      gs_status *status) {
+  cuda_device *device = (cuda_device *)base;
+  return IN_CONTEXT(device, status,
+                    CALL(device, status, cuMemcpyDtoDAsync, to, from, bytes, DEFAULT_STREAM));
+}
+
 // Uploads one tile, and doubles it on the device until the range is full.
 static bool fill_by_doubling(cuda_device *device, gs_address to, const void *pattern,
                              size_t pattern_size, size_t count, gs_status *status) {
@@ -142,22 +154,63 @@ static bool cuda_fill(gs_device *base, gs_address to, const void *pattern, size_
   return IN_CONTEXT(device, status, fill(device, to, pattern, pattern_size, count, status));
 }
 
-// ---- Timing ----
+// ---- Submissions ----
 
-static bool cuda_start_timer(gs_device *base, gs_status *status) {
-  cuda_device *device = (cuda_device *)base;
-  return IN_CONTEXT(device, status,
-                    CALL(device, status, cuEventRecord, device->timer_start, DEFAULT_STREAM));
+static void cuda_free_submission(gs_submission *base) {
+  cuda_submission *submission = (cuda_submission *)base;
+  cuda_device *device = (cuda_device *)base->device;
+  if (enter_to_tidy(device)) {
+    TIDY(device, cuStreamSynchronize, DEFAULT_STREAM); // its answer may still be on the way
+    if (base->answer) TIDY(device, cuMemFreeHost, base->answer);
+    if (submission->start) TIDY(device, cuEventDestroy, submission->start);
+    if (submission->stop) TIDY(device, cuEventDestroy, submission->stop);
+    if (submission->answered) TIDY(device, cuEventDestroy, submission->answered);
+    leave(device, true);
+  }
+  free(submission);
 }
 
-static bool cuda_stop_timer(gs_device *base, double *seconds, gs_status *status) {
+static gs_submission *cuda_new_submission(gs_device *base, size_t answer_bytes, gs_status *status) {
   cuda_device *device = (cuda_device *)base;
+  cuda_submission *submission = gs_allocate(sizeof *submission, status);
+  if (!submission) return NULL;
+  submission->base.device = base;
+  if (IN_CONTEXT(
+          device, status,
+          CALL(device, status, cuMemAllocHost, &submission->base.answer, answer_bytes) &&
+              CALL(device, status, cuEventCreate, &submission->start, CU_EVENT_DEFAULT) &&
+              CALL(device, status, cuEventCreate, &submission->stop, CU_EVENT_DEFAULT) &&
+              CALL(device, status, cuEventCreate, &submission->answered, CU_EVENT_DISABLE_TIMING)))
+    return &submission->base;
+  cuda_free_submission(&submission->base);
+  return NULL;
+}
+
+static bool cuda_begin(gs_submission *base, gs_status *status) {
+  const cuda_submission *submission = (cuda_submission *)base;
+  cuda_device *device = (cuda_device *)base->device;
+  return IN_CONTEXT(device, status,
+                    CALL(device, status, cuEventRecord, submission->start, DEFAULT_STREAM));
+}
+
+static bool cuda_end(gs_submission *base, gs_address answer, gs_status *status) {
+  const cuda_submission *submission = (cuda_submission *)base;
+  cuda_device *device = (cuda_device *)base->device;
+  return IN_CONTEXT(device, status,
+                    CALL(device, status, cuEventRecord, submission->stop, DEFAULT_STREAM) &&
+                        CALL(device, status, cuMemcpyDtoHAsync, base->answer, answer,
+                             base->answer_bytes, DEFAULT_STREAM) &&
+                        CALL(device, status, cuEventRecord, submission->answered, DEFAULT_STREAM));
+}
+
+static bool cuda_wait(gs_submission *base, double *seconds, gs_status *status) {
+  const cuda_submission *submission = (cuda_submission *)base;
+  cuda_device *device = (cuda_device *)base->device;
   float milliseconds = 0;
   bool done = IN_CONTEXT(device, status,
-                         CALL(device, status, cuEventRecord, device->timer_stop, DEFAULT_STREAM) &&
-                             CALL(device, status, cuEventSynchronize, device->timer_stop) &&
+                         CALL(device, status, cuEventSynchronize, submission->answered) &&
                              CALL(device, status, cuEventElapsedTime, &milliseconds,
-                                  device->timer_start, device->timer_stop));
+                                  submission->start, submission->stop));
   *seconds = milliseconds / 1000.0;
   return done;
 }
@@ -276,11 +329,6 @@ static bool cuda_launch(gs_kernel *base, int blocks, const void *args, size_t ar
 
 static void cuda_close(gs_device *base) {
   cuda_device *device = (cuda_device *)base;
-  if (device->context && enter_to_tidy(device)) {
-    if (device->timer_start) TIDY(device, cuEventDestroy, device->timer_start);
-    if (device->timer_stop) TIDY(device, cuEventDestroy, device->timer_stop);
-    leave(device, true);
-  }
   if (device->context) TIDY(device, cuDevicePrimaryCtxRelease, device->handle);
   free(device);
 }
@@ -292,8 +340,12 @@ static const gs_device_methods CUDA_METHODS = {
     .fill = cuda_fill,
     .upload = cuda_upload,
     .download = cuda_download,
-    .start_timer = cuda_start_timer,
-    .stop_timer = cuda_stop_timer,
+    .copy = cuda_copy,
+    .new_submission = cuda_new_submission,
+    .free_submission = cuda_free_submission,
+    .begin = cuda_begin,
+    .end = cuda_end,
+    .wait = cuda_wait,
     .identify = cuda_identify,
     .compile = cuda_compile,
     .load = cuda_load,
@@ -305,6 +357,13 @@ static const gs_device_methods CUDA_METHODS = {
 static bool read_attribute(cuda_device *device, CUdevice_attribute attribute, int *value,
                            gs_status *status) {
   return CALL(device, status, cuDeviceGetAttribute, value, attribute, device->handle);
+}
+
+static bool choose(cuda_device *device, int number, gs_status *status) {
+  int count = 0;
+  if (!CALL(device, status, cuDeviceGetCount, &count)) return false;
+  device->base.info.number = count > 0 ? number % count : 0;
+  return CALL(device, status, cuDeviceGet, &device->handle, device->base.info.number);
 }
 
 static bool describe(cuda_device *device, gs_status *status) {
@@ -330,16 +389,10 @@ gs_device *gs_cuda_open(int number, gs_status *status) {
   cuda_device *device = gs_allocate(sizeof *device, status);
   if (!device) return NULL;
   device->base.methods = &CUDA_METHODS;
-  int count = 0;
-  if (gs_cuda_driver_open(&device->driver, status) &&
-      CALL(device, status, cuDeviceGetCount, &count) &&
-      CALL(device, status, cuDeviceGet, &device->handle, count > 0 ? number % count : 0) &&
+  if (gs_cuda_driver_open(&device->driver, status) && choose(device, number, status) &&
       describe(device, status) &&
       gs_cuda_compiler_check(device->base.info.arch, device->driver.version, status) &&
-      CALL(device, status, cuDevicePrimaryCtxRetain, &device->context, device->handle) &&
-      IN_CONTEXT(device, status,
-                 CALL(device, status, cuEventCreate, &device->timer_start, CU_EVENT_DEFAULT) &&
-                     CALL(device, status, cuEventCreate, &device->timer_stop, CU_EVENT_DEFAULT)))
+      CALL(device, status, cuDevicePrimaryCtxRetain, &device->context, device->handle))
     return &device->base;
   cuda_close(&device->base);
   return NULL;

@@ -30,10 +30,13 @@
   X(cuInit)                                                                                        \
   X(cuLaunchKernel)                                                                                \
   X(cuMemAlloc)                                                                                    \
+  X(cuMemAllocHost)                                                                                \
   X(cuMemFree)                                                                                     \
+  X(cuMemFreeHost)                                                                                 \
   X(cuMemGetInfo)                                                                                  \
   X(cuMemcpyDtoDAsync)                                                                             \
   X(cuMemcpyDtoH)                                                                                  \
+  X(cuMemcpyDtoHAsync)                                                                             \
   X(cuMemcpyHtoD)                                                                                  \
   X(cuMemsetD32Async)                                                                              \
   X(cuMemsetD8Async)                                                                               \

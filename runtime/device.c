@@ -4,6 +4,22 @@
 #include "runtime/status.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+struct gs_buffer {
+  gs_device *device;
+  gs_address address;
+  atomic_int owners;
+};
+
+static gs_device *retain_device(gs_device *device) {
+  device->owners++;
+  return device;
+}
+
+static void release_device(gs_device *device) {
+  if (--device->owners == 0) device->methods->close(device);
+}
 
 gs_device *gs_device_open(gs_device_kind kind, int number, gs_warner warner, gs_status *status) {
   gs_device *device =
@@ -12,23 +28,51 @@ gs_device *gs_device_open(gs_device_kind kind, int number, gs_warner warner, gs_
   device->info.kind = kind;
   device->warner = warner;
   gs_cache_init(&device->cache, warner);
-  return device;
+  return retain_device(device);
 }
 
 void gs_device_close(gs_device *device) {
-  if (device) device->methods->close(device);
+  if (!device) return;
+  device->warner = (gs_warner){0};
+  release_device(device);
 }
 
 const gs_device_info *gs_device_describe(const gs_device *device) {
   return &device->info;
 }
 
-bool gs_device_alloc(gs_device *device, size_t bytes, gs_address *address, gs_status *status) {
-  return device->methods->alloc(device, bytes > 0 ? bytes : 1, address, status);
+gs_buffer *gs_buffer_new(gs_device *device, size_t bytes, gs_status *status) {
+  gs_buffer *buffer = gs_allocate(sizeof *buffer, status);
+  if (!buffer || !device->methods->alloc(device, bytes > 0 ? bytes : 1, &buffer->address, status)) {
+    free(buffer);
+    return NULL;
+  }
+  buffer->device = retain_device(device);
+  return gs_buffer_retain(buffer);
 }
 
-void gs_device_free(gs_device *device, gs_address address) {
-  if (address) device->methods->release(device, address);
+gs_buffer *gs_buffer_retain(gs_buffer *buffer) {
+  buffer->owners++;
+  return buffer;
+}
+
+void gs_buffer_release(gs_buffer *buffer) {
+  if (!buffer || --buffer->owners > 0) return;
+  buffer->device->methods->release(buffer->device, buffer->address);
+  release_device(buffer->device);
+  free(buffer);
+}
+
+bool gs_buffer_is_shared(const gs_buffer *buffer) {
+  return buffer->owners > 1;
+}
+
+gs_device *gs_buffer_device(const gs_buffer *buffer) {
+  return buffer->device;
+}
+
+gs_address gs_buffer_address(const gs_buffer *buffer) {
+  return buffer->address;
 }
 
 bool gs_device_fill(gs_device *device, gs_address to, const void *pattern, size_t pattern_size,
@@ -47,12 +91,39 @@ bool gs_device_download(gs_device *device, void *to, gs_address from, size_t byt
   return bytes == 0 || device->methods->download(device, to, from, bytes, status);
 }
 
-bool gs_device_start_timer(gs_device *device, gs_status *status) {
-  return device->methods->start_timer(device, status);
+bool gs_device_copy(gs_device *device, gs_address to, gs_address from, size_t bytes,
+                    gs_status *status) {
+  return bytes == 0 || device->methods->copy(device, to, from, bytes, status);
 }
 
-bool gs_device_stop_timer(gs_device *device, double *seconds, gs_status *status) {
-  return device->methods->stop_timer(device, seconds, status);
+gs_submission *gs_submission_new(gs_device *device, size_t answer_bytes, gs_status *status) {
+  gs_submission *submission = device->methods->new_submission(device, answer_bytes, status);
+  if (!submission) return NULL;
+  submission->device = retain_device(device);
+  submission->answer_bytes = answer_bytes;
+  return submission;
+}
+
+void gs_submission_free(gs_submission *submission) {
+  if (!submission) return;
+  gs_device *device = submission->device;
+  device->methods->free_submission(submission);
+  release_device(device);
+}
+
+bool gs_submission_begin(gs_submission *submission, gs_status *status) {
+  return submission->device->methods->begin(submission, status);
+}
+
+bool gs_submission_end(gs_submission *submission, gs_address answer, gs_status *status) {
+  return submission->device->methods->end(submission, answer, status);
+}
+
+bool gs_submission_wait(gs_submission *submission, void *answer, double *seconds,
+                        gs_status *status) {
+  if (!submission->device->methods->wait(submission, seconds, status)) return false;
+  memcpy(answer, submission->answer, submission->answer_bytes);
+  return true;
 }
 
 gs_module *gs_module_load(gs_device *device, gs_unit unit, bool *cached, gs_status *status) {
@@ -62,7 +133,7 @@ gs_module *gs_module_load(gs_device *device, gs_unit unit, bool *cached, gs_stat
   *cached = gs_cache_load(&device->cache, key, &binary);
   if (!*cached && !device->methods->compile(device, unit, &binary, status)) return NULL;
   gs_module *module = device->methods->load(device, binary, status);
-  if (module) module->device = device;
+  if (module) module->device = retain_device(device);
   if (module && !*cached) gs_cache_store(&device->cache, key, binary);
   free(binary.data);
   return module;
@@ -75,7 +146,9 @@ void gs_module_free(gs_module *module) {
     module->kernels = kernel->next;
     free(kernel);
   }
-  module->device->methods->unload(module);
+  gs_device *device = module->device;
+  device->methods->unload(module);
+  release_device(device);
 }
 
 gs_kernel *gs_module_kernel(gs_module *module, const char *name, int block,

@@ -5,6 +5,8 @@
 #include "runtime/cache.h"
 #include "runtime/runtime.h"
 
+#include <stdatomic.h>
+
 // These mirror runtime.h, but are never asked to handle zero bytes or zero blocks.
 typedef struct gs_device_methods {
   void (*close)(gs_device *device);
@@ -15,8 +17,13 @@ typedef struct gs_device_methods {
   bool (*upload)(gs_device *device, gs_address to, const void *from, size_t bytes,
                  gs_status *status);
   bool (*download)(gs_device *device, void *to, gs_address from, size_t bytes, gs_status *status);
-  bool (*start_timer)(gs_device *device, gs_status *status);
-  bool (*stop_timer)(gs_device *device, double *seconds, gs_status *status);
+  bool (*copy)(gs_device *device, gs_address to, gs_address from, size_t bytes, gs_status *status);
+
+  gs_submission *(*new_submission)(gs_device *device, size_t answer_bytes, gs_status *status);
+  void (*free_submission)(gs_submission *submission);
+  bool (*begin)(gs_submission *submission, gs_status *status);
+  bool (*end)(gs_submission *submission, gs_address answer, gs_status *status);
+  bool (*wait)(gs_submission *submission, double *seconds, gs_status *status);
 
   // Adds the compiler, its options and the target to `key`, without loading or running anything.
   bool (*identify)(gs_device *device, gs_unit unit, gs_cache_key *key, gs_status *status);
@@ -35,6 +42,13 @@ struct gs_device {
   gs_device_info info;
   gs_warner warner;
   gs_cache cache;
+  atomic_int owners; // who opened it, and each of its buffers, submissions and modules
+};
+
+struct gs_submission {
+  gs_device *device;
+  void *answer; // on the host
+  size_t answer_bytes;
 };
 
 struct gs_module {

@@ -34,6 +34,8 @@ int gs_cuda_thread_limit(const char *arch);
 
 typedef enum gs_device_kind { GS_DEVICE_CPU, GS_DEVICE_CUDA } gs_device_kind;
 typedef struct gs_device gs_device;
+typedef struct gs_buffer gs_buffer;
+typedef struct gs_submission gs_submission;
 typedef struct gs_module gs_module;
 typedef struct gs_kernel gs_kernel;
 typedef uint64_t gs_address; // on the CPU, a pointer
@@ -44,6 +46,7 @@ typedef struct gs_device_info {
   char arch[16];  // "sm_90"; empty on the CPU
   int processors; // multiprocessors, or the CPU threads in use
   // The rest is zero on the CPU.
+  int number;        // among the visible GPUs, from 0
   int shared_limit;  // for one block, in bytes
   int thread_limit;  // on one multiprocessor
   bool has_watchdog; // the system ends a kernel that runs for seconds, since it holds up a display
@@ -53,24 +56,46 @@ typedef struct gs_device_info {
 // visible GPUs, from 0, and wraps around; it fails if nothing here can compile for that GPU.
 // No call changes the calling thread's CUDA context.
 gs_device *gs_device_open(gs_device_kind kind, int number, gs_warner warner, gs_status *status);
+// The device lasts until its buffers, submissions and modules have gone too, but warns no more.
 void gs_device_close(gs_device *device);
 const gs_device_info *gs_device_describe(const gs_device *device);
 
-// Memory is aligned to 256 bytes. Fills, copies and launches take effect in the order of the calls.
-bool gs_device_alloc(gs_device *device, size_t bytes, gs_address *address, gs_status *status);
-void gs_device_free(gs_device *device, gs_address address);
+// ---- Memory ----
+
+// A counted reference to memory on a device, aligned to 256 bytes. The caller has the first. Any
+// thread may retain or release one, and releasing NULL does nothing.
+gs_buffer *gs_buffer_new(gs_device *device, size_t bytes, gs_status *status);
+gs_buffer *gs_buffer_retain(gs_buffer *buffer);
+void gs_buffer_release(gs_buffer *buffer);
+// Whether there are other references than the caller's.
+bool gs_buffer_is_shared(const gs_buffer *buffer);
+gs_device *gs_buffer_device(const gs_buffer *buffer);
+gs_address gs_buffer_address(const gs_buffer *buffer);
+
+// Fills, copies and launches take effect in the order of the calls.
 // Writes `count` copies of a pattern, which may have any size.
 bool gs_device_fill(gs_device *device, gs_address to, const void *pattern, size_t pattern_size,
                     size_t count, gs_status *status);
 bool gs_device_upload(gs_device *device, gs_address to, const void *from, size_t bytes,
                       gs_status *status);
+bool gs_device_copy(gs_device *device, gs_address to, gs_address from, size_t bytes,
+                    gs_status *status);
 // Waits for earlier launches, and reports their faults.
 bool gs_device_download(gs_device *device, void *to, gs_address from, size_t bytes,
                         gs_status *status);
 
-// Times the work queued between the two calls, on the device's own clock. The second one waits.
-bool gs_device_start_timer(gs_device *device, gs_status *status);
-bool gs_device_stop_timer(gs_device *device, double *seconds, gs_status *status);
+// ---- Submissions ----
+
+// The work that is queued on a device between `begin` and `end`. It ends with a copy of a few bytes
+// to the host, its answer, so that waiting for it does not wait for work that was queued later.
+// It may be begun again and again.
+gs_submission *gs_submission_new(gs_device *device, size_t answer_bytes, gs_status *status);
+void gs_submission_free(gs_submission *submission);
+bool gs_submission_begin(gs_submission *submission, gs_status *status);
+bool gs_submission_end(gs_submission *submission, gs_address answer, gs_status *status);
+// Reports the work's faults. `*seconds` is its time on the device's own clock.
+bool gs_submission_wait(gs_submission *submission, void *answer, double *seconds,
+                        gs_status *status);
 
 // ---- Kernels ----
 

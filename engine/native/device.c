@@ -8,42 +8,39 @@
 
 #define DEVICE "gpusim.Device"
 
+typedef struct device_handle {
+  gs_device *device;
+  gs_status warning; // waits here until Lua asks for it
+} device_handle;
+
 typedef struct device_copy {
   gs_array_mirror mirror; // first, so that the array's callbacks can find the rest
-  gs_shared_device *shared;
-  gs_address address;
+  gs_buffer *buffer;
   size_t size; // of the part that travels
 } device_copy;
 
-gs_shared_device *gs_device_argument(lua_State *L, int index) {
-  return *(gs_shared_device **)luaL_checkudata(L, index, DEVICE);
+static device_handle *handle_argument(lua_State *L, int index) {
+  return luaL_checkudata(L, index, DEVICE);
 }
 
-gs_shared_device *gs_retain_device(gs_shared_device *shared) {
-  shared->owners++;
-  return shared;
-}
-
-void gs_release_device(gs_shared_device *shared) {
-  if (!shared || --shared->owners > 0) return;
-  if (shared->device) gs_device_close(shared->device);
-  free(shared);
+gs_device *gs_device_argument(lua_State *L, int index) {
+  return handle_argument(L, index)->device;
 }
 
 static int release_handle(lua_State *L) {
-  gs_release_device(gs_device_argument(L, 1));
+  gs_device_close(gs_device_argument(L, 1));
   return 0;
 }
 
 static void keep_warning(void *data, const char *message) {
-  gs_status *warning = &((gs_shared_device *)data)->warning;
+  gs_status *warning = &((device_handle *)data)->warning;
   size_t used = strlen(warning->message);
   snprintf(warning->message + used, sizeof warning->message - used, "%s%s", used ? "\n" : "",
            message);
 }
 
 static int take_warning(lua_State *L) {
-  char *message = gs_device_argument(L, 1)->warning.message;
+  char *message = handle_argument(L, 1)->warning.message;
   lua_pushstring(L, *message ? message : NULL);
   *message = '\0';
   return 1;
@@ -53,19 +50,15 @@ static int open_device(lua_State *L) {
   static const char *const kinds[] = {"cpu", "cuda", NULL};
   gs_device_kind kind = luaL_checkoption(L, 1, NULL, kinds);
   int number = (int)luaL_optinteger(L, 2, 0);
-  gs_shared_device **handle =
-      gs_new_userdata(L, sizeof(gs_shared_device *), DEVICE, release_handle);
-  *handle = calloc(1, sizeof **handle);
-  if (!*handle) gs_native_fail(L, "out of memory");
-  gs_shared_device *shared = gs_retain_device(*handle);
+  device_handle *handle = gs_new_userdata(L, sizeof *handle, DEVICE, release_handle);
   gs_status status;
-  shared->device = gs_device_open(kind, number, (gs_warner){keep_warning, shared}, &status);
-  if (!shared->device) {
+  handle->device = gs_device_open(kind, number, (gs_warner){keep_warning, handle}, &status);
+  if (!handle->device) {
     lua_pushnil(L);
     lua_pushstring(L, status.message);
     return 2;
   }
-  const gs_device_info *info = gs_device_describe(shared->device);
+  const gs_device_info *info = gs_device_describe(handle->device);
   lua_pushstring(L, info->name);
   lua_pushstring(L, kind == GS_DEVICE_CUDA ? info->arch : NULL);
   lua_pushinteger(L, info->processors);
@@ -81,61 +74,86 @@ static int open_device(lua_State *L) {
 static void pull(lua_State *L, gs_array_mirror *mirror, void *bytes) {
   const device_copy *copy = (device_copy *)mirror;
   gs_status status;
-  if (!gs_device_download(copy->shared->device, bytes, copy->address, copy->size, &status))
+  if (!gs_device_download(gs_buffer_device(copy->buffer), bytes, gs_buffer_address(copy->buffer),
+                          copy->size, &status))
     gs_native_fail(L, status.message);
 }
 
 static void release_copy(gs_array_mirror *mirror) {
-  device_copy *copy = (device_copy *)mirror;
-  gs_device_free(copy->shared->device, copy->address);
-  gs_release_device(copy->shared);
-  free(copy);
+  gs_buffer_release(((device_copy *)mirror)->buffer);
+  free(mirror);
 }
 
-static device_copy *make_copy(lua_State *L, gs_shared_device *shared, gs_array *array) {
+static gs_buffer *new_buffer(lua_State *L, gs_device *device, size_t bytes) {
   gs_status status;
-  gs_address address = 0;
-  if (!gs_device_alloc(shared->device, array->size, &address, &status)) {
-    // Arrays that are garbage may still hold device memory.
-    lua_gc(L, LUA_GCCOLLECT);
-    if (!gs_device_alloc(shared->device, array->size, &address, &status))
-      gs_native_fail(L, status.message);
-  }
+  gs_buffer *buffer = gs_buffer_new(device, bytes, &status);
+  if (buffer) return buffer;
+  lua_gc(L, LUA_GCCOLLECT); // arrays that are garbage may still hold device memory
+  buffer = gs_buffer_new(device, bytes, &status);
+  if (!buffer) gs_native_fail(L, status.message);
+  return buffer;
+}
+
+// An array has a copy on one device at a time, and moves by way of the host.
+static device_copy *copy_on(lua_State *L, gs_device *device, gs_array *array) {
+  device_copy *old = (device_copy *)array->mirror;
+  if (old && gs_buffer_device(old->buffer) == device) return old;
+  gs_array_peek(L, array);
+  gs_buffer *buffer = new_buffer(L, device, array->size);
   device_copy *copy = malloc(sizeof *copy);
   if (!copy) {
-    gs_device_free(shared->device, address);
+    gs_buffer_release(buffer);
     gs_native_fail(L, "out of memory");
   }
-  *copy = (device_copy){{.is_stale = true, .pull = pull, .release = release_copy},
-                        gs_retain_device(shared),
-                        address,
-                        array->size};
+  *copy =
+      (device_copy){{.is_stale = true, .pull = pull, .release = release_copy}, buffer, array->size};
+  if (old) release_copy(&old->mirror);
   array->mirror = &copy->mirror;
   return copy;
+}
+
+// Leaves the old buffer to those who hold it.
+static void unshare(lua_State *L, device_copy *copy, size_t bytes) {
+  gs_device *device = gs_buffer_device(copy->buffer);
+  gs_buffer *own = new_buffer(L, device, bytes);
+  gs_status status;
+  if (!copy->mirror.is_stale && !gs_device_copy(device, gs_buffer_address(own),
+                                                gs_buffer_address(copy->buffer), bytes, &status)) {
+    gs_buffer_release(own);
+    gs_native_fail(L, status.message);
+  }
+  gs_buffer_release(copy->buffer);
+  copy->buffer = own;
 }
 
 // What a kernel will overwrite is only cleared, so that its padding too comes back defined.
 static bool refresh(const device_copy *copy, const gs_array *array, gs_access access,
                     gs_status *status) {
-  gs_device *device = copy->shared->device;
-  if (access == GS_OVERWRITES)
-    return gs_device_fill(device, copy->address, "", 1, copy->size, status);
-  return gs_device_upload(device, copy->address, array->bytes, copy->size, status);
+  gs_device *device = gs_buffer_device(copy->buffer);
+  gs_address address = gs_buffer_address(copy->buffer);
+  if (access == GS_OVERWRITES) return gs_device_fill(device, address, "", 1, copy->size, status);
+  return gs_device_upload(device, address, array->bytes, copy->size, status);
 }
 
-gs_address gs_array_on_device(lua_State *L, gs_shared_device *shared, gs_array *array,
-                              gs_access access) {
-  if (gs_device_describe(shared->device)->kind == GS_DEVICE_CPU)
+gs_address gs_array_on_device(lua_State *L, gs_device *device, gs_array *array, gs_access access) {
+  if (gs_device_describe(device)->kind == GS_DEVICE_CPU)
     return (uintptr_t)(access == GS_READS ? gs_array_read(L, array) : gs_array_write(L, array));
   if (array->size == 0) return 0;
-  device_copy *copy = array->mirror ? (device_copy *)array->mirror : make_copy(L, shared, array);
+  device_copy *copy = copy_on(L, device, array);
+  bool changes = access != GS_READS || copy->mirror.is_stale;
+  if (changes && gs_buffer_is_shared(copy->buffer)) unshare(L, copy, array->size);
   gs_status status;
   if (copy->mirror.is_stale && !refresh(copy, array, access, &status))
     gs_native_fail(L, status.message);
   copy->mirror.is_stale = false;
   copy->mirror.is_ahead |= access != GS_READS;
   array->writes += access != GS_READS;
-  return copy->address;
+  return gs_buffer_address(copy->buffer);
+}
+
+gs_buffer *gs_array_hold_buffer(const gs_array *array) {
+  const device_copy *copy = (device_copy *)array->mirror;
+  return copy && !copy->mirror.is_stale ? gs_buffer_retain(copy->buffer) : NULL;
 }
 
 void gs_array_exchange_only(gs_array *array, size_t bytes) {

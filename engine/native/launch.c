@@ -1,11 +1,12 @@
 #include "engine/native/launch.h"
 
 #include "codegen/emit/emit.h"
+#include "runtime/status.h"
 #include "support/text.h"
 #include "templates/common/uniform.h"
 
 #include <inttypes.h>
-#include <string.h>
+#include <stdlib.h>
 
 enum {
   WARP = 32,
@@ -38,6 +39,25 @@ static int cpu_blocks(const gs_program *program, int threads) {
   return needed > CPU_BLOCKS || bytes > SMALL_PRIVATE_BYTES ? needed : CPU_BLOCKS;
 }
 
+static void free_slot(gs_launch_slot *slot) {
+  gs_submission_free(slot->submission);
+  gs_buffer_release(slot->control);
+  free(slot);
+}
+
+static gs_launch_slot *add_slot(gs_launcher *l, gs_status *status) {
+  gs_launch_slot *slot = gs_allocate(sizeof *slot, status);
+  if (!slot) return NULL;
+  slot->control = gs_buffer_new(l->device, sizeof(gs_control), status);
+  if (slot->control) slot->submission = gs_submission_new(l->device, sizeof(gs_control), status);
+  if (!slot->submission) {
+    free_slot(slot);
+    return NULL;
+  }
+  slot->next = l->slots;
+  return l->slots = slot;
+}
+
 bool gs_launcher_open(gs_launcher *launcher, gs_unit unit, const char *kernel, bool *cached,
                       gs_status *status) {
   gs_launcher *l = launcher;
@@ -52,12 +72,16 @@ bool gs_launcher_open(gs_launcher *launcher, gs_unit unit, const char *kernel, b
     return false;
   l->blocks = gs_kernel_resident_blocks(l->main);
   if (!l->schedule.is_cuda) l->blocks = cpu_blocks(l->program, l->blocks);
-  return gs_device_alloc(l->device, sizeof(gs_control), &l->control, status);
+  return add_slot(l, status);
 }
 
 void gs_launcher_close(gs_launcher *launcher) {
-  if (launcher->control) gs_device_free(launcher->device, launcher->control);
-  if (launcher->span_segments) gs_device_free(launcher->device, launcher->span_segments);
+  while (launcher->slots) {
+    gs_launch_slot *slot = launcher->slots;
+    launcher->slots = slot->next;
+    free_slot(slot);
+  }
+  gs_buffer_release(launcher->span_segments);
   if (launcher->module) gs_module_free(launcher->module);
 }
 
@@ -92,21 +116,24 @@ static uint64_t span_length(const gs_launcher *l, uint64_t count) {
   return divided_up(count, workers * rounds);
 }
 
+static void *pointer_to(const gs_buffer *buffer) {
+  gs_word word = {gs_buffer_address(buffer)};
+  return word.bytes;
+}
+
 static bool reserve_spans(gs_launcher *l, uint64_t spans, gs_status *status) {
-  if (spans <= l->span_capacity) return true;
-  if (l->span_segments) gs_device_free(l->device, l->span_segments);
-  l->span_segments = l->span_capacity = 0;
-  if (!gs_device_alloc(l->device, (spans + 1) * sizeof(u64), &l->span_segments, status))
-    return false;
-  l->span_capacity = spans;
-  return true;
+  if (l->span_segments && spans <= l->span_capacity) return true;
+  gs_buffer_release(l->span_segments);
+  l->span_segments = gs_buffer_new(l->device, (spans + 1) * sizeof(u64), status);
+  l->span_capacity = l->span_segments ? spans : 0;
+  return l->span_segments;
 }
 
 static bool launch_spans(gs_launcher *l, gs_launch *launch, size_t size, gs_status *status) {
   launch->span_length = span_length(l, launch->count);
   launch->spans = divided_up(launch->count, launch->span_length);
   if (!reserve_spans(l, launch->spans, status)) return false;
-  memcpy((void *)&launch->span_segments, &l->span_segments, sizeof l->span_segments);
+  launch->span_segments = pointer_to(l->span_segments);
   uint64_t tasks = launch->spans * l->program->lanes;
   uint64_t threads = l->schedule.skeleton == GS_SKELETON_SCAN ? tasks * WARP : tasks;
   return gs_kernel_launch(l->partition, blocks_for(l, tasks + l->program->lanes), launch, size,
@@ -114,15 +141,11 @@ static bool launch_spans(gs_launcher *l, gs_launch *launch, size_t size, gs_stat
          gs_kernel_launch(l->main, blocks_for(l, threads), launch, size, status);
 }
 
-static bool fill_bytes(gs_launcher *l, size_t offset, unsigned char byte, size_t count,
-                       gs_status *status) {
-  return gs_device_fill(l->device, l->control + offset, &byte, 1, count, status);
-}
-
 static bool launch_chunk(gs_launcher *l, gs_launch *launch, size_t size, gs_status *status) {
   if (l->program->has_segments) return launch_spans(l, launch, size, status);
   bool claims = l->schedule.skeleton == GS_SKELETON_PERSISTENT;
-  if (claims && !fill_bytes(l, offsetof(gs_control, claimed), 0, sizeof(u32), status)) return false;
+  gs_address claimed = (uintptr_t)launch->control + offsetof(gs_control, claimed);
+  if (claims && !gs_device_fill(l->device, claimed, "", 1, sizeof(u32), status)) return false;
   int blocks = blocks_for(l, launch->count);
   if (l->schedule.skeleton == GS_SKELETON_GRID && l->schedule.samples_per_thread)
     blocks = (int)divided_up(launch->count,
@@ -147,44 +170,60 @@ static bool fold(gs_launcher *l, const gs_launch *launch, size_t size, gs_status
   return !l->report_combine || gs_kernel_launch(l->report_combine, 1, launch, size, status);
 }
 
-static bool read_failure(gs_launcher *l, const gs_launch *launch, gs_failure *failure,
-                         gs_status *status) {
-  gs_control control;
-  if (!gs_device_download(l->device, &control, l->control, sizeof control, status)) return false;
-  const u64 *words = control.failure;
-  failure->has_sample = words[0] != GS_NO_ROW;
-  failure->has_happened = failure->has_sample || control.combine_failure != GS_NO_ROW;
-  failure->row = (l->program->has_segments ? control.first_row : launch->first) +
-                 (words[0] >> 32) / l->program->lanes;
-  failure->lane = (words[0] >> 32) % l->program->lanes;
-  failure->site = (u32)(failure->has_sample ? words[0] : control.combine_failure);
-  failure->values[0].bits = words[2] << 32 | (u32)words[1];
-  failure->values[1].bits = words[4] << 32 | (u32)words[3];
-  return true;
+static bool has_failed(const gs_control *control) {
+  return control->failure[0] != GS_NO_ROW || control->combine_failure != GS_NO_ROW;
 }
 
-bool gs_launcher_run(gs_launcher *launcher, gs_launch *arguments, size_t size, gs_failure *failure,
-                     double *seconds, gs_status *status) {
+gs_launch_slot *gs_launcher_begin(gs_launcher *launcher, gs_status *status) {
+  gs_launch_slot *slot = launcher->slots;
+  while (slot && slot->is_taken) slot = slot->next;
+  if (!slot) slot = add_slot(launcher, status);
+  if (!slot || !gs_submission_begin(slot->submission, status)) return NULL;
+  slot->is_taken = true;
+  return slot;
+}
+
+bool gs_launcher_submit(gs_launcher *launcher, gs_launch_slot *slot, gs_launch *arguments,
+                        size_t size, bool folds, gs_status *status) {
   gs_launcher *l = launcher;
   uint64_t end = arguments->first + arguments->count;
   uint64_t longest = smaller(MOST_ROWS, 2 * MOST_ROWS / l->program->lanes);
-  memcpy((void *)&arguments->control, &l->control, sizeof l->control);
-  if (!l->has_clear_control && !fill_bytes(l, 0, 0xFF, sizeof(gs_control), status)) return false;
-  l->has_clear_control = false;
+  gs_address address = gs_buffer_address(slot->control);
+  arguments->control = pointer_to(slot->control);
+  if (!slot->has_clear_control &&
+      !gs_device_fill(l->device, address, "\xFF", 1, sizeof(gs_control), status))
+    return false;
+  slot->has_clear_control = false;
+  slot->first = arguments->first;
   while (arguments->first < end) {
     arguments->count = smaller(end - arguments->first, longest - arguments->first % longest);
     arguments->grid_offset = gs_grid_offset(&arguments->key, arguments->first);
     if (!launch_chunk(l, arguments, size, status)) return false;
     if (arguments->first + arguments->count == end) break;
-    if (!read_failure(l, arguments, failure, status)) return false;
-    if (failure->has_happened) return true;
-    arguments->first += arguments->count;
+    gs_control control;
+    if (!gs_device_download(l->device, &control, address, sizeof control, status)) return false;
+    if (has_failed(&control)) return gs_submission_end(slot->submission, address, status);
+    slot->first = arguments->first += arguments->count;
   }
-  if ((!l->defers_fold && !fold(l, arguments, size, status)) ||
-      !gs_device_stop_timer(l->device, seconds, status) ||
-      !read_failure(l, arguments, failure, status))
-    return false;
-  l->has_clear_control = !failure->has_happened;
+  return (!folds || fold(l, arguments, size, status)) &&
+         gs_submission_end(slot->submission, address, status);
+}
+
+bool gs_launcher_wait(const gs_launcher *launcher, gs_launch_slot *slot, gs_failure *failure,
+                      double *seconds, gs_status *status) {
+  const gs_program *program = launcher->program;
+  gs_control control;
+  if (!gs_submission_wait(slot->submission, &control, seconds, status)) return false;
+  const u64 *words = control.failure;
+  failure->has_sample = words[0] != GS_NO_ROW;
+  failure->has_happened = has_failed(&control);
+  failure->row =
+      (program->has_segments ? control.first_row : slot->first) + (words[0] >> 32) / program->lanes;
+  failure->lane = (words[0] >> 32) % program->lanes;
+  failure->site = (u32)(failure->has_sample ? words[0] : control.combine_failure);
+  failure->values[0].bits = words[2] << 32 | (u32)words[1];
+  failure->values[1].bits = words[4] << 32 | (u32)words[3];
+  slot->has_clear_control = !failure->has_happened;
   return true;
 }
 

@@ -13,6 +13,17 @@ typedef struct gs_failure {
   gs_word values[2];
 } gs_failure;
 
+// What one launch needs from its submission until it has been waited for. The launcher keeps these
+// for later launches.
+typedef struct gs_launch_slot {
+  struct gs_launch_slot *next;
+  bool is_taken;
+  gs_submission *submission;
+  gs_buffer *control;
+  bool has_clear_control; // the last launch left no failure in it
+  uint64_t first;         // of the chunk that was submitted last
+} gs_launch_slot;
+
 typedef struct gs_launcher {
   gs_device *device;
   const gs_program *program;
@@ -20,10 +31,9 @@ typedef struct gs_launcher {
   gs_module *module;
   gs_kernel *main, *partition, *fold, *report_combine;
   int blocks; // the most that a launch of `main` has
-  gs_address control, span_segments;
+  gs_buffer *span_segments;
   uint64_t span_capacity;
-  bool has_clear_control; // the last run left no failure in it
-  bool defers_fold;       // a later run will fold the reducers' copies
+  gs_launch_slot *slots;
 } gs_launcher;
 
 // Needs the first three members. After a failure too, call gs_launcher_close.
@@ -31,10 +41,16 @@ bool gs_launcher_open(gs_launcher *launcher, gs_unit unit, const char *kernel, b
                       gs_status *status);
 void gs_launcher_close(gs_launcher *launcher);
 
+// A launch is these three calls, and then clearing the slot's `is_taken`. What is queued between
+// the first two counts in its time. Several may be submitted before any is waited for.
+gs_launch_slot *gs_launcher_begin(gs_launcher *launcher, gs_status *status);
 // `arguments` is the kernels' argument. Its gs_launch has the whole range in `first` and `count`.
-// The device's timer must be running; `*seconds` is its reading at the end.
-bool gs_launcher_run(gs_launcher *launcher, gs_launch *arguments, size_t size, gs_failure *failure,
-                     double *seconds, gs_status *status);
+// That runs in chunks of up to 2^30 rows, and this waits for all but the last, since a failure ends
+// it. Unless it `folds` the reducers' copies, a later launch must.
+bool gs_launcher_submit(gs_launcher *launcher, gs_launch_slot *slot, gs_launch *arguments,
+                        size_t size, bool folds, gs_status *status);
+bool gs_launcher_wait(const gs_launcher *launcher, gs_launch_slot *slot, gs_failure *failure,
+                      double *seconds, gs_status *status);
 
 // "file:line:column: what went wrong (sample i)", the source line and the chain of calls.
 // A negative stream is not named.

@@ -20,19 +20,19 @@ local now = system.clock()
 -- The run is asked to stop after `stop_after` slices. Returns the run, and the rows launched.
 function slicing.run(model, settings)
   local backend, outer = t.session:backend(), t.session.settings
-  local launch, next_rows, clock, slices, rows = backend.launch, Pace.next_rows, system.clock, 0, 0
+  local submit, next_rows, clock, slices, rows = backend.submit, Pace.next_rows, system.clock, 0, 0
   local _ <close> = setmetatable({}, {
     __close = function()
-      backend.launch, Pace.next_rows, system.clock = launch, next_rows, clock
+      backend.submit, Pace.next_rows, system.clock = submit, next_rows, clock
       t.session.settings, t.session.stop_reason = outer, nil
     end,
   })
-  function backend.launch(plan, job)
-    launch(plan, job)
+  function backend.submit(plan, job)
+    submit(plan, job)()
     local seconds = job.count / (settings.slice or 1e9)
     slices, rows, now = slices + (job.count > 0 and 1 or 0), rows + job.count, now + seconds
     if settings.on_slice then settings.on_slice(slices) end
-    return seconds
+    return function() return seconds end
   end
   function system.clock()
     now = now + 1e-6

@@ -1,6 +1,7 @@
 // A libcuda for a GPU that runs no kernels. It keeps contexts as the driver does, and refuses work
-// outside the primary one. The variables MOCK_* describe the GPU, and MOCK_LOG names a file that
-// gets a line for each module and launch.
+// outside the primary one. A queued copy to the host arrives only when it is waited for. The
+// variables MOCK_* describe the GPU, and MOCK_LOG names a file that gets a line for each module and
+// launch.
 #include <cuda.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -16,6 +17,23 @@ static char primary, other, main_kernel, helper_kernel;
 static CUcontext stack[DEEPEST_STACK];
 static int depth;
 static double milliseconds;
+static int held; // contexts, allocations and events
+
+// A queued copy to the host. An event stands for all that were queued before it.
+typedef struct copy {
+  struct copy *next;
+  int number;
+  void *to;
+  size_t size;
+  char bytes[];
+} copy;
+static copy *copies; // the oldest first
+static int copy_count;
+
+typedef struct event {
+  double milliseconds;
+  int copy_count;
+} event;
 
 #define IN_CONTEXT(work)                                                                           \
   (depth > 0 && stack[depth - 1] == (CUcontext)&primary ? ((void)(work), CUDA_SUCCESS)             \
@@ -36,6 +54,20 @@ __attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
   vfprintf(log, format, arguments);
   va_end(arguments);
   fclose(log);
+}
+
+static void deliver(int count) {
+  while (copies && copies->number < count) {
+    copy *first = copies;
+    memcpy(first->to, first->bytes, first->size);
+    copies = first->next;
+    free(first);
+  }
+}
+
+// For tests that look for leaks.
+int mock_held(void) {
+  return held;
 }
 
 CUresult cuInit(unsigned flags) {
@@ -78,10 +110,10 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 // ---- Contexts ----
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
-  return ANYWHERE(((void)device, *context = (CUcontext)&primary));
+  return ANYWHERE(((void)device, held++, *context = (CUcontext)&primary));
 }
 CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
-  return ANYWHERE(device);
+  return ANYWHERE(((void)device, held--));
 }
 CUresult cuCtxPushCurrent(CUcontext context) {
   return depth < DEEPEST_STACK ? ANYWHERE(stack[depth++] = context) : CUDA_ERROR_INVALID_VALUE;
@@ -102,10 +134,16 @@ CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device) {
 // ---- Memory ----
 
 CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
-  return IN_CONTEXT(*address = (uintptr_t)calloc(1, bytes));
+  return IN_CONTEXT((held++, *address = (uintptr_t)calloc(1, bytes)));
 }
 CUresult cuMemFree(CUdeviceptr address) {
-  return IN_CONTEXT(free((void *)address));
+  return IN_CONTEXT((held--, free((void *)address)));
+}
+CUresult cuMemAllocHost(void **memory, size_t bytes) {
+  return IN_CONTEXT((held++, *memory = calloc(1, bytes)));
+}
+CUresult cuMemFreeHost(void *memory) {
+  return cuMemFree((uintptr_t)memory);
 }
 CUresult cuMemGetInfo(size_t *available, size_t *total) {
   return IN_CONTEXT(*available = *total = 0);
@@ -115,6 +153,15 @@ CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes) {
 }
 CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes) {
   return IN_CONTEXT(memcpy(to, (void *)from, bytes));
+}
+CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  copy **link = &copies;
+  while (*link) link = &(*link)->next;
+  *link = malloc(sizeof **link + bytes);
+  if (!*link) return CUDA_ERROR_OUT_OF_MEMORY;
+  **link = (copy){NULL, copy_count++, to, bytes};
+  memcpy((*link)->bytes, (void *)from, bytes);
+  return IN_CONTEXT(stream);
 }
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
   (void)stream;
@@ -132,26 +179,26 @@ CUresult cuMemsetD32Async(CUdeviceptr to, unsigned word, size_t count, CUstream 
 // ---- Time. A launch takes MOCK_TAIL milliseconds, and a microsecond for each row. ----
 
 CUresult cuStreamSynchronize(CUstream stream) {
+  deliver(copy_count);
   return IN_CONTEXT(stream);
 }
-CUresult cuEventCreate(CUevent *event, unsigned flags) {
+CUresult cuEventCreate(CUevent *made, unsigned flags) {
   (void)flags;
-  double *time = calloc(1, sizeof *time);
-  *event = (CUevent)time;
-  return IN_CONTEXT(time);
+  return IN_CONTEXT((held++, *made = calloc(1, sizeof(event))));
 }
-CUresult cuEventDestroy(CUevent event) {
-  return IN_CONTEXT(free(event));
+CUresult cuEventDestroy(CUevent given) {
+  return cuMemFree((uintptr_t)given);
 }
-CUresult cuEventRecord(CUevent event, CUstream stream) {
-  (void)stream;
-  return IN_CONTEXT(*(double *)event = milliseconds);
+CUresult cuEventRecord(CUevent given, CUstream stream) {
+  *(event *)given = (event){milliseconds, copy_count};
+  return IN_CONTEXT(stream);
 }
-CUresult cuEventSynchronize(CUevent event) {
-  return IN_CONTEXT(event);
+CUresult cuEventSynchronize(CUevent given) {
+  return IN_CONTEXT(deliver(((event *)given)->copy_count));
 }
 CUresult cuEventElapsedTime(float *elapsed, CUevent start, CUevent stop) {
-  return IN_CONTEXT(*elapsed = (float)(*(double *)stop - *(double *)start));
+  return IN_CONTEXT(*elapsed =
+                        (float)(((event *)stop)->milliseconds - ((event *)start)->milliseconds));
 }
 
 // ---- Kernels ----

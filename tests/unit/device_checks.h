@@ -30,6 +30,14 @@ typedef struct apply_args {
   double x;
 } apply_args;
 
+static inline gs_buffer *new_buffer(gs_device *device, size_t bytes, gs_address *address) {
+  gs_status status;
+  gs_buffer *buffer = gs_buffer_new(device, bytes, &status);
+  CHECK_DONE(buffer);
+  *address = gs_buffer_address(buffer);
+  return buffer;
+}
+
 static inline gs_module *load_module(gs_device *device, gs_unit unit, bool expect_cached) {
   gs_status status;
   bool cached;
@@ -46,11 +54,11 @@ static inline double apply_once(gs_device *device, gs_module *module, double x) 
   CHECK_DONE(kernel);
   apply_args args = {.x = x};
   double cell = 0;
-  CHECK_DONE(gs_device_alloc(device, sizeof cell, &args.cells, &status));
+  gs_buffer *buffer = new_buffer(device, sizeof cell, &args.cells);
   CHECK_DONE(gs_device_upload(device, args.cells, &cell, sizeof cell, &status));
   CHECK_DONE(gs_kernel_launch(kernel, 1, &args, sizeof args, &status));
   CHECK_DONE(gs_device_download(device, &cell, args.cells, sizeof cell, &status));
-  gs_device_free(device, args.cells);
+  gs_buffer_release(buffer);
   return cell;
 }
 
@@ -69,7 +77,7 @@ static inline void check_fill(gs_device *device, size_t offset, const unsigned c
   CHECK(host);
   gs_status status;
   gs_address memory;
-  CHECK_DONE(gs_device_alloc(device, bytes, &memory, &status));
+  gs_buffer *buffer = new_buffer(device, bytes, &memory);
   CHECK_INT(memory % 256, 0);
   CHECK_DONE(gs_device_fill(device, memory, &guard, 1, bytes, &status));
   CHECK_DONE(gs_device_fill(device, memory + offset, pattern, pattern_size, count, &status));
@@ -77,7 +85,7 @@ static inline void check_fill(gs_device *device, size_t offset, const unsigned c
   for (size_t i = 0; i < bytes; i++)
     CHECK_THAT(host[i] == (i >= offset && i < end ? pattern[(i - offset) % pattern_size] : guard),
                "byte %zu of %zu patterns of %zu bytes at %zu", i, count, pattern_size, offset);
-  gs_device_free(device, memory);
+  gs_buffer_release(buffer);
   free(host);
 }
 
@@ -98,9 +106,8 @@ static inline void check_fills(gs_device *device) {
 static inline void check_memory_limits(gs_device *device) {
   gs_status status;
   gs_address memory;
-  CHECK_DONE(gs_device_alloc(device, 0, &memory, &status));
-  gs_device_free(device, memory);
-  CHECK(!gs_device_alloc(device, (size_t)1 << 44, &memory, &status));
+  gs_buffer_release(new_buffer(device, 0, &memory));
+  CHECK(!gs_buffer_new(device, (size_t)1 << 44, &status));
   CHECK_CONTAINS(status.message, "out of memory");
   CHECK_CONTAINS(status.message, "16777216.0 MiB");
 }
@@ -118,21 +125,29 @@ static inline void check_launches(gs_device *device) {
 
   double cells[BLOCKS], start = 0.5, seconds = -1;
   apply_args args = {0};
-  CHECK_DONE(gs_device_alloc(device, sizeof cells, &args.cells, &status));
+  gs_buffer *buffer = new_buffer(device, sizeof cells, &args.cells);
   CHECK_DONE(gs_device_fill(device, args.cells, &start, sizeof start, BLOCKS, &status));
-  CHECK_DONE(gs_device_start_timer(device, &status));
-  for (int launch = 1; launch <= LAUNCHES; launch++) {
-    args.x = launch;
+  gs_submission *submissions[LAUNCHES];
+  for (int launch = 0; launch < LAUNCHES; launch++) {
+    args.x = launch + 1;
+    CHECK_DONE(submissions[launch] = gs_submission_new(device, sizeof *cells, &status));
+    CHECK_DONE(gs_submission_begin(submissions[launch], &status));
     CHECK_DONE(gs_kernel_launch(kernel, BLOCKS, &args, sizeof args, &status));
+    CHECK_DONE(gs_kernel_launch(kernel, 0, &args, sizeof args, &status));
+    CHECK_DONE(gs_submission_end(submissions[launch], args.cells, &status));
   }
-  CHECK_DONE(gs_kernel_launch(kernel, 0, &args, sizeof args, &status));
-  CHECK_DONE(gs_device_stop_timer(device, &seconds, &status));
-  CHECK(seconds > 0 && seconds < 60);
+  // Each answer is the first cell as that launch left it, in whatever order they are asked for.
+  for (int launch = LAUNCHES; launch-- > 0;) {
+    CHECK_DONE(gs_submission_wait(submissions[launch], cells, &seconds, &status));
+    CHECK_NEAR(cells[0], start + (launch + 1) * BLOCKS, 0);
+    CHECK(seconds > 0 && seconds < 60);
+    gs_submission_free(submissions[launch]);
+  }
   CHECK_DONE(gs_device_download(device, cells, args.cells, sizeof cells, &status));
   double x_sum = LAUNCHES * (LAUNCHES + 1) / 2.0;
   for (int block = 0; block < BLOCKS; block++)
     CHECK_NEAR(cells[block], start + x_sum * block + LAUNCHES * BLOCKS, 0);
-  gs_device_free(device, args.cells);
+  gs_buffer_release(buffer);
   gs_module_free(module);
 }
 

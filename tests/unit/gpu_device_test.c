@@ -27,11 +27,11 @@ static void test_all_shared_memory_is_usable(gs_device *device, gs_module *modul
   CHECK_INT(gs_kernel_resident_blocks(kernel), gs_device_describe(device)->processors);
   apply_args args = {.x = count};
   double total;
-  CHECK_DONE(gs_device_alloc(device, sizeof total, &args.cells, &status));
+  gs_buffer *buffer = new_buffer(device, sizeof total, &args.cells);
   CHECK_DONE(gs_kernel_launch(kernel, 1, &args, sizeof args, &status));
   CHECK_DONE(gs_device_download(device, &total, args.cells, sizeof total, &status));
   CHECK_NEAR(total, count * (count + 1.0) / 2, 0);
-  gs_device_free(device, args.cells);
+  gs_buffer_release(buffer);
 }
 
 static void test_impossible_blocks(gs_module *module) {

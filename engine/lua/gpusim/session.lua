@@ -40,11 +40,14 @@ local Reads = require "gpusim.output.reads"
 ---@field is_stopping? fun(): boolean whether the run has been asked to end soon
 ---@field progress? fun(progress: table?) takes the fields of gpusim_progress, and nil at the end
 
+---Waits for a launch, and gives its seconds or raises its failure. It is called once.
+---@alias gpusim.Wait fun(): number
+
 ---@class gpusim.Backend
 ---@field name string
 ---@field device string
 ---@field prepare fun(plan: gpusim.Plan, job: gpusim.Job): gpusim.Kernel
----@field launch fun(plan: gpusim.Plan, job: gpusim.Job): number seconds
+---@field submit fun(plan: gpusim.Plan, job: gpusim.Job): gpusim.Wait launches run in this order
 ---@field read fun(plan: gpusim.Plan, channel: gpusim.Channel): any, any, any as in gpusim.Run
 ---Makes these the totals, as if its own launches had left them.
 ---@field restore fun(plan: gpusim.Plan, job: gpusim.Job, held: table<any, gpusim.ChannelTotals>)

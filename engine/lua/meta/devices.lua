@@ -31,10 +31,15 @@ function devices.take_warning(device) end
 ---@return boolean is_cached
 function devices.load(device, program, kernel) end
 
----Raises the failure of the lowest sample that failed.
+---Queues a launch behind the device's earlier ones. On the CPU that runs it.
 ---@param loaded userdata
 ---@param job table
+---@return userdata pending
+function devices.submit(loaded, job) end
+
+---Waits for one launch, once. Raises the failure of its lowest sample that failed.
+---@param pending userdata
 ---@return number seconds
-function devices.launch(loaded, job) end
+function devices.wait(pending) end
 
 return devices

@@ -16,11 +16,11 @@ end
 
 local function searched(kernel, budget, seconds_for)
   local backend = t.session:backend()
-  local launch = backend.launch
-  local _ <close> = setmetatable({}, { __close = function() backend.launch = launch end })
-  function backend.launch(plan, job)
-    launch(plan, job)
-    return seconds_for(plan.model.candidate, job.count)
+  local submit = backend.submit
+  local _ <close> = setmetatable({}, { __close = function() backend.submit = submit end })
+  function backend.submit(plan, job)
+    submit(plan, job)()
+    return function() return seconds_for(plan.model.candidate, job.count) end
   end
   return select(2, search(kernel, budget, never))
 end
@@ -51,9 +51,12 @@ t.test("the survey waits for the model's own kernel", function()
   local model = gs.model { name = "own", samples = 1, integrand = function() return 2 end,
     drive = function(run) return run() end }
   local backend = t.session:backend()
-  local launch = backend.launch
-  local _ <close> = setmetatable({}, { __close = function() backend.launch = launch end })
-  function backend.launch(...) return launch(...) + 100 end
+  local submit = backend.submit
+  local _ <close> = setmetatable({}, { __close = function() backend.submit = submit end })
+  function backend.submit(...)
+    local wait = submit(...)
+    return function() return wait() + 100 end
+  end
   local has_seen = {}
   survey(t.session, model, function(has_seen_enough)
     for i, each in ipairs { pilot, model } do

@@ -55,7 +55,7 @@ end
 ---@param is_fresh boolean
 ---@return gpusim.Storage
 local function fitting_storage(old, channel, placement, size, blocks, is_fresh)
-  if channel.first_capacity then return assert(old) end -- growing.launch has made room
+  if channel.first_capacity then return assert(old) end -- growing.submit has made room
   local fields = common.cell_fields(channel, placement)
   local copies = placement.copies > 0 and placement.copies or blocks
   local identity, names = identity_bytes(channel, fields), {}
@@ -186,8 +186,8 @@ function compiled.open(session, name)
 
   ---@param plan gpusim.Plan
   ---@param job gpusim.Job
-  ---@return number seconds
-  local function launch_part(plan, job)
+  ---@return gpusim.Wait
+  local function submit_part(plan, job)
     local compilation = assert((job.kernel or backend.prepare(plan, job)).compilation)
     local old = states[plan].storage
     local storage, outputs, params = job.is_fresh and {} or old, {}, {}
@@ -200,20 +200,24 @@ function compiled.open(session, name)
     states[plan].storage = storage
     for i, param in ipairs(compilation.params) do params[i] = job.read_param(param) end
     local shadows, clears_shadows = races.shadows_for(watches, compilation, plan, job)
-    local logs <close> = printing.logs_for(session, compilation, plan, job)
-    return devices.launch(compilation.loaded, {
+    local logs = printing.logs_for(session, compilation, plan, job)
+    local pending = devices.submit(compilation.loaded, {
       first = job.first, count = job.count, total_rows = job.total_rows, offsets = job.offsets,
       seed = job.seed, stream = job.stream, is_fresh = job.is_fresh, logs = logs,
       is_continued = job.is_continued, shadows = shadows, clears_shadows = clears_shadows,
       rows_before = job.rows_before, named_stream = job.names_stream and job.stream or -1,
       outputs = outputs, params = params, arrays = compile.arrays_to_launch(compilation),
     })
+    return function()
+      local _ <close> = logs
+      return devices.wait(pending)
+    end
   end
 
-  function backend.launch(plan, job)
+  function backend.submit(plan, job)
     local compilation = assert((job.kernel or backend.prepare(plan, job)).compilation)
-    return growing.launch(compilation.channels, states[plan], job, function(part)
-      return launch_part(plan, part)
+    return growing.submit(compilation.channels, states[plan], job, function(part)
+      return submit_part(plan, part)
     end)
   end
 

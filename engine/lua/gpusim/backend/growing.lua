@@ -103,16 +103,16 @@ local function make_room(channel, storage, job)
   return storage, rows
 end
 
----Runs a job in as many parts as its collectors need.
+---Submits a job in as many parts as its collectors need. Each part waits for the one before.
 ---@param channels gpusim.Channel[]
 ---@param state {storage: table<gpusim.Channel, gpusim.Storage>} a launch may replace that table
 ---@param job gpusim.Job
----@param launch fun(part: gpusim.Job): number
----@return number seconds
-function growing.launch(channels, state, job, launch)
+---@param submit fun(part: gpusim.Job): gpusim.Wait
+---@return gpusim.Wait
+function growing.submit(channels, state, job, submit)
   local part = setmetatable({}, { __index = job }) --[[@as gpusim.Job]]
   local seconds, last = 0, job.first + job.count
-  repeat
+  while true do
     local storage, used = state.storage, {}
     part.count = last - part.first
     for _, channel in ipairs(channels) do
@@ -122,11 +122,12 @@ function growing.launch(channels, state, job, launch)
       end
     end
     part.is_continued = job.is_continued or part.first + part.count < last
-    seconds = seconds + launch(part)
+    local wait = submit(part)
     for _, rate in ipairs(used) do rate.rows = rate.rows + part.count end
     part.first, part.is_fresh, part.is_later_slice = part.first + part.count, false, true
-  until part.first == last
-  return seconds
+    if part.first == last then return function() return seconds + wait() end end
+    seconds = seconds + wait()
+  end
 end
 
 return growing

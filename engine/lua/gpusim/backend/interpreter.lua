@@ -213,7 +213,10 @@ local function open()
   local stores = setmetatable({}, { __mode = "k" })
   return {
     name = "lua", device = _VERSION, prepare = prepare,
-    launch = function(plan, job) return launch(stores, plan, job) end,
+    submit = function(plan, job)
+      local seconds = launch(stores, plan, job)
+      return function() return seconds end
+    end,
     read = function(plan, channel) return read(stores, plan, channel) end,
     restore = function(plan, job, held) restore(stores, plan, job, held) end,
   }

@@ -35,7 +35,8 @@ function Slices:launch(first, count, is_continued)
     is_fresh = self.is_fresh, is_continued = is_continued, is_later_slice = self.has_begun },
     { __index = self.job })
   self.is_fresh, self.is_folded, self.has_begun = false, not is_continued, true
-  return self.backend.launch(self.plan, slice --[[@as gpusim.Job]])
+  local wait = self.backend.submit(self.plan, slice --[[@as gpusim.Job]])
+  return wait()
 end
 
 function Slices:fold()

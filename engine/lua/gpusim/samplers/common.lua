@@ -93,7 +93,8 @@ end
 ---@param read_param? fun(param: gpusim.Param): number
 function samplers.probe(model, changes, rows, read_param)
   local plan = plan_for(samplers.without_results(model, changes), rows)
-  samplers.discarding(model, require("gpusim.backend.interpreter").open().launch, plan, {
+  local backend = require("gpusim.backend.interpreter").open()
+  samplers.discarding(model, function(job) backend.submit(plan, job)() end, {
     first = 0, count = rows, total_rows = rows, rows_before = 0, seed = 0, stream = 0,
     is_fresh = true,
     read_param = read_param or function(param) return param.default end,

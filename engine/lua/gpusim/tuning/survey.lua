@@ -60,10 +60,10 @@ end
 ---@return table? # what `run` returned, unless it was cut short
 return function(session, model, run, budget)
   local backend, start = session:backend(), system.clock()
-  local launch, kernels, by_key, total, is_cut = backend.launch, {}, {}, 0.0, false
+  local submit, kernels, by_key, total, is_cut = backend.submit, {}, {}, 0.0, false
   local is_own_due = (model.source or model.step or model.integrand) ~= nil
-  local _ <close> = setmetatable({}, { __close = function() backend.launch = launch end })
-  function backend.launch(plan, job)
+  local _ <close> = setmetatable({}, { __close = function() backend.submit = submit end })
+  function backend.submit(plan, job)
     local compilation = assert(job.kernel.compilation)
     local key = compilation.tuning_key
     if not by_key[key] then
@@ -73,11 +73,14 @@ return function(session, model, run, budget)
     end
     local kernel = by_key[key]
     if not job.is_later_slice then begin_launch(kernel, job) end
-    local seconds = launch(plan, job)
-    kernel.seconds, kernel.rows = kernel.seconds + seconds, kernel.rows + job.count
-    total = total + seconds
-    is_own_due = is_own_due and plan.model.drive ~= model.drive
-    return seconds
+    local wait = submit(plan, job)
+    return function()
+      local seconds = wait()
+      kernel.seconds, kernel.rows = kernel.seconds + seconds, kernel.rows + job.count
+      total = total + seconds
+      is_own_due = is_own_due and plan.model.drive ~= model.drive
+      return seconds
+    end
   end
   local has_finished, outcome = xpcall(run, host.locate, function()
     local wall_share = is_own_due and LONGEST_SHARE or WALL_SHARE

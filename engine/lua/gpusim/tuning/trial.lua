@@ -87,7 +87,8 @@ function Trial:time(job)
   for array in next, self.plan.writable do
     if self.inputs[array] then native_arrays.copy(array, self.inputs[array]) end
   end
-  return (self.session:backend().launch(self.plan, job))
+  local wait = self.session:backend().submit(self.plan, job)
+  return wait()
 end
 
 ---How many numbers its reducers keep.
