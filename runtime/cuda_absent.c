@@ -1,7 +1,7 @@
 // What the CUDA functions say in a build without the toolkit.
+#include "runtime/cuda_binary.h"
 #include "runtime/device.h"
 #include "runtime/status.h"
-#include "runtime/usage.h"
 
 #ifndef GS_HAVE_CUDA
 

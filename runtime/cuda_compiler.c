@@ -2,10 +2,10 @@
 
 #ifdef GS_HAVE_CUDA
 
-#include "runtime/cuda_arch.h"
 #include "runtime/cuda_library.h"
 #include "runtime/status.h"
 #include "runtime/symbols.h"
+#include "support/arch_name.h"
 
 #include <nvrtc.h>
 #include <stdio.h>

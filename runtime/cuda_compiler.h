@@ -3,7 +3,7 @@
 #define GS_RUNTIME_CUDA_COMPILER_H
 
 #include "runtime/cache.h"
-#include "runtime/usage.h"
+#include "runtime/cuda_binary.h"
 
 // Follows the name of a compiler or driver that is older than CUDA 12.1.
 #define GS_FEW_ARGUMENTS                                                                           \

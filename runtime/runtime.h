@@ -23,13 +23,6 @@ typedef struct gs_unit {
   bool line_info;     // the binary maps its instructions to source lines
 } gs_unit;
 
-// ---- What needs no GPU ----
-
-// The most shared memory that one block can have on `arch`, in bytes; 0 for an unknown `arch`.
-int gs_cuda_shared_limit(const char *arch);
-// The most threads on one of its multiprocessors; 0 likewise.
-int gs_cuda_thread_limit(const char *arch);
-
 // ---- Devices ----
 
 typedef enum gs_device_kind { GS_DEVICE_CPU, GS_DEVICE_CUDA } gs_device_kind;

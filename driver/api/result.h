@@ -66,11 +66,10 @@ void gs_result_write_json(gs_context *context, gs_datum *run, gs_result_folder f
 // For a run whose files were not published after all.
 void gs_result_forget_files(gs_datum *run);
 
-// result_json.c, result_table.c and report_table.c. Each text ends with a newline.
+// result_json.c and result_table.c. Each text ends with a newline.
 
 const char *gs_result_run_json(gs_context *context, gs_datum *run);
 const char *gs_result_report_json(gs_context *context, gs_datum *report);
 const char *gs_result_run_table(gs_context *context, gs_datum *run);
-const char *gs_result_report_table(gs_context *context, gs_datum *report);
 
 #endif

@@ -83,9 +83,11 @@ static void convert_code(void *data) {
 static void convert_report(void *data) {
   const command *command = data;
   gs_session_output *output = &command->session->output;
+  lua_getfield(command->L, -1, "text");
+  output->table = gs_format(&output->context, "%s", lua_tostring(command->L, -1));
+  lua_getfield(command->L, -2, "facts");
   gs_datum *report = gs_result_read_report(&output->context, command->L);
   output->json = gs_result_report_json(&output->context, report);
-  output->table = gs_result_report_table(&output->context, report);
   gs_datum *failure = gs_datum_member(report, "failure");
   if (failure) gs_throw(&output->context, "%s", failure->string);
 }

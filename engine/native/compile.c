@@ -4,6 +4,7 @@
 #include "codegen/ir/identity.h"
 #include "codegen/ir/names.h"
 #include "codegen/passes/passes.h"
+#include "codegen/schedule/architecture.h"
 #include "dsl/eval/dependencies.h"
 #include "engine/native/compiled.h"
 #include "engine/native/kernel_limits.h"

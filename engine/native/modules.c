@@ -13,7 +13,6 @@ void gs_open_engine_modules(lua_State *L) {
   gs_add_module(L, "gpusim.native.merge", gs_merge_functions);
   gs_add_module(L, "gpusim.native.mpi", gs_mpi_functions);
   gs_add_module(L, "gpusim.native.report", gs_report_functions);
-  gs_add_module(L, "gpusim.native.report", gs_survey_functions);
   gs_add_module(L, "gpusim.native.spool", gs_spool_functions);
   gs_add_module(L, "gpusim.native.tuning", gs_tuning_functions);
   gs_add_module(L, "gpusim.native.vegas", gs_vegas_map_functions);

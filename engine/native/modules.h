@@ -16,7 +16,6 @@ extern const luaL_Reg gs_merge_functions[];
 extern const luaL_Reg gs_mpi_functions[];
 extern const luaL_Reg gs_report_functions[];
 extern const luaL_Reg gs_spool_functions[];
-extern const luaL_Reg gs_survey_functions[];
 extern const luaL_Reg gs_system_functions[];
 extern const luaL_Reg gs_tuning_functions[];
 extern const luaL_Reg gs_vegas_map_functions[];

@@ -1,3 +1,4 @@
+#include "codegen/schedule/architecture.h"
 #include "tests/unit/device_checks.h"
 
 // Each block sums 1, 2, ..., x by way of shared memory.

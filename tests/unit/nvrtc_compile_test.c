@@ -1,3 +1,4 @@
+#include "codegen/report/usage.h"
 #include "runtime/cuda_compiler.h"
 #include "tests/unit/check.h"
 
@@ -30,10 +31,10 @@ static gs_cuda_binary compile(bool fast_math) {
 }
 
 static gs_kernel_usage usage_of(const gs_cuda_binary *binary, const char *kernel, int dynamic) {
-  gs_status status;
   gs_kernel_usage usage;
-  CHECK_THAT(gs_cuda_kernel_usage(binary, "sm_80", kernel, 256, dynamic, &usage, &status), "%s",
-             status.message);
+  CHECK_THAT(gs_read_ptxas_log(binary->log, kernel, &usage), "%s", binary->log);
+  usage.shared_bytes += dynamic;
+  gs_find_occupancy(gs_architecture_named("sm_80"), 256, &usage);
   return usage;
 }
 
@@ -70,9 +71,7 @@ static void test_outputs_and_usage(void) {
   CHECK_INT(usage.shared_bytes, 61024);
   CHECK_NEAR(usage.occupancy, 0.25, 0);
   CHECK(usage_of(&binary, "spill", 0).spill_bytes > 0);
-  gs_status status;
-  CHECK(!gs_cuda_kernel_usage(&binary, "sm_80", "div", 256, 0, &usage, &status));
-  CHECK_CONTAINS(status.message, "no kernel named 'div'");
+  CHECK(!gs_read_ptxas_log(binary.log, "div", &usage));
   gs_cuda_binary_free(&binary);
 }
 

@@ -15,4 +15,8 @@ function native_report.build(program, kernel, arch) end
 ---@return gpusim.Survey
 function native_report.survey(program) end
 
+---The kinds of operations that a survey counts, in the order of the report's table.
+---@return {key: string, heading: string}[]
+function native_report.work_kinds() end
+
 return native_report

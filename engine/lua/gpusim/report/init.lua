@@ -1,8 +1,9 @@
 -- What gpusimc makes of a model: its code, and the report on its kernels.
-local changes = require "gpusim.report_changes"
+local changes = require "gpusim.report.changes"
 local compile = require "gpusim.compile"
 local compiler = require "gpusim.native.compiler"
 local native_report = require "gpusim.native.report"
+local show = require "gpusim.report.tables"
 
 local report = {}
 
@@ -148,11 +149,12 @@ end
 ---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param settings gpusim.Settings
----@return table # with a `failure`, the command prints the report and then fails with that text
+---@return {facts: table, text: string} # the command prints one, and then fails with any `failure`
+---among the facts
 function report.make(session, model, settings)
   local old = settings.against and printable(changes.read(settings.against))
   local kernels = all_kernels(session, model, settings.arch)
-  return {
+  local facts = {
     version = changes.VERSION, arch = settings.arch, kernels = kernels,
     layouts = kernels[1].layouts,
     against = old and {
@@ -161,6 +163,7 @@ function report.make(session, model, settings)
     },
     failure = over_budget(kernels, settings.max_registers),
   }
+  return { facts = facts, text = show(facts) }
 end
 
 return report

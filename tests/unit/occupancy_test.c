@@ -1,4 +1,4 @@
-#include "runtime/cuda_arch.h"
+#include "codegen/report/usage.h"
 #include "tests/unit/check.h"
 
 #ifdef GS_HAVE_CUDA
@@ -6,9 +6,8 @@
 #endif
 
 static double occupancy(const char *arch, int block, int registers, int shared_bytes) {
-  gs_status status;
   gs_kernel_usage usage = {.registers = registers, .shared_bytes = shared_bytes};
-  CHECK_THAT(gs_cuda_arch_occupancy(arch, block, &usage, &status), "%s", status.message);
+  gs_find_occupancy(gs_architecture_named(arch), block, &usage);
   return usage.occupancy;
 }
 
@@ -55,10 +54,10 @@ static void test_each_limit(void) {
 }
 
 static void check_limits(int block, gs_kernel_usage usage, int limits, gs_kernel_usage next) {
-  gs_status status;
-  CHECK(gs_cuda_arch_occupancy("sm_90", block, &usage, &status));
+  const gs_architecture *arch = gs_architecture_named("sm_90");
+  gs_find_occupancy(arch, block, &usage);
   CHECK_INT(usage.limits, limits);
-  CHECK_INT(gs_cuda_next_occupancy("sm_90", block, &usage), next.occupancy > 0);
+  CHECK_INT(gs_next_occupancy(arch, block, &usage), next.occupancy > 0);
   if (next.occupancy == 0) return;
   CHECK_INT(usage.registers, next.registers);
   CHECK_INT(usage.shared_bytes, next.shared_bytes);
@@ -84,12 +83,7 @@ static void test_bad_arguments(void) {
   CHECK_INT(gs_cuda_shared_limit("sm_35"), 0);
   CHECK_INT(gs_cuda_shared_limit("sm_90x"), 0);
   CHECK_INT(gs_cuda_shared_limit(""), 0);
-  gs_status status;
-  gs_kernel_usage usage = {0};
-  CHECK(!gs_cuda_arch_occupancy("sm_91", 256, &usage, &status));
-  CHECK_CONTAINS(status.message, "unknown architecture 'sm_91': choose one of sm_70");
-  CHECK(!gs_cuda_arch_occupancy("sm_90", 0, &usage, &status));
-  CHECK_CONTAINS(status.message, "a block cannot have 0 threads");
+  CHECK(!gs_architecture_named("sm_91"));
 }
 
 int main(void) {
