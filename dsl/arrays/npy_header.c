@@ -21,12 +21,18 @@ typedef struct header_parser {
 } header_parser;
 
 static _Noreturn void fail_damaged(const header_parser *parser) {
-  gs_array_fail(parser->L, "%s: the .npy header is damaged; write the file again with numpy.save",
+  gs_array_fail(parser->L,
+                "%s: the .npy header is damaged, or from Python 2; write the file again with "
+                "numpy.save",
                 parser->path);
 }
 
-static bool accept(header_parser *parser, const char *token) {
+static void skip_spaces(header_parser *parser) {
   while (isspace((unsigned char)*parser->next)) parser->next++;
+}
+
+static bool accept(header_parser *parser, const char *token) {
+  skip_spaces(parser);
   if (strncmp(parser->next, token, strlen(token)) != 0) return false;
   parser->next += strlen(token);
   return true;
@@ -72,7 +78,7 @@ static long parse_escape(header_parser *parser) {
 
 // Pushes the string, in UTF-8.
 static const char *parse_string(header_parser *parser) {
-  accept(parser, "u"); // Python 2
+  skip_spaces(parser);
   char quote = *parser->next;
   if (quote != '\'' && quote != '"') fail_damaged(parser);
   parser->next++;
@@ -208,7 +214,6 @@ static void parse_shape(header_parser *parser) {
     char *end;
     header->shape[header->rank] = strtoll(parser->next, &end, 10);
     parser->next = end;
-    accept(parser, "L"); // Python 2
   }
   if (header->rank == 0) header->shape[header->rank++] = 1;
 }

@@ -118,7 +118,7 @@ class NpyTest(unittest.TestCase):
 
     def test_a_header_from_python_2(self):
         header = "{'descr': [(u'n', '|u1')], 'fortran_order': False, 'shape': (2L,), }\n"
-        self.assertEqual(self.round_trip(with_header(header, b"\7\11"))["n"].tolist(), [7, 9])
+        self.assert_refused(with_header(header, b"\7\11"), "from Python 2", "numpy.save")
 
     def test_unsupported_contents(self):
         for array, *parts in (

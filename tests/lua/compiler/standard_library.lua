@@ -67,14 +67,6 @@ for real, lasts in pairs { f64 = { 200, 22 }, f32 = { 100, 10 } } do
   })
 end
 
-if rawget(math, "ldexp") then
-  agree.test("ldexp", {
-    rows = agree.grid({ 0.0, -0.0, 3.0, 5e-324, 1e308, INFINITY }, { 0, 2090, -2000, MAX, 9999 }),
-    is_strict = true,
-    function(x, n) return rawget(math, "ldexp")(x, n) end,
-  })
-end
-
 local NUMERALS = { "7", " 0x10 ", "-3", "abc", "", "1\0", "12" }
 local MIXED = { "7", 8, "x", true, "9.0", 2.5, {} }
 local NAMES = { a = "1", b = "22" }

@@ -69,21 +69,15 @@ local function same(name, f, ...)
   end)
 end
 
-local BINARY = { atan = true, fmod = true, ldexp = true, log = true, max = true, min = true,
-  pow = true, ult = true }
-for name, f in pairs(math) do
-  if type(f) == "function" and not name:find("random") then
-    same("math." .. name, f)
-    same("math." .. name, f, ANY)
-    if BINARY[name] then same("math." .. name, f, FEW, FEW) end
-  end
+local BINARY = { atan = true, fmod = true, log = true, max = true, min = true, ult = true }
+for name in ("abs acos asin atan ceil cos deg exp floor fmod log max min modf rad sin sqrt tan "
+  .. "tointeger type ult"):gmatch("%a+") do
+  same("math." .. name, math[name])
+  same("math." .. name, math[name], ANY)
+  if BINARY[name] then same("math." .. name, math[name], FEW, FEW) end
 end
 same("math.log", math.log, { 1000, 0x1p29, 243 }, { 2, 10, 2.0, "2", "10", 3 })
 same("math.max", math.max, { 1, 0 / 0, "9" }, { 1.0, 2, "10" }, { 0 / 0, 1, "1" })
-if rawget(math, "ldexp") then
-  same("math.ldexp", rawget(math, "ldexp"), { 0, 5e-324, 1e308, 1 / 0 },
-    { 2090, -2090, 9999, -9999, 1 << 32 | 3 })
-end
 
 for _, name in ipairs { "type", "tonumber", "rawlen", "getmetatable", "assert", "next" } do
   same(name, _G[name])

@@ -67,7 +67,6 @@ agree.test("math and gs functions", {
   function(x, y) return gs.cbrt(x), gs.hypot(x, y), gs.copysign(x, y), gs.f32(x), gs.f64(x) end,
   function(x, _, n) return gs.gamma(x + 2.75), gs.lgamma(x + 2.75), gs.gamma(n) end,
   function(x) return x - math.floor(x), math.floor(x + 0.5) % 2, math.floor(x) / 2 end,
-  function(x, _, n) return math.ldexp and math.ldexp(x, n) end, -- luacheck: ignore
 })
 
 t.test("the functions that Lua lacks have their textbook values", function()

@@ -32,14 +32,12 @@ for _, library in ipairs { standard.string, standard.utf8 } do
 end
 for _, is_lax in ipairs { false, true } do builtins[standard.utf8.codes("", is_lax)] = "pure" end
 
--- Some of these exist only where Lua was built to be compatible with 5.3.
 for name, builtin in pairs {
   abs = "abs", acos = "acos", asin = "asin", cos = "cos", exp = "exp", sin = "sin", sqrt = "sqrt",
   tan = "tan", fmod = "rem", floor = "floor_to_integer", ceil = "ceil_to_integer", min = "min",
-  max = "max", type = "number_type", tointeger = "to_integer", cosh = "cosh", sinh = "sinh",
-  tanh = "tanh", log10 = "log10", pow = "pow", frexp = "pure",
+  max = "max", type = "number_type", tointeger = "to_integer",
 } do
-  if math[name] then builtins[math[name]] = builtin end
+  builtins[math[name]] = builtin
 end
 
 for _, part in ipairs { "basic", "numbers", "print", "strings", "tables" } do

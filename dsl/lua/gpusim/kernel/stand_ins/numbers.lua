@@ -37,15 +37,4 @@ stand_ins[math.modf] = function(x)
   return whole, x == whole and 0.0 or x - whole
 end
 
--- Only a Lua that was built to be compatible with 5.3 has it.
-if math.ldexp then
-  stand_ins[math.ldexp] = function(x, n)
-    x = number(x, "argument 1 of 'ldexp'") * 1.0
-    n = (fit(n, "i64", "argument 2 of 'ldexp'") + 0x80000000 & 0xffffffff) - 0x80000000 -- a C int
-    if x == 0 or not primitives.is_finite(x) then return x end
-    local third = (n < 0 and n + 2 or n) // 3 -- since 2^n alone may overflow
-    return x * 2 ^ third * 2 ^ third * 2 ^ (n - 2 * third)
-  end
-end
-
 return stand_ins
