@@ -55,7 +55,7 @@ static void print_note(void *data, const char *text) {
 static gpusim_status dispatch(const gs_command *command, char *const *argv,
                               gpusim_session *session) {
   gs_arguments arguments;
-  if (!gs_options_parse(command->options, argv + 1, session, &arguments))
+  if (!gs_options_parse(command->options, argv, session, &arguments))
     return gs_command_fail(command->name, GPUSIM_USAGE, "%s", arguments.problem);
   if (arguments.given[GS_OPTION_HELP]) {
     print_help(command);

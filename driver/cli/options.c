@@ -1,11 +1,19 @@
-// getopt_long would accept abbreviations, and take --sampl for neither --sample nor --samples.
 #include "driver/cli/options.h"
 
 #include "support/spelling.h"
 
+#include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+// getopt_long returns a letter, OPERAND, or FIRST_LONG plus a long option's place in the list.
+enum { OPERAND = 1, FIRST_LONG = 256 };
+
+typedef struct getopt_tables {
+  char letters[3 + 2 * GS_OPTION_COUNT];
+  struct option longs[1 + GS_OPTION_COUNT];
+} getopt_tables;
 
 __attribute__((format(printf, 2, 3))) static bool refuse(gs_arguments *arguments,
                                                          const char *format, ...) {
@@ -16,23 +24,36 @@ __attribute__((format(printf, 2, 3))) static bool refuse(gs_arguments *arguments
   return false;
 }
 
-// Sets `value` if the word holds one too, as in --seed=7 or -Ddim=8.
-static const gs_option *find_option(const gs_option *options, const char *word,
-                                    const char **value) {
-  bool is_long = word[1] == '-';
-  const char *name = word + 1 + is_long;
+static getopt_tables tables_for(const gs_option *options) {
+  // Operands come in their order, and getopt_long prints no messages of its own.
+  getopt_tables tables = {.letters = "-:"};
+  char *end = tables.letters + strlen(tables.letters);
+  for (int i = 0; options[i].name; i++) {
+    int has_value = options[i].value_name ? required_argument : no_argument;
+    tables.longs[i] = (struct option){options[i].name, has_value, NULL, FIRST_LONG + i};
+    if (options[i].letter) *end++ = options[i].letter;
+    if (options[i].letter && options[i].value_name) *end++ = ':';
+  }
+  return tables;
+}
+
+static bool is_name_of(const gs_option *option, const char *word) {
+  const char *name = word + strspn(word, "-");
   size_t length = strcspn(name, "=");
+  return strlen(option->name) == length && strncmp(option->name, name, length) == 0;
+}
+
+// Stricter than getopt_long in two ways. An abbreviation would stop working when a later version
+// adds an option, and -output is a slip rather than -o with the value "utput".
+static const gs_option *find_option(const gs_option *options, int code, const char *word) {
+  if (code >= FIRST_LONG)
+    return is_name_of(&options[code - FIRST_LONG], word) ? &options[code - FIRST_LONG] : NULL;
+  const gs_option *found = NULL;
   for (const gs_option *option = options; option->name; option++) {
-    if (strlen(option->name) != length || strncmp(option->name, name, length) != 0) continue;
-    if (name[length]) *value = name + length + 1;
-    return is_long ? option : NULL; // -output is a slip, not -o with the value "utput"
+    if (is_name_of(option, word)) return NULL;
+    if (option->letter && option->letter == code) found = option;
   }
-  for (const gs_option *option = options; option->name && !is_long; option++) {
-    if (option->letter != *name || (name[1] && !option->value_name)) continue;
-    if (name[1]) *value = name + 1;
-    return option;
-  }
-  return NULL;
+  return found;
 }
 
 static bool refuse_unknown(const gs_option *options, const char *word, gs_arguments *arguments) {
@@ -49,20 +70,16 @@ static bool refuse_unknown(const gs_option *options, const char *word, gs_argume
   return refuse(arguments, "unknown option '%s'; did you mean '--%s'?", word, spelling.nearest);
 }
 
-// Advances `words` if the next word is the option's value.
-static bool take_option(const gs_option *options, char *const **words, gpusim_session *session,
-                        gs_arguments *arguments) {
-  const char *word = **words, *value = NULL;
-  const gs_option *option = find_option(options, word, &value);
+// `code` is what getopt_long has returned for `word`.
+static bool take_option(const gs_option *options, int code, const char *word,
+                        gpusim_session *session, gs_arguments *arguments) {
+  bool is_refused = code == '?' || code == ':';
+  const gs_option *option = find_option(options, is_refused ? optopt : code, word);
   if (!option) return refuse_unknown(options, word, arguments);
-  if (!option->value_name) {
-    if (value) return refuse(arguments, "--%s takes no value", option->name);
-    value = "true";
-  } else if (!value) {
-    value = *++*words;
-    if (!value || strncmp(value, "--", 2) == 0)
-      return refuse(arguments, "%s needs a value: %s %s", word, word, option->value_name);
-  }
+  if (code == '?') return refuse(arguments, "--%s takes no value", option->name);
+  const char *value = option->value_name ? optarg : "true";
+  if (code == ':' || (!strchr(word, '=') && strncmp(value, "--", 2) == 0))
+    return refuse(arguments, "%s needs a value: %s %s", word, word, option->value_name);
   arguments->given[option->target] = value;
   gpusim_status status = GPUSIM_OK;
   if (option->target == GS_OPTION_DEFINE) status = gpusim_define(session, value);
@@ -79,18 +96,21 @@ static bool take_model(const char *word, gs_arguments *arguments) {
   return true;
 }
 
-bool gs_options_parse(const gs_option *options, char *const *words, gpusim_session *session,
+bool gs_options_parse(const gs_option *options, char *const *argv, gpusim_session *session,
                       gs_arguments *arguments) {
   *arguments = (gs_arguments){0};
-  for (bool options_ended = false; *words; words++) {
-    if (options_ended || (*words)[0] != '-' || (*words)[1] == '\0') {
-      if (!take_model(*words, arguments)) return false;
-    } else if (strcmp(*words, "--") == 0) {
-      options_ended = true;
-    } else if (!take_option(options, &words, session, arguments)) {
-      return false;
-    }
+  getopt_tables tables = tables_for(options);
+  int argc = 0;
+  while (argv[argc]) argc++;
+  optind = 0; // starts afresh
+  for (int next = 1, code;
+       (code = getopt_long(argc, argv, tables.letters, tables.longs, NULL)) != -1; next = optind) {
+    bool is_taken = code == OPERAND ? take_model(optarg, arguments)
+                                    : take_option(options, code, argv[next], session, arguments);
+    if (!is_taken) return false;
     if (arguments->given[GS_OPTION_HELP] || arguments->given[GS_OPTION_VERSION]) return true;
   }
+  for (int i = optind; i < argc; i++) // those after --
+    if (!take_model(argv[i], arguments)) return false;
   return arguments->model_path || refuse(arguments, "no model was given");
 }

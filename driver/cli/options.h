@@ -17,7 +17,7 @@ enum {
   GS_OPTION_COUNT
 };
 
-// A list of options ends with a zeroed one.
+// A list of options has at most one for each target, and ends with a zeroed one.
 typedef struct gs_option {
   int target;
   const char *name;
@@ -33,7 +33,7 @@ typedef struct gs_arguments {
 } gs_arguments;
 
 // Returns false on wrong usage, with the message in `arguments->problem`.
-bool gs_options_parse(const gs_option *options, char *const *words, gpusim_session *session,
+bool gs_options_parse(const gs_option *options, char *const *argv, gpusim_session *session,
                       gs_arguments *arguments);
 
 #endif

@@ -25,7 +25,7 @@ static gs_arguments parse(char *const *words) {
   return arguments;
 }
 
-#define PARSE(...) parse((char *const[]){__VA_ARGS__, NULL})
+#define PARSE(...) parse((char *const[]){"command", __VA_ARGS__, NULL})
 #define CHECK_REFUSED(part, ...)                                                                   \
   do {                                                                                             \
     gs_arguments refused = PARSE(__VA_ARGS__);                                                     \
@@ -71,6 +71,9 @@ static void test_spellings(void) {
   CHECK_STRING(arguments.given[GPUSIM_OUTPUT_FOLDER], "out");
   CHECK(arguments.given[GS_OPTION_JSON]);
   CHECK_STRING(PARSE("--", "-odd.lua").model_path, "-odd.lua");
+  CHECK_STRING(PARSE("m.lua", "--output=--odd").given[GPUSIM_OUTPUT_FOLDER], "--odd");
+  CHECK_STRING(PARSE("-n", "1", "m.lua", "--samples", "2").given[GPUSIM_SAMPLES], "2");
+  CHECK_STRING(PARSE("-").model_path, "-");
   CHECK_STRING(PARSE("-h").given[GS_OPTION_HELP], "true");
 }
 
@@ -81,6 +84,12 @@ static void test_wrong_usage(void) {
   CHECK_REFUSED("did you mean '--output'?", "-output", "x");
   CHECK_REFUSED("did you mean '-n'?", "--n", "4");
   CHECK_REFUSED("unknown option '--zzzzzz'", "--zzzzzz");
+  CHECK_REFUSED("unknown option '--back'", "--back", "cpu");
+  CHECK_REFUSED("unknown option '--s'", "--s", "1");
+  CHECK_REFUSED("unknown option '-x'", "m.lua", "-x");
+  CHECK_REFUSED("did you mean '--seed'?", "-seed", "1");
+  CHECK_REFUSED("expected one model", "m.lua", "--", "--json");
+  CHECK_REFUSED("--seed needs a value: --seed S", "m.lua", "--seed");
   CHECK_REFUSED("-n needs a value", "m.lua", "-n");
   CHECK_REFUSED("-o needs a value", "m.lua", "-o", "--json");
   CHECK_REFUSED("--json takes no value", "--json=no");
