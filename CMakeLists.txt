@@ -36,7 +36,7 @@ add_library(gpusim SHARED)
 gpusim_add_part(support support m)
 gpusim_embed(gs_support templates dsl/lua engine/lua physics)
 gpusim_add_part(syntax dsl/syntax gs::Lua)
-gpusim_add_part(host dsl/host gs::Lua gs::Jansson ZLIB::ZLIB)
+gpusim_add_part(host dsl/host gs::Lua gs::Jansson ZLIB::ZLIB resolv) # glibc has base64 there
 gpusim_add_part(arrays dsl/arrays gs::Lua)
 gpusim_add_part(native dsl/native gs::Lua)
 gpusim_add_part(eval dsl/eval gs::Lua)

@@ -2,9 +2,9 @@
 #include "dsl/host/formats.h"
 #include "dsl/host/text_file.h"
 
-#include <ctype.h>
 #include <lauxlib.h>
 #include <limits.h>
+#include <resolv.h>
 #include <stdbool.h>
 #include <string.h>
 #define ZLIB_CONST
@@ -18,28 +18,27 @@ static int refuse(lua_State *L, const char *cause) {
 
 // from_base64(text)
 static int from_base64(lua_State *L) {
-  static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   size_t length;
   const char *text = luaL_checklstring(L, 1, &length);
+  if (length > INT_MAX) return refuse(L, "the base64 text must be smaller than 2 GiB");
   luaL_Buffer bytes;
-  luaL_buffinit(L, &bytes);
-  unsigned bits = 0;
-  int bit_count = 0;
-  bool is_padded = false;
-  for (size_t i = 0; i < length; i++) {
-    is_padded |= text[i] == '=';
-    if (text[i] == '=' || isspace((unsigned char)text[i])) continue;
-    const char *digit = memchr(digits, text[i], sizeof digits - 1);
-    if (!digit || is_padded)
-      return refuse(L, lua_pushfstring(L, "character %I is not base64", (lua_Integer)i + 1));
-    bits = bits << 6 | (unsigned)(digit - digits);
-    bit_count += 6;
-    if (bit_count < 8) continue;
-    bit_count -= 8;
-    luaL_addchar(&bytes, (char)(bits >> bit_count));
-  }
-  if (bit_count == 6) return refuse(L, "the base64 text is truncated");
-  luaL_pushresult(&bytes);
+  int size = b64_pton(text, (unsigned char *)luaL_buffinitsize(L, &bytes, length), length);
+  if (size < 0 || strlen(text) != length)
+    return refuse(L, "the text is cut short or is not base64, which has groups of four of A-Z, "
+                     "a-z, 0-9, + and /, with = to fill the last");
+  luaL_pushresultsize(&bytes, (size_t)size);
+  return 1;
+}
+
+// to_base64(bytes)
+static int to_base64(lua_State *L) {
+  size_t size;
+  const char *bytes = luaL_checklstring(L, 1, &size);
+  size_t length = (size + 2) / 3 * 4;
+  luaL_argcheck(L, length < INT_MAX, 1, "its base64 text must be smaller than 2 GiB");
+  luaL_Buffer text;
+  b64_ntop((const unsigned char *)bytes, size, luaL_buffinitsize(L, &text, length + 1), length + 1);
+  luaL_pushresultsize(&text, length);
   return 1;
 }
 
@@ -92,6 +91,7 @@ static int read_text(lua_State *L) {
 
 int gs_open_bytes(lua_State *L) {
   static const luaL_Reg functions[] = {{"from_base64", from_base64},
+                                       {"to_base64", to_base64},
                                        {"inflate", inflate_bytes},
                                        {"read_text", read_text},
                                        {NULL, NULL}};

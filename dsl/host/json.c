@@ -4,7 +4,6 @@
 #include <jansson.h>
 #include <lauxlib.h>
 #include <stdbool.h>
-#include <string.h>
 
 static void push_value(lua_State *L, json_t *value, bool keeps_null);
 
@@ -48,14 +47,11 @@ static int push_root(lua_State *L) {
 
 // decode(text, name, keeps_null)
 static int decode(lua_State *L) {
-  static const char mark[] = "\xEF\xBB\xBF";
   size_t length;
   const char *text = luaL_checklstring(L, 1, &length), *name = luaL_optstring(L, 2, "JSON");
   const bool keeps_null = lua_toboolean(L, 3);
-  size_t start = strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
   json_error_t problem;
-  json_t *root =
-      json_loadb(text + start, length - start, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &problem);
+  json_t *root = json_loadb(text, length, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &problem);
   if (!root) {
     bool is_encoding = json_error_code(&problem) == json_error_invalid_utf8;
     lua_pushfstring(L, "%s:%d:%d: invalid JSON: %s%s", name, problem.line, problem.column,

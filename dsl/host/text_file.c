@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 enum { BLOCK_BYTES = 16 * 1024 };
+static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
 
 typedef struct file_kind {
   int most_mib;
@@ -50,27 +51,14 @@ static void push_failure(lua_State *L, int failure, file_kind kind) {
     lua_pushstring(L, strerror(failure));
 }
 
-static bool starts_with(const char *text, const char *prefix) {
-  return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-// NULL for what may well be UTF-8. Without a byte order mark, ASCII shows by its zero bytes.
-static const char *other_encoding(const char *text, size_t length) {
-  bool has_mark = starts_with(text, "\xFF\xFE") || starts_with(text, "\xFE\xFF");
-  if (length < 4) return has_mark ? "UTF-16" : NULL;
-  if (text[0] ? !text[2] && !text[3] && (has_mark || !text[1]) : !text[1] && text[3])
-    return "UTF-32";
-  return has_mark || (text[0] ? !text[1] && !text[3] : text[1] && !text[2]) ? "UTF-16" : NULL;
-}
-
 static bool push_text(lua_State *L, const char *path, file_kind kind) {
   int failure = push_bytes(L, gs_file_hooks_path_to_read(L, path), (size_t)kind.most_mib << 20);
   lua_remove(L, -2);
-  size_t length;
-  const char *text = lua_tolstring(L, -1, &length), *encoding = other_encoding(text, length);
-  if (!failure && !encoding) {
-    if (!starts_with(text, "\xEF\xBB\xBF")) return true;
-    lua_pushlstring(L, text + 3, length - 3);
+  size_t length, mark = strlen(BYTE_ORDER_MARK);
+  const char *text = lua_tolstring(L, -1, &length);
+  if (!failure && !memchr(text, '\0', length)) {
+    if (strncmp(text, BYTE_ORDER_MARK, mark) != 0) return true;
+    lua_pushlstring(L, text + mark, length - mark);
     lua_remove(L, -2);
     return true;
   }
@@ -79,7 +67,8 @@ static bool push_text(lua_State *L, const char *path, file_kind kind) {
   if (failure)
     push_failure(L, failure, kind);
   else
-    lua_pushfstring(L, "it is encoded as %s; save it as UTF-8", encoding);
+    lua_pushliteral(L,
+                    "it has zero bytes, so it is UTF-16, UTF-32 or binary; save it as UTF-8 text");
   lua_concat(L, 2);
   return false;
 }

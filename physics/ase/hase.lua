@@ -28,7 +28,6 @@ local RULES = {
 ---@return number[]
 local function read_numbers(path, rule)
   local text = bytes.read_text(path)
-  if text:find("\0", 1, true) then check.fail("%s is not plain text; save it as UTF-8", path) end
   local numbers = {}
   for place, word in text:gmatch("()(%S+)") do
     local number = tonumber(word)

@@ -2,9 +2,9 @@
 -- readers do not all take NaN or infinity as text.
 local check = require "gpusim.check"
 local gs = require "gpusim"
+local to_base64 = require("gpusim.bytes").to_base64
 
 local WEDGE = 13
-local BASE64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 
 ---@class gpusim.ase.Grid
 ---@field points number[][] x, y and z
@@ -56,18 +56,6 @@ local function packed(format, rows, prefix)
   return table.concat(parts)
 end
 
----@param bytes string
----@return string
-local function base64(bytes)
-  local digits, padding = { BASE64:byte(1, -1) }, -#bytes % 3
-  local text = (bytes .. ("\0"):rep(padding)):gsub("...", function(triple)
-    local bits = (">I3"):unpack(triple)
-    return string.char(digits[(bits >> 18) + 1], digits[(bits >> 12 & 63) + 1],
-      digits[(bits >> 6 & 63) + 1], digits[(bits & 63) + 1])
-  end)
-  return text:sub(1, #text - padding) .. ("="):rep(padding)
-end
-
 ---@param grid gpusim.ase.Grid
 ---@return string[]
 local function xml_pieces(grid)
@@ -76,7 +64,7 @@ local function xml_pieces(grid)
   local function array(element_type, name, bytes, components)
     line('<DataArray type="%s" Name="%s"%s format="binary">', element_type, name,
       components and (' NumberOfComponents="%d"'):format(components) or "")
-    line("%s\n</DataArray>", base64(("<s8"):pack(bytes)))
+    line("%s\n</DataArray>", to_base64(("<s8"):pack(bytes)))
   end
   local function fields(tag, list)
     line('<%s Scalars="%s">', tag, list[1].name)

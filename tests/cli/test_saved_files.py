@@ -122,7 +122,7 @@ class SavedFilesTest(unittest.TestCase):
                     self.save(files)
                     self.save({name: files[name]}, lambda text: text.encode(encoding))
                     self.assertIn(
-                        f"{name}: it is encoded as {encoding[:6].upper()}; save it as",
+                        f"{name}: it has zero bytes, so it is UTF-16, UTF-32 or binary; save it as",
                         self.run_model(*words, status=1),
                     )
 

@@ -8,6 +8,10 @@ local bytes = {}
 ---@return string? problem
 function bytes.from_base64(text) end
 
+---@param data string
+---@return string text in one line
+function bytes.to_base64(data) end
+
 ---@param packed string a zlib stream, or a gzip file of any number of members
 ---@param size integer of what it holds
 ---@return string? bytes

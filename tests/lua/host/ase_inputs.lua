@@ -164,7 +164,7 @@ t.test("a missing file, a wrong count and a bad number are named", function()
   refused({ refractiveIndices = "1.83\n1\n1,83\n1" }, "refractiveIndices.txt:3: ", "not '1,83'")
   refused({ betaCells = "0.1\nnan" }, "betaCells.txt:2: expected a number from 0 to 1")
   refused({ numberOfLevels = "1" }, "numberOfLevels.txt:1: expected an integer of at least 2")
-  refused({ nTot = "\xff\xfe1\0" }, "nTot.txt: it is encoded as UTF-16")
+  refused({ nTot = "\xff\xfe1\0" }, "nTot.txt: it has zero bytes, so it is UTF-16")
   refused({ trianglePointIndices = cases.box_files().trianglePointIndices:gsub("^0", "25") },
     "trianglePointIndices.txt", "triangle 0 has the corner 25, but the points are 0 to 24")
 end)

@@ -4,7 +4,7 @@ local json = require "gpusim.json"
 local t = require "harness"
 
 t.test("JSON becomes Lua values", function()
-  local value = json.decode('\u{FEFF}{"a": [1, 2.0, null, true], "b": null,\r\n"c": "\\u00e9"}')
+  local value = json.decode('{"a": [1, 2.0, null, true], "b": null,\r\n"c": "\\u00e9"}')
   t.equal(value, { a = { 1, 2, json.null, true }, c = "é" })
   t.equal({ math.type(value.a[1]), math.type(value.a[2]) }, { "integer", "float" })
   t.equal(json.decode('[{"b": null}]', "in.json", true), { { b = json.null } })
@@ -14,13 +14,15 @@ t.test("JSON becomes Lua values", function()
 end)
 
 t.test("base64 has the values of RFC 4648", function()
-  for text, plain in pairs { [""] = "", ["Zg=="] = "f", ["Zm8"] = "fo", ["Zm9v\r\nYmFy"] = "foobar",
-    ["+/8="] = "\xfb\xff" } do
-    t.equal(bytes.from_base64(text), plain)
+  for text, plain in pairs { [""] = "", ["Zg=="] = "f", ["Zm8="] = "fo", ["Zm9vYmFy"] = "foobar",
+    ["+/8="] = "\xfb\xff", ["AAA="] = "\0\0" } do
+    t.equal({ bytes.from_base64(text), bytes.to_base64(plain) }, { plain, text })
   end
-  t.equal({ bytes.from_base64("Zm?v") }, { nil, "character 3 is not base64" })
-  t.equal({ bytes.from_base64("Zg==Zg") }, { nil, "character 5 is not base64" })
-  t.equal({ bytes.from_base64("Zm9vY") }, { nil, "the base64 text is truncated" })
+  t.equal(bytes.from_base64(" Zm9v\r\nYg\n=\n= "), "foob")
+  for _, text in ipairs { "Zm?v", "Zg==Zg", "Zm9vY", "Zm8", "Zm9v\0Zm9v" } do
+    local data, problem = bytes.from_base64(text)
+    assert(not data and problem:find("cut short or is not base64"), text)
+  end
 end)
 
 t.test("inflate reads what Python's zlib and gzip write", function()

@@ -8,7 +8,7 @@ t.test("gs.write_file takes a string, a list or a function, and keeps the file o
   function()
     local path = os.tmpname()
     local _ <close> = setmetatable({}, { __close = function() os.remove(path) end })
-    for expected, contents in pairs { [""] = {}, ["a\0b"] = "a\0b", xyz = { "x", "", "yz" },
+    for expected, contents in pairs { [""] = {}, ["a\r\nb"] = "a\r\nb", xyz = { "x", "", "yz" },
       ["123"] = function(i) return i <= 3 and tostring(i) or nil end } do
       gs.write_file(path, contents)
       t.equal(bytes.read_text(path), expected)
