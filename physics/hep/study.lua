@@ -7,6 +7,7 @@ local new_squared = require "gpusim.hep.squared"
 local processes = require "gpusim.hep.process"
 local stored = require "gpusim.hep.stored"
 local unweight = require "gpusim.hep.unweight"
+local weighted_mean = require "gpusim.hep.weighted_mean"
 local write_lhe = require "gpusim.hep.lhe"
 
 ---@class gpusim.hep.StudyOptions
@@ -33,22 +34,6 @@ local function write_events(options, chain, cross_section)
   write_lhe(gs.output_folder() .. "/events.lhe", { process = chain.process, events = events,
     cross_section = cross_section, alpha = theory.alpha, alpha_s = theory.alpha_s })
   return { count = #events, efficiency = facts.efficiency }
-end
-
----The mean of |M|^2 from uneven samples: the ratio of its integral to that of 1. The integral of
----their sum tells how their errors are correlated.
----@param results table loses `volume` and `both`
----@return table
-local function weighted_mean(results)
-  local integral, volume, both = results.integral, results.volume, results.both
-  results.volume, results.both = nil, nil
-  local mean = integral.value / volume.value
-  if not gs.isfinite(integral.stderr + volume.stderr + both.stderr) then
-    return { value = mean, stderr = math.huge }
-  end
-  local covariance = (both.stderr ^ 2 - integral.stderr ^ 2 - volume.stderr ^ 2) / 2
-  local variance = integral.stderr ^ 2 - 2 * mean * covariance + (mean * volume.stderr) ^ 2
-  return { value = mean, stderr = math.sqrt(math.abs(variance)) / volume.value }
 end
 
 ---@param options gpusim.hep.StudyOptions
@@ -112,7 +97,9 @@ return function(options)
     reduce = reduce,
     drive = function(run)
       local results, facts = run()
-      results.me2_mean = results.me2_mean or weighted_mean(results)
+      results.me2_mean = results.me2_mean
+        or weighted_mean(results.integral, results.volume, results.both)
+      results.volume, results.both = nil, nil
       results.helicities = helicities
       results.cos_theta.plot = { label = "σ in each bin (pb)", axes = { { label = "cos θ" } } }
       if count > 0 then
