@@ -37,7 +37,7 @@ class NpyTest(unittest.TestCase):
         (self.folder / "in.npy").write_bytes(content)
         script = self.folder / "script.lua"
         script.write_text(
-            f'local gs = require "gpusim.array"\ngs.set_base_folder("{self.folder}")\n'
+            'local gs = require "gpusim"\n'
             f'require("harness").test("script", function()\n{body}\nend)\n'
         )
         done = subprocess.run(
