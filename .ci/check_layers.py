@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # A layer may use those that it names here, all that they may use, and `support`.
-BELOW = {
+BELOW: dict[str, list[str]] = {
     "driver": ["engine"],
     "engine": ["dsl", "runtime"],
     "dsl": ["codegen"],

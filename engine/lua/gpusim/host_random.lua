@@ -9,12 +9,12 @@ local random, randomseed = standard.math.random, standard.math.randomseed
 
 ---@class gpusim.HostRandom
 ---@field own_state? string what a file that seeded the generator itself left
----@field has_drawn_at_load? boolean whether another seed would have given the file other numbers
+---@field has_drawn_at_load boolean whether another seed would have given the file other numbers
 local HostRandom = {}
 HostRandom.__index = HostRandom
 
 ---@return gpusim.HostRandom
-function HostRandom.new() return setmetatable({}, HostRandom) end
+function HostRandom.new() return setmetatable({ has_drawn_at_load = false }, HostRandom) end
 
 ---Runs a model's file.
 ---@param chunk function

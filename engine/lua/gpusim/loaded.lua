@@ -20,7 +20,7 @@ local IS_FOR_ONE_RUN = {
 ---@field model gpusim.Model
 ---@field settings gpusim.Settings at load
 ---@field has_launched boolean at load
----@field has_read_output_folder? boolean the same
+---@field has_read_output_folder boolean the same
 ---@field has_run? boolean
 ---@field first_contents table<gpusim.Array, gpusim.Array> of the arrays that kernels write
 ---The inputs whose cells the file used, with a copy of what was bound.

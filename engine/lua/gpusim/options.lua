@@ -9,15 +9,15 @@ local types = require "gpusim.types"
 ---@field session gpusim.Session
 ---@field declared table<string, gpusim.OptionKind>
 ---@field params table<gpusim.Param, boolean> a name may be declared many times
----@field has_read_output_folder? boolean
+---@field has_read_output_folder boolean
 local Options = {}
 Options.__index = Options
 
 ---@param session gpusim.Session
 ---@return gpusim.Options
 function Options.new(session)
-  local params = setmetatable({}, { __mode = "k" })
-  return setmetatable({ session = session, declared = {}, params = params }, Options)
+  return setmetatable({ session = session, declared = {}, has_read_output_folder = false,
+    params = setmetatable({}, { __mode = "k" }) }, Options)
 end
 
 ---@param name any

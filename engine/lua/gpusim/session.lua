@@ -74,7 +74,7 @@ local Reads = require "gpusim.output.reads"
 ---@field options gpusim.Options
 ---@field inputs table<string, gpusim.Input>
 ---@field stacks gpusim.Stack[] made outside kernels
----@field loaded? gpusim.Loaded
+---@field loaded gpusim.Loaded once gpusim.loaded has loaded its model
 ---@field host_random gpusim.HostRandom
 ---@field reads gpusim.Reads
 ---@field ranks gpusim.Ranks

@@ -51,7 +51,8 @@ function hooks.path_to_read(session, path) return draft_to_read(session, path) o
 
 function hooks.open(session, path, mode)
   local writes = type(mode) == "string" and mode:find("[wa+]")
-  local draft = (writes and draft_to_write or draft_to_read)(session, path, mode)
+  local draft = writes and draft_to_write(session, path, mode)
+    or not writes and draft_to_read(session, path)
   if not draft then return end
   local file, problem, code = plain.open(draft, mode)
   if not file then return nil, reword(problem, draft, path), code end

@@ -4,7 +4,7 @@
 -- most of a ridge, for good. So it is trained on a power of |f| that many points bear on. The power
 -- rises to 1 as the map closes in.
 local generators = require "gpusim.native.random"
-local kernels = require "gpusim.samplers.vegas_kernels"
+local kernels = require "gpusim.samplers.vegas.kernels"
 local native_vegas = require "gpusim.native.vegas"
 local rounding = require "gpusim.samplers.rounding"
 

@@ -2,16 +2,16 @@
 --
 -- It adapts, discards, freezes and averages plainly, because weighting iterations by their own
 -- errors is biased. The map is trained first; a pilot run then measures each stratum's spread.
-local Map = require "gpusim.samplers.vegas_map"
+local Map = require "gpusim.samplers.vegas.map"
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
-local kernels = require "gpusim.samplers.vegas_kernels"
+local kernels = require "gpusim.samplers.vegas.kernels"
 local native_vegas = require "gpusim.native.vegas"
 local rounding = require "gpusim.samplers.rounding"
 local samplers = require "gpusim.samplers.common"
 local segments = require "gpusim.segments"
 local special = require "gpusim.native.math"
-local train = require "gpusim.samplers.vegas_training"
+local train = require "gpusim.samplers.vegas.training"
 local trust = require "gpusim.trust"
 
 -- Past an alpha of about 1.3 the map overshoots on narrow peaks.
