@@ -4,6 +4,7 @@
 #include <jansson.h>
 #include <lauxlib.h>
 #include <stdbool.h>
+#include <string.h>
 
 static void push_value(lua_State *L, json_t *value, bool keeps_null);
 
@@ -53,9 +54,12 @@ static int decode(lua_State *L) {
   json_error_t problem;
   json_t *root = json_loadb(text, length, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &problem);
   if (!root) {
-    bool is_encoding = json_error_code(&problem) == json_error_invalid_utf8;
+    const char *advice = "";
+    if (json_error_code(&problem) == json_error_invalid_utf8) advice = "; save the file as UTF-8";
+    if (strstr(problem.text, "\uFEFF"))
+      advice = "; that is a byte order mark, which bytes.read_text removes from a file's start";
     lua_pushfstring(L, "%s:%d:%d: invalid JSON: %s%s", name, problem.line, problem.column,
-                    problem.text, is_encoding ? "; save the file as UTF-8" : "");
+                    problem.text, advice);
     return lua_error(L);
   }
   lua_pushcfunction(L, push_root);
