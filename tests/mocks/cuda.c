@@ -184,7 +184,7 @@ CUresult cuStreamSynchronize(CUstream stream) {
 }
 CUresult cuEventCreate(CUevent *made, unsigned flags) {
   (void)flags;
-  return IN_CONTEXT((held++, *made = calloc(1, sizeof(event))));
+  return cuMemAllocHost((void **)made, sizeof(event));
 }
 CUresult cuEventDestroy(CUevent given) {
   return cuMemFree((uintptr_t)given);
