@@ -3,7 +3,9 @@ project(gpusim VERSION 0.1.0 LANGUAGES C
   DESCRIPTION "Compiles Monte Carlo models written in Lua for GPUs and CPUs")
 
 option(GPUSIM_CUDA "Use the CUDA Toolkit if it is installed" ON)
-option(GPUSIM_MPI "Use MPI if it is installed" ON)
+option(GPUSIM_MPI "Prefer, at run time, the MPI library that is installed here" ON)
+option(GPUSIM_PYTHON_MODULE "Build the Python module if Python's headers are installed"
+  ${PROJECT_IS_TOP_LEVEL})
 option(GPUSIM_WERROR "Treat compiler warnings as errors" OFF)
 option(GPUSIM_TESTS "Build the tests and the C example" ${PROJECT_IS_TOP_LEVEL})
 option(GPUSIM_INSTALL "Make rules to install gpusim" ${PROJECT_IS_TOP_LEVEL})
@@ -42,8 +44,8 @@ gpusim_add_part(native dsl/native gs::Lua)
 gpusim_add_part(eval dsl/eval gs::Lua)
 gpusim_add_part(codegen codegen gs::xxHash)
 gpusim_add_part(runtime runtime gs::xxHash OpenMP::OpenMP_C gs_cuda_headers ${CMAKE_DL_LIBS})
-gpusim_add_part(engine engine/native gs::Lua gs::xxHash ZLIB::ZLIB gs_mpi)
-gpusim_add_part(api driver/api gs::Lua gs::Jansson gs::xxHash PNG::PNG)
+gpusim_add_part(engine engine/native gs::Lua gs::xxHash ZLIB::ZLIB)
+gpusim_add_part(api driver/api gs::Lua gs::Jansson gs::xxHash OpenMP::OpenMP_C)
 
 # The header is copied so that users see none of its neighbours. OpenMP's threads outlive any
 # session, so a dlclose must not unmap their code.
@@ -67,7 +69,11 @@ add_library(gpusim::gpusim ALIAS gpusim)
 add_executable(gpusim::gpusimc ALIAS gpusimc)
 add_executable(gpusim::gpusim-run ALIAS gpusim-run)
 
-if(GPUSIM_INSTALL)
+include(cmake/python.cmake)
+
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+elseif(GPUSIM_INSTALL)
   include(cmake/install.cmake)
   if(PROJECT_IS_TOP_LEVEL)
     include(cmake/package.cmake)

@@ -26,25 +26,40 @@ endif()
 
 find_program(RE2C re2c REQUIRED)
 find_package(ZLIB REQUIRED)
-find_package(PNG REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)
 
-add_library(gs_mpi INTERFACE)
+# MPI is opened at run time. The library that is found here is only the first one to be tried.
+set(mpi_library "")
 if(GPUSIM_MPI)
   find_package(MPI COMPONENTS C)
+  foreach(library IN LISTS MPI_C_LIBRARIES)
+    if(NOT mpi_library AND library MATCHES "/libmpi(ch|_cray)?\\.so")
+      set(mpi_library "${library}")
+    endif()
+  endforeach()
 endif()
-if(GPUSIM_MPI AND MPI_C_FOUND)
-  target_link_libraries(gs_mpi INTERFACE MPI::MPI_C)
-  target_compile_definitions(gs_mpi INTERFACE GS_HAVE_MPI)
-endif()
+set_property(SOURCE engine/native/mpi_library.c
+  PROPERTY COMPILE_DEFINITIONS GS_MPI_LIBRARY="${mpi_library}")
 
 # The driver and NVRTC are opened at run time, so only their headers are used here.
 add_library(gs_cuda_headers INTERFACE)
 set(GPUSIM_HAVE_CUDA OFF)
-if(GPUSIM_CUDA)
+if(GPUSIM_CUDA AND SKBUILD) # whose isolated builds have NVIDIA's wheels
+  find_path(CUDA_WHEEL_HEADERS cuda.h PATHS ${CMAKE_PREFIX_PATH}
+    PATH_SUFFIXES nvidia/cuda_runtime/include NO_DEFAULT_PATH NO_CACHE)
+  find_path(NVRTC_WHEEL_HEADERS nvrtc.h PATHS ${CMAKE_PREFIX_PATH}
+    PATH_SUFFIXES nvidia/cuda_nvrtc/include NO_DEFAULT_PATH NO_CACHE)
+endif()
+if(GPUSIM_CUDA AND NOT (CUDA_WHEEL_HEADERS AND NVRTC_WHEEL_HEADERS))
   find_package(CUDAToolkit 11.7)
 endif()
-if(GPUSIM_CUDA AND TARGET CUDA::nvrtc)
+if(CUDA_WHEEL_HEADERS AND NVRTC_WHEEL_HEADERS)
+  set(GPUSIM_HAVE_CUDA ON)
+  target_include_directories(gs_cuda_headers SYSTEM INTERFACE
+    "${CUDA_WHEEL_HEADERS}" "${NVRTC_WHEEL_HEADERS}")
+  target_compile_definitions(gs_cuda_headers INTERFACE
+    GS_NVRTC_FOLDER=NULL GS_NVRTC_SONAME="libnvrtc.so.12")
+elseif(GPUSIM_CUDA AND TARGET CUDA::nvrtc)
   set(GPUSIM_HAVE_CUDA ON)
   target_include_directories(gs_cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
   get_filename_component(nvrtc_folder "${CUDA_nvrtc_LIBRARY}" DIRECTORY)

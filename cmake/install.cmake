@@ -36,6 +36,15 @@ add_custom_command(OUTPUT "${keys}"
 add_custom_target(gs_known_keys ALL DEPENDS "${keys}")
 install(FILES "${keys}" DESTINATION "${data_folder}/lua/meta")
 
+install(FILES ${python_top_files} DESTINATION "${python_install_folder}")
+install(FILES ${python_plot_files} DESTINATION "${python_install_folder}/_plots")
+if(TARGET gs_python)
+  cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY "${python_full_folder}"
+    OUTPUT_VARIABLE way_to_library)
+  set_target_properties(gs_python PROPERTIES INSTALL_RPATH "$ORIGIN/${way_to_library}")
+  install(TARGETS gs_python DESTINATION "${python_install_folder}")
+endif()
+
 install(DIRECTORY examples DESTINATION "${data_folder}" PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/gpusim")
 install(FILES README.md DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/gpusim")

@@ -10,8 +10,8 @@ set(CPACK_PACKAGE_FILE_NAME "gpusim-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROC
 set(CPACK_PACKAGE_DESCRIPTION "\
 A model is plain Lua, which gpusim turns into a kernel for that one problem.
 This package has the commands gpusim-run and gpusimc, libgpusim with its
-header, the examples and the manual. To run on a GPU, also install NVIDIA's
-driver and the CUDA Toolkit.")
+header, the Python package, the examples and the manual. To run on a GPU,
+also install NVIDIA's driver and the CUDA Toolkit.")
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
@@ -19,9 +19,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 # The cpu back end compiles its kernels as it runs.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "gcc | clang, libc6-dev")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS python3-numpy)
-if(GPUSIM_MPI AND MPI_C_FOUND)
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS mpi-default-bin)
-endif()
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+  "gcc | clang, libc6-dev, python3 (>= 3.10), python3-numpy, python3-matplotlib, python3-tqdm")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS mpi-default-bin)
 include(CPack)

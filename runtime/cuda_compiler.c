@@ -19,7 +19,9 @@ enum {
 };
 
 static const gs_cuda_library NVRTC = {
-    "GPUSIM_NVRTC", GS_NVRTC_FOLDER, {GS_NVRTC_SONAME, "libnvrtc.so.12", "libnvrtc.so.11.2"}};
+    "GPUSIM_NVRTC",
+    GS_NVRTC_FOLDER,
+    {GS_NVRTC_SONAME, "libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"}};
 
 #define NVRTC_FUNCTIONS(X)                                                                         \
   X(nvrtcCompileProgram)                                                                           \
@@ -73,7 +75,8 @@ static bool open_nvrtc(nvrtc *table, gs_status *status) {
   if (!table->library)
     return GS_FAIL(status,
                    "cannot load NVRTC, the CUDA compiler (%s): install the CUDA Toolkit and set "
-                   "CUDA_HOME to it, set GPUSIM_NVRTC to the library's file, or use --backend cpu",
+                   "CUDA_HOME to it, pip install gpusim[cuda], set GPUSIM_NVRTC to the library's "
+                   "file, or use --backend cpu",
                    cause.message);
   const char *missing = NULL;
   NVRTC_FUNCTIONS(GS_SYMBOL_LOOKUP)

@@ -12,6 +12,9 @@ static const char *way_out(CUresult result) {
   case CUDA_ERROR_INVALID_DEVICE:
     return "There is no usable GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES, or use --backend "
            "cpu";
+  case CUDA_ERROR_NOT_INITIALIZED:
+    return "A forked child cannot use CUDA if its parent has: start the process anew (in Python, "
+           "with the method \"spawn\"), or use --backend cpu";
   case CUDA_ERROR_STUB_LIBRARY:
     return "The toolkit's stub was loaded instead of a driver: take the stubs folder out of "
            "LD_LIBRARY_PATH, or use --backend cpu";

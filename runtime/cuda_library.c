@@ -14,7 +14,7 @@ static const char *setting(const char *variable) {
 }
 
 bool gs_cuda_library_is_as_built(const gs_cuda_library *library, gs_path *path) {
-  return !setting(library->variable) &&
+  return !setting(library->variable) && library->built_folder &&
          gs_path_join(path, library->built_folder, library->names[0]) &&
          access(path->text, R_OK) == 0;
 }

@@ -8,8 +8,8 @@
 #include "runtime/runtime.h"
 
 typedef struct gs_cuda_library {
-  const char *variable, *built_folder;
-  const char *names[4]; // the preferred one first, and NULL after the last
+  const char *variable, *built_folder; // the second is NULL if the build saw only headers
+  const char *names[5];                // the preferred one first, and NULL after the last
 } gs_cuda_library;
 
 // Whether the first place to look is where the build saw it, and has it. Loads nothing.

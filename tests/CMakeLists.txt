@@ -42,19 +42,20 @@ if(GPUSIM_HAVE_CUDA)
   gpusim_add_mock(cuda gs_cuda_headers OUTPUT_NAME cuda SOVERSION 1)
 endif()
 if(GPUSIM_MPI AND MPI_C_FOUND)
-  gpusim_add_mock(mpi gs_mpi)
+  gpusim_add_mock(mpi MPI::MPI_C)
 endif()
 
-# The first Python on the path may be a private one that lacks the system's NumPy.
+# The first Python on the path may be a private one that lacks the system's packages.
 foreach(python python3 /usr/bin/python3)
-  execute_process(COMMAND ${python} -c "import numpy" RESULT_VARIABLE failed ERROR_QUIET)
+  execute_process(COMMAND ${python} -c "import numpy, matplotlib, pytest, tqdm"
+    RESULT_VARIABLE failed ERROR_QUIET)
   if(NOT failed)
     set(GPUSIM_PYTHON ${python})
     break()
   endif()
 endforeach()
 if(NOT GPUSIM_PYTHON)
-  message(STATUS "No Python 3 with NumPy: the cli tests need one (python3-numpy)")
+  message(STATUS "The tests need a Python 3 with NumPy, matplotlib, pytest and tqdm")
   set(GPUSIM_PYTHON /usr/bin/python3)
 endif()
 
@@ -65,7 +66,30 @@ foreach(source IN LISTS cli_tests)
   gpusim_add_test(cli/${name} ${GPUSIM_PYTHON} "${source}")
 endforeach()
 
-# It builds the whole project again, so it should not be the last to start.
-set_tests_properties(cli/install PROPERTIES COST 100)
+# python/test_NAME.py are for pytest. They load the library into a Python that lacks the sanitizers'
+# runtime. Those that launch kernels run on the GPU too, as python/gpu_NAME.
+function(gpusim_add_python_test name source backend)
+  gpusim_add_test(python/${name} ${GPUSIM_PYTHON} -m pytest -q -p no:cacheprovider "${source}")
+  set_property(TEST python/${name} APPEND PROPERTY ENVIRONMENT
+    "PYTHONPATH=${PROJECT_BINARY_DIR}/python" GPUSIM_BACKEND=${backend} MPLBACKEND=agg)
+  set_property(TEST python/${name} APPEND PROPERTY LABELS unsanitized)
+endfunction()
+
+file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
+foreach(source IN LISTS python_tests)
+  get_filename_component(stem "${source}" NAME_WE)
+  string(REGEX REPLACE "^test_" "" name ${stem})
+  if(name MATCHES "^gpu_")
+    gpusim_add_python_test(${name} "${source}" cuda)
+  elseif(GPUSIM_HAVE_CUDA OR NOT name MATCHES "^nvrtc_")
+    gpusim_add_python_test(${name} "${source}" cpu)
+  endif()
+  if(name MATCHES "^(model|inputs|stops)$")
+    gpusim_add_python_test(gpu_${name} "${source}" cuda)
+  endif()
+endforeach()
+
+# These build the whole project again, so they should not be the last to start.
+set_tests_properties(cli/install python/wheel PROPERTIES COST 100)
 
 include(lua_tests.cmake)

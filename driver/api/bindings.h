@@ -7,15 +7,18 @@
 
 #include <lua.h>
 
-// NULL is the empty list.
-typedef struct gs_binding gs_binding;
+// Zeroed, there are none.
+typedef struct gs_bindings {
+  struct gs_binding *first;
+  int64_t made; // numbers them
+} gs_bindings;
 
-// As gpusim_bind. Throws if the array is malformed.
-void gs_bindings_set(gs_context *context, gs_binding **bindings, const char *name,
-                     const char *field, const gpusim_array *array);
-void gs_bindings_free(gs_binding **bindings);
+// As gpusim_bind_with. Throws if the array is malformed.
+void gs_bindings_set(gs_context *context, gs_bindings *bindings, const char *name,
+                     const char *field, const gpusim_binding *given);
+void gs_bindings_free(gs_bindings *bindings);
 
 // Pushes a table with a gpusim.Binding for each name. `bindings` must outlive the state.
-void gs_bindings_push(lua_State *L, gs_binding **bindings);
+void gs_bindings_push(lua_State *L, gs_bindings *bindings);
 
 #endif

@@ -60,6 +60,9 @@ typedef enum gpusim_setting {
   GPUSIM_MAX_REGISTERS,    // a report fails if a kernel needs more
   GPUSIM_REPRODUCIBLE,     // true gives the same bits however the work is divided
   GPUSIM_TRAP_NAN,         // true fails a run at the first operation that makes a NaN
+  GPUSIM_SOURCE,           // the model's Lua text, so that its path only names it
+  GPUSIM_LONGEST_SLICE,    // seconds that a launch may run before it looks for a stop
+  GPUSIM_ON_DEVICE,        // true leaves array results on the GPU, for gpusim_result_tree
   GPUSIM_SETTING_COUNT
 } gpusim_setting;
 
@@ -94,6 +97,50 @@ typedef struct gpusim_array {
   bool is_read_only;
 } gpusim_array;
 
+// What happens to bound cells that have not got their input's type.
+typedef enum gpusim_conversion {
+  GPUSIM_SAME_TYPE,       // they are refused
+  GPUSIM_CONVERT_EXACTLY, // they are converted, and refused if that changes a value
+  GPUSIM_ROUND_FLOATS     // the same, but an f64 may round to an f32
+} gpusim_conversion;
+
+// An array that is converted, constant or on a GPU must be read-only.
+typedef struct gpusim_binding {
+  gpusim_array array;
+  gpusim_conversion conversion;
+  bool is_constant; // in host memory, the cells do not change while they are bound
+  bool is_on_gpu;   // they are packed, and ready for work on the default stream of GPU `device`
+  int device;
+} gpusim_binding;
+
+typedef enum gpusim_option_kind { GPUSIM_CONST, GPUSIM_PARAM, GPUSIM_INPUT } gpusim_option_kind;
+
+typedef struct gpusim_option {
+  const char *name;
+  gpusim_option_kind kind;
+  bool is_integer; // these three give a param's value, as the model was loaded or last run
+  int64_t integer;
+  double real;
+} gpusim_option;
+
+// Memory on a GPU, which lasts until its last reference is released.
+typedef struct gpusim_buffer gpusim_buffer;
+
+typedef enum gpusim_node_kind { GPUSIM_VALUE, GPUSIM_LIST, GPUSIM_RECORD } gpusim_node_kind;
+
+// A node is followed by its members, and each of those by its own.
+typedef struct gpusim_node {
+  gpusim_node_kind kind;
+  const char *name; // NULL unless it is a member of a record
+  size_t member_count;
+  gpusim_array array;    // of a value
+  gpusim_buffer *buffer; // holds the array's data if they are on a GPU; otherwise NULL
+} gpusim_node;
+
+typedef struct gpusim_message {
+  char text[1024];
+} gpusim_message;
+
 const char *gpusim_version(void);
 
 // NULL if out of memory.
@@ -103,11 +150,15 @@ void gpusim_free(gpusim_session *session);
 // Values are text, as on a command line. They are checked at once, and copied. NULL restores the
 // default.
 gpusim_status gpusim_set(gpusim_session *session, gpusim_setting setting, const char *value);
+// The same by a setting's name in lower case, such as "samples" or "output_folder".
+gpusim_status gpusim_set_named(gpusim_session *session, const char *name, const char *value);
 
-// The names in the next four calls are checked at once if a model is loaded, else when one loads.
+// The names in the next six calls are checked at once if a model is loaded, else when one loads.
 
 // Sets a gs.const, gs.param or gs.input from "name=value", as -D does.
 gpusim_status gpusim_define(gpusim_session *session, const char *definition);
+// The same from a name and a text. NULL restores the model's default.
+gpusim_status gpusim_set_option(gpusim_session *session, const char *name, const char *text);
 gpusim_status gpusim_set_param(gpusim_session *session, const char *name, double value);
 gpusim_status gpusim_set_integer_param(gpusim_session *session, const char *name, int64_t value);
 // Supplies a gs.input; `field` is NULL, or names one field of its records. The cells stay yours,
@@ -116,16 +167,32 @@ gpusim_status gpusim_set_integer_param(gpusim_session *session, const char *name
 // read-only.
 gpusim_status gpusim_bind(gpusim_session *session, const char *name, const char *field,
                           const gpusim_array *array);
+gpusim_status gpusim_bind_with(gpusim_session *session, const char *name, const char *field,
+                               const gpusim_binding *binding);
+// Lists the loaded model's options, from index 0. False past the last.
+bool gpusim_describe_option(gpusim_session *session, size_t index, gpusim_option *option);
 
 // The listener gets each note and warning as it arises. Without one, only warnings are kept.
 void gpusim_on_note(gpusim_session *session, void (*listener)(void *data, const char *text),
                     void *data);
+bool gpusim_is_warning(const char *note);
+// The listener gets the lines of `print`, in models that are loaded after this call.
+void gpusim_on_print(gpusim_session *session,
+                     void (*listener)(void *data, const char *text, size_t length), void *data);
 
 // The listener is called a few times a second during a long run, and with NULL at its end.
 void gpusim_on_progress(gpusim_session *session,
                         void (*listener)(void *data, const gpusim_progress *progress), void *data);
 // Ends the current run soon. A signal handler or another thread may call it.
 void gpusim_stop(gpusim_session *session);
+// The same, but it also ends a load, and Lua that computes on the host. A second one ends a run
+// without results. Only the thread that is in the call may use it, from a signal handler or
+// listener.
+void gpusim_interrupt(gpusim_session *session);
+// Forgets a stop that came after the last run had ended, and would end the next.
+void gpusim_cancel_stop(gpusim_session *session);
+// The listener is called whenever a run looks for a stop, which it may then ask for.
+void gpusim_on_poll(gpusim_session *session, void (*listener)(void *data), void *data);
 
 // Loads a model once, for many runs. A run loads it again only if what it was built from has
 // changed, such as a gs.const or an input's shape.
@@ -149,12 +216,22 @@ gpusim_status gpusim_result(gpusim_session *session, const char *name, const cha
 // Lists the results' fields, from index 0. False past the last.
 bool gpusim_result_name(const gpusim_session *session, size_t index, const char **name,
                         const char **field);
+// The whole run in the form of the JSON, starting with its record. NULL if there is none.
+const gpusim_node *gpusim_result_tree(gpusim_session *session);
 // The warnings, from index 0, also after a load or a failure. NULL past the last.
 const char *gpusim_warning(const gpusim_session *session, size_t index);
 // NULL if there is none.
 const char *gpusim_json(const gpusim_session *session);
 const char *gpusim_table(const gpusim_session *session);
 const char *gpusim_code(const gpusim_session *session, size_t *size);
+
+// Any thread may call these, also after the session has been freed.
+gpusim_buffer *gpusim_retain_buffer(gpusim_buffer *buffer);
+void gpusim_release_buffer(gpusim_buffer *buffer);
+void *gpusim_buffer_address(const gpusim_buffer *buffer);
+int gpusim_buffer_device(const gpusim_buffer *buffer);
+// Copies from a GPU's memory, after the work on its default stream.
+bool gpusim_download(int device, void *to, const void *from, size_t bytes, gpusim_message *problem);
 
 // About the last call that returned a status. The message is empty after a success.
 const char *gpusim_error(const gpusim_session *session);

@@ -24,6 +24,7 @@ typedef struct result_reader {
   const char *const *order;
   const void *open_tables[DEEPEST_NESTING];
   int depth;
+  bool spares_gpu;
 } result_reader;
 
 // Where a value lies. It is spelled out only for a message.
@@ -115,9 +116,15 @@ static void anchor(result_reader *reader) {
   lua_rawseti(reader->L, reader->anchors, (lua_Integer)lua_rawlen(reader->L, reader->anchors) + 1);
 }
 
+bool gs_result_is_packed(const gs_array *array) {
+  const gs_array_field *field = &array->fields[0];
+  return !field->name && field->offset == 0 &&
+         field->cell_stride == gs_elements[field->element].size;
+}
+
 static gs_datum *read_array(result_reader *reader, const result_path *path, gs_array *array) {
   gs_context *context = reader->context;
-  gs_array_read(reader->L, array);
+  if (!reader->spares_gpu || !gs_result_is_packed(array)) gs_array_read(reader->L, array);
   if (!array->fields[0].name) return new_datum(context, (gs_datum){GS_DATUM_ARRAY, .array = array});
   gs_datum *record = new_datum(context, (gs_datum){GS_DATUM_RECORD, .is_record_array = true});
   for (int i = 0; i < array->field_count; i++) {
@@ -271,8 +278,8 @@ static gs_datum *read_top(result_reader *reader) {
   return top;
 }
 
-gs_datum *gs_result_read_run(gs_context *context, lua_State *L) {
-  result_reader reader = {.context = context, .L = L, .order = FIELD_ORDER};
+gs_datum *gs_result_read_run(gs_context *context, lua_State *L, bool spares_gpu) {
+  result_reader reader = {context, L, .order = FIELD_ORDER, .spares_gpu = spares_gpu};
   gs_datum *run = read_top(&reader), *results = gs_datum_member(run, "results");
   if (results && results->kind == GS_DATUM_LIST && results->members.count == 0)
     results->kind = GS_DATUM_RECORD;

@@ -28,6 +28,7 @@ typedef struct gs_datum {
     };
   };
   bool is_record_array;
+  int buffer; // without members, its index among the buffers once they are listed
   GS_LIST(struct gs_datum *) members;
 } gs_datum;
 
@@ -35,9 +36,13 @@ typedef struct gs_datum {
 
 // These read the table on top of the stack, or throw. They push a table that keeps the tree's
 // arrays alive. In a run, every result becomes a record, and lists of numbers become arrays.
-gs_datum *gs_result_read_run(gs_context *context, lua_State *L);
+// With `spares_gpu`, packed arrays are not read, so their bytes on the host may be out of date.
+gs_datum *gs_result_read_run(gs_context *context, lua_State *L, bool spares_gpu);
 gs_datum *gs_result_read_report(gs_context *context, lua_State *L);
 gs_datum *gs_result_read_record(gs_context *context, lua_State *L);
+
+// Whether it holds plain numbers in C order.
+bool gs_result_is_packed(const gs_array *array);
 
 // NULL if `record` is NULL or no record, or lacks the member.
 gs_datum *gs_datum_member(gs_datum *record, const char *name);

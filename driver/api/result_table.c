@@ -1,8 +1,7 @@
 // A run's results as a table for a person.
-#include "driver/api/pictures/hints.h"
-#include "driver/api/pictures/text_histogram.h"
 #include "driver/api/readable.h"
 #include "driver/api/result.h"
+#include "driver/api/text_histogram.h"
 #include "driver/api/tuning_table.h"
 
 #include <inttypes.h>
@@ -143,15 +142,15 @@ static const char *cell_label(gs_context *context, const gs_array *array, int64_
 static result_parts find_parts(gs_context *context, gs_datum *result) {
   gs_datum *value = gs_datum_member(result, "value"), *error = gs_datum_member(result, "stderr");
   result_parts parts = {
-      .value = value, .error = is_estimate(result) ? error : NULL, .hints = gs_hints_find(result)};
+      .value = value, .error = is_estimate(result) ? error : NULL, .hints = gs_plot_hints(result)};
   if (!is_kind(value, GS_DATUM_ARRAY)) return parts;
   const gs_array *array = value->array;
   if (is_kind(error, GS_DATUM_ARRAY) && error->array->cells == array->cells) parts.error = error;
   if (array->cells == 0) return parts;
-  gs_plot plot = gs_plot_read(context, result, value, parts.hints);
-  parts.edges = plot.edges;
-  if (plot.edges) {
-    parts.summary = gs_text_histogram_add(context, &parts.rows, &plot);
+  gs_histograms histograms;
+  if (gs_histograms_read(result, &histograms)) {
+    parts.edges = histograms.edges;
+    parts.summary = gs_text_histogram_add(context, &parts.rows, &histograms);
   } else if (parts.error && array->cells <= MOST_ROWS) {
     gs_text shape = {.context = context};
     add_shape(&shape, array);

@@ -2,6 +2,7 @@
 #include "driver/api/session.h"
 
 #include <inttypes.h>
+#include <lauxlib.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,7 +87,7 @@ typedef struct request {
   gpusim_setting setting;
   const char *name, *field, *text;
   gs_number number;
-  const gpusim_array *bound;
+  const gpusim_binding *bound;
   gpusim_array *result;
 } request;
 
@@ -110,6 +111,16 @@ gpusim_status gpusim_set(gpusim_session *session, gpusim_setting setting, const 
   return serve(set_value, (request){session, .setting = setting, .text = value});
 }
 
+static void set_named_value(void *data) {
+  request *request = data;
+  request->setting = gs_settings_find(&request->context, request->name ? request->name : "");
+  set_value(request);
+}
+
+gpusim_status gpusim_set_named(gpusim_session *session, const char *name, const char *value) {
+  return serve(set_named_value, (request){session, .name = name, .text = value});
+}
+
 static int ask_model(lua_State *L) {
   const request *request = lua_touserdata(L, 1);
   gs_session_push_call(L, "gpusim.loaded", request->text ? "check_definition" : "check_binding");
@@ -127,8 +138,9 @@ static bool is_accepted(request *request) {
          gs_session_protect(session, session->model, ask_model, request) == GPUSIM_OK;
 }
 
-static void define(request *request) {
-  if (is_accepted(request))
+static void define(void *data) {
+  request *request = data;
+  if ((request->name && !request->text) || is_accepted(request))
     gs_settings_define(&request->context, &request->session->settings, request->name,
                        request->text);
 }
@@ -161,6 +173,10 @@ gpusim_status gpusim_define(gpusim_session *session, const char *definition) {
   return serve(define_from_text, (request){session, .text = definition});
 }
 
+gpusim_status gpusim_set_option(gpusim_session *session, const char *name, const char *text) {
+  return serve(define, (request){session, .name = name, .text = text});
+}
+
 gpusim_status gpusim_set_param(gpusim_session *session, const char *name, double value) {
   return serve(define_from_number,
                (request){session, .name = name, .number = gs_number_real(value)});
@@ -180,7 +196,40 @@ static void bind_array(void *data) {
 
 gpusim_status gpusim_bind(gpusim_session *session, const char *name, const char *field,
                           const gpusim_array *array) {
-  return serve(bind_array, (request){session, .name = name, .field = field, .bound = array});
+  return gpusim_bind_with(session, name, field, array ? &(gpusim_binding){.array = *array} : NULL);
+}
+
+gpusim_status gpusim_bind_with(gpusim_session *session, const char *name, const char *field,
+                               const gpusim_binding *binding) {
+  return serve(bind_array, (request){session, .name = name, .field = field, .bound = binding});
+}
+
+typedef struct option_query {
+  size_t index;
+  gpusim_option option;
+} option_query;
+
+// The name is a key of one of the model's tables, and so outlasts this call.
+static int ask_for_option(lua_State *L) {
+  static const char *const KINDS[] = {
+      [GPUSIM_CONST] = "const", [GPUSIM_PARAM] = "param", [GPUSIM_INPUT] = "input", NULL};
+  option_query *query = lua_touserdata(L, 1);
+  gs_session_push_call(L, "gpusim.loaded", "describe_option");
+  lua_pushinteger(L, (lua_Integer)(query->index + 1));
+  lua_call(L, 2, 3);
+  if (lua_isnil(L, -3)) return 0;
+  query->option = (gpusim_option){lua_tostring(L, -3), luaL_checkoption(L, -2, NULL, KINDS),
+                                  lua_isinteger(L, -1), lua_tointeger(L, -1), lua_tonumber(L, -1)};
+  return 0;
+}
+
+bool gpusim_describe_option(gpusim_session *session, size_t index, gpusim_option *option) {
+  option_query query = {.index = index};
+  gs_session_enter(session);
+  if (session->model) gs_session_protect(session, session->model, ask_for_option, &query);
+  gs_session_leave(session);
+  *option = query.option;
+  return option->name;
 }
 
 static void find_result(void *data) {
@@ -204,6 +253,24 @@ bool gpusim_result_name(const gpusim_session *session, size_t index, const char 
   return true;
 }
 
+static void build_tree(void *data) {
+  gs_session_output *output = data;
+  output->tree = gs_result_buffers_tree(&output->context, &output->buffers, output->run);
+}
+
+const gpusim_node *gpusim_result_tree(gpusim_session *session) {
+  gs_session_output *output = &session->output;
+  if (output->run && !output->tree && !gs_protect(&output->context, build_tree, output))
+    gs_session_finish(session, GPUSIM_FAILED, output->context.error);
+  return output->tree;
+}
+
+void gpusim_on_print(gpusim_session *session,
+                     void (*listener)(void *data, const char *text, size_t length), void *data) {
+  session->print_listener = listener;
+  session->print_data = data;
+}
+
 void gpusim_on_note(gpusim_session *session, void (*listener)(void *data, const char *text),
                     void *data) {
   session->listener = listener;
@@ -214,10 +281,6 @@ void gpusim_on_progress(gpusim_session *session,
                         void (*listener)(void *data, const gpusim_progress *progress), void *data) {
   session->progress_listener = listener;
   session->progress_data = data;
-}
-
-void gpusim_stop(gpusim_session *session) {
-  session->is_stopping = true;
 }
 
 const char *gpusim_error(const gpusim_session *session) {

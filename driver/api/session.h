@@ -3,6 +3,7 @@
 #define GS_DRIVER_API_SESSION_H
 
 #include "driver/api/bindings.h"
+#include "driver/api/plotter.h"
 #include "driver/api/result_buffers.h"
 #include "driver/api/settings.h"
 #include "driver/api/warnings.h"
@@ -15,21 +16,29 @@ typedef struct gs_session_output {
   gs_context context;
   gs_datum *run;
   gs_result_buffers buffers;
+  const gpusim_node *tree;
   const char *json, *table, *code;
   size_t code_size;
+  gs_plotter plotter; // zeroed, unless the run is to draw pictures
 } gs_session_output;
 
 struct gpusim_session {
   gs_settings settings;
-  gs_binding *bindings;
+  gs_bindings bindings;
   char *model_path; // of the loaded model
   lua_State *model;
   void (*listener)(void *data, const char *text);
   void *listener_data;
   void (*progress_listener)(void *data, const gpusim_progress *progress);
   void *progress_data;
+  void (*print_listener)(void *data, const char *text, size_t length);
+  void *print_data;
+  void (*poll_listener)(void *data);
+  void *poll_data;
   atomic_bool is_stopping;
-  _Atomic(lua_State *) running; // for a signal handler, which may give it a hook
+  atomic_int interruptions;      // of the current call
+  _Atomic double interrupted_at; // the first time
+  _Atomic(lua_State *) running;  // for a signal handler, which may give it a hook
   bool may_exit; // whether a model's os.exit ends the process, as it does in the commands
   const char *opening_warning; // a command's own, given as the run starts
   const char *code_path; // where a command will put emitted code, which must be none of the inputs
@@ -67,6 +76,13 @@ void gs_session_push_engine(lua_State *L);
 void gs_session_push_call(lua_State *L, const char *module, const char *function);
 // Pushes a gpusim.Settings.
 void gs_session_push_settings(lua_State *L, gpusim_session *session);
+
+// session_stops.c
+
+// From a signal handler on the thread that runs a model: has its Lua act on a request to stop.
+void gs_session_lose_patience(gpusim_session *session);
+// Whether the current call has been asked to end. It gives the poll listener its turn.
+bool gs_session_is_stopping(gpusim_session *session);
 
 // session_files.c
 

@@ -1,6 +1,7 @@
 // The calls that load or run a model. Each model gets a Lua state of its own, so that none sees
 // another's.
 #include "driver/api/session.h"
+#include "engine/native/device.h"
 #include "support/clock.h"
 
 #include <errno.h>
@@ -20,19 +21,34 @@ typedef struct command {
   double start;
 } command;
 
-// A folder that can't be used should fail before a long run, not after it.
+// A folder that can't be used, or a missing plotter, should fail before a long run, not after it.
 static void prepare_run(void *data) {
   gpusim_session *session = ((command *)data)->session;
   gs_context *context = &session->output.context;
   const char *folder = gs_settings_get(&session->settings, GPUSIM_OUTPUT_FOLDER);
+  if (folder && strcmp(gs_settings_get(&session->settings, GPUSIM_PLOT), "true") == 0)
+    session->output.plotter = gs_plotter_find(context);
   const char *problem = folder ? gs_result_make_folder(context, folder) : NULL;
   if (problem) gs_throw(context, "%s", problem);
 }
 
 static void write_texts(void *data) {
   gs_session_output *output = &((gpusim_session *)data)->output;
+  gs_result_buffers_fetch(&output->context, &output->buffers);
   output->json = gs_result_run_json(&output->context, output->run);
   output->table = gs_result_run_table(&output->context, output->run);
+}
+
+// NULL if the results go to the host. It leaves the run on top of the stack.
+static gs_device *gpu_for_results(const command *command, int *reset_arrays) {
+  if (strcmp(gs_settings_get(&command->session->settings, GPUSIM_ON_DEVICE), "true") != 0)
+    return NULL;
+  lua_State *L = command->L;
+  gs_session_push_call(L, "gpusim.loaded", "gpu");
+  lua_call(L, 1, 2);
+  *reset_arrays = lua_gettop(L);
+  lua_pushvalue(L, -3);
+  return lua_isnil(L, -3) ? NULL : gs_device_argument(L, -3);
 }
 
 static void convert_run(void *data) {
@@ -40,7 +56,9 @@ static void convert_run(void *data) {
   gs_session_output *output = &command->session->output;
   gs_context *context = &output->context;
   if (lua_isnil(command->L, -1)) return; // another rank speaks for this one
-  gs_datum *run = gs_result_read_run(context, command->L);
+  int reset_arrays = 0;
+  gs_device *gpu = gpu_for_results(command, &reset_arrays);
+  gs_datum *run = gs_result_read_run(context, command->L, gpu && !command->output_folder);
   gs_datum *seconds = gs_datum_member(run, "seconds");
   if (!seconds) gs_throw_internal(context, "a run returned no times");
   gs_datum_add_number(context, seconds, "total", gs_number_real(gs_seconds_now() - command->start));
@@ -50,6 +68,7 @@ static void convert_run(void *data) {
                             : NULL;
   gs_session_list_warnings(session, run);
   gs_result_buffers_list(context, &output->buffers, run);
+  if (gpu) gs_result_buffers_send(context, &output->buffers, command->L, gpu, reset_arrays);
   output->run = run;
   if (command->model_path) write_texts(session);
   gs_datum *failure = gs_datum_member(run, "failure"); // to write a library's file or a checkpoint
@@ -158,7 +177,7 @@ static void use_once(command *command) {
   if (!L) return;
   gs_session_protect(command->session, L, call_command, command);
   lua_close(L);
-  command->session->is_stopping = false;
+  gpusim_cancel_stop(command->session);
 }
 
 gpusim_status gpusim_run(gpusim_session *session, const char *model_path) {
@@ -221,6 +240,7 @@ static void load_first(command *command) {
                       errno == ENOMEM ? NULL : "cannot find the path of the current folder");
   else if (!load_model(session))
     gs_session_close_model(session);
+  if (session->status == GPUSIM_STOPPED) gpusim_cancel_stop(session);
 }
 
 gpusim_status gpusim_load(gpusim_session *session, const char *model_path) {
@@ -255,7 +275,7 @@ static void run_loaded(command *command) {
     gs_warnings_add_all(&session->warnings, &session->load_warnings);
     gs_session_protect(session, session->model, call_command, command);
   }
-  session->is_stopping = false;
+  gpusim_cancel_stop(session);
 }
 
 gpusim_status gpusim_run_loaded(gpusim_session *session) {

@@ -1,9 +1,7 @@
 // Writes a run's results for the output folder, and has the module gpusim.output publish them.
-#include "driver/api/pictures/pictures.h"
 #include "driver/api/session.h"
 
 #include <lauxlib.h>
-#include <string.h>
 
 typedef struct publication {
   gpusim_session *session;
@@ -42,8 +40,9 @@ static void publish(void *data) {
   lua_getfield(p->L, p->output, "results_folder");
   p->folder.drafts = lua_tostring(p->L, -1);
   gs_result_write_arrays(p->context, p->run, p->folder);
-  if (strcmp(gs_settings_get(&p->session->settings, GPUSIM_PLOT), "true") == 0)
-    gs_pictures_write(p->context, p->run, p->folder, note_remark, p->session);
+  gs_plotter plotter = p->session->output.plotter;
+  if (plotter.python)
+    gs_plotter_draw(p->context, plotter, p->run, p->folder, note_remark, p->session);
   gs_session_list_warnings(p->session, p->run);
   call_method(p, "list", 2);
   if (!lua_isnil(p->L, -1)) throw_top(p);

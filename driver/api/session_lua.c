@@ -50,7 +50,7 @@ static int show_progress(lua_State *L) {
 
 static int is_stopping(lua_State *L) {
   gpusim_session *session = lua_touserdata(L, lua_upvalueindex(1));
-  lua_pushboolean(L, session->is_stopping);
+  lua_pushboolean(L, gs_session_is_stopping(session));
   return 1;
 }
 
@@ -99,6 +99,24 @@ static int print_to_stderr(lua_State *L) {
   return 0;
 }
 
+static int print_to_listener(lua_State *L) {
+  gpusim_session *session = *(gpusim_session **)lua_getextraspace(L);
+  int count = lua_gettop(L);
+  luaL_Buffer line;
+  luaL_buffinit(L, &line);
+  for (int i = 1; i <= count; i++) {
+    if (i > 1) luaL_addchar(&line, '\t');
+    luaL_tolstring(L, i, NULL);
+    luaL_addvalue(&line);
+  }
+  luaL_addchar(&line, '\n');
+  if (!session->print_listener) return 0;
+  gs_session_leave(session);
+  session->print_listener(session->print_data, luaL_buffaddr(&line), luaL_bufflen(&line));
+  gs_session_enter(session);
+  return 0;
+}
+
 static void divert_printing(lua_State *L) {
   lua_register(L, "print", print_to_stderr);
   lua_getglobal(L, "io");
@@ -121,6 +139,7 @@ static int keep_locale(lua_State *L) {
 
 static void adapt_libraries(lua_State *L, const gpusim_session *session) {
   if (strcmp(gs_settings_get(&session->settings, GPUSIM_PRINT), "stderr") == 0) divert_printing(L);
+  if (session->print_listener) lua_register(L, "print", print_to_listener);
   lua_getglobal(L, "require");
   lua_setfield(L, LUA_REGISTRYINDEX, REQUIRE);
   lua_getglobal(L, "os");
@@ -143,9 +162,15 @@ static int prepare_state(lua_State *L) {
 static int record_error(lua_State *L) {
   gpusim_session *session = lua_touserdata(L, 1);
   bool is_usage = lua_istable(L, 2) && lua_getfield(L, 2, "usage") != LUA_TNIL;
+  bool is_stop = lua_istable(L, 2) && lua_getfield(L, 2, "is_early_end") != LUA_TNIL;
+  if (is_usage) lua_settop(L, 3);
   if (!is_usage && (!lua_istable(L, 2) || lua_getfield(L, 2, "message") == LUA_TNIL))
     lua_settop(L, 2);
-  gs_session_finish(session, is_usage ? GPUSIM_USAGE : GPUSIM_FAILED, luaL_tolstring(L, -1, NULL));
+  gs_session_finish(session,
+                    is_usage  ? GPUSIM_USAGE
+                    : is_stop ? GPUSIM_STOPPED
+                              : GPUSIM_FAILED,
+                    luaL_tolstring(L, -1, NULL));
   return 0;
 }
 
@@ -159,8 +184,10 @@ gpusim_status gs_session_protect(gpusim_session *session, lua_State *L, lua_CFun
   lua_pushcfunction(L, body);
   lua_pushlightuserdata(L, data);
   session->running = L;
+  if (session->interruptions > 0) gs_session_lose_patience(session);
   int outcome = lua_pcall(L, 1, 0, handler);
   session->running = NULL;
+  if (session->is_stopping) lua_sethook(L, NULL, 0, 0);
   if (outcome != LUA_OK) {
     lua_remove(L, handler);
     if (lua_pcall(L, 2, 0, 0) != LUA_OK)
@@ -173,6 +200,7 @@ gpusim_status gs_session_protect(gpusim_session *session, lua_State *L, lua_CFun
 
 lua_State *gs_session_new_state(gpusim_session *session) {
   lua_State *L = gs_state_new();
+  if (L) *(gpusim_session **)lua_getextraspace(L) = session;
   if (L && gs_session_protect(session, L, prepare_state, session) == GPUSIM_OK) return L;
   if (L) lua_close(L);
   gs_session_finish(session, GPUSIM_FAILED, NULL);

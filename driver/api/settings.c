@@ -66,7 +66,16 @@ static const setting_rule RULES[GPUSIM_SETTING_COUNT] = {
     [GPUSIM_MAX_REGISTERS] = COUNT_RULE("max_registers", "an integer from 1 to 255", 1, 255, 1),
     [GPUSIM_REPRODUCIBLE] = FLAG_RULE("reproducible"),
     [GPUSIM_TRAP_NAN] = FLAG_RULE("trap_nan"),
+    [GPUSIM_SOURCE] = {"source", RULE_TEXT, .expected = "Lua text"},
+    [GPUSIM_LONGEST_SLICE] = SECONDS_RULE("longest_slice"),
+    [GPUSIM_ON_DEVICE] = FLAG_RULE("on_device"),
 };
+
+gpusim_setting gs_settings_find(gs_context *context, const char *name) {
+  for (gpusim_setting setting = 0; setting < GPUSIM_SETTING_COUNT; setting++)
+    if (strcmp(RULES[setting].key, name) == 0) return setting;
+  gs_throw(context, "there is no setting '%s'", name);
+}
 
 bool gs_parse_count(const char *text, int64_t *count) {
   const char *end = text + strspn(text, DIGITS);
@@ -148,16 +157,20 @@ void gs_settings_set(gs_context *context, gs_settings *settings, gpusim_setting 
 
 void gs_settings_define(gs_context *context, gs_settings *settings, const char *name,
                         const char *value) {
-  size_t name_size = strlen(name) + 1, value_size = strlen(value) + 1;
-  gs_definition *definition = malloc(sizeof *definition + name_size + value_size);
-  if (!definition) gs_throw(context, "out of memory");
-  memcpy(definition->name, name, name_size);
-  definition->value = memcpy(definition->name + name_size, value, value_size);
   gs_definition **link = &settings->definitions;
   while (*link && strcmp((*link)->name, name) != 0) link = &(*link)->next;
-  definition->next = *link ? (*link)->next : NULL;
+  gs_definition *first = *link ? (*link)->next : NULL;
+  if (value) {
+    size_t name_size = strlen(name) + 1, value_size = strlen(value) + 1;
+    gs_definition *definition = malloc(sizeof *definition + name_size + value_size);
+    if (!definition) gs_throw(context, "out of memory");
+    memcpy(definition->name, name, name_size);
+    definition->value = memcpy(definition->name + name_size, value, value_size);
+    definition->next = first;
+    first = definition;
+  }
   free(*link);
-  *link = definition;
+  *link = first;
 }
 
 void gs_settings_forget_definitions(gs_settings *settings) {

@@ -21,7 +21,10 @@ typedef struct gs_settings {
 
 void gs_settings_free(gs_settings *settings);
 
-// Both keep a copy of the text, or throw. A NULL value restores a setting's default.
+// Throws if there is none of this name.
+gpusim_setting gs_settings_find(gs_context *context, const char *name);
+
+// Both keep a copy of the text, or throw. A NULL value restores the default.
 void gs_settings_set(gs_context *context, gs_settings *settings, gpusim_setting setting,
                      const char *value);
 void gs_settings_define(gs_context *context, gs_settings *settings, const char *name,

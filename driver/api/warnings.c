@@ -1,11 +1,12 @@
 #include "driver/api/warnings.h"
 
+#include "driver/api/gpusim.h"
 #include "support/text.h"
 
 #include <jansson.h>
 #include <string.h>
 
-static bool is_warning(const char *note) {
+bool gpusim_is_warning(const char *note) {
   static const char MARK[] = "warning: ";
   const char *mark = memmem(note, strcspn(note, "\n"), MARK, strlen(MARK));
   return mark && (mark == note || (mark - note > 2 && strncmp(mark - 2, ": ", 2) == 0));
@@ -41,7 +42,7 @@ static void keep(void *data) {
 }
 
 void gs_warnings_add(gs_warnings *warnings, const char *note) {
-  if (is_warning(note)) gs_protect(&warnings->context, keep, &(addition){warnings, note});
+  if (gpusim_is_warning(note)) gs_protect(&warnings->context, keep, &(addition){warnings, note});
 }
 
 void gs_warnings_add_all(gs_warnings *warnings, const gs_warnings *others) {

@@ -3,7 +3,6 @@
 #include "driver/api/session.h"
 #include "support/clock.h"
 
-#include <lauxlib.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -11,7 +10,7 @@
 // `timeout` and some launchers signal both the process and its group, which is meant as one.
 enum { SAME_REQUEST_MILLISECONDS = 200 };
 // A model that computes on the host gets so long to come to a launch, or to its end.
-enum { PATIENCE_SECONDS = 1, INSTRUCTIONS_A_TRY = 10000 };
+enum { PATIENCE_SECONDS = 1 };
 
 // A handler has no argument to find these by.
 // NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables)
@@ -20,23 +19,12 @@ static atomic_int first_signal;
 static atomic_llong first_moment;
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
-static void interrupt(lua_State *L, lua_Debug *place) {
-  (void)place;
-  gs_session_push_engine(L);
-  if (!lua_istable(L, -1)) return;
-  lua_getfield(L, -1, "interrupt");
-  lua_insert(L, -2);
-  lua_call(L, 1, 0);
-}
-
-// Lua allows a signal handler to set a hook, on the thread that runs the state.
 static void lose_patience(int number) {
   gpusim_session *session = stoppable;
-  lua_State *L = session ? session->running : NULL;
   if (gettid() != getpid())
     tgkill(getpid(), getpid(), number);
-  else if (L)
-    lua_sethook(L, interrupt, LUA_MASKCOUNT, INSTRUCTIONS_A_TRY);
+  else if (session)
+    gs_session_lose_patience(session);
 }
 
 static void handle(int number) {

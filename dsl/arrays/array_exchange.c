@@ -53,7 +53,9 @@ void gs_array_export(const gs_array *array, int field, void *cells, size_t strid
 int gs_array_assign(lua_State *L) {
   gs_array *target = gs_array_self(L), *source = gs_array_test(L, 2);
   luaL_argcheck(L, source && source->size == target->size, 2, "an array of the same size expected");
-  gs_array_peek(L, target);
-  if (update(target->bytes, gs_array_read(L, source), target->size)) gs_array_write(L, target);
+  const void *cells = gs_array_read(L, source);
+  bool was_ahead = target->mirror && target->mirror->is_ahead; // which is not worth a download
+  if (was_ahead) target->mirror->is_ahead = false;
+  if (update(target->bytes, cells, target->size) || was_ahead) gs_array_write(L, target);
   return 0;
 }

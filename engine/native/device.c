@@ -8,6 +8,8 @@
 
 #define DEVICE "gpusim.Device"
 
+enum { KERNEL_ALIGNMENT = 256 }; // that kernels take for granted in an array
+
 typedef struct device_handle {
   gs_device *device;
   gs_status warning; // waits here until Lua asks for it
@@ -15,8 +17,10 @@ typedef struct device_handle {
 
 typedef struct device_copy {
   gs_array_mirror mirror; // first, so that the array's callbacks can find the rest
-  gs_buffer *buffer;
-  size_t size; // of the part that travels
+  gs_buffer *buffer;      // NULL if the memory is on loan
+  size_t size;            // of the part that travels
+  int lender;             // the number of the GPU, and the address there
+  gs_address lent;
 } device_copy;
 
 static device_handle *handle_argument(lua_State *L, int index) {
@@ -71,11 +75,29 @@ static int open_device(lua_State *L) {
   return 5;
 }
 
+bool gs_gpu_download(int gpu, void *to, gs_address from, size_t bytes, gs_status *status) {
+  gs_device *device = gs_device_open(GS_DEVICE_CUDA, gpu, (gs_warner){0}, status);
+  bool is_done = device && gs_device_download(device, to, from, bytes, status);
+  gs_device_close(device);
+  return is_done;
+}
+
+static gs_address address_of(const device_copy *copy) {
+  return copy->buffer ? gs_buffer_address(copy->buffer) : copy->lent;
+}
+
+static bool is_current_on(const device_copy *copy, const gs_device *device) {
+  return copy && !copy->mirror.is_stale &&
+         (copy->buffer ? gs_buffer_device(copy->buffer) == device
+                       : copy->lender == gs_device_describe(device)->number);
+}
+
 static void pull(lua_State *L, gs_array_mirror *mirror, void *bytes) {
   const device_copy *copy = (device_copy *)mirror;
   gs_status status;
-  if (!gs_device_download(gs_buffer_device(copy->buffer), bytes, gs_buffer_address(copy->buffer),
-                          copy->size, &status))
+  if (copy->buffer ? !gs_device_download(gs_buffer_device(copy->buffer), bytes, address_of(copy),
+                                         copy->size, &status)
+                   : !gs_gpu_download(copy->lender, bytes, copy->lent, copy->size, &status))
     gs_native_fail(L, status.message);
 }
 
@@ -84,7 +106,7 @@ static void release_copy(gs_array_mirror *mirror) {
   free(mirror);
 }
 
-static gs_buffer *new_buffer(lua_State *L, gs_device *device, size_t bytes) {
+gs_buffer *gs_allocate_on_device(lua_State *L, gs_device *device, size_t bytes) {
   gs_status status;
   gs_buffer *buffer = gs_buffer_new(device, bytes, &status);
   if (buffer) return buffer;
@@ -94,19 +116,61 @@ static gs_buffer *new_buffer(lua_State *L, gs_device *device, size_t bytes) {
   return buffer;
 }
 
+gs_buffer *gs_array_copy_buffer(lua_State *L, gs_device *device, const gs_array *array,
+                                size_t bytes) {
+  const device_copy *copy = (device_copy *)array->mirror;
+  if (!is_current_on(copy, device)) return NULL;
+  gs_buffer *buffer = gs_allocate_on_device(L, device, bytes);
+  gs_address to = gs_buffer_address(buffer);
+  size_t copied = bytes < copy->size ? bytes : copy->size;
+  gs_status status;
+  if (gs_device_copy(device, to, address_of(copy), copied, &status) &&
+      gs_device_fill(device, to + copied, "", 1, bytes - copied, &status))
+    return buffer;
+  gs_buffer_release(buffer);
+  gs_native_fail(L, status.message);
+}
+
+void gs_array_borrow(lua_State *L, gs_array *array, int gpu, gs_address address, size_t bytes) {
+  device_copy *loan = malloc(sizeof *loan);
+  if (!loan) gs_native_fail(L, "out of memory");
+  *loan = (device_copy){
+      {.is_ahead = true, .pull = pull, .release = release_copy}, NULL, bytes, gpu, address};
+  if (array->mirror) release_copy(array->mirror);
+  array->mirror = &loan->mirror;
+  array->writes++;
+}
+
+void gs_array_end_loan(gs_array *array) {
+  if (!array->mirror || ((device_copy *)array->mirror)->buffer) return;
+  release_copy(array->mirror);
+  array->mirror = NULL;
+}
+
+static int end_loan(lua_State *L) {
+  gs_array *array = gs_array_argument(L, 1);
+  gs_array_peek(L, array);
+  gs_array_end_loan(array);
+  return 0;
+}
+
 // An array has a copy on one device at a time, and moves by way of the host.
 static device_copy *copy_on(lua_State *L, gs_device *device, gs_array *array) {
   device_copy *old = (device_copy *)array->mirror;
-  if (old && gs_buffer_device(old->buffer) == device) return old;
+  if (old && !old->buffer && is_current_on(old, device)) {
+    old->buffer = gs_array_copy_buffer(L, device, array, array->size);
+    old->size = array->size;
+  }
+  if (old && old->buffer && gs_buffer_device(old->buffer) == device) return old;
   gs_array_peek(L, array);
-  gs_buffer *buffer = new_buffer(L, device, array->size);
+  gs_buffer *buffer = gs_allocate_on_device(L, device, array->size);
   device_copy *copy = malloc(sizeof *copy);
   if (!copy) {
     gs_buffer_release(buffer);
     gs_native_fail(L, "out of memory");
   }
-  *copy =
-      (device_copy){{.is_stale = true, .pull = pull, .release = release_copy}, buffer, array->size};
+  *copy = (device_copy){
+      {.is_stale = true, .pull = pull, .release = release_copy}, buffer, .size = array->size};
   if (old) release_copy(&old->mirror);
   array->mirror = &copy->mirror;
   return copy;
@@ -115,7 +179,7 @@ static device_copy *copy_on(lua_State *L, gs_device *device, gs_array *array) {
 // Leaves the old buffer to those who hold it.
 static void unshare(lua_State *L, device_copy *copy, size_t bytes) {
   gs_device *device = gs_buffer_device(copy->buffer);
-  gs_buffer *own = new_buffer(L, device, bytes);
+  gs_buffer *own = gs_allocate_on_device(L, device, bytes);
   gs_status status;
   if (!copy->mirror.is_stale && !gs_device_copy(device, gs_buffer_address(own),
                                                 gs_buffer_address(copy->buffer), bytes, &status)) {
@@ -139,7 +203,10 @@ gs_address gs_array_on_device(lua_State *L, gs_device *device, gs_array *array, 
   if (gs_device_describe(device)->kind == GS_DEVICE_CPU)
     return (uintptr_t)(access == GS_READS ? gs_array_read(L, array) : gs_array_write(L, array));
   if (array->size == 0) return 0;
-  device_copy *copy = copy_on(L, device, array);
+  device_copy *copy = (device_copy *)array->mirror;
+  if (access == GS_READS && is_current_on(copy, device) && address_of(copy) % KERNEL_ALIGNMENT == 0)
+    return address_of(copy);
+  copy = copy_on(L, device, array);
   bool changes = access != GS_READS || copy->mirror.is_stale;
   if (changes && gs_buffer_is_shared(copy->buffer)) unshare(L, copy, array->size);
   gs_status status;
@@ -153,7 +220,7 @@ gs_address gs_array_on_device(lua_State *L, gs_device *device, gs_array *array, 
 
 gs_buffer *gs_array_hold_buffer(const gs_array *array) {
   const device_copy *copy = (device_copy *)array->mirror;
-  return copy && !copy->mirror.is_stale ? gs_buffer_retain(copy->buffer) : NULL;
+  return copy && copy->buffer && !copy->mirror.is_stale ? gs_buffer_retain(copy->buffer) : NULL;
 }
 
 void gs_array_exchange_only(gs_array *array, size_t bytes) {
@@ -161,4 +228,4 @@ void gs_array_exchange_only(gs_array *array, size_t bytes) {
 }
 
 const luaL_Reg gs_device_functions[] = {
-    {"open_device", open_device}, {"take_warning", take_warning}, {0}};
+    {"open_device", open_device}, {"take_warning", take_warning}, {"end_loan", end_loan}, {0}};

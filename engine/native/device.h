@@ -16,4 +16,19 @@ gs_buffer *gs_array_hold_buffer(const gs_array *array);
 // From now on only the array's first bytes travel to and from its device.
 void gs_array_exchange_only(gs_array *array, size_t bytes);
 
+// A new buffer with the array's first bytes, which do not pass through the host if `device` has
+// them. Otherwise NULL.
+gs_buffer *gs_array_copy_buffer(lua_State *L, gs_device *device, const gs_array *array,
+                                size_t bytes);
+// Raises an error if there is no room, even after collecting garbage.
+gs_buffer *gs_allocate_on_device(lua_State *L, gs_device *device, size_t bytes);
+
+// Gives the array the contents of memory on a GPU that is not gpusim's, which must last until the
+// loan ends. Kernels on that GPU read it in place, and whatever writes to the array makes a copy.
+void gs_array_borrow(lua_State *L, gs_array *array, int gpu, gs_address address, size_t bytes);
+// Unless the array has been read or peeked at since it borrowed, its contents are then undefined.
+void gs_array_end_loan(gs_array *array);
+// From the GPU of that number, which need not be open.
+bool gs_gpu_download(int gpu, void *to, gs_address from, size_t bytes, gs_status *status);
+
 #endif

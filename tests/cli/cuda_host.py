@@ -8,9 +8,9 @@ import os
 import sys
 from pathlib import Path
 
+from ctypes_session import Session
+
 EXAMPLES = Path(os.environ["GPUSIM_SOURCE_DIR"]) / "examples"
-sys.path.insert(0, str(EXAMPLES / "embed"))
-from shield import Session
 
 BACKEND, SAMPLES = 0, 1
 cuda = ctypes.CDLL("libcuda.so.1")

@@ -101,7 +101,7 @@ class InstallTest(unittest.TestCase):
         run(CMAKE, "--build", build)
         self.check_example(run(build / "shield", self.examples / "embed/shield.lua"))
 
-    def test_the_examples_find_the_library_with_pkg_config(self):
+    def test_the_c_example_finds_the_library_with_pkg_config(self):
         program, embed = self.folder / "shield", self.examples / "embed"
         run(
             "cc",
@@ -115,7 +115,15 @@ class InstallTest(unittest.TestCase):
         )
         libraries = self.pkg_config("--libs-only-L")[0].removeprefix("-L")
         self.check_example(run(program, embed / "shield.lua", LD_LIBRARY_PATH=libraries))
-        self.check_example(run(sys.executable, embed / "shield.py", LD_LIBRARY_PATH=libraries))
+
+    def test_the_python_package_works_where_it_is(self):
+        packages = str(self.prefix / "lib/python3/dist-packages")
+        self.check_example(
+            run(sys.executable, self.examples / "embed/shield.py", PYTHONPATH=packages)
+        )
+        out, model = self.folder / "out", self.examples / "embed/shield.lua"
+        run(self.prefix / "bin/gpusim-run", model, "--backend=lua", "-n100", "--plot", "-o", out)
+        self.assertTrue((out / "absorbed.png").exists())
 
     def test_man_pages_have_every_option(self):
         for command in "gpusim-run", "gpusimc":
@@ -174,9 +182,9 @@ class InstallTest(unittest.TestCase):
         self.make_package("DEB")
         package = next(self.folder.glob("*.deb"))
         needs = run("dpkg-deb", "--field", package, "Depends")
-        for name in "gcc", "libc6-dev", "liblua5.4", "libjansson", "libgomp", "libpng":
+        for name in "gcc", "libc6-dev", "liblua5.4", "libjansson", "libgomp", "python3-matplotlib":
             self.assertIn(name, needs)
-        self.assertNotRegex(needs, "cuda|nvidia")
+        self.assertNotRegex(needs, "cuda|nvidia|mpi")
         run("dpkg-deb", "--extract", package, self.folder / "root")
         self.check_command(self.folder / "root/usr")
 

@@ -1,4 +1,4 @@
-"""The shared library, as the Python example drives it."""
+"""The shared library, by way of its C calls."""
 
 import ctypes
 import json
@@ -13,12 +13,11 @@ import unittest
 from pathlib import Path
 
 import numpy as np
+from ctypes_session import Session
 
 BUILD = Path(os.environ["GPUSIM_BUILD_DIR"])
 EXAMPLES = Path(os.environ["GPUSIM_SOURCE_DIR"]) / "examples"
 LIBRARY = str(BUILD / "libgpusim.so.0")
-sys.path.insert(0, str(EXAMPLES / "embed"))
-from shield import Session  # noqa: E402
 
 BACKEND, SAMPLES, SEED, RTOL, CHECKPOINT = 0, 1, 2, 5, 15
 
@@ -184,9 +183,9 @@ class LibraryTest(unittest.TestCase):
 
     def test_it_survives_dlclose(self):
         script = f"""if True:
-          import _ctypes, shield, time
+          import _ctypes, ctypes_session, time
           for _ in 1, 2:
-            session = shield.Session({LIBRARY!r})
+            session = ctypes_session.Session({LIBRARY!r})
             session.load({str(EXAMPLES / "embed/shield.lua")!r})
             session.run()
             session.close()
@@ -194,7 +193,7 @@ class LibraryTest(unittest.TestCase):
             time.sleep(0.05)"""
         subprocess.run(
             [sys.executable, "-c", script],
-            cwd=EXAMPLES / "embed",
+            cwd=Path(__file__).parent,
             check=True,
             env={**os.environ, "OMP_WAIT_POLICY": "active"},
         )

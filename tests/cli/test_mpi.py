@@ -43,14 +43,6 @@ return gs.model {
 """
 
 
-def has_mpi():
-    words = [BUILD / "gpusim-run", "absent.lua", "--mpi"]
-    done = subprocess.run(words, capture_output=True, text=True, env=ENVIRONMENT, check=False)
-    if done.returncode == 2:
-        assert "--mpi needs a gpusim that was built with MPI" in done.stderr, done.stderr
-    return done.returncode != 2 and shutil.which("mpirun")
-
-
 class RanksTest(LongTest):
     def start_ranks(self, count, *words, environment=ENVIRONMENT):
         launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(count)]
@@ -97,6 +89,31 @@ class AgreementTest(RanksTest):
         self.assert_close(shared["results"], one["results"])
         events = [(self.folder / name / "events.lhe").read_text() for name in ("one", "shared")]
         self.assertEqual(events[0], events[1])
+
+
+@unittest.skipUnless(shutil.which("mpirun.mpich"), "needs MPICH")
+class FamilyTest(RanksTest):
+    def start_ranks(self, count, *words, environment=ENVIRONMENT):
+        words = ["mpirun.mpich", "-n", str(count), *self.words(*words), "--mpi"]
+        return self.start(words, env=environment, stdin=subprocess.DEVNULL)
+
+    def test_the_same_program_works_with_mpich(self):
+        self.assert_as_one(2, EVERY, "-D", "case=drive", "-D", "rows=300", "--backend", "lua")
+
+    def test_a_library_that_does_not_suit_is_refused(self):
+        for library, message in (
+            ("libmpi.so.40", "is of Open MPI, but the launcher is of MPICH"),
+            ("libm.so.6", "has neither Open MPI's binary interface nor MPICH's"),
+            ("absent.so", "cannot open GPUSIM_MPI_LIBRARY"),
+        ):
+            variables = {**ENVIRONMENT, "GPUSIM_MPI_LIBRARY": library}
+            _, messages = self.finish(self.start_ranks(2, EVERY, environment=variables), 1)
+            self.assertIn(message, messages)
+
+    def test_ranks_that_cannot_find_each_other_are_refused(self):
+        variables = {**ENVIRONMENT, "PMI_SIZE": "2", "GPUSIM_MPI_LIBRARY": "libmpi.so.40"}
+        _, messages = self.finish(self.start([*self.words(EVERY), "--mpi"], env=variables), 1)
+        self.assertIn("the launcher has started 2 ranks", messages)
 
 
 class TroubleTest(RanksTest):
@@ -162,6 +179,6 @@ class TroubleTest(RanksTest):
 
 
 if __name__ == "__main__":
-    if not has_mpi():
+    if not shutil.which("mpirun"):
         sys.exit(77)
     unittest.main()

@@ -17,7 +17,8 @@ static char primary, other, main_kernel, helper_kernel;
 static CUcontext stack[DEEPEST_STACK];
 static int depth;
 static double milliseconds;
-static int held; // contexts, allocations and events
+static int held;          // contexts, allocations and events
+static size_t bytes_read; // from its memory, by copies that do not wait in a queue
 
 // A queued copy to the host. An event stands for all that were queued before it.
 typedef struct copy {
@@ -68,6 +69,11 @@ static void deliver(int count) {
 // For tests that look for leaks.
 int mock_held(void) {
   return held;
+}
+
+// For tests that look for needless copies.
+size_t mock_bytes_read(void) {
+  return bytes_read;
 }
 
 CUresult cuInit(unsigned flags) {
@@ -152,6 +158,7 @@ CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes) {
   return IN_CONTEXT(memcpy((void *)to, from, bytes));
 }
 CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes) {
+  bytes_read += bytes;
   return IN_CONTEXT(memcpy(to, (void *)from, bytes));
 }
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {

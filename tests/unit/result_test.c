@@ -24,7 +24,7 @@ typedef struct conversion {
 
 static void read_and_write(void *data) {
   conversion *job = data;
-  job->text = job->write(job->context, gs_result_read_run(job->context, job->L));
+  job->text = job->write(job->context, gs_result_read_run(job->context, job->L, false));
 }
 
 // The text, or the error.

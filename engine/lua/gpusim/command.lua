@@ -18,7 +18,15 @@ function command.load_model(session, path, settings)
   session.settings = settings
   local folder, file = path:match("^(.-)([^/]*)$")
   session.folder, session.model_name = folder, file:match("^(.+)%.[^.]*$") or file
-  local model = session.host_random:load(host.load_file(path), settings.seed)
+  local chunk, problem
+  if settings.source then
+    session.model_name, path = file:match("^<(.+)>$") or session.model_name, file
+    chunk, problem = load(settings.source, "@" .. file, "t")
+    if not chunk then error({ message = problem }) end
+  end
+  session.is_loading = true
+  local model = session.host_random:load(chunk or host.load_file(path), settings.seed)
+  session.is_loading = false
   if not models.is_model(model) then
     error({ message = path .. ": the file must end with `return gs.model { ... }`" })
   end

@@ -2,6 +2,7 @@
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local native_arrays = require "gpusim.native.arrays"
+local native_cells = require "gpusim.native.cells"
 
 local inputs = {}
 
@@ -14,6 +15,9 @@ local ANY_EXTENT = -1
 
 ---A host program's array. It is valid during one call from that program.
 ---@class gpusim.Binding: gpusim.ArrayForm
+---@field converts boolean whether its cells may have other types than the input
+---@field serial? integer if the cells are constant: it differs from every other binding's
+---@field lend_to? fun(array: gpusim.Array): boolean whether kernels now read its cells in place
 ---@field copy_to fun(array: gpusim.Array): boolean whether any cell changed
 ---@field copy_from fun(array: gpusim.Array)
 
@@ -23,6 +27,8 @@ local ANY_EXTENT = -1
 ---@class gpusim.Input
 ---@field array gpusim.Array
 ---@field is_bound? boolean
+---@field has_own_type? boolean which bound cells may be converted to
+---@field filled? {serial: integer, writes: integer} with constant cells
 
 ---@param session gpusim.Session
 ---@param name string
@@ -46,12 +52,26 @@ local function show_shape(shape)
   return "{" .. table.concat(shape, ", "):gsub(tostring(ANY_EXTENT), "any") .. "}"
 end
 
+---@param form {fields?: string[][]}
+---@param wanted {fields?: string[][]}
+---@return boolean
+local function has_same_fields(form, wanted)
+  local missing, count = {}, #(form.fields or {})
+  for _, field in ipairs(wanted.fields or {}) do missing[field[1]] = true end
+  for _, field in ipairs(form.fields or {}) do
+    if not missing[field[1]] then return false end
+  end
+  return count == #(wanted.fields or {})
+end
+
 ---How an array differs from what is wanted, or nil.
----@param form gpusim.ArrayForm|gpusim.Array
+---@param form gpusim.Binding|gpusim.Array
 ---@param wanted gpusim.InputOptions|gpusim.Array
+---@param may_convert? boolean
 ---@return string?
-function inputs.mismatch(form, wanted)
-  if show_type(wanted) and show_type(wanted) ~= show_type(form) then
+function inputs.mismatch(form, wanted, may_convert)
+  local is_converted = may_convert and form.converts and has_same_fields(form, wanted)
+  if not is_converted and show_type(wanted) and show_type(wanted) ~= show_type(form) then
     return ("must have the type %s, not %s"):format(show_type(wanted), show_type(form))
   end
   local shape = wanted.shape or form.shape
@@ -117,12 +137,27 @@ local function check_options(given, what)
 end
 
 ---@param name string
----@param form gpusim.ArrayForm|gpusim.Array
+---@param form gpusim.Binding|gpusim.Array
 ---@param wanted gpusim.InputOptions
 ---@param origin string
 local function check_form(name, form, wanted, origin)
-  local problem = inputs.mismatch(form, wanted)
+  local problem = inputs.mismatch(form, wanted, not arrays.is_array(form))
   if problem then error({ usage = ("the input '%s' %s (%s)"):format(name, problem, origin) }) end
+end
+
+---Gives an input the cells that are bound to it, unless it is known to have them.
+---@param input gpusim.Input
+---@param binding gpusim.Binding
+function inputs.fill(input, binding)
+  local array, filled = input.array, input.filled
+  if filled and filled.serial == binding.serial
+    and filled.writes == native_cells.count_writes(array) then
+    return
+  end
+  input.filled = nil
+  if not (binding.lend_to and binding.lend_to(array)) then binding.copy_to(array) end
+  input.filled = binding.serial
+    and { serial = binding.serial, writes = native_cells.count_writes(array) }
 end
 
 ---@param session gpusim.Session
@@ -136,10 +171,11 @@ local function obtain(session, name, path, wanted)
     error({ usage = ("the input '%s' is both bound and set to %s"):format(name, path) })
   elseif binding then
     check_form(name, binding, wanted, "the bound array")
-    local array = arrays.array { shape = binding.shape, type = binding.type,
+    local array = arrays.array { shape = binding.shape, type = wanted.type or binding.type,
       fields = wanted.fields or binding.fields, layout = wanted.layout }
-    binding.copy_to(array)
-    return { array = array, is_bound = true }
+    local input = { array = array, is_bound = true }
+    inputs.fill(input, binding)
+    return input
   elseif path and path ~= "" then
     local array = arrays.load(path, { relative_to = "current" })
     check_form(name, array, wanted, path)
@@ -167,6 +203,7 @@ function inputs.input(session, name, default)
     check_form(name, session.inputs[name].array, wanted, "an earlier gs.input of that name")
   else
     session.inputs[name] = obtain(session, name, path, wanted)
+    session.inputs[name].has_own_type = show_type(wanted) ~= nil
     native_arrays.take_was_read(session.inputs[name].array)
   end
   return session.inputs[name].array

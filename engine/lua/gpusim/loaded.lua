@@ -3,6 +3,7 @@
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local command = require "gpusim.command"
+local devices = require "gpusim.native.devices"
 local inputs = require "gpusim.inputs"
 local native_arrays = require "gpusim.native.arrays"
 local native_cells = require "gpusim.native.cells"
@@ -13,7 +14,8 @@ local loaded = {}
 local IS_FOR_ONE_RUN = {
   samples = true, seed = true, sample = true, stream = true, rtol = true, atol = true, time = true,
   checkpoint = true, checkpoint_every = true, plot = true, output_folder = true, tune_time = true,
-  arch = true, emit = true, against = true, max_registers = true,
+  arch = true, emit = true, against = true, max_registers = true, longest_slice = true,
+  on_device = true,
 }
 
 ---@class gpusim.Loaded
@@ -24,15 +26,16 @@ local IS_FOR_ONE_RUN = {
 ---@field has_run? boolean
 ---@field first_contents table<gpusim.Array, gpusim.Array> of the arrays that kernels write
 ---The inputs whose cells the file used, with a copy of what was bound.
----@field used_inputs table<string, {bound: gpusim.Array?, writes: integer}>
+---@field used_inputs table<string, {bound: gpusim.Array?, serial: integer?, writes: integer}>
 
 ---@param session gpusim.Session
 ---@param name string
 ---@param array gpusim.Array
 local function remember_used_input(session, name, array)
+  devices.end_loan(array) -- since runs do not fill it again
   local binding, used = inputs.binding(session, name), { writes = native_cells.count_writes(array) }
   if binding then
-    used.bound = arrays.like(array)
+    used.bound, used.serial = arrays.like(array), binding.serial
     binding.copy_to(used.bound)
   end
   session.loaded.used_inputs[name] = used
@@ -68,7 +71,20 @@ function loaded.check_definition(session, name, text)
     error({ usage = ("the model has no option '%s'%s"):format(name,
       check.suggestion(name, session.options:names())) })
   end
-  session.options:parse_param(name, text)
+  session.options:check_param(name, text)
+end
+
+---@param session gpusim.Session
+---@param index integer
+---@return string? name
+---@return gpusim.OptionKind? kind
+---@return number? value of a param
+function loaded.describe_option(session, index)
+  local name = session.options:names()[index]
+  for param in next, session.options.params do
+    if param.name == name then return name, "param", param.default end
+  end
+  return name, name and session.options:kind(name)
 end
 
 ---@param session gpusim.Session
@@ -114,13 +130,18 @@ local function input_change(session, name, input)
   local binding, used = inputs.binding(session, name), session.loaded.used_inputs[name]
   if not binding then return input.is_bound and "is no longer bound" or nil end
   if session.settings.defines[name] then return "is bound" end
-  if inputs.mismatch(binding, input.array) then return "has another shape or type" end
+  if inputs.mismatch(binding, input.array, input.has_own_type) then
+    return "has another shape or type"
+  end
+  if not used then return nil end
   -- Once the copy has been overwritten, it can no longer tell.
-  if used and (not used.bound or binding.copy_to(used.bound)
-      or native_cells.count_writes(input.array) ~= used.writes) then
-    used.bound = nil
+  local bound, is_known = used.bound, binding.serial and binding.serial == used.serial
+  used.bound = nil
+  if not bound or native_cells.count_writes(input.array) ~= used.writes
+    or not is_known and binding.copy_to(bound) then
     return "has changed, and the model uses its cells as it loads"
   end
+  used.bound, used.serial = bound, binding.serial
 end
 
 ---Why the model has to be loaded again, or nil.
@@ -149,8 +170,8 @@ local function fill_inputs(session)
   for name, input in pairs(session.inputs) do
     local binding = inputs.binding(session, name)
     if binding then
-      if not session.loaded.used_inputs[name] then binding.copy_to(input.array) end
       input.is_bound, session.loaded.first_contents[input.array] = true, nil
+      if not session.loaded.used_inputs[name] then inputs.fill(input, binding) end
       writes[name] = native_cells.count_writes(input.array)
     end
   end
@@ -162,9 +183,7 @@ end
 ---@return table?
 function loaded.run(session, settings)
   session.settings = settings
-  for name, text in pairs(settings.defines) do
-    for param, value in next, session.options:parse_param(name, text) do param.default = value end
-  end
+  session.options:update_params()
   local writes = fill_inputs(session)
   if session.loaded.has_run then
     session:reset()
@@ -183,6 +202,16 @@ function loaded.run(session, settings)
   -- Kernels that an earlier run left in memory count as cached.
   if run and run.backend ~= "lua" then run.cached = session.loads.compiled == 0 end
   return run
+end
+
+---For results that stay on the GPU.
+---@param session gpusim.Session
+---@return userdata? device unless the back end is another
+---@return table<gpusim.Array, any> reset the arrays that the next run fills anew
+function loaded.gpu(session)
+  local backend = session:backend()
+  return backend.name == "cuda" and backend.handle or nil,
+    session.loaded and session.loaded.first_contents or {}
 end
 
 ---For gpusim_run. Without bound arrays it needs none of the copies that this module keeps.

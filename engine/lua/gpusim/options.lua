@@ -8,7 +8,7 @@ local types = require "gpusim.types"
 ---@class gpusim.Options
 ---@field session gpusim.Session
 ---@field declared table<string, gpusim.OptionKind>
----@field params table<gpusim.Param, boolean> a name may be declared many times
+---@field params table<gpusim.Param, number> with their own defaults; a name may have several
 ---@field has_read_output_folder boolean
 local Options = {}
 Options.__index = Options
@@ -127,29 +127,41 @@ function Options:param(name, default, element_type)
   if not value then
     check.fail("the default of %s must be %s, not %s", what, expected, check.describe(default))
   end
+  local declared = value
   if text then
     value, expected = convert(element_type, parse_number(name, text))
     if not value then refuse(name, text, tostring(expected)) end
   end
   local param = setmetatable({ name = name, type = element_type, default = value }, Param)
-  self.params[param] = true
+  self.params[param] = declared
   return param --[[@as any]]
 end
 
----The value that a -D would give to each param of this name.
+---The value that a -D would give to a param.
+---@param param gpusim.Param
+---@param text string
+---@return number
+local function parse_param(param, text)
+  local value, expected = convert(param.type, tonumber(text) or NAMED_NUMBERS[text])
+  return value
+    or error({ usage = ("the param '%s' must be %s, not %s"):format(param.name, expected, text) })
+end
+
 ---@param name string
 ---@param text string
----@return table<gpusim.Param, number>
-function Options:parse_param(name, text)
-  local values = {}
+function Options:check_param(name, text)
   for param in next, self.params do
-    if param.name == name then
-      local value, expected = convert(param.type, tonumber(text) or NAMED_NUMBERS[text])
-      values[param] = value
-        or error({ usage = ("the param '%s' must be %s, not %s"):format(name, expected, text) })
-    end
+    if param.name == name then parse_param(param, text) end
   end
-  return values
+end
+
+---Gives each param the value that it would have in a model that was loaded now.
+function Options:update_params()
+  local defines = self.session.settings.defines
+  for param, declared in next, self.params do
+    local text = defines[param.name]
+    param.default = text and parse_param(param, text) or declared
+  end
 end
 
 ---A param's value in a launch that was given these `params`.

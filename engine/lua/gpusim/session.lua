@@ -35,6 +35,9 @@ local Reads = require "gpusim.output.reads"
 ---@field line_info? boolean
 ---@field against? string
 ---@field max_registers? integer
+---@field source? string the model's text, in place of its file's
+---@field longest_slice? number
+---@field on_device? boolean
 ---@field output? gpusim.OutputFolder for a run that has an `output_folder`
 ---@field note fun(text: string)
 ---@field is_stopping? fun(): boolean whether the run has been asked to end soon
@@ -46,6 +49,7 @@ local Reads = require "gpusim.output.reads"
 ---@class gpusim.Backend
 ---@field name string
 ---@field device string
+---@field handle? userdata of the device that results are on
 ---@field prepare fun(plan: gpusim.Plan, job: gpusim.Job): gpusim.Kernel
 ---@field submit fun(plan: gpusim.Plan, job: gpusim.Job): gpusim.Wait launches run in this order
 ---@field read fun(plan: gpusim.Plan, channel: gpusim.Channel): any, any, any as in gpusim.Run
@@ -85,6 +89,7 @@ local Reads = require "gpusim.output.reads"
 ---@field latest_rounds table<gpusim.Model, gpusim.Round> the same
 ---@field is_driving table<gpusim.Model, boolean>
 ---@field is_interruptible? boolean
+---@field is_loading? boolean whether the model's file is running
 ---@field notes_given table<string, boolean>
 ---@field used_streams table<integer, boolean> from `next_stream` on
 ---@field next_stream integer
@@ -150,8 +155,15 @@ function Session:stop_here()
   self:end_early()
 end
 
----A hook calls this when a request to stop is a second old.
-function Session:interrupt()
+---A hook calls this when a request to stop has gone unheard for a while.
+---@param interruptions integer the calls of gpusim_interrupt; a second one spares nothing
+function Session:interrupt(interruptions)
+  local is_in_run = self.write_failures ~= nil
+  if interruptions > 1 and self.ranks.count == 1 and is_in_run
+    or interruptions > 0 and self.is_loading and not is_in_run then
+    debug.sethook() -- so that what is open can be closed
+    self:stop_here()
+  end
   if self.stop_reason then return debug.sethook() end -- which would slow what is left to do
   if self.is_interruptible then self:stop_here() end
 end

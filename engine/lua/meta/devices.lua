@@ -23,6 +23,10 @@ function devices.open_device(kind, number) end
 ---@return string?
 function devices.take_warning(device) end
 
+---Copies the array's cells, if they lie in memory that a host program has lent, and lets go of it.
+---@param array gpusim.Array
+function devices.end_loan(array) end
+
 ---@param device userdata
 ---@param program userdata
 ---@param kernel string

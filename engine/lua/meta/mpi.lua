@@ -1,5 +1,5 @@
 ---@meta gpusim.native.mpi
--- Strings between MPI ranks. In a build without MPI the module is empty.
+-- Strings between MPI ranks. The MPI library is opened when the ranks first join.
 -- luacheck: no unused args
 
 ---@class gpusim.native.mpi

@@ -161,7 +161,7 @@ function compiled.open(session, name)
     return variants[key]
   end
 
-  local backend = { name = name, device = device_name }
+  local backend = { name = name, device = device_name, handle = device }
 
   function backend.prepare(plan, job)
     local start = system.clock()

@@ -43,10 +43,6 @@ end
 
 ---@param settings gpusim.Settings
 function Ranks:join(settings)
-  if not mpi.join_ranks then
-    error({ usage = "--mpi needs a gpusim that was built with MPI; install Open MPI's development "
-      .. "package (libopenmpi-dev), and build again" })
-  end
   self.group, self.rank, self.count, self.rank_on_node, self.cores, self.has_started_mpi,
     self.forbids_threads = mpi.join_ranks()
   self.speak, self.parting = settings.note, nil

@@ -106,7 +106,8 @@ function Slices:next_rows()
   local job, record, pace = self.job, self.record, self.pace
   local journal = self.session.journal
   local longest = journal and math.max(journal.interval, LEAST_SECONDS) or math.huge
-  longest = math.min(longest, (job.deadline or math.huge) - record.ended + 0.002)
+  longest = math.min(longest, (job.deadline or math.huge) - record.ended + 0.002,
+    self.session.settings.longest_slice or math.huge)
   if record.rows > 0 and pace:is_early(record.rows, job.count)
     and pace:next_rows(0, job.count, longest) == job.count and self:may_restart() then
     self.session.progress:add(-record.rows, 0)

@@ -1,0 +1,40 @@
+"""Monte Carlo models in plain Lua, compiled for the GPU or the CPU.
+
+>>> import gpusim
+>>> model = gpusim.loads('''
+...     local gs = require "gpusim"
+...     local power = gs.param("power", 1)
+...     return gs.model { source = gs.box { dim = 1 },
+...       integrand = function(x) return x[1] ^ power() end }
+... ''')
+>>> integral = model.run(1e6, seed=1, params={"power": 3})["integral"]
+>>> abs(integral.value - 1 / 4) < 4 * integral.stderr
+True
+"""
+
+from ._device import DeviceArray
+from ._errors import Error, Interrupted, ModelWarning, UsageError
+from ._folder import read
+from ._model import Model, load, loads
+from ._plots import plot_convergence
+from ._progress import Progress
+from ._results import Record, Result, Results
+
+__all__ = [
+    "DeviceArray",
+    "Error",
+    "Interrupted",
+    "Model",
+    "ModelWarning",
+    "Progress",
+    "Record",
+    "Result",
+    "Results",
+    "UsageError",
+    "load",
+    "loads",
+    "plot_convergence",
+    "read",
+]
+
+__version__ = "0.1.0"
