@@ -80,8 +80,9 @@ function samplers.endless_point(note, pinned)
   return setmetatable(point, {
     __len = function() return math.maxinteger end,
     __index = function(_, axis)
-      point[axis] = pinned and pinned[axis] or primitives.uniform()
-      return point[axis]
+      local number = pinned and pinned[axis] or primitives.uniform()
+      rawset(point, axis, number)
+      return number
     end,
   })
 end
