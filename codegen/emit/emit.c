@@ -1,46 +1,43 @@
 #include "codegen/emit/emit.h"
 
+#include "codegen/emit/arrange.h"
 #include "codegen/emit/printer.h"
+#include "codegen/emit/reducer_lists.h"
 #include "codegen/ir/interval.h"
 #include "codegen/schedule/group.h"
-#include "support/embedded.h"
-
-#include <inttypes.h>
-#include <string.h>
 
 enum { VALUES_A_LINE = 8, MOST_INLINED_DRAWS = 256, DRAWS_IN_A_QUANTILE = 3 };
 
 typedef struct emitter {
   gs_program *program;
   const gs_schedule *schedule;
-  gs_text out;
-  gs_map pasted;
+  gs_preprocessor preprocessor;
+  gs_text out; // what is generated for the next section
   bool uses_op[GS_OP_COUNT];
   bool *uses_table;
   int draws;
 } emitter;
 
-// Copies a template, and in place of its #include lines those templates not yet copied.
-static void paste(emitter *e, const char *path) {
-  static const char directive[] = "#include \"";
-  gs_context *context = e->out.context;
-  const gs_embedded_file *file = gs_embedded_find(path);
-  if (!file) gs_throw_internal(context, "there is no template %s", path);
-  if (gs_map_get(&e->pasted, (uintptr_t)file)) return;
-  gs_map_put(context, &e->pasted, (uintptr_t)file, e);
-  const char *rest = file->text;
-  for (const char *found = strstr(rest, directive); found; found = strstr(rest, directive)) {
-    gs_text_add_bytes(&e->out, rest, (size_t)(found - rest));
-    const char *name = found + strlen(directive);
-    size_t length = strcspn(name, "\"");
-    paste(e, gs_copy(context, name, length));
-    rest = name + length + strlen("\"\n");
-  }
-  gs_text_format(&e->out, "%s\n", rest);
+// The titles of what the emitter writes itself. A template's is its first sentence.
+static const char SETTINGS_TITLE[] = "// The settings of this kernel.";
+static const char DATA_TITLE[] = "// The model's data and reducers.";
+static const char MODEL_TITLE[] = "// ======== The model ========";
+
+static void end_section(emitter *e, const char *title) {
+  gs_preprocess(&e->preprocessor, title, gs_text_string(&e->out));
+  e->out = (gs_text){.context = e->out.context};
 }
 
-static void banner(emitter *e, const char *title) {
-  gs_text_format(&e->out, "// ======== %s ========\n\n", title);
+// The model's code is never preprocessed.
+static void end_model_section(emitter *e) {
+  gs_section section = {MODEL_TITLE, gs_text_string(&e->out), .is_model = true};
+  GS_PUSH(e->out.context, e->preprocessor.sections, section);
+  e->out = (gs_text){.context = e->out.context};
+}
+
+static void paste(emitter *e, const char *path) {
+  end_section(e, NULL);
+  gs_include_template(&e->preprocessor, path);
 }
 
 static void note_uses(gs_node *node, void *data) {
@@ -49,17 +46,6 @@ static void note_uses(gs_node *node, void *data) {
   e->draws += node->op == GS_OP_UNIFORM || node->op == GS_OP_RANDOM_INTEGER;
   if (node->op == GS_OP_NORMAL_QUANTILE) e->draws += DRAWS_IN_A_QUANTILE;
   if (node->op == GS_OP_LOOKUP) e->uses_table[node->slot] = true;
-}
-
-static void note_failure(gs_node *node, void *can_fail) {
-  if (node->op == GS_OP_CHECK || node->op == GS_OP_FAIL) *(bool *)can_fail = true;
-}
-
-bool gs_combine_can_fail(const gs_program *program) {
-  bool can_fail = false;
-  GS_EACH(reducer, program->reducers)
-    if (reducer->combine) gs_ir_walk(reducer->combine, note_failure, &can_fail);
-  return can_fail;
 }
 
 static void emit_table(emitter *e, int slot) {
@@ -94,34 +80,10 @@ static void emit_operator(emitter *e, int slot) {
     gs_text_format(&e->out, "%s%s", field == reducer->fields.items ? "" : ", ",
                    gs_print_value(&printer, field->identity, field->type));
   gs_text_add(&e->out, "};\n  return identity;\n}\n\n");
+  end_section(e, DATA_TITLE);
   gs_print_combine(&e->out, e->program, slot);
+  end_model_section(e);
   gs_text_format(&e->out, "GS_MODEL_OPERATOR(%s)\n\n", name);
-}
-
-static const char *operator_name(const emitter *e, int slot) {
-  const gs_ir_reducer *reducer = &e->program->reducers.items[slot];
-  if (reducer->kind == GS_REDUCER_MODEL) return gs_reducer_name(e->program, slot);
-  const gs_reducer_info *info = &gs_reducer_kinds[reducer->kind];
-  if (info->words) return gs_format(e->out.context, "gs_%s", info->name);
-  return gs_format(e->out.context, "gs_%s_%s", info->name,
-                   reducer->fields.items[0].type == GS_I64 ? "i64" : "f64");
-}
-
-static void emit_reducer_list(emitter *e, const char *macro, bool only_runs) {
-  static const char *const layouts[] = {"auto",       "registers",   "shared",  "global",
-                                        "replicated", "scalar",      "parked",  "private",
-                                        "run",        "block",       "striped", "striped_f32",
-                                        "bounded",    "bounded_f32", "borrowed"};
-  gs_text_format(&e->out, "#define %s(X)", macro);
-  for (int i = 0; i < e->program->reducers.count; i++) {
-    const gs_ir_reducer *r = &e->program->reducers.items[i];
-    if (r->kind == GS_REDUCER_COLLECT || (only_runs && r->layout != GS_LAYOUT_RUN)) continue;
-    gs_text_format(&e->out, " \\\n  X(%s, %s, %s, %d, %" PRId64 ", %d, %d, %d, %d, %d)",
-                   gs_reducer_name(e->program, i), operator_name(e, i), layouts[r->layout],
-                   r->is_per_segment, r->cells, r->batches, r->copies, r->shared_offset,
-                   r->shared_cells, r->spread);
-  }
-  gs_text_add(&e->out, "\n");
 }
 
 static void emit_reducers(emitter *e) {
@@ -130,20 +92,7 @@ static void emit_reducers(emitter *e) {
     if (kind == GS_REDUCER_MODEL || kind == GS_REDUCER_COLLECT) emit_cell_type(e, i);
     if (kind == GS_REDUCER_MODEL) emit_operator(e, i);
   }
-  gs_text_add(&e->out, "// X(name, operator, layout, per segment, cells, batches, copies, shared "
-                       "offset, shared cells, spread)\n");
-  emit_reducer_list(e, "GS_REDUCERS", false);
-  if (e->program->has_segments) emit_reducer_list(e, "GS_RUNS", true);
-  gs_text_add(&e->out, "#define GS_BORROWED_EXTREMES(X)");
-  for (int i = 0; i < e->program->reducers.count; i++)
-    if (e->program->reducers.items[i].layout == GS_LAYOUT_BORROWED)
-      gs_text_format(&e->out, " X(%s, %s)", gs_reducer_name(e->program, i),
-                     gs_reducer_name(e->program, e->program->reducers.items[i].lender));
-  gs_text_add(&e->out, "\n#define GS_STRATA(X)");
-  for (int i = 0; i < e->program->reducers.count; i++)
-    if (e->program->reducers.items[i].kind == GS_REDUCER_STRATUM)
-      gs_text_format(&e->out, " X(%s)", gs_reducer_name(e->program, i));
-  gs_text_add(&e->out, "\n\n");
+  gs_emit_reducer_lists(&e->out, e->program, e->schedule->is_cuda);
 }
 
 static void emit_arguments(emitter *e) {
@@ -174,12 +123,18 @@ static void emit_collectors(emitter *e) {
 
 static void emit_fetch(emitter *e) {
   const gs_nodes *fetches = &e->program->fetches;
+  if (fetches->count == 0) {
+    gs_text_add(&e->out,
+                "typedef char gs_inputs;\n"
+                "GS_FN gs_inputs gs_fetch(const gs_thread *t, u64 row) {\n  return 0;\n}\n");
+    end_section(e, NULL);
+    return;
+  }
   gs_printer printer = gs_printer_for(e->program, &(gs_region){0}, -1);
   printer.is_fetching = true;
   gs_text_add(&e->out, "// What the kernel loads ahead of a sample.\ntypedef struct {\n");
   for (int i = 0; i < fetches->count; i++)
     gs_text_format(&e->out, "  %s value%d;\n", gs_element_type_name(fetches->items[i]->element), i);
-  if (fetches->count == 0) gs_text_add(&e->out, "  char unused;\n");
   gs_text_add(&e->out, "} gs_inputs;\n\nGS_FN gs_inputs gs_fetch(const gs_thread *t, u64 row) {\n  "
                        "gs_inputs inputs = {0};\n");
   for (int i = 0; i < fetches->count; i++)
@@ -196,7 +151,8 @@ static void emit_group_reducer(emitter *e, int slot) {
   if (reducer->is_striped)
     gs_text_format(&e->out, "GS_DEFINE_STRIPED_GROUP_REDUCER(%s, %d)\n\n", name, reducer->batches);
   else
-    gs_text_format(&e->out, "GS_DEFINE_GROUP_REDUCER(%s, %s)\n\n", name, operator_name(e, slot));
+    gs_text_format(&e->out, "GS_DEFINE_GROUP_REDUCER(%s, %s)\n\n", name,
+                   gs_operator_name(e->program, slot));
 }
 
 static void emit_group_services(emitter *e) {
@@ -218,8 +174,7 @@ static void emit_group_services(emitter *e) {
 static void emit_model(emitter *e) {
   bool has_groups = e->schedule->vector_lanes > 1;
   if (has_groups) emit_group_services(e);
-  banner(e, "The model");
-  if (e->schedule->simd_note) gs_text_format(&e->out, "// %s\n\n", e->schedule->simd_note);
+  end_section(e, NULL);
   if (e->schedule->is_cuda || e->schedule->runs_singly) {
     emit_fetch(e);
     for (int i = 0; i < e->program->functions.count; i++) gs_print_function(&e->out, e->program, i);
@@ -227,6 +182,7 @@ static void emit_model(emitter *e) {
     gs_text_add(&e->out, "\n");
   }
   if (has_groups) gs_print_group(&e->out, e->program, e->schedule->weighs_groups);
+  end_model_section(e);
 }
 
 const char *gs_emit(gs_program *program, const gs_schedule *schedule) {
@@ -237,6 +193,7 @@ const char *gs_emit(gs_program *program, const gs_schedule *schedule) {
   gs_context *context = program->context;
   emitter e = {.program = program,
                .schedule = schedule,
+               .preprocessor = {.macros.context = context, .is_cuda = schedule->is_cuda},
                .out = {.context = context},
                .uses_table = GS_NEW_ARRAY(context, bool, program->tables.count)};
   gs_ir_walk_sample(program, note_uses, &e);
@@ -245,6 +202,7 @@ const char *gs_emit(gs_program *program, const gs_schedule *schedule) {
 
   gs_emit_settings(&e.out, program, schedule);
   if (e.draws > MOST_INLINED_DRAWS) gs_text_add(&e.out, "#define GS_HAS_MANY_DRAWS\n\n");
+  end_section(&e, SETTINGS_TITLE);
   paste(&e, "templates/common/arithmetic.h");
   if (e.uses_op[GS_OP_NORMAL_QUANTILE]) paste(&e, "templates/common/quantile.h");
   paste(&e, gs_format(context, "templates/common/%s.h", program->generator));
@@ -254,11 +212,11 @@ const char *gs_emit(gs_program *program, const gs_schedule *schedule) {
     paste(&e,
           gs_format(context, "templates/common/%s.h", gs_reducer_kinds[reducer->kind].template));
 
-  banner(&e, "The model's data and reducers");
   for (int i = 0; i < program->tables.count; i++)
     if (e.uses_table[i]) emit_table(&e, i);
   emit_reducers(&e);
   emit_arguments(&e);
+  end_section(&e, DATA_TITLE);
   paste(&e, schedule->is_cuda ? "templates/cuda/reducers.cuh" : "templates/cpu/reducers.h");
   paste(&e, "templates/common/thread.h");
   emit_collectors(&e);
@@ -268,7 +226,6 @@ const char *gs_emit(gs_program *program, const gs_schedule *schedule) {
 
   emit_model(&e);
 
-  banner(&e, "The kernels");
   if (!schedule->is_cuda)
     gs_text_format(&e.out, "#define GS_RUNS_SINGLY %d\n\n", schedule->runs_singly);
   if (schedule->runs_singly) paste(&e, "templates/common/sample.h");
@@ -277,5 +234,8 @@ const char *gs_emit(gs_program *program, const gs_schedule *schedule) {
   GS_EACH(reducer, program->reducers)
     if (reducer->kind == GS_REDUCER_STRATUM) paste(&e, "templates/common/fold_strata.h");
   paste(&e, "templates/common/fold.h");
+
+  gs_emit_header(&e.out, program, schedule);
+  gs_arrange(&e.out, e.preprocessor.sections, schedule->is_cuda ? "gs_thread" : NULL);
   return gs_text_string(&e.out);
 }

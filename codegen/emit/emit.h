@@ -11,6 +11,9 @@ const char *gs_emit(gs_program *program, const gs_schedule *schedule);
 
 // If so, the file has the kernel gs_report_combine.
 bool gs_combine_can_fail(const gs_program *program);
+
+// The parts of gs_emit that tell the reader, and the templates, about program and schedule.
+void gs_emit_header(gs_text *out, gs_program *program, const gs_schedule *schedule);
 void gs_emit_settings(gs_text *out, gs_program *program, const gs_schedule *schedule);
 
 #endif

@@ -1,15 +1,17 @@
 // Runs after the last launch: folds each reducer's copies into the first, and clears the others.
 #include "templates/common/thread.h"
 
-#define GS_FOLD_BY_THREAD(name, op, batches)                                                       \
-  op##_cell *cells = (op##_cell *)GS_ARGS->name.cells;                                             \
-  const u64 size = (batches)*GS_ARGS->name.size;                                                   \
-  const u64 copies = GS_ARGS->name.copies;                                                         \
-  for (u64 cell = GS_THREAD_NUMBER; copies > 1 && cell < size; cell += GS_THREAD_COUNT)            \
-    for (u64 copy = 1; copy < copies; copy++) {                                                    \
-      cells[cell] = op##_combine(cells[cell], cells[copy * size + cell]);                          \
-      cells[copy * size + cell] = op##_identity();                                                 \
-    }
+#define GS_FOLD_by_thread(name, op, batches, turn)                                                 \
+  {                                                                                                \
+    op##_cell *cells = (op##_cell *)GS_ARGS->name.cells;                                           \
+    const u64 size = batches * GS_ARGS->name.size;                                                 \
+    const u64 copies = GS_ARGS->name.copies;                                                       \
+    for (u64 cell = GS_THREAD_NUMBER; copies > 1 && cell < size; cell += GS_THREAD_COUNT)          \
+      for (u64 copy = 1; copy < copies; copy++) {                                                  \
+        cells[cell] = op##_combine(cells[cell], cells[copy * size + cell]);                        \
+        cells[copy * size + cell] = op##_identity();                                               \
+      }                                                                                            \
+  }
 
 #ifdef __CUDACC__
 
@@ -26,26 +28,16 @@ GS_FN void gs_fold_by_block(const gs_output &output) {
   if (threadIdx.x == 0) cells[0] = total;
 }
 
-#define GS_FOLD_REDUCER(name, op, layout, per_segment, cells_each, batches, fixed_copies, ...)     \
-  if constexpr ((fixed_copies) == 0) {                                                             \
-    if (blockIdx.x == turn++ % gridDim.x) gs_fold_by_block<name##_plan>(GS_ARGS->name);            \
-  } else if constexpr ((fixed_copies) > 1) {                                                       \
-    GS_FOLD_BY_THREAD(name, op, batches)                                                           \
-  }
-
-#else
-
-#define GS_FOLD_REDUCER(name, op, layout, per_segment, cells_each, batches, ...)                   \
-  { GS_FOLD_BY_THREAD(name, op, batches) }
+#define GS_FOLD_by_block(name, op, batches, turn)                                                  \
+  if (blockIdx.x == turn % gridDim.x) gs_fold_by_block<name##_plan>(GS_ARGS->name);
 
 #endif
 
-#define GS_SUM_STRATA(name) gs_sum_strata(&GS_ARGS->name, GS_THREAD_NUMBER, GS_THREAD_COUNT);
+#define GS_FOLD_REDUCER(name, op, way, batches, turn) GS_FOLD_##way(name, op, batches, turn)
+#define GS_SUM_STRATA(name, ...) gs_sum_strata(&GS_ARGS->name, GS_THREAD_NUMBER, GS_THREAD_COUNT);
 
 GS_ENTRY(gs_fold) {
-  u32 turn = 0;
-  (void)turn;
-  GS_REDUCERS(GS_FOLD_REDUCER)
+  GS_FOLDS(GS_FOLD_REDUCER)
   GS_STRATA(GS_SUM_STRATA)
 }
 

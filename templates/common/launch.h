@@ -30,7 +30,7 @@ typedef struct gs_log_entry {
 
 // Where `print` writes: a log of `length` entries for each of `count` samples.
 typedef struct gs_logs {
-  gs_log_entry *entries;
+  struct gs_log_entry *entries;
   u64 first_sample;
   u32 count, length;
 } gs_logs;

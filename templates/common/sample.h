@@ -16,7 +16,9 @@ GS_FN bool gs_run_sample(gs_thread *t, u64 row, const gs_inputs *inputs) {
 #else
   t->may_defer_failure = false;
   gs_flow flow = gs_sample(t, inputs);
+#if GS_CAN_FAIL
   if (flow == GS_FAILED) gs_report_failure(t);
+#endif
 #endif
   return flow != GS_FAILED;
 }

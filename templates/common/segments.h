@@ -97,7 +97,9 @@ GS_RUNS(GS_DEFINE_RUN)
 #endif
 
 // Hands over a thread's share of the segment that is still open at the end of its span.
-GS_FN void gs_leave_span(gs_thread *t, u64 cell){GS_RUNS(GS_LEAVE_RUN)}
+GS_FN void gs_leave_span(gs_thread *t, u64 cell) {
+  GS_RUNS(GS_LEAVE_RUN)
+}
 
 // Runs before the main kernel: finds where the spans start, and clears the cells that they share.
 GS_ENTRY(gs_partition) {

@@ -5,18 +5,50 @@
 #include "templates/common/launch.h"
 #include "templates/common/operators.h"
 
-enum {
-  GS_LAYOUT_scalar,     // in a variable, then in the block's own copy
-  GS_LAYOUT_private,    // in the block's own copy
-  GS_LAYOUT_replicated, // in copies that blocks share, by atomics
-  GS_LAYOUT_run,        // the open segment's cell in a variable
-};
-
 #define GS_DECLARE_REDUCER(name, op, ...)                                                          \
   struct {                                                                                         \
     op##_cell held, *cells;                                                                        \
     bool is_present;                                                                               \
   } name;
+
+// Each layout has the macros GS_ADD_layout, GS_BEGIN_layout and GS_END_layout.
+
+// In a variable, then in the block's own copy.
+#define GS_ADD_scalar(name, op, ...)                                                               \
+  t->name.held = op##_add(t->name.held, item);                                                     \
+  t->name.is_present = true;
+#define GS_BEGIN_scalar(...)
+#define GS_END_scalar(name, op) *t->name.cells = op##_combine(*t->name.cells, t->name.held);
+
+// The open segment's cell in a variable.
+#define GS_ADD_run(name, op, ...) GS_ADD_scalar(name, op, )
+#define GS_BEGIN_run(...)
+#define GS_END_run(...)
+
+#define GS_FIND_CELL(name, op, per_segment, cells_each)                                            \
+  if (per_segment) __atomic_store_n(&t->args->name.present[cell], 1, __ATOMIC_RELAXED);            \
+  op##_cell *to = t->name.cells + batch * (per_segment ? t->args->name.size : cells_each) + cell;
+
+// In copies that blocks share, by atomics.
+#define GS_ADD_replicated(name, op, per_segment, cells_each)                                       \
+  GS_FIND_CELL(name, op, per_segment, cells_each)                                                  \
+  op##_merge(to, op##_from_item(item));
+#define GS_BEGIN_replicated(...)
+#define GS_END_replicated(...)
+
+// In the block's own copy. Blocks that run at the same time have neighbouring copies. Small ones
+// share cache lines, so a block works on those in its stack.
+#define GS_ADD_private(name, op, per_segment, cells_each)                                          \
+  GS_FIND_CELL(name, op, per_segment, cells_each)                                                  \
+  *to = op##_add(*to, item);
+#define GS_BEGIN_private(name, op, all_cells)                                                      \
+  enum { name##_stacked = all_cells * sizeof(op##_cell) <= 4096 ? all_cells : 0 };                 \
+  op##_cell *const name##_home = t->name.cells, name##_stack[name##_stacked + 1];                  \
+  if (name##_stacked)                                                                              \
+    t->name.cells = __builtin_memcpy(name##_stack, name##_home, name##_stacked * sizeof(op##_cell));
+#define GS_END_private(name, op)                                                                   \
+  if (name##_stacked)                                                                              \
+    __builtin_memcpy(name##_home, name##_stack, name##_stacked * sizeof(op##_cell));
 
 #define GS_DEFINE_REDUCER(name, op, layout, per_segment, cells_each, batches, ...)                 \
   GS_FN void name##_begin(gs_thread *t, int block) {                                               \
@@ -26,38 +58,15 @@ enum {
     t->name.cells = (op##_cell *)output->cells + block % output->copies * (batches)*output->size;  \
   }                                                                                                \
   GS_FN void name##_reduce(gs_thread *t, u32 batch, u64 cell, op##_item item) {                    \
-    if (GS_LAYOUT_##layout == GS_LAYOUT_scalar || GS_LAYOUT_##layout == GS_LAYOUT_run) {           \
-      t->name.held = op##_add(t->name.held, item);                                                 \
-      t->name.is_present = true;                                                                   \
-      return;                                                                                      \
-    }                                                                                              \
-    if (per_segment) __atomic_store_n(&t->args->name.present[cell], 1, __ATOMIC_RELAXED);          \
-    op##_cell *to =                                                                                \
-        t->name.cells + batch * ((per_segment) ? t->args->name.size : (cells_each)) + cell;        \
-    if (GS_LAYOUT_##layout == GS_LAYOUT_private)                                                   \
-      *to = op##_add(*to, item);                                                                   \
-    else                                                                                           \
-      op##_merge(to, op##_from_item(item));                                                        \
+    GS_ADD_##layout(name, op, per_segment, cells_each)                                             \
   }
-
-// Blocks that run at the same time have neighbouring copies. Small ones share cache lines, so a
-// block works on those in its stack.
-#define GS_STACKED_CELLS(op, layout, cells)                                                        \
-  (GS_LAYOUT_##layout == GS_LAYOUT_private && (cells) * sizeof(op##_cell) <= 4096 ? (cells) : 0)
 
 #define GS_BEGIN_REDUCER(name, op, layout, per_segment, cells_each, batches, ...)                  \
   name##_begin(t, block);                                                                          \
-  enum { name##_stacked = GS_STACKED_CELLS(op, layout, (i64)(cells_each) * (batches)) };           \
-  op##_cell *const name##_home = t->name.cells, name##_stack[name##_stacked + 1];                  \
-  if (name##_stacked)                                                                              \
-    t->name.cells = __builtin_memcpy(name##_stack, name##_home, name##_stacked * sizeof(op##_cell));
-#define GS_END_REDUCER(name, op, layout, ...)                                                      \
-  if (name##_stacked)                                                                              \
-    __builtin_memcpy(name##_home, name##_stack, name##_stacked * sizeof(op##_cell));               \
-  if (GS_LAYOUT_##layout == GS_LAYOUT_scalar)                                                      \
-    *t->name.cells = op##_combine(*t->name.cells, t->name.held);
+  GS_BEGIN_##layout(name, op, (i64)cells_each *batches)
+#define GS_END_REDUCER(name, op, layout, ...) GS_END_##layout(name, op)
 
-#define GS_ENTRY(name) void name(const gs_args *shared_args, int block, int blocks)
+#define GS_ENTRY(name) extern void name(const gs_args *shared_args, int block, int blocks)
 #define GS_ARGS shared_args
 #define GS_THREAD_NUMBER ((u64)block)
 #define GS_THREAD_COUNT ((u64)blocks)

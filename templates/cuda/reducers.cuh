@@ -3,6 +3,7 @@
 #ifndef GS_REDUCERS_CUH
 #define GS_REDUCERS_CUH
 
+#include "templates/common/extremes.h"
 #include "templates/common/launch.h"
 #include "templates/common/squares.h"
 #include "templates/cuda/warp.cuh"
@@ -32,14 +33,15 @@ struct gs_scalar {
     held = P::add(held, item);
   }
 
-  GS_FN void end(const gs_output &output) {
+  GS_FN void end(const gs_output &output, const gs_launch &) {
     typename P::cell total = gs_block_total<P>(held);
     typename P::cell *cells = (typename P::cell *)output.cells;
     if (threadIdx.x > 0) return;
-    if (GS_SAMPLES_PER_THREAD) // there may be more blocks than copies
-      P::merge(cells + blockIdx.x % (u32)output.copies, total);
-    else
-      cells[blockIdx.x] = P::combine(cells[blockIdx.x], total);
+#if GS_SAMPLES_PER_THREAD // there may be more blocks than copies
+    P::merge(cells + blockIdx.x % (u32)output.copies, total);
+#else
+    cells[blockIdx.x] = P::combine(cells[blockIdx.x], total);
+#endif
   }
 };
 
@@ -74,8 +76,8 @@ struct gs_parked {
   GS_FN void add(const gs_output &, u32, u64, typename P::item item) {
     write(P::add(read(), item));
   }
-  GS_FN void end(const gs_output &output) {
-    gs_scalar<P>{read()}.end(output);
+  GS_FN void end(const gs_output &output, const gs_launch &launch) {
+    gs_scalar<P>{read()}.end(output, launch);
   }
 };
 
@@ -107,7 +109,7 @@ struct gs_registers {
     }
   }
 
-  GS_FN void end(const gs_output &output) {
+  GS_FN void end(const gs_output &output, const gs_launch &) {
     GS_UNROLL
     for (u32 i = 0; i < P::CELLS; i++)
       gs_warp_merge<P>(gs_cell_at<P>(output, held_batch, i), held[i]);
@@ -118,7 +120,7 @@ struct gs_registers {
 template <class P>
 struct gs_replicated {
   GS_FN void begin() {}
-  GS_FN void end(const gs_output &) {}
+  GS_FN void end(const gs_output &, const gs_launch &) {}
 
   GS_FN void merge(const gs_output &output, u32 batch, u64 cell, typename P::cell value) {
     P::merge(gs_cell_at<P>(output, batch, cell), value);
@@ -157,7 +159,7 @@ struct gs_block_cells {
                value);
   }
 
-  GS_FN void end(const gs_output &output) {
+  GS_FN void end(const gs_output &output, const gs_launch &) {
     __syncthreads();
     for (u32 i = threadIdx.x; i < SLOTS / P::SPREAD; i += GS_BLOCK) {
       typename P::cell total = slots()[i * P::SPREAD];
@@ -195,6 +197,11 @@ struct gs_stripe {
       least = item < least ? item : least;
       greatest = item > greatest ? item : greatest;
     }
+  }
+
+  GS_FN void end(const gs_output &output, const gs_launch &launch) {
+    const u32 batch = ((u32)launch.first + threadIdx.x) % P::BATCHES;
+    gs_extremes_merge((gs_extremes_cell *)output.cells + batch, {least, greatest});
   }
 };
 
@@ -257,27 +264,13 @@ struct gs_borrowed {
 
   GS_FN void begin() {}
   GS_FN void add(const gs_output &, u32, u64, double) {}
+  GS_FN void end(const gs_output &output, const gs_launch &launch) {
+    bounds.end(output, launch);
+  }
 };
 
-#define GS_HAND_OVER_EXTREMES(name, lender)                                                        \
+#define GS_HAND_OVER_EXTREMES(name, lender, ...)                                                   \
   t->name.bounds = {t->lender.extremes().least, t->lender.extremes().greatest};
-
-template <class Layout>
-GS_FN void gs_end_reducer(Layout &layout, const gs_output &output, const gs_launch &) {
-  layout.end(output);
-}
-
-template <class P, class Real>
-GS_FN void gs_end_reducer(gs_stripe<P, Real> &own, const gs_output &output,
-                          const gs_launch &launch) {
-  const u32 batch = ((u32)launch.first + threadIdx.x) % P::BATCHES;
-  P::merge(gs_cell_at<P>(output, batch, 0), {own.least, own.greatest});
-}
-
-template <class P>
-GS_FN void gs_end_reducer(gs_borrowed<P> &own, const gs_output &output, const gs_launch &launch) {
-  gs_end_reducer(own.bounds, output, launch);
-}
 
 // Keeps the cell that a thread adds to most in its registers, in front of other Memory, so that a
 // hot cell does not serialise the kernel. The cell is chosen by a running majority vote.
@@ -314,9 +307,9 @@ struct gs_hot_cell {
     memory.merge(output, batch, cell, value);
   }
 
-  GS_FN void end(const gs_output &output) {
+  GS_FN void end(const gs_output &output, const gs_launch &launch) {
     if (!gs_is_identity<P>(held)) memory.merge(output, hot_batch, hot_cell, held);
-    memory.end(output);
+    memory.end(output, launch);
   }
 
   template <class T>
@@ -349,18 +342,13 @@ struct gs_run {
     is_present = true;
   }
 
-  GS_FN void end(const gs_output &) {}
+  GS_FN void end(const gs_output &, const gs_launch &) {}
 };
 
-#define GS_PLAN_REDUCER(name, op, layout, per_segment, cells, batches, copies, shared_offset,      \
-                        shared_cells, spread)                                                      \
-  struct name##_plan {                                                                             \
+#define GS_WRAP_OPERATOR(op)                                                                       \
+  struct op##_operator {                                                                           \
     typedef op##_cell cell;                                                                        \
     typedef op##_item item;                                                                        \
-    static constexpr bool PER_SEGMENT = per_segment;                                               \
-    static constexpr u64 CELLS = cells;                                                            \
-    static constexpr u32 BATCHES = batches, COPIES = copies, SPREAD = spread;                      \
-    static constexpr u32 SHARED_OFFSET = shared_offset, SHARED_CELLS = shared_cells;               \
     static GS_FN cell identity() {                                                                 \
       return op##_identity();                                                                      \
     }                                                                                              \
@@ -377,7 +365,24 @@ struct gs_run {
       op##_merge(to, value);                                                                       \
     }                                                                                              \
   };
-GS_REDUCERS(GS_PLAN_REDUCER)
+GS_OPERATORS(GS_WRAP_OPERATOR)
+
+#define GS_PLAN_REDUCER(name, op, layout, per_segment, cells, batches, copies, shared_offset,      \
+                        shared_cells, spread)                                                      \
+  struct name##_plan : op##_operator {                                                             \
+    static constexpr bool PER_SEGMENT = per_segment;                                               \
+    static constexpr u64 CELLS = cells;                                                            \
+    static constexpr u32 BATCHES = batches, COPIES = copies, SPREAD = spread;                      \
+    static constexpr u32 SHARED_OFFSET = shared_offset, SHARED_CELLS = shared_cells;               \
+  };
+GS_PLANS(GS_PLAN_REDUCER)
+
+// Stripes always hold extremes, and need no operator.
+#define GS_PLAN_STRIPES(name, op, layout, per_segment, cells, batches, ...)                        \
+  struct name##_plan {                                                                             \
+    static constexpr u32 BATCHES = batches;                                                        \
+  };
+GS_STRIPES(GS_PLAN_STRIPES)
 
 #define GS_DECLARE_REDUCER(name, op, layout, ...) gs_##layout<name##_plan> name;
 #define GS_DEFINE_REDUCER(name, op, ...)                                                           \
@@ -385,7 +390,7 @@ GS_REDUCERS(GS_PLAN_REDUCER)
     t->name.add(t->args->name, batch, cell, item);                                                 \
   }
 #define GS_BEGIN_REDUCER(name, ...) t->name.begin();
-#define GS_END_REDUCER(name, ...) gs_end_reducer(t->name, t->args->name, t->args->launch);
+#define GS_END_REDUCER(name, ...) t->name.end(t->args->name, t->args->launch);
 
 #ifdef GS_LEAST_BLOCKS
 #define GS_BOUNDS __launch_bounds__(GS_BOUNDING_BLOCK, GS_LEAST_BLOCKS)

@@ -49,15 +49,12 @@ GS_FN typename Op::cell gs_warp_total(typename Op::cell value) {
 
 // Reducers take turns with this, so that a model may have any number of them.
 template <class Cell>
-GS_FN Cell *gs_cell_for_each_warp() {
-  __shared__ Cell cells[GS_BLOCK / GS_WARP];
-  return cells;
-}
+__shared__ Cell gs_warp_totals[GS_BLOCK / GS_WARP];
 
 // The total ends up in thread 0.
 template <class Op>
 GS_FN typename Op::cell gs_block_total(typename Op::cell value) {
-  typename Op::cell *warp_totals = gs_cell_for_each_warp<typename Op::cell>();
+  typename Op::cell *warp_totals = gs_warp_totals<typename Op::cell>;
   GS_NO_UNROLL
   for (int level = 0; level < 2; level++) {
     value = gs_warp_total<Op>(value);

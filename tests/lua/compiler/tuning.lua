@@ -115,7 +115,7 @@ t.test("knobs reach the kernel's text", function()
   end
   assert(source { block = 96 }:find("#define GS_BLOCK 96\n", 1, true))
   assert(source { registers = 255 }:find("#define GS_LEAST_BLOCKS 1\n", 1, true))
-  assert(source { layouts = { spread = "global" } }:find("X%(spread_out%d, [%w_]+, global"))
+  assert(source { layouts = { spread = "global" } }:find("gs_global<spread_out%d_plan>"))
   local function loops(text) return text:match("gs_flow gs_sample%(.-\n}"):find("for %(;;%)") end
   assert(loops(source { unroll_loops = 8 }) and not loops(source { unroll_loops = 9 }))
 end)
