@@ -1,5 +1,6 @@
 // Finds out whether a param has any say in what a kernel adds to its reducers.
 #include "codegen/passes/passes.h"
+#include "codegen/passes/pipeline.h"
 
 static void drop_other_effects(gs_region *region) {
   int kept = 0;

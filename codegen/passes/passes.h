@@ -43,8 +43,6 @@ void gs_stream(gs_program *program);
 // Lets results of the step loop take over the variables of its state. `walk` is as in gs_schedule.
 void gs_share_walk_results(gs_program *program, int walk);
 
-void gs_optimise(gs_program *program, bool may_stream);
-
 const char *gs_dump(gs_program *program);
 
 // Refuses a reducer of the model's own whose result would depend on the order of its adds.

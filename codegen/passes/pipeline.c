@@ -1,56 +1,86 @@
+#include "codegen/passes/pipeline.h"
+
 #include "codegen/passes/passes.h"
+#include "support/spelling.h"
+#include "support/text.h"
 
-#define PASS(function)                                                                             \
-  { #function, function }
+#include <string.h>
 
-static const struct {
+typedef struct pass {
   const char *name;
-  void (*run)(gs_program *program, gs_region *region);
-} passes[] = {
-    PASS(gs_remove_dead_code),
-    PASS(gs_restructure),
-    PASS(gs_simplify),
-    PASS(gs_remove_dead_code),
-    PASS(gs_restructure),
-    PASS(gs_place_nan_traps),
-    PASS(gs_place_checks),
-    PASS(gs_simplify),
-    PASS(gs_apply_ranges),
-    PASS(gs_simplify),
-    PASS(gs_restructure),
-    PASS(gs_remove_dead_code),
-    PASS(gs_restructure),
-    PASS(gs_simplify),
-    PASS(gs_restructure),
-    PASS(gs_remove_dead_code),
-    PASS(gs_order),
-    PASS(gs_narrow),
-    PASS(gs_drop_assumptions),
-    PASS(gs_remove_dead_code),
-    PASS(gs_coarsen_draws),
+  void (*on_program)(gs_program *program);
+  void (*on_region)(gs_program *program, gs_region *region);
+} pass;
+
+#define PROGRAM_PASS(name)                                                                         \
+  { #name, gs_##name, NULL }
+#define REGION_PASS(name)                                                                          \
+  { #name, NULL, gs_##name }
+
+// Each region runs through all the region passes, which come last.
+static const pass PASSES[] = {
+    {"evaluate", NULL, NULL},      PROGRAM_PASS(guard_against_races),
+    PROGRAM_PASS(begin_logs),      PROGRAM_PASS(outline_calls),
+    PROGRAM_PASS(stream),          REGION_PASS(remove_dead_code),
+    REGION_PASS(restructure),      REGION_PASS(simplify),
+    REGION_PASS(remove_dead_code), REGION_PASS(restructure),
+    REGION_PASS(place_nan_traps),  REGION_PASS(place_checks),
+    REGION_PASS(simplify),         REGION_PASS(apply_ranges),
+    REGION_PASS(simplify),         REGION_PASS(restructure),
+    REGION_PASS(remove_dead_code), REGION_PASS(restructure),
+    REGION_PASS(simplify),         REGION_PASS(restructure),
+    REGION_PASS(remove_dead_code), REGION_PASS(order),
+    REGION_PASS(narrow),           REGION_PASS(drop_assumptions),
+    REGION_PASS(remove_dead_code), REGION_PASS(coarsen_draws),
 };
 
-static void run_passes(gs_program *program, gs_region *region) {
-  // Passes take memory for each id, which would add up over many functions.
-  if (program->functions.count > 0) gs_ir_renumber(program, region);
-  gs_verify(program, region, "evaluation");
-  for (int i = 0; i < GS_COUNT(passes); i++) {
-    passes[i].run(program, region);
-    gs_verify(program, region, passes[i].name);
+static const char *numbered_name(gs_context *context, int index) {
+  int run = 1;
+  for (int i = 0; i < index; i++) run += strcmp(PASSES[i].name, PASSES[index].name) == 0;
+  return run == 1 ? PASSES[index].name : gs_format(context, "%s.%d", PASSES[index].name, run);
+}
+
+int gs_find_pass(gs_context *context, const char *name) {
+  gs_spelling spelling = {.typed = name};
+  gs_text listing = {.context = context};
+  for (int i = 0; i < GS_COUNT(PASSES); i++) {
+    const char *known = numbered_name(context, i);
+    if (strcmp(known, name) == 0) return i;
+    gs_spelling_offer(&spelling, known);
+    gs_text_format(&listing, "%s%s", i > 0 ? ", " : "", known);
+  }
+  gs_throw(context, "there is no pass '%s'%s The passes are, in order: %s", name,
+           gs_spelling_hint(context, spelling, "."), gs_text_string(&listing));
+}
+
+static void run_program_passes(gs_program *program, bool may_stream, int last) {
+  for (int i = 0; i <= last && !PASSES[i].on_region; i++) {
+    if (PASSES[i].on_program == gs_stream && !may_stream) continue;
+    if (PASSES[i].on_program) PASSES[i].on_program(program);
+    gs_verify(program, program->body, PASSES[i].name);
   }
 }
 
-void gs_optimise(gs_program *program, bool may_stream) {
-  gs_guard_against_races(program);
-  gs_begin_logs(program);
-  gs_outline_calls(program);
-  if (may_stream && program->functions.count == 0) {
-    gs_remove_dead_code(program, program->body);
-    gs_stream(program);
+static void run_region_passes(gs_program *program, gs_region *region, int last) {
+  // Passes take memory for each id, which would add up over many functions.
+  if (program->functions.count > 0) gs_ir_renumber(program, region);
+  if (region != program->body) gs_verify(program, region, "the passes over the program");
+  for (int i = 0; i <= last; i++) {
+    if (!PASSES[i].on_region) continue;
+    PASSES[i].on_region(program, region);
+    gs_verify(program, region, PASSES[i].name);
   }
-  run_passes(program, program->body);
-  GS_EACH(function, program->functions) run_passes(program, function->body);
+}
+
+void gs_optimise_until(gs_program *program, bool may_stream, int last) {
+  run_program_passes(program, may_stream, last);
+  run_region_passes(program, program->body, last);
+  GS_EACH(function, program->functions) run_region_passes(program, function->body, last);
   GS_EACH(reducer, program->reducers)
-    if (reducer->combine) run_passes(program, reducer->combine);
+    if (reducer->combine) run_region_passes(program, reducer->combine, last);
   if (program->functions.count > 0) gs_ir_renumber(program, NULL);
+}
+
+void gs_optimise(gs_program *program, bool may_stream) {
+  gs_optimise_until(program, may_stream, GS_COUNT(PASSES) - 1);
 }

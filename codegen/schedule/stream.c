@@ -58,6 +58,8 @@ static void stream_node(gs_node *node, void *data) {
 }
 
 void gs_stream(gs_program *program) {
+  if (program->functions.count > 0) return;
+  gs_remove_dead_code(program, program->body);
   survey s = {.program = program};
   gs_ir_walk(program->body, survey_node, &s);
   if (s.size <= LARGEST_STREAMED_BODY && !s.is_unsuited)

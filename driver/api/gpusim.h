@@ -45,7 +45,7 @@ typedef enum gpusim_setting {
   GPUSIM_UNCHECKED,     // false (the default) or true
   GPUSIM_OUTPUT_FOLDER, // where a run writes result.json and its arrays
   GPUSIM_ARCH,          // sm_90 by default
-  GPUSIM_EMIT,          // cuda (the default), c, ir, ptx or cubin
+  GPUSIM_EMIT,          // cuda (the default), kernel, c, ir, ptx or cubin
   GPUSIM_PRINT,         // where the model prints: stdout (the default) or stderr
   GPUSIM_TIME,          // seconds to run for; GPUSIM_SAMPLES is the cap
   GPUSIM_CHECKPOINT,    // the file that a run saves to, and resumes from
@@ -63,6 +63,7 @@ typedef enum gpusim_setting {
   GPUSIM_SOURCE,           // the model's Lua text, so that its path only names it
   GPUSIM_LONGEST_SLICE,    // seconds that a launch may run before it looks for a stop
   GPUSIM_ON_DEVICE,        // true leaves array results on the GPU, for gpusim_result_tree
+  GPUSIM_AFTER,            // the pass after which `ir` is emitted; by default, all have run
   GPUSIM_SETTING_COUNT
 } gpusim_setting;
 

@@ -1,5 +1,6 @@
 #include "driver/api/settings.h"
 
+#include "codegen/passes/pipeline.h"
 #include "support/spelling.h"
 #include "support/text.h"
 
@@ -16,13 +17,14 @@ typedef enum rule_kind {
   RULE_COUNT,
   RULE_TOLERANCE,
   RULE_SECONDS,
-  RULE_ARCH
+  RULE_ARCH,
+  RULE_PASS
 } rule_kind;
 
 typedef struct setting_rule {
   const char *key;
   rule_kind kind;
-  const char *choices[6]; // the first is the default
+  const char *choices[7]; // the first is the default
   const char *expected;
   int64_t least, greatest, multiple;
 } setting_rule;
@@ -51,7 +53,7 @@ static const setting_rule RULES[GPUSIM_SETTING_COUNT] = {
     [GPUSIM_UNCHECKED] = FLAG_RULE("unchecked"),
     [GPUSIM_OUTPUT_FOLDER] = {"output_folder", RULE_TEXT, .expected = "a folder's path"},
     [GPUSIM_ARCH] = {"arch", RULE_ARCH, {"sm_90"}, .expected = "written like sm_80 or sm_90a"},
-    [GPUSIM_EMIT] = {"emit", RULE_CHOICE, .choices = {"cuda", "c", "ir", "ptx", "cubin"}},
+    [GPUSIM_EMIT] = {"emit", RULE_CHOICE, .choices = {"cuda", "kernel", "c", "ir", "ptx", "cubin"}},
     [GPUSIM_PRINT] = {"print", RULE_CHOICE, .choices = {"stdout", "stderr"}},
     [GPUSIM_TIME] = SECONDS_RULE("time"),
     [GPUSIM_CHECKPOINT] = {"checkpoint", RULE_TEXT, .expected = "a file's path"},
@@ -69,6 +71,7 @@ static const setting_rule RULES[GPUSIM_SETTING_COUNT] = {
     [GPUSIM_SOURCE] = {"source", RULE_TEXT, .expected = "Lua text"},
     [GPUSIM_LONGEST_SLICE] = SECONDS_RULE("longest_slice"),
     [GPUSIM_ON_DEVICE] = FLAG_RULE("on_device"),
+    [GPUSIM_AFTER] = {"after", .kind = RULE_PASS},
 };
 
 gpusim_setting gs_settings_find(gs_context *context, const char *name) {
@@ -135,6 +138,7 @@ static void check_value(gs_context *context, const setting_rule *rule, const cha
   case RULE_TOLERANCE: is_valid = is_tolerance(value); break;
   case RULE_SECONDS: is_valid = is_tolerance(value) && strtod(value, NULL) > 0; break;
   case RULE_ARCH: is_valid = is_architecture(value); break;
+  case RULE_PASS: gs_find_pass(context, value); break;
   case RULE_CHOICE:
   case RULE_FLAG: check_choice(context, rule, value); break;
   case RULE_COUNT:

@@ -13,7 +13,8 @@ static const char NAME[] = "gpusimc";
 static const gs_option OPTIONS[] = {
     {GS_OPTION_OUTPUT_FILE, "output", 'o', "FILE",
      "write the code there (default: standard output)"},
-    {GPUSIM_EMIT, "emit", 0, "KIND", "cuda, c, ir, ptx or cubin (default: by FILE's ending)"},
+    {GPUSIM_EMIT, "emit", 0, "KIND", "cuda, kernel, c, ir, ptx or cubin (default: by FILE)"},
+    {GPUSIM_AFTER, "after", 0, "PASS", "with --emit ir: stop after that pass of the compiler"},
     {GPUSIM_ARCH, "arch", 0, "ARCH", "the GPU to compile for (default: sm_90)"},
     {GS_OPTION_DEFINE, "define", 'D', "NAME=VALUE", "set a gs.const or gs.param; may be repeated"},
     {GPUSIM_BLOCK, "block", 0, "N", "threads in a CUDA block, a multiple of 32"},
@@ -53,6 +54,8 @@ static const char *find_conflict(const gs_arguments *arguments) {
   const char *const *given = arguments->given, *path = given[GS_OPTION_OUTPUT_FILE];
   if (given[GS_OPTION_JSON] && !given[GS_OPTION_REPORT]) return "--json needs --report";
   if (given[GPUSIM_AGAINST] && !given[GS_OPTION_REPORT]) return "--against needs --report";
+  if (given[GPUSIM_AFTER] && strcmp(kind_to_emit(arguments), "ir") != 0)
+    return "--after needs --emit ir";
   if (given[GS_OPTION_REPORT] && given[GPUSIM_EMIT] && !path)
     return "--emit with --report needs -o FILE, since the report takes standard output";
   if (path && is_same_file(path, arguments->model_path))

@@ -4,6 +4,7 @@
 #include "codegen/ir/identity.h"
 #include "codegen/ir/names.h"
 #include "codegen/passes/passes.h"
+#include "codegen/passes/pipeline.h"
 #include "codegen/schedule/architecture.h"
 #include "dsl/eval/dependencies.h"
 #include "engine/native/compiled.h"
@@ -18,6 +19,7 @@ typedef struct job {
   gs_compiled *compiled;
   gs_target target;
   bool may_stream, has_line_info;
+  const char *last_pass; // if not NULL, the compilation stops there
 } job;
 
 static int release_compiled(lua_State *L) {
@@ -166,6 +168,15 @@ static void run_emitter(void *data) {
   lua_setfield(L, -2, "warnings");
 }
 
+static void run_first_passes(void *data) {
+  const job *j = data;
+  gs_program *program = j->compiled->program;
+  gs_optimise_until(program, j->may_stream, gs_find_pass(program->context, j->last_pass));
+  gs_set_integer(j->L, "row_limit", program->row_limit);
+  lua_newtable(j->L);
+  lua_setfield(j->L, -2, "warnings");
+}
+
 static int knob(lua_State *L, const char *name) {
   return (int)gs_integer_field(L, OPTIONS, name);
 }
@@ -195,9 +206,11 @@ static int emit(lua_State *L) {
   j.may_stream = j.target.is_cuda && lua_toboolean(L, -1);
   lua_getfield(L, OPTIONS, "line_info");
   j.has_line_info = lua_toboolean(L, -1);
+  lua_getfield(L, OPTIONS, "last_pass");
+  j.last_pass = lua_tostring(L, -1);
   override_layouts(L, j.compiled->program);
   lua_pushvalue(L, COMPILATION);
-  run_stage(&j, run_emitter);
+  run_stage(&j, j.last_pass ? run_first_passes : run_emitter);
   return 0;
 }
 

@@ -97,6 +97,8 @@ class UsageTest(CommandTest):
             (self.run_model, ["other.lua"], "expected one model"),
             (self.run_model, ["-D", "powr=2"], "'power'"),
             (self.compile, ["--emit", "ptxx"], "did you mean 'ptx'?"),
+            (self.compile, ["--after", "simplify"], "--after needs --emit ir"),
+            (self.compile, ["--emit", "ir", "--after", "fold"], "in order: evaluate, "),
             (self.compile, ["--json"], "--json needs --report"),
             (self.compile, ["--report", "--emit", "c"], "needs -o"),
             (self.compile, ["-o", "./line.lua"], "the model itself"),

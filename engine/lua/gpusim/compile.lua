@@ -18,6 +18,7 @@ local SWITCH = { [true] = 1, [false] = -1 }
 ---@field arch? string nil for the CPU
 ---@field device? string nil where only the architecture is known
 ---@field limits? gpusim.GpuLimits the same
+---@field last_pass? string stops the compilation after that pass, for a dump of its IR
 
 ---@param session gpusim.Session
 ---@param plan gpusim.Plan
@@ -100,7 +101,7 @@ function compile.plan(session, plan, target, offset_type, may_stream)
   end
   compiler.emit(compilation, {
     arch = target.arch, limits = target.limits, may_stream = may_stream,
-    line_info = settings.line_info,
+    line_info = settings.line_info, last_pass = target.last_pass,
     block = chosen.block, registers = chosen.registers, unroll = chosen.unroll,
     samples_per_thread = chosen.samples_per_thread, refill = percent(chosen.refill),
     lockstep = SWITCH[chosen.lockstep],
@@ -130,14 +131,16 @@ end
 ---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param arch string? nil for the CPU
+---@param last_pass string?
 ---@return gpusim.Compilation
 ---@return gpusim.Plan
-function compile.model(session, model, arch)
+function compile.model(session, model, arch, last_pass)
   if model.sampler then model = model.sampler:kernel(model) end
   local samples = model.samples --[[@as any]]
   local offsets, rows = nil, samples
   if segments.is_segments(samples) then offsets, rows = segments.read(samples) end
-  local plan, target = plan_for(model, samples, reproducible.asked(session)), { arch = arch }
+  local plan = plan_for(model, samples, reproducible.asked(session))
+  local target = { arch = arch, last_pass = last_pass }
   local offset_type = offsets and offsets.type
   local compilation = compile.plan(session, plan, target, offset_type, true)
   if rows > compilation.row_limit then

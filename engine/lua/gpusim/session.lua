@@ -24,6 +24,7 @@ local Reads = require "gpusim.output.reads"
 ---@field output_folder? string
 ---@field arch? string
 ---@field emit? string
+---@field after? string
 ---@field time? number
 ---@field checkpoint? string
 ---@field checkpoint_every? number

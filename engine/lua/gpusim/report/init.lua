@@ -140,7 +140,8 @@ function report.code(session, model, settings)
     if failure then error({ message = failure }) end
     if is_built then return built[settings.emit] end
   end
-  local compilation = compile.model(session, model, settings.emit ~= "c" and settings.arch or nil)
+  local compilation = compile.model(session, model, settings.emit ~= "c" and settings.arch or nil,
+    settings.emit == "ir" and settings.after or nil)
   if settings.emit == "ir" then return compiler.dump(compilation.program) end
   if not is_built then return compilation.source end
   return native_report.build(compilation.program, compilation.kernel, settings.arch)[settings.emit]
