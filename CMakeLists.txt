@@ -26,6 +26,7 @@ include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${GPUSIM_WERROR}>:-Werror>)
+add_link_options(LINKER:--build-id) # by which a build knows its own checkpoints
 add_compile_definitions(_GNU_SOURCE= GS_VERSION="${PROJECT_VERSION}")
 include_directories("${PROJECT_SOURCE_DIR}")
 if(GPUSIM_HAVE_CUDA)

@@ -64,6 +64,7 @@ typedef enum gpusim_setting {
   GPUSIM_LONGEST_SLICE,    // seconds that a launch may run before it looks for a stop
   GPUSIM_ON_DEVICE,        // true leaves array results on the GPU, for gpusim_result_tree
   GPUSIM_AFTER,            // the pass after which `ir` is emitted; by default, all have run
+  GPUSIM_TRUST_CHECKPOINT, // true takes the checkpoint for this model's, though the checks differ
   GPUSIM_SETTING_COUNT
 } gpusim_setting;
 

@@ -72,6 +72,7 @@ static const setting_rule RULES[GPUSIM_SETTING_COUNT] = {
     [GPUSIM_LONGEST_SLICE] = SECONDS_RULE("longest_slice"),
     [GPUSIM_ON_DEVICE] = FLAG_RULE("on_device"),
     [GPUSIM_AFTER] = {"after", .kind = RULE_PASS},
+    [GPUSIM_TRUST_CHECKPOINT] = FLAG_RULE("trust_checkpoint"),
 };
 
 gpusim_setting gs_settings_find(gs_context *context, const char *name) {

@@ -33,6 +33,8 @@ static const gs_option OPTIONS[] = {
     {GPUSIM_PLOT, "plot", 0, NULL, "with -o: also draw histograms and grids as PNG files"},
     {GPUSIM_CHECKPOINT, "checkpoint", 0, "FILE", "save the run there, and resume from there"},
     {GPUSIM_CHECKPOINT_EVERY, "checkpoint-every", 0, "SECONDS", "how often to save (default: 60)"},
+    {GPUSIM_TRUST_CHECKPOINT, "trust-checkpoint", 0, NULL,
+     "resume although the model seems to have changed"},
     {GPUSIM_MPI, "mpi", 0, NULL, "under mpirun or srun: share the run among the ranks"},
     {GPUSIM_TUNE, "tune", 0, NULL, "search for the fastest kernel, and store it for later runs"},
     {GPUSIM_TUNE_TIME, "tune-time", 0, "SECONDS", "the time for that search (default: 30)"},

@@ -39,7 +39,7 @@ int gs_open_file_hooks(lua_State *L) {
   lua_getglobal(L, "io");
   hook_functions(L, (const char *[]){"open", "lines", "input", "output", "popen", NULL});
   lua_getglobal(L, "os");
-  hook_functions(L, (const char *[]){"remove", "rename", "execute", "exit", NULL});
+  hook_functions(L, (const char *[]){"remove", "rename", "execute", "exit", "getenv", NULL});
   lua_getfield(L, LUA_REGISTRYINDEX, "gpusim.array.methods");
   hook_functions(L, (const char *[]){"save", NULL});
   lua_pop(L, 1);

@@ -4,8 +4,10 @@
 #include "support/output_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define XXH_STATIC_LINKING_ONLY // for the size of its state
@@ -86,7 +88,24 @@ static int start_saving(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg gs_spool_functions[] = {{"copy_file", copy_file},
-                                       {"start_saving", start_saving},
-                                       {"finish_saving", finish_saving},
-                                       {0}};
+static int create_beside(lua_State *L) {
+  const char *path = luaL_checkstring(L, 1), *ending = luaL_checkstring(L, 2);
+  struct stat facts;
+  if (stat(path, &facts) != 0) return luaL_fileresult(L, false, NULL);
+  const char *name = lua_pushfstring(L, "%s%s", path, ending);
+  for (int number = 2;; number++) {
+    int file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, (facts.st_mode & 0777) | 0600);
+    if (file >= 0) return close(file) == 0 ? 1 : luaL_fileresult(L, false, NULL);
+    if (errno != EEXIST) return luaL_fileresult(L, false, NULL);
+    lua_pop(L, 1);
+    name = lua_pushfstring(L, "%s%s%d", path, ending, number);
+  }
+}
+
+const luaL_Reg gs_spool_functions[] = {
+    {"copy_file", copy_file},
+    {"create_beside", create_beside},
+    {"start_saving", start_saving},
+    {"finish_saving", finish_saving},
+    {0},
+};

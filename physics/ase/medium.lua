@@ -70,7 +70,11 @@ return function(crystal, real, has_reflections)
     lines[i] = { slope = crystals.gain(crystal, line, 1) + loss, loss = loss }
   end
   local function gain(line) return line.slope * beta - line.loss end
-  table.sort(lines, function(a, b) return gain(a) < gain(b) end)
+  -- table.sort picks some pivots by the clock, so a tie would leave another order in each run.
+  table.sort(lines, function(a, b)
+    if gain(a) ~= gain(b) then return gain(a) < gain(b) end
+    return a.slope < b.slope or a.slope == b.slope and a.loss < b.loss
+  end)
   medium.lines = gs.array { fields = { { "slope", real }, { "loss", real } }, shape = { #lines },
     fill = lines }
   medium.greatest_gain = gs.array { type = real, shape = { 1 },

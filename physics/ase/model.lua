@@ -80,7 +80,8 @@ local function estimates_of(crystal, tallies, segment, beta, is_pumped)
     return { value = factor * value, stderr = math.abs(factor) * stderr }
   end
   local spectrum = crystal.spectrum
-  local line = crystal.depletion == "peak" and spectrum.peak or spectrum.lines[1]
+  local has_one_line = crystal.depletion ~= "peak" and #spectrum.lines == 1
+  local line = has_one_line and spectrum.lines[1] or spectrum.peak
   return {
     phi_ase = scaled(tallies.flux, 1),
     dndt = tallies.depletion and scaled(tallies.depletion, 1 / crystal.lifetime)
@@ -139,6 +140,7 @@ return function(options)
   local schedule = Schedule.new(slots, mesh.planes, real)
   local medium = new_medium(crystal, real, options.reflections ~= false)
   local estimator = ESTIMATORS[method](medium, schedule, options.seed)
+  local flux_tally = gs.tally { per = "segment", batches = estimator.batches }
   local depletion = depletion_tally(crystal, schedule, estimator.batches)
 
   local function drive(run, time_left)
@@ -199,8 +201,10 @@ return function(options)
       ctx.out.flux:add(flux)
       if depletion then ctx.out.depletion:add(with_gain) end
     end,
-    reduce = { flux = gs.tally { per = "segment", batches = estimator.batches },
-      depletion = depletion --[[@as gpusim.Reducer]] },
+    reduce = { flux = flux_tally, depletion = depletion --[[@as gpusim.Reducer]] },
+    -- gpusim 0.1.0 resampled a spectrum in another way, and depleted by the gain at its peak.
+    revision = #crystal.spectrum.lines > 1 and 2 or 1,
+    first_revision = { reduce = { flux = flux_tally } },
     drive = drive,
   }
 end

@@ -53,6 +53,23 @@ function balance.finish(packet, ctx)
   add(ctx, packet.exit > 0 and packet.exit or TIMED_OUT, launched * packet.weight, launched)
 end
 
+---The results of `balance` and `weighted` that packets with these sums would have left.
+---@param rows {sum: number, squares: number, with_launched: number}[] all but the launched weight's
+---@param launched {sum: number, squares: number}
+---@param entered integer
+---@return table balance
+---@return table weighted
+function balance.from_moments(rows, launched, entered)
+  local cells = gs.array { shape = { ROWS, 4 } }
+  for row = 1, ROWS do
+    local own = row == LAUNCHED and launched or rows[row]
+    cells:set(row, OTHER_SUM, own.sum)
+    cells:set(row, SQUARES, own.squares)
+    cells:set(row, OTHER_PRODUCTS, row == LAUNCHED and 0 or rows[row].with_launched)
+  end
+  return { value = cells }, { value = entered }
+end
+
 ---@class gpusim.photon.Sums
 ---@field rows number[][]
 ---@field photons integer

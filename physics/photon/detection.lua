@@ -14,6 +14,7 @@ local FIRST_ROOM = 100000
 
 ---@class gpusim.photon.Detection
 ---@field reducer gpusim.Reducer
+---@field fields string[][] of a record
 ---@field start fun(packet: gpusim.photon.Packet, time: number)
 ---@field flown fun(packet: gpusim.photon.Packet, length: number)
 ---@field scattered fun(packet: gpusim.photon.Packet, versine: number)
@@ -83,7 +84,7 @@ return function(options, domain, clock, precision)
   end
 
   local detection = { reducer = room == 0 and gs.count { layout = gs.replicated(256) }
-    or gs.collect { fields = fields, capacity = room, overflow = "grow" } }
+    or gs.collect { fields = fields, capacity = room, overflow = "grow" }, fields = fields }
 
   function detection.start(packet, time)
     packet.history = { time = sums.new(precision.real(time), precision.totals) }

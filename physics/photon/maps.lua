@@ -8,6 +8,7 @@ local vec = require "gpusim.vec"
 
 ---@class gpusim.photon.Maps
 ---@field reducers table<string, gpusim.Reducer>
+---@field without_spot fun(): table<string, gpusim.Reducer>, table? the reducers, and the spot
 ---@field deposit fun(packet: gpusim.photon.Packet, track: number, ctx: gpusim.Context)
 ---@field finish fun(packet: gpusim.photon.Packet, ctx: gpusim.Context)
 ---@field results fun(raw: table, photons: integer, launched: number, entered: integer): table
@@ -25,21 +26,23 @@ local FEW_COPIES = 4
 ---@param batches integer?
 ---@param hot? {first: integer[], last: integer[]} voxels that most packets cross
 ---@return gpusim.Reducer
+---@return {first: integer[], last: integer[], batches: integer}? spot if it has one
 local function new_tally(size, gates, batches, hot)
   local bytes = 8 * size[1] * size[2] * size[3] * gates
   batches = check.integer(batches or bytes <= 8 << 20 and 16 or 8, "`batches`", 2, 1024)
   local interleave = math.max(1, math.min(batches, CACHE_BYTES // bytes))
   while batches % interleave ~= 0 do interleave = interleave - 1 end
-  local layout = gs.replicated(1)
+  local layout, spot = gs.replicated(1), nil
   if hot and interleave <= FEW_COPIES then
     local first, last = hot.first, hot.last
-    layout = gs.hot_spot { first = { first[1], first[2], first[3], 1 },
-      last = { last[1], last[2], last[3], gates }, outside = layout }
+    spot = { first = { first[1], first[2], first[3], 1 },
+      last = { last[1], last[2], last[3], gates }, batches = batches }
+    layout = gs.hot_spot { first = spot.first, last = spot.last, outside = layout }
   end
   return gs.tally {
     shape = { size[1], size[2], size[3], gates }, batches = batches, interleave = interleave,
     tile = bytes > CACHE_BYTES and TILE or nil, layout = layout,
-  }
+  }, spot
 end
 
 ---Labels and extents for --plot.
@@ -73,12 +76,20 @@ return function(options, domain, clock, source)
   local size, gates = domain.size, clock.gates
   local names = { volume = output ~= "none" or nil, surface = has_surface or nil }
   -- The first gate has the hot voxels, at the source, and the others have the bulk.
-  local maps = { reducers = {} }
+  local maps, spot = { reducers = {} }, nil
   for name in pairs(names) do
-    maps.reducers[name] = new_tally(size, 1, options.batches,
+    local tally, own_spot = new_tally(size, 1, options.batches,
       name == "volume" and narrow_beam.entry_box(source, domain) or nil)
+    maps.reducers[name], spot = tally, spot or own_spot
     maps.reducers[name .. "_later"] = gates > 1 and new_tally(size, gates - 1, options.batches)
       or nil
+  end
+
+  function maps.without_spot()
+    local reducers = {}
+    for name, tally in pairs(maps.reducers) do reducers[name] = tally end
+    if spot then reducers.volume = new_tally(size, 1, options.batches) end
+    return reducers, spot
   end
 
   ---@param name string

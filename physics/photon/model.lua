@@ -3,6 +3,7 @@ local arguments = require "gpusim.photon.arguments"
 local balance = require "gpusim.photon.balance"
 local check = require "gpusim.check"
 local files = require "gpusim.photon.files"
+local first_revision = require "gpusim.photon.first_revision"
 local gs = require "gpusim"
 local launch = require "gpusim.photon.launch"
 local new_detection = require "gpusim.photon.detection"
@@ -170,6 +171,8 @@ return function(options)
     tuning = options.tuning,
     reduce = reduce,
     watch = balance.watch,
+    revision = 2,
+    first_revision = first_revision(options, maps, detection),
     source = function(ctx)
       local packet, entry = launch(setup, ctx.rng)
       balance.start(packet, entry.specular, ctx)

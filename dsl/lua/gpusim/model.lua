@@ -31,12 +31,21 @@ local models = {}
 ---@field drive? fun(run: gpusim.DrivenRun, time_left?: (fun(): number), samples?: any): table
 ---Chooses the estimate that a progress bar shows, from the results of the samples so far.
 ---@field watch? fun(results: table, samples: integer): string?, gpusim.Estimate?
+---@field revision? integer rises when a library's samples can no longer be added to earlier ones
+---@field first_revision? gpusim.FirstRevision
+
+---What a library with a later revision stored in the checkpoints of gpusim 0.1.0.
+---@class gpusim.FirstRevision
+---@field reduce table<string, gpusim.Reducer> its reducers then
+---@field convert? fun(results: table, samples: integer): table from their results to today's
+---@field changed? table<string, boolean> the results that have changed by more than 5% since
 
 ---@class gpusim.Model: gpusim.ModelOptions
 ---@field name string
 ---@field real string
 ---@field rng_bits integer
 ---@field seed integer
+---@field revision integer
 ---@field reduce table<string, any>
 ---@field tuning gpusim.Knobs
 ---@field stacks gpusim.Stack[] all that its session makes outside kernels
@@ -51,7 +60,7 @@ local Model = {}
 
 local KEYS = { "name", "samples", "real", "math", "seed", "rng", "rng_bits", "sampler", "source",
   "step", "integrand", "max_steps", "registers", "tuning", "reduce", "nonfinite", "reproducible",
-  "drive", "watch" }
+  "drive", "watch", "revision", "first_revision" }
 local CHOICES = {
   real = { "f64", "f32" },
   math = { "exact", "fast" },
@@ -115,6 +124,13 @@ function models.new(options, file_name, stacks)
     model.reproducible = check.choice(options.reproducible, { true, false }, "`reproducible`")
   end
   model.samples = segments.check_samples(given("samples", 1e6))
+  model.revision = check.integer(given("revision", 1), "`revision`", 1)
+  local first = options.first_revision
+  if first then
+    check.keys(first, { "reduce", "convert", "changed" }, "`first_revision`")
+    model.first_revision = { reduce = check_reducers(first.reduce), changed = first.changed,
+      convert = first.convert and check.callable(first.convert, "`convert` of `first_revision`") }
+  end
   model.seed = check.integer(given("seed", 0), "`seed`", 0)
   model.registers = options.registers and check.integer(options.registers, "`registers`", 32, 255)
   model.tuning = knobs.with({ registers = model.registers }, knobs.check(given("tuning", {})))

@@ -3,7 +3,8 @@
 ---A field named like one of the functions in `plain` is called first, with the same arguments. If
 ---it returns any values, they are the results, and the plain function is not called.
 ---@class gpusim.file_hooks
----io's open, lines, input, output and popen; os's remove, rename, execute and exit; an array's save
+---io's open, lines, input, output and popen; os's remove, rename, execute, exit and getenv; an
+---array's save
 ---@field plain table<string, function>
 ---@field path_to_read? fun(path: string): string for Lua source and for `bytes.read_text`
 ---@field [string] function

@@ -222,7 +222,7 @@ return function(session, model, given, is_repeat)
   local results = results_of(plan, run, record)
   session.latest_launches[model] = { run = run, plan = plan, backend = backend, streams = streams }
   if session.journal and not job.is_stopped then session.journal:finish(backend, plan, job) end
-  if session.stop_reason then session:close_journal(false) end
+  if session.stop_reason then session:close_journal() end
   if not given.is_warm_up and record.status ~= "superseded" then
     session.progress:observe(function()
       return estimate_to_show(model, function(name) return results[name] end, run.rows)

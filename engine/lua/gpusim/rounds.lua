@@ -205,6 +205,7 @@ local function in_rounds(session, model, options)
     results, rounds.done, rounds.latest = newer, rounds.done + samples, samples
     rounds.seconds = session.clock.now - began
     size = next_size(session, rounds, results, pass and samples or least or 1)
+      or session.journal and session.journal:is_within_run() and samples or nil
     if is_one_launch then break end
   end
   if sampler and rounds.done == sampler.most_samples and not has_tolerance then
@@ -218,7 +219,7 @@ end
 ---@param options gpusim.RunOptions already checked
 ---@return table results
 ---@return integer samples
-return function(session, model, options)
+local function run(session, model, options)
   local results, samples
   session.progress:begin(options.limit)
   local fills_time = options.limit and options.limit.is_filled
@@ -239,4 +240,16 @@ return function(session, model, options)
   end
   if model.sampler and model.sampler.review then model.sampler.review(session, results.integral) end
   return results, samples
+end
+
+---@param session gpusim.Session
+---@param model gpusim.Model
+---@param options gpusim.RunOptions already checked
+---@return table results
+---@return integer samples
+return function(session, model, options)
+  if not session.journal then return run(session, model, options) end
+  return require("gpusim.long.stored_runs").run(session, model, options, function(own)
+    return run(session, model, own)
+  end)
 end

@@ -28,6 +28,7 @@ local Reads = require "gpusim.output.reads"
 ---@field time? number
 ---@field checkpoint? string
 ---@field checkpoint_every? number
+---@field trust_checkpoint? boolean
 ---@field mpi? boolean
 ---@field plot? boolean
 ---@field tune? boolean
@@ -130,11 +131,11 @@ function Session:reset()
 end
 
 ---Saves the checkpoint, if there is one, for the last time.
----@param has_ended boolean whether the model has come to its end
-function Session:close_journal(has_ended)
+---@param outcome? table the results and samples, if the model has come to its end
+function Session:close_journal(outcome)
   local journal = self.journal
   self.journal = nil
-  if journal then journal:close(has_ended and not self.stop_reason) end
+  if journal then journal:close(not self.stop_reason and outcome or nil) end
 end
 
 ---Leaves whatever `drive` is running, because it can have no more launches.

@@ -13,6 +13,14 @@ local native_spool = {}
 ---@return string? problem
 function native_spool.copy_file(from, length, to) end
 
+---Makes an empty file that others may read only if they may read the one at `path`. Its name is
+---that path and the ending, with a number if that is taken.
+---@param path string
+---@param ending string
+---@return string? path
+---@return string? problem
+function native_spool.create_beside(path, ending) end
+
 ---Replaces a file by the first bytes of another and their checksum, on a thread of its own.
 ---@param path string
 ---@param from file*

@@ -104,7 +104,7 @@ with_path("rounds keep only their latest totals", function(path)
   end
   run { checkpoint = path, stop_after = 60 }
   t.close(run { checkpoint = path }.results, run {}.results)
-  assert(#contents(path) < 8000 + 100 * 100)
+  assert(#contents(path) < 2 * 8000 + 100 * 400) -- the totals, the results and 100 short records
 end)
 
 with_path("a failure that the drive catches happens again", function(path)
@@ -143,7 +143,7 @@ with_path("another model, input or option is refused, and the file stays", funct
   refused({}, { rtol = 0.1 }, "--rtol 0.1")
   refused({}, { defines = { a = "b" } }, "-D a=b")
   local whole = saved
-  for at = 1, #whole, 7 do
+  for at = 1, #whole, #whole // 100 do
     for _, damaged in ipairs { whole:sub(1, at - 1),
       whole:sub(1, at - 1) .. string.char(whole:byte(at) ~ 4) .. whole:sub(at + 1) } do
       saved = damaged

@@ -1,9 +1,12 @@
 -- A hash of all that decides what a launch computes, and of nothing that only changes its speed.
+-- It holds for one build of gpusim, since it covers the IR.
 local arrays = require "gpusim.array"
 local common = require "gpusim.reducers.common"
 local native_cells = require "gpusim.native.cells"
 local system = require "gpusim.native.system"
 local totals = require "gpusim.long.totals"
+
+local fingerprint = {}
 
 local STANDARD_LIBRARIES = " coroutine debug io math os package string table utf8 "
 local KERNEL_KEYS = { "source", "step", "integrand", "draw_point", "observe", "renumber", "real",
@@ -14,7 +17,7 @@ local hashed = setmetatable({}, { __mode = "k" })
 
 ---@param array gpusim.Array
 ---@return string
-local function hash_array(array)
+function fingerprint.of_array(array)
   local writes = native_cells.count_writes(array)
   if not hashed[array] or hashed[array].writes ~= writes then
     local hash = common.signature(array) .. " " .. table.concat(array.shape, " ")
@@ -29,7 +32,7 @@ end
 ---@param value any
 ---@return string
 local function plain_text(value)
-  if arrays.is_array(value) then return hash_array(value) end
+  if arrays.is_array(value) then return fingerprint.of_array(value) end
   local is_plain = type(value) == "number" or type(value) == "string" or type(value) == "boolean"
   return is_plain and ("%q"):format(value) or type(value)
 end
@@ -84,7 +87,7 @@ end
 ---@param plan gpusim.Plan
 ---@param job gpusim.Job
 ---@return string digest of 16 bytes
-return function(session, plan, job)
+function fingerprint.of_launch(session, plan, job)
   local parts, compilation = {}, job.kernel.compilation
   local function add(value) parts[#parts + 1] = plain_text(value) end
   for _, key in ipairs { "count", "total_rows", "offsets", "seed", "stream", "is_fresh" } do
@@ -104,3 +107,5 @@ return function(session, plan, job)
   end
   return system.hash(table.concat(parts, "\n"))
 end
+
+return fingerprint

@@ -1,127 +1,127 @@
--- What a checkpoint says: a record for each launch so far, with the totals that it left.
+-- Keeps a run's checkpoint: a record for each launch so far, with the totals that it left.
 --
 -- A resumed run starts its Lua from the top. Launches that have a record get their totals from it,
 -- and so the Lua takes the same path again, up to the launch that was under way. Rank 0 has the
 -- file, and passes on what it reads.
+local Replay = require "gpusim.long.replay"
+local Sources = require "gpusim.long.sources"
 local Spool = require "gpusim.long.spool"
+local formats = require "gpusim.long.formats"
+local records = require "gpusim.long.records"
+local stored_runs = require "gpusim.long.stored_runs"
 local system = require "gpusim.native.system"
 local totals = require "gpusim.long.totals"
+local values = require "gpusim.long.values"
 
 local DEFAULT_INTERVAL = 60 -- seconds
 local INTERVALS_A_SAVE = 200 -- the default interval is at least so many times a save's cost
-local RECORD = "<c16 z i8 d d d"
-local OPTIONS = { samples = "-n", seed = "--seed", rtol = "--rtol", atol = "--atol",
-  time = "--time" }
 
----"superseded" is a whole launch whose totals the next one has added to, and nobody else has seen.
----A "failed" one, whose error the model caught, runs again.
----@alias gpusim.Status "whole"|"unfinished"|"superseded"|"failed"
+---@class gpusim.BegunLaunch
+---@field number integer from 1
+---@field record gpusim.Record
+---@field backend gpusim.Backend
+---@field plan gpusim.Plan
+---@field job gpusim.Job
+---@field run gpusim.JournalRun that it is part of
+---@field follows_superseded boolean
 
----@class gpusim.Record
----@field fingerprint string
----@field status? gpusim.Status
----@field rows integer
----@field seconds number in kernels
----@field started number
----@field ended number
----@field integral? {value: number, stderr: number} all that is kept of a superseded launch
+---@class gpusim.JournalRun
+---@field model gpusim.Model
+---@field options gpusim.RunOptions
+---@field stored_rows? integer of the stored results that it is asked to add to
 
 ---@class gpusim.Journal
 ---@field session gpusim.Session
 ---@field spool? gpusim.Spool
+---@field replay? gpusim.JournalReplay
+---@field sources gpusim.Sources
 ---@field interval number
 ---@field stretches boolean whether the interval grows with the cost of saving
 ---@field due number when to save next
----@field unread integer? where the records end, while some are still to be replayed
+---@field is_replaying boolean whether launches may still have records
+---@field launches integer
+---@field run? gpusim.JournalRun under way
+---@field stored_rows table<gpusim.Model, integer> of those whose latest run had stored results
 ---@field start integer where the record of the launch under way belongs
 ---@field open? gpusim.Record that launch
 ---@field last? {record: gpusim.Record, start: integer} the whole one before it
 ---@field is_saved boolean whether the checkpoint has all whole launches
 ---@field has_saved boolean
----@field refusal? table raised again if the model catches it
+---@field has_launched? boolean
+---@field ending? table an error that is raised again if the model catches it
+---@field outcome? table the stored results and samples, if they take the place of the run's
 local Journal = {}
 Journal.__index = Journal
-
----@param settings gpusim.Settings
----@return string
-local function describe_options(settings)
-  local words = { "gpusim " .. system.version }
-  for key, flag in pairs(OPTIONS) do
-    local value = settings[key]
-    if value then table.insert(words, ("%s %s"):format(flag, value)) end
-  end
-  for name, text in pairs(settings.defines) do
-    table.insert(words, ("-D %s=%s"):format(name, text))
-  end
-  return table.concat(words, " ")
-end
-
----@param spool gpusim.Spool
----@param settings gpusim.Settings
----@return integer length of the spool
-local function check_options(spool, settings)
-  local length, options = spool:seek(), describe_options(settings)
-  if length == Spool.START then spool:write(options) end
-  spool:seek(Spool.START)
-  if spool.problem then error(Spool.failure(spool.path, spool.problem)) end
-  local saved = spool:read()
-  if saved ~= options then
-    spool:refuse(("it belongs to a run with other options (%s, not %s)"):format(saved, options))
-  end
-  return length
-end
 
 ---@param session gpusim.Session
 ---@param settings gpusim.Settings
 ---@return gpusim.Journal
 function Journal.new(session, settings)
   local interval = settings.checkpoint_every or DEFAULT_INTERVAL
-  local journal = { interval = interval, stretches = not settings.checkpoint_every, unread = 0,
-    due = system.clock() + interval, start = 0, is_saved = true, has_saved = false,
-    session = session }
+  local journal = { session = session, sources = Sources.new(session), interval = interval,
+    stretches = not settings.checkpoint_every, due = system.clock() + interval, start = 0,
+    is_replaying = true, launches = 0, stored_rows = {}, is_saved = true, has_saved = false }
   if session.ranks.rank == 0 then
-    journal.spool = Spool.open(settings.checkpoint --[[@as string]])
-    journal.unread = check_options(journal.spool, settings)
+    journal.replay = Replay.open(session, journal.sources)
+    journal.spool = journal.replay.spool
   end
   return setmetatable(journal, Journal)
 end
 
----@return string
-function Journal:read() return self.session.ranks:broadcast(self.spool and self.spool:read()) end
+---The spool's next value, on all ranks.
+---@return any
+function Journal:read()
+  local ranks = self.session.ranks
+  return ranks:exchange(values.read, function()
+    return ranks:broadcast(self.spool and self.spool:read())
+  end)
+end
+
+---@param problem table
+function Journal:end_run(problem)
+  self.ending = problem
+  error(problem)
+end
+
+---@param verdict gpusim.Verdict
+---@param read fun(): any
+function Journal:obey(verdict, read)
+  local path = self.session.settings.checkpoint --[[@as string]]
+  if verdict.refusal then self:end_run(Spool.refusal(path, verdict.refusal)) end
+  if not verdict.is_complete then return end
+  self.outcome = read()
+  if self.session.output then self.session.output.earlier = {} end -- so none is removed as stale
+  self.session:note(("warning: this gpusim computes the model in another way than the one that "
+    .. "wrote %s. These are that one's results; no `drive` has written its files again")
+    :format(path))
+end
+
+---@param launch gpusim.BegunLaunch
+---@return gpusim.Record?
+function Journal:stored_record(launch)
+  if not self.is_replaying then return nil end
+  local ranks, shared = self.session.ranks, ""
+  ranks:exchange(function()
+    if self.replay then values.write(self.replay:next(launch), function(text) shared = text end) end
+    shared = ranks:broadcast(shared)
+  end)
+  local verdict = values.read(function() return shared end)
+  self:obey(verdict, function() return self:read() end)
+  if self.outcome then self:end_run { message = "the checkpoint has this run's results" } end
+  local record = verdict.record
+  self.is_replaying = record ~= nil and record.status ~= "unfinished"
+  if record then self.session:note("note: resuming from " .. self.session.settings.checkpoint) end
+  self.session.clock:set(launch.record.started) -- a time limit does not pay for the checks
+  return record
+end
 
 ---@param record gpusim.Record
 ---@param status gpusim.Status
 function Journal:write(record, status)
-  local integral = record.integral
-  self.spool:write(RECORD:pack(record.fingerprint, status, record.rows, record.seconds,
-    record.started, record.ended)
-    .. (integral and ("<dd"):pack(integral.value, integral.stderr) or ""))
-end
-
----@return gpusim.Record?
-function Journal:read_record()
-  local spool = self.spool
-  if spool then self.start = spool:seek() end
-  local text = self.unread
-    and self.session.ranks:broadcast(spool and (self.start < self.unread and spool:read() or ""))
-  if not text or text == "" then
-    self.unread = nil
-    return nil
-  end
-  local fingerprint, status, rows, seconds, started, ended, rest = RECORD:unpack(text)
-  local record = { fingerprint = fingerprint, status = status, rows = rows, seconds = seconds,
-    started = started, ended = ended }
-  if rest <= #text then
-    local value, stderr = ("<dd"):unpack(text, rest)
-    record.integral = { value = value, stderr = stderr }
-  end
-  return record
-end
-
----@param reason string
-function Journal:refuse(reason)
-  self.refusal = Spool.refusal(self.session.settings.checkpoint, reason)
-  error(self.refusal)
+  local stored = { status = status }
+  for key, value in next, record do stored[key] = stored[key] or value end
+  if status == "superseded" and record.continues then stored.request = nil end
+  values.write(stored, self.spool:sink())
 end
 
 ---Begins a launch. If it has a record, the back end gets that one's totals.
@@ -131,33 +131,50 @@ end
 ---@param job gpusim.Job
 ---@return gpusim.Record
 function Journal:begin(fresh, backend, plan, job)
-  if self.refusal then error(self.refusal) end
-  if self.open and not self.open.status then
-    if self.spool then self:write(self.open, "failed") end
+  if self.ending then error(self.ending) end
+  local run, before = assert(self.run), self.open
+  if before and not before.status then
+    if self.spool then self:write(before, "failed") end
     self.last = nil
   end
-  local record = self.session.ranks:exchange(self.read_record, self) or fresh
-  if record.fingerprint ~= fresh.fingerprint then
-    self:refuse(("it belongs to another model: the code, inputs or back end of '%s' differ")
-      :format(plan.model.name))
+  self.launches = self.launches + 1
+  records.describe(fresh, self.session.settings, run.model, plan, job)
+  if self.spool then
+    self.start = self.spool:seek()
+    self.sources:update(self.launches, run.model)
   end
-  if record ~= fresh then
-    self.session:note("note: resuming from " .. self.session.settings.checkpoint)
+  local record = self:stored_record { number = self.launches, record = fresh, backend = backend,
+    plan = plan, job = job, run = run, follows_superseded = self:is_within_run() }
+  local status = record and record.status or run.stored_rows and "repeat" or nil
+  if status and not record then
+    if self.spool then self:write(fresh, status) end
+    fresh.status = status
   end
-  if record.status == "whole" or record.status == "unfinished" then
-    local held = { channels = {}, arrays = totals.arrays_of(plan) }
-    self.session.ranks:exchange(totals.read, held, plan, job, function() return self:read() end)
-    backend.restore(plan, job, held.channels)
+  self.open = record or fresh
+  if status and status ~= "unfinished" then self.last = nil end
+  if status == "results" or status == "repeat" then
+    stored_runs.leave_launch(self.open, status == "results" and self:read() or nil)
   end
-  if record.status == "unfinished" then
-    record.status, self.unread = nil, nil
-    if self.spool then self.spool:seek(self.start) end
-  elseif record.status then
-    self.last = record.status == "whole" and { record = record, start = self.start } or nil
+  if status == "whole" or status == "unfinished" then
+    records.restore(self:read(), backend, plan, job)
   end
-  self.open = record
-  return record
+  if status == "whole" then self.last = { record = self.open, start = self.start } end
+  if status == "unfinished" then self:resume(fresh) end
+  self.has_launched = self.has_launched or not self.open.status
+  return self.open
 end
+
+---Takes up the launch that was under way. From here on it is this build's.
+---@param fresh gpusim.Record
+function Journal:resume(fresh)
+  local record = assert(self.open)
+  record.status, record.compiler, record.fingerprint = nil, fresh.compiler, fresh.fingerprint
+  if self.spool then self.spool:seek(self.start) end
+end
+
+---Whether the checkpoint's run went on after its latest launch, whatever this gpusim would do.
+---@return boolean
+function Journal:is_within_run() return self.open ~= nil and self.open.status == "superseded" end
 
 ---@return boolean
 function Journal:is_due()
@@ -170,7 +187,7 @@ end
 ---@param job gpusim.Job
 function Journal:write_open(status, backend, plan, job)
   self:write(self.open, status)
-  totals.write(totals.of(backend, plan), plan, job, function(text) self.spool:write(text) end)
+  values.write(records.name_totals(totals.of(backend, plan), plan, job), self.spool:sink())
 end
 
 ---Waits for the latest save, and warns if it has failed.
@@ -183,22 +200,38 @@ function Journal:finish_saving()
   return false
 end
 
+---Saves all that is in the spool, and goes back to where it was.
+---@param outcome table?
+function Journal:start_saving(outcome)
+  local spool, replay, session = assert(self.spool), assert(self.replay), self.session
+  if replay.keeps_original then
+    local copy = spool:keep_original()
+    replay.keeps_original = not copy
+    if copy then session:note(("note: %s is kept as it was in %s"):format(spool.path, copy)) end
+  end
+  local here = spool:seek()
+  formats.write_end(spool, { version = system.version, sources = self.sources.entries,
+    options = Replay.options_of(session.settings) }, outcome)
+  spool:start_saving(not session.ranks.forbids_threads)
+  spool:seek(here)
+end
+
 ---A run that cannot save at all should fail early, but one that has come far should go on. So it
 ---waits for its first save and its last, and goes on beside the others.
 ---@param began number when the work of saving did
 ---@param is_last boolean
-function Journal:save(began, is_last)
+---@param outcome table?
+function Journal:save(began, is_last, outcome)
   local spool, waited = assert(self.spool), self.spool.waited
   if self.has_saved then self:finish_saving() end
-  spool:start_saving(not self.session.ranks.forbids_threads)
+  self:start_saving(outcome)
   self.is_saved = true
   local problem = not self.has_saved and spool:finish_saving()
   if problem and is_last then -- the results are still shown
     table.insert(self.session.write_failures, Spool.failure(spool.path, problem).message)
     return
   elseif problem then
-    self.refusal = Spool.failure(spool.path, problem)
-    error(self.refusal)
+    self:end_run(Spool.failure(spool.path, problem))
   elseif is_last and self:finish_saving() and self.session.stop_reason then
     self.session:note(("note: the same command resumes from %s"):format(spool.path))
   end
@@ -248,17 +281,20 @@ function Journal:finish(backend, plan, job)
 end
 
 ---Saves what is not saved yet. A launch that is still open has failed, and adds nothing.
----@param has_ended boolean whether the model has come to its end
-function Journal:close(has_ended)
-  local spool = self.spool
-  if not spool then return end
-  local _ <close> = spool.file
+---@param outcome table? the results and samples, if the model has come to its end
+function Journal:close(outcome)
+  local spool, replay = self.spool, self.replay
+  if not (spool and replay) then return end
+  local _ <close> = replay
   if self.has_saved and not self:finish_saving() then self.is_saved = false end
-  if self.refusal then error(self.refusal) end
-  if has_ended and self.unread and spool:seek() < self.unread then
-    self:refuse("it belongs to another model, which makes more launches")
+  if self.outcome then return end
+  if self.ending then error(self.ending) end
+  if outcome and self.is_replaying then
+    self:obey(replay:finish(), function() return values.read(spool:source()) end)
   end
-  if not self.is_saved then self:save(system.clock(), true) end
+  if not self.is_saved or outcome and self.has_launched then
+    self:save(system.clock(), true, outcome)
+  end
 end
 
 return Journal

@@ -199,7 +199,7 @@ local function begin(session, backend, plan, job)
   local journal, width, now = session.journal, job.kernel.width, session.clock:read()
   local fresh = { rows = 0, seconds = 0.0, started = now, ended = now }
   if journal or session.ranks.count > 1 then
-    fresh.fingerprint = require "gpusim.long.fingerprint" (session, plan, job)
+    fresh.fingerprint = require("gpusim.long.fingerprint").of_launch(session, plan, job)
   end
   local is_watched = has_watchdog(job.kernel)
   if session.ranks.count > 1 then width, is_watched = meet(session, job, fresh) end

@@ -1,22 +1,22 @@
 -- The strings that a checkpoint holds. While a run lasts they lie in a nameless file beside it, so
--- they take no memory. The checkpoint is a signature, a version, those strings, each after its
+-- they take no memory. The checkpoint is a signature, a format, those strings, each after its
 -- length, and a checksum.
 local filesystem = require "gpusim.filesystem"
 local native_spool = require "gpusim.native.spool"
 local system = require "gpusim.native.system"
 local plain = require("gpusim.file_hooks").plain
 
-local SIGNATURE, VERSION = "gpusim checkpoint\n", 2
-local HEADING = SIGNATURE .. ("<I4"):pack(VERSION)
+local SIGNATURE, FORMAT = "gpusim checkpoint\n", "<I4"
 local CHECKSUM_BYTES, NO_SUCH_FILE = 16, 2
 
 ---@class gpusim.Spool
 ---@field path string the checkpoint's
+---@field format integer
 ---@field file file*
 ---@field problem? string why a write has failed; the contents are then incomplete
 ---@field saving? userdata the latest save, until its outcome has been taken
 ---@field waited number seconds that writes have waited for that
-local Spool = { START = #HEADING }
+local Spool = { START = #SIGNATURE + FORMAT:packsize() }
 Spool.__index = Spool
 
 ---@param path string
@@ -60,35 +60,65 @@ function Spool:check(result, problem)
   if not result then self.problem = self.problem or problem end
 end
 
----@param file file*
-function Spool:copy_from(file)
-  local heading, problem = file:read(#HEADING)
-  if problem then self:refuse(problem) end
-  if not heading or heading:sub(1, #SIGNATURE) ~= SIGNATURE or #heading < #HEADING then
-    self:refuse("it is damaged, or not a checkpoint of gpusim")
-  elseif heading ~= HEADING then
-    self:refuse(("it is damaged, or its format has version %d, where this gpusim reads version %d")
-      :format(("<I4"):unpack(heading, #SIGNATURE + 1), VERSION))
-  end
-  local checksum, failure = native_spool.copy_file(file, file:seek("end", -CHECKSUM_BYTES) or 0,
-    self.file)
-  self:check(checksum, failure)
-  if checksum and file:read(CHECKSUM_BYTES) ~= checksum then
-    self:refuse("it is damaged: its checksum is wrong")
-  end
+---Fails the run if a write has failed.
+function Spool:require_written()
+  self:seek()
+  if self.problem then error(Spool.failure(self.path, self.problem)) end
 end
 
----Holds what the checkpoint does, if that exists, and is positioned at the end.
 ---@param path string
+---@param format integer
 ---@return gpusim.Spool
+local function without_heading(path, format)
+  local file, problem = filesystem.open_nameless(own_prefix(path))
+  if not file then error(Spool.failure(path, tostring(problem))) end
+  return setmetatable({ path = path, format = format, file = file, waited = 0.0 }, Spool)
+end
+
+---@param path string
+---@param format integer
+---@return gpusim.Spool one with no strings
+function Spool.new(path, format)
+  local spool = without_heading(path, format)
+  spool:check(spool.file:write(SIGNATURE, FORMAT:pack(format)))
+  spool:require_written()
+  return spool
+end
+
+---Holds what the checkpoint does, and is positioned at the end.
+---@param path string
+---@return gpusim.Spool? nil if there is no checkpoint
 function Spool.open(path)
   local old <close>, unreadable, code = plain.open(path, "rb")
   if not old and code ~= NO_SUCH_FILE then error({ message = "cannot read " .. unreadable }) end
-  local file, problem = filesystem.open_nameless(own_prefix(path))
-  if not file then error(Spool.failure(path, tostring(problem))) end
-  local spool = setmetatable({ path = path, file = file, waited = 0.0 }, Spool)
-  if old then spool:copy_from(old) else spool:check(spool.file:write(HEADING)) end
+  if not old then return nil end
+  local heading, problem = old:read(Spool.START)
+  if not heading or heading:sub(1, #SIGNATURE) ~= SIGNATURE or #heading < Spool.START then
+    error(Spool.refusal(path, problem or "it is damaged, or not a checkpoint of gpusim"))
+  end
+  local spool = without_heading(path, (FORMAT:unpack(heading, #SIGNATURE + 1)))
+  local checksum, failure = native_spool.copy_file(old, old:seek("end", -CHECKSUM_BYTES) or 0,
+    spool.file)
+  spool:check(checksum, failure)
+  spool:require_written()
+  if old:read(CHECKSUM_BYTES) ~= checksum then
+    spool:refuse("it is damaged: its checksum is wrong")
+  end
   return spool
+end
+
+---Copies the checkpoint to a name that nothing has yet. If that fails, so do all later saves.
+---@return string? copy
+function Spool:keep_original()
+  local copy, problem = native_spool.create_beside(self.path, ".old")
+  local old <close>, unreadable = plain.open(self.path, "rb")
+  if copy then
+    problem = unreadable or native_spool.finish_saving(native_spool.start_saving(copy, old,
+      old:seek("end", -CHECKSUM_BYTES), false))
+  end
+  if not problem then return copy end
+  if copy then plain.remove(copy) end
+  self.problem = "its earlier contents cannot be kept: " .. problem
 end
 
 ---Moves to a position if one is given, and returns the current one.
@@ -109,10 +139,22 @@ function Spool:write(text)
   self:check(self.file:write(("<I4"):pack(#text), text))
 end
 
+---@param longest? integer a longer string is passed over, and read as empty
 ---@return string
-function Spool:read()
+function Spool:read(longest)
   local length = ("<I4"):unpack(self.file:read(4))
+  if length > (longest or length) then return self.file:seek("cur", length) and "" end
   return length > 0 and self.file:read(length) or ""
+end
+
+---@return gpusim.Sink
+function Spool:sink()
+  return function(text) self:write(text) end
+end
+
+---@return gpusim.Source
+function Spool:source()
+  return function() return self:read() end
 end
 
 ---Begins to replace the checkpoint by all that comes before the current position.

@@ -8,6 +8,9 @@ local function check_settings(settings)
   if settings.checkpoint_every and not settings.checkpoint then
     error({ usage = "--checkpoint-every needs --checkpoint FILE" })
   end
+  if settings.trust_checkpoint and not settings.checkpoint then
+    error({ usage = "--trust-checkpoint needs --checkpoint FILE" })
+  end
   for _, key in ipairs { "time", "checkpoint", "mpi" } do
     if settings.sample and settings[key] then
       error({ usage = ("--sample replays one sample, so leave out --%s"):format(key) })
@@ -24,10 +27,11 @@ local function with_files(session, settings, body)
   if not settings.checkpoint then return body() end
   local _ <close> = session.ranks.rank == 0
     and require("gpusim.long.spool").lock(settings.checkpoint)
-  session.journal = require("gpusim.long.journal").new(session, settings)
+  local journal = require("gpusim.long.journal").new(session, settings)
+  session.journal = journal
   local has_finished, outcome = xpcall(body, host.locate)
-  session:close_journal(has_finished)
-  return has_finished and outcome or error(outcome, 0)
+  session:close_journal(has_finished and outcome or nil)
+  return journal.outcome or has_finished and outcome or error(outcome, 0)
 end
 
 ---@param session gpusim.Session

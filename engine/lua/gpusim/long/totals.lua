@@ -1,4 +1,4 @@
--- What a plan's launches have left, as a sequence of strings that a file or another rank can take.
+-- What a plan's launches have left, as a sequence of strings that another rank can take.
 -- It does not depend on the back end, the layouts or the number of threads.
 local arrays = require "gpusim.array"
 local common = require "gpusim.reducers.common"
@@ -70,12 +70,22 @@ function totals.each_piece(array, count, visit)
   end
 end
 
+---Sets an array's first cells from the pieces that `each_piece` has given.
+---@param array gpusim.Array?
+---@param count integer? all by default
+---@param source gpusim.Source
+function totals.fill(array, count, source)
+  totals.each_piece(array, count, function(own, field, first, length)
+    native_cells.set_column(own, field, first, length, source())
+  end)
+end
+
 ---The cells that hold something: the first copy, or a collector's count and records.
 ---@param channel gpusim.Channel
 ---@param cells gpusim.Array
 ---@param size integer
 ---@return integer
-local function cells_in_use(channel, cells, size)
+function totals.cells_in_use(channel, cells, size)
   if channel.operator ~= "collect" then return channel.batches * size end
   return 1 + math.min(cells:get(1), size) * (1 + #channel.fields)
 end
@@ -90,7 +100,7 @@ function totals.write(own, plan, job, sink)
     local held = own.channels[channel]
     if held then
       local size = common.size(channel, job.segments, plan.lanes)
-      local count = cells_in_use(channel, held.cells, size)
+      local count = totals.cells_in_use(channel, held.cells, size)
       sink(("<i8 B z"):pack(count, held.strata_totals and 1 or 0, common.signature(held.cells)))
       totals.each_piece(held.cells, count, send)
       totals.each_piece(held.present, nil, send)
@@ -130,21 +140,18 @@ end
 ---@param source gpusim.Source
 ---@return gpusim.Totals target
 function totals.read(target, plan, job, source)
-  local function receive(array, field, first, count)
-    native_cells.set_column(array, field, first, count, source())
-  end
   for _, channel in ipairs(totals.channels_of(plan)) do
     local heading = source()
     if heading ~= "" then
       local held, count = make_room(channel, heading,
         common.size(channel, job.segments, plan.lanes), target.channels[channel])
-      totals.each_piece(held.cells, count, receive)
-      totals.each_piece(held.present, nil, receive)
-      totals.each_piece(held.strata_totals, nil, receive)
+      totals.fill(held.cells, count, source)
+      totals.fill(held.present, nil, source)
+      totals.fill(held.strata_totals, nil, source)
       target.channels[channel] = held
     end
   end
-  for _, array in ipairs(target.arrays) do totals.each_piece(array, nil, receive) end
+  for _, array in ipairs(target.arrays) do totals.fill(array, nil, source) end
   return target
 end
 

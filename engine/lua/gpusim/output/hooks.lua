@@ -93,6 +93,12 @@ end
 
 hooks.popen = hooks.execute
 
+function hooks.getenv(session, name)
+  if type(name) ~= "string" then return end
+  local variables, value = session.reads.variables, plain.getenv(name)
+  variables[name] = variables[name] or value and "=" .. value or "unset"
+end
+
 function hooks.exit(session, status)
   if session.output then session.output:exit(status == nil or status == true or status == 0) end
 end

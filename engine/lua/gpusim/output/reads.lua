@@ -5,14 +5,17 @@ local filesystem = require "gpusim.filesystem"
 ---@class gpusim.Read
 ---@field path string as it was given
 ---@field is_for_update boolean the model looked for it among its own output, and may write it again
+---@field time? integer of a file's last change before it was read
 
 ---@class gpusim.Reads
 ---@field known table<string, gpusim.Read>
+---@field in_order gpusim.Read[] also pipes and devices
+---@field variables table<string, string> of the environment, as first read
 local Reads = {}
 Reads.__index = Reads
 
 ---@return gpusim.Reads
-function Reads.new() return setmetatable({ known = {} }, Reads) end
+function Reads.new() return setmetatable({ known = {}, in_order = {}, variables = {} }, Reads) end
 
 ---A file is known by its path, and by its inode in case its folder is mounted in two places. Inodes
 ---are used again, hence the time.
@@ -27,10 +30,15 @@ end
 ---@param path string
 ---@param is_for_update boolean
 function Reads:add(path, is_for_update)
+  local facts = filesystem.facts(path)
+  local read = { path = path, is_for_update = is_for_update,
+    time = facts and facts.kind == "file" and facts.time or nil }
+  local before = self:find(path)
+  if facts and not (before and before.path == path and before.time == read.time) then
+    table.insert(self.in_order, read)
+  end
   for _, key in ipairs(keys_of(path)) do
-    if not self.known[key] or self.known[key].is_for_update then
-      self.known[key] = { path = path, is_for_update = is_for_update }
-    end
+    if not self.known[key] or self.known[key].is_for_update then self.known[key] = read end
   end
 end
 

@@ -21,6 +21,7 @@ local samplers = {}
 ---@alias gpusim.Round fun(samples: any, launch: gpusim.Launch, generator: any): table?, any, any
 
 ---@class gpusim.Sampler
+---@field revision integer as a model's
 ---@field dim? integer
 ---@field doubles? boolean whether each round should just double the samples
 ---@field bounds_rounding? boolean whether its error allows for the spacing of floats

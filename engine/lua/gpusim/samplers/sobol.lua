@@ -43,7 +43,7 @@ end
 ---@class gpusim.Sobol: gpusim.Sampler
 ---@field kernels table<gpusim.Model, gpusim.SobolKernel>
 -- Each round may leave a point of each batch unused, and there are fewer than 64 rounds.
-local Sobol = { doubles = true, most_samples = (WORD + 1 - 64) * BATCHES }
+local Sobol = { revision = 1, doubles = true, most_samples = (WORD + 1 - 64) * BATCHES }
 Sobol.__index = Sobol
 
 ---@param model gpusim.Model

@@ -12,11 +12,12 @@ local ESTIMATES = { tally = true, histogram = true, mean = true }
 ---as the `lua` back end need not, is taken to.
 ---@param session gpusim.Session
 ---@param model gpusim.Model
+---@param kinds? table<string, boolean> of the reducers to ask about, in place of the estimates
 ---@return boolean
-function index.is_read(session, model)
+function index.is_read(session, model, kinds)
   local marker, reduce = { name = "index marker", type = "i64", default = 0 }, {}
   for name, reducer in pairs(model.reduce) do
-    local is_kept = not common.is_reducer(reducer) or ESTIMATES[reducer.kind]
+    local is_kept = not common.is_reducer(reducer) or (kinds or ESTIMATES)[reducer.kind]
     reduce[name] = is_kept and reducer or common.discarding()
   end
   local marked = models.derive(model, {

@@ -44,7 +44,7 @@ local LONGEST_ITERATION, FIRST_PART, USUAL_PART = 1 << 28, 1 << 24, 1 << 30 -- r
 ---@class gpusim.Vegas: gpusim.Sampler
 ---@field options table
 ---@field kernels table<gpusim.Model, gpusim.VegasKernels>
-local Vegas = { bounds_rounding = true }
+local Vegas = { bounds_rounding = true, revision = 2 }
 Vegas.__index = Vegas
 
 ---@param model gpusim.Model
@@ -89,7 +89,7 @@ end
 ---the error becomes that of their spread.
 ---@param integral table
 ---@param iterations {rows: integer, value: number}[] the pooled rows and value after each
-local function add_agreement(integral, iterations)
+function Vegas.add_agreement(integral, iterations)
   local rows, dof, chi2 = iterations[#iterations].rows, #iterations - 1, 0.0
   local before = { rows = 0, value = 0 }
   -- An error at the level of rounding cannot be tested.
@@ -250,7 +250,7 @@ function Vegas:start(model, budget, session)
     end
     if not results then return nil, 0 end
     results.integral.evaluations = run.evaluations + run.rows
-    add_agreement(results.integral, run.iterations)
+    Vegas.add_agreement(results.integral, run.iterations)
     rounding.allow_for(session, results.integral, made.grain, model.real)
     return results, run.rows - before, least
   end
