@@ -360,10 +360,10 @@ static bool read_attribute(cuda_device *device, CUdevice_attribute attribute, in
 }
 
 static bool choose(cuda_device *device, int number, gs_status *status) {
-  int count = 0;
-  if (!CALL(device, status, cuDeviceGetCount, &count)) return false;
-  device->base.info.number = count > 0 ? number % count : 0;
-  return CALL(device, status, cuDeviceGet, &device->handle, device->base.info.number);
+  gs_device_info *info = &device->base.info;
+  if (!CALL(device, status, cuDeviceGetCount, &info->count)) return false;
+  info->number = info->count > 0 ? number % info->count : 0;
+  return CALL(device, status, cuDeviceGet, &device->handle, info->number);
 }
 
 static bool describe(cuda_device *device, gs_status *status) {

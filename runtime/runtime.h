@@ -40,6 +40,7 @@ typedef struct gs_device_info {
   int processors; // multiprocessors, or the CPU threads in use
   // The rest is zero on the CPU.
   int number;        // among the visible GPUs, from 0
+  int count;         // of those
   int shared_limit;  // for one block, in bytes
   int thread_limit;  // on one multiprocessor
   bool has_watchdog; // the system ends a kernel that runs for seconds, since it holds up a display

@@ -35,6 +35,7 @@ endforeach()
 function(gpusim_add_mock name library)
   add_library(mock_${name} SHARED mocks/${name}.c)
   target_link_libraries(mock_${name} PRIVATE ${library})
+  target_include_directories(mock_${name} PRIVATE "${PROJECT_SOURCE_DIR}")
   set_target_properties(mock_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY mocks ${ARGN})
 endfunction()
 

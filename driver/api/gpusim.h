@@ -65,6 +65,7 @@ typedef enum gpusim_setting {
   GPUSIM_ON_DEVICE,        // true leaves array results on the GPU, for gpusim_result_tree
   GPUSIM_AFTER,            // the pass after which `ir` is emitted; by default, all have run
   GPUSIM_TRUST_CHECKPOINT, // true takes the checkpoint for this model's, though the checks differ
+  GPUSIM_DEVICES,          // the GPUs that share each launch: all, or numbers as in "0,2"
   GPUSIM_SETTING_COUNT
 } gpusim_setting;
 

@@ -18,6 +18,7 @@ typedef enum rule_kind {
   RULE_TOLERANCE,
   RULE_SECONDS,
   RULE_ARCH,
+  RULE_DEVICES,
   RULE_PASS
 } rule_kind;
 
@@ -72,6 +73,8 @@ static const setting_rule RULES[GPUSIM_SETTING_COUNT] = {
     [GPUSIM_LONGEST_SLICE] = SECONDS_RULE("longest_slice"),
     [GPUSIM_ON_DEVICE] = FLAG_RULE("on_device"),
     [GPUSIM_AFTER] = {"after", .kind = RULE_PASS},
+    [GPUSIM_DEVICES] = {"devices", RULE_DEVICES,
+                        .expected = "all, or numbers from 0 with commas between them, such as 0,2"},
     [GPUSIM_TRUST_CHECKPOINT] = FLAG_RULE("trust_checkpoint"),
 };
 
@@ -113,6 +116,17 @@ static bool is_architecture(const char *text) {
   return (digits == 2 || digits == 3) && (!*suffix || (strchr("af", *suffix) && !suffix[1]));
 }
 
+static bool is_device_list(const char *text) {
+  enum { MOST_DIGITS = 4 };
+  if (strcmp(text, "all") == 0) return true;
+  for (;; text++) {
+    size_t digits = strspn(text, DIGITS);
+    if (digits == 0 || digits > MOST_DIGITS) return false;
+    text += digits;
+    if (*text != ',') return !*text;
+  }
+}
+
 static bool is_tolerance(const char *text) {
   char *end = NULL;
   double value = strtod(text, &end);
@@ -139,6 +153,7 @@ static void check_value(gs_context *context, const setting_rule *rule, const cha
   case RULE_TOLERANCE: is_valid = is_tolerance(value); break;
   case RULE_SECONDS: is_valid = is_tolerance(value) && strtod(value, NULL) > 0; break;
   case RULE_ARCH: is_valid = is_architecture(value); break;
+  case RULE_DEVICES: is_valid = is_device_list(value); break;
   case RULE_PASS: gs_find_pass(context, value); break;
   case RULE_CHOICE:
   case RULE_FLAG: check_choice(context, rule, value); break;

@@ -19,6 +19,7 @@ static const gs_option OPTIONS[] = {
     {GPUSIM_SEED, "seed", 0, "S", "the random seed (default: the model's)"},
     {GS_OPTION_DEFINE, "define", 'D', "NAME=VALUE", "set a gs.const or gs.param; may be repeated"},
     {GPUSIM_BACKEND, "backend", 0, "B", "auto (the default), cuda, cpu or lua"},
+    {GPUSIM_DEVICES, "devices", 0, "LIST", "the GPUs that share the run: 0,2 or all (default: 0)"},
     {GPUSIM_THREADS, "threads", 0, "T", "threads of the cpu back end (default: all cores)"},
     {GPUSIM_BLOCK, "block", 0, "N", "threads in a CUDA block, a multiple of 32"},
     {GPUSIM_REPRODUCIBLE, "reproducible", 0, NULL,

@@ -15,12 +15,20 @@ typedef struct device_handle {
   gs_status warning; // waits here until Lua asks for it
 } device_handle;
 
+// What another GPU has of an array that it only reads.
+typedef struct replica {
+  struct replica *next;
+  gs_buffer *buffer;
+  int64_t writes; // the array's, when it was sent
+} replica;
+
 typedef struct device_copy {
   gs_array_mirror mirror; // first, so that the array's callbacks can find the rest
   gs_buffer *buffer;      // NULL if the memory is on loan
   size_t size;            // of the part that travels
   int lender;             // the number of the GPU, and the address there
   gs_address lent;
+  replica *replicas;
 } device_copy;
 
 static device_handle *handle_argument(lua_State *L, int index) {
@@ -72,7 +80,8 @@ static int open_device(lua_State *L) {
   gs_set_integer(L, "threads", info->thread_limit);
   lua_pushboolean(L, info->has_watchdog);
   lua_setfield(L, -2, "has_watchdog");
-  return 5;
+  lua_pushinteger(L, info->count);
+  return 6;
 }
 
 bool gs_gpu_download(int gpu, void *to, gs_address from, size_t bytes, gs_status *status) {
@@ -86,10 +95,13 @@ static gs_address address_of(const device_copy *copy) {
   return copy->buffer ? gs_buffer_address(copy->buffer) : copy->lent;
 }
 
+static bool lies_on(const device_copy *copy, const gs_device *device) {
+  return copy->buffer ? gs_buffer_device(copy->buffer) == device
+                      : copy->lender == gs_device_describe(device)->number;
+}
+
 static bool is_current_on(const device_copy *copy, const gs_device *device) {
-  return copy && !copy->mirror.is_stale &&
-         (copy->buffer ? gs_buffer_device(copy->buffer) == device
-                       : copy->lender == gs_device_describe(device)->number);
+  return copy && !copy->mirror.is_stale && lies_on(copy, device);
 }
 
 static void pull(lua_State *L, gs_array_mirror *mirror, void *bytes) {
@@ -102,8 +114,15 @@ static void pull(lua_State *L, gs_array_mirror *mirror, void *bytes) {
 }
 
 static void release_copy(gs_array_mirror *mirror) {
-  gs_buffer_release(((device_copy *)mirror)->buffer);
-  free(mirror);
+  device_copy *copy = (device_copy *)mirror;
+  while (copy->replicas) {
+    replica *first = copy->replicas;
+    copy->replicas = first->next;
+    gs_buffer_release(first->buffer);
+    free(first);
+  }
+  gs_buffer_release(copy->buffer);
+  free(copy);
 }
 
 gs_buffer *gs_allocate_on_device(lua_State *L, gs_device *device, size_t bytes) {
@@ -135,7 +154,7 @@ void gs_array_borrow(lua_State *L, gs_array *array, int gpu, gs_address address,
   device_copy *loan = malloc(sizeof *loan);
   if (!loan) gs_native_fail(L, "out of memory");
   *loan = (device_copy){
-      {.is_ahead = true, .pull = pull, .release = release_copy}, NULL, bytes, gpu, address};
+      {.is_ahead = true, .pull = pull, .release = release_copy}, NULL, bytes, gpu, address, NULL};
   if (array->mirror) release_copy(array->mirror);
   array->mirror = &loan->mirror;
   array->writes++;
@@ -154,7 +173,12 @@ static int end_loan(lua_State *L) {
   return 0;
 }
 
-// An array has a copy on one device at a time, and moves by way of the host.
+static int fetch(lua_State *L) {
+  gs_array_peek(L, gs_array_argument(L, 1));
+  return 0;
+}
+
+// An array has a copy that kernels may write on one device at a time, and moves by way of the host.
 static device_copy *copy_on(lua_State *L, gs_device *device, gs_array *array) {
   device_copy *old = (device_copy *)array->mirror;
   if (old && !old->buffer && is_current_on(old, device)) {
@@ -199,6 +223,31 @@ static bool refresh(const device_copy *copy, const gs_array *array, gs_access ac
   return gs_device_upload(device, address, array->bytes, copy->size, status);
 }
 
+static replica *replica_on(lua_State *L, gs_device *device, const gs_array *array) {
+  device_copy *copy = (device_copy *)array->mirror;
+  for (replica *each = copy->replicas; each; each = each->next)
+    if (gs_buffer_device(each->buffer) == device) return each;
+  gs_buffer *buffer = gs_allocate_on_device(L, device, array->size);
+  replica *added = malloc(sizeof *added);
+  if (!added) {
+    gs_buffer_release(buffer);
+    gs_native_fail(L, "out of memory");
+  }
+  *added = (replica){copy->replicas, buffer, .writes = -1};
+  return copy->replicas = added;
+}
+
+static gs_address read_elsewhere(lua_State *L, gs_device *device, gs_array *array) {
+  replica *own = replica_on(L, device, array);
+  gs_address address = gs_buffer_address(own->buffer);
+  gs_status status;
+  if (own->writes != array->writes &&
+      !gs_device_upload(device, address, gs_array_peek(L, array), array->size, &status))
+    gs_native_fail(L, status.message);
+  own->writes = array->writes;
+  return address;
+}
+
 gs_address gs_array_on_device(lua_State *L, gs_device *device, gs_array *array, gs_access access) {
   if (gs_device_describe(device)->kind == GS_DEVICE_CPU)
     return (uintptr_t)(access == GS_READS ? gs_array_read(L, array) : gs_array_write(L, array));
@@ -206,6 +255,7 @@ gs_address gs_array_on_device(lua_State *L, gs_device *device, gs_array *array, 
   device_copy *copy = (device_copy *)array->mirror;
   if (access == GS_READS && is_current_on(copy, device) && address_of(copy) % KERNEL_ALIGNMENT == 0)
     return address_of(copy);
+  if (access == GS_READS && copy && !lies_on(copy, device)) return read_elsewhere(L, device, array);
   copy = copy_on(L, device, array);
   bool changes = access != GS_READS || copy->mirror.is_stale;
   if (changes && gs_buffer_is_shared(copy->buffer)) unshare(L, copy, array->size);
@@ -227,5 +277,8 @@ void gs_array_exchange_only(gs_array *array, size_t bytes) {
   if (array->mirror) ((device_copy *)array->mirror)->size = bytes;
 }
 
-const luaL_Reg gs_device_functions[] = {
-    {"open_device", open_device}, {"take_warning", take_warning}, {"end_loan", end_loan}, {0}};
+const luaL_Reg gs_device_functions[] = {{"open_device", open_device},
+                                        {"take_warning", take_warning},
+                                        {"end_loan", end_loan},
+                                        {"fetch", fetch},
+                                        {0}};

@@ -18,6 +18,7 @@ enum {
   STRATA_A_THREAD = 4,
   SHORTEST_SCAN_SPAN = 2048,
   SHORTEST_SPLIT_SPAN = 64,
+  QUEUED_CHUNKS = 256,
   SPANS_A_THREAD = 8, // evens out segments whose rows cost more than others'
 };
 static const uint64_t MOST_ROWS = 1 << 30; // in one launch
@@ -41,15 +42,15 @@ static int cpu_blocks(const gs_program *program, int threads) {
 
 static void free_slot(gs_launch_slot *slot) {
   gs_submission_free(slot->submission);
-  gs_buffer_release(slot->control);
+  gs_buffer_release(slot->controls);
   free(slot);
 }
 
 static gs_launch_slot *add_slot(gs_launcher *l, gs_status *status) {
   gs_launch_slot *slot = gs_allocate(sizeof *slot, status);
   if (!slot) return NULL;
-  slot->control = gs_buffer_new(l->device, sizeof(gs_control), status);
-  if (slot->control) slot->submission = gs_submission_new(l->device, sizeof(gs_control), status);
+  slot->controls = gs_buffer_new(l->device, QUEUED_CHUNKS * sizeof(gs_control), status);
+  if (slot->controls) slot->submission = gs_submission_new(l->device, sizeof(gs_control), status);
   if (!slot->submission) {
     free_slot(slot);
     return NULL;
@@ -183,42 +184,74 @@ gs_launch_slot *gs_launcher_begin(gs_launcher *launcher, gs_status *status) {
   return slot;
 }
 
+// Chunks end at its multiples.
+static uint64_t longest_chunk(const gs_launcher *l) {
+  return smaller(MOST_ROWS, 2 * MOST_ROWS / l->program->lanes);
+}
+
+// Gives the next chunk a record of failures that is clear.
+static bool take_control(gs_launcher *l, gs_launch_slot *slot, gs_launch *launch,
+                         gs_status *status) {
+  bool is_clear = slot->chunks == 0 && slot->has_clear_control;
+  slot->has_clear_control = false;
+  launch->control = (gs_control *)pointer_to(slot->controls) + slot->chunks++;
+  return is_clear || gs_device_fill(l->device, (uintptr_t)launch->control, "\xFF", 1,
+                                    sizeof(gs_control), status);
+}
+
+// Finds the first of `count` chunks that has failed, and its record. If none has, that is `count`,
+// and `control` stays as it is.
+static bool find_failed_chunk(const gs_launcher *l, const gs_launch_slot *slot, int count,
+                              int *chunk, gs_control *control, gs_status *status) {
+  gs_control controls[QUEUED_CHUNKS];
+  if (!gs_device_download(l->device, controls, gs_buffer_address(slot->controls),
+                          count * sizeof *controls, status))
+    return false;
+  for (*chunk = 0; *chunk < count && !has_failed(&controls[*chunk]);) ++*chunk;
+  if (*chunk < count) *control = controls[*chunk];
+  return true;
+}
+
 bool gs_launcher_submit(gs_launcher *launcher, gs_launch_slot *slot, gs_launch *arguments,
                         size_t size, bool folds, gs_status *status) {
   gs_launcher *l = launcher;
-  uint64_t end = arguments->first + arguments->count;
-  uint64_t longest = smaller(MOST_ROWS, 2 * MOST_ROWS / l->program->lanes);
-  gs_address address = gs_buffer_address(slot->control);
-  arguments->control = pointer_to(slot->control);
-  if (!slot->has_clear_control &&
-      !gs_device_fill(l->device, address, "\xFF", 1, sizeof(gs_control), status))
-    return false;
-  slot->has_clear_control = false;
-  slot->first = arguments->first;
-  while (arguments->first < end) {
+  uint64_t end = arguments->first + arguments->count, longest = longest_chunk(l);
+  slot->chunks = 0;
+  while (true) {
+    if (slot->chunks == 0) slot->first = arguments->first;
+    if (!take_control(l, slot, arguments, status)) return false;
     arguments->count = smaller(end - arguments->first, longest - arguments->first % longest);
     arguments->grid_offset = gs_grid_offset(&arguments->key, arguments->first);
-    if (!launch_chunk(l, arguments, size, status)) return false;
+    if (arguments->count > 0 && !launch_chunk(l, arguments, size, status)) return false;
     if (arguments->first + arguments->count == end) break;
-    gs_control control;
-    if (!gs_device_download(l->device, &control, address, sizeof control, status)) return false;
-    if (has_failed(&control)) return gs_submission_end(slot->submission, address, status);
-    slot->first = arguments->first += arguments->count;
+    if (slot->chunks == QUEUED_CHUNKS) {
+      int failed = 0;
+      if (!find_failed_chunk(l, slot, QUEUED_CHUNKS, &failed, &(gs_control){0}, status))
+        return false;
+      if (failed < QUEUED_CHUNKS) break;
+      slot->chunks = 0;
+    }
+    arguments->first += arguments->count;
   }
   return (!folds || fold(l, arguments, size, status)) &&
-         gs_submission_end(slot->submission, address, status);
+         gs_submission_end(slot->submission, (uintptr_t)arguments->control, status);
 }
 
 bool gs_launcher_wait(const gs_launcher *launcher, gs_launch_slot *slot, gs_failure *failure,
                       double *seconds, gs_status *status) {
   const gs_program *program = launcher->program;
   gs_control control;
-  if (!gs_submission_wait(slot->submission, &control, seconds, status)) return false;
+  int chunk = 0;
+  if (!gs_submission_wait(slot->submission, &control, seconds, status) ||
+      !find_failed_chunk(launcher, slot, slot->chunks - 1, &chunk, &control, status))
+    return false;
+  uint64_t longest = longest_chunk(launcher);
+  uint64_t first = chunk == 0 ? slot->first : (slot->first / longest + chunk) * longest;
   const u64 *words = control.failure;
   failure->has_sample = words[0] != GS_NO_ROW;
   failure->has_happened = has_failed(&control);
   failure->row =
-      (program->has_segments ? control.first_row : slot->first) + (words[0] >> 32) / program->lanes;
+      (program->has_segments ? control.first_row : first) + (words[0] >> 32) / program->lanes;
   failure->lane = (words[0] >> 32) % program->lanes;
   failure->site = (u32)(failure->has_sample ? words[0] : control.combine_failure);
   failure->values[0].bits = words[2] << 32 | (u32)words[1];

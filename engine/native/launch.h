@@ -19,9 +19,10 @@ typedef struct gs_launch_slot {
   struct gs_launch_slot *next;
   bool is_taken;
   gs_submission *submission;
-  gs_buffer *control;
-  bool has_clear_control; // the last launch left no failure in it
-  uint64_t first;         // of the chunk that was submitted last
+  gs_buffer *controls;    // one for each chunk that may be queued
+  bool has_clear_control; // the last launch left no failure in the first
+  int chunks;             // those queued since the last look for a failure
+  uint64_t first;         // of the first of these
 } gs_launch_slot;
 
 typedef struct gs_launcher {
@@ -45,8 +46,8 @@ void gs_launcher_close(gs_launcher *launcher);
 // the first two counts in its time. Several may be submitted before any is waited for.
 gs_launch_slot *gs_launcher_begin(gs_launcher *launcher, gs_status *status);
 // `arguments` is the kernels' argument. Its gs_launch has the whole range in `first` and `count`.
-// That runs in chunks of up to 2^30 rows, and this waits for all but the last, since a failure ends
-// it. Unless it `folds` the reducers' copies, a later launch must.
+// That runs in chunks of up to 2^30 rows. This waits only after every 256 of them, to see whether a
+// failure has ended the launch. Unless it `folds` the reducers' copies, a later launch must.
 bool gs_launcher_submit(gs_launcher *launcher, gs_launch_slot *slot, gs_launch *arguments,
                         size_t size, bool folds, gs_status *status);
 bool gs_launcher_wait(const gs_launcher *launcher, gs_launch_slot *slot, gs_failure *failure,

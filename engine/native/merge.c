@@ -1,4 +1,4 @@
-// The merging of what several processes have computed.
+// The merging of what several ranks or devices have computed.
 #include "engine/native/modules.h"
 #include "templates/common/exact_moments.h"
 #include "templates/common/shadow.h"
@@ -18,8 +18,9 @@ static u8 gs_presence_combine(u8 a, u8 b) {
   X(sum_i64)                                                                                       \
   X(min_i64)                                                                                       \
   X(max_i64)                                                                                       \
-  X(extremes) X(exact_sum) X(moments) X(exact_moments) X(weighted_moments)                         \
-      X(exact_weighted_moments) X(stratum) X(exact_stratum) X(presence)
+  X(extremes)                                                                                      \
+  X(exact_sum) X(moments) X(exact_moments) X(weighted_moments) X(exact_weighted_moments)           \
+      X(stratum) X(exact_stratum) X(presence)
 #define MERGE_IF_NAMED(op)                                                                         \
   if (strcmp(name, #op) == 0) {                                                                    \
     for (int64_t i = 0; i < count; i++)                                                            \
@@ -31,11 +32,12 @@ static u8 gs_presence_combine(u8 a, u8 b) {
 static int merge_cells(lua_State *L) {
   void *to = gs_array_write(L, gs_array_argument(L, 1));
   const void *from = gs_array_read(L, gs_array_argument(L, 2));
-  int64_t count = gs_array_argument(L, 2)->cells;
-  const char *name = luaL_checkstring(L, 3);
-  luaL_argcheck(L, count <= gs_array_argument(L, 1)->cells, 2, "too many cells");
+  int64_t count = luaL_checkinteger(L, 3);
+  const char *name = luaL_checkstring(L, 4);
+  for (int i = 1; i <= 2; i++)
+    luaL_argcheck(L, count <= gs_array_argument(L, i)->cells, i, "too few cells");
   MERGEABLE(MERGE_IF_NAMED)
-  return luaL_argerror(L, 3, "no such operator");
+  return luaL_argerror(L, 4, "no such operator");
 }
 
 static int merge_writes(lua_State *L) {

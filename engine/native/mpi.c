@@ -79,21 +79,24 @@ static int join(lua_State *L) {
   int rank = 0;
   int count = 0;
   int rank_on_node = 0;
+  int count_on_node = 0;
   gs_mpi_handle node = 0;
   CALL(L, mpi, MPI_Comm_rank, *ranks, &rank);
   CALL(L, mpi, MPI_Comm_size, *ranks, &count);
   if (!gs_mpi_check_size(mpi, count, &status)) gs_native_fail(L, status.message);
   CALL(L, mpi, MPI_Comm_split_type, *ranks, mpi->shared_split, rank, mpi->no_info, &node);
   CALL(L, mpi, MPI_Comm_rank, node, &rank_on_node);
+  CALL(L, mpi, MPI_Comm_size, node, &count_on_node);
   int cores = own_cores(L, mpi, node);
   CALL(L, mpi, MPI_Comm_free, &node);
   lua_pushinteger(L, rank);
   lua_pushinteger(L, count);
   lua_pushinteger(L, rank_on_node);
+  lua_pushinteger(L, count_on_node);
   lua_pushinteger(L, cores);
   lua_pushboolean(L, has_started);
   lua_pushboolean(L, thread_level < GS_MPI_THREAD_FUNNELED); // gpusim's own threads never call MPI
-  return 7;
+  return 8;
 }
 
 static rank_group *group_argument(lua_State *L) {

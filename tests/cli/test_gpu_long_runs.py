@@ -1,5 +1,6 @@
 """Stops, time limits, checkpoints and ranks that share one device, on the GPU."""
 
+import shutil
 import sys
 import unittest
 
@@ -11,6 +12,6 @@ from long_runs import LongTest
 if __name__ == "__main__":
     exit_without_gpu()
     LongTest.backend = "cuda"
-    modules = [test_long_runs, test_mpi] if test_mpi.has_mpi() else [test_long_runs]
+    modules = [test_long_runs, test_mpi] if shutil.which("mpirun") else [test_long_runs]
     suite = unittest.TestSuite(map(unittest.defaultTestLoader.loadTestsFromModule, modules))
     sys.exit(not unittest.TextTestRunner().run(suite).wasSuccessful())

@@ -27,6 +27,13 @@ return gs.model {
 }
 """
 
+READER = """
+local gs = require "gpusim"
+local cells = gs.array { shape = { 1000 }, fill = function(i) return i end }
+return gs.model { reduce = { total = gs.sum() },
+  integrand = function(i, ctx) ctx.out.total:add(cells:get(i % 1000 + 1)) end }
+"""
+
 
 class MockTest(CommandTest):
     def setUp(self):
@@ -88,7 +95,7 @@ class DeviceTest(MockTest):
     def test_slices_stay_below_a_watchdog(self):
         def longest(samples, watchdog):
             self.mocked("-n", samples, MOCK_TAIL=50, MOCK_WATCHDOG=watchdog)
-            return max(float(seconds) for seconds, _ in self.logged("launch"))
+            return max(float(seconds) for seconds, *_ in self.logged("launch"))
 
         self.assertGreater(longest("3e7", 0), 3)
         self.assertLess(longest("3e7", 1), 0.4)
@@ -99,6 +106,57 @@ class DeviceTest(MockTest):
         for kind in ("none", "own"):
             words = [sys.executable, Path(__file__).with_name("cuda_host.py"), kind]
             subprocess.run(words, env=self.environment(), check=True)
+
+
+class SeveralDevicesTest(MockTest):
+    def shares(self):
+        """The rows that each GPU has run."""
+        rows = {}
+        for _, _, gpu, _, count in self.logged("launch"):
+            rows[int(gpu)] = rows.get(int(gpu), 0) + int(count)
+        return rows
+
+    def test_the_named_gpus_run(self):
+        for devices, expected in (("2", {2}), ("0,2", {0, 2}), ("all", {0, 1, 2})):
+            self.mocked("-n", "1e5", "--devices", devices, MOCK_GPUS=3)
+            self.assertEqual(self.shares().keys(), expected)
+        run, _ = self.mocked("--devices", "1,0,0", MOCK_GPUS=2)
+        self.assertEqual((run["device"], self.shares()), ("Mock 1 + 2 x Mock 0", {1: 1000}))
+
+    def test_a_gpu_that_is_missing_or_unusable_is_an_error(self):
+        _, messages = self.mocked("--devices", "0,2", status=2, MOCK_GPUS=2)
+        self.assertIn("there is no device 2: the GPUs 0 to 1 are visible", messages)
+        for devices in ("all", "1"):
+            _, messages = self.mocked(
+                "--devices", devices, status=1, MOCK_GPUS=2, MOCK_SECOND_ARCH=61
+            )
+            self.assertIn("the GPU is an sm_61", messages)
+
+    def test_each_row_runs_once_and_the_faster_gpu_gets_more(self):
+        self.mocked("-n", "3e7", "--devices", "all", MOCK_GPUS=2, MOCK_SECOND_ARCH=990)
+        self.assertEqual([module[0] for module in self.logged("module")], ["cubin", ".target"])
+        done = 0
+        for _, _, _, first, count in self.logged("launch"):
+            self.assertEqual(int(first), done)
+            done += int(count)
+        self.assertEqual(done, 30_000_000)
+        fast, slow = (int(launch[4]) for launch in self.logged("launch")[-2:])
+        self.assertAlmostEqual(fast / slow, 2, delta=0.05)
+
+    def test_gpus_work_at_once_and_each_gets_an_array_once(self):
+        self.model.write_text(READER)
+        variables = {"MOCK_GPUS": 2, "MOCK_CALLS": 1, "MOCK_WORDS": 6, "MOCK_ROWS_A_US": 10**5}
+        self.mocked("-n", "1e11", "--devices", "all", **variables)
+        self.assertGreater(len(self.logged("launch")), 1e11 / 2**30)
+        calls = [(name.removesuffix("_v2"), gpu) for name, gpu in self.logged("call")]
+        self.assertEqual([gpu for name, gpu in calls if name == "cuMemcpyHtoD"], ["0", "1"])
+        busy = set()
+        for name, gpu in calls:
+            if name == "cuLaunchKernel":
+                busy.add(gpu)
+            elif name in ("cuEventSynchronize", "cuMemcpyDtoH"):
+                self.assertIn(len(busy), (0, 2))
+                busy.clear()
 
 
 class ToolkitTest(MockTest):

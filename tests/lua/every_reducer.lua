@@ -4,7 +4,7 @@ local gs = require "gpusim"
 
 local case, rows = gs.const("case", "plain"), gs.const("rows", 3000)
 local scale = gs.param("scale", 1)
-local MARKED = 2000
+local MARKED, has_marks = 2000, gs.const("marks", true)
 
 local marks = gs.array { fields = { { "x", "f32" }, { "visits", "u8" } }, shape = { MARKED },
   layout = "soa" }
@@ -15,7 +15,7 @@ local reduce = {
   copies = gs.sum { shape = { 3 }, layout = gs.replicated(5) }, unused = gs.min(),
   best = gs.reducer { identity = { x = -1, index = 0 },
     combine = function(a, b) return b.x > a.x and b or a end },
-  rare = gs.collect { fields = fields, capacity = 4000 }, marks = marks,
+  rare = gs.collect { fields = fields, capacity = 4000 }, marks = has_marks and marks or nil,
 }
 local samples = rows
 if case == "segments" then
@@ -46,7 +46,7 @@ return gs.model {
     out.spread:add(x[1], f)
     out.copies:add(ctx.index % 3 + 1, f)
     out.best:add { x = x[1], index = ctx.index }
-    if ctx.index <= MARKED and ctx.lane == 1 then
+    if has_marks and ctx.index <= MARKED and ctx.lane == 1 then
       marks:set(ctx.index, { x = x[1], visits = marks:get(ctx.index).visits + 1 })
     end
     if x[2] < 0.05 and ctx.index <= 4000 then out.rare:add { index = ctx.index, x = x[1] } end

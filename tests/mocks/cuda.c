@@ -1,7 +1,9 @@
-// A libcuda for a GPU that runs no kernels. It keeps contexts as the driver does, and refuses work
-// outside the primary one. A queued copy to the host arrives only when it is waited for. The
-// variables MOCK_* describe the GPU, and MOCK_LOG names a file that gets a line for each module and
-// launch.
+// A libcuda for GPUs that run no kernels. It keeps contexts as the driver does, and refuses work
+// outside a primary one, or with another GPU's memory, events or kernels. A queued copy to the host
+// arrives only when it is waited for. The variables MOCK_* describe the GPUs. MOCK_LOG names a file
+// that gets a line for each module and launch, and under MOCK_CALLS for each call in a context.
+#include "templates/common/launch.h"
+
 #include <cuda.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -9,14 +11,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEEPEST_STACK = 8, DEFAULT_SHARED_BYTES = 48 << 10 };
+enum { MOST_GPUS = 4, DEEPEST_STACK = 8, DEFAULT_SHARED_BYTES = 48 << 10 };
 
 // The parameters have names of their own, and the driver has state.
 // NOLINTBEGIN(*-parameter-name,*-no-int-to-ptr,*-non-const-global-variables)
-static char primary, other, main_kernel, helper_kernel;
+typedef struct gpu {
+  char main_kernel, helper_kernel;
+  double milliseconds;
+} gpu;
+static gpu gpus[MOST_GPUS]; // each is its own primary context, and its one module
+static char other;
 static CUcontext stack[DEEPEST_STACK];
 static int depth;
-static double milliseconds;
 static int held;          // contexts, allocations and events
 static size_t bytes_read; // from its memory, by copies that do not wait in a queue
 
@@ -36,9 +42,18 @@ typedef struct event {
   int copy_count;
 } event;
 
+typedef struct allocation {
+  struct allocation *next;
+  const gpu *owner;
+  char *start;
+  size_t size;
+} allocation;
+static allocation *allocations;
+
 #define IN_CONTEXT(work)                                                                           \
-  (depth > 0 && stack[depth - 1] == (CUcontext)&primary ? ((void)(work), CUDA_SUCCESS)             \
-                                                        : CUDA_ERROR_INVALID_CONTEXT)
+  (enter(__func__) ? ((void)(work), CUDA_SUCCESS) : CUDA_ERROR_INVALID_CONTEXT)
+#define WITH_OWN(memory, work)                                                                     \
+  (is_foreign((uintptr_t)(memory)) ? CUDA_ERROR_INVALID_VALUE : IN_CONTEXT(work))
 #define ANYWHERE(work) ((void)(work), CUDA_SUCCESS)
 
 static int setting(const char *name, int otherwise) {
@@ -55,6 +70,40 @@ __attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
   vfprintf(log, format, arguments);
   va_end(arguments);
   fclose(log);
+}
+
+static gpu *current(void) {
+  return depth > 0 && stack[depth - 1] != (CUcontext)&other ? (gpu *)stack[depth - 1] : NULL;
+}
+
+static bool enter(const char *function) {
+  if (current() && setting("MOCK_CALLS", 0)) say("call %s %td\n", function, current() - gpus);
+  return current();
+}
+
+static bool is_foreign(uintptr_t address) {
+  for (const allocation *each = allocations; each; each = each->next)
+    if (address - (uintptr_t)each->start < each->size) return each->owner != current();
+  return false;
+}
+
+static void *allocate(size_t size) {
+  allocation *made = malloc(sizeof *made);
+  if (!made) abort();
+  *made = (allocation){allocations, current(), calloc(1, size), size};
+  allocations = made;
+  held++;
+  return made->start;
+}
+
+static void release(void *start) {
+  allocation **link = &allocations;
+  while ((*link)->start != start) link = &(*link)->next;
+  allocation *found = *link;
+  *link = found->next;
+  free(found);
+  free(start);
+  held--;
 }
 
 static void deliver(int count) {
@@ -89,7 +138,7 @@ CUresult cuGetErrorString(CUresult error, const char **text) {
   return cuGetErrorName(error, text);
 }
 CUresult cuDeviceGetCount(int *count) {
-  return ANYWHERE(*count = 1);
+  return ANYWHERE(*count = setting("MOCK_GPUS", 1));
 }
 CUresult cuDeviceGet(CUdevice *device, int number) {
   return ANYWHERE(*device = number);
@@ -99,9 +148,10 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
 }
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
+  int arch = setting(device == 1 ? "MOCK_SECOND_ARCH" : "MOCK_ARCH", 80);
   switch (attribute) {
-  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = setting("MOCK_ARCH", 80) / 10; break;
-  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = setting("MOCK_ARCH", 80) % 10; break;
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = arch / 10; break;
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = arch % 10; break;
   case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 2; break;
   case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: *value = 2048; break;
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
@@ -116,7 +166,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 // ---- Contexts ----
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
-  return ANYWHERE(((void)device, held++, *context = (CUcontext)&primary));
+  return ANYWHERE((held++, *context = (CUcontext)&gpus[device]));
 }
 CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
   return ANYWHERE(((void)device, held--));
@@ -140,13 +190,13 @@ CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device) {
 // ---- Memory ----
 
 CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
-  return IN_CONTEXT((held++, *address = (uintptr_t)calloc(1, bytes)));
+  return IN_CONTEXT(*address = (uintptr_t)allocate(bytes));
 }
 CUresult cuMemFree(CUdeviceptr address) {
-  return IN_CONTEXT((held--, free((void *)address)));
+  return WITH_OWN(address, release((void *)address));
 }
 CUresult cuMemAllocHost(void **memory, size_t bytes) {
-  return IN_CONTEXT((held++, *memory = calloc(1, bytes)));
+  return IN_CONTEXT(*memory = allocate(bytes));
 }
 CUresult cuMemFreeHost(void *memory) {
   return cuMemFree((uintptr_t)memory);
@@ -155,11 +205,11 @@ CUresult cuMemGetInfo(size_t *available, size_t *total) {
   return IN_CONTEXT(*available = *total = 0);
 }
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes) {
-  return IN_CONTEXT(memcpy((void *)to, from, bytes));
+  return WITH_OWN(to, memcpy((void *)to, from, bytes));
 }
 CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes) {
   bytes_read += bytes;
-  return IN_CONTEXT(memcpy(to, (void *)from, bytes));
+  return WITH_OWN(from, memcpy(to, (void *)from, bytes));
 }
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
   copy **link = &copies;
@@ -168,22 +218,24 @@ CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream st
   if (!*link) return CUDA_ERROR_OUT_OF_MEMORY;
   **link = (copy){NULL, copy_count++, to, bytes};
   memcpy((*link)->bytes, (void *)from, bytes);
-  return IN_CONTEXT(stream);
+  return WITH_OWN(from, stream);
 }
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
   (void)stream;
-  return cuMemcpyDtoH((void *)to, from, bytes);
+  bytes_read += bytes;
+  if (is_foreign(to)) return CUDA_ERROR_INVALID_VALUE;
+  return WITH_OWN(from, memcpy((void *)to, (void *)from, bytes));
 }
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char byte, size_t count, CUstream stream) {
   (void)stream;
-  return IN_CONTEXT(memset((void *)to, byte, count));
+  return WITH_OWN(to, memset((void *)to, byte, count));
 }
 CUresult cuMemsetD32Async(CUdeviceptr to, unsigned word, size_t count, CUstream stream) {
   for (size_t i = 0; i < count; i++) ((unsigned *)to)[i] = word;
-  return IN_CONTEXT(stream);
+  return WITH_OWN(to, stream);
 }
 
-// ---- Time. A launch takes MOCK_TAIL milliseconds, and a microsecond for each row. ----
+// ---- Time. A launch takes MOCK_TAIL ms. GPU n runs MOCK_ROWS_A_US / (n + 1) rows a µs. ----
 
 CUresult cuStreamSynchronize(CUstream stream) {
   deliver(copy_count);
@@ -197,11 +249,11 @@ CUresult cuEventDestroy(CUevent given) {
   return cuMemFree((uintptr_t)given);
 }
 CUresult cuEventRecord(CUevent given, CUstream stream) {
-  *(event *)given = (event){milliseconds, copy_count};
-  return IN_CONTEXT(stream);
+  (void)stream;
+  return WITH_OWN(given, *(event *)given = ((event){current()->milliseconds, copy_count}));
 }
 CUresult cuEventSynchronize(CUevent given) {
-  return IN_CONTEXT(deliver(((event *)given)->copy_count));
+  return WITH_OWN(given, deliver(((event *)given)->copy_count));
 }
 CUresult cuEventElapsedTime(float *elapsed, CUevent start, CUevent stop) {
   return IN_CONTEXT(*elapsed =
@@ -214,15 +266,16 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   const char *target = memcmp(image, "\177ELF", 4) == 0 ? "cubin\n" : strstr(image, ".target ");
   if (!target) return CUDA_ERROR_INVALID_IMAGE;
   say("module %.*s\n", (int)strcspn(target, "\n"), target);
-  return IN_CONTEXT(*module = (CUmodule)&main_kernel);
+  return IN_CONTEXT(*module = (CUmodule)current());
 }
 CUresult cuModuleUnload(CUmodule module) {
   return IN_CONTEXT(module);
 }
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
-  (void)module;
+  gpu *owner = (gpu *)module;
+  bool is_fold = strcmp(name, "gs_fold") == 0;
   return IN_CONTEXT(*function =
-                        (CUfunction)(strcmp(name, "gs_fold") == 0 ? &helper_kernel : &main_kernel));
+                        (CUfunction)(is_fold ? &owner->helper_kernel : &owner->main_kernel));
 }
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
   *value = attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK           ? 1024
@@ -244,11 +297,20 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_
                         unsigned blocks_z, unsigned x, unsigned y, unsigned z,
                         unsigned shared_bytes, CUstream stream, void **parameters, void **extra) {
   (void)blocks_x, (void)blocks_y, (void)blocks_z, (void)x, (void)y, (void)z, (void)extra;
-  if (function == (CUfunction)&main_kernel) {
-    uint64_t rows = ((const uint64_t *)parameters[0])[1]; // gs_launch's `count`
-    double taken = setting("MOCK_TAIL", 0) + (double)rows / 1000;
-    milliseconds += taken;
-    say("launch %f %u\n", taken / 1000, shared_bytes);
+  gpu *own = current();
+  if (!own) return CUDA_ERROR_INVALID_CONTEXT;
+  // MOCK_WORDS says how many words of outputs, params and arrays follow.
+  const gs_launch *launch = parameters[0];
+  for (size_t i = 0; i < sizeof *launch / sizeof(u64) + setting("MOCK_WORDS", 0); i++)
+    if (is_foreign(((const u64 *)launch)[i])) return CUDA_ERROR_ILLEGAL_ADDRESS;
+  if (function == (CUfunction)&own->main_kernel) {
+    double rate = 1000.0 * setting("MOCK_ROWS_A_US", 1) / (double)(own - gpus + 1);
+    double taken = setting("MOCK_TAIL", 0) + (double)launch->count / rate;
+    own->milliseconds += taken;
+    say("launch %f %u %td %llu %llu\n", taken / 1000, shared_bytes, own - gpus, launch->first,
+        launch->count);
+  } else if (function != (CUfunction)&own->helper_kernel) {
+    return CUDA_ERROR_INVALID_HANDLE;
   }
   return IN_CONTEXT(stream);
 }

@@ -237,3 +237,14 @@ def test_the_docstrings_examples():
     for module in gpusim, gpusim._display, gpusim._names:
         failed, tried = doctest.testmod(module)
         assert tried > 0 and failed == 0
+
+
+def test_devices_share_a_run():
+    one, two = (
+        gpusim.loads(POWER, devices=devices, reproducible=True).run(3e6) for devices in (0, [0, 0])
+    )
+    assert two == one and two.info.device == f"2 x {one.info.device}"
+    with pytest.raises(gpusim.UsageError, match="devices must be all, or numbers"):
+        gpusim.loads(POWER, devices=[])
+    with pytest.raises(gpusim.UsageError, match="there is no device 99"):
+        gpusim.loads(POWER, devices=[0, 99]).run()

@@ -27,7 +27,8 @@ local watch = require "gpusim.long.watch"
 ---@field read_param fun(param: gpusim.Param): number
 ---@field params? table<string, number> those that the run was given
 ---@field kernel? gpusim.Kernel once it is prepared
----@field printed? gpusim.Printed
+---@field printed? gpusim.Printed|false
+---@field settled? table<gpusim.Channel, integer> the records that collectors have from before
 ---@field is_later_slice? boolean of the same launch as the job before
 ---@field is_continued? boolean of a slice: nothing is read before the next one
 ---@field continues? boolean it adds to a launch of the same run, whose results are then forgotten
@@ -211,7 +212,8 @@ return function(session, model, given, is_repeat)
     note = function(text) session:note(text) end,
   }
   job.kernel = backend.prepare(plan, job)
-  local record = run_slices(session, backend, plan, job, run.memory, function(rows)
+  job.settled = run.memory
+  local record = run_slices(session, backend, plan, job, function(rows)
     return look(plan, run, job, rows)
   end)
   session.seconds.kernel = session.seconds.kernel + record.seconds

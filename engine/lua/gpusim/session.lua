@@ -9,6 +9,7 @@ local Reads = require "gpusim.output.reads"
 
 ---@class gpusim.Settings
 ---@field backend? string
+---@field devices? string "all", or numbers with commas between them
 ---@field threads? integer
 ---@field block? integer
 ---@field seed? integer
@@ -65,6 +66,7 @@ local Reads = require "gpusim.output.reads"
 ---@field unprobed_widths number a launch of at most so many runs whole, even at an unknown speed
 ---@field longest_slice number in seconds
 ---@field is_repeatable? boolean whether the same launch may give the same bits
+---@field is_watched? boolean whether a device ends a kernel that runs for seconds
 ---@field needs_order? boolean whether one MPI rank must run all rows
 ---@field pace? gpusim.Pace
 
@@ -177,28 +179,11 @@ function Session:note(text)
   self.notes_given[text] = true
 end
 
----@param self gpusim.Session
----@param name string
----@return gpusim.Backend?
----@return string? problem
-local function open(self, name)
-  if name == "lua" then return require("gpusim.backend.interpreter").open() end
-  local compiled = require "gpusim.backend.compiled"
-  if name ~= "auto" then return compiled.open(self, name) end
-  local gpu, problem = compiled.open(self, "cuda")
-  if gpu then return gpu end
-  self:note(("note: running on the CPU: %s"):format(problem))
-  return compiled.open(self, "cpu")
-end
-
 ---Opens the back end that the settings name, when it is first needed.
 ---@return gpusim.Backend
 function Session:backend()
   local name = self.settings.backend or "auto"
-  if not self.backends[name] then
-    local backend, problem = open(self, name)
-    self.backends[name] = backend or error({ message = problem })
-  end
+  self.backends[name] = self.backends[name] or require "gpusim.backend.open" (self, name)
   return self.backends[name]
 end
 

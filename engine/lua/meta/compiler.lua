@@ -35,9 +35,6 @@ local compiler = {}
 ---@field placements gpusim.Placement[]
 ---@field dependencies table
 ---@field warnings table<string, string>
----@field loaded? userdata
----@field prepared? gpusim.Kernel
----@field blocks integer
 
 ---Makes the IR, and fills in what the kernel takes from the Lua state.
 ---@param request table

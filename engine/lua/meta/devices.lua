@@ -17,6 +17,7 @@ local devices = {}
 ---@return string? arch
 ---@return integer processors
 ---@return gpusim.GpuLimits?
+---@return integer? count of the GPUs
 function devices.open_device(kind, number) end
 
 ---@param device userdata
@@ -26,6 +27,10 @@ function devices.take_warning(device) end
 ---Copies the array's cells, if they lie in memory that a host program has lent, and lets go of it.
 ---@param array gpusim.Array
 function devices.end_loan(array) end
+
+---Brings an array's cells to the host, if a GPU has newer ones.
+---@param array gpusim.Array
+function devices.fetch(array) end
 
 ---@param device userdata
 ---@param program userdata

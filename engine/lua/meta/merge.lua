@@ -1,5 +1,5 @@
 ---@meta gpusim.native.merge
--- The merging of what several processes have computed.
+-- The merging of what several ranks or devices have computed.
 -- luacheck: no unused args
 
 ---@class gpusim.native.merge
@@ -12,11 +12,12 @@ local native_merge = {}
 ---@return integer? place of the first race
 function native_merge.join_shadows(shadows, first, bytes) end
 
----Combines each of `other`'s cells into that of `own`.
+---Combines each of `other`'s first cells into that of `own`.
 ---@param own gpusim.Array
 ---@param other gpusim.Array
+---@param count integer
 ---@param operator string "presence", or one of templates/, such as "moments" or "sum_f64"
-function native_merge.merge_cells(own, other, operator) end
+function native_merge.merge_cells(own, other, count, operator) end
 
 ---Copies to `own` the numbers in which `other` differs from `original`.
 ---@param own gpusim.Array

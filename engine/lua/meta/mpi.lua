@@ -9,6 +9,7 @@ local mpi = {}
 ---@return integer rank from 0
 ---@return integer count
 ---@return integer rank_on_node
+---@return integer count_on_node
 ---@return integer cores this rank's share of those that it may use
 ---@return boolean has_started_mpi
 ---@return boolean forbids_threads

@@ -50,4 +50,14 @@ for kind, walks in pairs { plain = false, walks = true } do
     submit(plan, 1, 100)()
     t.equal(total_of(plan), 5050)
   end)
+
+  t.test("a failure is found in either of a launch's queued chunks: " .. kind, function()
+    local edge = 3 << 30
+    for _, sample in ipairs { edge - 5, edge + 7 } do
+      t.fails(submit(plan, edge - 99, edge + 100, sample), ("(sample %d)"):format(sample))
+    end
+    submit(plan, 1, 1)()
+    submit(plan, edge - 99, edge + 100)()
+    t.equal(total_of(plan), 1 + 200 * edge + 100)
+  end)
 end

@@ -13,9 +13,20 @@ local system = require "gpusim.native.system"
 
 local compiled = {}
 
+local BY_KEY = { __mode = "k" }
 local UNPROBED_WIDTHS = 64
 -- In seconds. On a GPU each slice of a walk ends in a tail, while the last samples finish.
 local LONGEST_SLICE = { cpu = 0.25, cuda = 4 }
+
+---@class (partial) gpusim.Backend
+---@field number? integer of its device
+---@field device_count? integer of those that it could have opened
+---@field kind? string the same for devices that take the same source
+---@field variants? table<gpusim.Plan, table<string, gpusim.Compilation>>
+
+---@class (partial) gpusim.Kernel
+---@field loaded? userdata
+---@field blocks? integer the most that a launch has
 
 ---A channel's memory, in the form that a launch takes.
 ---@class gpusim.Storage
@@ -106,16 +117,18 @@ end
 ---@param name "cuda"|"cpu"
 ---@param plan gpusim.Plan
 ---@param compilation gpusim.Compilation
+---@param blocks integer
 ---@param processors integer
 ---@return gpusim.Kernel
-local function describe_kernel(name, plan, compilation, processors)
-  local threads = name == "cuda" and compilation.blocks * compilation.block or 2 * processors
+local function describe_kernel(name, plan, compilation, blocks, processors)
+  local threads = name == "cuda" and blocks * compilation.block or 2 * processors
   -- A kernel that streams its rows from memory has no loop, and so no slow samples.
-  local is_streamed = compilation.row_limit < 1 << 62
+  local is_streamed, limits = compilation.row_limit < 1 << 62, compilation.target.limits
   return {
-    compilation = compilation, width = (threads // (plan.lanes or 1) // 2 + 1) * 2,
+    compilation = compilation, blocks = blocks, width = (threads // (plan.lanes or 1) // 2 + 1) * 2,
     unprobed_widths = is_streamed and math.huge or UNPROBED_WIDTHS,
     longest_slice = LONGEST_SLICE[name], is_repeatable = name == "cpu" or not plan.model.step,
+    is_watched = limits and limits.has_watchdog,
   }
 end
 
@@ -136,22 +149,35 @@ end
 
 ---@param session gpusim.Session
 ---@param name "cuda"|"cpu"
+---@param number integer of the GPU, which wraps around
+---@param siblings gpusim.Backend[] those that are open; a device of the same kind shares its source
 ---@return gpusim.Backend?
 ---@return string? problem
-function compiled.open(session, name)
-  local ranks = session.ranks
-  local device, device_name, arch, processors, limits = devices.open_device(name,
-    name == "cuda" and ranks.rank_on_node or session.settings.threads or ranks.cores)
+function compiled.open(session, name, number, siblings)
+  local device, device_name, arch, processors, limits, device_count = devices.open_device(name,
+    name == "cuda" and number or session.settings.threads or session.ranks.cores)
   if not device then return nil, device_name end
+  device_count = device_count or 1
 
-  ---@type table<gpusim.Plan, {variants: table, storage: table<gpusim.Channel, gpusim.Storage>}>
-  local states = setmetatable({}, { __mode = "k" })
+  local backend = { name = name, device = device_name, handle = device,
+    number = number % device_count, device_count = device_count,
+    kind = ("%s %s %s"):format(device_name, arch, limits and limits.has_watchdog),
+    variants = setmetatable({}, BY_KEY) }
+  for _, sibling in ipairs(siblings) do
+    if sibling.kind == backend.kind then backend.variants = sibling.variants end
+  end
+
+  ---@type table<gpusim.Plan, {storage: table<gpusim.Channel, gpusim.Storage>}>
+  local states = setmetatable({}, BY_KEY)
+  ---@type table<gpusim.Compilation, gpusim.Kernel>
+  local kernels = setmetatable({}, BY_KEY)
   local watches = setmetatable({}, { __mode = "v" })
 
   ---Compiles again only if something that the kernel took from the Lua state has changed.
   local function variant(plan, job, may_stream)
     local offset_type = job.offsets and job.offsets.type
-    local variants = states[plan].variants
+    local variants = backend.variants[plan] or {}
+    backend.variants[plan] = variants
     local key = ("%s %s %s"):format(offset_type, may_stream, session.settings.trap_nan or false)
     local known = variants[key]
     if not (known and (job.is_repeat or compiler.dependencies_hold(known.dependencies))) then
@@ -161,47 +187,46 @@ function compiled.open(session, name)
     return variants[key]
   end
 
-  local backend = { name = name, device = device_name, handle = device }
-
   function backend.prepare(plan, job)
     local start = system.clock()
-    states[plan] = states[plan] or { variants = {}, storage = {} }
+    states[plan] = states[plan] or { storage = {} }
     local compilation = variant(plan, job, true)
     if math.max(job.total_rows, job.first + job.count) > compilation.row_limit then
       compilation = variant(plan, job, false)
     end
     for _, warning in pairs(compilation.warnings) do session:note(warning) end -- in every run
-    if not compilation.loaded then
-      local kernel, blocks, is_cached = load_kernel(session, device, compilation)
-      compilation.loaded, compilation.blocks = kernel, blocks
-      compilation.prepared = describe_kernel(name, plan, compilation, processors)
+    if not kernels[compilation] then
+      local loaded, blocks, is_cached = load_kernel(session, device, compilation)
+      kernels[compilation] = describe_kernel(name, plan, compilation, blocks, processors)
+      kernels[compilation].loaded = loaded
       local outcome = is_cached and "cached" or "compiled"
       session.loads[outcome] = session.loads[outcome] + 1
       local warning = devices.take_warning(device)
       if warning then session:note("warning: " .. warning) end
     end
     session.seconds.compile = session.seconds.compile + system.clock() - start
-    return compilation.prepared
+    return kernels[compilation]
   end
 
   ---@param plan gpusim.Plan
+  ---@param kernel gpusim.Kernel
   ---@param job gpusim.Job
   ---@return gpusim.Wait
-  local function submit_part(plan, job)
-    local compilation = assert((job.kernel or backend.prepare(plan, job)).compilation)
+  local function submit_part(plan, kernel, job)
+    local compilation = assert(kernel.compilation)
     local old = states[plan].storage
     local storage, outputs, params = job.is_fresh and {} or old, {}, {}
     for i, channel in ipairs(compilation.channels) do
       local size = common.size(channel, job.segments, plan.lanes)
       outputs[i] = fitting_storage(old[channel], channel, compilation.placements[i], size,
-        compilation.blocks, job.is_fresh)
+        kernel.blocks, job.is_fresh)
       storage[channel] = outputs[i]
     end
     states[plan].storage = storage
     for i, param in ipairs(compilation.params) do params[i] = job.read_param(param) end
     local shadows, clears_shadows = races.shadows_for(watches, compilation, plan, job)
     local logs = printing.logs_for(session, compilation, plan, job)
-    local pending = devices.submit(compilation.loaded, {
+    local pending = devices.submit(kernel.loaded, {
       first = job.first, count = job.count, total_rows = job.total_rows, offsets = job.offsets,
       seed = job.seed, stream = job.stream, is_fresh = job.is_fresh, logs = logs,
       is_continued = job.is_continued, shadows = shadows, clears_shadows = clears_shadows,
@@ -215,9 +240,9 @@ function compiled.open(session, name)
   end
 
   function backend.submit(plan, job)
-    local compilation = assert((job.kernel or backend.prepare(plan, job)).compilation)
-    return growing.submit(compilation.channels, states[plan], job, function(part)
-      return submit_part(plan, part)
+    local kernel = job.kernel or backend.prepare(plan, job)
+    return growing.submit(kernel.compilation.channels, states[plan], job, function(part)
+      return submit_part(plan, kernel, part)
     end)
   end
 

@@ -3,11 +3,11 @@
 -- A kernel of unknown speed starts with a probe that just fills the device. After that, a launch
 -- that will be short runs whole, and a long one in slices between which the host can act.
 local Options = require "gpusim.options"
+local Shares = require "gpusim.long.shares"
 
 local SHORT_LAUNCH, SHORTEST_SLICE = 1.0, 0.25 -- seconds
 local WATCHED_SLICE = 0.25 -- a display's watchdog allows 2 s or more, but the screen stands still
 local OVERHEADS_A_SLICE, MOST_GROWTH, LEAST_WIDTHS = 200, 16, 4
-local TRUSTED_SECONDS = 0.01 -- a shorter time may be mostly overhead, and so understate the rate
 
 ---@class gpusim.Pace
 ---@field kernel gpusim.Kernel
@@ -16,7 +16,7 @@ local TRUSTED_SECONDS = 0.01 -- a shorter time may be mostly overhead, and so un
 ---@field rate? number rows a second
 ---@field overhead number the shortest slice's seconds, which bound the cost of one more cut
 ---@field most_rows integer that a slice has had
----@field shares number[] each rank's part of a slice
+---@field shares gpusim.Shares the ranks'
 ---@field counts table<gpusim.Param, number> each one's size in the last launch
 local Pace = {}
 Pace.__index = Pace
@@ -27,10 +27,10 @@ Pace.__index = Pace
 ---@param is_watched? boolean
 ---@return gpusim.Pace
 function Pace.new(kernel, width, rank_count, is_watched)
-  local shares = {}
-  for i = 1, rank_count do shares[i] = 1 / rank_count end
+  local weights = {}
+  for i = 1, rank_count do weights[i] = 1 end
   return setmetatable({ kernel = kernel, width = width, overhead = math.huge, most_rows = width,
-    shares = shares, counts = {}, is_watched = is_watched }, Pace)
+    shares = Shares.new(weights), counts = {}, is_watched = is_watched }, Pace)
 end
 
 ---A model's param that is a whole number may count a loop's turns. So if it has grown since the
@@ -78,31 +78,6 @@ function Pace:next_rows(done, count, longest)
   return rows < left and math.floor(rows / 2) * 2 or left
 end
 
----@param rows integer of a slice
----@param rank integer
----@return integer first
----@return integer count
-function Pace:share(rows, rank)
-  local function rows_before(later)
-    if later == #self.shares then return rows end
-    local part = 0.0
-    for i = 1, later do part = part + self.shares[i] end
-    return math.min(math.floor(part * rows), rows)
-  end
-  return rows_before(rank), rows_before(rank + 1) - rows_before(rank)
-end
-
----Moves the shares towards those with which all ranks would have finished together.
----@param seconds number[] each rank's
-function Pace:rebalance(seconds)
-  local rates, total = {}, 0.0
-  for i, share in ipairs(self.shares) do
-    rates[i] = share / math.max(seconds[i], TRUSTED_SECONDS)
-    total = total + rates[i]
-  end
-  for i, share in ipairs(self.shares) do self.shares[i] = 0.7 * share + 0.3 * rates[i] / total end
-end
-
 ---@param rows integer
 ---@param seconds number[] each rank's
 ---@return number seconds of the slowest
@@ -110,9 +85,9 @@ function Pace:learn(rows, seconds)
   local slowest = math.max(table.unpack(seconds))
   if rows == 0 then return slowest end
   local rate = rows / math.max(slowest, 1e-6)
-  if slowest >= TRUSTED_SECONDS or rate > (self.rate or 0) then self.rate = rate end
+  if slowest >= Shares.TRUSTED_SECONDS or rate > (self.rate or 0) then self.rate = rate end
   self.overhead, self.most_rows = math.min(self.overhead, slowest), math.max(self.most_rows, rows)
-  if slowest >= 5 * TRUSTED_SECONDS then self:rebalance(seconds) end
+  self.shares:learn(seconds)
   return slowest
 end
 

@@ -9,6 +9,7 @@ local mpi = require "gpusim.native.mpi"
 ---@field rank integer from 0
 ---@field count integer
 ---@field rank_on_node integer
+---@field count_on_node integer
 ---@field cores? integer for this rank's threads
 ---@field forbids_threads? boolean MPI was started for a program of one thread
 ---@field group? userdata
@@ -24,7 +25,9 @@ local OUT_OF_STEP = "the MPI ranks no longer make the same launches. All run the
   .. "some of them see"
 
 ---@return gpusim.Ranks
-function Ranks.new() return setmetatable({ rank = 0, count = 1, rank_on_node = 0 }, Ranks) end
+function Ranks.new()
+  return setmetatable({ rank = 0, count = 1, rank_on_node = 0, count_on_node = 1 }, Ranks)
+end
 
 ---@param settings gpusim.Settings
 function Ranks:keep_to_one_thread(settings)
@@ -43,8 +46,8 @@ end
 
 ---@param settings gpusim.Settings
 function Ranks:join(settings)
-  self.group, self.rank, self.count, self.rank_on_node, self.cores, self.has_started_mpi,
-    self.forbids_threads = mpi.join_ranks()
+  self.group, self.rank, self.count, self.rank_on_node, self.count_on_node, self.cores,
+    self.has_started_mpi, self.forbids_threads = mpi.join_ranks()
   self.speak, self.parting = settings.note, nil
   if self.forbids_threads then self:keep_to_one_thread(settings) end
   if self.count > 1 then return end

@@ -70,7 +70,7 @@ function Slices:run_slice(rows)
   if self.ranks.count == 1 then
     return { self:launch(done, rows, is_continued) }, self.session.clock:read(), self:own_wishes()
   end
-  local first, count = self.pace:share(rows, self.ranks.rank)
+  local first, count = self.pace.shares:part(rows, self.ranks.rank + 1)
   if self.job.kernel.needs_order then first, count = 0, self.ranks.rank == 0 and rows or 0 end
   local has_run, outcome = xpcall(self.launch, host.locate, self, done + first, count,
     is_continued)
@@ -158,13 +158,6 @@ function Slices:run(look)
   until is_over
 end
 
----@param kernel gpusim.Kernel
----@return boolean
-local function has_watchdog(kernel)
-  local limits = kernel.compilation and kernel.compilation.target.limits
-  return limits ~= nil and limits.has_watchdog
-end
-
 ---Checks that all ranks are about to make the same launch.
 ---@param session gpusim.Session
 ---@param job gpusim.Job
@@ -174,7 +167,7 @@ end
 local function meet(session, job, record)
   local format, width, is_watched = "c16 d i8 c4 B", 0, false
   local all = session.ranks:meet("launch", format:pack(record.fingerprint, record.started,
-    job.kernel.width, session:backend().name, has_watchdog(job.kernel) and 1 or 0))
+    job.kernel.width, session:backend().name, job.kernel.is_watched and 1 or 0))
   local _, started, _, first_name = format:unpack(all[1])
   for _, news in ipairs(all) do
     local fingerprint, _, own_width, name, watchdogs = format:unpack(news)
@@ -201,7 +194,7 @@ local function begin(session, backend, plan, job)
   if journal or session.ranks.count > 1 then
     fresh.fingerprint = require("gpusim.long.fingerprint").of_launch(session, plan, job)
   end
-  local is_watched = has_watchdog(job.kernel)
+  local is_watched = job.kernel.is_watched or false
   if session.ranks.count > 1 then width, is_watched = meet(session, job, fresh) end
   local record = journal and journal:begin(fresh, backend, plan, job) or fresh
   if record.status == "failed" then record = fresh end
@@ -232,10 +225,9 @@ end
 ---@param backend gpusim.Backend
 ---@param plan gpusim.Plan
 ---@param job gpusim.Job
----@param settled table<gpusim.Channel, integer> the records that collectors have from before
 ---@param look fun(rows: integer): string?, table? gives the estimate after so many rows
 ---@return gpusim.Record
-return function(session, backend, plan, job, settled, look)
+return function(session, backend, plan, job, look)
   local record, width, is_watched = begin(session, backend, plan, job)
   if record.status then return record end
   set_deadline(plan, job)
@@ -248,7 +240,7 @@ return function(session, backend, plan, job, settled, look)
     session = session, ranks = session.ranks,
     backend = backend, plan = plan, job = job, record = record, pace = kernel.pace,
     merger = session.ranks.count > 1
-      and require("gpusim.long.merge").new(session.ranks, backend, plan, job, settled) or nil,
+      and require("gpusim.long.merge").new(session.ranks, backend, plan, job) or nil,
     is_fresh = job.is_fresh and record.rows == 0 or session.ranks.rank > 0, is_folded = true,
   }, Slices):run(look)
   return record

@@ -44,11 +44,14 @@ return function(session, model, settings, run)
   if settings.backend == "lua" then
     error({ usage = "--tune needs the cuda or the cpu back end, since lua has no kernels" })
   end
+  session.settings = settings
+  if session:backend().members then
+    error({ usage = "--tune measures one device, so name only one in --devices" })
+  end
   local budget, is_stopping = settings.tune_time or DEFAULT_BUDGET, settings.is_stopping
   is_stopping = is_stopping or function() return false end
   -- Loading the model may have launched kernels already.
   local deadline = system.clock() + budget - session.seconds.compile - session.seconds.kernel
-  session.settings = settings
   local surveyed, outcome = survey(session, model, function(has_seen_enough)
     local is_over = false
     return run(session, model, setmetatable({
