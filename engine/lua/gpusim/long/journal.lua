@@ -100,12 +100,12 @@ end
 ---@return gpusim.Record?
 function Journal:stored_record(launch)
   if not self.is_replaying then return nil end
-  local ranks, shared = self.session.ranks, ""
+  local ranks, shared = self.session.ranks, nil
   ranks:exchange(function()
     if self.replay then values.write(self.replay:next(launch), function(text) shared = text end) end
     shared = ranks:broadcast(shared)
   end)
-  local verdict = values.read(function() return shared end)
+  local verdict = values.read(function() return assert(shared) end)
   self:obey(verdict, function() return self:read() end)
   if self.outcome then self:end_run { message = "the checkpoint has this run's results" } end
   local record = verdict.record
