@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from common import BENCH, BUILD, ROOT, Headline, output_of, print_table, run_model
+from peer_programs import madgraph
 
 
 class Process(NamedTuple):
@@ -14,15 +15,12 @@ class Process(NamedTuple):
     samples: int
     stored_events: int
     exact: float | None  # in pb
-    # madgraph4gpu's events/s in f64 on an H200 with CUDA 13.0, measured apart from this benchmark.
-    peer_chain: float
-    peer_matrix_element: float
 
 
 PROCESSES = [
-    Process("ee_mumu", 2_000_000_000, 1 << 22, 0.04722784433, 2.75e9, 4.20e9),
-    Process("gg_tt", 1_000_000_000, 1 << 22, 6.8603676, 4.54e8, 4.86e8),
-    Process("gg_ttg", 30_000_000, 1 << 20, None, 5.65e7, 5.74e7),
+    Process("ee_mumu", 2_000_000_000, 1 << 22, 0.04722784433),
+    Process("gg_tt", 1_000_000_000, 1 << 22, 6.8603676),
+    Process("gg_ttg", 30_000_000, 1 << 20, None),
 ]
 LAYOUTS = ["aos", "soa", "aosoa(4)"]
 
@@ -46,8 +44,9 @@ def chains() -> list[Headline]:
         report = json.loads(output_of([BUILD / "gpusimc", example, "--report", "--json"]))
         kernel, integral = report["kernels"][0], run["results"]["integral"]
         pull = (integral["value"] - process.exact) / integral["stderr"] if process.exact else ""
-        peer = "madgraph4gpu*", process.peer_chain
-        lines.append(Headline(process.name, run["device"], run["rate"], "events/s", *peer))
+        peer = madgraph(process.name, process.stored_events)
+        line = Headline(process.name, run["device"], run["rate"], "events/s")
+        lines.append(line._replace(peer=peer.peer, peer_rate=peer.chain))
         cost = [kernel["registers"], kernel["spill_bytes"], run["seconds"]["compile"]]
         rows.append([process.name, *cost, f"{integral['value']:.7g}", pull])
     header = ["process", "registers", "spills", "compile, s"]
@@ -61,8 +60,9 @@ def matrix_elements() -> None:
         events = process.stored_events
         runs = [timed(process, events, stored=layout) for layout in LAYOUTS]
         runs.append(timed(process, events, stored=LAYOUTS[-1], fixed_beams="true"))
-        rows.append([process.name, *(run["rate"] for run in runs), process.peer_matrix_element])
-    header = ["process", *LAYOUTS, f"{LAYOUTS[-1]}, fixed beams", "peer"]
+        peer = madgraph(process.name, events)
+        rows.append([process.name, *(run["rate"] for run in runs), peer.peer, peer.matrix_element])
+    header = ["process", *LAYOUTS, f"{LAYOUTS[-1]}, fixed beams", "peer", "its rate"]
     print_table(f"Matrix elements alone on {runs[0]['device']}, events/s", header, rows)
 
 

@@ -1,12 +1,10 @@
-"""VEGAS and Sobol on the four benchmark integrands, in f64. The peers' figures are quoted."""
+"""VEGAS and Sobol on the four benchmark integrands, in f64. peer_programs.py has the peers."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from common import BENCH, ROOT, Headline, print_table, run_model
-
-# On an H200: the lowest cost of m-Cubes, cuVegas and gVEGAS, and tuned m-Cubes's evaluations/s.
-PEERS = {"B1": (300, 12.3e9), "B2": (17500, 9.7e9), "B3": (3600, 8.2e9), "B4": (4400, 17.1e9)}
+from peer_programs import best_integrator
 
 
 def measure(flags: Sequence[str], **defines: object) -> Any:
@@ -17,19 +15,18 @@ def measure(flags: Sequence[str], **defines: object) -> Any:
 
 def main(arguments: Sequence[str]) -> list[Headline]:
     costs, lines = [], []
-    for name, (peer_cost, peer_rate) in PEERS.items():
+    for name in ["B1", "B2", "B3", "B4"]:
+        peer_cost, peer_rate = best_integrator(name)
         # With VEGAS's warm-up, these make just under 2e8 and 2e9 evaluations.
         for sampler, samples in [("vegas", 1.84e8), ("sobol", 2e8)]:
             run = measure(arguments, f=name, sampler=sampler, samples=samples, seeds=40)
             error, times = run["error"] * 1e6, [run["seconds"] * 1e3, run["kernel_seconds"] * 1e3]
             cost = f"{error**2 * times[0]:,.0f}"
-            costs.append([name, sampler, error, run["pull"], *times, cost, peer_cost])
+            costs.append([name, sampler, error, run["pull"], *times, cost, *peer_cost])
         run = measure(arguments, f=name, sampler="vegas", samples=1.95e9, seeds=5)
         rate, in_kernels = (run["evaluations"] / run[key] for key in ("seconds", "kernel_seconds"))
-        line = Headline(
-            f"VEGAS {name}", run["device"], rate, "evaluations/s", "m-Cubes*", peer_rate
-        )
+        line = Headline(f"VEGAS {name}", run["device"], rate, "evaluations/s", *peer_rate)
         lines.append(line._replace(kernel_rate=in_kernels))
     header = ["integrand", "sampler", "true error × 1e6", "RMS pull", "ms", "in kernels", "cost"]
-    print_table(f"2e8 evaluations on {run['device']}", [*header, "best peer"], costs)
+    print_table(f"2e8 evaluations on {run['device']}", [*header, "best peer", "its cost"], costs)
     return lines
