@@ -23,8 +23,13 @@
 
 #define GS_LAST(list) ((list).items[(list).count - 1])
 
-// Returns storage with room for one more item.
-void *gs_list_reserve(gs_context *context, void *items, int count, int *capacity, size_t item_size)
+void *gs_list_grow(gs_context *context, void *items, int count, int *capacity, size_t item_size)
     __attribute__((returns_nonnull));
+
+// Returns storage with room for one more item.
+__attribute__((returns_nonnull)) static inline void *
+gs_list_reserve(gs_context *context, void *items, int count, int *capacity, size_t item_size) {
+  return count < *capacity ? items : gs_list_grow(context, items, count, capacity, item_size);
+}
 
 #endif

@@ -1,5 +1,6 @@
 #include "support/text.h"
 
+#include <stdio.h>
 #include <string.h>
 
 void gs_text_add_bytes(gs_text *text, const char *bytes, size_t length) {
@@ -20,11 +21,15 @@ void gs_text_add(gs_text *text, const char *string) {
 }
 
 void gs_text_format(gs_text *text, const char *format, ...) {
-  va_list arguments;
+  char piece[256];
+  va_list arguments, again;
   va_start(arguments, format);
-  const char *piece = gs_format_list(text->context, format, arguments);
+  va_copy(again, arguments);
+  size_t length = (size_t)vsnprintf(piece, sizeof piece, format, arguments);
+  bool fits = length < sizeof piece;
+  gs_text_add_bytes(text, fits ? piece : gs_format_list(text->context, format, again), length);
+  va_end(again);
   va_end(arguments);
-  gs_text_add(text, piece);
 }
 
 const char *gs_text_string(const gs_text *text) {

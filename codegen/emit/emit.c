@@ -6,7 +6,9 @@
 #include "codegen/ir/interval.h"
 #include "codegen/schedule/group.h"
 
-enum { VALUES_A_LINE = 8, MOST_INLINED_DRAWS = 256, DRAWS_IN_A_QUANTILE = 3 };
+enum { VALUES_A_LINE = 8, DRAWS_IN_A_QUANTILE = 3 };
+// GCC's time grows with the cube of the draws that it inlines into a single sample.
+enum { MOST_INLINED_DRAWS = 256, MOST_INLINED_ON_CPU = 32 };
 
 typedef struct emitter {
   gs_program *program;
@@ -15,7 +17,7 @@ typedef struct emitter {
   gs_text out; // what is generated for the next section
   bool uses_op[GS_OP_COUNT];
   bool *uses_table;
-  int draws;
+  int draws, quantiles;
 } emitter;
 
 // The titles of what the emitter writes itself. A template's is its first sentence.
@@ -44,8 +46,13 @@ static void note_uses(gs_node *node, void *data) {
   emitter *e = data;
   e->uses_op[node->op] = true;
   e->draws += node->op == GS_OP_UNIFORM || node->op == GS_OP_RANDOM_INTEGER;
-  if (node->op == GS_OP_NORMAL_QUANTILE) e->draws += DRAWS_IN_A_QUANTILE;
+  e->quantiles += node->op == GS_OP_NORMAL_QUANTILE;
   if (node->op == GS_OP_LOOKUP) e->uses_table[node->slot] = true;
+}
+
+static bool has_many_draws(const emitter *e) {
+  if (!e->schedule->is_cuda) return e->draws > MOST_INLINED_ON_CPU;
+  return e->draws + DRAWS_IN_A_QUANTILE * e->quantiles > MOST_INLINED_DRAWS;
 }
 
 static void emit_table(emitter *e, int slot) {
@@ -177,7 +184,7 @@ static void emit_model(emitter *e) {
   end_section(e, NULL);
   if (e->schedule->is_cuda || e->schedule->runs_singly) {
     emit_fetch(e);
-    for (int i = 0; i < e->program->functions.count; i++) gs_print_function(&e->out, e->program, i);
+    gs_print_functions(&e->out, e->program);
     gs_print_sample(&e->out, e->program, e->schedule->walk, has_groups);
     gs_text_add(&e->out, "\n");
   }
@@ -201,7 +208,7 @@ const char *gs_emit(gs_program *program, const gs_schedule *schedule) {
     if (reducer->combine) gs_ir_walk(reducer->combine, note_uses, &e);
 
   gs_emit_settings(&e.out, program, schedule);
-  if (e.draws > MOST_INLINED_DRAWS) gs_text_add(&e.out, "#define GS_HAS_MANY_DRAWS\n\n");
+  if (has_many_draws(&e)) gs_text_add(&e.out, "#define GS_HAS_MANY_DRAWS\n\n");
   end_section(&e, SETTINGS_TITLE);
   paste(&e, "templates/common/arithmetic.h");
   if (e.uses_op[GS_OP_NORMAL_QUANTILE]) paste(&e, "templates/common/quantile.h");

@@ -82,12 +82,13 @@ static void write_heading(gs_writer *w, const char *name) {
                 taken.length > 0 ? gs_text_string(&taken) : "void");
 }
 
-void gs_print_function(gs_text *out, gs_program *program, int slot) {
+static void print_function(gs_text *out, gs_program *program, int slot) {
   gs_ir_function *function = &program->functions.items[slot];
   const char *name = gs_function_name(program, slot);
   needs n = {.program = program};
   gs_ir_walk(function->body, note_need, &n);
   function->needs_thread = n.thread;
+  gs_level level = gs_level_of(program->scratch);
   gs_writer w = {.printer = gs_printer_for(program, function->body, -1),
                  .function = function,
                  .after_failure = "return failed"};
@@ -99,4 +100,13 @@ void gs_print_function(gs_text *out, gs_program *program, int slot) {
   function->can_fail = w.has_failure;
   if (!w.has_failure) w.lines.items[opening] = NULL;
   gs_add_written(out, &w);
+  gs_release(program->scratch, level);
+}
+
+void gs_print_functions(gs_text *out, gs_program *program) {
+  for (int i = 0; i < program->functions.count; i++) {
+    gs_ir_renumber(program, program->functions.items[i].body); // a printer has room for each id
+    print_function(out, program, i);
+  }
+  if (program->functions.count > 0) gs_ir_renumber(program, NULL);
 }

@@ -61,8 +61,8 @@ void gs_print_sample(gs_text *out, gs_program *program, int walk, bool has_lane_
 // Prints gs_sample_group, which runs a group of samples in SIMD lanes, with its state.
 // `weighs` is `weighs_groups` of gs_schedule.
 void gs_print_group(gs_text *out, gs_program *program, bool weighs);
-// A function must be printed before its callers.
-void gs_print_function(gs_text *out, gs_program *program, int slot);
+// Before the sample, which calls them. This gives all nodes new ids.
+void gs_print_functions(gs_text *out, gs_program *program);
 void gs_print_combine(gs_text *out, gs_program *program, int reducer);
 
 static inline int gs_bits_of_draw(const gs_program *program, const gs_node *draw) {

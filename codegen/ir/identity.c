@@ -4,15 +4,15 @@
 
 #include <inttypes.h>
 #include <string.h>
+#define XXH_STATIC_LINKING_ONLY // for the size of its state
 #include <xxhash.h>
 
 typedef struct digest {
-  gs_context *context;
-  GS_LIST(int64_t) words;
+  XXH3_state_t state;
 } digest;
 
 static void add(digest *d, int64_t word) {
-  GS_PUSH(d->context, d->words, word);
+  XXH3_128bits_update(&d->state, &word, sizeof word);
 }
 
 static void add_value(digest *d, const gs_node *node) {
@@ -25,7 +25,7 @@ static void add_value(digest *d, const gs_node *node) {
                            node->integer,
                            bits,
                            gs_has_flag(node, GS_IS_LEAF) ? 0 : node->id};
-  for (int i = 0; i < GS_COUNT(words); i++) add(d, words[i]);
+  XXH3_128bits_update(&d->state, words, sizeof words);
 }
 
 static void add_node(gs_node *node, void *d) {
@@ -45,7 +45,8 @@ static void add_reducer(digest *d, const gs_ir_reducer *reducer) {
 }
 
 const char *gs_program_identity(gs_program *program) {
-  digest d = {.context = program->context};
+  digest d = {0};
+  XXH3_128bits_reset(&d.state);
   const int64_t words[] = {program->real, program->fast_math, program->uniform_bits,
                            program->has_segments, program->lanes};
   for (int i = 0; i < GS_COUNT(words); i++) add(&d, words[i]);
@@ -54,6 +55,6 @@ const char *gs_program_identity(gs_program *program) {
   GS_EACH(table, program->tables)
     GS_EACH(value, table->values) add_value(&d, *value);
   GS_EACH(reducer, program->reducers) add_reducer(&d, reducer);
-  XXH128_hash_t hash = XXH3_128bits(d.words.items, d.words.count * sizeof *d.words.items);
-  return gs_format(d.context, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
+  XXH128_hash_t hash = XXH3_128bits_digest(&d.state);
+  return gs_format(program->context, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
 }

@@ -271,7 +271,7 @@ gs_range gs_range_of_operation(const gs_program *program, const gs_node *node, b
   gs_range a = gs_operand(node, 0)->range;
   gs_range b = GS_LAST(node->operands)->range;
   switch (node->op) {
-  case GS_OP_LOOKUP: return gs_range_of_table(program, &program->tables.items[node->slot]);
+  case GS_OP_LOOKUP: return program->tables.items[node->slot].range;
   case GS_OP_LOAD: return of_element(node->element, node->type);
   case GS_OP_DIV: *is_plain = is_ordinary(a) && is_ordinary(b); break;
   case GS_OP_BARRIER: return a;

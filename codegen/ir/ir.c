@@ -1,5 +1,7 @@
 #include "codegen/ir/ir.h"
 
+#include "codegen/ir/twins.h"
+
 #include <string.h>
 
 const char *gs_type_name(gs_type type) {
@@ -7,11 +9,19 @@ const char *gs_type_name(gs_type type) {
   return names[type];
 }
 
+gs_program *gs_ir_new_program(gs_context *context) {
+  gs_program *program = GS_NEW(context, gs_program);
+  program->context = context;
+  program->scratch = gs_new_scratch(context);
+  return program;
+}
+
 static gs_node *allocate(gs_program *program, gs_op op, gs_type type) {
   gs_node *node = GS_NEW(program->context, gs_node);
   node->op = op;
   node->type = node->work_type = type;
   node->id = program->node_count++;
+  program->requested++;
   return node;
 }
 
@@ -89,12 +99,28 @@ gs_node *gs_ir_add_joined(gs_builder *builder, gs_node *target, gs_type type) {
   return joined;
 }
 
+static gs_node *twin_in_view(const gs_builder *builder, const gs_node *node) {
+  const gs_program *program = builder->program;
+  gs_node *twin = program->twins ? gs_find_twin(program->twins, node) : NULL;
+  return twin && twin->region == builder->region && twin->id >= program->first_twin ? twin : NULL;
+}
+
 static gs_node *build(gs_builder *builder, gs_op op, gs_type type, gs_node *a, gs_node *b,
                       gs_node *c) {
-  gs_node *node =
-      gs_ir_new(builder, op, gs_ops[op].flags & GS_GIVES_BOOL ? GS_BOOL : type, a, b, c);
-  gs_node *folded = gs_fold(builder, node);
-  return folded ? folded : gs_ir_append(builder, node);
+  gs_program *program = builder->program;
+  gs_node *operands[] = {a, b, c};
+  gs_node wanted = {.op = op,
+                    .type = gs_ops[op].flags & GS_GIVES_BOOL ? GS_BOOL : type,
+                    .operands = {operands, gs_ops[op].operand_count, 0}};
+  gs_node *node = gs_fold(builder, &wanted);
+  if (!node) node = twin_in_view(builder, &wanted);
+  if (node) {
+    program->requested++;
+    return node;
+  }
+  node = gs_ir_append(builder, gs_ir_new(builder, op, wanted.type, operands[0], operands[1], c));
+  if (program->twins) gs_add_twin(program->twins, node);
+  return node;
 }
 
 gs_node *gs_ir_unary(gs_builder *builder, gs_op op, gs_node *a) {
@@ -126,6 +152,14 @@ gs_node *gs_ir_sample(gs_builder *builder) {
   return gs_ir_binary(builder, GS_OP_ADD, first, gs_ir_input(program, GS_OP_LANE, GS_I64, 0));
 }
 
+gs_region gs_ir_take_nodes(gs_program *program, gs_region *region) {
+  int count = region->nodes.count;
+  gs_region copy = {{GS_NEW_ARRAY(program->scratch, gs_node *, count), count, count}};
+  for (int i = 0; i < count; i++) copy.nodes.items[i] = region->nodes.items[i];
+  region->nodes.count = 0;
+  return copy;
+}
+
 void gs_ir_update_operands(gs_node *node) {
   GS_EACH(operand, node->operands)
     while ((*operand)->replacement) *operand = (*operand)->replacement;
@@ -151,8 +185,9 @@ static void give_id(gs_node *node, void *data) {
 }
 
 void gs_ir_renumber(gs_program *program, gs_region *region) {
-  program->node_count = 0;
-  GS_EACH(leaf, program->leaves) give_id(*leaf, program);
+  program->node_count = program->leaves.count;
+  for (int i = program->leaves.count - 1; i >= 0 && program->leaves.items[i]->id != i; i--)
+    program->leaves.items[i]->id = i;
   if (region) {
     gs_ir_walk(region, give_id, program);
     return;
@@ -163,7 +198,7 @@ void gs_ir_renumber(gs_program *program, gs_region *region) {
 }
 
 static void collect_jump(gs_node *node, void *context) {
-  node->jumps.count = 0;
+  if (node->body) node->jumps.count = 0;
   if (node->op == GS_OP_JUMP) GS_PUSH(context, node->target->jumps, node);
 }
 
@@ -191,6 +226,6 @@ static void note_local(gs_node *node, void *is_used) {
 
 bool *gs_ir_used_locals(gs_program *program, gs_region *region) {
   bool *is_used = GS_NEW_ARRAY(program->context, bool, program->locals.count);
-  gs_ir_walk(region, note_local, is_used);
+  if (program->locals.count > 0) gs_ir_walk(region, note_local, is_used);
   return is_used;
 }

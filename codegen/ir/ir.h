@@ -57,41 +57,40 @@ typedef struct gs_region {
   gs_nodes nodes;
 } gs_region;
 
+// What every pass reads comes first: a large kernel's passes mostly wait for memory.
 struct gs_node {
   gs_op op;
   gs_type type;
-  int id; // grows with the time of creation
+  int id;   // grows with the time of creation
+  int mark; // scratch for one pass
   gs_nodes operands;
-  gs_span span;
-  const char *name;   // the Lua variable or field that first held it
-  const char *holder; // the table of that field
-
-  int64_t integer; // of a CONSTANT, a boolean one too
-  double number;
+  gs_node *replacement;
+  gs_region *body;   // of an IF, BLOCK or LOOP
+  gs_nodes joined;   // of a BLOCK or LOOP
+  gs_region *region; // where gs_ir_append last put it
   int slot; // which param, table, array, local array, reducer, site, piece, function or fetch
   gs_element element; // what a LOAD or STORE moves; its first operand counts bytes
-  bool is_streamed;   // a LOAD whose place depends on row and lane alone
-  bool is_implicit;   // a TO_FLOAT that only brings what was loaded to the model's precision
-  bool is_walk;       // the LOOP of the model's `step`
-  int64_t turns;      // of a LOOP, if positive: the most that it can make
+  gs_span span;
+
+  const char *name;   // the Lua variable or field that first held it
+  const char *holder; // the table of that field
+  int64_t integer;    // of a CONSTANT, a boolean one too
+  double number;
+  int64_t turns; // of a LOOP, if positive: the most that it can make
   // Of a LOAD or STORE on an array in `reduce`, until gs_guard_against_races. While it is set, the
   // cell's indices, from 0, follow the usual operands.
   const struct gs_ir_access *access;
-
-  gs_slots lists; // of a CALL or a function's RETURN: the local arrays that the two sides share
-
-  gs_region *body;      // of an IF, BLOCK or LOOP
-  gs_nodes joined;      // of a BLOCK or LOOP
-  gs_nodes jumps;       // to a BLOCK or LOOP; passes that need them collect them anew
-  gs_region *region;    // where gs_ir_append last put it
-  gs_node *target;      // of a JUMP; of a JOINED value, its BLOCK or LOOP
+  gs_slots lists;  // of a CALL or a function's RETURN: the local arrays that the two sides share
+  gs_nodes jumps;  // to a BLOCK or LOOP; passes that need them collect them anew
+  gs_node *target; // of a JUMP; of a JOINED value, its BLOCK or LOOP
   gs_node *shares_with; // of a walk's result: the walk's own value whose variable it takes over
 
   gs_range range;
   gs_type work_type; // what an integer operation computes in
   bool is_plain;     // C's own operator gives Lua's result; a float DIV has no special cases
-  gs_node *replacement;
-  int mark; // scratch for one pass
+  bool is_streamed;  // a LOAD whose place depends on row and lane alone
+  bool is_implicit;  // a TO_FLOAT that only brings what was loaded to the model's precision
+  bool is_walk;      // the LOOP of the model's `step`
 };
 
 // Where a run can fail. Bytes 1 and 2 in the message stand for the check's values.
@@ -140,6 +139,7 @@ typedef struct gs_ir_table {
   const char *name;
   gs_type type;
   gs_nodes values; // constants
+  gs_range range;  // of them all
 } gs_ir_table;
 
 typedef struct gs_ir_local {
@@ -201,6 +201,7 @@ typedef struct gs_ir_reducer {
 
 typedef struct gs_program {
   gs_context *context;
+  gs_context *scratch; // for what one pass needs, which the pass itself releases
   const char *name;
   gs_type real;
   bool fast_math, is_reproducible, unchecked, traps_nan;
@@ -224,6 +225,11 @@ typedef struct gs_program {
   GS_LIST(gs_ir_piece) pieces;
 
   int node_count;
+  int64_t requested; // nodes, with those that folded away or had a twin
+  // During evaluation, a pure operation reuses a twin that stands in the same region and has at
+  // least the id `first_twin`.
+  struct gs_twins *twins;
+  int first_twin;
   gs_map constants[GS_TYPE_COUNT], inputs;
   gs_nodes leaves;
 } gs_program;
@@ -258,10 +264,13 @@ static inline gs_node *gs_operand(const gs_node *node, int index) {
 
 // Without the indices of an access, which say no more than its offset.
 static inline int gs_own_operand_count(const gs_node *node) {
-  return node->access ? gs_ops[node->op].operand_count : node->operands.count;
+  bool is_access = (node->op == GS_OP_LOAD || node->op == GS_OP_STORE) && node->access;
+  return is_access ? gs_ops[node->op].operand_count : node->operands.count;
 }
 
 const char *gs_type_name(gs_type type);
+
+gs_program *gs_ir_new_program(gs_context *context);
 
 // Leaves are shared: equal ones are the same node.
 gs_node *gs_ir_bool(gs_program *program, bool value);
@@ -289,6 +298,8 @@ gs_node *gs_ir_sample(gs_builder *builder);
 // Something simpler with the value of a pure node, or NULL. May append nodes.
 gs_node *gs_fold(gs_builder *builder, gs_node *node);
 
+// Empties a region, and returns a copy in the scratch arena to build it anew from.
+gs_region gs_ir_take_nodes(gs_program *program, gs_region *region);
 // Points a node's operands at their replacements.
 void gs_ir_update_operands(gs_node *node);
 // Calls `visit` on every node of a region and of those within it, in program order.

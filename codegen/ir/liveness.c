@@ -1,7 +1,7 @@
 #include "codegen/ir/liveness.h"
 
 typedef struct tracer {
-  gs_context *context;
+  gs_context *scratch;
   gs_liveness liveness;
   int *end; // by id: the position of the last node within a LOOP
   int count;
@@ -10,7 +10,7 @@ typedef struct tracer {
 
 static void define(tracer *t, gs_node *value) {
   t->liveness.position[value->id] = t->liveness.last_use[value->id] = t->count;
-  GS_PUSH(t->context, t->values, value);
+  GS_PUSH(t->scratch, t->values, value);
 }
 
 static void number(tracer *t, gs_region *region) {
@@ -41,21 +41,21 @@ static void find_uses(tracer *t, gs_region *region) {
   GS_IR_EACH(item, region) {
     gs_node *node = *item;
     GS_EACH(operand, node->operands) use(t, *operand, t->liveness.position[node->id]);
-    if (node->op == GS_OP_LOOP) GS_PUSH(t->context, t->open_loops, node);
+    if (node->op == GS_OP_LOOP) GS_PUSH(t->scratch, t->open_loops, node);
     if (node->body) find_uses(t, node->body);
     if (node->op == GS_OP_LOOP) t->open_loops.count--;
   }
 }
 
 gs_liveness gs_find_liveness(gs_program *program, gs_region *region) {
-  gs_context *context = program->context;
-  tracer t = {context,
-              {.position = GS_NEW_ARRAY(context, int, program->node_count),
-               .last_use = GS_NEW_ARRAY(context, int, program->node_count)},
-              .end = GS_NEW_ARRAY(context, int, program->node_count)};
+  gs_context *scratch = program->scratch;
+  tracer t = {scratch,
+              {.position = GS_NEW_ARRAY(scratch, int, program->node_count),
+               .last_use = GS_NEW_ARRAY(scratch, int, program->node_count)},
+              .end = GS_NEW_ARRAY(scratch, int, program->node_count)};
   number(&t, region);
   find_uses(&t, region);
-  int *change = GS_NEW_ARRAY(context, int, t.count + 1);
+  int *change = GS_NEW_ARRAY(scratch, int, t.count + 1);
   GS_EACH(value, t.values) {
     change[t.liveness.position[(*value)->id]] += gs_words_of(*value);
     change[t.liveness.last_use[(*value)->id]] -= gs_words_of(*value);

@@ -1,13 +1,19 @@
 // Checks the IR's rules: the shape of regions, operand types, and that values precede their uses.
 #include "codegen/passes/passes.h"
 
+// An IF, BLOCK or LOOP that is being checked. Its `mark` is its place among those.
+typedef struct scope {
+  int depth;       // the length of `available` where it opens
+  bool is_left;    // by some jump
+  gs_nodes common; // the values that all its jumps so far have in common
+} scope;
+
 typedef struct verifier {
   gs_program *program;
   const char *after_pass;
   gs_nodes available; // the values computed on every path to here, oldest first
   bool *is_available; // by id; for a BLOCK or LOOP, whether it is open
-  gs_nodes *at_jumps; // by id: the values of a BLOCK that all its jumps so far have in common
-  int *depth;         // by id: the length of `available` where a BLOCK opens
+  GS_LIST(scope) scopes;
 } verifier;
 
 static void require(const verifier *v, bool holds, const gs_node *node, const char *rule) {
@@ -81,7 +87,7 @@ static void verify_types(const verifier *v, const gs_node *node) {
 }
 
 static void add_available(verifier *v, gs_node *node) {
-  GS_PUSH(v->program->context, v->available, node);
+  GS_PUSH(v->program->scratch, v->available, node);
   v->is_available[node->id] = true;
 }
 
@@ -91,28 +97,29 @@ static void forget_since(verifier *v, int depth) {
 }
 
 static void note_exit(verifier *v, gs_node *block) {
-  gs_nodes *common = &v->at_jumps[block->id];
-  if (block->mark++ == 0) {
-    for (int i = v->depth[block->id]; i < v->available.count; i++)
-      GS_PUSH(v->program->context, *common, v->available.items[i]);
-  }
+  scope *left = &v->scopes.items[block->mark];
+  gs_nodes *common = &left->common;
+  for (int i = left->depth; !left->is_left && i < v->available.count; i++)
+    GS_PUSH(v->program->scratch, *common, v->available.items[i]);
+  left->is_left = true;
   while (common->count > 0 && !v->is_available[GS_LAST(*common)->id]) common->count--;
 }
 
 static void verify_region(verifier *v, const gs_region *region, const gs_node *owner);
 
 static void verify_nested(verifier *v, gs_node *node) {
-  int depth = v->depth[node->id] = v->available.count;
-  node->mark = 0;
+  node->mark = v->scopes.count;
+  GS_PUSH(v->program->scratch, v->scopes, (scope){.depth = v->available.count});
   if (node->op == GS_OP_LOOP)
     GS_EACH(joined, node->joined) add_available(v, *joined);
   v->is_available[node->id] = true;
   verify_region(v, node->body, node);
   v->is_available[node->id] = false;
-  forget_since(v, depth);
+  scope closed = v->scopes.items[--v->scopes.count];
+  forget_since(v, closed.depth);
   if (node->op != GS_OP_BLOCK) return;
-  require(v, node->mark > 0, node, "some jump leaves a block");
-  GS_EACH(value, v->at_jumps[node->id]) add_available(v, *value);
+  require(v, closed.is_left, node, "some jump leaves a block");
+  GS_EACH(value, closed.common) add_available(v, *value);
   GS_EACH(joined, node->joined) add_available(v, *joined);
 }
 
@@ -141,13 +148,10 @@ static void verify_region(verifier *v, const gs_region *region, const gs_node *o
 }
 
 void gs_verify(gs_program *program, gs_region *region, const char *after_pass) {
-  gs_context *context = program->context;
+  gs_level level = gs_level_of(program->scratch);
   verifier v = {.program = program,
                 .after_pass = after_pass,
-                .available = {.items = GS_NEW_ARRAY(context, gs_node *, program->node_count),
-                              .capacity = program->node_count},
-                .is_available = GS_NEW_ARRAY(context, bool, program->node_count),
-                .at_jumps = GS_NEW_ARRAY(context, gs_nodes, program->node_count),
-                .depth = GS_NEW_ARRAY(context, int, program->node_count)};
+                .is_available = GS_NEW_ARRAY(program->scratch, bool, program->node_count)};
   verify_region(&v, region, NULL);
+  gs_release(program->scratch, level);
 }

@@ -13,8 +13,7 @@ static void guard_conversion(gs_builder *builder, const gs_node *conversion) {
 }
 
 static void place_in(gs_program *program, gs_region *region) {
-  gs_region before = *region;
-  *region = (gs_region){0};
+  gs_region before = gs_ir_take_nodes(program, region);
   GS_IR_EACH(at, &before) {
     gs_node *node = *at;
     gs_builder builder = {program, region, node->span};

@@ -2,7 +2,7 @@
 #include "codegen/passes/passes.h"
 
 typedef struct marker {
-  gs_context *context;
+  gs_program *program;
   gs_nodes pending;
   gs_nodes *stores; // for each local array, those that wait for a load to need them
 } marker;
@@ -10,18 +10,20 @@ typedef struct marker {
 static void keep(marker *m, gs_node *node) {
   if (node->mark || gs_has_flag(node, GS_IS_LEAF)) return;
   node->mark = true;
-  GS_PUSH(m->context, m->pending, node);
+  GS_PUSH(m->program->scratch, m->pending, node);
 }
 
 static void find_root(gs_node *node, void *data) {
   marker *m = data;
   node->mark = false;
+  if (node->body) node->jumps.count = 0;
+  if (node->op == GS_OP_JUMP) GS_PUSH(m->program->context, node->target->jumps, node);
   for (int i = 0; i < node->joined.count; i++) {
     node->joined.items[i]->mark = false;
     node->joined.items[i]->slot = i;
   }
   if (node->op == GS_OP_LOCAL_STORE)
-    GS_PUSH(m->context, m->stores[node->slot], node);
+    GS_PUSH(m->program->scratch, m->stores[node->slot], node);
   else if (!gs_has_flag(node, GS_IS_PURE | GS_IS_READ))
     keep(m, node);
 }
@@ -39,7 +41,8 @@ static void keep_needs(marker *m, const gs_node *node) {
     GS_EACH(operand, node->operands) keep(m, *operand);
   }
   if (node->op == GS_OP_LOCAL_LOAD) keep_stores(m, node->slot);
-  GS_EACH(local, node->lists) keep_stores(m, *local);
+  if (node->op == GS_OP_CALL || node->op == GS_OP_RETURN)
+    GS_EACH(local, node->lists) keep_stores(m, *local);
 }
 
 static bool is_marked(const gs_node *node) {
@@ -58,9 +61,7 @@ static void sweep(gs_region *region) {
 }
 
 void gs_remove_dead_code(gs_program *program, gs_region *region) {
-  marker m = {program->context,
-              .stores = GS_NEW_ARRAY(program->context, gs_nodes, program->locals.count)};
-  gs_ir_collect_jumps(program->context, region);
+  marker m = {program, .stores = GS_NEW_ARRAY(program->scratch, gs_nodes, program->locals.count)};
   gs_ir_walk(region, find_root, &m);
   while (m.pending.count > 0) keep_needs(&m, m.pending.items[--m.pending.count]);
   sweep(region);

@@ -21,8 +21,7 @@ static void turn_into_check(gs_builder *builder, gs_node *trap) {
 }
 
 static void place_in(gs_program *program, gs_region *region, bool makes_checks) {
-  gs_region before = *region;
-  *region = (gs_region){0};
+  gs_region before = gs_ir_take_nodes(program, region);
   bool has_notes = false;
   GS_IR_EACH(at, &before) {
     gs_node *node = *at;
@@ -40,6 +39,7 @@ static void place_in(gs_program *program, gs_region *region, bool makes_checks) 
 }
 
 void gs_place_nan_traps(gs_program *program, gs_region *region) {
+  if (!program->traps_nan) return;
   int traps = 0;
   gs_ir_walk(region, count_trap, &traps);
   bool makes_checks = traps <= MOST_CHECKED_TRAPS;

@@ -12,13 +12,15 @@
 enum {
   SHORTEST_RUN = 64,
   LARGEST_TRIAL = 200,
-  MOST_WORK = 1 << 25 // tasks looked at in all trials together; then the rest follows as written
+  MOST_WORK = 1 << 25 // links followed in all trials together; then the rest follows as written
 };
 
 // A node of the run, or a value from before it, which counts as done.
 typedef struct task {
   gs_node *node;
   GS_LIST(struct task *) inputs, users; // without repeats
+  int rank;                             // in the order of first mention
+  int first_user;                       // those before it are done for good
   int words;
   int missing;  // inputs that are not done
   int awaiting; // users that are not done, and one more if it is used after the run
@@ -31,6 +33,7 @@ typedef struct orderer {
   gs_liveness liveness;
   task **task_of; // by node id
   tasks all, done, stack;
+  tasks live; // done for good, and maybe still awaited
   int words, peak;
   int64_t work;
 } orderer;
@@ -42,10 +45,10 @@ static bool can_move(const gs_program *program, const gs_node *node) {
 
 static task *task_for(orderer *o, gs_node *node, int end) {
   if (o->task_of[node->id]) return o->task_of[node->id];
-  task *t = o->task_of[node->id] = GS_NEW(o->program->context, task);
-  *t = (task){node, .words = gs_words_of(node), .awaiting = o->liveness.last_use[node->id] > end,
-              .is_done = true};
-  GS_PUSH(o->program->context, o->all, t);
+  task *t = o->task_of[node->id] = GS_NEW(o->program->scratch, task);
+  *t = (task){node, .rank = o->all.count, .words = gs_words_of(node),
+              .awaiting = o->liveness.last_use[node->id] > end, .is_done = true};
+  GS_PUSH(o->program->scratch, o->all, t);
   return t;
 }
 
@@ -54,8 +57,8 @@ static void add_input(orderer *o, task *user, gs_node *value, int end) {
   if (gs_has_flag(value, GS_IS_LEAF)) return;
   task *input = task_for(o, value, end);
   if (input->users.count > 0 && GS_LAST(input->users) == user) return;
-  GS_PUSH(o->program->context, input->users, user);
-  GS_PUSH(o->program->context, user->inputs, input);
+  GS_PUSH(o->program->scratch, input->users, user);
+  GS_PUSH(o->program->scratch, user->inputs, input);
   input->awaiting++;
   user->missing += !input->is_done;
   if (value->op == GS_OP_NEG && input->words == 0) add_input(o, user, gs_operand(value, 0), end);
@@ -68,8 +71,8 @@ static void finish(orderer *o, task *t) {
     if (--(*input)->awaiting == 0) o->words -= (*input)->words;
   GS_EACH(user, t->users) (*user)->missing--;
   if (o->words > o->peak) o->peak = o->words;
-  GS_PUSH(o->program->context, o->done, t);
-  o->work++;
+  GS_PUSH(o->program->scratch, o->done, t);
+  o->work += t->inputs.count + t->users.count;
 }
 
 static void undo_to(orderer *o, int count) {
@@ -91,24 +94,26 @@ static bool is_free(const task *t) {
 }
 
 static void finish_free_users(orderer *o, const task *t) {
-  GS_EACH(user, t->users)
-    if (is_free(*user)) finish(o, *user);
+  o->work += (t->users.count - t->first_user) / 4;
+  for (int i = t->first_user; i < t->users.count; i++)
+    if (is_free(t->users.items[i])) finish(o, t->users.items[i]);
 }
 
 // Does a task after those that it needs, and after each one all that free as much as they take.
 // Gives up once more than `most_done` would be done.
 static bool pursue(orderer *o, task *goal, int most_done) {
   o->stack.count = 0;
-  GS_PUSH(o->program->context, o->stack, goal);
+  GS_PUSH(o->program->scratch, o->stack, goal);
   while (o->stack.count > 0) {
     if (o->done.count + o->stack.count > most_done) return false;
     task *t = GS_LAST(o->stack);
+    o->work++;
     if (t->is_done) {
       o->stack.count--;
     } else if (t->missing > 0) {
       task **input = t->inputs.items;
       while ((*input)->is_done) input++;
-      GS_PUSH(o->program->context, o->stack, *input);
+      GS_PUSH(o->program->scratch, o->stack, *input);
     } else {
       int next = o->done.count;
       for (finish(o, t); next < o->done.count; next++) {
@@ -122,16 +127,20 @@ static bool pursue(orderer *o, task *goal, int most_done) {
 }
 
 static bool retire(orderer *o, const task *value, int most_done) {
-  GS_EACH(user, value->users)
-    if (!pursue(o, *user, most_done)) return false;
+  for (int i = value->first_user; i < value->users.count; i++)
+    if (!pursue(o, value->users.items[i], most_done)) return false;
   return true;
 }
 
-static bool is_awaited(const task *t) {
-  if (!t->is_done || t->awaiting == 0 || t->words == 0) return false;
-  GS_EACH(user, t->users)
-    if (!(*user)->is_done) return true;
-  return false;
+static void keep_awaited(orderer *o) {
+  int kept = 0;
+  GS_EACH(value, o->live) {
+    task *t = *value;
+    while (t->first_user < t->users.count && t->users.items[t->first_user]->is_done)
+      t->first_user++;
+    if (t->first_user < t->users.count && t->words > 0) o->live.items[kept++] = t;
+  }
+  o->live.count = kept;
 }
 
 static task *best_to_retire(orderer *o) {
@@ -139,10 +148,12 @@ static task *best_to_retire(orderer *o) {
   int least_words = INT_MAX;
   int count = o->done.count;
   int peak = o->peak;
-  o->work += o->all.count / 16; // looking at a task costs far less than doing it
-  GS_EACH(value, o->all) {
-    if (!is_awaited(*value)) continue;
-    if (retire(o, *value, count + LARGEST_TRIAL) && o->words < least_words) {
+  keep_awaited(o);
+  GS_EACH(value, o->live) {
+    if (o->work >= MOST_WORK) break;
+    if (retire(o, *value, count + LARGEST_TRIAL) &&
+        (!best || o->words < least_words ||
+         (o->words == least_words && (*value)->rank < best->rank))) {
       least_words = o->words;
       best = *value;
     }
@@ -154,7 +165,7 @@ static task *best_to_retire(orderer *o) {
 
 static void make_tasks(orderer *o, gs_node **nodes, int count) {
   int end = o->liveness.position[nodes[count - 1]->id];
-  o->all.count = o->done.count = o->words = o->peak = 0;
+  o->all.count = o->done.count = o->live.count = o->words = o->peak = 0;
   for (int i = 0; i < count; i++) {
     task *t = task_for(o, nodes[i], end);
     t->is_done = false;
@@ -169,7 +180,10 @@ static void order_run(orderer *o, gs_node **nodes, int count) {
   int peak_as_written = o->peak;
   undo_to(o, 0);
   o->peak = 0;
-  for (int next = 0; o->done.count < count;) {
+  GS_EACH(t, o->all)
+    if ((*t)->is_done) GS_PUSH(o->program->scratch, o->live, *t);
+  for (int next = 0, listed = 0; o->done.count < count;) {
+    while (listed < o->done.count) GS_PUSH(o->program->scratch, o->live, o->done.items[listed++]);
     while (o->task_of[nodes[next]->id]->is_done) next++;
     task *value = o->work < MOST_WORK ? best_to_retire(o) : NULL;
     if (value)
@@ -186,7 +200,7 @@ static void order_region(orderer *o, gs_region *region) {
   gs_node **nodes = region->nodes.items;
   for (int start = 0, i = 0; i < region->nodes.count; i++) {
     if (can_move(o->program, nodes[i])) continue;
-    if (i - start >= SHORTEST_RUN) order_run(o, nodes + start, i - start);
+    if (i - start >= SHORTEST_RUN && o->work < MOST_WORK) order_run(o, nodes + start, i - start);
     if (nodes[i]->body) order_region(o, nodes[i]->body);
     start = i + 1;
   }
@@ -195,6 +209,6 @@ static void order_region(orderer *o, gs_region *region) {
 void gs_order(gs_program *program, gs_region *region) {
   orderer o = {program, .liveness = gs_find_liveness(program, region)};
   if (o.liveness.peak_words <= GS_FEW_WORDS) return; // its author's order reads better
-  o.task_of = GS_NEW_ARRAY(program->context, task *, program->node_count);
+  o.task_of = GS_NEW_ARRAY(program->scratch, task *, program->node_count);
   order_region(&o, region);
 }

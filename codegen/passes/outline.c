@@ -236,8 +236,7 @@ static void make_call(outliner *o, gs_region *region, const gs_node *begin) {
 }
 
 static void outline_in(outliner *o, gs_region *region) {
-  gs_region before = *region;
-  *region = (gs_region){0};
+  gs_region before = gs_ir_take_nodes(o->program, region);
   GS_IR_EACH(at, &before) {
     gs_node *node = *at;
     o->position++;

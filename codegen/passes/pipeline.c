@@ -6,6 +6,9 @@
 
 #include <string.h>
 
+// Verifying takes as long as the passes do, so a larger kernel is checked only before and after.
+enum { MOST_VERIFIED_NODES = 100000 };
+
 typedef struct pass {
   const char *name;
   void (*on_program)(gs_program *program);
@@ -53,11 +56,18 @@ int gs_find_pass(gs_context *context, const char *name) {
            gs_spelling_hint(context, spelling, "."), gs_text_string(&listing));
 }
 
+static void end_pass(gs_program *program, gs_region *region, int index, int last) {
+  gs_throw_if_stopped(program->context);
+  gs_release(program->scratch, (gs_level){0});
+  if (program->node_count <= MOST_VERIFIED_NODES || index == 0 || index == last)
+    gs_verify(program, region, PASSES[index].name);
+}
+
 static void run_program_passes(gs_program *program, bool may_stream, int last) {
   for (int i = 0; i <= last && !PASSES[i].on_region; i++) {
     if (PASSES[i].on_program == gs_stream && !may_stream) continue;
     if (PASSES[i].on_program) PASSES[i].on_program(program);
-    gs_verify(program, program->body, PASSES[i].name);
+    end_pass(program, program->body, i, last);
   }
 }
 
@@ -68,7 +78,7 @@ static void run_region_passes(gs_program *program, gs_region *region, int last) 
   for (int i = 0; i <= last; i++) {
     if (!PASSES[i].on_region) continue;
     PASSES[i].on_region(program, region);
-    gs_verify(program, region, PASSES[i].name);
+    end_pass(program, region, i, last);
   }
 }
 

@@ -89,7 +89,7 @@ static void share_variables(gs_printer *p, const gs_node *block) {
 gs_printer gs_printer_for(gs_program *program, const gs_region *region, int walk) {
   gs_printer p = {.program = program,
                   .context = program->context,
-                  .placements = GS_NEW_ARRAY(program->context, gs_placement, program->node_count)};
+                  .placements = GS_NEW_ARRAY(program->scratch, gs_placement, program->node_count)};
   for (int i = 0; i < region->nodes.count; i++) {
     if (i == walk)
       survey_walk(&p, region->nodes.items[i]);

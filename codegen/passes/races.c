@@ -92,8 +92,7 @@ static void guard_access(gs_builder *builder, const gs_node *access) {
 }
 
 static void guard_region(gs_program *program, gs_region *region) {
-  gs_region before = *region;
-  *region = (gs_region){0};
+  gs_region before = gs_ir_take_nodes(program, region);
   GS_IR_EACH(at, &before) {
     gs_node *node = *at;
     gs_builder builder = {program, region, node->span};

@@ -17,10 +17,11 @@ typedef struct analysis {
   GS_LIST(saved_range) sharpened;
   gs_range *incoming; // by id: what the jumps so far pass to a JOINED value
   bool *is_reached;   // by id: whether a jump to a BLOCK or LOOP was seen
-  int passes_left;    // over loop bodies, before they give up on precision
+  int64_t work_left;  // nodes to visit, before loops give up on precision
 } analysis;
 
-enum { MOST_LOOP_PASSES = 20000, DEEPEST_INFERENCE = 12, MOST_GUESSES = 12 };
+// Each level of nested loops multiplies the visits to a node.
+enum { LEAST_WORK = 4000000, VISITS_A_NODE = 8, DEEPEST_INFERENCE = 12, MOST_GUESSES = 12 };
 
 static bool is_decided(const gs_node *node) {
   return node->range.least == node->range.greatest;
@@ -36,7 +37,7 @@ static void restore(analysis *a, int depth) {
 static void sharpen(analysis *a, gs_node *node, gs_range range) {
   bool is_empty = range.least > range.greatest || range.low > range.high;
   if (is_empty || gs_is_constant(node)) return;
-  GS_PUSH(a->program->context, a->sharpened, (saved_range){node, node->range});
+  GS_PUSH(a->program->scratch, a->sharpened, (saved_range){node, node->range});
   node->range = range;
 }
 
@@ -144,6 +145,7 @@ static void analyse_value(analysis *a, gs_node *node) {
 }
 
 static void note_jump(analysis *a, const gs_node *jump, const gs_node *target) {
+  a->work_left -= jump->operands.count;
   for (int i = 0; i < jump->operands.count; i++) {
     gs_range *incoming = &a->incoming[target->joined.items[i]->id];
     gs_range passed = gs_operand(jump, i)->range;
@@ -164,10 +166,12 @@ static gs_range widened(const gs_node *joined, gs_range needed) {
 
 typedef struct guess {
   gs_range needed, range;
+  int visits;
 } guess;
 
 static void narrow_guess(gs_node *node, void *data) {
   guess *g = data;
+  g->visits++;
   if (node->op != GS_OP_LT && node->op != GS_OP_LE) return;
   GS_EACH(operand, node->operands) {
     if (!gs_is_constant(*operand) || !gs_is_integer((*operand)->type)) continue;
@@ -182,16 +186,16 @@ static void narrow_guess(gs_node *node, void *data) {
 
 // A walk that moves only after it has checked the new place stays within the constants that it
 // compares with, so those are tried before wider bounds.
-static gs_range guessed(const gs_node *loop, const gs_node *joined, gs_range needed) {
-  guess g = {gs_range_join(joined->range, needed), widened(joined, needed)};
+static gs_range guessed(analysis *a, const gs_node *loop, const gs_node *joined, gs_range needed) {
+  guess g = {gs_range_join(joined->range, needed), widened(joined, needed), 0};
   if (gs_is_integer(joined->type)) gs_ir_walk(loop->body, narrow_guess, &g);
+  a->work_left -= g.visits;
   return g.range;
 }
 
 static void analyse_region(analysis *a, const gs_region *region);
 
 static void analyse_turn(analysis *a, const gs_node *loop) {
-  a->passes_left--;
   a->is_reached[loop->id] = false;
   note_jump(a, loop, loop);
   analyse_region(a, loop->body);
@@ -202,18 +206,19 @@ static void analyse_loop(analysis *a, const gs_node *loop) {
     loop->joined.items[i]->range = gs_operand(loop, i)->range;
   int guesses = loop->is_walk ? MOST_GUESSES : 0;
   for (bool has_grown = true; has_grown; guesses--) {
-    if (a->passes_left < 0)
+    if (a->work_left < 0)
       GS_EACH(joined, loop->joined) (*joined)->range = gs_range_of_type((*joined)->type);
     analyse_turn(a, loop);
     has_grown = false;
     GS_EACH(joined, loop->joined) {
       gs_range needed = a->incoming[(*joined)->id];
       if (gs_range_contains((*joined)->range, needed)) continue;
-      (*joined)->range = guesses > 0 ? guessed(loop, *joined, needed) : widened(*joined, needed);
+      (*joined)->range = guesses > 0 && a->work_left > 0 ? guessed(a, loop, *joined, needed)
+                                                         : widened(*joined, needed);
       has_grown = true;
     }
   }
-  if (a->passes_left < 0) return;
+  if (a->work_left < 0) return;
   // Widening overshoots; what the jumps really pass is a bound too.
   GS_EACH(joined, loop->joined) (*joined)->range = a->incoming[(*joined)->id];
   analyse_turn(a, loop);
@@ -242,6 +247,7 @@ static void analyse_condition(analysis *a, gs_node *node) {
 
 static void analyse_region(analysis *a, const gs_region *region) {
   int depth = a->sharpened.count;
+  a->work_left -= region->nodes.count;
   GS_IR_EACH(at, region) {
     gs_node *node = *at;
     switch (node->op) {
@@ -269,20 +275,24 @@ static void set_leaf_ranges(gs_node *node, void *program) {
 
 void gs_find_ranges(gs_program *program, gs_region *region) {
   analysis a = {.program = program,
-                .incoming = GS_NEW_ARRAY(program->context, gs_range, program->node_count),
-                .is_reached = GS_NEW_ARRAY(program->context, bool, program->node_count),
-                .passes_left = MOST_LOOP_PASSES};
-  gs_ir_walk(region, set_leaf_ranges, program);
+                .incoming = GS_NEW_ARRAY(program->scratch, gs_range, program->node_count),
+                .is_reached = GS_NEW_ARRAY(program->scratch, bool, program->node_count),
+                .work_left = LEAST_WORK + (int64_t)VISITS_A_NODE * program->node_count};
+  if (region == program->body) // which has most of the leaves, and is slow to walk
+    GS_EACH(leaf, program->leaves) (*leaf)->range = gs_range_of_leaf(program, *leaf);
+  else
+    gs_ir_walk(region, set_leaf_ranges, program);
   analyse_region(&a, region);
 }
 
 static void apply_range(gs_node *node, void *program) {
   gs_ir_update_operands(node);
   bool has_condition = node->op == GS_OP_IF || node->op == GS_OP_CHECK || node->op == GS_OP_ASSUME;
-  if (!is_decided(node)) return;
+  bool is_boolean = gs_has_flag(node, GS_IS_PURE) && node->type == GS_BOOL;
+  if (!(has_condition || is_boolean) || !is_decided(node)) return;
   if (has_condition)
     node->operands.items[0] = gs_ir_bool(program, node->range.least);
-  else if (gs_has_flag(node, GS_IS_PURE) && node->type == GS_BOOL)
+  else
     node->replacement = gs_ir_bool(program, node->range.least);
 }
 

@@ -168,8 +168,7 @@ static void add_final(gs_builder *builder, gs_node *final) {
 static void add_nodes(gs_builder *builder, const gs_region *from);
 
 static void rebuild(gs_program *program, gs_region *region) {
-  gs_region before = *region;
-  *region = (gs_region){0};
+  gs_region before = gs_ir_take_nodes(program, region);
   add_nodes(&(gs_builder){.program = program, .region = region}, &before);
 }
 

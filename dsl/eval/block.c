@@ -72,9 +72,12 @@ static void execute_goto_loop(gs_eval *ev, gs_block block, int start, int end) {
   goto_loop g = {{.turn = goto_turn, .turns = GS_RUN_TIME_TURNS},
                  block.items[start],
                  {block.items + start + 1, end - start, 0}};
+  int outer_loops = ev->frame->goto_loops;
   gs_open_loop(ev, &g.loop, g.label);
   g.loop.exit.statement = NULL; // neither `break` nor `goto` means it
+  ev->frame->goto_loops++;
   gs_run_loop(ev, &g.loop);
+  ev->frame->goto_loops = outer_loops;
   gs_close_label(ev, &g.loop.exit, NOTHING);
 }
 
@@ -82,9 +85,9 @@ static void execute_goto_loop(gs_eval *ev, gs_block block, int start, int end) {
 static void open_labels(gs_eval *ev, gs_block block) {
   gs_block labels = {0};
   for (int i = 0; i < block.count; i = end_of_loop(block, i) + 1)
-    if (block.items[i]->kind == GS_STAT_LABEL) GS_PUSH(ev->context, labels, block.items[i]);
+    if (block.items[i]->kind == GS_STAT_LABEL) GS_PUSH(ev->scratch, labels, block.items[i]);
   for (int i = labels.count - 1; i >= 0; i--) {
-    gs_open_label(ev, GS_NEW(ev->context, gs_label));
+    gs_open_label(ev, GS_NEW(ev->scratch, gs_label));
     ev->labels->statement = labels.items[i];
   }
 }

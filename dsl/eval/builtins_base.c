@@ -122,29 +122,35 @@ static gs_values keys_of(gs_eval *ev, gs_value table) {
   return keys;
 }
 
-// The key may have been cleared meanwhile, so its place is found by sorting with it.
-static int position_after(gs_eval *ev, gs_value table, gs_value key, gs_values *keys) {
+static int position_after(gs_eval *ev, const gs_key_order *order, gs_value key) {
+  if (key.kind == GS_NIL) return 0;
+  if (order->latest < order->keys.count && gs_identical(order->keys.items[order->latest], key))
+    return order->latest + 1;
+  ev->steps += order->keys.count / 4;
+  for (int i = 0; i < order->keys.count; i++)
+    if (gs_identical(order->keys.items[i], key)) return i + 1;
+  gs_raise(ev, "invalid key to 'next'");
+  return order->keys.count;
+}
+
+// nil after the last one.
+static gs_value key_after(gs_eval *ev, gs_value table, gs_value key) {
   if (key.kind == GS_DYNAMIC || key.kind == GS_CHOICE)
     gs_reject(ev, "'next' needs a key that is known at compile time");
-  bool was_cleared = key.kind != GS_NIL && table.kind == GS_TABLE &&
-                     gs_find_field(table.table, key) &&
-                     gs_peek_field(ev, table, key).kind == GS_NIL;
-  gs_cell *cleared = was_cleared ? gs_find_field(table.table, key) : NULL;
-  if (cleared) cleared->value = gs_boolean(true);
-  *keys = keys_of(ev, table);
-  if (cleared) cleared->value = gs_nil();
-  for (int i = 0; key.kind != GS_NIL && i < keys->count; i++)
-    if (gs_identical(keys->items[i], key)) return i + 1;
-  if (key.kind != GS_NIL) gs_raise(ev, "invalid key to 'next'");
-  return 0;
+  gs_key_order *order =
+      gs_is_table(table) ? gs_key_order_of(ev, table) : &(gs_key_order){keys_of(ev, table), 0};
+  int position = position_after(ev, order, key);
+  for (; position < order->keys.count && gs_is_cleared(table, order->keys.items[position]);
+       position++)
+    ev->steps++;
+  order->latest = position;
+  return position < order->keys.count ? order->keys.items[position] : gs_nil();
 }
 
 static gs_values builtin_next(gs_eval *ev, gs_values arguments) {
   gs_value table = table_argument(ev, arguments, "next");
-  gs_values keys = {0};
-  int position = ev->is_live ? position_after(ev, table, gs_nth(arguments, 1), &keys) : 0;
-  if (!ev->is_live || position == keys.count) return gs_one(ev, gs_nil());
-  gs_value key = keys.items[position];
+  gs_value key = ev->is_live ? key_after(ev, table, gs_nth(arguments, 1)) : gs_nil();
+  if (key.kind == GS_NIL) return gs_one(ev, key);
   if (key.kind > GS_STRING && gs_is_known(key))
     gs_reject(ev, "keys that are tables or functions have no fixed order, so the kernel would "
                   "differ from run to run; use a list");

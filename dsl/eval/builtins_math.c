@@ -6,7 +6,7 @@
 
 static gs_value number_argument(gs_eval *ev, gs_values arguments, int index, const char *function) {
   return gs_need_number(ev, gs_numerals_to_floats(ev, gs_nth(arguments, index)),
-                        gs_format(ev->context, "argument %d of '%s'", index + 1, function));
+                        gs_format(ev->scratch, "argument %d of '%s'", index + 1, function));
 }
 
 static gs_values result(gs_eval *ev, gs_node *node) {

@@ -5,12 +5,12 @@
 
 #include <string.h>
 
-enum { DEEPEST_CALL = 1000, DEEPEST_RUN_TIME_RECURSION = 40 };
+enum { DEEPEST_CALL = 1000, DEEPEST_RUN_TIME_RECURSION = 40, MOST_GUARDED_CALLS = 4096 };
 
 static gs_closure *new_closure(gs_eval *ev, const gs_function *function) {
-  gs_closure *closure = GS_NEW(ev->context, gs_closure);
+  gs_closure *closure = GS_NEW(ev->objects, gs_closure);
   closure->function = function;
-  closure->upvalues = GS_NEW_ARRAY(ev->context, gs_cell *, function->upvalues.count);
+  closure->upvalues = GS_NEW_ARRAY(ev->objects, gs_cell *, function->upvalues.count);
   closure->serial = ev->serial++;
   return closure;
 }
@@ -35,14 +35,14 @@ static gs_cell *captured_cell(gs_eval *ev, gs_host *closure, const gs_variable *
   if (value.kind == GS_NONE)
     gs_throw_internal(ev->context, "the upvalue '%s' was not found", variable->name);
   gs_name(value, variable->name);
-  gs_cell *cell = GS_NEW(ev->context, gs_cell);
+  gs_cell *cell = GS_NEW(ev->objects, gs_cell);
   *cell = (gs_cell){.value = value, .birth = cell, .name = variable->name, .is_read_only = true};
   return cell;
 }
 
 gs_cell *gs_variable_cell(gs_eval *ev, const gs_variable *variable) {
   const gs_closure *closure = ev->frame->closure;
-  if (variable->owner == closure->function) return ev->frame->slots[variable->slot];
+  if (variable->owner == closure->function) return ev->frame->slots[variable->slot].cell;
   const gs_variable_list *upvalues = &closure->function->upvalues;
   for (int i = 0; i < upvalues->count; i++) {
     if (upvalues->items[i] != variable) continue;
@@ -53,6 +53,11 @@ gs_cell *gs_variable_cell(gs_eval *ev, const gs_variable *variable) {
   if (!variable->constant)
     gs_throw_internal(ev->context, "the variable '%s' was not found", variable->name);
   return gs_new_cell(ev, variable->name, gs_evaluate(ev, variable->constant));
+}
+
+gs_value gs_read_variable(gs_eval *ev, const gs_variable *variable) {
+  const gs_cell *cell = gs_variable_cell(ev, variable);
+  return gs_unpoisoned(ev, cell ? cell->value : ev->frame->slots[variable->slot].value);
 }
 
 static const gs_closure *closure_of(gs_eval *ev, gs_value callee) {
@@ -83,36 +88,60 @@ static int run_time_depth(const gs_eval *ev) {
   return depth;
 }
 
-// Recursion that passes a run-time branch on each round may well be waiting for that branch.
-static void limit_recursion(gs_eval *ev, const gs_function *function) {
-  if (ev->frame->depth < DEEPEST_RUN_TIME_RECURSION) return;
-  int rounds = 0;
-  for (const gs_frame *frame = ev->frame; frame->closure; frame = frame->caller)
-    rounds += frame->closure->function == function;
-  const char *name =
-      function->name ? gs_format(ev->context, "'%s'", function->name) : "this function";
+static const char *name_in_message(gs_eval *ev, const gs_function *function) {
+  return function->name ? gs_format(ev->context, "'%s'", function->name) : "this function";
+}
+
+// `rounds` are the function's calls that are under way. Recursion that passes a run-time branch on
+// each round may well be waiting for that branch.
+static void limit_recursion(gs_eval *ev, const gs_function *function, int rounds) {
   if (rounds >= DEEPEST_RUN_TIME_RECURSION && run_time_depth(ev) >= DEEPEST_RUN_TIME_RECURSION)
     gs_reject(ev,
               "the recursion of %s has a depth that depends on run-time values, which a kernel "
               "cannot do; use a loop, with a gs.stack if it branches",
-              name);
+              name_in_message(ev, function));
   if (ev->frame->depth >= DEEPEST_CALL)
-    gs_reject(ev, "the recursion of %s is past the limit of %d nested calls; use a loop", name,
-              DEEPEST_CALL);
+    gs_reject(ev, "the recursion of %s is past the limit of %d nested calls; use a loop",
+              name_in_message(ev, function), DEEPEST_CALL);
+}
+
+// A search of a tree puts every node's code into the kernel, and compilers take minutes over that.
+static void limit_branching(gs_eval *ev, const gs_frame *last) {
+  ev->guarded_calls += ev->forks > last->forks;
+  if (ev->guarded_calls - last->earlier_guarded_calls <= MOST_GUARDED_CALLS) return;
+  ev->is_exhausted = true;
+  gs_reject(ev,
+            "the recursion of %s makes more than %d calls under run-time branches, and each needs "
+            "its own code; keep the data in arrays and use a loop, with a gs.stack if it branches",
+            name_in_message(ev, last->closure->function), MOST_GUARDED_CALLS);
+}
+
+// The innermost call of a function that is under way, if any.
+static const gs_frame *last_round(const gs_eval *ev, const gs_function *function) {
+  const gs_frame *frame = ev->frame;
+  while (frame->closure && frame->closure->function != function) frame = frame->caller;
+  return frame->closure ? frame : NULL;
 }
 
 static gs_values inline_call(gs_eval *ev, const gs_closure *closure, gs_values arguments) {
   const gs_function *function = closure->function;
-  limit_recursion(ev, function);
+  const gs_frame *last = last_round(ev, function);
+  int rounds = last ? last->round : 0;
+  limit_recursion(ev, function, rounds);
+  if (last) limit_branching(ev, last);
   gs_span span = ev->span;
   gs_label returns;
   gs_frame frame = {.caller = ev->frame,
                     .closure = closure,
-                    .slots = GS_NEW_ARRAY(ev->context, gs_cell *, function->slot_count),
+                    .slots = GS_NEW_ARRAY(ev->scratch, gs_slot, function->slot_count),
                     .returns = &returns,
                     .call = span,
                     .blamed = ev->builder.span,
                     .depth = ev->frame->depth + 1,
+                    .round = rounds + 1,
+                    .forks = ev->forks,
+                    .earlier_guarded_calls = last ? last->earlier_guarded_calls : ev->guarded_calls,
+                    .first_step = ev->steps,
                     .is_tested = ev->is_call_tested};
   ev->is_call_tested = false;
   ev->frame = &frame;
@@ -129,12 +158,25 @@ static gs_values inline_call(gs_eval *ev, const gs_closure *closure, gs_values a
   return results;
 }
 
+static void look_up_builtin(gs_host *function, const char *name) {
+  const gs_named_builtin *const lists[] = {gs_base_builtins, gs_math_builtins, gs_host_builtins,
+                                           gs_primitives};
+  for (int i = 0; i < GS_COUNT(lists); i++)
+    for (const gs_named_builtin *builtin = lists[i]; builtin->name; builtin++)
+      if (!function->builtin && strcmp(builtin->name, name) == 0)
+        function->builtin = builtin->function;
+  while (function->op < GS_OP_COUNT && strcmp(gs_ops[function->op].name, name) != 0) function->op++;
+}
+
 // What gpusim.kernel.builtins says about a function: a name, a stand-in, or nil.
 static gs_value treatment_of(gs_eval *ev, gs_value function) {
   if (function.kind != GS_HOST_FUNCTION) return gs_nil();
+  if (function.host->treatment.kind != GS_NONE) return function.host->treatment;
   gs_push_host(ev, function);
   lua_rawget(ev->L, ev->builtins);
-  return gs_pop_host(ev);
+  gs_value treatment = function.host->treatment = gs_pop_host(ev);
+  if (treatment.kind == GS_STRING) look_up_builtin(function.host, treatment.host->text);
+  return treatment;
 }
 
 const char *gs_builtin_name(gs_eval *ev, gs_value function) {
@@ -143,15 +185,10 @@ const char *gs_builtin_name(gs_eval *ev, gs_value function) {
 }
 
 static gs_values call_builtin(gs_eval *ev, const char *name, gs_value callee, gs_values arguments) {
-  const gs_named_builtin *const lists[] = {gs_base_builtins, gs_math_builtins, gs_host_builtins,
-                                           gs_primitives};
-  for (int i = 0; i < GS_COUNT(lists); i++)
-    for (const gs_named_builtin *builtin = lists[i]; builtin->name; builtin++)
-      if (strcmp(builtin->name, name) == 0) return builtin->function(ev, arguments);
-  for (gs_op op = 0; op < GS_OP_COUNT; op++)
-    if (strcmp(gs_ops[op].name, name) == 0) return gs_call_math(ev, op, arguments);
+  if (callee.host->builtin) return callee.host->builtin(ev, arguments);
+  if (callee.host->op < GS_OP_COUNT) return gs_call_math(ev, callee.host->op, arguments);
   gs_values call = gs_one(ev, callee);
-  GS_EACH(argument, arguments) GS_PUSH(ev->context, call, *argument);
+  GS_EACH(argument, arguments) GS_PUSH(ev->scratch, call, *argument);
   if (strcmp(name, "pure") == 0) return gs_call_pure(ev, call);
   return inline_call(ev, closure_of(ev, callee), arguments); // only `for` cares about its name
 }
@@ -196,6 +233,6 @@ gs_values gs_call(gs_eval *ev, gs_value callee, gs_values arguments) {
     return (gs_values){0};
   }
   gs_values with_self = gs_one(ev, callee);
-  GS_EACH(argument, arguments) GS_PUSH(ev->context, with_self, *argument);
+  GS_EACH(argument, arguments) GS_PUSH(ev->scratch, with_self, *argument);
   return gs_call(ev, handler, with_self);
 }

@@ -2,14 +2,24 @@
 #include "dsl/eval/eval.h"
 #include "dsl/host/pairs.h"
 
-enum { MOST_UNINDEXED_FIELDS = 8 };
+enum { MOST_UNINDEXED_FIELDS = 8, STEPS_A_TABLE = 4 };
+
+static gs_values copy_values(gs_context *arena, int count, const gs_value *items) {
+  gs_values copy = {GS_NEW_ARRAY(arena, gs_value, count), count, count};
+  for (int i = 0; i < count; i++) copy.items[i] = items[i];
+  return copy;
+}
 
 gs_values gs_values_of(gs_eval *ev, int count, const gs_value *items) {
-  return (gs_values){gs_copy(ev->context, items, (size_t)count * sizeof *items), count, count};
+  return copy_values(ev->scratch, count, items);
 }
 
 gs_values gs_one(gs_eval *ev, gs_value value) {
   return gs_values_of(ev, 1, &value);
+}
+
+gs_values gs_keep(gs_eval *ev, gs_values values) {
+  return copy_values(ev->objects, values.count, values.items);
 }
 
 void gs_name(gs_value value, const char *name) {
@@ -30,31 +40,75 @@ void gs_name_member(const gs_table *table, gs_value key, gs_value value) {
   if (!value.node->holder) value.node->holder = table->name;
 }
 
-void gs_assign(gs_eval *ev, gs_cell *cell, gs_value value) {
-  // Nothing can be undone to a point between two writes of one epoch.
-  if (cell->epoch != ev->epoch) GS_PUSH(ev->context, ev->trail, (gs_undo){cell, cell->value});
-  cell->epoch = ev->epoch;
+static void count_element(const gs_cell *cell, int change) {
+  gs_kind kind = cell->value.kind;
+  if (kind == GS_NIL) return;
+  gs_element_counts *elements = &((gs_table *)cell->birth)->elements;
+  elements->count += change;
+  elements->position_sum += (int64_t)change * cell->position;
+  if (cell->position < 0 || kind == GS_POISON || !gs_all_leaves(cell->value, gs_is_not_nil))
+    elements->irregular += change;
+  elements->local = 0;
+}
+
+static void set_value(gs_cell *cell, gs_value value) {
+  if (cell->position) count_element(cell, -1);
   cell->value = value;
+  if (cell->position) count_element(cell, 1);
 }
 
-void gs_undo_to(gs_eval *ev, int trail) {
-  while (ev->trail.count > trail) {
-    gs_undo undo = ev->trail.items[--ev->trail.count];
-    undo.cell->value = undo.value;
-  }
+int gs_sequence_length(const gs_table *table) {
+  int64_t count = table->elements.count;
+  bool is_gapless = table->elements.position_sum == count * (count + 1) / 2;
+  return is_gapless && table->elements.irregular == 0 ? (int)count : -1;
+}
+
+static gs_write *new_write(gs_eval *ev, gs_cell *cell, gs_value value, gs_write *previous) {
+  gs_write *write = GS_NEW(ev->objects, gs_write);
+  *write = (gs_write){cell, value, previous, previous ? previous->depth + 1 : 1};
+  return write;
+}
+
+void gs_amend_edge(gs_eval *ev, gs_edge *edge, gs_cell *cell, gs_value value) {
+  edge->trail = new_write(ev, cell, value, edge->trail);
+}
+
+// Only a cell's first write of an epoch needs an entry, and none if the epoch also made its owner.
+void gs_assign(gs_eval *ev, gs_cell *cell, gs_value value) {
+  if (cell->epoch != ev->epoch && (!cell->birth || cell->birth->serial < ev->epoch_serial))
+    ev->trail = new_write(ev, cell, cell->value, ev->trail);
+  cell->epoch = ev->epoch;
+  set_value(cell, value);
+}
+
+void gs_begin_epoch(gs_eval *ev) {
   ev->epoch++;
+  ev->epoch_serial = ev->serial;
 }
 
-static void give_birth(gs_eval *ev, gs_cell *cell, gs_value value) {
+void gs_undo_to(gs_eval *ev, const gs_write *trail) {
+  for (; ev->trail != trail; ev->trail = ev->trail->previous) {
+    gs_value written = ev->trail->cell->value;
+    set_value(ev->trail->cell, ev->trail->value);
+    ev->trail->value = written;
+  }
+  gs_begin_epoch(ev);
+}
+
+static void note_birth(gs_eval *ev, gs_cell *cell) {
   cell->birth = cell;
-  cell->serial = ev->serial++;
-  gs_assign(ev, cell, value);
+  ev->trail = new_write(ev, cell, gs_none(), ev->trail);
 }
 
 gs_cell *gs_new_cell(gs_eval *ev, const char *name, gs_value value) {
-  gs_cell *cell = GS_NEW(ev->context, gs_cell);
-  cell->name = name;
-  give_birth(ev, cell, value);
+  gs_cell *cell = GS_NEW(ev->objects, gs_cell);
+  *cell = (gs_cell){value, .name = name, .serial = ev->serial++, .epoch = ev->epoch};
+  return cell;
+}
+
+gs_cell *gs_new_lasting_cell(gs_eval *ev, const char *name, gs_value value) {
+  gs_cell *cell = gs_new_cell(ev, name, value);
+  note_birth(ev, cell);
   return cell;
 }
 
@@ -63,15 +117,17 @@ gs_value gs_read(gs_eval *ev, const gs_cell *cell) {
 }
 
 gs_table *gs_new_table(gs_eval *ev) {
-  gs_table *table = GS_NEW(ev->context, gs_table);
-  give_birth(ev, &table->metatable, gs_nil());
+  ev->steps += STEPS_A_TABLE;
+  gs_table *table = GS_NEW(ev->objects, gs_table);
+  table->metatable = (gs_cell){gs_nil(), .serial = ev->serial++, .epoch = ev->epoch};
+  note_birth(ev, &table->metatable);
   return table;
 }
 
 gs_cell *gs_find_field(gs_table *table, gs_value key) {
   if (key.kind == GS_NONE) return &table->metatable;
-  if (table->fields.count > MOST_UNINDEXED_FIELDS) {
-    const gs_field *field = gs_map_get(&table->index, gs_hash(key));
+  if (table->index) {
+    const gs_field *field = gs_map_get(table->index, gs_hash(key));
     if (!field) return NULL;
     if (gs_identical(field->key, key)) return field->cell;
   }
@@ -80,19 +136,28 @@ gs_cell *gs_find_field(gs_table *table, gs_value key) {
   return NULL;
 }
 
+static int position_for(gs_value key) {
+  if (key.kind == GS_INTEGER && key.integer > 0 && key.integer <= INT32_MAX)
+    return (int)key.integer;
+  return gs_is_known_number(key) ? -1 : 0;
+}
+
 gs_cell *gs_make_field(gs_eval *ev, gs_table *table, gs_value key) {
   gs_cell *cell = gs_find_field(table, key);
   if (cell) return cell;
-  cell = GS_NEW(ev->context, gs_cell);
+  cell = GS_NEW(ev->objects, gs_cell);
   *cell = (gs_cell){.value = gs_nil(),
                     .birth = &table->metatable,
-                    .name = key.kind == GS_STRING ? key.host->text : table->name};
-  GS_PUSH(ev->context, table->fields, (gs_field){key, cell});
+                    .name = key.kind == GS_STRING ? key.host->text : table->name,
+                    .position = position_for(key)};
+  ev->has_object_keys |= !gs_is_known(key);
+  GS_PUSH(ev->objects, table->fields, (gs_field){key, cell});
+  if (table->fields.count <= MOST_UNINDEXED_FIELDS) return cell;
+  if (!table->index) table->index = GS_NEW(ev->objects, gs_map);
   // The arena keeps a list's old storage, so pointers into it stay good.
-  if (table->fields.count > MOST_UNINDEXED_FIELDS)
-    for (int i = table->index.count ? table->fields.count - 1 : 0; i < table->fields.count; i++)
-      gs_map_put(ev->context, &table->index, gs_hash(table->fields.items[i].key),
-                 &table->fields.items[i]);
+  for (int i = table->index->count ? table->fields.count - 1 : 0; i < table->fields.count; i++)
+    gs_map_put(ev->objects, table->index, gs_hash(table->fields.items[i].key),
+               &table->fields.items[i]);
   return cell;
 }
 
@@ -101,6 +166,7 @@ void gs_prepare_write(gs_eval *ev, gs_table *table, gs_value key) {
     gs_reject(ev, "on some paths this is a table captured from outside the kernel, which a kernel "
                   "cannot write to; copy it into a new table first");
   gs_value stale = gs_none();
+  ev->steps += table->aliases.count;
   GS_EACH(alias, table->aliases) {
     if ((*alias)->metatable.value.kind == GS_NONE) continue;
     if (stale.kind == GS_NONE)
@@ -142,16 +208,14 @@ gs_value gs_peek_field(gs_eval *ev, gs_value table, gs_value key) {
   return found;
 }
 
-gs_values gs_sorted_keys(gs_eval *ev, gs_value table) {
-  if (table.kind == GS_HOST_TABLE) return gs_host_keys(ev, table);
-  gs_note_insight(ev, table.table, GS_MISSED);
+static gs_values sort_keys(gs_eval *ev, const gs_table *table) {
+  ev->steps += 8 * (int64_t)table->fields.count;
   gs_values sorted = {0};
   gs_values others = {0};
   lua_newtable(ev->L);
-  GS_EACH(field, table.table->fields) {
-    if (field->cell->value.kind == GS_NIL) continue;
+  GS_EACH(field, table->fields) {
     if (field->key.kind > GS_STRING) {
-      GS_PUSH(ev->context, others, field->key);
+      GS_PUSH(ev->scratch, others, field->key);
       continue;
     }
     gs_push_host(ev, field->key);
@@ -161,9 +225,32 @@ gs_values gs_sorted_keys(gs_eval *ev, gs_value table) {
   gs_pairs_push_keys(ev->L, -1);
   while (lua_rawgeti(ev->L, -1, sorted.count + 1) != LUA_TNIL) {
     gs_value key = gs_pop_host(ev);
-    GS_PUSH(ev->context, sorted, key);
+    GS_PUSH(ev->scratch, sorted, key);
   }
   lua_pop(ev->L, 3);
-  GS_EACH(key, others) GS_PUSH(ev->context, sorted, *key);
-  return sorted;
+  GS_EACH(key, others) GS_PUSH(ev->scratch, sorted, *key);
+  return gs_keep(ev, sorted);
+}
+
+gs_key_order *gs_key_order_of(gs_eval *ev, gs_value table) {
+  if (table.kind == GS_HOST_TABLE) {
+    gs_host_keys(ev, table);
+    return &table.host->order;
+  }
+  gs_table *own = table.table;
+  gs_note_insight(ev, own, GS_MISSED);
+  if (own->order.keys.count < own->fields.count) own->order = (gs_key_order){sort_keys(ev, own), 0};
+  return &own->order;
+}
+
+bool gs_is_cleared(gs_value table, gs_value key) {
+  return table.kind == GS_TABLE && gs_find_field(table.table, key)->value.kind == GS_NIL;
+}
+
+gs_values gs_sorted_keys(gs_eval *ev, gs_value table) {
+  gs_values all = gs_key_order_of(ev, table)->keys, present = {0};
+  ev->steps += all.count;
+  GS_EACH(key, all)
+    if (!gs_is_cleared(table, *key)) GS_PUSH(ev->scratch, present, *key);
+  return present;
 }

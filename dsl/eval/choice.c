@@ -1,23 +1,37 @@
 // Values picked at run time: `nil` or a number, one of several strings, a row of a captured list.
 // Reading through a choice gives another; a choice among known numbers becomes constant data.
+#include "codegen/ir/interval.h"
 #include "dsl/eval/eval.h"
 
 enum { MOST_EXCEPTIONS = 2, MOST_CASES = 256, LARGEST_TABLE = 1 << 20 };
 
-gs_value gs_choose(gs_eval *ev, gs_node *selector, gs_values options, const char *name) {
+gs_value gs_choose_kept(gs_eval *ev, gs_node *selector, gs_values options, const char *name) {
   if (gs_is_constant(selector))
     return selector->integer >= 0 && selector->integer < options.count
                ? options.items[selector->integer]
                : gs_none();
-  gs_choice *choice = GS_NEW(ev->context, gs_choice);
+  gs_choice *choice = GS_NEW(ev->objects, gs_choice);
   *choice = (gs_choice){selector, options, name};
   return (gs_value){GS_CHOICE, .choice = choice};
 }
 
+gs_value gs_choose(gs_eval *ev, gs_node *selector, gs_values options, const char *name) {
+  return gs_choose_kept(ev, selector, gs_keep(ev, options), name);
+}
+
+// Choices share their options, so their leaves can be far more than the steps that made them.
+static void spend_on(gs_eval *ev, const gs_choice *choice) {
+  ev->steps += choice->options.count / 2;
+  gs_spend(ev);
+}
+
 static void add_leaves(gs_eval *ev, gs_value value, gs_values *leaves) {
-  if (value.kind == GS_CHOICE)
+  if (value.kind == GS_CHOICE) {
+    spend_on(ev, value.choice);
     GS_EACH(option, value.choice->options) add_leaves(ev, *option, leaves);
-  if (value.kind != GS_CHOICE && value.kind != GS_NONE) GS_PUSH(ev->context, *leaves, value);
+  } else if (value.kind != GS_NONE) {
+    GS_PUSH(ev->scratch, *leaves, value);
+  }
 }
 
 gs_values gs_leaves(gs_eval *ev, gs_value value) {
@@ -36,16 +50,22 @@ bool gs_all_leaves(gs_value value, gs_filter *filter) {
 gs_value gs_map_leaves(gs_eval *ev, gs_value value, gs_mapper *mapper, void *data) {
   if (value.kind == GS_NONE) return value;
   if (value.kind != GS_CHOICE) return mapper(ev, value, data);
-  gs_values options = gs_values_of(ev, value.choice->options.count, value.choice->options.items);
+  const gs_choice *choice = value.choice;
+  spend_on(ev, choice);
+  gs_values options = gs_values_of(ev, choice->options.count, choice->options.items);
   gs_value only = gs_none();
-  bool varies = false;
+  bool varies = false, has_changed = false;
   GS_EACH(option, options) {
-    *option = gs_map_leaves(ev, *option, mapper, data);
+    gs_value before = *option;
+    *option = gs_map_leaves(ev, before, mapper, data);
+    has_changed |= !gs_identical(before, *option);
     if (option->kind == GS_NONE) continue;
     varies |= only.kind != GS_NONE && !gs_identical(only, *option);
     only = *option;
   }
-  return varies ? gs_choose(ev, value.choice->selector, options, value.choice->name) : only;
+  if (!varies) return only;
+  return gs_choose_kept(ev, choice->selector, has_changed ? gs_keep(ev, options) : choice->options,
+                        choice->name);
 }
 
 static gs_node *position_of(gs_eval *ev, gs_node *selector) {
@@ -76,7 +96,7 @@ static gs_choice flattened(gs_eval *ev, gs_choice outer) {
       gs_value option = row->kind != GS_CHOICE           ? *row
                         : i < row->choice->options.count ? row->choice->options.items[i]
                                                          : gs_none();
-      GS_PUSH(ev->context, flat.options, option);
+      GS_PUSH(ev->scratch, flat.options, option);
     }
   gs_node *start = gs_ir_binary(&ev->builder, GS_OP_MUL, position_of(ev, outer.selector),
                                 gs_ir_integer(ev->program, width));
@@ -96,10 +116,14 @@ static int intern_table(gs_eval *ev, gs_ir_table table) {
   GS_EACH(value, table.values) hash = hash * 0x9E3779B97F4A7C15U + (uint64_t)(*value)->id + 1;
   int *slot = gs_map_get(&ev->tables, hash);
   if (slot && same_nodes(ev->program->tables.items[*slot].values, table.values)) return *slot;
-  slot = GS_NEW(ev->context, int);
+  size_t bytes = (size_t)table.values.count * sizeof(gs_node *);
+  table.values.items = (gs_node **)gs_copy(ev->context, (void *)table.values.items, bytes);
+  table.values.capacity = table.values.count;
+  table.range = gs_range_of_table(ev->program, &table);
+  slot = GS_NEW(ev->objects, int);
   *slot = ev->program->tables.count;
   GS_PUSH(ev->context, ev->program->tables, table);
-  gs_map_put(ev->context, &ev->tables, hash, slot);
+  gs_map_put(ev->objects, &ev->tables, hash, slot);
   return *slot;
 }
 
@@ -112,7 +136,7 @@ static gs_node *look_up(gs_eval *ev, const gs_choice *choice, gs_value filler, g
   for (int i = 0; i < choice->options.count; i++) {
     gs_node *value = gs_to_node(
         ev, choice->options.items[i].kind == GS_NONE ? filler : choice->options.items[i], type);
-    GS_PUSH(ev->context, table.values, value);
+    GS_PUSH(ev->scratch, table.values, value);
     counts_up &= (uint64_t)value->integer == (uint64_t)table.values.items[0]->integer + (uint64_t)i;
   }
   gs_node *position = position_of(ev, choice->selector);
@@ -209,7 +233,7 @@ static gs_values distinct_leaves(gs_eval *ev, gs_value choice) {
   GS_EACH(leaf, leaves) {
     bool is_new = true;
     GS_EACH(seen, distinct) is_new &= !gs_identical(*seen, *leaf);
-    if (is_new) GS_PUSH(ev->context, distinct, *leaf);
+    if (is_new) GS_PUSH(ev->scratch, distinct, *leaf);
     if (distinct.count > MOST_CASES)
       gs_reject(ev,
                 "this value is one of more than %d, each of which would need its own code; keep "

@@ -1,5 +1,6 @@
 #include "dsl/eval/compile.h"
 
+#include "codegen/ir/twins.h"
 #include "dsl/eval/eval.h"
 
 #include <string.h>
@@ -43,7 +44,7 @@ static bool try_combine(gs_eval *ev, int slot, gs_value combine) {
     for (int i = 0; i < reducer->fields.count; i++) {
       gs_node *argument =
           gs_ir_input(ev->program, GS_OP_ARGUMENT, reducer->fields.items[i].type, 2 * i + side);
-      GS_PUSH(ev->context, arguments, gs_from_node(ev, argument));
+      GS_PUSH(ev->scratch, arguments, gs_from_node(ev, argument));
     }
   gs_values results = gs_call(ev, combine, arguments);
   if (!ev->is_live) return true;
@@ -102,16 +103,19 @@ static void prepare_stack(gs_eval *ev, int request) {
 }
 
 gs_program *gs_compile_kernel(gs_context *context, lua_State *L, int request) {
-  gs_program *program = GS_NEW(context, gs_program);
-  program->context = context;
+  gs_program *program = gs_ir_new_program(context);
   gs_frame outermost = {0};
   gs_eval ev = {.context = context,
+                .objects = gs_new_scratch(context),
+                .scratch = program->scratch,
                 .program = program,
                 .builder.program = program,
                 .L = L,
                 .frame = &outermost,
                 .epoch = 1,
                 .stack_base = __builtin_frame_address(0)};
+  program->twins = GS_NEW(ev.objects, gs_twins);
+  program->twins->arena = ev.objects;
   prepare_stack(&ev, request);
   read_options(&ev, request);
 
@@ -123,5 +127,8 @@ gs_program *gs_compile_kernel(gs_context *context, lua_State *L, int request) {
   for (int i = 0; i < program->reducers.count; i++)
     if (program->reducers.items[i].kind == GS_REDUCER_MODEL) compile_operator(&ev, i);
   lua_settop(L, ev.bindings);
+  program->twins = NULL;
+  gs_release(ev.objects, (gs_level){0});
+  gs_release(ev.scratch, (gs_level){0});
   return program;
 }

@@ -5,6 +5,8 @@
 #include <string.h>
 
 enum { MOST_CALLERS = 8, MOST_STEPS = 40000000, MOST_NODES = 4000000, MOST_STACK_BYTES = 4 << 20 };
+enum { SPENDINGS_A_POLL = 1024 };
+static const size_t MOST_BYTES = (size_t)2 << 30; // which leaves as much to the passes
 
 static gs_role relevance(gs_span span) {
   return span.source ? span.source->role : GS_ROLE_NONE;
@@ -20,19 +22,47 @@ const char *gs_where(gs_eval *ev, gs_span span) {
   return gs_span_position(ev->context, span);
 }
 
-static const char *callers(gs_eval *ev) {
+typedef struct call_chain {
+  gs_span calls[MOST_CALLERS];
+  int count; // one more if some are left out
+  const char *text;
+} call_chain;
+
+static bool is_same_place(gs_span a, gs_span b) {
+  return a.source == b.source && a.offset == b.offset;
+}
+
+static bool is_same_chain(const call_chain *a, const call_chain *b) {
+  for (int i = 0; i < MOST_CALLERS; i++)
+    if (!is_same_place(a->calls[i], b->calls[i])) return false;
+  return a->count == b->count;
+}
+
+static const char *describe_chain(gs_eval *ev, const call_chain *chain) {
   gs_text text = {.context = ev->context};
-  gs_span last = ev->builder.span;
-  int count = 0;
-  for (const gs_frame *frame = ev->frame; frame; frame = frame->caller) {
-    bool repeats = frame->call.source == last.source && frame->call.offset == last.offset;
-    if (repeats || relevance(frame->call) < relevance(ev->builder.span)) continue;
-    if (++count > MOST_CALLERS) break;
-    last = frame->call;
-    gs_text_format(&text, "\n  called from %s", gs_where(ev, last));
-  }
-  if (count > MOST_CALLERS) gs_text_add(&text, "\n  ...");
+  for (int i = 0; i < chain->count && i < MOST_CALLERS; i++)
+    gs_text_format(&text, "\n  called from %s", gs_where(ev, chain->calls[i]));
+  if (chain->count > MOST_CALLERS) gs_text_add(&text, "\n  ...");
   return gs_text_string(&text);
+}
+
+// Unrolled code has many checks with the same callers, and those share one text.
+static const char *callers(gs_eval *ev) {
+  call_chain chain = {0};
+  uint64_t hash = 0;
+  gs_span last = ev->builder.span;
+  for (const gs_frame *frame = ev->frame; frame; frame = frame->caller) {
+    if (is_same_place(frame->call, last) || relevance(frame->call) < relevance(ev->builder.span))
+      continue;
+    if (++chain.count > MOST_CALLERS) break;
+    last = chain.calls[chain.count - 1] = frame->call;
+    hash = hash * 0x9E3779B97F4A7C15U + (uintptr_t)last.source + (uint64_t)last.offset;
+  }
+  const call_chain *known = gs_map_get(&ev->callers, hash);
+  if (known && is_same_chain(known, &chain)) return known->text;
+  chain.text = describe_chain(ev, &chain);
+  gs_map_put(ev->objects, &ev->callers, hash, gs_copy(ev->objects, &chain, sizeof chain));
+  return chain.text;
 }
 
 #define FORMATTED(message, ev, format)                                                             \
@@ -49,18 +79,32 @@ void gs_reject(gs_eval *ev, const char *format, ...) {
            gs_span_excerpt(ev->context, span), callers(ev));
 }
 
-static _Noreturn void exhaust(gs_eval *ev, const char *problem) {
+// Names the innermost loop or call that has taken most of the steps.
+static _Noreturn void exhaust(gs_eval *ev, const char *budget) {
   ev->is_exhausted = true;
-  gs_loop *loop = ev->loops;
-  while (loop && !loop->is_probing) loop = loop->outer;
-  if (loop) ev->builder.span = loop->span;
-  gs_reject(ev, "%s in this %s; compute what is the same for all samples outside the kernel",
-            problem, loop ? "loop" : "call");
+  const gs_loop *loop = ev->loops;
+  while (loop && loop->first_step > ev->steps / 2) loop = loop->outer;
+  gs_frame *frame = ev->frame;
+  while (frame->first_step > ev->steps / 2) frame = frame->caller;
+  bool is_loop = loop && loop->first_step >= frame->first_step;
+  if (is_loop) {
+    ev->builder.span = loop->span;
+    ev->frame = loop->exit.frame;
+  } else if (frame->blamed.source) {
+    ev->builder.span = frame->blamed;
+    ev->frame = frame;
+  }
+  gs_reject(ev,
+            "the compiler's budget of %s ran out in this %s; compute what is the same for all "
+            "samples outside the kernel, and unroll less",
+            budget, is_loop ? "loop" : "call");
 }
 
 void gs_spend(gs_eval *ev) {
-  if (++ev->steps > MOST_STEPS) exhaust(ev, "the compiler's budget of 40 million steps ran out");
-  if (ev->program->node_count > MOST_NODES) exhaust(ev, "the budget for code size ran out");
+  if (++ev->spendings % SPENDINGS_A_POLL == 0) gs_throw_if_stopped(ev->context);
+  if (++ev->steps > MOST_STEPS) exhaust(ev, "40 million steps");
+  if (ev->program->node_count > MOST_NODES) exhaust(ev, "4 million operations");
+  if (ev->context->allocated > MOST_BYTES) exhaust(ev, "2 GiB of memory");
   if (ev->stack_base - (const char *)__builtin_frame_address(0) > MOST_STACK_BYTES)
     gs_reject(ev, "calls and expressions are nested too deeply here; use a loop");
 }

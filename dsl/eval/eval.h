@@ -7,23 +7,43 @@
 
 #include <lua.h>
 
+// A variable that cannot change needs no cell.
+typedef struct gs_slot {
+  gs_cell *cell;
+  gs_value value;
+} gs_slot;
+
 typedef struct gs_frame {
   struct gs_frame *caller;
   const gs_closure *closure;
-  gs_cell **slots;
+  gs_slot *slots;
   gs_values varargs;
   struct gs_label *returns;
   gs_span call;   // where it was called
   gs_span blamed; // where messages point while library code runs
   int depth;
+  int round;                 // of its function's recursion, from 1
+  int forks;                 // that were open at its start
+  int earlier_guarded_calls; // the evaluator's count when its function's recursion began
+  int64_t first_step;
+  int goto_loops; // those that it is running
   bool is_tested; // the caller asks whether the first result is nil
 } gs_frame;
+
+// An entry of the trail. Undoing it trades its value for the cell's, so it holds the old value
+// while it is in force, and the written one after that. Edges share the entries that they have in
+// common.
+typedef struct gs_write {
+  gs_cell *cell;
+  gs_value value;
+  struct gs_write *previous;
+  int depth; // the number of entries up to it
+} gs_write;
 
 // One way to reach a label, and the state on that way.
 typedef struct gs_edge {
   gs_node *jump;
-  gs_map changes; // from a cell to its value, for the cells written since the label's mark
-  gs_cells changed;
+  gs_write *trail;
   gs_values values;
   int serial;
 } gs_edge;
@@ -33,13 +53,14 @@ typedef GS_LIST(gs_edge) gs_edges;
 typedef struct gs_mark {
   gs_region *region;
   int position; // in that region
-  int trail, first_node, serial;
+  gs_write *trail;
+  int first_node, serial;
 } gs_mark;
 
 // A place that code can jump forward to.
 typedef struct gs_label {
   struct gs_label *outer;
-  const gs_frame *frame;
+  gs_frame *frame;
   const gs_stat *statement; // the Lua label or loop, if it stands for one
   gs_span span;
   int serial;
@@ -50,28 +71,18 @@ typedef struct gs_label {
   gs_values values;
 } gs_label;
 
-typedef struct gs_undo {
-  gs_cell *cell;
-  gs_value value;
-} gs_undo;
-
-// Something that a loop did, by which it could tell how far a list has been filled.
-typedef enum gs_insight_kind {
-  GS_MISSED = 1, // read or made a nil element, or looked at all keys
-  GS_COPIED = 2,
-  GS_MEASURED = 4,
-  GS_SKIPPED = 8, // added an element that is not the last of a sequence
-} gs_insight_kind;
-
 typedef struct gs_insight {
   gs_table *table;
   gs_insight_kind kind;
+  int previous; // what the table had for this kind
 } gs_insight;
 
 typedef struct gs_loop gs_loop;
 
 struct gs_eval {
-  gs_context *context;
+  gs_context *context; // for all that the program keeps, names and messages too
+  gs_context *objects; // until the evaluation ends: cells, tables, choices and the trail
+  gs_context *scratch; // until the statement ends: lists of values, frames and shapes
   gs_program *program;
   gs_builder builder;         // its span is where messages point
   gs_span span;               // the code being evaluated, library code too
@@ -87,10 +98,15 @@ struct gs_eval {
   gs_frame *frame;
   gs_label *labels;
   gs_loop *loops;
-  GS_LIST(gs_undo) trail;
+  gs_write *trail; // the latest write in force
   GS_LIST(gs_insight) insights;
-  int epoch, serial, draws;
-  int64_t steps;
+  int saved_insights; // how many there were at the latest checkpoint
+  int epoch;          // no state within an epoch is ever returned to
+  int epoch_serial;   // the first that it gave out
+  int serial, draws;
+  int guarded_calls;    // recursive ones, each under a run-time branch of the round before
+  bool has_object_keys; // some table or closure of the kernel is a key
+  int64_t steps, spendings;
   const char *stack_base;
   bool is_exhausted; // a budget ran out: trying another way is pointless
   gs_value sample;   // the library's state for the current sample
@@ -98,6 +114,8 @@ struct gs_eval {
   bool is_call_tested;         // for the frame of the call that is about to be made
   GS_LIST(gs_cells) residents; // of each local array
   gs_map tables;               // constant data, by hash
+  gs_map literals;             // strings, by the address of their text
+  gs_map callers;              // the lists of them in messages, by hash
 };
 
 // ---- diagnostics.c ----
@@ -124,6 +142,8 @@ const char *gs_where(gs_eval *ev, gs_span span);
 gs_value gs_pop_host(gs_eval *ev);
 void gs_push_host(gs_eval *ev, gs_value known);
 gs_value gs_string(gs_eval *ev, const char *text);
+// Faster, for text that stays at its address: a literal of C or Lua.
+gs_value gs_literal(gs_eval *ev, const char *text, size_t length);
 gs_value gs_host_get(gs_eval *ev, gs_value table, gs_value key);
 gs_value gs_host_field(gs_eval *ev, gs_value table, const char *name);
 gs_value gs_host_metatable(gs_eval *ev, gs_value value);
@@ -136,19 +156,27 @@ gs_values gs_host_call(gs_eval *ev, gs_values arguments);
 
 // ---- cells.c ----
 
+// These lists last until the statement ends.
 gs_values gs_one(gs_eval *ev, gs_value value);
 gs_values gs_values_of(gs_eval *ev, int count, const gs_value *items);
 #define GS_VALUES(ev, ...)                                                                         \
   gs_values_of(ev, GS_COUNT(((gs_value[]){__VA_ARGS__})), (gs_value[]){__VA_ARGS__})
+// A copy that lasts until the evaluation ends.
+gs_values gs_keep(gs_eval *ev, gs_values values);
+// For a variable that nothing can reach once its block has ended.
 gs_cell *gs_new_cell(gs_eval *ev, const char *name, gs_value value);
+gs_cell *gs_new_lasting_cell(gs_eval *ev, const char *name, gs_value value);
 void gs_assign(gs_eval *ev, gs_cell *cell, gs_value value);
 gs_value gs_read(gs_eval *ev, const gs_cell *cell);
-void gs_undo_to(gs_eval *ev, int trail);
+void gs_begin_epoch(gs_eval *ev);
+void gs_undo_to(gs_eval *ev, const gs_write *trail);
 // Lets what a value becomes in the kernel carry a name from the Lua.
 void gs_name(gs_value value, const char *name);
 void gs_name_member(const gs_table *table, gs_value key, gs_value value);
 
 gs_table *gs_new_table(gs_eval *ev);
+// n if its elements are exactly 1 to n, and else -1.
+int gs_sequence_length(const gs_table *table);
 // The key GS_NONE names the metatable. NULL if the field was never set.
 gs_cell *gs_find_field(gs_table *table, gs_value key);
 gs_cell *gs_make_field(gs_eval *ev, gs_table *table, gs_value key);
@@ -159,6 +187,9 @@ void gs_set_field(gs_eval *ev, gs_table *table, gs_value key, gs_value value);
 gs_value gs_peek_field(gs_eval *ev, gs_value table, gs_value key);
 // In the order of `pairs`.
 gs_values gs_sorted_keys(gs_eval *ev, gs_value table);
+// The same, with the keys that are cleared: nil here, but set earlier or on another path.
+gs_key_order *gs_key_order_of(gs_eval *ev, gs_value table);
+bool gs_is_cleared(gs_value table, gs_value key);
 
 // ---- numbers.c ----
 
@@ -212,6 +243,8 @@ typedef gs_values gs_case(gs_eval *ev, gs_value leaf, void *data);
 typedef bool gs_filter(gs_value leaf);
 
 gs_value gs_choose(gs_eval *ev, gs_node *selector, gs_values options, const char *name);
+// Without a copy, for options that last and never change.
+gs_value gs_choose_kept(gs_eval *ev, gs_node *selector, gs_values options, const char *name);
 gs_values gs_leaves(gs_eval *ev, gs_value value);
 bool gs_all_leaves(gs_value value, gs_filter *filter);
 // Emits nothing. A mapper drops a leaf by returning GS_NONE.
@@ -236,7 +269,9 @@ void gs_open_label(gs_eval *ev, gs_label *label);
 void gs_jump(gs_eval *ev, gs_label *label, gs_values values);
 // If the code is live, it falls into the label with `values`.
 gs_values gs_close_label(gs_eval *ev, gs_label *label, gs_values values);
-gs_edge gs_record_edge(gs_eval *ev, gs_node *jump, int trail);
+gs_edge gs_record_edge(gs_eval *ev, gs_node *jump);
+// Makes a cell hold this value on a recorded edge.
+void gs_amend_edge(gs_eval *ev, gs_edge *edge, gs_cell *cell, gs_value value);
 
 // Code between these runs if the condition holds, and must end in a jump.
 gs_mark gs_begin_fork(gs_eval *ev, gs_node *condition);
@@ -245,7 +280,8 @@ void gs_jump_if(gs_eval *ev, gs_node *condition, gs_label *label, gs_values valu
 
 typedef struct gs_checkpoint {
   gs_mark mark;
-  int forks, insights, draws;
+  int forks, insights, draws, guarded_calls;
+  int64_t operations;
   gs_frame *frame;
   gs_label *labels;
   gs_loop *loops;
@@ -270,6 +306,7 @@ struct gs_loop {
   gs_loop *outer;
   gs_node *counter_node;
   bool is_probing, gave_up;
+  int64_t first_step;
   int first_serial;
   int rows_array;    // 1 + the local array that the loops inside it fill with rows
   int unroll_budget; // what its body would gain from knowing the counter is worth
@@ -319,6 +356,12 @@ gs_value gs_place_of(gs_eval *ev, gs_value table, gs_value key);
 // array suits them.
 gs_value gs_load_place(gs_eval *ev, gs_value places);
 bool gs_store_place(gs_eval *ev, gs_value places, gs_value value);
+// Whether a list lies whole and in order in one local array. The next two are short cuts for those.
+// Their positions count from 0, and the second returns false if the general way is needed after
+// all.
+bool gs_is_stored_in_order(gs_eval *ev, gs_table *list);
+gs_value gs_load_element(gs_eval *ev, const gs_table *list, gs_node *position);
+bool gs_store_element(gs_eval *ev, const gs_table *list, gs_node *position, gs_value value);
 gs_value gs_new_buffer(gs_eval *ev, gs_type type, int length, const char *name);
 
 // ---- operators.c ----
@@ -330,7 +373,9 @@ gs_node *gs_raw_equal(gs_eval *ev, gs_value a, gs_value b);
 // ---- call.c, expression.c, statement.c, block.c and for.c ----
 
 gs_values gs_call(gs_eval *ev, gs_value callee, gs_values arguments);
+// NULL for a variable that needs none.
 gs_cell *gs_variable_cell(gs_eval *ev, const gs_variable *variable);
+gs_value gs_read_variable(gs_eval *ev, const gs_variable *variable);
 gs_value gs_make_closure(gs_eval *ev, const gs_function *function);
 // NULL for a function written in C.
 const gs_function *gs_function_of(gs_eval *ev, gs_value function);

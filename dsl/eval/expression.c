@@ -20,12 +20,12 @@ static void add_results(gs_eval *ev, const gs_expr *expr, bool is_last, bool is_
   if (is_last && (expr->kind == GS_EXPR_CALL || expr->kind == GS_EXPR_VARARG)) {
     gs_values results =
         expr->kind == GS_EXPR_CALL ? gs_evaluate_call(ev, expr, is_tested) : ev->frame->varargs;
-    GS_EACH(result, results) GS_PUSH(ev->context, *values, gs_unpoisoned(ev, *result));
+    GS_EACH(result, results) GS_PUSH(ev->scratch, *values, gs_unpoisoned(ev, *result));
     return;
   }
   gs_value value = evaluate(ev, expr, is_tested);
   value.is_padding = false;
-  GS_PUSH(ev->context, *values, value);
+  GS_PUSH(ev->scratch, *values, value);
 }
 
 gs_values gs_evaluate_list(gs_eval *ev, gs_expr_list list, uint64_t tested) {
@@ -39,7 +39,7 @@ gs_value gs_read_late(gs_eval *ev, const gs_expr *operand, gs_value early) {
   while (operand->kind == GS_EXPR_PARENS) operand = operand->as.inner;
   bool is_local = operand->kind == GS_EXPR_VARIABLE &&
                   operand->as.variable->owner == ev->frame->closure->function;
-  return is_local && ev->is_live ? gs_read(ev, gs_variable_cell(ev, operand->as.variable)) : early;
+  return is_local && ev->is_live ? gs_read_variable(ev, operand->as.variable) : early;
 }
 
 gs_values gs_evaluate_call(gs_eval *ev, const gs_expr *call, bool is_tested) {
@@ -48,7 +48,7 @@ gs_values gs_evaluate_call(gs_eval *ev, const gs_expr *call, bool is_tested) {
   gs_value callee = gs_evaluate(ev, call->as.call.callee);
   gs_values arguments = {0};
   if (method) {
-    GS_PUSH(ev->context, arguments, callee);
+    GS_PUSH(ev->scratch, arguments, callee);
     gs_value name = gs_evaluate(ev, method);
     begin_operation(ev, call, call->as.call.callee, NULL);
     callee = gs_index(ev, callee, name, false);
@@ -181,11 +181,9 @@ static gs_value evaluate(gs_eval *ev, const gs_expr *expr, bool is_tested) {
   case GS_EXPR_FALSE: return gs_boolean(expr->kind == GS_EXPR_TRUE);
   case GS_EXPR_INTEGER: return gs_integer(expr->as.integer);
   case GS_EXPR_FLOAT: return gs_float(expr->as.number);
-  case GS_EXPR_STRING:
-    lua_pushlstring(ev->L, expr->as.string.bytes, expr->as.string.length);
-    return gs_pop_host(ev);
+  case GS_EXPR_STRING: return gs_literal(ev, expr->as.string.bytes, expr->as.string.length);
   case GS_EXPR_VARARG: return gs_nth(ev->frame->varargs, 0);
-  case GS_EXPR_VARIABLE: return gs_read(ev, gs_variable_cell(ev, expr->as.variable));
+  case GS_EXPR_VARIABLE: return gs_read_variable(ev, expr->as.variable);
   case GS_EXPR_INDEX: return evaluate_index(ev, expr, is_tested);
   case GS_EXPR_CALL: return gs_unpoisoned(ev, gs_nth(gs_evaluate_call(ev, expr, is_tested), 0));
   case GS_EXPR_FUNCTION: return gs_make_closure(ev, expr->as.function);

@@ -13,28 +13,36 @@ typedef struct filled_list {
   gs_table *table;
   GS_LIST(gs_field) elements; // old and new
   gs_type type;
-  int insights;
+  bool is_measured;
 } filled_list;
+
+typedef struct outcome {
+  gs_cell *cell;
+  gs_value value;
+} outcome;
 
 typedef struct fill {
   gs_eval *ev;
   gs_loop *loop;
   const gs_checkpoint *start;
-  GS_LIST(gs_undo) outcomes; // what the loop leaves in each older cell that it writes
+  GS_LIST(outcome) outcomes; // what the loop leaves in each older cell that it writes
   GS_LIST(filled_list) lists;
   int added;
   gs_loop *rows; // the outermost loop that is being unrolled around it
 } fill;
 
+// A loop asks only about tables that are older than it, and only whether an insight came after its
+// start.
 void gs_note_insight(gs_eval *ev, gs_table *table, gs_insight_kind kind) {
-  if (ev->loops) GS_PUSH(ev->context, ev->insights, (gs_insight){table, kind});
+  int *latest = &table->insights[kind];
+  if (!ev->loops || table->metatable.serial >= ev->epoch_serial || *latest > ev->saved_insights)
+    return;
+  GS_PUSH(ev->objects, ev->insights, (gs_insight){table, kind, *latest});
+  *latest = ev->insights.count;
 }
 
-static int insights_into(const fill *f, const gs_table *table) {
-  int kinds = 0;
-  for (int i = f->start->insights; i < f->ev->insights.count; i++)
-    if (f->ev->insights.items[i].table == table) kinds |= (int)f->ev->insights.items[i].kind;
-  return kinds;
+static bool has_insight(const fill *f, const gs_table *table, gs_insight_kind kind) {
+  return table->insights[kind] > f->start->insights;
 }
 
 static int by_key(const void *a, const void *b) {
@@ -45,24 +53,26 @@ static int by_key(const void *a, const void *b) {
 
 // `was_nil` has the cells that were nil before the loop.
 static bool add_list(fill *f, gs_table *table, const gs_map *was_nil) {
-  filled_list list = {table, .insights = insights_into(f, table)};
+  if (table->elements.count == 0) return true;
+  filled_list list = {table, .is_measured = has_insight(f, table, GS_MEASURED)};
+  f->ev->steps += table->fields.count;
   gs_values numbers = {0};
   int added = 0;
   GS_EACH(field, table->fields) {
     if (field->key.kind != GS_INTEGER || field->cell->value.kind == GS_NIL) continue;
     added += gs_map_get(was_nil, (uintptr_t)field->cell) != NULL;
-    GS_PUSH(f->ev->context, list.elements, *field);
-    GS_PUSH(f->ev->context, numbers, field->cell->value);
+    GS_PUSH(f->ev->scratch, list.elements, *field);
+    GS_PUSH(f->ev->scratch, numbers, field->cell->value);
   }
   if (added == 0) return true;
   list.type = gs_scalar_type(f->ev, numbers);
   if (list.type == GS_VOID) return false;
   qsort(list.elements.items, (size_t)numbers.count, sizeof(gs_field), by_key);
-  GS_PUSH(f->ev->context, f->lists, list);
+  GS_PUSH(f->ev->scratch, f->lists, list);
   f->added += added;
-  bool has_unsure_length = list.insights & GS_MEASURED && list.insights & GS_SKIPPED;
-  return !(list.insights & (GS_MISSED | GS_COPIED)) && !has_unsure_length &&
-         numbers.count <= GS_LONGEST_LOCAL_ARRAY;
+  bool has_unsure_length = list.is_measured && has_insight(f, table, GS_SKIPPED);
+  return !has_insight(f, table, GS_MISSED) && !has_insight(f, table, GS_COPIED) &&
+         !has_unsure_length && numbers.count <= GS_LONGEST_LOCAL_ARRAY;
 }
 
 static bool survey(fill *f) {
@@ -70,20 +80,27 @@ static bool survey(fill *f) {
   gs_map seen = {0};
   gs_map was_nil = {0};
   GS_LIST(gs_table *) grown = {0};
-  for (int i = f->start->mark.trail; i < ev->trail.count; i++) {
-    gs_undo old = ev->trail.items[i];
-    gs_cell *cell = old.cell;
-    if (cell->birth->serial >= f->start->mark.serial || gs_map_get(&seen, (uintptr_t)cell))
-      continue;
-    gs_map_put(ev->context, &seen, (uintptr_t)cell, cell);
-    GS_PUSH(ev->context, f->outcomes, (gs_undo){cell, cell->value});
-    if (cell->birth == cell || old.value.kind != GS_NIL) continue;
-    gs_map_put(ev->context, &was_nil, (uintptr_t)cell, cell);
+  int added = 0;
+  GS_LIST(const gs_write *) writes = {0};
+  for (const gs_write *write = ev->trail; write != f->start->mark.trail; write = write->previous) {
+    const gs_cell *owner = write->cell->birth ? write->cell->birth : write->cell;
+    if (owner->serial < f->start->mark.serial) GS_PUSH(ev->scratch, writes, write);
+  }
+  while (writes.count > 0) {
+    const gs_write *write = writes.items[--writes.count];
+    gs_cell *cell = write->cell;
+    if (gs_map_get(&seen, (uintptr_t)cell)) continue;
+    gs_map_put(ev->scratch, &seen, (uintptr_t)cell, cell);
+    GS_PUSH(ev->scratch, f->outcomes, (outcome){cell, cell->value});
+    if (!cell->position || write->value.kind != GS_NIL) continue;
+    added++;
+    gs_map_put(ev->scratch, &was_nil, (uintptr_t)cell, cell);
     gs_table *table = (gs_table *)cell->birth;
     if (gs_map_get(&seen, (uintptr_t)&table->fields)) continue;
-    gs_map_put(ev->context, &seen, (uintptr_t)&table->fields, table);
-    GS_PUSH(ev->context, grown, table);
+    gs_map_put(ev->scratch, &seen, (uintptr_t)&table->fields, table);
+    GS_PUSH(ev->scratch, grown, table);
   }
+  if (added < FEWEST_IN_ROW) return false;
   GS_EACH(table, grown)
     if (!add_list(f, *table, &was_nil)) return false;
   return true;
@@ -116,12 +133,17 @@ static bool leaves_lists_behind(const fill *f, const gs_label *label, const gs_e
   return true;
 }
 
+static int first_new_edge(const fill *f, const gs_label *label) {
+  int first = label->edges.count;
+  while (first > 0 && label->edges.items[first - 1].serial >= f->start->mark.serial) first--;
+  return first;
+}
+
 // A way out before the last turn must not take the half-filled lists along.
 static bool ends_filled(const fill *f) {
   for (const gs_label *label = f->ev->labels; label; label = label->outer)
-    GS_EACH(edge, label->edges)
-      if (edge->serial >= f->start->mark.serial && !leaves_lists_behind(f, label, edge))
-        return false;
+    for (int i = first_new_edge(f, label); i < label->edges.count; i++)
+      if (!leaves_lists_behind(f, label, &label->edges.items[i])) return false;
   return f->loop->exit.is_reached;
 }
 
@@ -131,28 +153,22 @@ static void poison_on_early_exits(const fill *f, const filled_list *list) {
   gs_value poison = gs_poison_value(
       ev, "the loop at %s may have left this list half filled; fill it to its full length first",
       gs_where(ev, f->loop->span));
-  gs_value *shared = gs_copy(ev->context, &poison, sizeof poison);
   for (const gs_label *label = ev->labels; label; label = label->outer)
-    GS_EACH(edge, label->edges) {
-      if (edge->serial < f->start->mark.serial) continue;
-      GS_EACH(element, list->elements) {
-        if (!gs_map_get(&edge->changes, (uintptr_t)element->cell))
-          GS_PUSH(ev->context, edge->changed, element->cell);
-        gs_map_put(ev->context, &edge->changes, (uintptr_t)element->cell, shared);
-      }
-    }
+    for (int i = first_new_edge(f, label); i < label->edges.count; i++)
+      GS_EACH(element, list->elements)
+        gs_amend_edge(ev, &label->edges.items[i], element->cell, poison);
 }
 
 static void prepare_list(const fill *f, const filled_list *list) {
   gs_eval *ev = f->ev;
   gs_cells cells = {0};
-  if (list->insights & GS_MEASURED) {
+  if (list->is_measured) {
     gs_value length = gs_raw_length(ev, gs_table_value(list->table));
     list->table->length = gs_new_cell(ev, "length", length);
   }
   GS_EACH(element, list->elements) {
     if (element->cell->value.kind == GS_NIL) gs_prepare_write(ev, list->table, element->key);
-    GS_PUSH(ev->context, cells, element->cell);
+    GS_PUSH(ev->scratch, cells, element->cell);
   }
   gs_loop *rows = f->lists.count == 1 ? f->rows : NULL;
   int local =
@@ -166,17 +182,17 @@ static void roll(void *data) {
   GS_EACH(list, f->lists) prepare_list(f, list);
   gs_make_loop(ev);
   GS_EACH(list, f->lists)
-    if (insights_into(f, list->table) & GS_COPIED) gs_reject(ev, "a half-filled list was copied");
+    if (has_insight(f, list->table, GS_COPIED)) gs_reject(ev, "a half-filled list was copied");
   const gs_stat *statement = f->loop->exit.statement;
   gs_close_label(ev, &f->loop->exit, (gs_values){0});
   gs_open_label(ev, &f->loop->exit);
   f->loop->exit.statement = statement;
   GS_EACH(list, f->lists) poison_on_early_exits(f, list);
-  GS_EACH(outcome, f->outcomes) {
-    if (gs_is_known(outcome->value))
-      gs_assign(ev, outcome->cell, outcome->value);
-    else if (outcome->value.kind != GS_POISON)
-      gs_unpoisoned(ev, outcome->cell->value);
+  GS_EACH(left, f->outcomes) {
+    if (gs_is_known(left->value))
+      gs_assign(ev, left->cell, left->value);
+    else if (left->value.kind != GS_POISON)
+      gs_unpoisoned(ev, left->cell->value);
   }
 }
 

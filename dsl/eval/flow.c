@@ -8,8 +8,8 @@
 enum { DEEPEST_FORK = 200 };
 
 gs_mark gs_set_mark(gs_eval *ev) {
-  ev->epoch++;
-  return (gs_mark){ev->builder.region, ev->builder.region->nodes.count, ev->trail.count,
+  gs_begin_epoch(ev);
+  return (gs_mark){ev->builder.region, ev->builder.region->nodes.count, ev->trail,
                    ev->program->node_count, ev->serial};
 }
 
@@ -19,8 +19,9 @@ static bool is_quiet(const gs_eval *ev, const gs_label *label) {
 }
 
 void gs_mark_labels(gs_eval *ev) {
+  gs_mark mark = gs_set_mark(ev);
   for (gs_label *label = ev->labels; label && is_quiet(ev, label); label = label->outer) {
-    label->mark = gs_set_mark(ev);
+    label->mark = mark;
     label->span = ev->builder.span;
   }
 }
@@ -33,16 +34,9 @@ void gs_open_label(gs_eval *ev, gs_label *label) {
   ev->labels = label;
 }
 
-gs_edge gs_record_edge(gs_eval *ev, gs_node *jump, int trail) {
-  gs_edge edge = {.jump = jump, .serial = ev->serial++};
-  ev->steps += (ev->trail.count - trail) / 2;
-  for (int i = trail; i < ev->trail.count; i++) {
-    gs_cell *cell = ev->trail.items[i].cell;
-    if (gs_map_get(&edge.changes, (uintptr_t)cell)) continue;
-    gs_map_put(ev->context, &edge.changes, (uintptr_t)cell,
-               gs_copy(ev->context, &cell->value, sizeof cell->value));
-    GS_PUSH(ev->context, edge.changed, cell);
-  }
+gs_edge gs_record_edge(gs_eval *ev, gs_node *jump) {
+  gs_edge edge = {.jump = jump, .trail = ev->trail, .serial = ev->serial++};
+  gs_begin_epoch(ev);
   return edge;
 }
 
@@ -63,9 +57,9 @@ void gs_jump(gs_eval *ev, gs_label *label, gs_values values) {
   if (!label->block) label->block = gs_ir_new(&ev->builder, GS_OP_BLOCK, GS_VOID, NULL, NULL, NULL);
   gs_node *jump = gs_ir_emit(&ev->builder, GS_OP_JUMP, GS_VOID, NULL, NULL);
   jump->target = label->block;
-  gs_edge edge = gs_record_edge(ev, jump, label->mark.trail);
-  edge.values = values;
-  GS_PUSH(ev->context, label->edges, edge);
+  gs_edge edge = gs_record_edge(ev, jump);
+  edge.values = gs_keep(ev, values);
+  GS_PUSH(ev->objects, label->edges, edge);
 }
 
 static void wrap_in_block(gs_eval *ev, const gs_label *label) {
@@ -85,7 +79,13 @@ gs_values gs_close_label(gs_eval *ev, gs_label *label, gs_values values) {
   }
   wrap_in_block(ev, label);
   gs_undo_to(ev, label->mark.trail);
-  gs_join join = {.ev = ev, .edges = label->edges, .mark = label->mark, .span = label->span};
+  // A Lua label opens with its block, and so before variables that are in scope at it.
+  bool is_lua_label = label->statement && label->statement->kind == GS_STAT_LABEL;
+  gs_join join = {.ev = ev,
+                  .edges = label->edges,
+                  .mark = label->mark,
+                  .span = label->span,
+                  .first_inner = is_lua_label ? label->mark.serial : label->serial};
   gs_find_shapes(&join);
   gs_connect_edges(&join);
   return gs_enter_join(&join, label->block);
@@ -119,18 +119,30 @@ void gs_jump_if(gs_eval *ev, gs_node *condition, gs_label *label, gs_values valu
 }
 
 gs_checkpoint gs_save(gs_eval *ev) {
-  return (gs_checkpoint){gs_set_mark(ev), ev->forks,  ev->insights.count, ev->draws,
-                         ev->frame,       ev->labels, ev->loops};
+  ev->saved_insights = ev->insights.count;
+  return (gs_checkpoint){gs_set_mark(ev), ev->forks,         ev->insights.count,
+                         ev->draws,       ev->guarded_calls, ev->program->requested,
+                         ev->frame,       ev->labels,        ev->loops};
+}
+
+static void forget_insights(gs_eval *ev, int count) {
+  while (ev->insights.count > count) {
+    gs_insight insight = ev->insights.items[--ev->insights.count];
+    insight.table->insights[insight.kind] = insight.previous;
+  }
+  ev->saved_insights = count;
 }
 
 void gs_restore(gs_eval *ev, const gs_checkpoint *checkpoint) {
   gs_undo_to(ev, checkpoint->mark.trail);
   ev->builder.region = checkpoint->mark.region;
-  ev->builder.region->nodes.count = checkpoint->mark.position;
+  gs_nodes *nodes = &ev->builder.region->nodes;
+  while (nodes->count > checkpoint->mark.position) nodes->items[--nodes->count]->region = NULL;
   ev->is_live = true;
   ev->forks = checkpoint->forks;
-  ev->insights.count = checkpoint->insights;
+  forget_insights(ev, checkpoint->insights);
   ev->draws = checkpoint->draws;
+  ev->guarded_calls = checkpoint->guarded_calls;
   ev->frame = checkpoint->frame;
   ev->labels = checkpoint->labels;
   ev->loops = checkpoint->loops;

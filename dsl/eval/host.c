@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+enum { BYTES_A_STEP = 16 }; // of a new string
+
 typedef struct known_field {
   gs_value key, value;
 } known_field;
@@ -18,10 +20,11 @@ static gs_host *intern(gs_eval *ev) {
   gs_host *host = lua_touserdata(L, -1);
   lua_pop(L, 1);
   if (host) return host;
-  host = GS_NEW(ev->context, gs_host);
+  host = GS_NEW(ev->objects, gs_host);
   host->anchor = ++ev->anchor_count;
   if (lua_type(L, -1) == LUA_TSTRING) {
     const char *text = lua_tolstring(L, -1, &host->length);
+    ev->steps += (int64_t)(host->length / BYTES_A_STEP);
     host->text = gs_copy(ev->context, text, host->length);
   }
   lua_pushvalue(L, -1);
@@ -70,6 +73,15 @@ gs_value gs_string(gs_eval *ev, const char *text) {
   return gs_pop_host(ev);
 }
 
+gs_value gs_literal(gs_eval *ev, const char *text, size_t length) {
+  gs_host *known = gs_map_get(&ev->literals, (uintptr_t)text);
+  if (known && known->length == length) return (gs_value){GS_STRING, .host = known};
+  lua_pushlstring(ev->L, text, length);
+  gs_value string = gs_pop_host(ev);
+  gs_map_put(ev->objects, &ev->literals, (uintptr_t)text, string.host);
+  return string;
+}
+
 static gs_value depend_on(gs_eval *ev, gs_dependency kind, gs_value object, gs_value key) {
   gs_push_host(ev, object);
   gs_push_host(ev, key);
@@ -86,9 +98,9 @@ gs_value gs_host_get(gs_eval *ev, gs_value table, gs_value key) {
   if (!gs_is_known(key)) return gs_nil();
   known_field *field = gs_map_get(&table.host->fields, gs_hash(key));
   if (field && gs_identical(field->key, key)) return field->value;
-  field = GS_NEW(ev->context, known_field);
+  field = GS_NEW(ev->objects, known_field);
   *field = (known_field){key, depend_on(ev, GS_ON_FIELD, table, key)};
-  gs_map_put(ev->context, &table.host->fields, gs_hash(key), field);
+  gs_map_put(ev->objects, &table.host->fields, gs_hash(key), field);
   gs_name(field->value, key.kind == GS_STRING ? key.host->text : table.host->name);
   return field->value;
 }
@@ -111,7 +123,7 @@ int64_t gs_host_length(gs_eval *ev, gs_value table) {
 
 gs_values gs_host_keys(gs_eval *ev, gs_value table) {
   gs_host *host = table.host;
-  if (host->has_keys) return host->keys;
+  if (host->has_keys) return host->order.keys;
   int64_t count = depend_on(ev, GS_ON_KEY_COUNT, table, gs_nil()).integer;
   gs_push_host(ev, table);
   gs_pairs_push_keys(ev->L, -1);
@@ -119,11 +131,11 @@ gs_values gs_host_keys(gs_eval *ev, gs_value table) {
     lua_rawgeti(ev->L, -1, i);
     gs_value key = gs_pop_host(ev);
     gs_host_get(ev, table, key); // with the count, this notices any change of keys
-    GS_PUSH(ev->context, host->keys, key);
+    GS_PUSH(ev->objects, host->order.keys, key);
   }
   lua_pop(ev->L, 2);
   host->has_keys = true;
-  return host->keys;
+  return host->order.keys;
 }
 
 gs_value gs_host_upvalue(gs_eval *ev, gs_host *closure, const char *name) {
@@ -154,7 +166,7 @@ gs_values gs_host_call(gs_eval *ev, gs_values arguments) {
   for (int i = base; i <= lua_gettop(L); i++) {
     lua_pushvalue(L, i);
     gs_value result = gs_pop_host(ev);
-    GS_PUSH(ev->context, results, result);
+    GS_PUSH(ev->scratch, results, result);
   }
   lua_settop(L, base - 1);
   return results;

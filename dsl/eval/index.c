@@ -26,7 +26,7 @@ static gs_value peek_if_table(gs_eval *ev, gs_value leaf, void *key) {
 gs_value gs_metamethod(gs_eval *ev, gs_value value, const char *name) {
   gs_value metatable = gs_metatable(ev, value);
   if (metatable.kind == GS_NIL) return metatable;
-  gs_value key = gs_string(ev, name);
+  gs_value key = gs_literal(ev, name, strlen(name));
   return gs_resolve(ev, gs_map_leaves(ev, metatable, peek_if_table, &key));
 }
 
@@ -178,6 +178,10 @@ static gs_value index_userdata(gs_eval *ev, gs_value object, gs_value key) {
 }
 
 gs_value gs_index(gs_eval *ev, gs_value object, gs_value key, bool may_miss) {
+  if (ev->is_live && gs_is_table(object) && (key.kind == GS_STRING || key.kind == GS_INTEGER)) {
+    gs_value plain = gs_peek_field(ev, object, key); // by far the commonest case
+    if (plain.kind > GS_NIL && plain.kind < GS_CHOICE) return plain;
+  }
   object = indexable(ev, object);
   if (!ev->is_live) return gs_nil();
   key = gs_map_leaves(ev, key, as_key, NULL);
@@ -298,7 +302,7 @@ void gs_store(gs_eval *ev, gs_value object, gs_value key, gs_value value, bool i
 // Which of several borders Lua takes depends on how the table was built.
 static void reject_holes(gs_eval *ev, const gs_table *table, int64_t length) {
   if (table->fields.count == length) return;
-  ev->steps += table->fields.count / 16;
+  ev->steps += table->fields.count / 4;
   GS_EACH(field, table->fields)
     if (field->key.kind == GS_INTEGER && field->key.integer > length &&
         field->cell->value.kind != GS_NIL)
@@ -314,9 +318,10 @@ static gs_value leaf_length(gs_eval *ev, gs_value leaf, void *unused) {
   if (leaf.kind == GS_HOST_TABLE) return gs_integer(gs_host_length(ev, leaf));
   gs_note_insight(ev, leaf.table, GS_MEASURED);
   if (leaf.table->length) return leaf.table->length->value;
+  if (gs_sequence_length(leaf.table) >= 0) return gs_integer(gs_sequence_length(leaf.table));
   for (int64_t length = 0;; length++) {
     const gs_cell *next = gs_find_field(leaf.table, gs_integer(length + 1));
-    ev->steps += length % 16 == 0;
+    ev->steps += length % 2;
     if (!next || gs_read(ev, next).kind == GS_NIL) {
       reject_holes(ev, leaf.table, length);
       return gs_integer(length);

@@ -27,14 +27,14 @@ static gs_value instantiate_table(gs_eval *ev, gs_shape *shape, gs_node *target)
 }
 
 static gs_value instantiate_choice(gs_eval *ev, gs_shape *shape, gs_node *target) {
-  gs_choice *choice = GS_NEW(ev->context, gs_choice);
+  gs_choice *choice = GS_NEW(ev->objects, gs_choice);
   choice->selector =
       add_joined(ev, target, selector_type(shape),
                  gs_format(ev->context, "which_%s", shape->name ? shape->name : "value"));
   choice->name = shape->name;
   GS_EACH(part, shape->parts) {
     gs_value option = instantiate(ev, *part, target);
-    GS_PUSH(ev->context, choice->options, option);
+    GS_PUSH(ev->objects, choice->options, option);
   }
   return (gs_value){GS_CHOICE, .choice = choice};
 }
@@ -50,8 +50,8 @@ static gs_value instantiate(gs_eval *ev, gs_shape *shape, gs_node *target) {
 
 static void link_aliases(gs_eval *ev, gs_table *a, gs_table *b) {
   if (!a || !b) return; // part of a shape that turned out to be poison
-  GS_PUSH(ev->context, a->aliases, b);
-  GS_PUSH(ev->context, b->aliases, a);
+  GS_PUSH(ev->objects, a->aliases, b);
+  GS_PUSH(ev->objects, b->aliases, a);
 }
 
 gs_values gs_enter_join(gs_join *join, gs_node *target) {
@@ -63,7 +63,7 @@ gs_values gs_enter_join(gs_join *join, gs_node *target) {
     if (i < join->cells.count)
       gs_assign(ev, join->cells.items[i], value);
     else
-      GS_PUSH(ev->context, carried, value);
+      GS_PUSH(ev->scratch, carried, value);
   }
   GS_EACH(shape, join->tables) {
     GS_EACH(alias, (*shape)->aliases) link_aliases(ev, (*shape)->table, *alias);
@@ -84,7 +84,6 @@ static gs_node *operand_for(gs_eval *ev, gs_value source, gs_type type) {
 
 static void connect(gs_eval *ev, gs_shape *shape, int edge, gs_node *jump) {
   gs_node *operand = NULL;
-  if (shape->kind == GS_SHAPE_SAME) return;
   gs_value source = shape->sources[edge];
   if (shape->kind == GS_SHAPE_SCALAR) operand = operand_for(ev, source, shape->type);
   if (shape->kind == GS_SHAPE_CHOICE)
@@ -96,11 +95,20 @@ static void connect(gs_eval *ev, gs_shape *shape, int edge, gs_node *jump) {
     gs_ir_emit(&ev->builder, GS_OP_LOCAL_STORE, GS_VOID, position, value)->slot =
         shape->value.stored.local;
   }
-  GS_EACH(part, shape->parts) connect(ev, *part, edge, jump);
+}
+
+static void list_varying(gs_eval *ev, gs_shapes shapes, gs_shapes *varying) {
+  GS_EACH(shape, shapes) {
+    if ((*shape)->kind == GS_SHAPE_SAME) continue;
+    GS_PUSH(ev->scratch, *varying, *shape);
+    list_varying(ev, (*shape)->parts, varying);
+  }
 }
 
 void gs_connect_edges(gs_join *join) {
   gs_eval *ev = join->ev;
+  gs_shapes varying = {0};
+  list_varying(ev, join->shapes, &varying);
   gs_builder resumed = ev->builder;
   ev->is_live = true;
   for (int e = 0; e < join->edges.count; e++) {
@@ -110,7 +118,7 @@ void gs_connect_edges(gs_join *join) {
     ev->builder.region = jump->region;
     ev->builder.span = jump->span;
     jump->region->nodes.count--;
-    GS_EACH(shape, join->shapes) connect(ev, *shape, e, jump);
+    GS_EACH(shape, varying) connect(ev, *shape, e, jump);
     gs_ir_append(&ev->builder, jump);
   }
   ev->builder = resumed;

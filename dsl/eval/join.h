@@ -15,17 +15,17 @@ typedef struct gs_join {
   gs_edges edges;
   gs_mark mark;
   gs_span span;
+  int first_inner; // variables from this serial on are out of scope after the join
   bool is_loop;
-  bool is_settled; // of a loop: elements stay in the local arrays that its head has them in
+  bool is_settled;  // of a loop: elements stay in the local arrays that its head has them in
+  gs_map histories; // by cell, for those that some edge has written
   gs_cells cells;
   gs_shapes shapes; // one for each cell, then one for each value that the edges carry
   gs_shapes tables; // all the table shapes among them
   int alias_count;
 } gs_join;
 
-// What a cell holds on an edge. The state must have been undone to the join's mark.
-gs_value gs_view(const gs_edge *edge, const gs_cell *cell);
-
+// The state must have been undone to the join's mark.
 void gs_find_shapes(gs_join *join);
 bool gs_same_shapes(const gs_join *a, const gs_join *b);
 // Gives `target` its JOINED values and assigns the cells. Returns the carried values.
@@ -34,6 +34,15 @@ gs_values gs_enter_join(gs_join *join, gs_node *target);
 void gs_connect_edges(gs_join *join);
 
 // ---- Between the files that implement this ----
+
+// Replays the edges' writes, and adds to `cells` those that can still be read after the join.
+void gs_find_changed_cells(gs_join *join);
+// What a cell holds on an edge.
+gs_value gs_view(const gs_join *join, int edge, const gs_cell *cell);
+bool gs_is_same_on_all_edges(const gs_join *join, const gs_cell *cell);
+bool gs_exists_on_all_edges(const gs_join *join, const gs_cell *cell);
+// Finds which tables each table shape may stand for.
+void gs_find_aliases(gs_join *join);
 
 typedef enum gs_shape_kind {
   GS_SHAPE_SAME,

@@ -17,24 +17,50 @@ enum {
 static const char GROWS[] = "a kernel cannot grow a table by a run-time amount; fill it to its "
                             "full length first, or use a gs.stack";
 
+// What reading a captured list at a run-time index has shown, so that the next read is quick.
+typedef struct gs_captured_list {
+  int length;            // -1 unless its numeric keys are exactly 1 to that
+  gs_values elements;    // once they are needed
+  const gs_node *lookup; // an earlier read, if that was one of constant data
+} captured_list;
+
 static gs_values number_keys(gs_eval *ev, gs_value table) {
   gs_values keys = {0};
   if (table.kind == GS_HOST_TABLE) {
     gs_values all = gs_host_keys(ev, table);
     GS_EACH(key, all)
-      if (gs_is_known_number(*key)) GS_PUSH(ev->context, keys, *key);
+      if (gs_is_known_number(*key)) GS_PUSH(ev->scratch, keys, *key);
   } else {
     gs_note_insight(ev, table.table, GS_MISSED);
     GS_EACH(field, table.table->fields)
       if (gs_is_known_number(field->key) && field->cell->value.kind != GS_NIL)
-        GS_PUSH(ev->context, keys, field->key);
+        GS_PUSH(ev->scratch, keys, field->key);
   }
-  ev->steps += keys.count / 4;
+  ev->steps += keys.count / 2;
   return keys;
+}
+
+static captured_list *captured_list_of(gs_eval *ev, gs_value table) {
+  if (table.host->list) return table.host->list;
+  captured_list *list = table.host->list = GS_NEW(ev->objects, captured_list);
+  gs_values keys = number_keys(ev, table);
+  list->length = keys.count;
+  GS_EACH(key, keys)
+    if (key->kind != GS_INTEGER || key->integer < 1 || key->integer > keys.count) list->length = -1;
+  return list;
+}
+
+// n if the numeric keys are exactly 1 to n, and else -1.
+static int sequence_length(gs_eval *ev, gs_value table) {
+  if (table.kind == GS_HOST_TABLE) return captured_list_of(ev, table)->length;
+  gs_note_insight(ev, table.table, GS_MISSED);
+  return gs_sequence_length(table.table);
 }
 
 // From the least integer key to the greatest; empty if there is none.
 static gs_range extent_of(gs_eval *ev, gs_value table) {
+  int length = sequence_length(ev, table);
+  if (length > 0) return gs_range_of_integers(1, length);
   gs_range extent = gs_range_of_integers(INT64_MAX, INT64_MIN);
   gs_values keys = number_keys(ev, table);
   GS_EACH(key, keys)
@@ -55,7 +81,7 @@ static bool is_empty(gs_range extent) {
 }
 
 bool gs_has_elements(gs_eval *ev, gs_value table) {
-  return number_keys(ev, table).count > 0;
+  return sequence_length(ev, table) != 0;
 }
 
 static uint64_t span_of(gs_range extent) {
@@ -94,7 +120,7 @@ static gs_value choose_element(gs_eval *ev, gs_value table, void *data) {
   for (int64_t i = 0; i <= (int64_t)span_of(r->extent); i++) {
     int64_t key = r->extent.least + i;
     gs_value element = key <= own.greatest ? r->element(ev, table, gs_integer(key)) : gs_none();
-    GS_PUSH(ev->context, elements, element);
+    GS_PUSH(ev->scratch, elements, element);
   }
   return gs_choose(ev, r->position, elements,
                    table.kind == GS_TABLE ? table.table->name : table.host->name);
@@ -104,7 +130,28 @@ static gs_value places_at(gs_eval *ev, gs_value tables, gs_range extent, gs_node
   return gs_map_leaves(ev, tables, choose_element, &(reading){extent, position, gs_place_of});
 }
 
+static gs_value read_captured(gs_eval *ev, gs_value table, gs_range extent, gs_node *position) {
+  captured_list *list = captured_list_of(ev, table);
+  if (list->lookup) {
+    gs_node *lookup = gs_ir_emit(&ev->builder, GS_OP_LOOKUP, list->lookup->type, position, NULL);
+    lookup->slot = list->lookup->slot;
+    return gs_from_node(ev, lookup);
+  }
+  if (list->elements.count == 0)
+    list->elements =
+        choose_element(ev, table, &(reading){extent, position, gs_peek_field}).choice->options;
+  gs_value found = gs_resolve(ev, gs_choose_kept(ev, position, list->elements, table.host->name));
+  if (found.kind == GS_DYNAMIC && found.node != position && found.node->op == GS_OP_LOOKUP &&
+      gs_operand(found.node, 0) == position)
+    list->lookup = found.node;
+  return found;
+}
+
 static gs_value read_in_range(gs_eval *ev, gs_value tables, gs_range extent, gs_node *position) {
+  if (tables.kind == GS_HOST_TABLE && !gs_is_constant(position))
+    return read_captured(ev, tables, extent, position);
+  if (tables.kind == GS_TABLE && gs_is_stored_in_order(ev, tables.table))
+    return gs_load_element(ev, tables.table, position);
   gs_value loaded = gs_all_leaves(tables, gs_is_own_table)
                         ? gs_load_place(ev, places_at(ev, tables, extent, position))
                         : gs_none();
@@ -123,6 +170,7 @@ static bool has_fraction(gs_values keys) {
 static bool is_sparse(gs_eval *ev, gs_value tables) {
   gs_values leaves = gs_leaves(ev, tables);
   GS_EACH(table, leaves) {
+    if (sequence_length(ev, *table) >= 0) continue;
     gs_values keys = number_keys(ev, *table);
     bool is_few = keys.count > 0 && keys.count <= MOST_SPARSE_KEYS;
     if (has_fraction(keys) || (is_few && span_of(extent_of(ev, *table)) >= LEAST_SPARSE_SPAN))
@@ -139,7 +187,7 @@ static gs_value read_sparse(gs_eval *ev, gs_value table, void *key) {
     gs_node *is_this = gs_compare_numbers(ev, GS_OP_EQ, *(gs_value *)key, *known);
     position = gs_ir_select(&ev->builder, is_this, integer(ev, options.count), position);
     gs_value element = gs_peek_field(ev, table, *known);
-    GS_PUSH(ev->context, options, element);
+    GS_PUSH(ev->scratch, options, element);
   }
   return gs_choose(ev, position, options, NULL);
 }
@@ -227,6 +275,9 @@ static bool write_to_array(gs_eval *ev, gs_value tables, gs_range extent, gs_nod
                "; a kernel cannot grow a table at run time");
   if (!ev->is_live) return true;
   gs_node *position = gs_ir_binary(&ev->builder, GS_OP_SUB, key, integer(ev, extent.least));
+  if (tables.kind == GS_TABLE && gs_is_stored_in_order(ev, tables.table) &&
+      gs_store_element(ev, tables.table, position, value))
+    return true;
   return gs_store_place(ev, places_at(ev, tables, extent, position), value);
 }
 
@@ -238,6 +289,7 @@ bool gs_set_element_of_any(gs_eval *ev, gs_value tables, gs_node *key, gs_value 
 static void write_by_branches(gs_eval *ev, gs_table *table, gs_range extent, gs_node *key,
                               gs_value value) {
   for (int64_t i = 0; i <= extent.greatest - extent.least; i++) {
+    gs_spend(ev);
     gs_label done;
     gs_open_label(ev, &done);
     gs_node *is_this = gs_ir_binary(&ev->builder, GS_OP_EQ, key, integer(ev, extent.least + i));

@@ -9,7 +9,7 @@ enum { MOST_IN_REGISTERS = 8 };
 gs_value gs_place_of(gs_eval *ev, gs_value table, gs_value key) {
   gs_cell *cell = table.kind == GS_TABLE ? gs_find_field(table.table, key) : NULL;
   if (!cell || !gs_is_scalar(cell->value)) return gs_nil();
-  gs_place *place = GS_NEW(ev->context, gs_place);
+  gs_place *place = GS_NEW(ev->scratch, gs_place);
   *place = (gs_place){table.table, key, cell};
   return (gs_value){GS_PLACE, .place = place};
 }
@@ -29,7 +29,7 @@ static int home_array(const gs_cell *cell, gs_type type) {
 
 static int new_array(gs_eval *ev, gs_type type, const char *name) {
   GS_PUSH(ev->context, ev->program->locals, (gs_ir_local){name, type, 0});
-  GS_PUSH(ev->context, ev->residents, (gs_cells){0});
+  GS_PUSH(ev->objects, ev->residents, (gs_cells){0});
   return ev->program->locals.count - 1;
 }
 
@@ -39,10 +39,12 @@ static void give_home(gs_eval *ev, gs_cell *cell, int local) {
   if (array->length == GS_LONGEST_LOCAL_ARRAY)
     gs_reject(ev, "a list that each sample has for itself can hold at most %d numbers",
               GS_LONGEST_LOCAL_ARRAY);
-  if (!cell->homes) cell->homes = GS_NEW_ARRAY(ev->context, gs_value, GS_TYPE_COUNT);
+  // Its table may have counted on its old home.
+  if (cell->position) ((gs_table *)cell->birth)->elements.local = 0;
+  if (!cell->homes) cell->homes = GS_NEW_ARRAY(ev->objects, gs_value, GS_TYPE_COUNT);
   cell->homes[array->type] = (gs_value){
       GS_STORED, .stored = {local, (int16_t)array->length++, (int16_t)(array->type == GS_BOOL)}};
-  GS_PUSH(ev->context, ev->residents.items[local], cell);
+  GS_PUSH(ev->objects, ev->residents.items[local], cell);
 }
 
 // A new array also takes in the cells' old neighbours. Otherwise a matrix that is read by rows and
@@ -53,7 +55,8 @@ static int common_home(gs_eval *ev, gs_values places, gs_type type) {
   GS_EACH(at, places) is_shared &= home_array(at->place->cell, type) == local;
   if (is_shared) return local;
   local = new_array(ev, type, places.items[0].place->cell->name);
-  bool *is_left = GS_NEW_ARRAY(ev->context, bool, local + 1);
+  bool *is_left = GS_NEW_ARRAY(ev->scratch, bool, local + 1);
+  ev->steps += local / 16;
   GS_EACH(at, places) {
     int old = home_array(at->place->cell, type);
     if (old >= 0) is_left[old] = true;
@@ -67,15 +70,25 @@ static int common_home(gs_eval *ev, gs_values places, gs_type type) {
   return local;
 }
 
+static gs_value load(gs_eval *ev, int local, gs_node *slot) {
+  gs_type type = ev->program->locals.items[local].type;
+  gs_node *node = gs_ir_emit(&ev->builder, GS_OP_LOCAL_LOAD, type, slot, NULL);
+  node->slot = local;
+  return gs_from_node(ev, node);
+}
+
+static void store(gs_eval *ev, int local, gs_node *slot, gs_value value) {
+  gs_node *node = gs_to_node(ev, value, ev->program->locals.items[local].type);
+  gs_ir_emit(&ev->builder, GS_OP_LOCAL_STORE, GS_VOID, slot, node)->slot = local;
+}
+
 static int move_to_array(gs_eval *ev, gs_values places, gs_type type) {
   int local = common_home(ev, places, type);
   GS_EACH(at, places) {
     gs_cell *cell = at->place->cell;
     gs_value home = cell->homes[type];
     if (gs_identical(cell->value, home)) continue;
-    gs_node *value = gs_to_node(ev, gs_read(ev, cell), type);
-    gs_node *position = gs_ir_integer(ev->program, home.stored.position);
-    gs_ir_emit(&ev->builder, GS_OP_LOCAL_STORE, GS_VOID, position, value)->slot = local;
+    store(ev, local, gs_ir_integer(ev->program, home.stored.position), gs_read(ev, cell));
     gs_assign(ev, cell, home);
   }
   return local;
@@ -92,7 +105,7 @@ static gs_node *position_of(gs_eval *ev, gs_value places) {
 }
 
 static gs_type type_for(gs_eval *ev, gs_values places, gs_values numbers) {
-  GS_EACH(at, places) GS_PUSH(ev->context, numbers, at->place->cell->value);
+  GS_EACH(at, places) GS_PUSH(ev->scratch, numbers, at->place->cell->value);
   return gs_scalar_type(ev, numbers);
 }
 
@@ -102,9 +115,7 @@ gs_value gs_load_place(gs_eval *ev, gs_value places) {
   gs_type type = type_for(ev, all, (gs_values){0});
   if (all.count <= MOST_IN_REGISTERS || type == GS_VOID) return gs_none();
   int local = move_to_array(ev, all, type);
-  gs_node *load = gs_ir_emit(&ev->builder, GS_OP_LOCAL_LOAD, type, position_of(ev, places), NULL);
-  load->slot = local;
-  return gs_from_node(ev, load);
+  return load(ev, local, position_of(ev, places));
 }
 
 bool gs_store_place(gs_eval *ev, gs_value places, gs_value value) {
@@ -114,9 +125,48 @@ bool gs_store_place(gs_eval *ev, gs_value places, gs_value value) {
   if (all.count <= MOST_IN_REGISTERS || type == GS_VOID) return false;
   GS_EACH(at, all) gs_prepare_write(ev, at->place->table, at->place->key);
   int local = move_to_array(ev, all, type);
-  gs_node *position = position_of(ev, places);
-  gs_ir_emit(&ev->builder, GS_OP_LOCAL_STORE, GS_VOID, position, gs_to_node(ev, value, type))
-      ->slot = local;
+  store(ev, local, position_of(ev, places), value);
+  return true;
+}
+
+bool gs_is_stored_in_order(gs_eval *ev, gs_table *list) {
+  if (list->elements.local) return true;
+  int length = gs_sequence_length(list);
+  if (length <= MOST_IN_REGISTERS) return false;
+  gs_value first = gs_find_field(list, gs_integer(1))->value;
+  if (first.kind != GS_STORED) return false;
+  gs_type type = ev->program->locals.items[first.stored.local].type;
+  ev->steps += length / 4;
+  GS_EACH(field, list->fields) {
+    const gs_cell *cell = field->cell;
+    if (!cell->position || cell->value.kind == GS_NIL) continue;
+    if (home_array(cell, type) != first.stored.local ||
+        !gs_identical(cell->value, cell->homes[type]) ||
+        cell->value.stored.position != first.stored.position + cell->position - 1)
+      return false;
+  }
+  list->elements.local = 1 + first.stored.local;
+  list->elements.first_slot = first.stored.position;
+  return true;
+}
+
+static gs_node *slot_in_order(gs_eval *ev, const gs_table *list, gs_node *position) {
+  return gs_ir_binary(&ev->builder, GS_OP_ADD, position,
+                      gs_ir_integer(ev->program, list->elements.first_slot));
+}
+
+gs_value gs_load_element(gs_eval *ev, const gs_table *list, gs_node *position) {
+  return load(ev, list->elements.local - 1, slot_in_order(ev, list, position));
+}
+
+bool gs_store_element(gs_eval *ev, const gs_table *list, gs_node *position, gs_value value) {
+  int local = list->elements.local - 1;
+  gs_type type = ev->program->locals.items[local].type;
+  gs_value stored = {GS_STORED, .stored = {local, 0, (int16_t)(type == GS_BOOL)}};
+  if (list->aliases.count > 0 || list->may_be_captured ||
+      gs_scalar_type(ev, GS_VALUES(ev, stored, value)) != type)
+    return false;
+  store(ev, local, slot_in_order(ev, list, position), value);
   return true;
 }
 
@@ -135,7 +185,7 @@ gs_value gs_new_buffer(gs_eval *ev, gs_type type, int length, const char *name) 
   gs_cells cells = {0};
   for (int i = 1; i <= length; i++) {
     gs_cell *cell = gs_make_field(ev, table, gs_integer(i));
-    GS_PUSH(ev->context, cells, cell);
+    GS_PUSH(ev->scratch, cells, cell);
   }
   if (length > MOST_IN_REGISTERS)
     gs_reserve_array(ev, -1, cells, type, name);

@@ -36,11 +36,11 @@ void gs_leave_loop_unless(gs_eval *ev, gs_loop *loop, gs_node *condition) {
 static bool is_worth_going_on(const gs_eval *ev, const gs_loop *loop,
                               const gs_checkpoint *checkpoint, int64_t turns, int64_t steps) {
   const gs_mark *start = &checkpoint->mark;
-  int nodes = ev->program->node_count - start->first_node +
-              NODES_IN_A_DRAW * (ev->draws - checkpoint->draws);
+  int64_t nodes = ev->program->requested - checkpoint->operations;
   bool is_open = loop->turns < 0 && loop->exit.edges.count > 0;
   if (loop->must_unroll) return true;
-  if (loop->unroll_budget == FORCED_NODES) nodes = ev->program->node_count - start->first_node;
+  if (loop->unroll_budget != FORCED_NODES)
+    nodes += NODES_IN_A_DRAW * (int64_t)(ev->draws - checkpoint->draws);
   if (loop->unroll_budget > 0)
     return nodes <= loop->unroll_budget && steps <= PURE_STEPS &&
            !(is_open && turns >= FORCED_OPEN_TURNS);
@@ -61,9 +61,11 @@ static bool try_to_unroll(gs_eval *ev, gs_loop *loop) {
   loop->counter_node = NULL;
   for (int64_t turns = 1; ev->is_live && !loop->gave_up; turns++) {
     gs_spend(ev);
+    gs_level level = gs_level_of(ev->scratch);
     loop->turn(ev, loop);
-    if (ev->is_live)
-      loop->gave_up = !is_worth_going_on(ev, loop, &start, turns, ev->steps - first_step);
+    if (!ev->is_live) break;
+    gs_release(ev->scratch, level);
+    loop->gave_up = !is_worth_going_on(ev, loop, &start, turns, ev->steps - first_step);
   }
   loop->is_probing = false;
   if (loop->gave_up) gs_restore(ev, &start);
@@ -85,19 +87,20 @@ static gs_join attempt(gs_eval *ev, gs_loop *loop, gs_join *head, bool is_settle
   gs_join next = {.ev = ev,
                   .mark = gs_set_mark(ev),
                   .span = loop->span,
+                  .first_inner = ev->serial,
                   .is_loop = true,
                   .is_settled = is_settled};
-  GS_EACH(cell, head->cells) GS_PUSH(ev->context, next.cells, *cell);
+  GS_EACH(cell, head->cells) GS_PUSH(ev->scratch, next.cells, *cell);
   ev->builder.span = loop->span;
   gs_node *node = gs_ir_emit(&ev->builder, GS_OP_LOOP, GS_VOID, NULL, NULL);
   node->is_walk = loop->is_walk;
   node->turns = loop->turns;
-  GS_PUSH(ev->context, next.edges, (gs_edge){.jump = node});
+  GS_PUSH(ev->scratch, next.edges, (gs_edge){.jump = node, .trail = next.mark.trail});
 
   // Joining with the head itself keeps shapes from ever shrinking, so the attempts end.
   gs_enter_join(head, node);
-  gs_edge from_head = gs_record_edge(ev, NULL, next.mark.trail);
-  GS_PUSH(ev->context, next.edges, from_head);
+  gs_edge from_head = gs_record_edge(ev, NULL);
+  GS_PUSH(ev->scratch, next.edges, from_head);
   bool has_counter = loop->counter && loop->counter->value.kind == GS_DYNAMIC;
   loop->counter_node = has_counter ? loop->counter->value.node : NULL;
 
@@ -106,8 +109,8 @@ static gs_join attempt(gs_eval *ev, gs_loop *loop, gs_join *head, bool is_settle
   if (ev->is_live) {
     gs_node *again = gs_ir_emit(&ev->builder, GS_OP_JUMP, GS_VOID, NULL, NULL);
     again->target = node;
-    gs_edge back = gs_record_edge(ev, again, next.mark.trail);
-    GS_PUSH(ev->context, next.edges, back);
+    gs_edge back = gs_record_edge(ev, again);
+    GS_PUSH(ev->scratch, next.edges, back);
   }
   ev->builder.region = next.mark.region;
   gs_undo_to(ev, next.mark.trail);
@@ -179,6 +182,7 @@ static void loop_or_unroll(gs_eval *ev, gs_loop *loop) {
 void gs_run_loop(gs_eval *ev, gs_loop *loop) {
   if (!ev->is_live) return;
   loop->outer = ev->loops;
+  loop->first_step = ev->steps;
   ev->loops = loop;
   if (loop->must_unroll) loop->unroll_budget = FORCED_NODES;
   if (loop->turns == GS_RUN_TIME_TURNS || !unroll_unless_filling(ev, loop))

@@ -19,13 +19,13 @@ static gs_value hide(barrier *b, gs_value value, bool hides_integers);
 // A table's known integers stay known: they are often its sizes.
 static void hide_fields(barrier *b, gs_table *table) {
   if (gs_map_get(&b->seen, (uintptr_t)table)) return;
-  gs_map_put(b->ev->context, &b->seen, (uintptr_t)table, table);
+  gs_map_put(b->ev->scratch, &b->seen, (uintptr_t)table, table);
   GS_EACH(field, table->fields) {
     hidden_field own = {field->cell, field->cell->value, hide(b, field->cell->value, false)};
     if (gs_identical(own.before, own.after)) continue;
     gs_name_member(table, field->key, own.after);
     gs_assign(b->ev, own.cell, own.after);
-    GS_PUSH(b->ev->context, b->fields, own);
+    GS_PUSH(b->ev->scratch, b->fields, own);
   }
 }
 
@@ -74,7 +74,7 @@ static gs_value export(exporter *e, gs_value value) {
     GS_EACH(option, value.choice->options) export(e, *option);
   }
   if (value.kind != GS_TABLE || gs_map_get(&e->seen, (uintptr_t)value.table)) return value;
-  gs_map_put(ev->context, &e->seen, (uintptr_t)value.table, value.table);
+  gs_map_put(ev->scratch, &e->seen, (uintptr_t)value.table, value.table);
   GS_EACH(field, value.table->fields) {
     gs_value exported = export(e, field->cell->value);
     if (!gs_identical(exported, field->cell->value)) gs_assign(ev, field->cell, exported);
@@ -94,6 +94,7 @@ gs_values gs_builtin_call_outlined(gs_eval *ev, gs_values call) {
   gs_node *begin = gs_ir_emit(&ev->builder, GS_OP_BEGIN_CALL, GS_VOID, NULL, NULL);
   const gs_host *wrapper = ev->frame->closure->host;
   begin->name = function->name || !wrapper ? function->name : wrapper->name;
+  ev->program->first_twin = begin->id; // the function must not share its callers' values
   begin->integer = ev->program->locals.count;
   gs_values results = gs_call(ev, callee, arguments);
   if (!ev->is_live) return results;
@@ -102,6 +103,7 @@ gs_values gs_builtin_call_outlined(gs_eval *ev, gs_values call) {
   exporter e = {ev, .begin = begin,
                 .end = gs_ir_emit(&ev->builder, GS_OP_END_CALL, GS_VOID, NULL, NULL)};
   e.end->target = begin;
+  ev->program->first_twin = e.end->id;
   results = gs_values_of(ev, results.count, results.items);
   GS_EACH(result, results) *result = export(&e, *result);
   GS_EACH(argument, arguments) export(&e, *argument);

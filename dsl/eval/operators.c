@@ -245,6 +245,7 @@ gs_value gs_operate(gs_eval *ev, gs_operator kind, gs_value a, gs_value b) {
     return gs_from_node(ev, gs_ir_unary(&ev->builder, GS_OP_NOT, gs_truth(ev, a)));
   operation o = {kind, a, b};
   if (kind == GS_OPERATOR_EQ) return equality(ev, o);
+  if (gs_is_number(a) && gs_is_number(b)) return without_handler(ev, o);
   gs_value handler = find_handler(ev, o);
   if (!gs_is_function(handler)) {
     o.a = usable(ev, kind, a, 0);

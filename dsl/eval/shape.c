@@ -8,15 +8,12 @@ typedef struct option {
   int position;
 } option;
 
-gs_value gs_view(const gs_edge *edge, const gs_cell *cell) {
-  const gs_value *changed = gs_map_get(&edge->changes, (uintptr_t)cell);
-  return changed ? *changed : cell->value;
-}
-
 static gs_shape *shape_of(gs_join *join, gs_value *sources, const char *name, int depth);
 
 static gs_value *new_sources(const gs_join *join) {
-  return GS_NEW_ARRAY(join->ev->context, gs_value, join->edges.count);
+  join->ev->steps += join->edges.count;
+  gs_spend(join->ev);
+  return GS_NEW_ARRAY(join->ev->scratch, gs_value, join->edges.count);
 }
 
 static gs_shape *same(gs_shape *shape, gs_value value) {
@@ -69,7 +66,8 @@ int gs_option_of(const gs_shape *choice, gs_value leaf) {
 }
 
 typedef struct projection {
-  const gs_edge *edge;
+  const gs_join *join;
+  int edge;
   gs_value key;
 } projection;
 
@@ -77,20 +75,28 @@ static gs_value project(gs_eval *ev, gs_value table, void *data) {
   const projection *field = data;
   if (table.kind == GS_HOST_TABLE) return gs_peek_field(ev, table, field->key);
   const gs_cell *cell = gs_find_field(table.table, field->key);
-  return cell ? gs_view(field->edge, cell) : gs_nil();
+  return cell ? gs_view(field->join, field->edge, cell) : gs_nil();
 }
 
-static void add_field(gs_join *join, gs_shape *shape, gs_table *seen, gs_value key, int depth) {
-  if (key.kind != GS_NONE && gs_find_field(seen, key)) return;
-  gs_make_field(join->ev, seen, key);
+// `seen` has the shape's fields by their keys' hashes, which can collide.
+static bool has_field(const gs_shape *shape, const gs_map *seen, gs_value key) {
+  const gs_shape *likely = gs_map_get(seen, gs_hash(key));
+  if (!likely || gs_identical(likely->key, key)) return likely;
+  GS_EACH(field, shape->parts)
+    if (gs_identical((*field)->key, key)) return true;
+  return false;
+}
+
+static void add_field(gs_join *join, gs_shape *shape, gs_map *seen, gs_value key, int depth) {
+  if (has_field(shape, seen, key)) return;
   gs_value *sources = new_sources(join);
   for (int e = 0; e < join->edges.count; e++)
-    sources[e] = gs_map_leaves(join->ev, shape->sources[e], project,
-                               &(projection){&join->edges.items[e], key});
+    sources[e] = gs_map_leaves(join->ev, shape->sources[e], project, &(projection){join, e, key});
   gs_shape *field =
       shape_of(join, sources, key.kind == GS_STRING ? key.host->text : shape->name, depth + 1);
   field->key = key;
-  GS_PUSH(join->ev->context, shape->parts, field);
+  gs_map_put(join->ev->scratch, seen, gs_hash(key), field);
+  GS_PUSH(join->ev->scratch, shape->parts, field);
 }
 
 static gs_shape *table_shape(gs_join *join, gs_shape *shape, int depth) {
@@ -100,8 +106,8 @@ static gs_shape *table_shape(gs_join *join, gs_shape *shape, int depth) {
                     "belongs to a structure whose depth depends on the run; a kernel's tables have "
                     "a fixed shape, so use a gs.stack");
   shape->kind = GS_SHAPE_TABLE;
-  GS_PUSH(ev->context, join->tables, shape);
-  gs_table seen = {0};
+  GS_PUSH(ev->scratch, join->tables, shape);
+  gs_map seen = {0};
   add_field(join, shape, &seen, gs_none(), depth);
   for (int e = 0; e < join->edges.count; e++) {
     gs_values tables = gs_leaves(ev, shape->sources[e]);
@@ -114,7 +120,7 @@ static gs_shape *table_shape(gs_join *join, gs_shape *shape, int depth) {
       }
       gs_note_insight(ev, table->table, GS_COPIED);
       GS_EACH(field, table->table->fields)
-        if (gs_view(&join->edges.items[e], field->cell).kind != GS_NIL)
+        if (gs_view(join, e, field->cell).kind != GS_NIL)
           add_field(join, shape, &seen, field->key, depth);
     }
   }
@@ -161,26 +167,26 @@ static gs_shape *choice_shape(gs_join *join, gs_shape *shape, gs_values classes,
             gs_map_leaves(join->ev, shape->sources[e], restrict_to, &(restriction){shape, i});
       part = shape_of(join, sources, shape->name, depth + (class.kind != GS_TABLE));
     } else {
-      part = same(GS_NEW(join->ev->context, gs_shape), class);
+      part = same(GS_NEW(join->ev->scratch, gs_shape), class);
     }
     if (part->kind == GS_SHAPE_SAME && part->value.kind == GS_POISON)
       return same(shape, part->value);
     part->key = class;
-    GS_PUSH(join->ev->context, shape->parts, part);
+    GS_PUSH(join->ev->scratch, shape->parts, part);
   }
   return shape;
 }
 
 static gs_values find_classes(gs_join *join, gs_shape *shape, gs_values leaves) {
-  gs_context *context = join->ev->context;
+  gs_context *scratch = join->ev->scratch;
   gs_values classes = {0};
   GS_EACH(leaf, leaves) shape->has_own_table |= leaf->kind == GS_TABLE;
   GS_EACH(leaf, leaves) {
     if (gs_option_of(shape, *leaf) >= 0) continue;
-    option *added = GS_NEW(context, option);
+    option *added = GS_NEW(scratch, option);
     *added = (option){class_of(*leaf, shape->has_own_table), classes.count};
-    gs_map_put(context, &shape->classes, gs_hash(added->class), added);
-    GS_PUSH(context, classes, added->class);
+    gs_map_put(scratch, &shape->classes, gs_hash(added->class), added);
+    GS_PUSH(scratch, classes, added->class);
   }
   return classes;
 }
@@ -191,7 +197,7 @@ static gs_shape *varying_shape(gs_join *join, gs_shape *shape, int depth) {
   bool has_table = false;
   for (int e = 0; e < join->edges.count; e++) {
     gs_values more = gs_leaves(join->ev, shape->sources[e]);
-    GS_EACH(leaf, more) GS_PUSH(join->ev->context, leaves, *leaf);
+    GS_EACH(leaf, more) GS_PUSH(join->ev->scratch, leaves, *leaf);
   }
   GS_EACH(leaf, leaves) {
     if (leaf->kind == GS_POISON) return same(shape, *leaf);
@@ -218,7 +224,7 @@ static gs_shape *varying_shape(gs_join *join, gs_shape *shape, int depth) {
 
 // At depth 0 the sources are a cell's own contents; deeper ones are being copied.
 static gs_shape *shape_of(gs_join *join, gs_value *sources, const char *name, int depth) {
-  gs_shape *shape = GS_NEW(join->ev->context, gs_shape);
+  gs_shape *shape = GS_NEW(join->ev->scratch, gs_shape);
   shape->name = name;
   shape->sources = sources;
   gs_value only = gs_none();
@@ -234,29 +240,12 @@ static gs_shape *shape_of(gs_join *join, gs_value *sources, const char *name, in
   return is_usable ? same(shape, only) : varying_shape(join, shape, depth);
 }
 
-static bool exists_on_all_edges(const gs_join *join, const gs_cell *cell) {
-  GS_EACH(edge, join->edges)
-    if (gs_view(edge, cell->birth).kind == GS_NONE) return false;
-  return true;
-}
-
 static gs_shape *cell_shape(gs_join *join, const gs_cell *cell) {
+  if (gs_is_same_on_all_edges(join, cell))
+    return same(GS_NEW(join->ev->scratch, gs_shape), gs_view(join, 0, cell));
   gs_value *sources = new_sources(join);
-  for (int e = 0; e < join->edges.count; e++) sources[e] = gs_view(&join->edges.items[e], cell);
+  for (int e = 0; e < join->edges.count; e++) sources[e] = gs_view(join, e, cell);
   return shape_of(join, sources, cell->name, 0);
-}
-
-static void add_changed_cells(gs_join *join) {
-  gs_map seen = {0};
-  GS_EACH(cell, join->cells) gs_map_put(join->ev->context, &seen, (uintptr_t)*cell, *cell);
-  GS_EACH(edge, join->edges)
-    GS_EACH(cell, edge->changed) {
-      if (gs_map_get(&seen, (uintptr_t)*cell)) continue;
-      gs_map_put(join->ev->context, &seen, (uintptr_t)*cell, *cell);
-      // A cell born on only some edges lives on only in a closure that captured it.
-      if (exists_on_all_edges(join, *cell) || ((*cell)->is_captured && !join->is_loop))
-        GS_PUSH(join->ev->context, join->cells, *cell);
-    }
 }
 
 static void add_carried_values(gs_join *join) {
@@ -273,63 +262,18 @@ static void add_carried_values(gs_join *join) {
     for (int e = 0; e < join->edges.count; e++) sources[e] = gs_nth(join->edges.items[e].values, i);
     gs_shape *shape = shape_of(join, sources, NULL, 0);
     shape->is_padding = i >= fewest;
-    GS_PUSH(join->ev->context, join->shapes, shape);
-  }
-}
-
-// ---- Which tables a copy may stand for ----
-
-static bool may_alias(gs_value a, gs_value b) {
-  if (a.kind != GS_TABLE || b.kind != GS_TABLE) return false;
-  GS_EACH(alias, a.table->aliases)
-    if (*alias == b.table) return true;
-  return a.table == b.table;
-}
-
-static bool share_a_source(gs_join *join, const gs_shape *a, const gs_shape *b) {
-  for (int e = 0; e < join->edges.count; e++) {
-    gs_values firsts = gs_leaves(join->ev, a->sources[e]);
-    gs_values seconds = gs_leaves(join->ev, b->sources[e]);
-    GS_EACH(first, firsts)
-      GS_EACH(second, seconds)
-        if (may_alias(*first, *second)) return true;
-  }
-  return false;
-}
-
-static void add_alias(gs_join *join, gs_shape *shape, gs_table *table) {
-  if (!exists_on_all_edges(join, &table->metatable)) return;
-  GS_EACH(alias, shape->aliases)
-    if (*alias == table) return;
-  GS_PUSH(join->ev->context, shape->aliases, table);
-  join->alias_count++;
-}
-
-static void find_aliases(gs_join *join, int position) {
-  gs_shape *shape = join->tables.items[position];
-  for (int e = 0; e < join->edges.count; e++) {
-    gs_values sources = gs_leaves(join->ev, shape->sources[e]);
-    GS_EACH(source, sources) {
-      if (source->kind != GS_TABLE) continue;
-      add_alias(join, shape, source->table);
-      GS_EACH(alias, source->table->aliases) add_alias(join, shape, *alias);
-    }
-  }
-  for (int i = 0; i < position; i++) {
-    if (!share_a_source(join, shape, join->tables.items[i])) continue;
-    GS_PUSH(join->ev->context, shape->twins, join->tables.items[i]);
-    join->alias_count++;
+    GS_PUSH(join->ev->scratch, join->shapes, shape);
   }
 }
 
 void gs_find_shapes(gs_join *join) {
-  add_changed_cells(join);
+  gs_find_changed_cells(join);
   GS_EACH(cell, join->cells) {
     gs_shape *shape = cell_shape(join, *cell);
-    GS_PUSH(join->ev->context, join->shapes, shape);
+    GS_PUSH(join->ev->scratch, join->shapes, shape);
   }
   add_carried_values(join);
-  for (int i = 0; i < join->tables.count; i++) find_aliases(join, i);
+  if (join->tables.count > 0) gs_find_aliases(join);
 }
 
 static bool are_same(gs_shapes a, gs_shapes b) {

@@ -9,7 +9,14 @@ void gs_declare(gs_eval *ev, const gs_variable *variable, gs_value value) {
     gs_reject(ev, "a kernel cannot have the <close> variable '%s'; call its __close yourself",
               variable->name);
   if (!gs_is_library(variable->span.source)) gs_name(value, variable->name);
-  ev->frame->slots[variable->slot] = gs_new_cell(ev, variable->name, value);
+  gs_slot *slot = &ev->frame->slots[variable->slot];
+  *slot = (gs_slot){.value = value};
+  if (variable->is_captured || ev->frame->goto_loops > 0) {
+    slot->cell = gs_new_lasting_cell(ev, variable->name, value);
+    slot->cell->outlives_loop = ev->frame->goto_loops > 0;
+  } else if (variable->is_assigned || value.kind == GS_CHOICE) { // a test can narrow a choice
+    slot->cell = gs_new_cell(ev, variable->name, value);
+  }
 }
 
 static void assign_variable(gs_eval *ev, const gs_variable *variable, gs_value value) {
@@ -30,7 +37,7 @@ static uint64_t tested_bit(const gs_variable *variable, int position) {
 
 static void execute_assignment(gs_eval *ev, const gs_stat *statement) {
   gs_expr_list targets = statement->as.assign.targets;
-  gs_value *objects = GS_NEW_ARRAY(ev->context, gs_value, 2 * targets.count);
+  gs_value *objects = GS_NEW_ARRAY(ev->scratch, gs_value, 2 * targets.count);
   gs_value *keys = objects + targets.count;
   uint64_t tested = 0;
   for (int i = 0; i < targets.count; i++) {
@@ -83,7 +90,8 @@ static bool is_plain(gs_value leaf) {
 static void rule_out_nil(gs_eval *ev, const gs_expr *expr) {
   if (expr->kind != GS_EXPR_VARIABLE) return;
   gs_cell *cell = gs_variable_cell(ev, expr->as.variable);
-  if (cell->value.kind == GS_CHOICE && !cell->is_captured && gs_all_leaves(cell->value, is_plain))
+  if (cell && cell->value.kind == GS_CHOICE && !cell->is_captured &&
+      gs_all_leaves(cell->value, is_plain))
     gs_assign(ev, cell, gs_assume_passes(ev, cell->value, gs_is_not_nil));
 }
 
@@ -155,6 +163,7 @@ static void execute_conditional_loop(gs_eval *ev, const gs_stat *statement) {
 void gs_execute_statement(gs_eval *ev, const gs_stat *statement) {
   gs_at(ev, statement->span);
   gs_spend(ev);
+  gs_level level = gs_level_of(ev->scratch);
   switch (statement->kind) {
   case GS_STAT_LOCAL:
   case GS_STAT_LOCAL_FUNCTION: execute_local(ev, statement); break;
@@ -174,4 +183,5 @@ void gs_execute_statement(gs_eval *ev, const gs_stat *statement) {
   case GS_STAT_GOTO: gs_execute_jump(ev, statement); break;
   case GS_STAT_LABEL: break;
   }
+  if (ev->is_live) gs_release(ev->scratch, level); // else a label may be waiting for some values
 }

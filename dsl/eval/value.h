@@ -53,12 +53,16 @@ typedef GS_LIST(gs_value) gs_values;
 // A variable or a table's field. Writes go through gs_assign, so that they can be undone.
 typedef struct gs_cell {
   gs_value value;
-  const struct gs_cell *birth; // holds GS_NONE on the paths where this cell does not exist
+  // Holds GS_NONE on the paths where this cell does not exist. NULL for a variable that nothing can
+  // reach once its block has ended.
+  struct gs_cell *birth;
   const char *name;
   int serial, epoch;
+  int position;     // of a field: its key if that is a small positive integer, -1 for other numbers
   bool is_captured; // by a closure of the kernel
   bool is_read_only;
-  gs_value *homes; // by type: GS_STORED for the slot of a local array that is kept for this cell
+  bool outlives_loop; // declared in a loop that gotos make, and still in scope after it
+  gs_value *homes;    // by type: GS_STORED for the slot of a local array that is kept for this cell
 } gs_cell;
 typedef GS_LIST(gs_cell *) gs_cells;
 
@@ -67,10 +71,37 @@ typedef struct gs_field {
   gs_cell *cell;
 } gs_field;
 
+// Something that a loop did, by which it could tell how far a list has been filled.
+typedef enum gs_insight_kind {
+  GS_MISSED, // read or made a nil element, or looked at all keys
+  GS_COPIED,
+  GS_MEASURED,
+  GS_SKIPPED, // added an element that is not the last of a sequence
+  GS_INSIGHT_KINDS
+} gs_insight_kind;
+
+// Of a table's fields that have a number for a key and are not nil. Every write keeps it true.
+typedef struct gs_element_counts {
+  int count;
+  int irregular; // those without a position, and those that may yet be nil
+  int64_t position_sum;
+  // 1 + a local array that has them all in order, from `first_slot` on; 0 if none is known.
+  int local, first_slot;
+} gs_element_counts;
+
+// A table's keys, as `next` gives them.
+typedef struct gs_key_order {
+  gs_values keys;
+  int latest; // the position of the one that `next` gave last
+} gs_key_order;
+
 typedef struct gs_table {
-  gs_cell metatable;        // also every field's `birth`
+  gs_cell metatable;        // first, and every field's `birth`
   GS_LIST(gs_field) fields; // all that any path has set; nil where absent
-  gs_map index;
+  gs_map *index;            // once there are many
+  gs_key_order order;       // of all those fields, once it is needed
+  gs_element_counts elements;
+  int insights[GS_INSIGHT_KINDS]; // how many the evaluator had, with the latest of each kind
   // Joining different tables makes a copy. These may be the same table as this one at run time.
   GS_LIST(struct gs_table *) aliases;
   bool is_copy, may_be_captured;
@@ -127,11 +158,15 @@ typedef struct gs_host {
   const char *name;   // the variable or field it was first read from
   gs_map fields;      // what has been read from a table
   gs_value metatable; // GS_NONE until it is read
-  gs_values keys;
+  gs_key_order order;
   bool has_keys;
-  int64_t border; // 1 + its length, once that was read
+  int64_t border;                // 1 + its length, once that was read
+  struct gs_captured_list *list; // once a run-time index has been used on it
   gs_closure *closure;
-  int slot; // 1 + its number as a param, array or reducer
+  gs_value treatment;  // of a function: what gpusim.kernel.builtins says; GS_NONE until it is read
+  gs_builtin *builtin; // that the treatment names
+  gs_op op;            // or else its operation, or GS_OP_COUNT
+  int slot;            // 1 + its number as a param, array or reducer
 } gs_host;
 
 static inline gs_value gs_nil(void) {

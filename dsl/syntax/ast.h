@@ -20,7 +20,9 @@ typedef struct gs_variable {
   // The initialiser of a <const> variable. Lua may inline it, leaving closures no upvalue.
   const gs_expr *constant;
   bool is_to_be_closed;
-  bool is_tested; // somewhere the code asks whether it is nil
+  bool is_tested;   // somewhere the code asks whether it is nil
+  bool is_assigned; // other than where it is declared
+  bool is_captured; // by a nested function
 } gs_variable;
 typedef GS_LIST(gs_variable *) gs_variable_list;
 

@@ -89,6 +89,7 @@ static bool captures(const gs_function *function, const gs_variable *variable) {
 const gs_variable *gs_scope_resolve(gs_scope *scope, const gs_symbol *symbol) {
   if (!symbol->binding) return NULL;
   gs_variable *variable = &symbol->binding->variable;
+  variable->is_captured |= scope->function && scope->function->tree != variable->owner;
   for (gs_function_scope *user = scope->function;
        user && user->tree != variable->owner && !captures(user->tree, variable); user = user->outer)
     GS_PUSH(scope->context, user->tree->upvalues, variable);
@@ -99,9 +100,10 @@ bool gs_scope_is_read_only(const gs_variable *variable) {
   return ((const gs_binding *)variable)->is_read_only;
 }
 
-void gs_scope_check_writable(const gs_scope *scope, const gs_expr *target) {
+void gs_scope_note_write(const gs_scope *scope, const gs_expr *target) {
   if (target->kind != GS_EXPR_VARIABLE) return;
-  const gs_variable *variable = target->as.variable;
+  gs_variable *variable = (gs_variable *)target->as.variable;
+  variable->is_assigned = true;
   if (gs_scope_is_read_only(variable))
     gs_syntax_error(scope->context, target->span, "cannot assign to '%s': line %d declares it <%s>",
                     variable->name, variable->span.line,

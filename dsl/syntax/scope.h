@@ -63,7 +63,8 @@ void gs_scope_reveal(gs_scope *scope, gs_variable *variable);
 // NULL for a global. Notes the upvalue in each function on the way.
 const gs_variable *gs_scope_resolve(gs_scope *scope, const gs_symbol *symbol);
 bool gs_scope_is_read_only(const gs_variable *variable);
-void gs_scope_check_writable(const gs_scope *scope, const gs_expr *target);
+// Refuses a target that is read-only.
+void gs_scope_note_write(const gs_scope *scope, const gs_expr *target);
 
 void gs_scope_add_goto(gs_scope *scope, gs_stat *stat, const gs_symbol *label);
 // A label that ends its block lies outside the scope of the block's variables.

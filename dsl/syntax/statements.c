@@ -148,7 +148,7 @@ static gs_stat *function_statement(gs_parser *parser, const gs_token *keyword) {
     target = gs_parse_member(parser, target);
   bool is_method = gs_parser_accept(parser, GS_TOKEN_COLON);
   if (is_method) target = gs_parse_member(parser, target);
-  gs_scope_check_writable(&parser->scope, target);
+  gs_scope_note_write(&parser->scope, target);
 
   gs_expr *value = gs_parse_function_body(parser, keyword, is_method);
   gs_name_function(value, target_name(parser, target, is_method ? ':' : '.', MAX_NAME_PARTS));
@@ -165,6 +165,7 @@ static gs_stat *function_statement(gs_parser *parser, const gs_token *keyword) {
 static gs_stat *local_function(gs_parser *parser, const gs_token *local) {
   gs_token keyword = parser->previous;
   gs_variable *variable = declare_name(parser);
+  variable->is_assigned = true; // its body sees it before it has its value
   gs_scope_reveal(&parser->scope, variable);
   gs_expr *value = gs_parse_function_body(parser, &keyword, false);
   gs_name_function(value, variable->name);
@@ -277,7 +278,7 @@ static gs_stat *assignment(gs_parser *parser, gs_expr *target, gs_span span) {
     if (target->kind != GS_EXPR_VARIABLE && target->kind != GS_EXPR_INDEX)
       gs_syntax_error(parser->context, target->span, "cannot assign to %s",
                       target->kind == GS_EXPR_CALL ? "a call" : "an expression in parentheses");
-    gs_scope_check_writable(&parser->scope, target);
+    gs_scope_note_write(&parser->scope, target);
     GS_PUSH(parser->context, stat->as.assign.targets, target);
     if (!gs_parser_accept(parser, GS_TOKEN_COMMA)) break;
   }

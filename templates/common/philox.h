@@ -29,7 +29,7 @@ GS_FN gs_key gs_make_key(u64 seed, u32 stream) {
   return key;
 }
 
-GS_DRAW_FN gs_words gs_philox_block(const gs_key *key, u64 row, u32 block) {
+GS_FN gs_words gs_philox_block(const gs_key *key, u64 row, u32 block) {
   gs_words words = {block, key->stream, (u32)row, (u32)(row >> 32)};
   GS_UNROLL
   for (int round = 0; round < GS_PHILOX_ROUNDS; round++) {
@@ -42,6 +42,12 @@ GS_DRAW_FN gs_words gs_philox_block(const gs_key *key, u64 row, u32 block) {
   }
   return words;
 }
+
+#ifdef GS_HAS_MANY_DRAWS
+GS_CALLED_FN gs_words gs_called_philox_block(const gs_key *key, u64 row, u32 block) {
+  return gs_philox_block(key, row, block);
+}
+#endif
 
 // In straight-line code `block` and `left` are constants, and the shifting folds away.
 typedef struct gs_philox {
@@ -58,7 +64,11 @@ GS_FN void gs_philox_start(gs_philox *rng, const gs_key *key, u64 row) {
 
 GS_FN u32 gs_philox_next(gs_philox *rng, const gs_key *key, u64 row) {
   if (rng->left == 0) {
+#ifdef GS_HAS_MANY_DRAWS
+    rng->words = gs_called_philox_block(key, row, rng->block++);
+#else
     rng->words = gs_philox_block(key, row, rng->block++);
+#endif
     rng->left = 4;
   }
   u32 word = rng->words.x;

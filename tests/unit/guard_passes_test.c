@@ -62,6 +62,7 @@ static void unchecked_keeps_only_essential_checks(sketch *s) {
 // ---- place_nan_traps ----
 
 static gs_node *trapped_difference(sketch *s, gs_node *a, gs_node *b) {
+  s->program.traps_nan = true;
   gs_node *difference = pure(s, GS_OP_SUB, a, b);
   gs_ir_append(&s->builder, gs_ir_new(&s->builder, GS_OP_TRAP_NAN, GS_VOID, difference, a, b));
   return difference;

@@ -180,6 +180,7 @@ static inline void run_tests(const sketch_test *tests, int test_count) {
     sketch s = {
         .program = {.real = GS_F64, .uniform_bits = 32, .lanes = 1, .row_limit = GS_MAX_ROWS}};
     s.program.context = &s.context;
+    s.program.scratch = gs_new_scratch(&s.context);
     s.program.body = &body;
     s.builder = (gs_builder){&s.program, &body, {.source = &source, .line = 1}};
     const char *error = error_of(&s, tests[i]);

@@ -51,7 +51,10 @@ refused("if i > 1 then !goto b end ::a:: i = i + 1 ::b:: if i < 9 then goto a en
 
 -- Budgets.
 refused("local function f(n) return 1 + !f(n + 1) end return f(1)", "recursion of 'f'", "1000")
-refused("!for k in gs.unroll(1, 1e9) do local _ = k end", "budget", "in this loop")
+refused("!for _ in gs.unroll(1, 1e9) do for k = 1, 3 do local _ = k end end", "40 million steps",
+  "in this loop")
+refused("local function f(n) if n == 0 then return i end if i > n then return !f(n - 1) end "
+  .. "return f(n - 1) * 2 end return f(14)", "recursion of 'f'", "4096", "gs.stack")
 refused("local l = {} for k = 1, 1e6 do l![k] = k * i end", "model.lua:3:14: note: this loop",
   "1000000 turns are over the budget")
 
