@@ -4,6 +4,7 @@ local host = require "gpusim.native.host"
 local primitives = require "gpusim.kernel.primitives"
 
 local MOST_DIMENSIONS = 4096
+local MOST_UNROLLED = 64 -- axes; a longer list lies in memory anyway, and a loop compiles faster
 local NORMAL_FLOATS = { f32 = { 0x1p-126, 0x1p127 }, f64 = { 0x1p-1022, 0x1p1023 } }
 local FORMATS = { f32 = { "f", "i4" }, f64 = { "d", "i8" } } -- of a float and of its bits
 local FEWEST_FLOATS = 256 -- on an axis
@@ -11,6 +12,7 @@ local FEWEST_FLOATS = 256 -- on an axis
 ---@class gpusim.BoxAxis
 ---@field lo number
 ---@field hi number
+---@field width number
 ---@field is_from_hi boolean whether `hi` is nearer to 0, where floats are dense
 ---@field inside table<string, number[]> for each float type, the least and greatest in the box
 
@@ -30,11 +32,23 @@ end
 ---@param hi number
 ---@return gpusim.BoxAxis
 local function new_axis(lo, hi)
-  local axis = { lo = lo, hi = hi, is_from_hi = math.abs(hi) < math.abs(lo), inside = {} }
+  local axis = { lo = lo, hi = hi, width = hi - lo, is_from_hi = math.abs(hi) < math.abs(lo),
+    inside = {} }
   for real in pairs(FORMATS) do
     axis.inside[real] = { next_float(lo, 1, real), next_float(hi, -1, real) }
   end
   return axis
+end
+
+---@param axes gpusim.BoxAxis[]
+---@param real string
+---@return gpusim.BoxAxis? the first that holds too few numbers of that type
+local function find_coarse_axis(axes, real)
+  for _, axis in ipairs(axes) do
+    local least, greatest = table.unpack(axis.inside[real])
+    local spacing = math.max(least - axis.lo, axis.hi - greatest)
+    if FEWEST_FLOATS * spacing > axis.width then return axis end
+  end
 end
 
 ---In a kernel: a number strictly inside the axis.
@@ -43,13 +57,10 @@ end
 ---@param real string
 ---@return number
 local function draw_inside(axis, rng, real)
-  local lo, hi, least, greatest = axis.lo, axis.hi, axis.inside[real][1], axis.inside[real][2]
-  if FEWEST_FLOATS * math.max(least - lo, hi - greatest) > hi - lo then
-    check.fail("%s has too few numbers from %s to %s for gs.box; shift the variable%s", real, lo,
-      hi, real == "f32" and ', or use real = "f64"' or "")
-  end
-  local x = rng._on_axis and rng:_on_axis(axis) or lo + (hi - lo) * rng:uniform()
-  if lo == 0 then return x end -- the product of `hi` and a float below 1 is below `hi`
+  local least, greatest = axis.inside[real][1], axis.inside[real][2]
+  local x = rng._on_axis and rng:_on_axis(axis) or axis.lo + axis.width * rng:uniform()
+  -- The product of `hi` and a float below 1 is below `hi`.
+  if axis.lo == 0 then return x end
   x = x > least and x or least
   return x < greatest and x or greatest
 end
@@ -91,6 +102,7 @@ return function(options)
     end
     volume, axes[axis] = volume * (hi[axis] - lo[axis]), new_axis(lo[axis], hi[axis])
   end
+  local coarse = { f32 = find_coarse_axis(axes, "f32"), f64 = find_coarse_axis(axes, "f64") }
   return function(ctx)
     local sample = primitives.current() -- nil where host code, such as hep.filter, tries a source
     local real = sample and sample.real or "f64"
@@ -98,10 +110,16 @@ return function(options)
       check.fail("the volume of gs.box, %g, is out of the range of %s; rescale the variables%s",
         volume, real, real == "f32" and ', or use real = "f64"' or "")
     end
-    local x = {}
-    for axis in primitives.next_unrolled, dim, 0 do
+    if coarse[real] then
+      check.fail("%s has too few numbers from %s to %s for gs.box; shift the variable%s", real,
+        coarse[real].lo, coarse[real].hi, real == "f32" and ', or use real = "f64"' or "")
+    end
+    local x, sampled = {}, ctx.rng.point and #ctx.rng.point or 0
+    local unrolled = dim - sampled > MOST_UNROLLED and sampled or dim
+    for axis in primitives.next_unrolled, unrolled, 0 do
       x[axis] = draw_inside(axes[axis], ctx.rng, real)
     end
+    for axis = unrolled + 1, dim do x[axis] = draw_inside(axes[axis], ctx.rng, real) end
     return x, volume
   end
 end

@@ -101,13 +101,36 @@ t.test("50 values of a param share one kernel", function()
   t.equal(t.session.loads.cached + t.session.loads.compiled, loads + 1)
 end)
 
+t.test("a wide box is a loop, and gives the same numbers", function()
+  local function model_keys(dim, real, sampler)
+    local lo, hi = {}, {}
+    for i = 1, dim do lo[i], hi[i] = (i % 5 - 3) / 2, (i % 5 - 1) / 2 end
+    return { samples = 32, real = real, sampler = sampler, source = gs.box { lo = lo, hi = hi },
+      integrand = function(x)
+        local sum = 0
+        for i = 1, #x do sum = sum + i * x[i] ^ 2 end
+        return sum
+      end }
+  end
+  local function draws_in_code(dim)
+    return select(2, t.compile(gs.model(model_keys(dim))).source:gsub(DRAW, ""))
+  end
+  t.equal(draws_in_code(4096), draws_in_code(100))
+  for _, keys in ipairs { model_keys(100), model_keys(100, "f32"),
+    model_keys(100, "f64", gs.sobol { dim = 3 }) } do
+    local expected = t.with({ backend = "lua" }, function() return t.run(keys) end)
+    local tolerance = keys.real == "f32" and 1e-5 or 1e-12
+    t.close(t.run(keys).integral.value, expected.integral.value, tolerance)
+  end
+end)
+
 t.test("hundreds of draws are calls, and give the same numbers", function()
-  local keys = { samples = 20, integrand = function(_, ctx)
+  local keys = { samples = 20, tuning = { simd = false }, integrand = function(_, ctx)
     local s = 0
     for k in gs.unroll(1, 70) do s = s + k * ctx.rng:normal() end
     return s
   end }
-  assert(t.compile(gs.model(keys)).source:find("#define GS_HAS_MANY_DRAWS", 1, true))
+  assert(t.compile(gs.model(keys)).source:find("GS_CALLED_FN gs_words", 1, true))
   local expected = t.with({ backend = "lua" }, function() return t.run(keys) end)
   t.close(t.run(keys).integral.value, expected.integral.value, 1e-11)
 end)

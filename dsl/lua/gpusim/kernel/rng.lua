@@ -137,18 +137,18 @@ end
 ---@param range gpusim.BoxAxis
 ---@return number
 function Rng:_on_axis(range)
-  local lo, hi = range.lo, range.hi
-  local function from_lo(u) return lo == 0 and hi * u or lo + (hi - lo) * u end
+  local lo, hi, width = range.lo, range.hi, range.width
+  local function from_lo(u) return lo == 0 and hi * u or lo + width * u end
   if is_sampled(self) then
     local point, axis = take_axis(self, range)
-    return range.is_from_hi and hi - (hi - lo) * point.rest(axis) or from_lo(point[axis])
+    return range.is_from_hi and hi - width * point.rest(axis) or from_lo(point[axis])
   end
   if not (is_f32() and lo < 0 and hi >= 0) then return from_lo(primitives.uniform()) end
   -- Measured from 0 and wrapped round, the points are as fine as the floats near 0.
-  local x = (hi - lo) * primitives.signed_uniform()
+  local x = width * primitives.signed_uniform()
   if hi == -lo then return x end
-  if hi > -lo then return x < lo and x + (hi - lo) or x end
-  return x > hi and x - (hi - lo) or x
+  if hi > -lo then return x < lo and x + width or x end
+  return x > hi and x - width or x
 end
 
 ---@return gpusim.Rng
