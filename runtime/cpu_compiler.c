@@ -1,10 +1,12 @@
 #include "runtime/cpu_compiler.h"
 
 #include "runtime/status.h"
+#include "support/stop.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -121,7 +123,33 @@ static int spawn(const command *command, const char *log, pid_t *child) {
   return error;
 }
 
-static bool run(const command *command, const char *log_path, gs_status *status) {
+// GCC's driver leaves its children running. A process group would reach them, but would keep the
+// terminal's signals from them.
+static void end_with_children(pid_t process) {
+  char path[64];
+  snprintf(path, sizeof path, "/proc/%d/task/%d/children", (int)process, (int)process);
+  char children[1024] = "";
+  FILE *list = fopen(path, "re");
+  if (list && !fgets(children, sizeof children, list)) children[0] = '\0';
+  if (list) fclose(list);
+  kill(process, SIGTERM);
+  char *next = children;
+  for (long child = 0; (child = strtol(next, &next, 10)) > 0;) end_with_children((pid_t)child);
+}
+
+// Returns what waitpid does.
+static pid_t await(pid_t child, gs_stop *stop, int *outcome) {
+  const struct timespec pause = {.tv_nsec = 1000000};
+  while (stop && stop->is_asked && !gs_stop_is_due(stop)) {
+    pid_t ended = waitpid(child, outcome, WNOHANG);
+    if (ended != 0) return ended;
+    nanosleep(&pause, NULL);
+  }
+  if (gs_stop_is_due(stop)) end_with_children(child);
+  return waitpid(child, outcome, 0);
+}
+
+static bool run(const command *command, const char *log_path, gs_stop *stop, gs_status *status) {
   const char *program = command->program.text;
   pid_t child;
   int error = spawn(command, log_path, &child);
@@ -129,7 +157,7 @@ static bool run(const command *command, const char *log_path, gs_status *status)
     return GS_FAIL(status, "cannot start the C compiler %s: %s. Set CC to one that works", program,
                    strerror(error));
   int outcome;
-  while (waitpid(child, &outcome, 0) < 0)
+  while (await(child, stop, &outcome) < 0)
     if (errno != EINTR)
       return GS_FAIL(status, "lost track of the C compiler %s: %s", program, strerror(errno));
   if (WIFSIGNALED(outcome))
@@ -169,7 +197,7 @@ static bool compile_in(const char *folder, gs_unit unit, gs_bytes *library, gs_s
   add_word(&command, "-o");
   add_word(&command, output.text);
   add_word(&command, "-lm");
-  if (!run(&command, log.text, status)) return false;
+  if (!run(&command, log.text, unit.stop, status)) return false;
   return gs_file_read(output.text, library) ||
          GS_FAIL(status, "the C compiler %s made no library (%s): set CC to GCC or Clang",
                  command.program.text, strerror(errno));

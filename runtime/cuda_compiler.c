@@ -6,6 +6,7 @@
 #include "runtime/status.h"
 #include "runtime/symbols.h"
 #include "support/arch_name.h"
+#include "support/stop.h"
 
 #include <nvrtc.h>
 #include <stdio.h>
@@ -220,6 +221,18 @@ static bool compile(const nvrtc *nvrtc, nvrtcProgram program, const options *opt
                &binary->cubin_size, status);
 }
 
+static int is_cancelled(void *stop, void *unused) {
+  (void)unused;
+  return gs_stop_is_due(stop);
+}
+
+// Older versions of NVRTC lack this function, and cannot be stopped.
+static void allow_stop(const nvrtc *nvrtc, nvrtcProgram program, gs_stop *stop) {
+  typedef nvrtcResult setter(nvrtcProgram program, int (*callback)(void *, void *), void *payload);
+  setter *set = (setter *)dlsym(nvrtc->library, "nvrtcSetFlowCallback");
+  if (set && stop) set(program, is_cancelled, stop);
+}
+
 static bool compile_for(const nvrtc *nvrtc, gs_unit unit, const char *arch, gs_cuda_binary *binary,
                         gs_status *status) {
   nvrtcProgram program;
@@ -232,6 +245,7 @@ static bool compile_for(const nvrtc *nvrtc, gs_unit unit, const char *arch, gs_c
   // Kernels use none of the runtime's declarations, and parsing them is a quarter of a small
   // compile.
   if (version_of(nvrtc) >= 1204) add_option(&options, "--minimal");
+  allow_stop(nvrtc, program, unit.stop);
   bool done = compile(nvrtc, program, &options, binary, status);
   nvrtcResult destroyed = nvrtc->nvrtcDestroyProgram(&program);
   done = done && check(nvrtc, destroyed, "nvrtcDestroyProgram", status);

@@ -18,9 +18,10 @@ typedef struct gs_warner {
 } gs_warner;
 
 typedef struct gs_unit {
-  const char *source; // self-contained CUDA C++ or C11
-  bool fast_math;     // approximate division, roots and intrinsics; NaN and infinity still work
-  bool line_info;     // the binary maps its instructions to source lines
+  const char *source;   // self-contained CUDA C++ or C11
+  bool fast_math;       // approximate division, roots and intrinsics; NaN and infinity still work
+  bool line_info;       // the binary maps its instructions to source lines
+  struct gs_stop *stop; // if not NULL, compiling fails when that is due
 } gs_unit;
 
 // ---- Devices ----

@@ -11,6 +11,7 @@
 #include "engine/native/kernel_limits.h"
 #include "engine/native/modules.h"
 #include "engine/native/source_paths.h"
+#include "support/stop.h"
 
 enum { REQUEST = 1, COMPILATION = 1, OPTIONS = 2 };
 
@@ -20,6 +21,7 @@ typedef struct job {
   gs_target target;
   bool may_stream, has_line_info;
   const char *last_pass; // if not NULL, the compilation stops there
+  gs_stop stop;
 } job;
 
 static int release_compiled(lua_State *L) {
@@ -90,11 +92,20 @@ static void add_warning(gs_node *node, void *data) {
                         position, site->message));
 }
 
-static void run_stage(job *j, void (*stage)(void *job)) {
-  if (gs_protect(&j->compiled->context, stage, j)) return;
-  lua_pushstring(j->L, j->compiled->context.error);
-  gs_context_free(&j->compiled->context);
-  lua_error(j->L);
+// Returns false if the `stop_flag` in the table at `options` has ended it.
+static bool run_stage(job *j, void (*stage)(void *job), int options) {
+  gs_context *context = &j->compiled->context;
+  lua_getfield(j->L, options, "stop_flag");
+  j->stop.is_asked = lua_touserdata(j->L, -1);
+  lua_pop(j->L, 1);
+  context->stop = &j->stop;
+  bool is_done = gs_protect(context, stage, j);
+  context->stop = NULL;
+  if (is_done) return true;
+  lua_pushstring(j->L, context->error);
+  gs_context_free(context);
+  if (!gs_stop_is_due(&j->stop)) lua_error(j->L);
+  return false;
 }
 
 static void run_evaluator(void *data) {
@@ -107,7 +118,7 @@ static void run_evaluator(void *data) {
 
 static int evaluate(lua_State *L) {
   job j = {L, .compiled = gs_new_userdata(L, sizeof(gs_compiled), GS_COMPILED, release_compiled)};
-  run_stage(&j, run_evaluator);
+  if (!run_stage(&j, run_evaluator, REQUEST)) return 0;
   lua_insert(L, -2);
   lua_setfield(L, -2, "program");
   return 1;
@@ -210,8 +221,8 @@ static int emit(lua_State *L) {
   j.last_pass = lua_tostring(L, -1);
   override_layouts(L, j.compiled->program);
   lua_pushvalue(L, COMPILATION);
-  run_stage(&j, j.last_pass ? run_first_passes : run_emitter);
-  return 0;
+  lua_pushboolean(L, run_stage(&j, j.last_pass ? run_first_passes : run_emitter, OPTIONS));
+  return 1;
 }
 
 static void run_dump(void *data) {

@@ -3,6 +3,7 @@
 #include "engine/native/device.h"
 #include "engine/native/launch.h"
 #include "engine/native/modules.h"
+#include "support/stop.h"
 #include "templates/common/stratum.h"
 
 #include <string.h>
@@ -35,14 +36,16 @@ static int load(lua_State *L) {
   gs_device *device = gs_device_argument(L, 1);
   const gs_compiled *compiled = luaL_checkudata(L, 2, GS_COMPILED);
   const char *name = luaL_checkstring(L, 3);
+  gs_stop stop = {.is_asked = lua_touserdata(L, 4)};
+  gs_unit unit = compiled->unit;
+  unit.stop = &stop;
   gs_launcher *l = gs_new_userdata(L, sizeof *l, KERNEL, release_kernel);
   lua_pushvalue(L, 2);
   lua_setiuservalue(L, -2, 1);
   *l = (gs_launcher){device, compiled->program, .schedule = compiled->schedule};
   bool cached = false;
   gs_status status;
-  if (!gs_launcher_open(l, compiled->unit, name, &cached, &status))
-    gs_native_fail(L, status.message);
+  if (!gs_launcher_open(l, unit, name, &cached, &status)) gs_native_fail(L, status.message);
   lua_pushinteger(L, l->blocks);
   lua_pushboolean(L, cached);
   return 3;

@@ -6,6 +6,7 @@ import os
 import pty
 import re
 import resource
+import select
 import signal
 import struct
 import termios
@@ -29,6 +30,18 @@ return gs.model { samples = 3, integrand = function(i) return i end, drive = fun
   run()
   io.open("second", "w"):close()
   return (gs.run(gs.model { integrand = function(i) return i * i end }))
+end }
+"""
+
+SLOW_TO_EVALUATE = """
+local gs = require "gpusim"
+local text = ("x"):rep(1e5)
+return gs.model { samples = 3, integrand = function(i) return i end, drive = function(run)
+  run()
+  io.open("begun", "w"):close()
+  return (gs.run(gs.model { integrand = function()
+    for _ in gs.unroll(1, 1e9) do text:find("[y]") end
+  end }))
 end }
 """
 
@@ -117,10 +130,11 @@ class StopTest(LongTest):
         self.assertTrue((self.folder / "saved").exists())
         self.assertIn("stopped before it had any", self.finish(loading, 128 + signal.SIGTERM)[1])
 
-    def test_a_signal_that_ends_the_compiler_too_is_a_stop(self):
+    def stop_the_c_compiler(self, send):
         compiler = self.folder / "slow-cc"
         compiler.write_text(
-            '#!/bin/sh\n[ -e second ] && touch begun && exec sleep 100\nexec cc "$@"\n'
+            '#!/bin/sh\n[ -e second ] || exec cc "$@"\n'
+            "sleep 100 &\necho $! > child\ntouch begun\nwait\n"
         )
         compiler.chmod(0o755)
         self.model.write_text(TWO_KERNELS)
@@ -128,9 +142,22 @@ class StopTest(LongTest):
         words = self.words(self.model, "--backend", "cpu")
         process = self.start(words, env=environment, start_new_session=True)
         self.wait_for("begun", process)
-        os.killpg(process.pid, signal.SIGTERM)
+        child = os.pidfd_open(int((self.folder / "child").read_text()))
+        self.addCleanup(os.close, child)
+        send(process.pid, signal.SIGTERM)
         run, _ = self.finish(process, 128 + signal.SIGTERM)
         self.assertEqual((run["partial"], run["results"]["integral"]["value"]), (True, 2))
+        self.assertEqual(select.select([child], [], [], 30)[0], [child])
+
+    def test_a_signal_that_ends_the_compiler_too_is_a_stop(self):
+        self.stop_the_c_compiler(os.killpg)
+
+    def test_a_stop_ends_the_compiler_and_its_children(self):
+        self.stop_the_c_compiler(os.kill)
+
+    def test_a_stop_ends_the_evaluation_of_a_kernel(self):
+        self.model.write_text(SLOW_TO_EVALUATE)
+        self.assertEqual(self.stopped(self.model)["results"]["integral"]["value"], 2)
 
     def test_a_kernel_that_a_param_has_slowed_hears_a_signal(self):
         self.model.write_text(SLOWED)

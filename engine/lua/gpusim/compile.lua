@@ -34,8 +34,8 @@ local function evaluate(session, plan, offset_type, short_turns, relaid)
     writable = plan.writable,
     lanes = plan.lanes or 1, offset_type = offset_type, builtins = builtins, relaid = relaid,
     short_turns = short_turns or SHORT_TURNS, unchecked = session.settings.unchecked,
-    trap_nan = session.settings.trap_nan,
-  }
+    trap_nan = session.settings.trap_nan, stop_flag = session:stop_flag(),
+  } or session:stop_here()
   compilation.relaid = relaid
   return compilation
 end
@@ -99,14 +99,15 @@ function compile.plan(session, plan, target, offset_type, may_stream)
   for slot, channel in ipairs(compilation.channels) do
     reducer_layouts[slot] = placements[channel]
   end
-  compiler.emit(compilation, {
+  local is_emitted = compiler.emit(compilation, {
     arch = target.arch, limits = target.limits, may_stream = may_stream,
     line_info = settings.line_info, last_pass = target.last_pass,
     block = chosen.block, registers = chosen.registers, unroll = chosen.unroll,
     samples_per_thread = chosen.samples_per_thread, refill = percent(chosen.refill),
     lockstep = SWITCH[chosen.lockstep],
-    simd = SWITCH[chosen.simd], reducer_layouts = reducer_layouts,
+    simd = SWITCH[chosen.simd], reducer_layouts = reducer_layouts, stop_flag = session:stop_flag(),
   })
+  if not is_emitted then session:stop_here() end
   compilation.identity, compilation.tuning_key, compilation.knobs = identity, key, chosen
   compilation.target, compilation.copying_seconds = target, copying_seconds
   for _, warning in pairs(compilation.warnings) do session:note(warning) end

@@ -44,6 +44,7 @@ local Reads = require "gpusim.output.reads"
 ---@field output? gpusim.OutputFolder for a run that has an `output_folder`
 ---@field note fun(text: string)
 ---@field is_stopping? fun(): boolean whether the run has been asked to end soon
+---@field stop_flag? lightuserdata the same, for C
 ---@field progress? fun(progress: table?) takes the fields of gpusim_progress, and nil at the end
 
 ---Waits for a launch, and gives its seconds or raises its failure. It is called once.
@@ -157,6 +158,13 @@ end
 function Session:stop_here()
   self.stop_reason = self.stop_reason or "request"
   self:end_early()
+end
+
+---The flag by which a request to stop ends a compilation. MPI ranks can stop only together, and a
+---run that has heard the request compiles only what its partial result needs.
+---@return lightuserdata?
+function Session:stop_flag()
+  return self.ranks.count == 1 and not self.stop_reason and self.settings.stop_flag or nil
 end
 
 ---A hook calls this when a request to stop has gone unheard for a while.

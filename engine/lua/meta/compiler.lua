@@ -38,12 +38,13 @@ local compiler = {}
 
 ---Makes the IR, and fills in what the kernel takes from the Lua state.
 ---@param request table
----@return gpusim.Compilation
+---@return gpusim.Compilation compilation nothing if the request's `stop_flag` has ended it
 function compiler.evaluate(request) end
 
 ---Optimises and schedules the IR, and fills in the rest.
 ---@param compilation gpusim.Compilation
 ---@param options table
+---@return boolean is_done false if the `stop_flag` of the options has ended it
 function compiler.emit(compilation, options) end
 
 ---Whether all that a kernel took from the Lua state is still as it was.

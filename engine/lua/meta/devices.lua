@@ -35,10 +35,11 @@ function devices.fetch(array) end
 ---@param device userdata
 ---@param program userdata
 ---@param kernel string
+---@param stop_flag? lightuserdata makes a long compilation fail
 ---@return userdata loaded
 ---@return integer blocks the most that a launch has
 ---@return boolean is_cached
-function devices.load(device, program, kernel) end
+function devices.load(device, program, kernel, stop_flag) end
 
 ---Queues a launch behind the device's earlier ones. On the CPU that runs it.
 ---@param loaded userdata

@@ -139,7 +139,7 @@ end
 ---@param compilation gpusim.Compilation
 local function load_kernel(session, device, compilation)
   local has_loaded, outcome, blocks, is_cached = pcall(devices.load, device, compilation.program,
-    compilation.kernel)
+    compilation.kernel, session:stop_flag())
   if has_loaded then return outcome, blocks, is_cached end
   local is_stopping = session.settings.is_stopping
   if not (is_stopping and is_stopping()) then error(outcome, 0) end
