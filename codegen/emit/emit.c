@@ -3,7 +3,6 @@
 #include "codegen/emit/arrange.h"
 #include "codegen/emit/printer.h"
 #include "codegen/emit/reducer_lists.h"
-#include "codegen/ir/interval.h"
 #include "codegen/schedule/group.h"
 
 enum { VALUES_A_LINE = 8, DRAWS_IN_A_QUANTILE = 3 };
@@ -58,8 +57,7 @@ static bool has_many_draws(const emitter *e) {
 static void emit_table(emitter *e, int slot) {
   const gs_ir_table *table = &e->program->tables.items[slot];
   gs_printer printer = {.program = e->program, .context = e->out.context};
-  gs_type type = gs_is_integer(table->type) ? gs_range_type(gs_range_of_table(e->program, table))
-                                            : table->type;
+  gs_type type = gs_table_type(e->program, table);
   gs_text_format(&e->out, "GS_DATA const %s %s[%d] = {", gs_type_name(type),
                  gs_table_name(e->program, slot), table->values.count);
   for (int i = 0; i < table->values.count; i++)
@@ -163,9 +161,13 @@ static void emit_group_reducer(emitter *e, int slot) {
 }
 
 static void emit_group_services(emitter *e) {
-  paste(e, gs_format(e->out.context, "templates/cpu/group_%s.h", e->program->generator));
+  bool refills = e->schedule->refills_groups;
+  paste(e, gs_format(e->out.context, "templates/cpu/%s_%s.h", refills ? "refill" : "group",
+                     e->program->generator));
+  if (refills) paste(e, "templates/cpu/group_gather.h");
   paste(e, "templates/cpu/group_draws.h");
   paste(e, "templates/cpu/group_operators.h");
+  paste(e, "templates/cpu/group_division.h");
   if (e->uses_op[GS_OP_EXP] || e->uses_op[GS_OP_LOG]) paste(e, "templates/cpu/group_math.h");
   if (e->uses_op[GS_OP_NORMAL_QUANTILE]) paste(e, "templates/cpu/group_quantile.h");
   for (gs_op op = 0; op < GS_OP_COUNT; op++) {
@@ -188,7 +190,7 @@ static void emit_model(emitter *e) {
     gs_print_sample(&e->out, e->program, e->schedule->walk, has_groups);
     gs_text_add(&e->out, "\n");
   }
-  if (has_groups) gs_print_group(&e->out, e->program, e->schedule->weighs_groups);
+  if (has_groups) gs_print_group(&e->out, e->program, e->schedule);
   end_model_section(e);
 }
 
@@ -236,7 +238,9 @@ const char *gs_emit(gs_program *program, const gs_schedule *schedule) {
   if (!schedule->is_cuda)
     gs_text_format(&e.out, "#define GS_RUNS_SINGLY %d\n\n", schedule->runs_singly);
   if (schedule->runs_singly) paste(&e, "templates/common/sample.h");
-  if (schedule->vector_lanes > 1) paste(&e, "templates/cpu/group_run.h");
+  if (schedule->vector_lanes > 1)
+    paste(&e,
+          schedule->refills_groups ? "templates/cpu/refill_run.h" : "templates/cpu/group_run.h");
   paste(&e, skeletons[schedule->skeleton]);
   GS_EACH(reducer, program->reducers)
     if (reducer->kind == GS_REDUCER_STRATUM) paste(&e, "templates/common/fold_strata.h");

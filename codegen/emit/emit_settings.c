@@ -55,6 +55,10 @@ void gs_emit_settings(gs_text *out, gs_program *program, const gs_schedule *sche
   gs_text_format(out, "#define GS_LANES %d\n", program->lanes);
   if (!schedule->is_cuda)
     gs_text_format(out, "#define GS_VECTOR_LANES %d\n", schedule->vector_lanes);
+  if (schedule->vector_lanes > 1) {
+    gs_text_format(out, "#define GS_REFILLS %d\n", schedule->refills_groups);
+    gs_text_format(out, "#define GS_WEIGHS_GROUPS %d\n", schedule->weighs_groups);
+  }
   gs_text_format(out, "#define GS_STREAM_ROWS %d\n", schedule->stream_rows);
   gs_text_format(out, "#define GS_CAN_FAIL %d\n", sample_can_fail(program));
   gs_text_format(out, "#define GS_COMBINE_CAN_FAIL %d\n\n", gs_combine_can_fail(program));

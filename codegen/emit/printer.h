@@ -3,6 +3,7 @@
 #define GS_CODEGEN_EMIT_PRINTER_H
 
 #include "codegen/ir/names.h"
+#include "codegen/schedule/schedule.h"
 #include "support/text.h"
 
 typedef enum gs_storage {
@@ -58,9 +59,9 @@ const char *gs_print_place(const gs_printer *printer, const gs_node *node);
 // Prints gs_sample; or, if there is a walk, gs_begin, gs_step and gs_finish with their state.
 // These three report their own failures.
 void gs_print_sample(gs_text *out, gs_program *program, int walk, bool has_lane_math);
-// Prints gs_sample_group, which runs a group of samples in SIMD lanes, with its state.
-// `weighs` is `weighs_groups` of gs_schedule.
-void gs_print_group(gs_text *out, gs_program *program, bool weighs);
+// Prints gs_sample_group, which runs a group of samples in SIMD lanes, with its state; or, if the
+// group refills, a function for each phase. This rewrites the program, and so comes last.
+void gs_print_group(gs_text *out, gs_program *program, const gs_schedule *schedule);
 // Before the sample, which calls them. This gives all nodes new ids.
 void gs_print_functions(gs_text *out, gs_program *program);
 void gs_print_combine(gs_text *out, gs_program *program, int reducer);

@@ -17,7 +17,10 @@ static gs_group_cost of_call(const gs_group_plan *plan, const gs_node *node) {
     bool only_compares = plan->program->reducers.items[node->slot].is_striped;
     return (gs_group_cost){.single = 6, .group = only_compares ? 60 : 150};
   }
-  if (!gs_varies(plan, node)) return (gs_group_cost){.single = 1, .group = 1};
+  if (!gs_varies(plan, node) || gs_group_node_of(plan, node)->is_mask)
+    return (gs_group_cost){.single = 1, .group = 1};
+  if (gs_is_gathered(plan, node)) return (gs_group_cost){.single = 2, .group = 90};
+  if (gs_divides_narrowly(node)) return (gs_group_cost){.single = 8, .group = 150};
   if (node->op == GS_OP_CHECK) return (gs_group_cost){.single = 1, .group = 40};
   if (!gs_has_flag(node, GS_IS_PURE)) return of_draw(plan->program, node);
   int weight = node->op == GS_OP_EXP || node->op == GS_OP_LOG ? 1 : 2;
@@ -46,13 +49,16 @@ static int vectors_of(const gs_node *node) {
   return node->type == GS_F64 || node->type == GS_I64 ? 8 : 4;
 }
 
+int gs_cost_of_copy(const gs_node *value) {
+  return 5 * vectors_of(value);
+}
+
 gs_group_cost gs_group_cost_of(const gs_group_plan *plan, const gs_node *node) {
   if (gs_is_control(node)) {
     bool is_unpredictable = node->op == GS_OP_IF && gs_varies(plan, node);
-    gs_group_cost cost = {.single = is_unpredictable ? 6 : 1, .group = is_unpredictable ? 120 : 20};
-    if (node->op != GS_OP_IF)
-      GS_EACH(operand, node->operands) cost.group += 5 * vectors_of(*operand);
-    return cost;
+    if (!is_unpredictable) return (gs_group_cost){.single = 1, .group = 6};
+    bool has_mask = gs_group_node_of(plan, gs_operand(node, 0))->is_mask;
+    return (gs_group_cost){.single = has_mask ? 1 : 12, .group = has_mask ? 20 : 100};
   }
   int single = of_scalar(node);
   switch (gs_stage_kind_of(plan, node)) {

@@ -1,4 +1,5 @@
 // Finds the values that vary within a group, and sorts the nodes into stages.
+#include "codegen/ir/interval.h"
 #include "codegen/schedule/group.h"
 
 typedef struct planner {
@@ -53,16 +54,23 @@ static void mark_joined(planner *p, const gs_node *target) {
     GS_EACH(jump, target->jumps) {
       const gs_node *value = gs_operand(*jump, i);
       bool may_differ = facts->has_uneven_exits || value != gs_operand(target->jumps.items[0], i);
-      varies |= gs_varies(&p->plan, value) || (facts->is_divergent && may_differ);
+      varies |= gs_varies(&p->plan, value);
+      // A walk's lanes are at different steps, so they agree only on what no step changes.
+      if (target == p->plan.walk)
+        varies |= value != target->joined.items[i];
+      else if (target == p->plan.walk_exit)
+        varies |= value != gs_operand(target->jumps.items[0], i) || value->target != p->plan.walk;
+      else
+        varies |= facts->is_divergent && may_differ;
     }
     if (varies) set_varying(p, target->joined.items[i]);
   }
 }
 
 // Rows that share a group differ only in their lowest bits (see templates/cpu/group_run.h).
-static bool drops_lane_from_row(const gs_program *program, const gs_node *node) {
-  if (program->has_segments || node->operands.count != 2 || gs_operand(node, 0)->op != GS_OP_ROW ||
-      !gs_is_constant(gs_operand(node, 1)))
+static bool drops_lane_from_row(const gs_group_plan *plan, const gs_node *node) {
+  if (plan->program->has_segments || plan->walk || node->operands.count != 2 ||
+      gs_operand(node, 0)->op != GS_OP_ROW || !gs_is_constant(gs_operand(node, 1)))
     return false;
   int64_t by = gs_operand(node, 1)->integer;
   if (node->op == GS_OP_FLOOR_DIV) return by > 0 && by % GS_GROUP_LANES == 0;
@@ -82,7 +90,7 @@ static bool mark_varying(planner *p, const gs_region *region, const gs_node *loo
     if (is_draw(node) || node->op == GS_OP_LOCAL_LOAD) set_varying(p, node);
     GS_EACH(operand, node->operands) {
       if ((*operand)->op == GS_OP_ROW) set_varying(p, *operand);
-      if (gs_varies(&p->plan, *operand) && !drops_lane_from_row(p->plan.program, node))
+      if (gs_varies(&p->plan, *operand) && !drops_lane_from_row(&p->plan, node))
         set_varying(p, node);
     }
     if (leaves_loop(p, node, loop_depth))
@@ -109,6 +117,14 @@ static bool is_simple_division(const gs_node *node) {
          (node->work_type != GS_I64 || (divisor->integer & (divisor->integer - 1)) == 0);
 }
 
+bool gs_divides_narrowly(const gs_node *node) {
+  if ((node->op != GS_OP_FLOOR_DIV && node->op != GS_OP_MOD) || !gs_is_integer(node->type))
+    return false;
+  const gs_node *divisor = gs_operand(node, 1);
+  return !is_simple_division(node) && gs_is_constant(divisor) && divisor->integer > 0 &&
+         divisor->integer <= INT32_MAX;
+}
+
 // Before AVX-512 no vector instruction converts 64-bit integers, and one operation that the C
 // compiler cannot vectorise would keep its whole loop scalar.
 static bool converts_wide_integer(const gs_node *node) {
@@ -125,7 +141,48 @@ bool gs_takes_whole_groups(const gs_ir_reducer *reducer) {
   return reducer->is_striped || (is_held && gs_reducer_kinds[reducer->kind].group_template);
 }
 
+gs_type gs_table_type(gs_program *program, const gs_ir_table *table) {
+  return gs_is_integer(table->type) ? gs_range_type(gs_range_of_table(program, table))
+                                    : table->type;
+}
+
+static int bytes_of(gs_type type) {
+  return type == GS_I64 || type == GS_F64 ? 8 : 4;
+}
+
+// In a group that refills, the active lanes change from step to step, and the CPU could not predict
+// the end of a loop over them.
+bool gs_is_gathered(const gs_group_plan *plan, const gs_node *node) {
+  if (!plan->walk || (node->op != GS_OP_LOAD && node->op != GS_OP_LOOKUP) ||
+      !gs_varies(plan, node) || gs_operand(node, 0)->type == GS_I64 || node->type == GS_BOOL)
+    return false;
+  if (node->op == GS_OP_LOOKUP)
+    return bytes_of(node->type) ==
+           bytes_of(gs_table_type(plan->program, &plan->program->tables.items[node->slot]));
+  return bytes_of(node->type) == (gs_elements[node->element].size > 4 ? 8 : 4);
+}
+
+gs_node *gs_gathered_place(const gs_group_plan *plan, const gs_node *node, int64_t *displacement) {
+  gs_node *place = gs_operand(node, 0);
+  *displacement = 0;
+  if (node->op != GS_OP_LOAD || place->op != GS_OP_ADD) return place;
+  gs_node *base = gs_operand(place, 0), *added = gs_operand(place, 1);
+  if (!gs_is_constant(added) || added->integer < 0 || base->range.least < 0 ||
+      base->type == GS_I64 || !gs_varies(plan, base))
+    return place;
+  *displacement = added->integer;
+  return base;
+}
+
+static bool is_mask(const gs_group_plan *plan, const gs_node *node) {
+  if (node->op != GS_OP_NOT && node->op != GS_OP_AND && node->op != GS_OP_OR) return false;
+  GS_EACH(operand, node->operands)
+    if (gs_varies(plan, *operand) && !gs_group_node_of(plan, *operand)->is_mask) return false;
+  return gs_varies(plan, node);
+}
+
 static gs_stage_kind kind_of(const gs_group_plan *plan, const gs_node *node) {
+  if (gs_group_node_of(plan, node)->is_mask || gs_is_gathered(plan, node)) return GS_STAGE_WHOLE;
   if (node->op == GS_OP_REDUCE)
     return gs_takes_whole_groups(&plan->program->reducers.items[node->slot]) ? GS_STAGE_WHOLE
                                                                              : GS_STAGE_SERIAL;
@@ -134,7 +191,7 @@ static gs_stage_kind kind_of(const gs_group_plan *plan, const gs_node *node) {
   if (is_list_access(node))
     return gs_varies(plan, gs_operand(node, 0)) ? GS_STAGE_SERIAL : GS_STAGE_VECTOR;
   if (!gs_varies(plan, node) || is_draw(node) || node->op == GS_OP_CHECK ||
-      gs_group_math_of(node->op) != GS_GROUP_MATH_NONE)
+      gs_group_math_of(node->op) != GS_GROUP_MATH_NONE || gs_divides_narrowly(node))
     return GS_STAGE_WHOLE;
   switch (node->op) {
   case GS_OP_LOAD:
@@ -165,7 +222,10 @@ static void set_stage(planner *p, const gs_node *node, int stage) {
   gs_group_node_of(&p->plan, node)->stage = stage;
   p->last = later(p->last, stage);
   GS_EACH(operand, node->operands) {
-    gs_group_node *facts = gs_group_node_of(&p->plan, *operand);
+    const gs_node *read = gs_is_gathered(&p->plan, node)
+                              ? gs_gathered_place(&p->plan, node, &(int64_t){0})
+                              : *operand;
+    gs_group_node *facts = gs_group_node_of(&p->plan, read);
     facts->is_kept |= facts->stage != stage || (facts->varies && stage % GS_STAGE_KINDS == 0);
   }
 }
@@ -181,6 +241,7 @@ static void place(planner *p, const gs_node *node) {
     earliest = later(earliest, p->last);
   GS_EACH(operand, node->operands)
     earliest = later(earliest, gs_group_node_of(&p->plan, *operand)->stage);
+  gs_group_node_of(&p->plan, node)->is_mask = is_mask(&p->plan, node);
   int stage = next_stage(earliest, kind_of(&p->plan, node));
   set_stage(p, node, stage);
   if (node->op == GS_OP_CHECK || is_logging(node)) p->latest_check = stage;
@@ -188,8 +249,25 @@ static void place(planner *p, const gs_node *node) {
   if (is_list_access(node)) p->latest_list_access = stage;
 }
 
-// A JUMP or LOOP sets its JOINED values in the last loop before it. Stage 0 is that of all JOINED
-// values and leaves.
+const gs_nodes *gs_assigned_by(const gs_node *node) {
+  static const gs_nodes none = {0};
+  return node->op == GS_OP_JUMP   ? &node->target->joined
+         : node->op == GS_OP_LOOP ? &node->joined
+                                  : &none;
+}
+
+static void plan_joined_masks(planner *p, const gs_node *node) {
+  GS_EACH(joined, node->joined)
+    gs_group_node_of(&p->plan, *joined)->is_mask =
+        (*joined)->type == GS_BOOL && gs_varies(&p->plan, *joined);
+  const gs_nodes *assigned = gs_assigned_by(node);
+  for (int i = 0; i < assigned->count; i++)
+    if (gs_group_node_of(&p->plan, assigned->items[i])->is_mask)
+      gs_group_node_of(&p->plan, gs_operand(node, i))->is_kept = true;
+}
+
+// A JUMP or LOOP sets its JOINED values in the last loop before it, and masks after that loop.
+// Stage 0 is that of all JOINED values and leaves.
 static void place_all(planner *p, const gs_region *region) {
   GS_IR_EACH(at, region) {
     const gs_node *node = *at;
@@ -197,6 +275,7 @@ static void place_all(planner *p, const gs_region *region) {
       place(p, node);
       continue;
     }
+    plan_joined_masks(p, node);
     bool assigns = node->op == GS_OP_JUMP || node->op == GS_OP_LOOP;
     set_stage(p, node,
               assigns ? next_stage(p->last, GS_STAGE_VECTOR)
@@ -206,13 +285,18 @@ static void place_all(planner *p, const gs_region *region) {
   }
 }
 
-gs_group_plan gs_plan_group(gs_program *program) {
+gs_group_plan gs_plan_group(gs_program *program, int walk) {
   gs_context *context = program->context;
-  planner p = {.plan = {program, GS_NEW_ARRAY(context, gs_group_node, program->node_count)},
+  planner p = {.plan = {program, GS_NEW_ARRAY(context, gs_group_node, program->node_count),
+                        program->node_count},
                .loop_depths = GS_NEW_ARRAY(context, int, program->node_count),
                .has_changed = true,
                .first = GS_STAGE_KINDS,
                .last = GS_STAGE_KINDS};
+  if (walk >= 0) {
+    p.plan.walk_exit = program->body->nodes.items[walk];
+    p.plan.walk = p.plan.walk_exit->body->nodes.items[0];
+  }
   gs_ir_collect_jumps(context, program->body);
   while (p.has_changed) {
     p.has_changed = false;

@@ -114,7 +114,7 @@ static void park_scalars(gs_program *program, gs_schedule *schedule, int limit) 
   }
 }
 
-static int find_walk(const gs_region *body) {
+int gs_find_walk(const gs_region *body) {
   for (int i = 0; i < body->nodes.count; i++) {
     const gs_node *node = body->nodes.items[i];
     if (node->op == GS_OP_BLOCK && node->body->nodes.items[0]->is_walk) return i;
@@ -165,7 +165,7 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
                           .stream_rows = 1,
                           .turns = 1,
                           .samples_per_thread = knobs.samples_per_thread,
-                          .walk = find_walk(program->body)};
+                          .walk = gs_find_walk(program->body)};
   if (program->has_segments)
     schedule.skeleton = GS_SKELETON_SPANS;
   else if (target.is_cuda)
@@ -184,7 +184,7 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
   gs_ir_walk_sample(program, forget_run_cell, program);
   gs_remove_dead_code(program, program->body);
   GS_EACH(function, program->functions) gs_remove_dead_code(program, function->body);
-  schedule.walk = find_walk(program->body);
+  schedule.walk = gs_find_walk(program->body);
   if (!target.is_cuda) {
     gs_schedule_on_cpu(program, &schedule, knobs);
     return schedule;

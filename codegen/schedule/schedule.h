@@ -47,9 +47,13 @@ typedef struct gs_schedule {
 
   // On the CPU.
   bool runs_singly;      // there is code for one sample at a time, beside any for groups
+  bool refills_groups;   // a lane whose walk has ended takes the next sample
   bool weighs_groups;    // the kernel gives up groups where too many of their lanes are idle
   const char *simd_note; // says what was chosen, and why
 } gs_schedule;
+
+// The position of the BLOCK around the step loop, or -1.
+int gs_find_walk(const gs_region *body);
 
 // Also settles each reducer's layout.
 gs_schedule gs_choose_schedule(gs_program *program, gs_target target);

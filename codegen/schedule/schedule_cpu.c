@@ -54,6 +54,12 @@ static void survey_node(gs_node *node, void *data) {
   s->has_uneven_walk |= node->is_walk && facts->ends_unevenly;
 }
 
+static survey survey_of(gs_program *program, int walk) {
+  survey s = {.plan = gs_plan_group(program, walk)};
+  gs_ir_walk(program->body, survey_node, &s);
+  return s;
+}
+
 typedef struct estimate {
   double single, grouped;
   double share; // of the lanes that each side of a branch gets
@@ -64,6 +70,9 @@ static void estimate_region(const gs_group_plan *plan, const gs_region *region, 
   GS_IR_EACH(at, region) {
     const gs_node *node = *at;
     gs_group_cost cost = gs_group_cost_of(plan, node);
+    for (int i = 0; i < gs_assigned_by(node)->count; i++)
+      if (gs_operand(node, i)->op != GS_OP_JOINED)
+        cost.group += gs_cost_of_copy(gs_operand(node, i));
     total->single += turns * lanes * cost.single;
     total->grouped += turns * (lanes * cost.lane + (lanes < 1 ? lanes : 1) * cost.group);
     if (node->op == GS_OP_IF && gs_varies(plan, node)) lanes *= total->share;
@@ -93,7 +102,6 @@ static const char *why_groups_cannot_run(const survey *s) {
 }
 
 static const char *why_groups_would_not_pay(const survey *s) {
-  if (s->has_uneven_walk) return "its walks differ in length, so most lanes would be idle";
   if (gain_of_groups(&s->plan, 1) < LEAST_GAIN)
     return "too much of its work, such as loads and stores, would go lane by lane";
   return NULL;
@@ -114,8 +122,9 @@ void gs_schedule_on_cpu(gs_program *program, gs_schedule *schedule, gs_knobs kno
   simd_mode mode = read_mode(program->context);
   const char *refusal = mode == SIMD_NEVER ? "GPUSIM_SIMD is never" : "its tuning says so";
   if (mode == SIMD_AUTO && knobs.simd) mode = knobs.simd > 0 ? SIMD_ALWAYS : SIMD_NEVER;
-  survey s = {.plan = gs_plan_group(program)};
-  gs_ir_walk(program->body, survey_node, &s);
+  survey s = survey_of(program, -1);
+  bool refills = s.has_uneven_walk && schedule->walk >= 0;
+  if (refills) s = survey_of(program, schedule->walk);
   const char *obstacle = mode == SIMD_NEVER ? refusal : why_groups_cannot_run(&s);
   if (!obstacle && mode == SIMD_AUTO) obstacle = why_groups_would_not_pay(&s);
   if (obstacle) {
@@ -125,6 +134,14 @@ void gs_schedule_on_cpu(gs_program *program, gs_schedule *schedule, gs_knobs kno
     return;
   }
   schedule->vector_lanes = GS_GROUP_LANES;
+  if (refills) {
+    schedule->refills_groups = schedule->runs_singly = true;
+    schedule->weighs_groups = mode == SIMD_AUTO;
+    schedule->simd_note = mode == SIMD_AUTO
+                              ? "SIMD: yes, in 32 lanes that refill, unless too many prove idle."
+                              : "SIMD: yes, in 32 lanes that refill.";
+    return;
+  }
   schedule->simd_note = "SIMD: yes, in groups of 32 samples.";
   schedule->runs_singly = program->has_segments; // which may have few rows
   if (mode == SIMD_ALWAYS) return;

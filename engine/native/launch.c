@@ -14,6 +14,7 @@ enum {
   SMALL_PRIVATE_BYTES = 8192,
   CPU_BLOCKS_A_THREAD = 4,
   CPU_SPAN = 1024,
+  SHORTEST_REFILLED_STRETCH = 8192,
   MOST_SPANS = 1 << 24,
   STRATA_A_THREAD = 4,
   SHORTEST_SCAN_SPAN = 2048,
@@ -101,12 +102,19 @@ static int blocks_for(const gs_launcher *l, uint64_t threads) {
                       l->blocks);
 }
 
+// SIMD lanes that refill run empty at the end of each stretch of rows, so those had better be long.
+static uint64_t refilled_stretch(const gs_launcher *l, uint64_t count) {
+  uint64_t needed = (uint64_t)gs_kernel_resident_blocks(l->main) * CPU_BLOCKS_A_THREAD;
+  return smaller(divided_up(count, needed), SHORTEST_REFILLED_STRETCH);
+}
+
 static uint64_t span_length(const gs_launcher *l, uint64_t count) {
   uint64_t threads = (uint64_t)l->blocks * l->schedule.block,
            asked = l->schedule.samples_per_thread;
   if (asked)
     return larger(l->schedule.skeleton == GS_SKELETON_SCAN ? asked * WARP : asked,
                   count / MOST_SPANS);
+  if (l->schedule.refills_groups) return refilled_stretch(l, count);
   if (!l->schedule.is_cuda) return smaller(divided_up(count, l->blocks), CPU_SPAN);
   if (l->schedule.skeleton == GS_SKELETON_SCAN)
     return larger(divided_up(count, threads / WARP), SHORTEST_SCAN_SPAN);
@@ -148,6 +156,8 @@ static bool launch_chunk(gs_launcher *l, gs_launch *launch, size_t size, gs_stat
   gs_address claimed = (uintptr_t)launch->control + offsetof(gs_control, claimed);
   if (claims && !gs_device_fill(l->device, claimed, "", 1, sizeof(u32), status)) return false;
   int blocks = blocks_for(l, launch->count);
+  if (l->schedule.refills_groups)
+    blocks = blocks_for(l, divided_up(launch->count, refilled_stretch(l, launch->count)));
   if (l->schedule.skeleton == GS_SKELETON_GRID && l->schedule.samples_per_thread)
     blocks = (int)divided_up(launch->count,
                              (uint64_t)l->schedule.samples_per_thread * l->schedule.block);

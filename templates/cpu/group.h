@@ -18,11 +18,25 @@ enum { GS_GROUP = 32 };
 
 // One copy of a function serves all its calls, which keeps compile times short.
 #define GS_GROUP_FN static __attribute__((noinline, unused))
+#define GS_SHARED_FN static __attribute__((unused)) // inlined if it has only one call
 #define GS_LANE_ARRAY [GS_GROUP] __attribute__((aligned(64)))
 
 // A bit for each lane.
 typedef u32 gs_mask;
 #define GS_FULL_MASK 0xffffffffU
+
+// A group's rows: the lower halves of all, or the first of 32 in a row.
+#if GS_REFILLS
+typedef const u32 *gs_group_rows;
+GS_FN u32 gs_row_of_lane(gs_group_rows rows, int i) {
+  return rows[i];
+}
+#else
+typedef u64 gs_group_rows;
+GS_FN u32 gs_row_of_lane(gs_group_rows first, int i) {
+  return (u32)first + i;
+}
+#endif
 
 #define GS_SIMD _Pragma("omp simd")
 #define GS_EACH_LANE(i) GS_SIMD for (int i = 0; i < GS_GROUP; i++)
@@ -47,6 +61,21 @@ GS_FN i64 gs_count_of(gs_mask mask) {
   return __builtin_popcount(mask);
 }
 
+GS_FN void gs_set_lanes(gs_mask *mask, gs_mask lanes, gs_mask values) {
+  *mask = (*mask & ~lanes) | (values & lanes);
+}
+
+// Estimates of the time that a group's work has taken, and would have taken one sample at a time.
+// What goes lane by lane in the group is taken off the second, so the first needs no lanes counted.
+typedef struct gs_costs {
+  i64 grouped, single;
+} gs_costs;
+
+GS_FN void gs_count_cost(gs_costs *costs, gs_mask active, i64 single, i64 group, i64 lane) {
+  costs->grouped += group;
+  costs->single += gs_count_of(active) * (single - lane);
+}
+
 // `condition ? yes : no` without a branch.
 #define GS_DEFINE_CHOICE(type, word)                                                               \
   GS_FN type gs_choose_##type(bool condition, type yes, type no) {                                 \
@@ -67,10 +96,16 @@ GS_FN bool gs_choose_bool(bool condition, bool yes, bool no) {
 }
 
 #define GS_ZERO_IF_IDLE(value) (gs_has_lane(active, i) ? (value) : 0)
+
+// From `?:` GCC would make a masked store, which takes ten times as long on AMD's CPUs.
 #define GS_SET_IF_ACTIVE(place, value)                                                             \
   do {                                                                                             \
-    const __typeof__(place) before = (place), after = (value);                                     \
-    (place) = gs_has_lane(active, i) ? after : before;                                             \
+    union {                                                                                        \
+      __typeof__(place) held;                                                                      \
+      __typeof__(__builtin_choose_expr(sizeof(place) == 8, (i64)0, (i32)0)) bits;                  \
+    } before = {place}, after = {value};                                                           \
+    after.bits ^= (after.bits ^ before.bits) & -(__typeof__(after.bits))!gs_has_lane(active, i);   \
+    (place) = after.held;                                                                          \
   } while (0)
 
 // A boolean as vectors have it: all bits set, or none.
@@ -98,6 +133,7 @@ typedef struct gs_spare {
   float f32 GS_LANE_ARRAY;
   double f64 GS_LANE_ARRAY;
   i64 integer GS_LANE_ARRAY;
+  u32 places GS_LANE_ARRAY;
 } gs_spare;
 
 #endif

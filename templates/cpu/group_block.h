@@ -2,7 +2,7 @@
 #ifndef GS_GROUP_BLOCK_H
 #define GS_GROUP_BLOCK_H
 
-#include "templates/common/philox.h"
+#include "templates/common/uniform.h"
 #include "templates/cpu/group.h"
 
 typedef struct gs_blocks {
@@ -10,7 +10,17 @@ typedef struct gs_blocks {
   u64 row_products[2] GS_LANE_ARRAY; // those of the first two rounds that all blocks have
   const gs_key *key;
   u64 first_row;
+  float grid_offset;
+#if GS_REFILLS
+  const u32 *rows; // which the lanes add to the first row; else each adds its number
+#endif
 } gs_blocks;
+
+GS_FN void gs_start_blocks(gs_blocks *blocks, const gs_key *key, u64 first_row) {
+  blocks->key = key;
+  blocks->first_row = first_row;
+  blocks->grid_offset = gs_grid_offset(key, first_row);
+}
 
 #ifdef __x86_64__
 
@@ -38,13 +48,20 @@ GS_FN gs_wide gs_multiply_words(gs_wide words, u32 factor) {
   return words;
 }
 
-GS_FN void gs_multiply_rows(gs_blocks *blocks) {
+GS_FN gs_wide gs_wide_rows(const gs_blocks *blocks, int k) {
+#if GS_REFILLS
+  return ((const gs_wide *)blocks->rows)[k / 2] >> k % 2 * 32;
+#else
   static const u64 evens[8] __attribute__((aligned(64))) = {0, 2, 4, 6, 8, 10, 12, 14};
+  return *(const gs_wide *)evens + (k / 2 * 2 * GS_WIDE_LANES + k % 2) + blocks->first_row;
+#endif
+}
+
+GS_FN void gs_multiply_rows(gs_blocks *blocks) {
   const gs_wide mixed_in = gs_spread(blocks->key->stream ^ blocks->key->rounds[0][0]);
   GS_UNROLL
   for (int k = 0; k < GS_WIDE_VECTORS; k++) {
-    const gs_wide lanes = *(const gs_wide *)evens + (k / 2 * 2 * GS_WIDE_LANES + k % 2);
-    const gs_wide product = gs_multiply_words(lanes + blocks->first_row, GS_PHILOX_SECOND_FACTOR);
+    const gs_wide product = gs_multiply_words(gs_wide_rows(blocks, k), GS_PHILOX_SECOND_FACTOR);
     ((gs_wide *)blocks->row_products[0])[k] = product;
     ((gs_wide *)blocks->row_products[1])[k] =
         gs_multiply_words(product >> 32 ^ mixed_in, GS_PHILOX_FIRST_FACTOR);
@@ -108,13 +125,22 @@ GS_GROUP_FN void gs_make_blocks(gs_blocks *blocks, const u32 *numbers, u32 share
 
 #else
 
+GS_FN void gs_multiply_rows(gs_blocks *blocks) {
+  (void)blocks;
+}
+
 GS_GROUP_FN void gs_make_blocks(gs_blocks *blocks, const u32 *numbers, u32 shared) {
   const gs_key key = *blocks->key;
   const u64 first = blocks->first_row;
   u32 own GS_LANE_ARRAY;
   for (int i = 0; i < GS_GROUP; i++) own[i] = numbers ? numbers[i] : shared;
   for (int i = 0; i < GS_GROUP; i++) {
-    const gs_words words = gs_philox_block(&key, first >> 32 << 32 | ((u32)first + i), own[i]);
+#if GS_REFILLS
+    const u32 row = blocks->rows[i];
+#else
+    const u32 row = (u32)first + i;
+#endif
+    const gs_words words = gs_philox_block(&key, first >> 32 << 32 | row, own[i]);
     blocks->words[0][i] = words.x;
     blocks->words[1][i] = words.y;
     blocks->words[2][i] = words.z;

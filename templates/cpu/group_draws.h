@@ -7,13 +7,13 @@
 
 GS_GROUP_FN void gs_group_uniformf(gs_group_rng *rng, gs_mask active, float *out, int bits) {
   const u32 *words = gs_group_words(rng, active);
-  const float offset = gs_grid_offset(rng->blocks.key, rng->blocks.first_row);
+  const float offset = rng->blocks.grid_offset;
   GS_EACH_LANE(i) out[i] = gs_word_to_uniform(words[i], bits, offset);
 }
 
 GS_GROUP_FN void gs_group_signed_uniformf(gs_group_rng *rng, gs_mask active, float *out, int bits) {
   const u32 *words = gs_group_words(rng, active);
-  const float offset = gs_grid_offset(rng->blocks.key, rng->blocks.first_row);
+  const float offset = rng->blocks.grid_offset;
   GS_EACH_LANE(i) out[i] = gs_word_to_signed_uniform(words[i], bits, offset);
 }
 

@@ -24,8 +24,8 @@ GS_FN gs_exact_sum_cell gs_exact_sum_of_all(double *high, double *low) {
   return gs_exact_sum_combine(first, second);
 }
 
-GS_FN gs_exact_sum_cell gs_exact_sum_add_group(gs_exact_sum_cell cell, gs_mask active,
-                                               const double *items) {
+GS_SHARED_FN gs_exact_sum_cell gs_exact_sum_add_group(gs_exact_sum_cell cell, gs_mask active,
+                                                      const double *items) {
   double high GS_LANE_ARRAY, low GS_LANE_ARRAY;
   GS_EACH_LANE(i) {
     const double item = items[i];
@@ -41,8 +41,8 @@ GS_GROUP_FN gs_exact_moments_cell gs_exact_moments_add_lanes(gs_exact_moments_ce
   return cell;
 }
 
-GS_FN gs_exact_moments_cell gs_exact_moments_add_group(gs_exact_moments_cell cell, gs_mask active,
-                                                       const double *items) {
+GS_SHARED_FN gs_exact_moments_cell gs_exact_moments_add_group(gs_exact_moments_cell cell,
+                                                              gs_mask active, const double *items) {
   double high GS_LANE_ARRAY, low GS_LANE_ARRAY;
   GS_EACH_LANE(i) {
     const double item = items[i];

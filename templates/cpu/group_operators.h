@@ -34,7 +34,7 @@ GS_GROUP_OPERATOR(gs_min_i64)
 GS_GROUP_OPERATOR(gs_max_i64)
 
 #define GS_DEFINE_GROUP_REDUCER(name, op)                                                          \
-  GS_FN void name##_reduce_group(gs_thread *t, u64 first, gs_mask active,                          \
+  GS_FN void name##_reduce_group(gs_thread *t, gs_group_rows rows, gs_mask active,                 \
                                  const op##_item *items) {                                         \
     t->name.held = op##_add_group(t->name.held, active, items);                                    \
     t->name.is_present = true;                                                                     \

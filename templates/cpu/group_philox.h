@@ -16,8 +16,7 @@ typedef struct gs_group_rng {
 } gs_group_rng;
 
 GS_FN void gs_start_group_rng(gs_group_rng *rng, const gs_key *key, u64 first) {
-  rng->blocks.key = key;
-  rng->blocks.first_row = first;
+  gs_start_blocks(&rng->blocks, key, first);
   rng->drawn_in_step = 0;
   rng->in_step = GS_FULL_MASK;
 }

@@ -36,7 +36,7 @@ local CASES = {
 }
 for _, name in ipairs { "sin", "cos", "tan", "cbrt", "expm1", "log2", "log10", "log1p", "sinh",
   "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc" } do
-  CASES[name] = { math[name] or gs[name], 4, moderate, signed, exponent }
+  CASES[name] = { rawget(gs, name) or math[name], 4, moderate, signed, exponent }
 end
 local IS_BINARY = { pow = true, atan2 = true, hypot = true }
 

@@ -133,3 +133,15 @@ t.test("the lowest sample's first failure is reported", function()
     t.fails(function() gs.run(model, { params = params }) end, case[4])
   end
 end)
+
+t.test("division by a constant floors at any size", function()
+  local numbers = { 0, 1, -1, 17, -18, -19, (1 << 31) - 1, -(1 << 31), 1 << 31, -(1 << 31) - 1,
+    (1 << 32) + 5, -(1 << 32) + 5, math.maxinteger, math.mininteger }
+  local given = gs.array { type = "i64", shape = { #numbers }, fill = numbers }
+  local out = gs.array { type = "i64", shape = { #numbers, 4 } }
+  local function quotients(x) return { x // 18, x % 18, x // 0x7fffffff, x % 0x7fffffff } end
+  gs.run(grouped { samples = #numbers, reduce = { out = out }, integrand = function(i)
+    for k, value in ipairs(quotients(given:get(i))) do out:set(i, k, value) end
+  end })
+  for i, row in ipairs(out:tolist()) do t.equal(row, quotients(numbers[i])) end
+end)

@@ -1,0 +1,170 @@
+// Runs a stretch of walks in lanes that take new rows as they finish. Samples begin 32 at a time,
+// and wait there for a free lane; those that have ended wait until 32 can finish. What lanes would
+// not speed up runs singly: a short stretch, the last few walks, and all once lanes fail to pay.
+#ifndef GS_REFILL_RUN_H
+#define GS_REFILL_RUN_H
+
+#include "templates/cpu/group.h"
+
+enum {
+  GS_FEWEST_TO_START = GS_WEIGHS_GROUPS ? 12 : 1,
+  GS_FEWEST_WALKING = GS_WEIGHS_GROUPS ? 6 : 1,
+  // Costs, as in gs_costs.
+  GS_SEEDING_COST = 1000,
+  GS_SINGLE_SEEDING_COST = 140,
+  GS_REFILL_COST = 200, // however many lanes move
+  GS_MOST_LOSS = 30000, // some microseconds, so that a bad start decides nothing
+};
+
+typedef struct gs_stretch {
+  u64 first; // the upper half of the lanes' rows
+  u64 row, end;
+  int finishing; // how many samples wait for that
+} gs_stretch;
+
+GS_FN bool gs_lanes_pay(const gs_group *s) {
+  return !GS_WEIGHS_GROUPS || s->costs.single - s->costs.grouped > -GS_MOST_LOSS;
+}
+
+GS_FN gs_flow gs_begin_rows(gs_thread *t, gs_group *s, gs_stretch *rows) {
+  const u32 row = rows->row;
+  const int count = rows->end - rows->row < GS_GROUP ? rows->end - rows->row : GS_GROUP;
+  const gs_mask active = GS_FULL_MASK >> (GS_GROUP - count);
+  rows->row += count;
+  GS_EACH_LANE(i) s->starts.rows[i] = row + i;
+  gs_seed_lanes(&s->starts.rng);
+  gs_count_cost(&s->costs, active, GS_SINGLE_SEEDING_COST, GS_SEEDING_COST, 0);
+  if (gs_begin_group(t, s, rows->first, active) == GS_FAILED) return GS_FAILED;
+  gs_draw_ahead(&s->starts.rng);
+  return GS_DONE;
+}
+
+GS_GROUP_FN void gs_fill_lanes(gs_group *s) {
+  gs_mask vacant = ~s->walking, begun = s->begun;
+  for (; vacant && begun; vacant &= vacant - 1, begun &= begun - 1)
+    gs_enter_walk(s, __builtin_ctz(vacant), __builtin_ctz(begun));
+  s->walking = ~vacant;
+  s->begun = begun;
+}
+
+GS_FN bool gs_has_work_for_lanes(const gs_group *s, const gs_stretch *rows) {
+  return gs_lanes_pay(s) &&
+         (s->begun || rows->row < rows->end || gs_count_of(s->walking) >= GS_FEWEST_WALKING);
+}
+
+// Idle lanes wait for each other. That costs least when the steps that they lose are worth as much
+// as one refill.
+GS_FN gs_flow gs_walk_until_refill(gs_thread *t, gs_group *s, u64 first) {
+  for (i64 lost = 0; s->walking && lost < GS_REFILL_COST * GS_GROUP && gs_lanes_pay(s);) {
+    const gs_mask active = s->walking;
+    const i64 before = s->costs.grouped;
+    s->walking = 0;
+    if (gs_step_group(t, s, first, active) == GS_FAILED) return GS_FAILED;
+    lost += gs_count_of(~s->walking) * (s->costs.grouped - before);
+  }
+  s->costs.grouped += GS_REFILL_COST;
+  return GS_DONE;
+}
+
+GS_FN gs_flow gs_empty_lanes(gs_thread *t, gs_group *s, gs_stretch *rows, bool is_last) {
+  gs_mask ended = s->ended;
+  s->ended = 0;
+  do {
+    for (; ended && rows->finishing < GS_GROUP; ended &= ended - 1)
+      gs_leave_walk(s, rows->finishing++, __builtin_ctz(ended));
+    if (rows->finishing < (is_last ? 1 : GS_GROUP)) break;
+    const gs_mask active = GS_FULL_MASK >> (GS_GROUP - rows->finishing);
+    rows->finishing = 0;
+    if (gs_finish_group(t, s, rows->first, active) == GS_FAILED) return GS_FAILED;
+  } while (ended);
+  return GS_DONE;
+}
+
+GS_FN void gs_prepare_lanes(gs_lanes *lanes, const gs_key *key, u64 first) {
+  gs_start_blocks(&lanes->rng.blocks, key, first);
+  lanes->rng.blocks.rows = lanes->rows;
+}
+
+// May leave rows, and samples that have begun or walk.
+GS_GROUP_FN gs_flow gs_walk_in_lanes(gs_thread *t, gs_group *s, gs_stretch *rows) {
+  gs_prepare_lanes(&s->starts, &t->args->launch.key, rows->first);
+  gs_prepare_lanes(&s->walks, &t->args->launch.key, rows->first);
+  gs_prepare_lanes(&s->ends, &t->args->launch.key, rows->first);
+  for (bool has_work = true; has_work;) {
+    for (;;) {
+      gs_fill_lanes(s);
+      if (s->walking == GS_FULL_MASK || rows->row == rows->end) break;
+      if (gs_begin_rows(t, s, rows) == GS_FAILED) return GS_FAILED;
+    }
+    if (gs_walk_until_refill(t, s, rows->first) == GS_FAILED) return GS_FAILED;
+    has_work = gs_has_work_for_lanes(s, rows);
+    if (gs_empty_lanes(t, s, rows, !has_work) == GS_FAILED) return GS_FAILED;
+  }
+  return GS_DONE;
+}
+
+// On copies, so that the C compiler can keep the originals in registers for single samples.
+GS_FN bool gs_lanes_fail(gs_thread *t, gs_group *s, gs_stretch *rows) {
+  const gs_args args = *t->args;
+  gs_thread copy = *t;
+  copy.args = &args;
+  const gs_flow flow = gs_walk_in_lanes(&copy, s, rows);
+  copy.args = t->args;
+  *t = copy;
+  return flow == GS_FAILED;
+}
+
+// All rows from `start` to this one are done. Idle lanes' rows only make it lower than need be.
+GS_GROUP_FN u64 gs_lowest_row_in_lanes(const gs_group *s, u64 start) {
+  u32 lowest = s->starts.rows[0];
+  for (int i = 0; i < GS_GROUP; i++) {
+    lowest = s->walks.rows[i] < lowest ? s->walks.rows[i] : lowest;
+    lowest = s->ends.rows[i] < lowest ? s->ends.rows[i] : lowest;
+  }
+  return lowest < (u32)start ? start : start >> 32 << 32 | lowest;
+}
+
+// The lane with the lowest row. Those that walk come before those that have only begun.
+GS_GROUP_FN int gs_take_lane(gs_group *s) {
+  if (!s->walking) gs_fill_lanes(s);
+  int lowest = __builtin_ctz(s->walking);
+  GS_EACH_LANE_OF(s->walking, i) lowest = s->walks.rows[i] < s->walks.rows[lowest] ? i : lowest;
+  s->walking &= ~(1U << lowest);
+  return lowest;
+}
+
+// False if a sample failed. Lower rows in other lanes may fail further on, so those are then run
+// again. That they add to the reducers twice does not matter: a failed run has no results.
+GS_FN bool gs_run_stretch(gs_thread *t, gs_group *s, u64 row, u64 end) {
+  gs_stretch rows = {row >> 32 << 32, row, end, 0};
+  if (end >> 32 != row >> 32) rows.end = rows.first + (1ULL << 32);
+  const bool has_failed =
+      rows.end - row >= GS_FEWEST_TO_START && gs_lanes_pay(s) && gs_lanes_fail(t, s, &rows);
+  if (has_failed) {
+    gs_report_failure(t);
+    s->walking = s->begun = 0;
+    rows.row = gs_lowest_row_in_lanes(s, row);
+    end = t->row;
+  }
+  for (row = rows.row;;) {
+    gs_state state;
+    gs_lists lists;
+    gs_flow flow = GS_AGAIN;
+    if (GS_IS_RARE(s->walking | s->begun)) {
+      const int lane = gs_take_lane(s);
+      t->row = rows.first + s->walks.rows[lane];
+      t->rng = gs_rng_of_lane(&s->walks.rng, lane);
+      gs_copy_lane(&state, &lists, s, lane);
+    } else if (row < end) {
+      gs_start_row(t, row++);
+      flow = gs_begin(t, &state, &lists);
+    } else {
+      return !has_failed;
+    }
+    while (flow == GS_AGAIN) flow = gs_step(t, &state, &lists);
+    if (flow == GS_DONE) flow = gs_finish(t, &state, &lists);
+    if (flow == GS_FAILED) return false;
+  }
+}
+
+#endif
