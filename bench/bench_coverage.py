@@ -56,7 +56,7 @@ def summary(runs: Sequence[Run]) -> list[object]:
 def main(arguments: Sequence[str]) -> list[Headline]:
     families: list[list[object]] = []
     worst: list[list[object]] = []
-    for sampler in ["plain", "vegas", "sobol"]:
+    for sampler in ["plain", "vegas", "strata", "sobol"]:
         runs = measure(sampler, arguments)
         for family in sorted({run.family for run in runs}):
             families.append([sampler, family, *summary([r for r in runs if r.family == family])])

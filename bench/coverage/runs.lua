@@ -3,7 +3,8 @@ local gs = require "gpusim"
 local settings = getmetatable(require "gpusim").session.settings
 
 local integrands = dofile(gs.const("integrands", ""))
-local samplers = { vegas = gs.vegas, sobol = gs.sobol }
+local samplers = { vegas = gs.vegas, sobol = gs.sobol,
+  strata = function() return gs.vegas { points = "strata" } end }
 local sampler = samplers[gs.const("sampler", "plain")]
 local seeds, sizes, only = gs.const("seeds", 40), gs.const("sizes", ""), gs.const("only", "")
 

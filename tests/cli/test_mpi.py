@@ -62,7 +62,7 @@ class RanksTest(LongTest):
 
 class AgreementTest(RanksTest):
     def test_reducers_samplers_and_segments(self):
-        for count, case in ((2, "drive"), (3, "vegas"), (3, "segments"), (2, "sobol")):
+        for count, case in ((2, "drive"), (3, "vegas"), (2, "strata"), (3, "segments")):
             self.assert_as_one(count, EVERY, "-D", f"case={case}", tolerance=1e-7)
         self.assert_as_one(3, EVERY, "-n", "2")
         self.assert_as_one(3, EVERY, "-D", "case=drive", "-D", "rows=300", "--backend", "lua")

@@ -11,7 +11,10 @@ MODEL = """
 local gs = require "gpusim"
 local offset, scale = gs.param("offset", 0), gs.param("scale", 1)
 local bad, limit = gs.param("bad", 0), gs.param("limit", 1)
-local samplers = { vegas = gs.vegas { bins = 16, training = 512, warmup = 3 }, sobol = gs.sobol() }
+local function vegas(points)
+  return gs.vegas { bins = 16, training = 512, warmup = 3, points = points }
+end
+local samplers = { vegas = vegas(), strata = vegas "strata", sobol = gs.sobol() }
 return gs.model {
   samples = 4096,
   sampler = samplers[gs.const("sampler", "plain")],
@@ -69,7 +72,7 @@ class ReplayTest(SamplerTest):
             (["--sample", "4097"], "no launch of this model has the sample"),
             (["--sample", "1", "--stream", "5"], "not among the launch's"),
         ):
-            self.assertIn(message, self.run_model("-D", "sampler=vegas", *words, status=2).stderr)
+            self.assertIn(message, self.run_model("-D", "sampler=strata", *words, status=2).stderr)
 
 
 class ToleranceTest(SamplerTest):

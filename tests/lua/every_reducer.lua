@@ -1,5 +1,6 @@
 -- A model with every kind of reducer, for runs that are cut up, resumed or shared among ranks.
--- -D case=plain|vegas|sobol|segments|drive. The integral is 1/4, times the segments and lanes.
+-- -D case=plain|vegas|strata|sobol|segments|drive. The integral is 1/4, times the segments and
+-- lanes.
 local gs = require "gpusim"
 
 local case, rows = gs.const("case", "plain"), gs.const("rows", 3000)
@@ -26,8 +27,10 @@ elseif case == "plain" or case == "drive" then
   reduce.staged = gs.tally { shape = { 2 }, batches = 4, interleave = 2 }
 end
 
-local samplers = { vegas = gs.vegas { bins = 16, training = 512, warmup = 3, iterations = 2 },
-  sobol = gs.sobol() }
+local function vegas(points)
+  return gs.vegas { bins = 16, training = 512, warmup = 3, iterations = 2, points = points }
+end
+local samplers = { vegas = vegas(), strata = vegas "strata", sobol = gs.sobol() }
 
 return gs.model {
   name = "every",

@@ -48,6 +48,6 @@ end
 -- Samplers do the same on the slow `lua` back end.
 slicing.SOBOL = t.backend ~= "lua" and "sobol" or nil
 slicing.CASES = t.backend == "lua" and { "segments", "drive" }
-  or { "segments", "drive", "vegas", slicing.SOBOL }
+  or { "segments", "drive", "vegas", "strata", slicing.SOBOL }
 
 return slicing

@@ -51,6 +51,7 @@ local models = {}
 ---@field stacks gpusim.Stack[] all that its session makes outside kernels
 ---@field candidate? gpusim.Knobs what the tuner tries in place of `tuning`
 ---Samplers set the rest on the models that they derive.
+---@field has_uneven_points? boolean whether those come with a Jacobian
 ---@field draw_point? fun(): number[], number? the source's numbers, and their Jacobian
 ---@field observe? fun(value: number, point: any, ctx: gpusim.Context) sees the weighted integrand
 ---@field renumber? fun(row: integer): integer from the launch's rows to the whole run's

@@ -52,7 +52,7 @@ end
 ---@return gpusim.Plan
 local function make_plan(model, lanes, is_reproducible)
   local plan = { model = model, lanes = lanes, names = {}, outputs = {}, writable = {},
-    writes_arrays = false, has_uneven_points = lanes ~= nil and model.draw_point ~= nil,
+    writes_arrays = false, has_uneven_points = model.has_uneven_points or false,
     is_reproducible = is_reproducible }
   for _, reducer in pairs(model.reduce) do
     plan.writes_arrays = plan.writes_arrays or arrays.is_array(reducer)

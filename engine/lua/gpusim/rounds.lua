@@ -112,7 +112,7 @@ local function new_rounds(model, options)
   local cap = options.samples or options.limit and options.limit.is_filled and MOST_SAMPLES
     or math.min(usual, math.maxinteger // DEFAULT_CAP) * DEFAULT_CAP
   return { model = model, options = options, usual = usual, done = 0, latest = 0, seconds = 0,
-    cap = math.min(cap, model.sampler and model.sampler.most_samples or cap) }
+    cap = cap }
 end
 
 ---How many more samples the tolerance calls for in the next round; nil to end the run.
@@ -207,9 +207,6 @@ local function in_rounds(session, model, options)
     size = next_size(session, rounds, results, pass and samples or least or 1)
       or session.journal and session.journal:is_within_run() and samples or nil
     if is_one_launch then break end
-  end
-  if sampler and rounds.done == sampler.most_samples and not has_tolerance then
-    session:note("note: the run has ended before its time, with the most samples of its sampler")
   end
   return results, rounds.done
 end

@@ -10,9 +10,11 @@
 
 static const double SLOPE = 4, LEVEL_RATIO = 2;
 
-// An end bin with this many times the squares of the next ones may hold a singularity. Its bins
-// then go on to a width that is so much smaller.
-static const double SINGULAR_EXCESS = 2, SINGULAR_DEPTH = 1e-3;
+// An end bin in which the integrand is so many times as large as in the next ones may hold a pole.
+// No variance bounds the error of that bin, so it shrinks until its share of the integral is
+// negligible beside an ordinary bin's.
+enum { POLE_NEIGHBOURS = 32 };
+static const double POLE_EXCESS = 1.3, POLE_SHRINKAGE = 1e-3, NEGLIGIBLE_SHARE = 1e-3;
 
 // Squares support a map if those of these two ranks differ by at most exp(LOG_SPREAD). The very
 // largest are left out, as a singularity keeps them large on any map.
@@ -162,11 +164,21 @@ static void set_widths(gs_bin *axis, int bins, const double *widths) {
 
 // The wanted width at the end of the axis whose bin is `end`. The next one is at `end + step`.
 static double at_end(grading g, const double *squares, int end, int step, gs_refinement how) {
-  bool is_singular = squares && how.power == 1 && how.alpha > 0 &&
-                     g.axis[end].width <= 1.01 * g.axis[end + step].width;
-  for (int i = 1; is_singular && i <= LOWER_RANK && i < g.bins; i++)
-    is_singular = squares[end] > SINGULAR_EXCESS * squares[end + i * step];
-  return is_singular ? fmax(SINGULAR_DEPTH * g.inside[end], how.narrowest) : g.inside[end];
+  double width = g.axis[end].width;
+  if (!squares || how.power < 1 || how.alpha == 0 || width > 1.01 * g.axis[end + step].width)
+    return g.inside[end];
+  double share = sqrt(squares[end]);
+  double largest_share = 0;
+  for (int i = 1; i <= POLE_NEIGHBOURS && i < g.bins; i++) {
+    double other = sqrt(squares[end + i * step]);
+    if (share <= POLE_EXCESS * other * (width / g.axis[end + i * step].width)) return g.inside[end];
+    largest_share = fmax(largest_share, other);
+  }
+  double unchanged = width * SLOPE / expm1(SLOPE);
+  double wanted = share > NEGLIGIBLE_SHARE * largest_share
+                      ? POLE_SHRINKAGE * smaller(g.inside[end], unchanged)
+                      : unchanged;
+  return fmax(wanted, how.narrowest);
 }
 
 void gs_refine_axis(gs_bin *axis, int bins, const double *squares, gs_refinement how,

@@ -28,15 +28,23 @@ t.test("VEGAS reaches far into both tails of a normal and an exponential number"
     source = function(ctx) return { z = ctx.rng:normal(), e = ctx.rng:exponential() } end,
     integrand = function(s)
       if case() <= 2 then return gs.erfc((6.7 - (3 - 2 * case()) * s.z) * math.sqrt(2)) / 2 end
-      return case() == 3 and math.exp(0.9 * s.e) or s.e ^ -0.8
+      return case() == 3 and math.exp(0.8 * s.e) or s.e ^ -0.8
     end,
   }
   local tail = gs.erfc(6.7 / math.sqrt(2.5)) / 2
-  for number, exact in ipairs { tail, tail, 10, gs.gamma(0.2) } do
+  for number, exact in ipairs { tail, tail, 5, gs.gamma(0.2) } do
     local integral = gs.run(model, { params = { case = number } }).integral
     t.consistent(integral, exact, "case " .. number)
-    assert(integral.stderr < 0.01 * exact)
+    assert(integral.stderr < 0.001 * exact)
   end
+end)
+
+t.test("but not past the least of f32's numbers, where a slower tail still has 0.1%", function()
+  t.fails(function()
+    t.run { samples = 1e5, real = "f32", sampler = gs.vegas(),
+      source = function(ctx) return ctx.rng:exponential() end,
+      integrand = function(e) return math.exp(0.92 * e) end }
+  end, "f32 cannot resolve")
 end)
 
 for name, sampler in pairs(samplers) do

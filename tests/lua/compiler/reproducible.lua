@@ -12,7 +12,7 @@ local function results_of(model, settings)
   return slicing.run(model, copy).results
 end
 
-for _, case in ipairs { "plain", "segments", "vegas", "sobol" } do
+for _, case in ipairs { "plain", "segments", "vegas", "strata" } do
   t.test("every reducer repeats its bits: " .. case, function()
     local function results(settings)
       return results_of(slicing.model(case, { rows = "20000" }), settings)

@@ -58,6 +58,12 @@ t.test("the tails of narrow peaks, and a pole", function()
     { POLE, 0.8, 3e5, 2, 1e-3 } })
 end)
 
+t.test("a pole leaves no skew, also with strata", function()
+  for _, points in ipairs { "sobol", "strata" } do
+    check(model_in(2, { points = points }), { { POLE, 0.8, 1e5, 12, 2e-3 } })
+  end
+end)
+
 t.test("both of two peaks, and both of two boxes", function()
   check(model_in(4), { { TWO_PEAKS, 0.01, 1e5, 6, 5e-3 }, { TWO_BOXES, 0.1, 1e5, 6, 2e-2 } })
 end)

@@ -16,6 +16,9 @@ end
 local function each_sampler(name, body)
   t.test(name .. ", plain", function() body(function() return nil end, "plain") end)
   t.test(name .. ", vegas", function() body(vegas, "vegas") end)
+  t.test(name .. ", vegas with strata", function()
+    body(function() return vegas { points = "strata" } end, "vegas")
+  end)
   t.test(name .. ", sobol", function() body(gs.sobol, "sobol") end)
 end
 
@@ -212,7 +215,7 @@ end)
 t.test("chi2 finds iterations that disagree", function()
   local integral = t.run({
     samples = N,
-    sampler = vegas(),
+    sampler = vegas { points = "strata" },
     source = gs.box { dim = 1 },
     integrand = function(x, ctx) return x[1] + (ctx.index > 0.8 * N and 1 or 0) end,
   }).integral
@@ -281,17 +284,25 @@ t.test("what samplers refuse", function()
     reduce = { grid = gs.tally { shape = { 2 }, interleave = 2 } } }, "nor a sampler")
   refused({ sampler = gs.vegas, source = box }, "must be gs.vegas() or gs.sobol()")
   t.fails(function() gs.vegas { iteration = 3 } end, "did you mean 'iterations'?")
+  t.fails(function() gs.vegas { beta = 1, points = "sobol" } end, 'needs points = "strata"')
   t.fails(function() gs.vegas { beta = 2 } end, "`beta` of gs.vegas must be from 0 to 1")
 end)
 
-t.test("a tolerance stops at the end of the sequence, and keeps its results", function()
-  local sampler = gs.sobol()
-  assert(sampler.most_samples <= 1 << 37)
-  sampler.most_samples = 1000
-  local model = gs.model { samples = 100, sampler = sampler, source = gs.box { dim = 2 },
-    integrand = peak }
-  local results, facts = gs.run(model, { atol = 0, samples = 1e12 })
-  t.equal({ results.integral.converged, facts.samples }, { false, 1000 })
+t.test("a sequence that is used up starts again under new scramblings", function()
+  local scramblings = require "gpusim.samplers.scramblings"
+  local kernel = scramblings.kernel(gs.model { source = gs.box { dim = 1 }, integrand = peak }, 1)
+  local round, launches, shifts = scramblings.rounds(kernel, {}), {}, {}
+  local generator = require("gpusim.native.random").new_generator("philox", 1, 0)
+  local function launch(_, rows, accumulate, before)
+    table.insert(launches, { rows, accumulate, before, kernel.first_point.default })
+    table.insert(shifts, kernel.keys:get(1, 1).shift)
+    return {}, rows
+  end
+  round(64, launch, generator)
+  t.equal(select(2, round(1 << 37, launch, generator)), 1 << 37)
+  t.equal(launches, { { 64, false, 0, 0 }, { (1 << 37) - 64, true, 64, 2 },
+    { 64, true, 1 << 37, 0 } })
+  assert(shifts[1] == shifts[2] and shifts[2] ~= shifts[3])
 end)
 
 t.test("each of Sobol's 32 batches is a net", function()

@@ -28,18 +28,23 @@ for _, case in ipairs { "plain", slicing.SOBOL } do
   end)
 end
 
-t.test("VEGAS has an honest result wherever it is stopped", function()
-  -- Two slices for each of three trainings and the pilot, and six for each of two iterations.
-  for stop_after, samples in pairs { [1] = 256, [7] = 256, [8] = 256, [10] = 256, [14] = 1500,
-    [17] = 1500 } do
-    local run = slicing.run(slicing.model("vegas"), { slice = 256, stop_after = stop_after })
-    t.equal({ run.partial, run.samples, run.results.calls.value }, { true, samples, samples })
-    t.consistent(run.results.integral, 0.25)
-    t.consistent(run.results.tally, 0.5)
-    local spread = run.results.spread
-    t.consistent({ value = spread.value[4], stderr = spread.stderr[4] }, 7 / 64)
-  end
-end)
+-- There are two slices for each of three trainings. Strata then have two for the pilot, and six for
+-- each of two iterations, which count only when they are whole.
+for case, stops in pairs {
+  vegas = { [1] = 256, [6] = 256, [8] = 512, [14] = 2048 },
+  strata = { [1] = 256, [7] = 256, [8] = 256, [10] = 256, [14] = 1500, [17] = 1500 },
+} do
+  t.test("VEGAS has an honest result wherever it is stopped: " .. case, function()
+    for stop_after, samples in pairs(stops) do
+      local run = slicing.run(slicing.model(case), { slice = 256, stop_after = stop_after })
+      t.equal({ run.partial, run.samples, run.results.calls.value }, { true, samples, samples })
+      t.consistent(run.results.integral, 0.25)
+      t.consistent(run.results.tally, 0.5)
+      local spread = run.results.spread
+      t.consistent({ value = spread.value[4], stderr = spread.stderr[4] }, 7 / 64)
+    end
+  end)
+end
 
 t.test("segments that a stop has not reached have no estimate, nor have the strata", function()
   local whole = slicing.run(slicing.model("segments"), {}).results

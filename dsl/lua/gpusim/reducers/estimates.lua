@@ -14,6 +14,7 @@ local estimates = {}
 ---@class gpusim.Tally: gpusim.Reducer
 ---@field batches? integer
 ---@field interleave? integer
+---@field batch_sums? fun(): number[], number[] of a single cell: each batch's sum and rows
 ---@field strata_errors? fun(): gpusim.Array, gpusim.Array each one's error and mean
 ---@field bins? integer of a histogram, which has a cell for `under` before them and `over` after
 ---@field edges? number[]

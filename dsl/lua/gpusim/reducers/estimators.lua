@@ -138,6 +138,9 @@ local function by_batches(reducer, name, plan, batches)
     finish = function(run)
       local cells, present, size = common.read(channel, plan, run)
       local values, errors = statistics.finish_batches(cells, size, run.memory[channel])
+      reducer.batch_sums = size == 1 and function()
+        return native_cells.slice(cells, 1, { batches }):tolist(), run.memory[channel]:tolist()[1]
+      end or nil
       return values, errors, present
     end,
   }

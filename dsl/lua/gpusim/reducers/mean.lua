@@ -30,6 +30,7 @@ local position, reduce, f64 = primitives.position, primitives.reduce, primitives
 ---@return number
 local function sampler_weight(plan)
   if not plan.has_uneven_points then return 1.0 end
+  if not plan.lanes then return f64(primitives.current().jacobian) end
   local rows = position("segment_end") - position("segment_start")
   return f64(primitives.current().jacobian) * (f64(position("total_rows")) / f64(rows))
 end

@@ -25,7 +25,6 @@ local samplers = {}
 ---@field dim? integer
 ---@field doubles? boolean whether each round should just double the samples
 ---@field bounds_rounding? boolean whether its error allows for the spacing of floats
----@field most_samples? integer where a run to a tolerance must stop
 ---@field first_round? fun(budget: integer): integer under a time limit, if launches must run whole
 ---@field review? fun(session: gpusim.Session, integral: table) warns about a finished run
 ---@field start fun(self: any, model: gpusim.Model, budget: integer, session: any): gpusim.Round

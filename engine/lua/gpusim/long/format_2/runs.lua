@@ -2,6 +2,7 @@
 -- VEGAS, whose maps have changed; from a library that has a later revision; and from a gs.mean with
 -- several adds in a sample, whose error needs sums that were not kept.
 local Reckoning = require "gpusim.long.format_2.reckoning"
+local add_agreement = require "gpusim.samplers.vegas.agreement"
 local common = require "gpusim.reducers.common"
 local compile = require "gpusim.compile"
 local models = require "gpusim.model"
@@ -16,7 +17,7 @@ local DEFAULT_CAP = 1000 -- times the model's samples
 ---@return gpusim.Vegas?
 function runs.vegas_of(model)
   local sampler = model.sampler --[[@as gpusim.Vegas?]]
-  return sampler and sampler.add_agreement and sampler or nil
+  return sampler and sampler.strata_kernel and sampler or nil
 end
 
 ---@param model gpusim.Model
@@ -67,7 +68,7 @@ end
 local function plan_of(launch)
   local model = launch.run.model
   if runs.vegas_of(model) then
-    local production = model.sampler:kernel(model)
+    local production = assert(runs.vegas_of(model)):strata_kernel(model)
     return plan_for(production, production.samples, false)
   end
   if model.revision == 1 then return launch.plan end
@@ -191,7 +192,7 @@ function runs.results(series, launch, found)
   local integral, vegas = results.integral, runs.vegas_of(model)
   if vegas then
     integral.evaluations = series.evaluations + run.rows
-    vegas.add_agreement(integral, series.iterations)
+    add_agreement(integral, series.iterations)
   end
   if integral then integral.converged = has_converged(options, integral) end
   return runs.converted(model, results, run.rows)

@@ -1,4 +1,5 @@
 -- The two models that VEGAS derives from the user's: one trains the map, and one samples by strata.
+local check = require "gpusim.check"
 local estimates = require "gpusim.reducers.estimates"
 local models = require "gpusim.model"
 local primitives = require "gpusim.kernel.primitives"
@@ -118,7 +119,7 @@ function kernels.production(model, map, most_bits)
     strata.axes[i] = { shift = new("shift", "u8"), mask = new("mask", "u32"), width = new("width") }
   end
   return models.derive(model, {
-    sampler = false, drive = false,
+    sampler = false, drive = false, has_uneven_points = true,
     renumber = function(row) return param(strata.first_row) + row end,
     samples = segments.new { offsets = { 0, 2 } },
     integral = estimates.tally(),
@@ -132,6 +133,13 @@ function kernels.production(model, map, most_bits)
       end, param(strata.volume))
     end,
   }), strata
+end
+
+---@param results table
+---@return table integral
+function kernels.integral_of(results)
+  return results.integral or check.fail("gs.vegas adapts to the number that the integrand returns, "
+    .. "but it returns none") or {}
 end
 
 return kernels

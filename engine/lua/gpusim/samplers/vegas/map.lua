@@ -115,6 +115,17 @@ function Map:locate(place)
   return primitives.trunc_to_integer(place), place - special.trunc(place)
 end
 
+---In a kernel: the same for a fraction of 32 bits. The salt moves that within its last bit.
+---@param word integer
+---@param salt integer of 24 bits
+---@return integer bin
+---@return number fraction
+function Map:locate_word(word, salt)
+  local place = word * self.bins + (salt * self.bins >> 24)
+  local dropped = self.real == "f32" and 9 or 0 -- so that the fraction cannot round to 1
+  return place >> 32, (((place & 0xffffffff) >> dropped) + 0.5) * 2.0 ^ (dropped - 32)
+end
+
 ---@class gpusim.VegasPoint: gpusim.Point
 ---@field bins integer[] from 0
 ---@field jacobian number
