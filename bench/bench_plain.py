@@ -20,14 +20,14 @@ def product_peak() -> list[Headline]:
         model = BENCH / "plain/product_peak.lua"
         run = run_model(BENCH / "timed.lua", model=model, real=real, math=mode, samples=SAMPLES)
         integral, seconds = run["results"]["integral"], run["results"]["seconds"]["value"]
-        hand = json.loads(output_of([by_hand, real, SAMPLES]))
-        pulls = [(each["value"] - EXACT) / each["stderr"] for each in (integral, hand)]
-        rates = [SAMPLES / seconds, SAMPLES / hand["seconds"]]
-        rows.append([f"{real}, {mode}", *rates, rates[0] / rates[1], *pulls])
+        hands = [json.loads(output_of([by_hand, real, SAMPLES, rounds])) for rounds in (10, 7)]
+        pulls = [(each["value"] - EXACT) / each["stderr"] for each in (integral, *hands)]
+        rates = [SAMPLES / seconds, *(SAMPLES / hand["seconds"] for hand in hands)]
+        rows.append([f"{real}, {mode}", *rates, max(pulls, key=abs)])
         lines.append(
             Headline(f"B1, {real}", run["device"], rates[0], "samples/s", "by hand", rates[1])
         )
-    header = ["floats", "gpusim", "by hand", "ratio", "gpusim's pull", "by hand's pull"]
+    header = ["floats", "gpusim", "by hand", "by hand with 7 rounds", "worst pull"]
     print_table(f"The product peak on {run['device']}, samples/s", header, rows)
     return lines
 

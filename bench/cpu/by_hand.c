@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Philox4x32-10 with the key 0, which lets the compiler fold the round keys.
+// Philox4x32-7 with the key 0, which lets the compiler fold the round keys.
 static inline __attribute__((always_inline)) void philox(uint64_t sample, uint32_t block,
                                                          uint32_t *out) {
   uint32_t x = block, y = 0, z = (uint32_t)sample, w = (uint32_t)(sample >> 32);
-#pragma GCC unroll 10
-  for (uint32_t round = 0; round < 10; round++) {
+#pragma GCC unroll 7
+  for (uint32_t round = 0; round < 7; round++) {
     uint64_t first = (uint64_t)0xD2511F53U * x, second = (uint64_t)0xCD9E8D57U * z;
     x = (uint32_t)(second >> 32) ^ y ^ round * 0x9E3779B9U;
     z = (uint32_t)(first >> 32) ^ w ^ round * 0xBB67AE85U;

@@ -1,5 +1,6 @@
-// Plain Monte Carlo of the six-dimensional product peak, by hand: by_hand f32|f64 SAMPLES.
-// Like gpusim it draws from Philox4x32-10 and keeps its totals in double precision.
+// Plain Monte Carlo of the six-dimensional product peak, by hand: by_hand f32|f64 SAMPLES ROUNDS.
+// Like gpusim it draws from Philox4x32, with 7 or 10 rounds, and keeps its totals in double
+// precision.
 #include "../baseline.cuh"
 
 #include <cmath>
@@ -7,9 +8,10 @@
 
 constexpr int DIM = 6, BLOCK = 256;
 
+template <int ROUNDS>
 __device__ uint4 philox(uint4 counter, uint2 key) {
 #pragma unroll
-  for (int round = 0; round < 10; round++) {
+  for (int round = 0; round < ROUNDS; round++) {
     unsigned long long first = 0xD2511F53ULL * counter.x, second = 0xCD9E8D57ULL * counter.z;
     counter = make_uint4((second >> 32) ^ counter.y ^ key.x, second,
                          (first >> 32) ^ counter.w ^ key.y, first);
@@ -27,14 +29,14 @@ __device__ double centred(double, const unsigned *words) {
   return __hiloint2double(0x3ff00000 | words[0] >> 12, words[1]) - 1.5;
 }
 
-template <class Real>
+template <class Real, int ROUNDS>
 __global__ void integrate(unsigned samples, uint2 key, double *totals) {
   constexpr int WORDS = sizeof(Real) / 4, BLOCKS = (DIM * WORDS + 3) / 4;
   double sum = 0, squares = 0;
   for (unsigned i = blockIdx.x * BLOCK + threadIdx.x; i < samples; i += gridDim.x * BLOCK) {
     uint4 blocks[BLOCKS];
 #pragma unroll
-    for (int b = 0; b < BLOCKS; b++) blocks[b] = philox(make_uint4(b, 0, i, 0), key);
+    for (int b = 0; b < BLOCKS; b++) blocks[b] = philox<ROUNDS>(make_uint4(b, 0, i, 0), key);
     Real f = 1;
 #pragma unroll
     for (int axis = 0; axis < DIM; axis++) {
@@ -55,8 +57,10 @@ __global__ void integrate(unsigned samples, uint2 key, double *totals) {
 }
 
 int main(int count, char **words) {
-  if (count != 3) return 2;
-  auto kernel = std::strcmp(words[1], "f32") == 0 ? integrate<float> : integrate<double>;
+  if (count != 4) return 2;
+  const bool is_f32 = std::strcmp(words[1], "f32") == 0;
+  auto kernel = is_f32 ? integrate<float, 10> : integrate<double, 10>;
+  if (std::atoi(words[3]) == 7) kernel = is_f32 ? integrate<float, 7> : integrate<double, 7>;
   double samples = std::atof(words[2]), totals[2];
   int processors = 0, resident = 0;
   CHECK(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, 0));

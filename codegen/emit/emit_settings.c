@@ -41,6 +41,7 @@ void gs_emit_settings(gs_text *out, gs_program *program, const gs_schedule *sche
                    schedule->least_blocks, schedule->bounding_block);
   gs_text_format(out, "#define GS_FAST_MATH %d\n", program->fast_math);
   gs_text_format(out, "#define GS_RNG gs_%s\n", program->generator);
+  gs_text_format(out, "#define GS_PHILOX_ROUNDS %d\n", program->philox_rounds);
   gs_text_format(out, "#define GS_HAS_SEGMENTS %d\n", program->has_segments);
   gs_text_format(out, "#define GS_HAS_STEP %d\n", schedule->walk >= 0);
   if (schedule->walk >= 0) {

@@ -51,6 +51,7 @@ const char *gs_program_identity(gs_program *program) {
                            program->has_segments, program->lanes};
   for (int i = 0; i < GS_COUNT(words); i++) add(&d, words[i]);
   for (const char *letter = program->generator; *letter; letter++) add(&d, *letter);
+  add(&d, program->philox_rounds);
   gs_ir_walk(program->body, add_node, &d);
   GS_EACH(table, program->tables)
     GS_EACH(value, table->values) add_value(&d, *value);

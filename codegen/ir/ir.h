@@ -206,6 +206,7 @@ typedef struct gs_program {
   gs_type real;
   bool fast_math, is_reproducible, unchecked, traps_nan;
   const char *generator; // "philox" or "xoshiro"
+  int philox_rounds;
   int uniform_bits;
   bool has_segments;
   int lanes;

@@ -6,7 +6,7 @@ enum {
   MEMORY = 4,
   FAST_FUNCTION = 2,
   EXACT_FUNCTION = 16,
-  PHILOX_WORD = 20,
+  PHILOX_WORD_A_ROUND = 2,
   XOSHIRO_WORD = 9,
   REDUCTION = 8,
   MOMENTS = 20,
@@ -21,7 +21,9 @@ static int function_cost(const gs_program *program, const gs_node *node) {
 }
 
 static int own_cost(const gs_program *program, const gs_node *node) {
-  int word = strcmp(program->generator, "philox") == 0 ? PHILOX_WORD : XOSHIRO_WORD;
+  int word = strcmp(program->generator, "philox") == 0
+                 ? PHILOX_WORD_A_ROUND * program->philox_rounds
+                 : XOSHIRO_WORD;
   switch (node->op) {
   case GS_OP_BLOCK:
   case GS_OP_LOOP:

@@ -20,6 +20,7 @@ static void read_options(gs_eval *ev, int request) {
   program->unchecked = gs_may_be_true(request_field(ev, request, "unchecked"));
   program->traps_nan = gs_may_be_true(request_field(ev, request, "trap_nan"));
   program->generator = request_field(ev, request, "rng").host->text;
+  program->philox_rounds = (int)request_field(ev, request, "philox_rounds").integer;
   program->uniform_bits = (int)request_field(ev, request, "rng_bits").integer;
   program->lanes = (int)request_field(ev, request, "lanes").integer;
   ev->short_turns = (int)request_field(ev, request, "short_turns").integer;

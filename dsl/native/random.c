@@ -9,6 +9,7 @@ typedef struct generator {
   gs_key key;
   u64 row;
   bool is_xoshiro;
+  int philox_rounds;
   gs_philox philox;
   gs_xoshiro xoshiro;
 } generator;
@@ -16,7 +17,8 @@ typedef struct generator {
 static int new_generator(lua_State *L) {
   static const char *const names[] = {"philox", "xoshiro", NULL};
   generator made = {gs_make_key(luaL_checkinteger(L, 2), (u32)luaL_checkinteger(L, 3)),
-                    .is_xoshiro = luaL_checkoption(L, 1, NULL, names)};
+                    .is_xoshiro = luaL_checkoption(L, 1, NULL, names),
+                    .philox_rounds = (int)luaL_optinteger(L, 4, GS_MOST_ROUNDS)};
   *(generator *)gs_new_userdata(L, sizeof made, GENERATOR, NULL) = made;
   return 1;
 }
@@ -32,8 +34,13 @@ static int start_row(lua_State *L) {
 }
 
 static u32 next_word(generator *g) {
-  return g->is_xoshiro ? gs_xoshiro_next(&g->xoshiro, &g->key, g->row)
-                       : gs_philox_next(&g->philox, &g->key, g->row);
+  if (g->is_xoshiro) return gs_xoshiro_next(&g->xoshiro, &g->key, g->row);
+  gs_philox *rng = &g->philox;
+  if (rng->left == 0) { // a kernel's rounds are a constant, but these are not
+    rng->words = gs_philox_rounds(&g->key, g->row, rng->block++, g->philox_rounds);
+    rng->left = 4;
+  }
+  return gs_philox_next(rng, &g->key, g->row);
 }
 
 static u64 next_words(generator *g, int bits) {

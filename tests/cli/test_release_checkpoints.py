@@ -121,7 +121,9 @@ class UnfinishedTest(ReleaseTest):
         self.assert_close(results, expected)
 
     def test_vegas_starts_again(self) -> None:
+        self.edit("vegas", "samples = samples,", 'samples = samples, rng = "philox",')
         whole = self.result(*EXPECTED["vegas"]["words"], "--threads", "1")
+        self.restore_models()
         for stage in ("training", "stopped"):
             run, messages = self.assert_resumes("vegas", stage)
             self.assertIn("starts again", messages)

@@ -112,9 +112,9 @@ class SimdTest(CommandTest):
     def test_narrower_vectors_and_clang(self):
         narrower = ["cc -mno-avx512f", "cc -mno-avx"] if platform.machine() == "x86_64" else []
         for compiler in narrower + ["clang"] * bool(shutil.which("clang")):
-            self.run_script("groups/meaning", compiler, "philox, 52")
+            self.run_script("groups/meaning", compiler, "philox7, 52")
             self.run_script("groups/math", compiler, "in f64")
-            self.run_script("groups/walks", compiler, "philox, 52")
+            self.run_script("groups/walks", compiler, "philox7, 52")
             self.run_script("groups/walks", compiler, "each lane loads")
 
     def test_a_replay_gives_the_very_same_number(self):

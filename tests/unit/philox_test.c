@@ -10,18 +10,23 @@
 // From kat_vectors of Random123, by the authors of Philox.
 static void test_known_answers(void) {
   static const struct {
+    int rounds;
     u32 counter[4], key[2], words[4];
   } vectors[] = {
-      {{0, 0, 0, 0}, {0, 0}, {0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8}},
-      {{~0U, ~0U, ~0U, ~0U}, {~0U, ~0U}, {0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd}},
-      {{0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344},
+      {10, {0, 0, 0, 0}, {0, 0}, {0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8}},
+      {10, {~0U, ~0U, ~0U, ~0U}, {~0U, ~0U}, {0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd}},
+      {10,
+       {0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344},
        {0xa4093822, 0x299f31d0},
        {0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}},
+      {7, {0, 0, 0, 0}, {0, 0}, {0x5f6fb709, 0x0d893f64, 0x4f121f81, 0x4f730a48}},
+      {7, {~0U, ~0U, ~0U, ~0U}, {~0U, ~0U}, {0x5207ddc2, 0x45165e59, 0x4d8ee751, 0x8c52f662}},
   };
   for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++) {
     const u32 *counter = vectors[i].counter;
     gs_key key = gs_make_key((u64)vectors[i].key[1] << 32 | vectors[i].key[0], counter[1]);
-    gs_words words = gs_philox_block(&key, (u64)counter[3] << 32 | counter[2], counter[0]);
+    gs_words words =
+        gs_philox_rounds(&key, (u64)counter[3] << 32 | counter[2], counter[0], vectors[i].rounds);
     CHECK(memcmp(&words, vectors[i].words, sizeof words) == 0);
   }
 }

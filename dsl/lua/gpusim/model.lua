@@ -6,7 +6,7 @@ local knobs = require "gpusim.tuning.knobs"
 local segments = require "gpusim.segments"
 local stack = require "gpusim.stack"
 
-local models = {}
+local models = { DEFAULT_RNG = "philox7" }
 
 ---@alias gpusim.DrivenRun fun(options?: gpusim.RunOptions): table, gpusim.RunFacts
 
@@ -16,7 +16,7 @@ local models = {}
 ---@field real? "f32"|"f64"
 ---@field math? "exact"|"fast"
 ---@field seed? integer
----@field rng? "philox"|"xoshiro"
+---@field rng? "philox7"|"philox"|"xoshiro"
 ---@field rng_bits? integer
 ---@field sampler? gpusim.Sampler
 ---@field source? fun(ctx: gpusim.Context): any, number?
@@ -65,7 +65,6 @@ local KEYS = { "name", "samples", "real", "math", "seed", "rng", "rng_bits", "sa
 local CHOICES = {
   real = { "f64", "f32" },
   math = { "exact", "fast" },
-  rng = { "philox", "xoshiro" },
   nonfinite = { "error", "count" },
 }
 local MANTISSA_BITS = { f32 = 23, f64 = 52 }
@@ -114,6 +113,9 @@ function models.new(options, file_name, stacks)
   for key, allowed in pairs(CHOICES) do
     model[key] = check.choice(given(key, allowed[1]), allowed, ("`%s`"):format(key))
   end
+  if options.rng ~= nil then
+    model.rng = check.choice(options.rng, { "philox7", "philox", "xoshiro" }, "`rng`")
+  end
   -- `false` counts as absent, so that `step = walks and step` works.
   for _, key in ipairs { "source", "step", "integrand", "drive", "watch" } do
     model[key] = options[key] and check.callable(options[key], ("`%s`"):format(key)) or nil
@@ -147,6 +149,15 @@ function models.new(options, file_name, stacks)
     check.fail("a model needs a `source`, a `step`, an `integrand` or a `drive`")
   end
   return setmetatable(model, Model)
+end
+
+---@param model gpusim.Model
+---@param default string? for a model that names no `rng`
+---@return "philox"|"xoshiro" generator
+---@return integer rounds of Philox, which also seeds xoshiro
+function models.generator(model, default)
+  local name = model.rng or default or models.DEFAULT_RNG
+  return name == "xoshiro" and "xoshiro" or "philox", name == "philox7" and 7 or 10
 end
 
 ---A copy of a model with some keys replaced, unchecked; `false` removes one.

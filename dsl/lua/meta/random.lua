@@ -8,8 +8,9 @@ local generators = {}
 ---@param name string
 ---@param seed integer
 ---@param stream integer
+---@param philox_rounds? integer 10 by default
 ---@return userdata
-function generators.new_generator(name, seed, stream) end
+function generators.new_generator(name, seed, stream, philox_rounds) end
 
 ---@param generator userdata
 ---@param row integer

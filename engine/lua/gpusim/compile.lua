@@ -3,6 +3,7 @@ local builtins = require "gpusim.kernel.builtins"
 local compiler = require "gpusim.native.compiler"
 local knobs = require "gpusim.tuning.knobs"
 local layouts = require "gpusim.tuning.layouts"
+local models = require "gpusim.model"
 local plan_for = require "gpusim.plan"
 local reproducible = require "gpusim.reproducible"
 local segments = require "gpusim.segments"
@@ -28,10 +29,11 @@ local SWITCH = { [true] = 1, [false] = -1 }
 ---@return gpusim.Compilation
 local function evaluate(session, plan, offset_type, short_turns, relaid)
   local model = plan.model
+  local generator, philox_rounds = models.generator(model, session.default_rng)
   local compilation = compiler.evaluate {
-    name = model.name, real = model.real, fast_math = model.math == "fast", rng = model.rng,
-    rng_bits = model.rng_bits, reproducible = plan.is_reproducible, sample = plan.sample,
-    writable = plan.writable,
+    name = model.name, real = model.real, fast_math = model.math == "fast", rng = generator,
+    philox_rounds = philox_rounds, rng_bits = model.rng_bits, reproducible = plan.is_reproducible,
+    sample = plan.sample, writable = plan.writable,
     lanes = plan.lanes or 1, offset_type = offset_type, builtins = builtins, relaid = relaid,
     short_turns = short_turns or SHORT_TURNS, unchecked = session.settings.unchecked,
     trap_nan = session.settings.trap_nan, stop_flag = session:stop_flag(),

@@ -19,6 +19,7 @@ local watch = require "gpusim.long.watch"
 ---@field first_empty_segment? integer
 ---@field seed integer
 ---@field stream integer
+---@field default_rng? string
 ---@field names_stream? boolean whether a failure's message needs the stream to name this launch
 ---@field rows_before integer that a sampler's earlier launches have numbered
 ---@field is_fresh boolean whether reducers start anew
@@ -87,7 +88,7 @@ local function make_job(session, model, samples, given)
     first = 0, count = rows, offsets = offsets, segments = offsets and #offsets - 1,
     first_empty_segment = first_empty,
     total_rows = is_open_ended and math.min(rows, OPEN_ENDED_ROWS[session:backend().name]) or rows,
-    seed = session.settings.seed or model.seed, stream = stream,
+    seed = session.settings.seed or model.seed, stream = stream, default_rng = session.default_rng,
     names_stream = stream > 0 or given.is_warm_up, rows_before = given.rows_before or 0,
     is_fresh = true, params = given.params or {}, continues = given.continues,
     limit = given.limit, share_of_limit = given.is_warm_up and 0.5 or 1,

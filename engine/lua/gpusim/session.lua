@@ -107,6 +107,7 @@ local Reads = require "gpusim.output.reads"
 ---@field write_failures? string[] while a command runs
 ---@field reproducible? boolean what the run under way has asked for
 ---@field samples integer of all runs so far
+---@field default_rng? string under a checkpoint, which keeps the one that it began with
 local Session = {}
 Session.__index = Session
 
@@ -130,7 +131,7 @@ end
 function Session:reset()
   self.seconds, self.loads = { compile = 0.0, kernel = 0.0 }, { cached = 0, compiled = 0 }
   self.replay, self.notes_given, self.used_streams, self.next_stream = nil, {}, {}, 0
-  self.samples, self.stop_reason = 0, nil
+  self.samples, self.stop_reason, self.default_rng = 0, nil, nil
 end
 
 ---Saves the checkpoint, if there is one, for the last time.

@@ -41,7 +41,7 @@ local function wandering(_, ctx)
   return sum + rng:uniform()
 end
 
-local GENERATORS = { { rng = "philox", rng_bits = 32 }, { rng = "philox" }, { rng = "xoshiro" } }
+local GENERATORS = { { rng = "philox", rng_bits = 32 }, { rng = "philox7" }, { rng = "xoshiro" } }
 
 for _, keys in ipairs(GENERATORS) do
   t.test(("each lane draws its own numbers from %s, %d bits"):format(keys.rng, keys.rng_bits or 52),

@@ -6,9 +6,9 @@ local variants = require "variants"
 local WORD = 0xffffffff
 local SEED, STREAM = 0x123456789abcdef, 5
 
-local function philox_block(index, block)
+local function philox_block(index, block, rounds)
   local c, k1, k2 = { block, STREAM, index - 1 & WORD, index - 1 >> 32 }, SEED & WORD, SEED >> 32
-  for _ = 1, 10 do
+  for _ = 1, rounds do
     local p, q = 0xD2511F53 * c[1], 0xCD9E8D57 * c[3]
     c = { q >> 32 ~ c[2] ~ k1, q & WORD, p >> 32 ~ c[4] ~ k2, p & WORD }
     k1, k2 = k1 + 0x9E3779B9 & WORD, k2 + 0xBB67AE85 & WORD
@@ -16,16 +16,21 @@ local function philox_block(index, block)
   return c
 end
 
-local GENERATORS = {
-  philox = function(index)
+local function philox(rounds)
+  return function(index)
     local drawn = -1
     return function()
       drawn = drawn + 1
-      return philox_block(index, drawn // 4)[drawn % 4 + 1]
+      return philox_block(index, drawn // 4, rounds)[drawn % 4 + 1]
     end
-  end,
+  end
+end
+
+local GENERATORS = {
+  philox = philox(10),
+  philox7 = philox(7),
   xoshiro = function(index)
-    local a, b, c, d = table.unpack(philox_block(index, 0))
+    local a, b, c, d = table.unpack(philox_block(index, 0, 10))
     return function()
       local word, mixed = a + d & WORD, b ~ d
       a, b, c, d = a ~ mixed, a ~ b ~ c, a ~ c ~ b << 9 & WORD, (mixed << 11 | mixed >> 21) & WORD
@@ -40,7 +45,7 @@ local function uniform(next_word, bits)
 end
 
 local function test_words(register, rng, real, bits)
-  register(("%s in %s with %s bits"):format(rng, real, bits or "all"), function()
+  register(("%s in %s with %s bits"):format(rng or "the default", real, bits or "all"), function()
     local n, draws = variants.size(40, 3000, 600000), 7
     local drawn = t.run({
       samples = n, rng = rng, real = real, rng_bits = bits, seed = SEED,
@@ -56,7 +61,7 @@ local function test_words(register, rng, real, bits)
       reduce = { drawn = gs.array { shape = { n, draws } } },
     }, { stream = STREAM }).drawn.value
     for index = 1, n, n // 40 | 1 do
-      local next_word = GENERATORS[rng](index)
+      local next_word = GENERATORS[rng or "philox7"](index)
       for draw = 1, draws - index % 3 do
         if real == "f32" and not bits then
           local exact = uniform(next_word, 32)
@@ -69,14 +74,14 @@ local function test_words(register, rng, real, bits)
   end)
 end
 
-test_words(variants.test_blocks, "philox", "f64")
-test_words(t.test, "philox", "f32")
+test_words(variants.test_blocks, nil, "f64")
+test_words(t.test, "philox7", "f32")
 test_words(t.test, "philox", "f32", 23)
 test_words(t.test, "philox", "f64", 32)
 test_words(t.test, "xoshiro", "f64", 40)
 test_words(t.test, "xoshiro", "f32", 2)
 
-for _, case in ipairs { { "philox", "f64" }, { "xoshiro", "f32", "fast" } } do
+for _, case in ipairs { { "philox7", "f64" }, { "xoshiro", "f32", "fast" } } do
   t.test("the distributions of " .. table.concat(case, ", "), function()
     local function bins(lo, hi)
       return gs.histogram { bins = 6, lo = lo, hi = hi, batches = 128 }

@@ -178,7 +178,8 @@ function compiled.open(session, name, number, siblings)
     local offset_type = job.offsets and job.offsets.type
     local variants = backend.variants[plan] or {}
     backend.variants[plan] = variants
-    local key = ("%s %s %s"):format(offset_type, may_stream, session.settings.trap_nan or false)
+    local key = ("%s %s %s %s"):format(offset_type, may_stream, session.settings.trap_nan or false,
+      session.default_rng)
     local known = variants[key]
     if not (known and (job.is_repeat or compiler.dependencies_hold(known.dependencies))) then
       variants[key] = compile.plan(session, plan,

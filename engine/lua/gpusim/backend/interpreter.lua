@@ -5,6 +5,7 @@ local arrays = require "gpusim.array"
 local common = require "gpusim.reducers.common"
 local generators = require "gpusim.native.random"
 local host = require "gpusim.native.host"
+local models = require "gpusim.model"
 local running = require "gpusim.kernel.running"
 local system = require "gpusim.native.system"
 
@@ -90,10 +91,11 @@ local function launch(stores, plan, job)
   local positions = { segment = -1, segment_end = 0, total_rows = job.total_rows }
   local outer_reader = running.read_param
   running.read_param = job.read_param
+  local generator, philox_rounds = models.generator(plan.model, job.default_rng)
   running.interpreter = {
     positions = positions, bits = plan.model.rng_bits,
     reduce = reducer_for(stores, plan, job, positions),
-    generator = generators.new_generator(plan.model.rng, job.seed, job.stream),
+    generator = generators.new_generator(generator, job.seed, job.stream, philox_rounds),
   }
   host.trap_nan(job.trap_nan)
   local has_finished, problem = xpcall(run_rows, host.locate, plan, job, running.interpreter)

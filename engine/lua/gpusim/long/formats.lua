@@ -23,6 +23,7 @@ end
 ---@class gpusim.Summary
 ---@field version string of the gpusim that saved it
 ---@field options string
+---@field default_rng string
 ---@field sources gpusim.Source.Entry[]
 
 local FOLLOWERS = { whole = "totals", unfinished = "totals", results = "results" }

@@ -65,6 +65,10 @@ function Journal.new(session, settings)
     journal.replay = Replay.open(session, journal.sources)
     journal.spool = journal.replay.spool
   end
+  session.default_rng = journal.replay and journal.replay:default_rng() or ""
+  if session.ranks.count > 1 then
+    session.default_rng = session.ranks:meet("journal", session.default_rng)[1]:match("%w+")
+  end
   return setmetatable(journal, Journal)
 end
 
@@ -211,7 +215,7 @@ function Journal:start_saving(outcome)
   end
   local here = spool:seek()
   formats.write_end(spool, { version = system.version, sources = self.sources.entries,
-    options = Replay.options_of(session.settings) }, outcome)
+    options = Replay.options_of(session.settings), default_rng = session.default_rng }, outcome)
   spool:start_saving(not session.ranks.forbids_threads)
   spool:seek(here)
 end

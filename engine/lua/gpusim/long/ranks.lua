@@ -72,7 +72,7 @@ function Ranks:share_problem(failed, problem)
 end
 
 ---Returns what each rank has brought, or raises the problem of the lowest rank that has one.
----@param occasion "launch"|"slice"|"end"
+---@param occasion "journal"|"launch"|"slice"|"end"
 ---@param news string at most 48 bytes
 ---@param problem any
 ---@return string[]

@@ -6,6 +6,7 @@
 -- not, then gpusim has changed.
 local Spool = require "gpusim.long.spool"
 local formats = require "gpusim.long.formats"
+local models = require "gpusim.model"
 local records = require "gpusim.long.records"
 local values = require "gpusim.long.values"
 
@@ -94,6 +95,13 @@ function Replay.open(session, sources)
   if old then self:take(old) else self.spool = Spool.new(path, formats.current()) end
   self.spool:seek(Spool.START)
   return self
+end
+
+---The generator of the stored run's models that named none.
+---@return string
+function Replay:default_rng()
+  return self.format_2 and "philox" or self.summary and self.summary.default_rng
+    or models.DEFAULT_RNG
 end
 
 ---@return boolean
