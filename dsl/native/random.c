@@ -70,6 +70,18 @@ static int random_integer(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg gs_random_functions[] = {
-    {"new_generator", new_generator}, {"start_row", start_row},           {"uniform", uniform},
-    {"uniform_f32", uniform_f32},     {"random_integer", random_integer}, {0}};
+static int fill_words(lua_State *L) {
+  generator *g = luaL_checkudata(L, 1, GENERATOR);
+  gs_array *array = gs_array_argument(L, 2);
+  u32 *words = gs_array_write(L, array);
+  for (int64_t i = 0; i < array->cells * array->field_count; i++) words[i] = next_word(g);
+  return 0;
+}
+
+const luaL_Reg gs_random_functions[] = {{"new_generator", new_generator},
+                                        {"start_row", start_row},
+                                        {"uniform", uniform},
+                                        {"uniform_f32", uniform_f32},
+                                        {"random_integer", random_integer},
+                                        {"fill_words", fill_words},
+                                        {0}};

@@ -16,7 +16,7 @@ void gs_open_engine_modules(lua_State *L) {
   gs_add_module(L, "gpusim.native.report", gs_report_functions);
   gs_add_module(L, "gpusim.native.spool", gs_spool_functions);
   gs_add_module(L, "gpusim.native.tuning", gs_tuning_functions);
-  gs_add_module(L, "gpusim.native.vegas", gs_vegas_map_functions);
+  gs_add_module(L, "gpusim.native.vegas", gs_vegas_training_functions);
   gs_add_module(L, "gpusim.native.vegas", gs_vegas_strata_functions);
   gs_add_module(L, "gpusim.native.system", gs_system_functions);
   gs_set_text(L, "version", GS_VERSION);

@@ -19,7 +19,7 @@ extern const luaL_Reg gs_report_functions[];
 extern const luaL_Reg gs_spool_functions[];
 extern const luaL_Reg gs_system_functions[];
 extern const luaL_Reg gs_tuning_functions[];
-extern const luaL_Reg gs_vegas_map_functions[];
+extern const luaL_Reg gs_vegas_training_functions[];
 extern const luaL_Reg gs_vegas_strata_functions[];
 
 #endif

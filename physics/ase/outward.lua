@@ -52,7 +52,7 @@ return function(medium, schedule, seed)
   -- A launch draws the scramblings' key, so that it follows the seed and no run repeats another.
   local key = gs.array { type = "i64", shape = { 1 } }
   local draw_key = gs.model {
-    name = "ase_key", samples = 1, seed = seed, reduce = { key = key },
+    name = "ase_key", samples = 1, seed = seed, rng = "philox", reduce = { key = key },
     integrand = function(_, ctx) key:set(1, ctx.rng:integer(1 << 60)) end,
   }
 

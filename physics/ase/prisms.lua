@@ -158,6 +158,7 @@ local function ticket_office(medium, schedule, tickets)
   -- A pilot runs through all layers, from the top of the column's axis to the bottom plane.
   local pilots = gs.model {
     name = "ase_pilots", samples = slots * triangles, real = medium.real, math = "fast",
+    rng = "philox",
     integrand = function(i, ctx)
       local slot, triangle = gs.i32((i - 1) // triangles + 1), (i - 1) % triangles + 1
       local origin = medium.points:get(schedule.points:get(slot))

@@ -1,13 +1,14 @@
 """`print`, --trap-nan and races on arrays, as the command shows them."""
 
 import json
+import shutil
 import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
 from test_commands import BUILD
-from test_mpi import ENVIRONMENT, has_mpi
+from test_mpi import ENVIRONMENT
 
 TALKATIVE = """
 local gs = require "gpusim"
@@ -46,7 +47,7 @@ class DebuggingTest(unittest.TestCase):
         (Path(folder.name) / "model.lua").write_text(text, encoding="utf-8")
         command = [BUILD / "gpusim-run", "model.lua", "--backend", "cpu", "--json", *words]
         if ranks > 1:
-            if not has_mpi():
+            if not shutil.which("mpirun"):
                 self.skipTest("no MPI")
             launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)]
             command = [*launcher, *command, "--mpi"]

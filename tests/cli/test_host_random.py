@@ -1,10 +1,11 @@
 """math.random follows the seed, as the model loads and in `drive`."""
 
 import json
+import shutil
 import unittest
 
 from test_commands import CommandTest
-from test_mpi import RanksTest, has_mpi
+from test_mpi import RanksTest
 
 MODEL = """
 local gs = require "gpusim"
@@ -60,7 +61,7 @@ class SeedTest(CommandTest):
         self.assertEqual(json.loads(first.stdout)["results"], json.loads(second.stdout)["results"])
 
 
-@unittest.skipUnless(has_mpi(), "needs MPI")
+@unittest.skipUnless(shutil.which("mpirun"), "needs MPI")
 class SharedSeedTest(RanksTest):
     def test_every_rank_draws_the_same(self):
         self.model.write_text(MODEL)

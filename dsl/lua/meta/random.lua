@@ -32,4 +32,8 @@ function generators.uniform_f32(generator, bits, is_signed) end
 ---@return integer
 function generators.random_integer(generator, count) end
 
+---@param generator userdata
+---@param array gpusim.Array of records whose fields are all u32
+function generators.fill_words(generator, array) end
+
 return generators

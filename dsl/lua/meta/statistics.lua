@@ -81,4 +81,16 @@ function statistics.finish_batches(cells, size, counts) end
 ---@return gpusim.Array errors
 function statistics.finish_contrasts(cells, size, pairs_count, rows) end
 
+---@param values gpusim.Array
+---@param mean number
+---@param sign number
+---@return number[] deviations sign * (value - mean) of the finite ones, from the largest down
+function statistics.deviations(values, mean, sign) end
+
+---The largest step that stands out from the slope around it. Infinite values are left out.
+---@param profiles gpusim.Array one after the other
+---@param length integer of each
+---@return number
+function statistics.largest_jump(profiles, length) end
+
 return statistics

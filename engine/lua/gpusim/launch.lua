@@ -59,6 +59,7 @@ local watch = require "gpusim.long.watch"
 ---@field is_warm_up? boolean whether the results are the sampler's alone
 ---@field continues? boolean as in gpusim.Job
 ---@field is_closing? boolean whether it runs after a stop, so that a sampler has a result to show
+---@field queue? gpusim.Queue that may take it
 
 -- A launch that ends at a time does not know its rows. Tallies that fill their batches in stages
 -- go through all of them in this many, and then start over.
@@ -213,6 +214,8 @@ return function(session, model, given, is_repeat)
     note = function(text) session:note(text) end,
   }
   job.kernel = backend.prepare(plan, job)
+  local queued = given.queue and given.queue:take(backend, plan, job)
+  if queued then return queued, job.count end
   job.settled = run.memory
   local record = run_slices(session, backend, plan, job, function(rows)
     return look(plan, run, job, rows)

@@ -45,14 +45,14 @@ local function start(session, model, options, budget)
   local generator = generators.new_generator("philox", session.settings.seed or model.seed, stream)
   generators.start_row(generator, -1) -- a row that no sample has
   local launches, was_launched = 0, {}
-  local function launch_once(launched, samples, accumulate, rows_before, is_closing)
+  local function launch_once(launched, samples, accumulate, rows_before, is_closing, queue)
     local own = (launches == 0 or options.stream) and stream + launches * STREAM_STEP & 0xffffffff
       or nil
     local given = {
       samples = samples, params = options.params, stream = own, accumulate = accumulate,
       rows_before = rows_before, is_warm_up = model.sampler and not rows_before,
       limit = is_closing and session.clock:limit(CLOSING_SECONDS, false) or options.limit,
-      is_closing = is_closing, continues = accumulate and was_launched[launched],
+      is_closing = is_closing, continues = accumulate and was_launched[launched], queue = queue,
     }
     local is_repeat = was_launched[launched]
     launches, was_launched[launched] = launches + 1, true

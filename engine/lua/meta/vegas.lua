@@ -5,29 +5,31 @@
 ---@class gpusim.native.vegas
 local native_vegas = {}
 
----Moves the bins of a VEGAS map. Without squares it only grades their widths.
+---@param device userdata a GPU
+---@return userdata kernels for `train`
+---@return boolean is_cached
+function native_vegas.load_kernels(device) end
+
+---Takes in an iteration, and moves the map. With `kernels` that is queued on their GPU.
+---@param trainer gpusim.VegasTrainer
+---@param squares gpusim.Array for each axis and bin, the sum of (J f)^2
+---@param kernels userdata?
+function native_vegas.train(trainer, squares, kernels) end
+
+---Fills the trainer's notes as if all bins held the same share of the integral.
+---@param trainer gpusim.VegasTrainer
+function native_vegas.weigh_floats(trainer) end
+
+---Bounds the ratio of neighbouring widths.
 ---@param map gpusim.Array
 ---@param rests gpusim.Array
----@param squares gpusim.Array?
----@param how gpusim.Refinement
-function native_vegas.refine_map(map, rests, squares, how) end
+---@param narrowest number
+function native_vegas.grade_map(map, rests, narrowest) end
 
----Adds earlier squares on the same map to these, and judges the total.
----@param squares gpusim.Array
----@param earlier gpusim.Array?
----@return number support the power of the squares under which no few bins outweigh the others
----@return integer hits the most bins on an axis that hold anything
-function native_vegas.pool_squares(squares, earlier) end
-
----The largest share of the integral of |f| that lies between two neighbouring floats on an axis.
----@param map gpusim.Array
----@param rests gpusim.Array
----@param squares gpusim.Array? measured on this map; without them all bins count alike
----@param axis integer
----@param spacing gpusim.Spacing
----@return number share
----@return number roots the sum of the squares' roots
-function native_vegas.heaviest_float(map, rests, squares, axis, spacing) end
+---@param device userdata a GPU
+---@param to gpusim.Array
+---@param from gpusim.Array of the same form
+function native_vegas.copy_on(device, to, from) end
 
 ---The share of the rows that each cell should get. With `means`, cells beside jumps get more.
 ---@param spreads gpusim.Array

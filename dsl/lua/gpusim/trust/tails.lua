@@ -1,6 +1,8 @@
 -- What the largest samples say of an error bar. These are checks of MCNP's kind: the largest
 -- sample's share of the variance, the variance of the variance, and the slope of the tail. The
 -- constants are calibrated by `./dev bench coverage`.
+local statistics = require "gpusim.native.statistics"
+
 local tails = {}
 
 tails.STRIPES = 256
@@ -12,6 +14,11 @@ local SOUND_VARIANCE_OF_VARIANCE = 0.02
 local MOST_IN_TAIL, MOST_IN_TIP, FEWEST_FOR_SLOPE = 96, 16, 4
 -- The chance of a value above x falls as x^(-1 / slope), so from this slope there is no variance.
 local CRITICAL_SLOPE = 0.5
+
+local LOG_RANKS = {}
+for place = 1, MOST_IN_TAIL + 1 do
+  LOG_RANKS[place] = math.log(-math.log(1 - (place - 0.5) / tails.STRIPES))
+end
 
 ---@alias gpusim.Extremes {least: gpusim.Array, greatest: gpusim.Array}
 
@@ -28,12 +35,8 @@ local function clamped(x, greatest) return math.min(math.max(x, 0), greatest) en
 ---@return number offset
 local function far_side(extremes, mean)
   local above, below = extremes.greatest:max() - mean, mean - extremes.least:min()
-  local sign, deviations = above >= below and 1 or -1, {}
-  for _, value in ipairs((sign > 0 and extremes.greatest or extremes.least):tolist()) do
-    if math.abs(value) < math.huge then table.insert(deviations, sign * (value - mean)) end
-  end
-  table.sort(deviations, function(a, b) return a > b end)
-  return deviations, math.min(above, below)
+  local side = above >= below and extremes.greatest or extremes.least
+  return statistics.deviations(side, mean, above >= below and 1 or -1), math.min(above, below)
 end
 
 ---Hill's estimate from the `count` largest values. Some stripes hide a second large sample, which
@@ -42,11 +45,10 @@ end
 ---@param count integer
 ---@return number
 local function slope_of(values, count)
-  local function log_rank(place) return math.log(-math.log(1 - (place - 0.5) / tails.STRIPES)) end
   local rise, run = 0.0, 0.0
   for place = 1, count do
     rise = rise + math.log(values[place] / values[count + 1])
-    run = run + log_rank(count + 1) - log_rank(place)
+    run = run + LOG_RANKS[count + 1] - LOG_RANKS[place]
   end
   return count > 0 and rise / run or 0
 end
@@ -76,7 +78,8 @@ end
 local function variance_of_variance(deviations, root, ordinary)
   local sum = 0.0
   for _, deviation in ipairs(deviations) do
-    sum = sum + math.max((deviation / root) ^ 2 - ordinary, 0) ^ 2
+    local excess = (deviation / root) ^ 2 - ordinary
+    if excess > 0 then sum = sum + excess * excess end
   end
   return sum
 end
@@ -103,7 +106,8 @@ function tails.factor(extremes, estimate, samples, is_quasi_random)
   local deviations, offset = far_side(extremes, mean)
   if (deviations[1] or 0) <= 0 then return 1 end
   -- A lone sample may be the foot of a peak, and says nothing of its height.
-  local share = (deviations[1] / math.max(root, root_sum_of_squares(deviations))) ^ 2
+  local whole_root = math.max(root, root_sum_of_squares(deviations))
+  local share = (deviations[1] / whole_root) ^ 2
   if share - ORDINARY_SQUARE / samples > LONE_SHARE then
     return math.huge, "one sample makes nearly all of the variance"
   end
@@ -116,7 +120,7 @@ function tails.factor(extremes, estimate, samples, is_quasi_random)
     -- Each batch has about one point where the tail is, and so few values leave a skewed mean.
     local tip_height = deviations[1] - deviations[math.min(#deviations, 32)]
     skew_factor = 1 + 4 * math.min(slope, tip) * clamped(4 * tip_height / root - 1, 1)
-    root = math.max(root, root_sum_of_squares(deviations))
+    root = whole_root
   end
   local spread = variance_of_variance(deviations, root, ORDINARY_SQUARE / samples)
   local is_steep = count >= FEWEST_FOR_SLOPE

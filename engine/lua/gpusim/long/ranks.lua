@@ -125,10 +125,11 @@ function Ranks:exchange(body, ...)
   error(self.parting) -- MPI_Abort has failed too
 end
 
----@param text string? given on rank 0 alone
+---@param text string? of which only rank 0's counts
 ---@return string
 function Ranks:broadcast(text)
-  return self.count > 1 and mpi.broadcast(self.group, 0, text) or text --[[@as string]]
+  if self.count == 1 then return text --[[@as string]] end
+  return mpi.broadcast(self.group, 0, self.rank == 0 and text or nil)
 end
 
 ---@param receiver integer

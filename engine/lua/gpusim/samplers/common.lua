@@ -12,8 +12,8 @@ local samplers = {}
 
 ---`before` is the number of rows that the run has had so far. A warm-up leaves it out. A launch
 ---returns how many rows it ran, which is fewer after a stop or if its time is up. Only a brief one
----that `closes` may follow a stop.
----@alias gpusim.Launch fun(model, samples, adds?: boolean, before?: integer, closes?: boolean): ...
+---that `closes` may follow a stop. One that a `queue` takes gives raw cells in place of results.
+---@alias gpusim.Launch fun(model, samples, adds?: boolean, before?: integer, closes?, queue?): ...
 
 ---Runs so many more samples, and returns the results of all rounds so far. The generator is for the
 ---sampler's own random choices. It also returns how many it ran, and the fewest that it can.

@@ -27,12 +27,11 @@ local REMEDIES = {
 ---@field scale number that integral, or 0 if it is not known
 ---@field axis integer
 
----As in engine/native/vegas/map.h.
+---As in templates/common/vegas_training.h.
 ---@class gpusim.Spacing
 ---@field relative number
 ---@field from number
 ---@field shift number
----@field least? number
 
 ---@param uses table<integer, gpusim.DrawUse[]>
 ---@return fun(axis: integer, use: gpusim.DrawUse)

@@ -92,19 +92,6 @@ function scramblings.kernel(model, dim, point_of, is_uneven)
   return { model = derived, keys = keys, first_point = first_point, first_row = first_row }
 end
 
----@param keys gpusim.Array
----@param generator userdata
-local function scramble_anew(keys, generator)
-  local function word() return generators.random_integer(generator, WORD + 1) - 1 end
-  local key = {}
-  for axis = 1, #keys do
-    for batch = 1, BATCHES do
-      key.shift, key.factor = word(), word()
-      keys:set(axis, batch, key)
-    end
-  end
-end
-
 ---Later rounds go on with the same scramblings, so that the error keeps falling at Sobol's rate.
 ---When the sequence is used up, it starts again under new ones.
 ---@param kernel gpusim.SobolKernel
@@ -116,7 +103,7 @@ function scramblings.rounds(kernel, session)
     local before, results = rows, nil
     repeat
       if points == MOST_POINTS then
-        scramble_anew(kernel.keys, generator)
+        generators.fill_words(generator, kernel.keys)
         points = 0
       end
       kernel.first_point.default, kernel.first_row.default = points, rows

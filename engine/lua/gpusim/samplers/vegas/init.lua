@@ -3,12 +3,11 @@
 -- It adapts, discards, freezes and averages plainly, because weighting iterations by their own
 -- errors is biased.
 local Map = require "gpusim.samplers.vegas.map"
+local Trainer = require "gpusim.samplers.vegas.training"
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
-local kernels = require "gpusim.samplers.vegas.kernels"
 local rounding = require "gpusim.samplers.rounding"
 local samplers = require "gpusim.samplers.common"
-local train = require "gpusim.samplers.vegas.training"
 local with_sobol = require "gpusim.samplers.vegas.sobol"
 local with_strata = require "gpusim.samplers.vegas.strata"
 
@@ -40,9 +39,7 @@ local POOR_Q = 0.05
 
 ---@class gpusim.VegasKernels
 ---@field map gpusim.VegasMap
----@field training gpusim.VegasTraining
----@field uses table<integer, gpusim.DrawUse[]>
----@field grain? gpusim.Grain
+---@field trainer gpusim.VegasTrainer
 ---@field frozen gpusim.FrozenKernel
 
 ---@class gpusim.Vegas: gpusim.Sampler
@@ -59,8 +56,8 @@ function Vegas:kernels_for(model)
     local dim = samplers.dimension(self, model, "gs.vegas")
     local map = Map.new(dim, self.options.bins, model.real, self.options.map)
     local freeze = self.options.points == "sobol" and with_sobol or with_strata
-    self.kernels[model] = { map = map, training = kernels.training(model, map),
-      uses = rounding.uses_of(model), frozen = freeze(model, map, self.options) }
+    self.kernels[model] = { map = map, trainer = Trainer.new(model, map, self.options),
+      frozen = freeze(model, map, self.options) }
   end
   return self.kernels[model]
 end
@@ -72,7 +69,7 @@ function Vegas:kernel(model) return self:kernels_for(model).frozen.model end
 ---@param model gpusim.Model
 ---@return gpusim.Model?
 function Vegas:training_kernel(model)
-  return self.options.warmup > 0 and self:kernels_for(model).training.model or nil
+  return self.options.warmup > 0 and self:kernels_for(model).trainer.kernel.model or nil
 end
 
 ---The frozen run by strata, whatever the `points`. Checkpoints of format 2 hold its totals.
@@ -99,11 +96,13 @@ local function first_round(budget) return math.min(training_points(budget), budg
 function Vegas:start(model, budget, session)
   local made, options = self:kernels_for(model), self.options
   local points = options.training or training_points(budget)
-  local frozen, evaluations, rows = made.frozen.start(session, budget, points), 0, 0
+  local frozen, evaluations, rows, grain = made.frozen.start(session, budget, points), 0, 0, nil
   local function warm_up(launch, generator)
     session.progress:expect_extra(points * options.warmup + frozen.pilot_points)
-    made.training.budget.default = budget
-    local trained, is_whole = train(session, made, options, points, launch, generator)
+    made.trainer.kernel.budget.default = budget
+    local trained, is_whole, own_grain = made.trainer:train(session, points, launch, generator)
+    grain = own_grain
+    if is_whole and options.save then made.map:save(options.save) end
     if not is_whole then
       session:note("note: VEGAS's warm-up was cut short, so its map is not fully trained")
     end
@@ -115,7 +114,7 @@ function Vegas:start(model, budget, session)
     if not results then return nil, 0 end
     rows = rows + done
     results.integral.evaluations = evaluations + rows
-    rounding.allow_for(session, results.integral, made.grain, model.real)
+    rounding.allow_for(session, results.integral, grain, model.real)
     return results, done, least
   end
 end

@@ -42,17 +42,16 @@ end
 ---@field model gpusim.Model
 ---@field salt gpusim.Param picks the shifts
 ---@field budget gpusim.Param keeps ctx.index within that of the frozen run
----@field power gpusim.Param at most 1: the map is trained on |f| to this power
 
 ---Each run of `bins` rows is a lattice under a random shift. Every bin thus gets the same number of
 ---points, and its sum of (J f)^2 is its mean with no count needed and no noise from one.
 ---@param model gpusim.Model
 ---@param map gpusim.VegasMap
+---@param state gpusim.Array whose first record has the power of |f| to train on
 ---@return gpusim.VegasTraining
-function kernels.training(model, map)
+function kernels.training(model, map, state)
   local steps, salt = lattice_steps(map), samplers.private_param("salt", "u32")
   local budget = samplers.private_param("budget", "i64")
-  local power = samplers.private_param("power")
   local squares = raw.sum { shape = { map.dim, map.bins } }
   local derived = samplers.without_results(model, {
     name = model.name .. " training",
@@ -70,8 +69,9 @@ function kernels.training(model, map)
       end, 1.0)
     end,
     observe = function(value, point, ctx)
-      if param(power) < 1 and value ~= 0 then
-        value = point.jacobian * math.exp(param(power) * math.log(math.abs(value / point.jacobian)))
+      local power = state:get(1).power
+      if power < 1 and value ~= 0 then
+        value = point.jacobian * math.exp(power * math.log(math.abs(value / point.jacobian)))
       end
       local square = primitives.f64(value) ^ 2
       if square == 0 or not primitives.is_finite(square) then return end
@@ -80,7 +80,7 @@ function kernels.training(model, map)
       end
     end,
   })
-  return { model = derived, salt = salt, budget = budget, power = power }
+  return { model = derived, salt = salt, budget = budget }
 end
 
 ---How the mapped cube is cut into cells. These are params, so the sample count is not baked in.

@@ -1,7 +1,6 @@
 -- VEGAS's map. On each axis it has bins of equal probability, and is linear inside a bin.
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
-local native_arrays = require "gpusim.native.arrays"
 local native_vegas = require "gpusim.native.vegas"
 local primitives = require "gpusim.kernel.primitives"
 local special = require "gpusim.native.math"
@@ -11,7 +10,6 @@ local special = require "gpusim.native.math"
 ---@field bins integer
 ---@field table gpusim.Array each bin's lower edge and width, and a last entry for the edge at 1
 ---@field rests gpusim.Array from each bin's upper edge to 1, which is precise where the edge is not
----@field initial {table: gpusim.Array, rests: gpusim.Array} before any training
 ---@field real string
 local Map = {}
 Map.__index = Map
@@ -81,16 +79,13 @@ function Map.new(dim, bins, real, edges)
       fill = function(axis, i) return 1 - edge(axis, i <= bins and i + 1 or bins) end },
   }, Map)
   if edges and not is_graded(map) then
-    map:refine(nil, { group = 1, alpha = 1, power = 1, even_share = 0 })
+    native_vegas.grade_map(map.table, map.rests, map:narrowest())
   end
-  map.initial = { table = arrays.clone(map.table), rests = arrays.clone(map.rests) }
   return map
 end
 
-function Map:reset()
-  native_arrays.copy(self.table, self.initial.table)
-  native_arrays.copy(self.rests, self.initial.rests)
-end
+---@return number width that a bin may have
+function Map:narrowest() return NARROWEST[self.real] end
 
 ---In a kernel: the point at `fraction` of a bin, which counts from 0, and the bin's Jacobian.
 ---@param axis integer
@@ -156,32 +151,14 @@ function Map:draw(pick, jacobian)
   return point, jacobian
 end
 
----@param squares gpusim.Array? as for `refine`
----@param axis integer
----@param spacing gpusim.Spacing
----@return number share of the integral of |f| between two neighbouring floats, at most
----@return number roots the sum of the squares' roots
-function Map:heaviest_float(squares, axis, spacing)
-  spacing.least = 4 * NARROWEST[self.real]
-  return native_vegas.heaviest_float(self.table, self.rests, squares, axis, spacing)
-end
-
----As in engine/native/vegas/map.h.
----@class gpusim.Refinement
----@field group integer
----@field alpha number
----@field power number
----@field even_share number
----@field narrowest? number
-
----@param squares gpusim.Array? for each axis and bin, the mean of (J f)^2 times any constant
----@param how gpusim.Refinement
-function Map:refine(squares, how)
-  how.narrowest = NARROWEST[self.real]
-  native_vegas.refine_map(self.table, self.rests, squares, how)
-end
-
 ---@param path string
-function Map:save(path) self.table:field("edge"):save(path) end
+function Map:save(path)
+  local edges = self.table:field("edge")
+  -- A GPU sums the widths in a tree, so an edge may be a last digit below the one before.
+  for axis = 1, self.dim do
+    for i = 2, self.bins do edges:set(axis, i, math.max(edges:get(axis, i - 1), edges:get(axis, i))) end
+  end
+  edges:save(path)
+end
 
 return Map

@@ -1,101 +1,169 @@
--- Trains VEGAS's map.
---
--- A map that follows the few points which outweigh all others drops the second of two peaks, and
--- most of a ridge, for good. So it is trained on a power of |f| that many points bear on. The power
--- rises to 1 as the map closes in.
+-- Trains VEGAS's map. What happens between iterations is in templates/common/vegas_training.h.
+local Queue = require "gpusim.long.queue"
+local arrays = require "gpusim.array"
 local generators = require "gpusim.native.random"
 local kernels = require "gpusim.samplers.vegas.kernels"
+local native_arrays = require "gpusim.native.arrays"
 local native_vegas = require "gpusim.native.vegas"
 local rounding = require "gpusim.samplers.rounding"
+local system = require "gpusim.native.system"
 
-local POINTS_A_GROUP = 200 -- of bins, in one iteration
-local FEWEST_HITS = 16 -- bins that have seen the integrand, before the map moves
-local GROWTH, MOST_GROWTH = 2, 8 -- of the power, beyond what the last iteration supported
-local COARSE_GROUPS = 32
-local QUIET_SUPPORT = 8 -- a supported power that shows the squares to have little noise
 local LONGEST = 3 -- times `warmup`, for a map that is slow to settle
--- In few dimensions, an even share of a coarse map's bins keeps up the search for other peaks.
-local EVEN_SHARES = { 0.5, 0.5, 0.3 }
+local SETTLED_SHARE = 0.6 -- of `warmup`: the iterations that must support the full power
+local SCRATCH_A_BIN = 4
 
----While few points have found the peaks, a coarse map gets there faster and more surely.
----@param stage number the part of the training that is done
+---The fields up to `starts_fine` are those of gs_training.
+---@class gpusim.VegasTrainer
+---@field table gpusim.Array
+---@field rests gpusim.Array
+---@field pooled gpusim.Array
+---@field scratch gpusim.Array
+---@field state gpusim.Array
+---@field notes gpusim.Array
+---@field spacings gpusim.Array
+---@field alpha number
+---@field narrowest number
+---@field points integer
+---@field done integer
+---@field warmup integer
+---@field most integer
+---@field starts_fine boolean
+---@field kernel gpusim.VegasTraining
+---@field initial table<gpusim.Array, gpusim.Array> what a training starts from
+local Trainer = {}
+Trainer.__index = Trainer
+
+---@type table<gpusim.Backend, userdata>
+local gpu_kernels = setmetatable({}, { __mode = "k" })
+
+---@param names string[]
+---@param shape integer[]
+---@param fill? function
+---@return gpusim.Array
+local function records(names, shape, fill)
+  local fields = {}
+  for i, name in ipairs(names) do fields[i] = { name, "f64" } end
+  return arrays.array { fields = fields, shape = shape, fill = fill }
+end
+
+---@param model gpusim.Model
+---@param dim integer
+---@return gpusim.Array as many for each axis, which may repeat its first
+local function spacings_of(model, dim)
+  local uses, lists, most = rounding.uses_of(model), {}, 1
+  for axis = 1, dim do
+    lists[axis] = rounding.spacings(uses[axis], model.real)
+    most = math.max(most, #lists[axis])
+  end
+  return records({ "relative", "from", "shift" }, { dim, most },
+    function(axis, i) return lists[axis][i] or lists[axis][1] end)
+end
+
+---@param model gpusim.Model
 ---@param map gpusim.VegasMap
----@param points integer
----@return integer group of bins
----@return number even_share
-local function coarseness(stage, map, points)
-  local groups = math.min(math.max(points // POINTS_A_GROUP, 16),
-    stage <= 0.3 and COARSE_GROUPS or stage <= 0.5 and 128 or map.bins)
-  return (map.bins + groups - 1) // groups, stage <= 0.4 and EVEN_SHARES[map.dim] or 0
+---@param options table
+---@return gpusim.VegasTrainer
+function Trainer.new(model, map, options)
+  local state = records({ "power", "settled", "pooled", "measured" }, { 2 },
+    function() return { power = 1, settled = 0, pooled = 0, measured = 0 } end)
+  local initial = {}
+  for _, array in ipairs { state, map.table, map.rests } do initial[array] = arrays.clone(array) end
+  return setmetatable({
+    table = map.table, rests = map.rests, state = state, initial = initial,
+    pooled = arrays.array { shape = { map.dim, map.bins } },
+    scratch = arrays.array { shape = { map.dim, SCRATCH_A_BIN, map.bins + 1 } },
+    notes = records({ "support", "hits", "heaviest", "roots" }, { map.dim }),
+    spacings = spacings_of(model, map.dim), alpha = options.alpha, narrowest = map:narrowest(),
+    points = 0, done = 0, warmup = options.warmup, starts_fine = options.map ~= nil,
+    most = options.may_extend and LONGEST * options.warmup or options.warmup,
+    kernel = kernels.training(model, map, state),
+  }, Trainer)
 end
 
----Lepage's damping slows with the logarithm of the groups. Where there is little noise to damp, a
----fine map may move as fast as a coarse one.
----@param groups number
----@param support number
----@return number factor of alpha
-local function haste(groups, support)
-  return support < QUIET_SUPPORT and 1 or math.max(math.log(groups, COARSE_GROUPS), 1)
+---@param session gpusim.Session
+---@return userdata? nil on the CPU
+local function kernels_for_gpu(session)
+  local backend = session:backend()
+  if backend.name == "cuda" and not gpu_kernels[backend] then
+    local start = system.clock()
+    local loaded, is_cached = native_vegas.load_kernels(backend.handle)
+    local outcome = is_cached and "cached" or "compiled"
+    gpu_kernels[backend], session.loads[outcome] = loaded, session.loads[outcome] + 1
+    session.seconds.compile = session.seconds.compile + system.clock() - start
+  end
+  return gpu_kernels[backend]
 end
 
----@param made gpusim.VegasKernels
----@param squares gpusim.Array? measured on the present map
----@param points number that they are the sums of; infinite if they are not of (J f)^2 itself
+---@param backend gpusim.Backend
+function Trainer:reset(backend)
+  for array, contents in next, self.initial do
+    if backend.name == "cuda" then
+      native_vegas.copy_on(backend.handle, array, contents)
+    else
+      native_arrays.copy(array, contents)
+    end
+  end
+  self.done = 0
+end
+
+---Runs iterations until so many are done.
+---@param last integer
+---@param session gpusim.Session
+---@param launch gpusim.Launch
+---@param generator userdata
+---@return integer? rows of an iteration that was cut short
+function Trainer:iterate(last, session, launch, generator)
+  local queue = Queue.new(session)
+  while self.done < last do
+    self.kernel.salt.default = generators.random_integer(generator, 1 << 32) - 1
+    local results, rows = launch(self.kernel.model, self.points, nil, nil, nil, queue)
+    if rows < self.points or session.stop_reason then return rows end
+    local squares = results[kernels.SQUARES]
+    self.done = self.done + 1
+    native_vegas.train(self, squares.cells or squares.value,
+      squares.cells and kernels_for_gpu(session))
+  end
+  queue:drain()
+end
+
+---@param iterations number behind the notes; infinite if they are not of (J f)^2 itself
 ---@return gpusim.Grain
-local function measure_grain(made, squares, points)
-  local map, grain = made.map, { share = 0, axis = 1, scale = 0 }
-  for axis = 1, map.dim do
-    for _, spacing in ipairs(rounding.spacings(made.uses[axis], map.real)) do
-      local share, roots = map:heaviest_float(squares, axis, spacing)
-      if share > grain.share then
-        grain = { share = share, axis = axis, scale = roots / math.sqrt(points * map.bins) }
-      end
+function Trainer:grain(iterations)
+  local grain, bins = { share = 0, axis = 1, scale = 0 }, self.pooled.shape[2]
+  for axis = 1, #self.notes do
+    local notes = self.notes:get(axis)
+    if notes.heaviest > grain.share then
+      grain = { share = notes.heaviest, axis = axis,
+        scale = notes.roots / math.sqrt(iterations * math.max(self.points, 1) * bins) }
     end
   end
   return grain
 end
 
----Leaves the map's `grain` in `made`.
 ---@param session gpusim.Session
----@param made gpusim.VegasKernels
----@param options table
 ---@param points integer in each iteration
 ---@param launch gpusim.Launch
 ---@param generator userdata
 ---@return integer evaluations
 ---@return boolean is_whole
-return function(session, made, options, points, launch, generator)
-  local map, training, warmup = made.map, made.training, options.warmup
-  points = (points + map.bins - 1) // map.bins * map.bins
-  local most = options.may_extend and LONGEST * warmup or warmup
-  local done, settled, pooled, pooled_points = 0, 0, nil, 0
-  map:reset()
-  made.grain = warmup == 0 and measure_grain(made, nil, math.huge) or nil
-  training.power.default = 1.0
-  while done < warmup or done < most and settled < 0.6 * warmup do
-    if done >= warmup then session.progress:expect_extra(points) end
-    training.salt.default = generators.random_integer(generator, 1 << 32) - 1
-    local results, rows = launch(training.model, points)
-    if rows < points or session.stop_reason then return points * done + rows, false end
-    done = done + 1
-    local squares = results[kernels.SQUARES].value
-    local support, hits = native_vegas.pool_squares(squares, pooled)
-    pooled, pooled_points = squares, pooled_points + points
-    local power = training.power.default
-    if hits >= math.min(FEWEST_HITS, map.bins // 4) or hits > 0 and done >= most // 3 then
-      if power == 1 and support >= 1 then settled = settled + 1 end
-      if done >= warmup then
-        made.grain = measure_grain(made, pooled, power == 1 and pooled_points or math.huge)
-      end
-      local stage = math.min(done, options.may_extend and settled + 0.4 * warmup or done) / warmup
-      local group, even_share = coarseness(options.map and 1 or stage, map, points)
-      local alpha = options.alpha * haste(map.bins / group, support)
-      map:refine(pooled, { group = group, alpha = alpha, power = math.min(support, 1),
-        even_share = even_share })
-      training.power.default = math.min(power * math.min(GROWTH * support, MOST_GROWTH), 1.0)
-      pooled, pooled_points = nil, 0
-    end
+---@return gpusim.Grain? grain of the map, if that is known
+function Trainer:train(session, points, launch, generator)
+  local bins, last, rows, state = self.pooled.shape[2], self.warmup, nil, nil
+  self.points = (points + bins - 1) // bins * bins
+  self:reset(session:backend())
+  if last == 0 then
+    native_vegas.weigh_floats(self)
+    return 0, true, self:grain(math.huge)
   end
-  if options.save then map:save(options.save) end
-  return points * done, true
+  repeat
+    rows, state = self:iterate(last, session, launch, generator), self.state:get(1)
+    last = math.min(last + math.ceil(SETTLED_SHARE * self.warmup - state.settled), self.most)
+    if not rows and last > self.done then
+      session.progress:expect_extra(self.points * (last - self.done))
+    end
+  until rows or last <= self.done
+  return self.points * self.done + (rows or 0), not rows,
+    state.measured > 0 and self:grain(state.measured) or nil
 end
+
+return Trainer
