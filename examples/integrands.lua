@@ -197,7 +197,8 @@ return gs.model {
   name = name,
   real = real,
   rng_bits = real == "f64" and 32 or nil, -- one word for each number, which is plenty here
-  sampler = choose("sampler", "plain", { plain = false, vegas = gs.vegas(), sobol = gs.sobol() }),
+  sampler = choose("sampler", "plain", { plain = false, vegas = gs.vegas(),
+    strata = gs.vegas { points = "strata" }, sobol = gs.sobol() }),
   source = source,
   integrand = f,
   drive = function(run) return { integral = run().integral, exact = exact or 0 } end,

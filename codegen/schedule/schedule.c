@@ -1,6 +1,7 @@
 #include "codegen/schedule/schedule.h"
 
 #include "codegen/passes/passes.h"
+#include "codegen/schedule/cost.h"
 
 #include <inttypes.h>
 
@@ -13,6 +14,8 @@ enum {
   MOST_PARKED_BYTES = 128, // for each thread
   LIGHT_SCAN_BYTES_A_ROW = 9,
   MOST_SCAN_BYTES_A_ROW = 42,
+  LONG_LOOP = 32,     // turns
+  LONG_SAMPLE = 1000, // in the units of gs_cost
   LARGE_REDUCER_BYTES = 16 << 20,
 };
 
@@ -95,16 +98,37 @@ static void note_reducer(gs_node *node, void *is_used) {
   if (node->op == GS_OP_REDUCE) ((bool *)is_used)[node->slot] = true;
 }
 
-// A scalar that only a sample's start or end adds to need not hold registers during its walk.
+static void note_reducers_in_loop(gs_node *node, void *is_used) {
+  if (node->op == GS_OP_LOOP) gs_ir_walk(node->body, note_reducer, is_used);
+}
+
+static void note_long_loop(gs_node *node, void *has_one) {
+  if (node->op == GS_OP_LOOP && node->turns >= LONG_LOOP) *(bool *)has_one = true;
+}
+
+// Long samples in f64 are short of registers, and hardly notice a visit to shared memory.
+static bool spares_registers(const gs_program *program, const gs_schedule *schedule) {
+  if (schedule->walk >= 0) return true;
+  if (schedule->skeleton != GS_SKELETON_GRID || program->real != GS_F64) return false;
+  const gs_region *body = program->body;
+  bool has_long_loop = false;
+  gs_ir_walk_sample(program, note_long_loop, &has_long_loop);
+  return has_long_loop || gs_cost_between(program, body, 0, body->nodes.count) >= LONG_SAMPLE;
+}
+
+// A scalar that only a long sample's start or end adds to need not hold registers in between.
 static void park_scalars(gs_program *program, gs_schedule *schedule, int limit) {
-  bool *is_in_walk = GS_NEW_ARRAY(program->context, bool, program->reducers.count);
-  gs_ir_walk(program->body->nodes.items[schedule->walk]->body, note_reducer, is_in_walk);
-  GS_EACH(function, program->functions) gs_ir_walk(function->body, note_reducer, is_in_walk);
+  bool *is_busy = GS_NEW_ARRAY(program->context, bool, program->reducers.count);
+  if (schedule->walk >= 0)
+    gs_ir_walk(program->body->nodes.items[schedule->walk]->body, note_reducer, is_busy);
+  else
+    gs_ir_walk(program->body, note_reducers_in_loop, is_busy);
+  GS_EACH(function, program->functions) gs_ir_walk(function->body, note_reducer, is_busy);
   int room = MOST_PARKED_BYTES;
   for (int i = 0; i < program->reducers.count; i++) {
     gs_ir_reducer *reducer = &program->reducers.items[i];
     int bytes = gs_reducer_cell_bytes(reducer);
-    if (reducer->layout != GS_LAYOUT_SCALAR || is_in_walk[i] || bytes > room ||
+    if (reducer->layout != GS_LAYOUT_SCALAR || is_busy[i] || bytes > room ||
         schedule->shared_bytes + bytes * schedule->block > limit)
       continue;
     reducer->layout = GS_LAYOUT_PARKED;
@@ -191,7 +215,9 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
   }
   gs_choose_threads(program, &schedule, target);
   schedule.keeps_cells_cached = has_large_reducer(program);
-  if (schedule.walk >= 0) park_scalars(program, &schedule, limit);
+  schedule.spares_registers = spares_registers(program, &schedule);
+  if (schedule.spares_registers) park_scalars(program, &schedule, limit);
+  gs_place_counters(program);
   gs_place_stripes(program, &schedule, limit);
   if (program->has_segments) try_scan(program, &schedule, limit, knobs.unroll);
   if (schedule.walk >= 0) gs_schedule_walk(program, &schedule, knobs);
@@ -205,6 +231,7 @@ const char *gs_reducer_layout_name(gs_context *context, const gs_ir_reducer *red
     return gs_format(context, "shared (the first %d cells; the rest global)",
                      reducer->shared_cells);
   case GS_LAYOUT_PARKED: return "shared (a cell for each thread)";
+  case GS_LAYOUT_COUNTED:
   case GS_LAYOUT_BLOCK: return "shared";
   case GS_LAYOUT_GLOBAL: return "global";
   case GS_LAYOUT_PRIVATE: return "private";

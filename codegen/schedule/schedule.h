@@ -40,6 +40,7 @@ typedef struct gs_schedule {
   int turns;                        // steps of a walk between two looks at the warp's idle lanes
   int patience;                     // steps that those may lose, in all, before they are refilled
   bool is_in_lockstep;              // the warps of a block start each sample together
+  bool spares_registers;            // by keeping scalar reducers in shared memory
   bool keeps_cells_cached;          // atomic sums ask the L2 cache to evict their cells last
   int vector_lanes;                 // how many samples a CPU thread runs side by side
   int shared_bytes;                 // dynamic
@@ -65,6 +66,7 @@ void gs_schedule_on_cpu(gs_program *program, gs_schedule *schedule, gs_knobs kno
 // Its parts for a GPU, once the reducers have their layouts.
 void gs_choose_threads(gs_program *program, gs_schedule *schedule, gs_target target);
 // `limit` and `room` count bytes of shared memory.
+void gs_place_counters(gs_program *program);
 void gs_place_stripes(gs_program *program, gs_schedule *schedule, int limit);
 void gs_place_in_shared(gs_ir_reducer *reducer, gs_schedule *schedule, int room);
 void gs_schedule_walk(gs_program *program, gs_schedule *schedule, gs_knobs knobs);

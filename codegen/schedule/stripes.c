@@ -62,8 +62,8 @@ static void place_in_registers(gs_program *program, const reducer_adds *adds, in
   reducer->lender = twin;
 }
 
-// A thread that strides over the rows can keep to one stripe. Other kernels use the shared memory
-// that is left.
+// A thread that strides over short samples can keep to one stripe. Other kernels use the shared
+// memory that is left.
 void gs_place_stripes(gs_program *program, gs_schedule *schedule, int limit) {
   reducer_adds *adds = GS_NEW_ARRAY(program->context, reducer_adds, program->reducers.count);
   find_adds(program->body, adds);
@@ -73,7 +73,8 @@ void gs_place_stripes(gs_program *program, gs_schedule *schedule, int limit) {
     gs_ir_reducer *reducer = &program->reducers.items[i];
     if (!reducer->is_striped) continue;
     int bytes = (int)gs_reducer_bytes(reducer);
-    if (schedule->skeleton == GS_SKELETON_GRID && schedule->block % reducer->batches == 0) {
+    if (schedule->skeleton == GS_SKELETON_GRID && !schedule->spares_registers &&
+        schedule->block % reducer->batches == 0) {
       place_in_registers(program, adds, i);
     } else if (in_block++ < MOST_BLOCK_EXTREMES && schedule->shared_bytes + bytes <= limit) {
       gs_place_in_shared(reducer, schedule, bytes);

@@ -9,8 +9,19 @@
 GS_DRAW_FN double gs_normal_quantile(double p) {
   return normcdfinv(p);
 }
+
+// In w = -log2(4 p (1 - p)), the quantile over p - 1/2 is nearly linear. The polynomial in w - 5 is
+// a minimax fit up to w = 10, good to 1.3e-8. One draw in 2,000 is farther out.
 GS_DRAW_FN float gs_normal_quantilef(float p) {
-  return normcdfinvf(p);
+  const float u = -7 - __log2f(p * (1 - p));
+  if (GS_IS_RARE(!(u < 5))) return normcdfinvf(p);
+  const float terms[] = {4.21781533e-11F,  -2.71345751e-10F, -5.08733766e-09F, 7.54315224e-08F,
+                         -1.50108079e-07F, -7.14133921e-06F, 0.000105319159F,  -0.0004738594F,
+                         -0.00905930437F,  0.462322921F,     4.90663576F};
+  float ratio = terms[0];
+  GS_UNROLL
+  for (int i = 1; i < 11; i++) ratio = ratio * u + terms[i];
+  return ratio * (p - 0.5F);
 }
 
 #else

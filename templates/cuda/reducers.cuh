@@ -179,6 +179,34 @@ struct gs_block : gs_block_cells<P> {
   }
 };
 
+// The same for a sum of ones, in counters of 32 bits.
+template <class P>
+struct gs_counted {
+  GS_FN u32 *slots() {
+    return (u32 *)(gs_shared_bytes + P::SHARED_OFFSET);
+  }
+
+  GS_FN void begin() {
+    for (u32 i = threadIdx.x; i < P::CELLS * P::BATCHES * P::SPREAD; i += GS_BLOCK) slots()[i] = 0;
+    __syncthreads();
+  }
+
+  GS_FN void add(const gs_output &output, u32 batch, u64 cell, typename P::item) {
+    u32 *slot = slots() + ((u32)cell * P::BATCHES + batch) * P::SPREAD + threadIdx.x % P::SPREAD;
+    if (GS_IS_RARE(atomicAdd(slot, 1) == ~0U))
+      P::merge(gs_cell_at<P>(output, batch, cell), 1LL << 32);
+  }
+
+  GS_FN void end(const gs_output &output, const gs_launch &) {
+    __syncthreads();
+    for (u32 i = threadIdx.x; i < P::CELLS * P::BATCHES; i += GS_BLOCK) {
+      i64 total = 0;
+      for (u32 slot = 0; slot < P::SPREAD; slot++) total += slots()[i * P::SPREAD + slot];
+      if (total > 0) P::merge(gs_cell_at<P>(output, i % P::BATCHES, i / P::BATCHES), total);
+    }
+  }
+};
+
 // Extremes in registers, where all of a thread's rows are in one batch.
 template <class P, class Real>
 struct gs_stripe {

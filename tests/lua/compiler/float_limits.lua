@@ -39,11 +39,11 @@ t.test("VEGAS reaches far into both tails of a normal and an exponential number"
   end
 end)
 
-t.test("but not past the least of f32's numbers, where a slower tail still has 0.1%", function()
+t.test("but not past the least of f32's numbers, where a slower tail still has 0.2%", function()
   t.fails(function()
     t.run { samples = 1e5, real = "f32", sampler = gs.vegas(),
       source = function(ctx) return ctx.rng:exponential() end,
-      integrand = function(e) return math.exp(0.92 * e) end }
+      integrand = function(e) return math.exp(0.93 * e) end }
   end, "f32 cannot resolve")
 end)
 

@@ -25,12 +25,12 @@ end
 for _, case in ipairs(slicing.CASES) do
   with_path("a run that is stopped again and again does no row twice: " .. case, function(path)
     local whole, all_rows = slicing.run(slicing.model(case), {})
-    local is_vegas, run, rows = case == "vegas" or case == "strata", nil, nil
+    local run, rows
     repeat
       run, rows = slicing.run(slicing.model(case), { checkpoint = path, slice = 700,
         stop_after = 2 })
-      -- Stopped before its frozen run has a result, VEGAS runs a slice for the sake of one.
-      all_rows = all_rows - rows + (run.samples == 700 and is_vegas and 700 or 0)
+      -- Stopped without a whole iteration of strata, VEGAS runs a slice for the sake of a result.
+      all_rows = all_rows - rows + (case == "strata" and run.samples == 700 and 700 or 0)
     until not run.partial
     t.equal({ run.samples, all_rows }, { whole.samples, 0 })
     t.close(run.results, whole.results, 1e-9)

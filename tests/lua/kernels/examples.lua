@@ -34,7 +34,7 @@ local function call_price(strike, volatility)
 end
 
 t.test("03: an Asian option, which with one date is a European one", function()
-  local results = run("03_asian_option", {}, N // 10)
+  local results = run("03_asian_option", {}, N // 4)
   t.consistent(results.geometric, results.geometric_exact)
   assert(results.price.value > results.geometric_exact and results.price.stderr < 0.03)
   t.close(run("03_asian_option", { dates = 1 }, 10).price.value, call_price(100, 0.2))
@@ -65,7 +65,7 @@ t.test("05: equipartition", function()
 end)
 
 t.test("06: a sweep of option prices", function()
-  local call = run("06_sweep", { paths = N // 4 }).call
+  local call = run("06_sweep", { paths = N // 2 }).call
   t.equal(call.value.shape, { 4, 3 })
   for i = 1, 4 do
     for j = 1, 3 do t.consistent(cell(call, i, j), call_price(80 + 10 * j, i / 10)) end

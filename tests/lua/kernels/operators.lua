@@ -87,6 +87,20 @@ t.test("normal_quantile inverts erfc", function()
   end
 end)
 
+t.test("normal_quantile keeps its digits in f32", function()
+  local levels = { 1e-30, 1e-9, 2.4e-4, 2.5e-4, 0.499999, 0.500001, 1 - 2 ^ -20 }
+  for i = 1, 199 do table.insert(levels, i % 2 == 0 and i / 200 or (i / 200) ^ 3 / 2 + 1e-4) end
+  local p = gs.array { type = "f32", shape = { #levels }, fill = levels }
+  local quantiles = gs.array { shape = { #levels } }
+  local found = t.run { samples = #levels, real = "f32", reduce = { quantiles = quantiles },
+    integrand = function(i) quantiles:set(i, gs.normal_quantile(p:get(i))) end }.quantiles.value
+  for i = 1, #levels do
+    local z = found:get(i)
+    local miss = (gs.erfc(-z / math.sqrt(2)) / 2 - p:get(i)) * math.sqrt(2 * math.pi)
+    t.near(miss * math.exp(z * z / 2), 0, 7e-7 * math.abs(z))
+  end
+end)
+
 local ORDINARY = {
   function(a, n, x, y) return x * y + a / n, x / 3, x % y, x % 0.75, x // y, 0 * x, x + 0 end,
   function(_, n, x, y) return y ^ x, x ^ n, x ^ 5, y ^ 1.5, y ^ -0.5, math.sqrt(y), math.log(y) end,

@@ -138,6 +138,20 @@ if t.backend == "cuda" then
   test(t.test, "registers", SHAPE, "during")
 end
 
+t.test("a count in shared memory is exact, on a GPU past 32 bits too", function()
+  local turns = variants.size(3, 1000, (1 << 24) + 1)
+  local counts = t.run {
+    samples = 256,
+    integrand = function(i, ctx)
+      for _ = 1, turns do ctx.out.counts:add(i // 1000 + 2) end
+      ctx.out.counts:add(i + 2)
+    end,
+    reduce = { counts = gs.count { shape = { 8192 }, layout = "shared" } },
+  }.counts.value
+  t.equal({ counts:get(1), counts:get(2), counts:get(258), counts:sum() },
+    { 0, 256 * turns, 1, 256 * turns + 256 })
+end)
+
 t.test("accumulate adds to every reducer, and the next plain launch resets it", function()
   for _, layout in ipairs { "auto", gs.replicated(70) } do
     for _, shape in ipairs { false, SHAPE } do

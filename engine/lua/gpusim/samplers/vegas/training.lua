@@ -120,8 +120,11 @@ function Trainer:iterate(last, session, launch, generator)
     if rows < self.points or session.stop_reason then return rows end
     local squares = results[kernels.SQUARES]
     self.done = self.done + 1
-    native_vegas.train(self, squares.cells or squares.value,
-      squares.cells and kernels_for_gpu(session))
+    if squares.cells then
+      native_vegas.train(self, squares.cells, kernels_for_gpu(session))
+    elseif squares.value then -- a queued kernel that can never add to them has none
+      native_vegas.train(self, squares.value)
+    end
   end
   queue:drain()
 end
