@@ -70,11 +70,13 @@ static int random_integer(lua_State *L) {
   return 1;
 }
 
+// A checkpoint's Sobol points go on under the same scramblings, so these words must never change.
 static int fill_words(lua_State *L) {
   generator *g = luaL_checkudata(L, 1, GENERATOR);
   gs_array *array = gs_array_argument(L, 2);
   u32 *words = gs_array_write(L, array);
-  for (int64_t i = 0; i < array->cells * array->field_count; i++) words[i] = next_word(g);
+  for (int64_t i = 0; i < array->cells * array->field_count; i++)
+    words[i] = (u32)(next_words(g, 64) >> 32);
   return 0;
 }
 

@@ -13,14 +13,6 @@
 #define GS_LEVEL_RATIO 2.0
 #define GS_PRECISE_SPAN 1e-6 // the least distance that is taken from two edges
 
-// An end bin in which the integrand is so many times as large as in the next ones may hold a pole.
-// No variance bounds the error of that bin, so it shrinks until its share of the integral is
-// negligible beside an ordinary bin's.
-#define GS_POLE_EXCESS 1.3
-#define GS_POLE_NEIGHBOURS 32
-#define GS_POLE_SHRINKAGE 1e-3
-#define GS_NEGLIGIBLE_SHARE 1e-3
-
 enum { GS_SCRATCH_A_BIN = 4 };
 
 // The widths define the map: unlike the edges, they are as precise near 1 as near 0.
@@ -35,12 +27,17 @@ typedef struct gs_axis {
   int count;
 } gs_axis;
 
+// No variance bounds the error of an end bin that holds a pole. So that bin shrinks while the pole
+// is open, which is until its share of the integral is negligible.
+typedef enum gs_pole { GS_NO_POLE, GS_OPEN_POLE, GS_CLOSED_POLE } gs_pole;
+
 typedef struct gs_refinement {
   int group;         // how many neighbouring bins to take as one
   double alpha;      // how fast the bins move
   double power;      // of the squares
   double even_share; // of the bins that are spread evenly, whatever the squares say
   double narrowest;  // width of a bin
+  gs_pole poles[2];  // at 0 and at 1
 } gs_refinement;
 
 // Each group's mean, times its usual size. Gives their sum.
@@ -89,25 +86,12 @@ typedef struct gs_grading {
   double *inside, *at_edges;
 } gs_grading;
 
-// The wanted width at the end of the axis whose bin is `end`. The next one is at `end + step`.
-GS_FN double gs_width_at_end(gs_grading g, const double *squares, int end, int step,
-                             gs_refinement how) {
-  const double width = g.bins[end].width;
-  if (!squares || how.power < 1 || how.alpha == 0 || width > 1.01 * g.bins[end + step].width)
-    return g.inside[end];
-  const double share = sqrt(squares[end]);
-  double largest_share = 0;
-  for (int i = 1; i <= GS_POLE_NEIGHBOURS && i < g.count; i++) {
-    const double other = sqrt(squares[end + i * step]);
-    if (share <= GS_POLE_EXCESS * other * (width / g.bins[end + i * step].width))
-      return g.inside[end];
-    largest_share = fmax(largest_share, other);
-  }
-  const double unchanged = width * GS_SLOPE / expm1(GS_SLOPE);
-  const double wanted = share > GS_NEGLIGIBLE_SHARE * largest_share
-                            ? GS_POLE_SHRINKAGE * gs_smaller(g.inside[end], unchanged)
-                            : unchanged;
-  return fmax(wanted, how.narrowest);
+GS_FN double gs_width_at_end(gs_grading g, int end, gs_pole pole, gs_refinement how) {
+  if (pole == GS_NO_POLE || how.power < 1 || how.alpha == 0) return g.inside[end];
+  const double unchanged = g.bins[end].width * GS_SLOPE / expm1(GS_SLOPE);
+  if (pole == GS_CLOSED_POLE) return fmax(unchanged, how.narrowest);
+  const double new_bins = gs_smaller(fmax(g.count / 128.0, 1.7), 6);
+  return fmax(exp(-GS_SLOPE * new_bins) * gs_smaller(g.inside[end], unchanged), how.narrowest);
 }
 
 GS_FN gs_growth gs_growth_upward(gs_grading g, int bin, double at_1) {
@@ -258,8 +242,8 @@ GS_FN void gs_refine_axis(gs_axis axis, const double *squares, gs_refinement how
     g.inside[i] = wanted > how.narrowest ? wanted : how.narrowest;
   }
   gs_team_wait();
-  gs_bound_growth(g, gs_width_at_end(g, squares, 0, 1, how),
-                  gs_width_at_end(g, squares, g.count - 1, -1, how));
+  gs_bound_growth(g, gs_width_at_end(g, 0, how.poles[0], how),
+                  gs_width_at_end(g, g.count - 1, how.poles[1], how));
   gs_share_out(g, widths, starts);
   gs_set_widths(axis, widths);
 }

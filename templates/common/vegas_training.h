@@ -14,7 +14,15 @@
 enum { GS_UPPER_RANK = 4, GS_LOWER_RANK = 32 };
 #define GS_LOG_SPREAD 1.3
 
+// An end bin in which the integrand is so many times as large as in the next ones may hold a pole.
+#define GS_POLE_EXCESS 1.3
+// A pole that is still open at this width is nearly 1 / x, and its bin holds more than points show.
+#define GS_DEEP_POLE 1e-40
+#define GS_UNSEEN_FACTOR 10
+#define GS_NEGLIGIBLE_SHARE 1e-3 // of an ordinary bin's
+
 enum {
+  GS_POLE_NEIGHBOURS = 32,
   GS_POINTS_A_GROUP = 200, // of bins, in one iteration
   GS_FEWEST_HITS = 16,     // bins that have seen the integrand, before the map moves
   GS_POWER_GROWTH = 2,     // beyond what the last iteration supported
@@ -31,6 +39,7 @@ typedef struct gs_training_state {
   double settled;  // iterations that have supported the full power
   double pooled;   // iterations since the map last moved
   double measured; // iterations behind the `roots`; infinite if they were not on the full power
+  double has_open_pole;
 } gs_training_state;
 
 typedef struct gs_axis_notes {
@@ -38,6 +47,7 @@ typedef struct gs_axis_notes {
   double hits;     // bins that hold anything
   double heaviest; // the largest share of the integral of |f| between two neighbouring floats
   double roots;    // the sum of the squares' roots
+  double poles[2]; // each a gs_pole
 } gs_axis_notes;
 
 // How far apart the floats are that a draw makes of an axis. The draw takes the distance from 0 if
@@ -65,6 +75,21 @@ GS_FN gs_axis gs_axis_of(const gs_training *t, int axis) {
   return made;
 }
 
+// The next bin after `end` is at `end + step`.
+GS_FN gs_pole gs_pole_at(gs_axis axis, const double *squares, int end, int step,
+                         double negligible) {
+  const double width = axis.bins[end].width, share = sqrt(squares[end]);
+  if (axis.count < 2 || width > 1.01 * axis.bins[end + step].width) return GS_NO_POLE;
+  bool is_matched = false;
+  for (int first = 1; first <= GS_POLE_NEIGHBOURS && !is_matched; first += gs_team_size()) {
+    const int i = first + gs_team_rank(), other = end + i * step;
+    is_matched = gs_team_count(i <= GS_POLE_NEIGHBOURS && i < axis.count &&
+                               share <= GS_POLE_EXCESS * sqrt(squares[other]) *
+                                            (width / axis.bins[other].width));
+  }
+  return is_matched ? GS_NO_POLE : share > negligible ? GS_OPEN_POLE : GS_CLOSED_POLE;
+}
+
 GS_FN double gs_supported_power(const double *squares, int bins, int hits) {
   int ranks = bins < 4 * GS_LOWER_RANK ? (bins + 3) / 4 : GS_LOWER_RANK;
   if (hits < ranks) ranks = hits;
@@ -78,17 +103,36 @@ GS_FN double gs_supported_power(const double *squares, int bins, int hits) {
   return on_level > bins / 2 ? 1 : GS_LOG_SPREAD / spread;
 }
 
+// The large squares beside a pole are no noise, so the rest of the axis may speak for it.
+GS_FN double gs_support_between(const gs_pole poles[2], const double *squares, int bins) {
+  const int first = poles[0] ? GS_POLE_NEIGHBOURS : 0;
+  const int count = bins - first - (poles[1] ? GS_POLE_NEIGHBOURS : 0);
+  if (count == bins || count < 4 * GS_LOWER_RANK) return 0;
+  const int hits = gs_count_above(squares + first, count, 0);
+  return hits > count / 2
+             ? gs_smaller(gs_supported_power(squares + first, count, hits), GS_QUIET_SUPPORT / 2.0)
+             : 0;
+}
+
 GS_FN void gs_pool_axis(const gs_training *t, int axis) {
   const double *squares = t->squares + (i64)axis * t->bins;
-  double *pooled = t->pooled + (i64)axis * t->bins;
+  double *pooled = t->pooled + (i64)axis * t->bins, roots = 0;
   const bool has_earlier = t->state[0].pooled > 0;
   for (int i = gs_team_rank(); i < t->bins; i += gs_team_size())
-    pooled[i] = has_earlier ? pooled[i] + squares[i] : squares[i];
+    roots += sqrt(pooled[i] = has_earlier ? pooled[i] + squares[i] : squares[i]);
+  roots = gs_team_sum(roots);
+  const double negligible = GS_NEGLIGIBLE_SHARE * roots / t->bins;
+  const gs_pole poles[2] = {gs_pole_at(gs_axis_of(t, axis), pooled, 0, 1, negligible),
+                            gs_pole_at(gs_axis_of(t, axis), pooled, t->bins - 1, -1, negligible)};
   const int hits = gs_count_above(pooled, t->bins, 0);
-  const double support = gs_supported_power(pooled, t->bins, hits);
+  double support = gs_supported_power(pooled, t->bins, hits);
+  if (support < 1) support = fmax(support, gs_support_between(poles, pooled, t->bins));
   if (gs_team_rank() > 0) return;
-  t->notes[axis].support = support;
-  t->notes[axis].hits = hits;
+  gs_axis_notes *notes = t->notes + axis;
+  notes->support = support;
+  notes->hits = hits;
+  notes->poles[0] = poles[0];
+  notes->poles[1] = poles[1];
   if (axis == 0) t->state[1] = t->state[0];
 }
 
@@ -125,6 +169,12 @@ GS_FN void gs_weigh_floats(const gs_training *t, int axis, const double *squares
   for (int i = 0; i < t->spacings_an_axis; i++)
     heaviest = fmax(heaviest,
                     gs_heaviest_float(gs_axis_of(t, axis), squares, spacings[i], 4 * t->narrowest));
+  for (int side = 0; squares && side < 2; side++) {
+    const int end = side * (t->bins - 1);
+    if (t->notes[axis].poles[side] == GS_OPEN_POLE &&
+        gs_axis_of(t, axis).bins[end].width < GS_DEEP_POLE)
+      heaviest = fmax(heaviest, GS_UNSEEN_FACTOR * sqrt(squares[end]));
+  }
   roots = gs_team_sum(roots);
   heaviest = gs_team_max(heaviest);
   if (gs_team_rank() > 0) return;
@@ -134,13 +184,18 @@ GS_FN void gs_weigh_floats(const gs_training *t, int axis, const double *squares
 
 // While few points have found the peaks, a coarse map gets there faster and more surely. `stage` is
 // the part of the training that is done.
-GS_FN gs_refinement gs_plan_refinement(const gs_training *t, double stage, double support) {
+GS_FN gs_refinement gs_plan_refinement(const gs_training *t, int axis, double stage,
+                                       double support) {
   const int finest = stage <= 0.3 ? GS_COARSE_GROUPS : stage <= 0.5 ? GS_FINER_GROUPS : t->bins;
   int groups = t->points / GS_POINTS_A_GROUP;
   if (groups < GS_FEWEST_GROUPS) groups = GS_FEWEST_GROUPS;
   if (groups > finest) groups = finest;
-  gs_refinement how = {(t->bins + groups - 1) / groups, t->alpha, gs_smaller(support, 1), 0,
-                       t->narrowest};
+  gs_refinement how = {(t->bins + groups - 1) / groups,
+                       t->alpha,
+                       gs_smaller(support, 1),
+                       0,
+                       t->narrowest,
+                       {(gs_pole)t->notes[axis].poles[0], (gs_pole)t->notes[axis].poles[1]}};
   // In few dimensions, an even share of a coarse map's bins keeps up the search for other peaks.
   if (stage <= 0.4 && t->dim <= 3) how.even_share = t->dim < 3 ? 0.5 : 0.3;
   // Lepage's damping slows with the logarithm of the groups. Where there is little noise to damp, a
@@ -151,12 +206,14 @@ GS_FN gs_refinement gs_plan_refinement(const gs_training *t, double stage, doubl
 }
 
 GS_FN void gs_train_axis(const gs_training *t, int axis) {
-  double support = 0, hits = 0;
-  for (int other = 0; other < t->dim; other++) {
-    support = fmax(support, t->notes[other].support);
-    hits = fmax(hits, t->notes[other].hits);
-  }
   gs_training_state state = t->state[1];
+  double support = 0, hits = 0;
+  state.has_open_pole = 0;
+  for (const gs_axis_notes *notes = t->notes; notes < t->notes + t->dim; notes++) {
+    support = fmax(support, notes->support);
+    hits = fmax(hits, notes->hits);
+    if (notes->poles[0] == GS_OPEN_POLE || notes->poles[1] == GS_OPEN_POLE) state.has_open_pole = 1;
+  }
   state.pooled++;
   const int enough = t->bins / 4 < GS_FEWEST_HITS ? t->bins / 4 : GS_FEWEST_HITS;
   if (hits >= enough || (hits > 0 && t->done >= t->most / 3)) {
@@ -170,7 +227,7 @@ GS_FN void gs_train_axis(const gs_training *t, int axis) {
     const double counted =
         gs_smaller(t->done, may_extend ? state.settled + 0.4 * t->warmup : t->done);
     gs_refine_axis(gs_axis_of(t, axis), squares,
-                   gs_plan_refinement(t, t->starts_fine ? 1 : counted / t->warmup, support),
+                   gs_plan_refinement(t, axis, t->starts_fine ? 1 : counted / t->warmup, support),
                    t->scratch + (i64)axis * GS_SCRATCH_A_BIN * (t->bins + 1));
     state.power =
         gs_smaller(state.power * gs_smaller(GS_POWER_GROWTH * support, GS_MOST_POWER_GROWTH), 1);

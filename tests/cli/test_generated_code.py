@@ -84,7 +84,9 @@ class GeneratedCodeTest(unittest.TestCase):
         self.assertEqual(len(names), len(set(names)))
         for name in names:
             with self.subTest(name):
-                self.assertRegex(self.emit(model, "ir", "--after", name), r"(?s)^sample\n.*combine ")
+                self.assertRegex(
+                    self.emit(model, "ir", "--after", name), r"(?s)^sample\n.*combine "
+                )
 
 
 if __name__ == "__main__":

@@ -84,9 +84,7 @@ class ReportTest(CompilerTest):
 
     def test_a_sampler_has_a_training_kernel_and_no_stray_f64(self):
         kernels = self.report("-D", "adapt=true")["kernels"]
-        self.assertEqual(
-            [kernel["role"] for kernel in kernels], ["main", "training", "helper"]
-        )
+        self.assertEqual([kernel["role"] for kernel in kernels], ["main", "training", "helper"])
         self.assertEqual([kernel["f64_lines"] for kernel in kernels[:2]], [[], []])
 
     def test_stray_f64_stands_out_in_the_text(self):

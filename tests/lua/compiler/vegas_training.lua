@@ -48,6 +48,18 @@ for _, bins in ipairs { 50, 2500 } do
   end)
 end
 
+t.test("training closes a strong pole, and refuses one that it cannot", function()
+  local power = gs.param("power", 0)
+  local model = gs.model { samples = 2 ^ 15, sampler = gs.vegas(), source = gs.box { dim = 1 },
+    integrand = function(x) return (1 - power()) * x[1] ^ -power() end }
+  for _, steepness in ipairs { 0.7, 0.9, 0.95 } do
+    local integral = gs.run(model, { params = { power = steepness } }).integral
+    t.consistent(integral, 1, "x^-" .. steepness)
+    assert(integral.stderr < 1e-3)
+  end
+  t.fails(function() gs.run(model, { params = { power = 0.998 } }) end, "cannot resolve")
+end)
+
 t.test("a queued launch's failure is raised, and the next run is sound", function()
   local model = peaks { bins = 50, training = 2000 }
   count_queued(function()

@@ -29,8 +29,10 @@ for _, case in ipairs(slicing.CASES) do
     repeat
       run, rows = slicing.run(slicing.model(case), { checkpoint = path, slice = 700,
         stop_after = 2 })
-      -- Stopped without a whole iteration of strata, VEGAS runs a slice for the sake of a result.
-      all_rows = all_rows - rows + (case == "strata" and run.samples == 700 and 700 or 0)
+      -- Stopped in its training, or within strata, VEGAS runs a slice for the sake of a result.
+      local is_untrained = case == "vegas" and run.results.integral.evaluations < 3 * 512 + 700
+      all_rows = all_rows - rows
+        + (run.samples == 700 and (is_untrained or case == "strata") and 700 or 0)
     until not run.partial
     t.equal({ run.samples, all_rows }, { whole.samples, 0 })
     t.close(run.results, whole.results, 1e-9)

@@ -64,15 +64,15 @@ end
 ---@param options table
 ---@return gpusim.VegasTrainer
 function Trainer.new(model, map, options)
-  local state = records({ "power", "settled", "pooled", "measured" }, { 2 },
-    function() return { power = 1, settled = 0, pooled = 0, measured = 0 } end)
+  local state = records({ "power", "settled", "pooled", "measured", "has_open_pole" }, { 2 },
+    function() return { power = 1, settled = 0, pooled = 0, measured = 0, has_open_pole = 0 } end)
   local initial = {}
   for _, array in ipairs { state, map.table, map.rests } do initial[array] = arrays.clone(array) end
   return setmetatable({
     table = map.table, rests = map.rests, state = state, initial = initial,
     pooled = arrays.array { shape = { map.dim, map.bins } },
     scratch = arrays.array { shape = { map.dim, SCRATCH_A_BIN, map.bins + 1 } },
-    notes = records({ "support", "hits", "heaviest", "roots" }, { map.dim }),
+    notes = records({ "support", "hits", "heaviest", "roots", "pole_at_0", "pole_at_1" }, { map.dim }),
     spacings = spacings_of(model, map.dim), alpha = options.alpha, narrowest = map:narrowest(),
     points = 0, done = 0, warmup = options.warmup, starts_fine = options.map ~= nil,
     most = options.may_extend and LONGEST * options.warmup or options.warmup,
@@ -160,7 +160,8 @@ function Trainer:train(session, points, launch, generator)
   end
   repeat
     rows, state = self:iterate(last, session, launch, generator), self.state:get(1)
-    last = math.min(last + math.ceil(SETTLED_SHARE * self.warmup - state.settled), self.most)
+    local missing = math.max(SETTLED_SHARE * self.warmup - state.settled, state.has_open_pole)
+    last = math.min(last + math.ceil(missing), self.most)
     if not rows and last > self.done then
       session.progress:expect_extra(self.points * (last - self.done))
     end
