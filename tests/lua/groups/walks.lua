@@ -19,7 +19,7 @@ local function agree(model, options)
   end)), 1e-11)
 end
 
-local GENERATORS = { { rng = "philox", rng_bits = 32 }, { rng = "philox" }, { rng = "xoshiro" } }
+local GENERATORS = { { rng = "philox", rng_bits = 32 }, { rng = "philox7" }, { rng = "xoshiro" } }
 
 -- A few walks are far longer than the rest, and so outlast their lanes.
 for _, keys in ipairs(GENERATORS) do
