@@ -123,10 +123,13 @@ static bool cpu_begin(gs_submission *submission, gs_status *status) {
   return true;
 }
 
-static bool cpu_end(gs_submission *submission, gs_address answer, gs_status *status) {
+static bool cpu_end(gs_submission *submission, const gs_byte_range *ranges, int count,
+                    gs_status *status) {
+  (void)status;
   ((cpu_submission *)submission)->stop = omp_get_wtime();
-  return cpu_download(submission->device, submission->answer, answer, submission->answer_bytes,
-                      status);
+  char *to = submission->answer;
+  for (int i = 0; i < count; i++) to = mempcpy(to, pointer_at(ranges[i].address), ranges[i].bytes);
+  return true;
 }
 
 static bool cpu_wait(gs_submission *base, double *seconds, gs_status *status) {

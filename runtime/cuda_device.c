@@ -126,7 +126,8 @@ static bool fill_by_doubling(cuda_device *device, gs_address to, const void *pat
   void *tile = gs_allocate(tile_size, status);
   if (!tile) return false;
   gs_pattern_write_tile(tile, tile_size, pattern, pattern_size);
-  bool going = CALL(device, status, cuMemcpyHtoD, to, tile, tile_size);
+  // From memory that is not pinned, this takes the bytes before it returns.
+  bool going = CALL(device, status, cuMemcpyHtoDAsync, to, tile, tile_size, DEFAULT_STREAM);
   free(tile);
   for (size_t done = tile_size; going && done < bytes; done *= 2)
     going = CALL(device, status, cuMemcpyDtoDAsync, to + done, to,
@@ -193,13 +194,22 @@ static bool cuda_begin(gs_submission *base, gs_status *status) {
                     CALL(device, status, cuEventRecord, submission->start, DEFAULT_STREAM));
 }
 
-static bool cuda_end(gs_submission *base, gs_address answer, gs_status *status) {
+static bool queue_answer(cuda_device *device, char *to, const gs_byte_range *ranges, int count,
+                         gs_status *status) {
+  for (int i = 0; i < count; to += ranges[i++].bytes)
+    if (!CALL(device, status, cuMemcpyDtoHAsync, to, ranges[i].address, ranges[i].bytes,
+              DEFAULT_STREAM))
+      return false;
+  return true;
+}
+
+static bool cuda_end(gs_submission *base, const gs_byte_range *ranges, int count,
+                     gs_status *status) {
   const cuda_submission *submission = (cuda_submission *)base;
   cuda_device *device = (cuda_device *)base->device;
   return IN_CONTEXT(device, status,
                     CALL(device, status, cuEventRecord, submission->stop, DEFAULT_STREAM) &&
-                        CALL(device, status, cuMemcpyDtoHAsync, base->answer, answer,
-                             base->answer_bytes, DEFAULT_STREAM) &&
+                        queue_answer(device, base->answer, ranges, count, status) &&
                         CALL(device, status, cuEventRecord, submission->answered, DEFAULT_STREAM));
 }
 

@@ -38,6 +38,7 @@
   X(cuMemcpyDtoH)                                                                                  \
   X(cuMemcpyDtoHAsync)                                                                             \
   X(cuMemcpyHtoD)                                                                                  \
+  X(cuMemcpyHtoDAsync)                                                                             \
   X(cuMemsetD32Async)                                                                              \
   X(cuMemsetD8Async)                                                                               \
   X(cuModuleGetFunction)                                                                           \

@@ -4,7 +4,6 @@
 #include "runtime/status.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 struct gs_buffer {
   gs_device *device;
@@ -63,10 +62,6 @@ void gs_buffer_release(gs_buffer *buffer) {
   free(buffer);
 }
 
-bool gs_buffer_is_shared(const gs_buffer *buffer) {
-  return buffer->owners > 1;
-}
-
 gs_device *gs_buffer_device(const gs_buffer *buffer) {
   return buffer->device;
 }
@@ -98,9 +93,7 @@ bool gs_device_copy(gs_device *device, gs_address to, gs_address from, size_t by
 
 gs_submission *gs_submission_new(gs_device *device, size_t answer_bytes, gs_status *status) {
   gs_submission *submission = device->methods->new_submission(device, answer_bytes, status);
-  if (!submission) return NULL;
-  submission->device = retain_device(device);
-  submission->answer_bytes = answer_bytes;
+  if (submission) submission->device = retain_device(device);
   return submission;
 }
 
@@ -115,15 +108,13 @@ bool gs_submission_begin(gs_submission *submission, gs_status *status) {
   return submission->device->methods->begin(submission, status);
 }
 
-bool gs_submission_end(gs_submission *submission, gs_address answer, gs_status *status) {
-  return submission->device->methods->end(submission, answer, status);
+bool gs_submission_end(gs_submission *submission, const gs_byte_range *ranges, int count,
+                       gs_status *status) {
+  return submission->device->methods->end(submission, ranges, count, status);
 }
 
-bool gs_submission_wait(gs_submission *submission, void *answer, double *seconds,
-                        gs_status *status) {
-  if (!submission->device->methods->wait(submission, seconds, status)) return false;
-  memcpy(answer, submission->answer, submission->answer_bytes);
-  return true;
+const void *gs_submission_wait(gs_submission *submission, double *seconds, gs_status *status) {
+  return submission->device->methods->wait(submission, seconds, status) ? submission->answer : NULL;
 }
 
 gs_module *gs_module_load(gs_device *device, gs_unit unit, bool *cached, gs_status *status) {

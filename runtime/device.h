@@ -22,7 +22,7 @@ typedef struct gs_device_methods {
   gs_submission *(*new_submission)(gs_device *device, size_t answer_bytes, gs_status *status);
   void (*free_submission)(gs_submission *submission);
   bool (*begin)(gs_submission *submission, gs_status *status);
-  bool (*end)(gs_submission *submission, gs_address answer, gs_status *status);
+  bool (*end)(gs_submission *submission, const gs_byte_range *ranges, int count, gs_status *status);
   bool (*wait)(gs_submission *submission, double *seconds, gs_status *status);
 
   // Adds the compiler, its options and the target to `key`, without loading or running anything.
@@ -48,7 +48,6 @@ struct gs_device {
 struct gs_submission {
   gs_device *device;
   void *answer; // on the host
-  size_t answer_bytes;
 };
 
 struct gs_module {

@@ -33,6 +33,10 @@ typedef struct gs_submission gs_submission;
 typedef struct gs_module gs_module;
 typedef struct gs_kernel gs_kernel;
 typedef uint64_t gs_address; // on the CPU, a pointer
+typedef struct gs_byte_range {
+  gs_address address;
+  size_t bytes;
+} gs_byte_range;
 
 typedef struct gs_device_info {
   gs_device_kind kind;
@@ -62,8 +66,6 @@ const gs_device_info *gs_device_describe(const gs_device *device);
 gs_buffer *gs_buffer_new(gs_device *device, size_t bytes, gs_status *status);
 gs_buffer *gs_buffer_retain(gs_buffer *buffer);
 void gs_buffer_release(gs_buffer *buffer);
-// Whether there are other references than the caller's.
-bool gs_buffer_is_shared(const gs_buffer *buffer);
 gs_device *gs_buffer_device(const gs_buffer *buffer);
 gs_address gs_buffer_address(const gs_buffer *buffer);
 
@@ -81,16 +83,17 @@ bool gs_device_download(gs_device *device, void *to, gs_address from, size_t byt
 
 // ---- Submissions ----
 
-// The work that is queued on a device between `begin` and `end`. It ends with a copy of a few bytes
-// to the host, its answer, so that waiting for it does not wait for work that was queued later.
-// It may be begun again and again.
+// The work that is queued on a device between `begin` and `end`. It ends with copies of a few small
+// ranges to the host, its answer, so that waiting for it does not wait for work that was queued
+// later. It may be begun again and again.
 gs_submission *gs_submission_new(gs_device *device, size_t answer_bytes, gs_status *status);
 void gs_submission_free(gs_submission *submission);
 bool gs_submission_begin(gs_submission *submission, gs_status *status);
-bool gs_submission_end(gs_submission *submission, gs_address answer, gs_status *status);
-// Reports the work's faults. `*seconds` is its time on the device's own clock.
-bool gs_submission_wait(gs_submission *submission, void *answer, double *seconds,
-                        gs_status *status);
+// The ranges follow each other in the answer, and must fit it.
+bool gs_submission_end(gs_submission *submission, const gs_byte_range *ranges, int count,
+                       gs_status *status);
+// Gives the answer, or reports the work's faults. `*seconds` is its time on the device's own clock.
+const void *gs_submission_wait(gs_submission *submission, double *seconds, gs_status *status);
 
 // ---- Kernels ----
 

@@ -1,6 +1,7 @@
 // Reads results out of Lua.
 #include "driver/api/result.h"
 
+#include <ctype.h>
 #include <jansson.h>
 #include <lauxlib.h>
 #include <stdlib.h>
@@ -79,6 +80,9 @@ static _Noreturn void refuse(result_reader *reader, const result_path *path, con
 
 static const char *keep_text(result_reader *reader, const result_path *path, const char *text,
                              size_t length) {
+  size_t plain = 0;
+  while (text[plain] && isascii(text[plain])) plain++;
+  if (plain == length) return gs_copy(reader->context, text, length);
   json_t *checked = strlen(text) == length ? json_string(text) : NULL;
   if (!checked)
     refuse(reader, path, "holds a name or string that is not UTF-8 text, which JSON cannot carry");

@@ -30,7 +30,7 @@ static void add_members(gs_context *context, gs_result_buffers *buffers, const c
   for (int i = 0; i < parent->members.count; i++) {
     gs_datum *member = parent->members.items[i];
     const char *key = member->name ? member->name : gs_format(context, "%d", i + 1);
-    add_datum(context, buffers, name, gs_format(context, "%s%s", path, key), member);
+    add_datum(context, buffers, name, *path ? gs_format(context, "%s%s", path, key) : key, member);
   }
 }
 

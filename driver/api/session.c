@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <lauxlib.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,6 +81,8 @@ const char *gpusim_warning(const gpusim_session *session, size_t index) {
   return index < (size_t)warnings->texts.count ? warnings->texts.items[index] : NULL;
 }
 
+enum { NUMBER_BYTES = 32 };
+
 // The arguments of a call that runs no model. What it throws is wrong usage.
 typedef struct request {
   gpusim_session *session;
@@ -87,6 +90,7 @@ typedef struct request {
   gpusim_setting setting;
   const char *name, *field, *text;
   gs_number number;
+  char digits[NUMBER_BYTES];
   const gpusim_binding *bound;
   gpusim_array *result;
 } request;
@@ -156,16 +160,20 @@ static void define_from_text(void *data) {
 }
 
 // Lua reads it back exactly.
-static const char *show_number(gs_context *context, gs_number number) {
-  if (!number.is_float) return gs_format(context, "%" PRId64, number.integer);
+static const char *show_number(char text[NUMBER_BYTES], gs_number number) {
+  if (!number.is_float) {
+    snprintf(text, NUMBER_BYTES, "%" PRId64, number.integer);
+    return text;
+  }
   if (number.real == 0 && signbit(number.real)) return "-0.0";
-  const char *brief = gs_format(context, "%.15g", number.real);
-  return strtod(brief, NULL) == number.real ? brief : gs_format(context, "%.17g", number.real);
+  snprintf(text, NUMBER_BYTES, "%.15g", number.real);
+  if (strtod(text, NULL) != number.real) snprintf(text, NUMBER_BYTES, "%.17g", number.real);
+  return text;
 }
 
 static void define_from_number(void *data) {
   request *request = data;
-  request->text = show_number(&request->context, request->number);
+  request->text = show_number(request->digits, request->number);
   define(request);
 }
 

@@ -15,6 +15,7 @@ typedef struct command {
   const char *module, *function; // it takes the session, the path if any, and the settings
   const char *model_path;
   bool is_run;
+  bool has_settings;              // the engine's session has them already
   void (*convert)(void *command); // takes what the function returned from the top of the stack
   lua_State *L;
   int output_folder; // the stack index of a gpusim.OutputFolder, or 0
@@ -136,7 +137,10 @@ static int call_command(lua_State *L) {
   }
   gs_session_push_call(L, command->module, command->function);
   if (command->model_path) lua_pushstring(L, command->model_path);
-  gs_session_push_settings(L, command->session);
+  if (command->has_settings)
+    lua_getfield(L, -1, "settings");
+  else
+    gs_session_push_settings(L, command->session);
   if (command->output_folder) {
     lua_pushvalue(L, command->output_folder);
     lua_setfield(L, -2, "output");
@@ -273,6 +277,7 @@ static void run_loaded(command *command) {
   else if (gs_session_protect(session, session->model, review_model, &review) == GPUSIM_OK &&
            (!review.is_stale || load_model(session))) {
     gs_warnings_add_all(&session->warnings, &session->load_warnings);
+    command->has_settings = !review.is_stale;
     gs_session_protect(session, session->model, call_command, command);
   }
   gpusim_cancel_stop(session);

@@ -210,14 +210,17 @@ const char *gs_settings_get(const gs_settings *settings, gpusim_setting setting)
   return settings->values[setting] ? settings->values[setting] : RULES[setting].choices[0];
 }
 
+// A flag that is off is left out.
 void gs_settings_push(lua_State *L, const gs_settings *settings) {
-  lua_newtable(L);
+  enum { USUAL_COUNT = 16 };
+  lua_createtable(L, 0, USUAL_COUNT);
   for (gpusim_setting setting = 0; setting < GPUSIM_SETTING_COUNT; setting++) {
     const char *value = gs_settings_get(settings, setting);
     int64_t count = 0;
     if (!value) continue;
     if (RULES[setting].kind == RULE_FLAG) {
-      lua_pushboolean(L, strcmp(value, "true") == 0);
+      if (!settings->values[setting] || strcmp(value, "true") != 0) continue;
+      lua_pushboolean(L, true);
     } else if (RULES[setting].kind == RULE_COUNT && gs_parse_count(value, &count)) {
       lua_pushinteger(L, count);
     } else if (RULES[setting].kind == RULE_TOLERANCE || RULES[setting].kind == RULE_SECONDS) {

@@ -28,7 +28,20 @@ static bool is_less(gs_number a, gs_number b) {
   return a.is_float ? a.real < b.real : a.integer < b.integer;
 }
 
+static double extreme_of_doubles(const double *cells, int64_t count, bool greatest) {
+  double best = cells[0];
+  for (int64_t i = 1; i < count; i++) {
+    if (isnan(cells[i])) return cells[i];
+    if (greatest ? best < cells[i] : cells[i] < best) best = cells[i];
+  }
+  return best;
+}
+
 gs_number gs_array_extreme(const gs_array *array, int field, bool greatest) {
+  const gs_array_field *own = &array->fields[field];
+  if (own->element == GS_ELEMENT_F64 && own->cell_stride == sizeof(double))
+    return gs_number_real(extreme_of_doubles(
+        (const double *)((const char *)array->bytes + own->offset), array->cells, greatest));
   gs_number best = gs_array_number(array, field, 0);
   for (int64_t cell = 1; cell < array->cells; cell++) {
     gs_number number = gs_array_number(array, field, cell);

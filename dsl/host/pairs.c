@@ -130,6 +130,11 @@ static int next_sorted(lua_State *L) {
   return 1;
 }
 
+static int next_of_none(lua_State *L) {
+  lua_pushnil(L);
+  return 1;
+}
+
 static int metamethod_results(lua_State *L, int status, lua_KContext context) {
   (void)L;
   (void)status;
@@ -145,6 +150,13 @@ static int sorted_pairs(lua_State *L) {
     return 3;
   }
   luaL_checktype(L, 1, LUA_TTABLE);
+  lua_pushnil(L);
+  if (!lua_next(L, 1)) {
+    lua_pushcfunction(L, next_of_none);
+    lua_pushvalue(L, 1);
+    lua_pushnil(L);
+    return 3;
+  }
   gs_pairs_push_keys(L, 1);
   lua_pushinteger(L, 0);
   lua_pushcclosure(L, next_sorted, 2);

@@ -72,6 +72,13 @@ static int slice(lua_State *L) {
     if (target->cells > 0) memcpy(to, from + first * bytes, target->cells * bytes);
     return 1;
   }
+  int64_t step = source->fields[field].cell_stride;
+  if (step && bytes == sizeof(uint64_t) && run >= target->cells) {
+    from += gs_array_locate(source, field, first);
+    for (int64_t i = 0; i < target->cells; i++)
+      memcpy(to + i * sizeof(uint64_t), from + i * step, sizeof(uint64_t));
+    return 1;
+  }
   for (int64_t i = 0; i < target->cells; i++)
     memcpy(to + i * bytes,
            from + gs_array_locate(source, field, first + i / run * stride + i % run), bytes);

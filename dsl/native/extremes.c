@@ -1,38 +1,15 @@
-// The loops over extremes that the checks on an error bar need.
+// The search of gpusim.trust.jumps for a step in the profiles of extremes.
 #include "dsl/native/modules.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { NEIGHBOURS = 8, LEAST_CONTRAST = 8 };
-
-static int compare_falling(const void *a, const void *b) {
-  double first = *(const double *)a;
-  double second = *(const double *)b;
-  return (first < second) - (first > second);
-}
 
 static int keep_finite(double *kept, const double *values, int count) {
   int found = 0;
   for (int i = 0; i < count; i++)
     if (isfinite(values[i])) kept[found++] = values[i];
   return found;
-}
-
-static int deviations(lua_State *L) {
-  gs_array *array = gs_array_argument(L, 1);
-  double mean = luaL_checknumber(L, 2);
-  double sign = luaL_checknumber(L, 3);
-  double *values = lua_newuserdatauv(L, array->cells * sizeof *values, 0);
-  int count = keep_finite(values, gs_array_read(L, array), (int)array->cells);
-  for (int i = 0; i < count; i++) values[i] = sign * (values[i] - mean);
-  qsort(values, count, sizeof *values, compare_falling);
-  lua_createtable(L, count, 0);
-  for (int i = 0; i < count; i++) {
-    lua_pushnumber(L, values[i]);
-    lua_rawseti(L, -2, i + 1);
-  }
-  return 1;
 }
 
 static int sharpest_change(const double *rises, int count) {
@@ -83,5 +60,4 @@ static int largest_jump(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg gs_extreme_functions[] = {
-    {"deviations", deviations}, {"largest_jump", largest_jump}, {0}};
+const luaL_Reg gs_extreme_functions[] = {{"largest_jump", largest_jump}, {0}};

@@ -26,7 +26,8 @@ static int open_math(lua_State *L) {
 void gs_open_dsl_modules(lua_State *L) {
   int top = lua_gettop(L);
   luaL_checkstack(L, 2 * LUA_MINSTACK, NULL);
-  luaL_requiref(L, "gpusim.native.arrays", gs_open_arrays, false); // before the hooks on their files
+  luaL_requiref(L, "gpusim.native.arrays", gs_open_arrays,
+                false); // before the hooks on their files
   luaL_requiref(L, "gpusim.bytes", gs_open_bytes, false);
   luaL_requiref(L, "gpusim.file_hooks", gs_open_file_hooks, false);
   luaL_requiref(L, "gpusim.json", gs_open_json, false);
@@ -38,5 +39,6 @@ void gs_open_dsl_modules(lua_State *L) {
   gs_add_module(L, "gpusim.native.statistics", gs_exact_functions);
   gs_add_module(L, "gpusim.native.statistics", gs_extreme_functions);
   gs_add_module(L, "gpusim.native.statistics", gs_moment_functions);
+  gs_add_module(L, "gpusim.native.statistics", gs_tail_functions);
   lua_settop(L, top);
 }

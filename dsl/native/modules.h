@@ -13,5 +13,6 @@ extern const luaL_Reg gs_extreme_functions[];
 extern const luaL_Reg gs_host_functions[];
 extern const luaL_Reg gs_moment_functions[];
 extern const luaL_Reg gs_random_functions[];
+extern const luaL_Reg gs_tail_functions[];
 
 #endif

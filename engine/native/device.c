@@ -29,6 +29,7 @@ typedef struct device_copy {
   int lender;             // the number of the GPU, and the address there
   gs_address lent;
   replica *replicas;
+  bool is_given_out; // others have held `buffer`, and their queued work may still use it
 } device_copy;
 
 static device_handle *handle_argument(lua_State *L, int index) {
@@ -154,7 +155,7 @@ void gs_array_borrow(lua_State *L, gs_array *array, int gpu, gs_address address,
   device_copy *loan = malloc(sizeof *loan);
   if (!loan) gs_native_fail(L, "out of memory");
   *loan = (device_copy){
-      {.is_ahead = true, .pull = pull, .release = release_copy}, NULL, bytes, gpu, address, NULL};
+      {.is_ahead = true, .pull = pull, .release = release_copy}, NULL, bytes, gpu, .lent = address};
   if (array->mirror) release_copy(array->mirror);
   array->mirror = &loan->mirror;
   array->writes++;
@@ -212,6 +213,7 @@ static void unshare(lua_State *L, device_copy *copy, size_t bytes) {
   }
   gs_buffer_release(copy->buffer);
   copy->buffer = own;
+  copy->is_given_out = false;
 }
 
 // What a kernel will overwrite is only cleared, so that its padding too comes back defined.
@@ -258,7 +260,7 @@ gs_address gs_array_on_device(lua_State *L, gs_device *device, gs_array *array, 
   if (access == GS_READS && copy && !lies_on(copy, device)) return read_elsewhere(L, device, array);
   copy = copy_on(L, device, array);
   bool changes = access != GS_READS || copy->mirror.is_stale;
-  if (changes && gs_buffer_is_shared(copy->buffer)) unshare(L, copy, array->size);
+  if (changes && copy->is_given_out) unshare(L, copy, array->size);
   gs_status status;
   if (copy->mirror.is_stale && !refresh(copy, array, access, &status))
     gs_native_fail(L, status.message);
@@ -268,9 +270,43 @@ gs_address gs_array_on_device(lua_State *L, gs_device *device, gs_array *array, 
   return gs_buffer_address(copy->buffer);
 }
 
+static int is_clear(lua_State *L) {
+  gs_array *array = gs_array_argument(L, 1);
+  const char *bytes = gs_array_peek(L, array);
+  lua_pushboolean(L, !bytes[0] && memcmp(bytes, bytes + 1, array->size - 1) == 0);
+  return 1;
+}
+
+static int clear(lua_State *L) {
+  gs_array *array = gs_array_argument(L, 1);
+  device_copy *copy = (device_copy *)array->mirror;
+  if (copy && copy->buffer && !copy->mirror.is_stale) {
+    copy->mirror.is_stale = true; // so that its contents are dropped
+    gs_array_on_device(L, gs_buffer_device(copy->buffer), array, GS_OVERWRITES);
+  } else {
+    memset(gs_array_write(L, array), 0, array->size);
+  }
+  return 0;
+}
+
 gs_buffer *gs_array_hold_buffer(const gs_array *array) {
+  device_copy *copy = (device_copy *)array->mirror;
+  if (!copy || !copy->buffer || copy->mirror.is_stale) return NULL;
+  copy->is_given_out = true;
+  return gs_buffer_retain(copy->buffer);
+}
+
+gs_byte_range gs_array_written_part(const gs_array *array) {
   const device_copy *copy = (device_copy *)array->mirror;
-  return copy && copy->buffer && !copy->mirror.is_stale ? gs_buffer_retain(copy->buffer) : NULL;
+  if (!copy || !copy->mirror.is_ahead) return (gs_byte_range){0};
+  return (gs_byte_range){address_of(copy), copy->size};
+}
+
+void gs_array_receive(gs_array *array, const void *bytes) {
+  gs_byte_range part = gs_array_written_part(array);
+  if (part.bytes == 0) return;
+  memcpy(array->bytes, bytes, part.bytes);
+  array->mirror->is_ahead = false;
 }
 
 void gs_array_exchange_only(gs_array *array, size_t bytes) {
@@ -281,4 +317,6 @@ const luaL_Reg gs_device_functions[] = {{"open_device", open_device},
                                         {"take_warning", take_warning},
                                         {"end_loan", end_loan},
                                         {"fetch", fetch},
+                                        {"is_clear", is_clear},
+                                        {"clear", clear},
                                         {0}};

@@ -13,6 +13,10 @@ gs_address gs_array_on_device(lua_State *L, gs_device *device, gs_array *array, 
 // A new reference to the buffer that holds the array's present contents, or NULL if no GPU has
 // them. It never changes while it is held, and may outlive the Lua state.
 gs_buffer *gs_array_hold_buffer(const gs_array *array);
+// Where a GPU has newer bytes than the host; empty if none has. The second call takes a copy of
+// these in place of a download.
+gs_byte_range gs_array_written_part(const gs_array *array);
+void gs_array_receive(gs_array *array, const void *bytes);
 // From now on only the array's first bytes travel to and from its device.
 void gs_array_exchange_only(gs_array *array, size_t bytes);
 

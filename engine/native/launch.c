@@ -51,7 +51,8 @@ static gs_launch_slot *add_slot(gs_launcher *l, gs_status *status) {
   gs_launch_slot *slot = gs_allocate(sizeof *slot, status);
   if (!slot) return NULL;
   slot->controls = gs_buffer_new(l->device, QUEUED_CHUNKS * sizeof(gs_control), status);
-  if (slot->controls) slot->submission = gs_submission_new(l->device, sizeof(gs_control), status);
+  if (slot->controls)
+    slot->submission = gs_submission_new(l->device, sizeof(gs_control) + GS_RETURNED_BYTES, status);
   if (!slot->submission) {
     free_slot(slot);
     return NULL;
@@ -191,6 +192,7 @@ gs_launch_slot *gs_launcher_begin(gs_launcher *launcher, gs_status *status) {
   if (!slot) slot = add_slot(launcher, status);
   if (!slot || !gs_submission_begin(slot->submission, status)) return NULL;
   slot->is_taken = true;
+  slot->range_count = 1;
   return slot;
 }
 
@@ -243,18 +245,20 @@ bool gs_launcher_submit(gs_launcher *launcher, gs_launch_slot *slot, gs_launch *
     }
     arguments->first += arguments->count;
   }
+  slot->ranges[0] = (gs_byte_range){(uintptr_t)arguments->control, sizeof(gs_control)};
   return (!folds || fold(l, arguments, size, status)) &&
-         gs_submission_end(slot->submission, (uintptr_t)arguments->control, status);
+         gs_submission_end(slot->submission, slot->ranges, slot->range_count, status);
 }
 
 bool gs_launcher_wait(const gs_launcher *launcher, gs_launch_slot *slot, gs_failure *failure,
                       double *seconds, gs_status *status) {
   const gs_program *program = launcher->program;
-  gs_control control;
+  const gs_control *answer = gs_submission_wait(slot->submission, seconds, status);
+  if (!answer) return false;
+  slot->returned = (const char *)(answer + 1);
+  gs_control control = *answer;
   int chunk = 0;
-  if (!gs_submission_wait(slot->submission, &control, seconds, status) ||
-      !find_failed_chunk(launcher, slot, slot->chunks - 1, &chunk, &control, status))
-    return false;
+  if (!find_failed_chunk(launcher, slot, slot->chunks - 1, &chunk, &control, status)) return false;
   uint64_t longest = longest_chunk(launcher);
   uint64_t first = chunk == 0 ? slot->first : (slot->first / longest + chunk) * longest;
   const u64 *words = control.failure;

@@ -13,6 +13,9 @@ typedef struct gs_failure {
   gs_word values[2];
 } gs_failure;
 
+// Small outputs come back with the record of failures, which saves a wait for each.
+enum { GS_MOST_RETURNED = 16, GS_RETURNED_BYTES = 32 << 10 };
+
 // What one launch needs from its submission until it has been waited for. The launcher keeps these
 // for later launches.
 typedef struct gs_launch_slot {
@@ -23,6 +26,10 @@ typedef struct gs_launch_slot {
   bool has_clear_control; // the last launch left no failure in the first
   int chunks;             // those queued since the last look for a failure
   uint64_t first;         // of the first of these
+  // The answer is the last chunk's record, and then the ranges that the submitter has added.
+  gs_byte_range ranges[1 + GS_MOST_RETURNED];
+  int range_count;
+  const char *returned; // those, once it has been waited for
 } gs_launch_slot;
 
 typedef struct gs_launcher {

@@ -12,11 +12,19 @@
 #define PENDING "gpusim.Pending"
 enum { JOB = 2 };
 
+// An output that comes back with a launch's answer, unless it has changed again by then.
+typedef struct returned_output {
+  int output;
+  const gs_array *array;
+  int64_t writes;
+} returned_output;
+
 // A launch that has been submitted. Its user value holds the kernel, and the job with its arrays.
 typedef struct pending {
   const gs_launcher *launcher;
   gs_launch_slot *slot; // NULL once it has been waited for
   gs_logs logs;
+  returned_output returned[GS_MOST_RETURNED];
 } pending;
 
 static int release_kernel(lua_State *L) {
@@ -207,6 +215,38 @@ static void push_failure(void *data) {
                                             report->stream));
 }
 
+// Beside their totals, the cells of strata are seldom read.
+static gs_array *array_to_return(lua_State *L, int output) {
+  push_item(L, "outputs", output);
+  gs_array *array = gs_array_field_of(L, -1, "strata_totals");
+  if (!array) array = gs_array_field_of(L, -1, "cells");
+  lua_pop(L, 1);
+  return array;
+}
+
+static void ask_for_small_outputs(lua_State *L, pending *launch) {
+  gs_launch_slot *slot = launch->slot;
+  size_t room = GS_RETURNED_BYTES;
+  for (int i = 0; i < launch->launcher->program->reducers.count; i++) {
+    const gs_array *array = array_to_return(L, i);
+    gs_byte_range part = gs_array_written_part(array);
+    if (part.bytes == 0 || part.bytes > room || slot->range_count > GS_MOST_RETURNED) continue;
+    room -= part.bytes;
+    launch->returned[slot->range_count - 1] = (returned_output){i, array, array->writes};
+    slot->ranges[slot->range_count++] = part;
+  }
+}
+
+static void receive_small_outputs(lua_State *L, const pending *launch) {
+  const gs_launch_slot *slot = launch->slot;
+  const char *bytes = slot->returned;
+  for (int i = 1; i < slot->range_count; bytes += slot->ranges[i++].bytes) {
+    returned_output asked = launch->returned[i - 1];
+    gs_array *array = array_to_return(L, asked.output);
+    if (array == asked.array && array->writes == asked.writes) gs_array_receive(array, bytes);
+  }
+}
+
 static int submit(lua_State *L) {
   gs_launcher *l = luaL_checkudata(L, 1, KERNEL);
   const gs_program *program = l->program;
@@ -234,10 +274,12 @@ static int submit(lua_State *L) {
   }
   lua_setiuservalue(L, result, 1);
   gs_status status;
-  *launch = (pending){l, gs_launcher_begin(l, &status), arguments->logs};
+  *launch = (pending){l, gs_launcher_begin(l, &status), .logs = arguments->logs};
   if (!launch->slot) gs_native_fail(L, status.message);
   clear_outputs(L, l, arguments, is_fresh);
   set_shadows(L, l, arguments);
+  lua_getfield(L, JOB, "stays_on_device");
+  if (folds && !lua_toboolean(L, -1)) ask_for_small_outputs(L, launch);
   if (!gs_launcher_submit(l, launch->slot, arguments, size, folds, &status))
     gs_native_fail(L, status.message);
   lua_settop(L, result);
@@ -257,6 +299,7 @@ static int wait_for(lua_State *L) {
   gs_status status;
   double seconds = 0;
   bool has_ended = gs_launcher_wait(l, launch->slot, &report.failure, &seconds, &status);
+  if (has_ended) receive_small_outputs(L, launch);
   release_pending(L);
   if (!has_ended) gs_native_fail(L, status.message);
   count_whole_logs(L, l, launch->logs, report.failure);

@@ -207,6 +207,10 @@ CUresult cuMemGetInfo(size_t *available, size_t *total) {
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes) {
   return WITH_OWN(to, memcpy((void *)to, from, bytes));
 }
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
+  (void)stream;
+  return WITH_OWN(to, memcpy((void *)to, from, bytes));
+}
 CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes) {
   bytes_read += bytes;
   return WITH_OWN(from, memcpy(to, (void *)from, bytes));

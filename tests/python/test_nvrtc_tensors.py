@@ -5,11 +5,12 @@ import gc
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import gpusim
 import numpy as np
 import pytest
-from conftest import BUILD
+from conftest import BUILD, POWER
 from numpy.testing import assert_array_equal
 from tensor_models import DOUBLING, ECHOING, INCREMENTING
 
@@ -69,6 +70,35 @@ def copies_made(work):
     before = MOCK.mock_bytes_read()
     work()
     return (MOCK.mock_bytes_read() - before) // (4 * SIZE)
+
+
+def driver_calls(monkeypatch, work):
+    Path("log").write_text("")
+    with monkeypatch.context() as patch:
+        patch.setenv("MOCK_LOG", "log")
+        patch.setenv("MOCK_CALLS", "1")
+        work()
+    lines = map(str.split, Path("log").read_text().splitlines())
+    return [line[1].removesuffix("_v2") for line in lines if line[0] == "call"]
+
+
+@pytest.mark.filterwarnings("ignore::gpusim.ModelWarning")
+def test_a_warm_run_waits_once_and_allocates_nothing(monkeypatch):
+    model = gpusim.loads(POWER, backend="cuda")
+    model.run()
+    calls = driver_calls(monkeypatch, lambda: model.run(params={"power": 2}))
+    queued = ("Async", "cuLaunchKernel", "cuEventRecord", "cuEventElapsedTime")
+    assert [name for name in calls if not name.endswith(queued)] == ["cuEventSynchronize"]
+
+
+def test_a_result_gets_memory_of_its_own_which_is_cleared_in_place(monkeypatch):
+    model = load(DOUBLING, Tensor(aligned(range(SIZE))))
+    # The view is gone before the next run, but work that was queued on it may not be.
+    taken(model.run(on_device=True)["out"].value)
+    gc.collect()
+    calls = driver_calls(monkeypatch, lambda: model.run(on_device=True))
+    assert calls.count("cuMemAlloc") == calls.count("cuMemFree") == 1
+    assert "cuMemcpyHtoD" not in calls
 
 
 def test_neither_an_input_nor_a_result_is_copied():

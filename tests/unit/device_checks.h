@@ -134,12 +134,14 @@ static inline void check_launches(gs_device *device) {
     CHECK_DONE(gs_submission_begin(submissions[launch], &status));
     CHECK_DONE(gs_kernel_launch(kernel, BLOCKS, &args, sizeof args, &status));
     CHECK_DONE(gs_kernel_launch(kernel, 0, &args, sizeof args, &status));
-    CHECK_DONE(gs_submission_end(submissions[launch], args.cells, &status));
+    CHECK_DONE(gs_submission_end(submissions[launch], &(gs_byte_range){args.cells, sizeof *cells},
+                                 1, &status));
   }
   // Each answer is the first cell as that launch left it, in whatever order they are asked for.
   for (int launch = LAUNCHES; launch-- > 0;) {
-    CHECK_DONE(gs_submission_wait(submissions[launch], cells, &seconds, &status));
-    CHECK_NEAR(cells[0], start + (launch + 1) * BLOCKS, 0);
+    const double *answer = gs_submission_wait(submissions[launch], &seconds, &status);
+    CHECK_DONE(answer);
+    CHECK_NEAR(*answer, start + (launch + 1) * BLOCKS, 0);
     CHECK(seconds > 0 && seconds < 60);
     gs_submission_free(submissions[launch]);
   }

@@ -80,14 +80,14 @@ static void test_each_submission_has_its_own_answer(void) {
     CHECK_DONE(queued[i] = gs_submission_new(device, 1, &status));
     CHECK_DONE(gs_submission_begin(queued[i], &status));
     CHECK_DONE(gs_device_fill(device, address, &"abc"[i], 1, 1, &status));
-    CHECK_DONE(gs_submission_end(queued[i], address, &status));
+    CHECK_DONE(gs_submission_end(queued[i], &(gs_byte_range){address, 1}, 1, &status));
   }
   gs_device_close(device);
   for (int i = 0; i < 2; i++) { // the last is abandoned
-    char answer = 0;
     double seconds = 0;
-    CHECK_DONE(gs_submission_wait(queued[i], &answer, &seconds, &status));
-    CHECK_INT(answer, 'a' + i);
+    const char *answer = gs_submission_wait(queued[i], &seconds, &status);
+    CHECK_DONE(answer);
+    CHECK_INT(*answer, 'a' + i);
   }
   for (int i = GS_COUNT(queued); i-- > 0;) gs_submission_free(queued[i]);
   gs_buffer_release(buffer);

@@ -168,15 +168,19 @@ class Model:
         else:
             self._open()  # the thread that was using it does not exist here
 
-    def _prepared(
-        self, settings: Mapping[str, Any], params: Mapping[str, Any], inputs: Mapping[str, Input]
-    ) -> Session:
+    def _prepared(self, params: Mapping[str, Any], inputs: Mapping[str, Input]) -> Session:
         session = self._session
         if session is None:
             raise UsageError("the model is closed")
-        session.set_for_call(settings)
         session.set_params(params, self._recipe.defines)
         session.set_inputs(inputs)
+        return session
+
+    def _for_code(self, kind: str | None, arch: str | None) -> Session:
+        session = self._prepared({}, self._recipe.inputs)
+        session.set_for_run(())
+        session.set("emit", kind)
+        session.set("arch", arch)
         return session
 
     @property
@@ -196,6 +200,7 @@ class Model:
         time: float | None = None,
         checkpoint: Path | None = None,
         checkpoint_every: float | None = None,
+        trust_checkpoint: bool = False,
         output: Path | None = None,
         progress: bool | Callable[[Progress], object] | None = None,
         on_device: bool = False,
@@ -210,6 +215,7 @@ class Model:
             rtol, atol: run until `integral` has this relative or absolute error.
             time: run for so many seconds.
             checkpoint: a file to save the run to every `checkpoint_every` seconds, and resume from.
+            trust_checkpoint: resume although the model seems to have changed.
             output: a folder to write the results to as well, for `read`.
             progress: True for a bar, or a function that is called a few times a second.
             on_device: leave array results on the GPU, as `DeviceArray`s.
@@ -218,25 +224,15 @@ class Model:
             Error: the model or the run has failed.
             Interrupted: Ctrl-C was pressed. Its `results` are the partial ones.
         """
-        given = (
-            ("samples", samples),
-            ("seed", seed),
-            ("rtol", rtol),
-            ("atol", atol),
-            ("time", time),
-            ("checkpoint", checkpoint),
-            ("checkpoint_every", checkpoint_every),
-            ("output_folder", output),
-            ("on_device", True if on_device else None),
-        )
-        settings = {name: value for name, value in given if value is not None}
+        settings = (samples, seed, rtol, atol, time, checkpoint, checkpoint_every, output)
         arrays = self._recipe.inputs
         if inputs is not None:
             arrays = {**arrays, **_inputs(inputs, False)}
         if self._process != os.getpid():
             self._adopt()
         with self._lock:
-            session = self._prepared(settings, _mapping("params", params), arrays)
+            session = self._prepared(_mapping("params", params), arrays)
+            session.set_for_run((*settings, trust_checkpoint or None, on_device or None))
             if not progress:
                 return self._run(session, None)
             if callable(progress):
@@ -290,7 +286,7 @@ class Model:
         if self._process != os.getpid():
             self._adopt()
         with self._lock:
-            session = self._prepared({"emit": kind, "arch": arch}, {}, self._recipe.inputs)
+            session = self._for_code(kind, arch)
             session.check(session.native.emit(self._recipe.path))
             code = session.native.code()
         return code if kind == "cubin" else code.decode(errors="replace")
@@ -302,7 +298,7 @@ class Model:
         if self._process != os.getpid():
             self._adopt()
         with self._lock:
-            session = self._prepared({"arch": arch}, {}, self._recipe.inputs)
+            session = self._for_code(None, arch)
             session.check(session.native.report(self._recipe.path))
             report: dict[str, Any] = json.loads(session.native.json())
         return report

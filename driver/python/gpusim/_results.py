@@ -60,16 +60,12 @@ class Result(Record):
         super().__init__(fields)
         self._name, self._model = name, model
         value = self.__dict__.get("value")
-        for part in vars(value).values() if isinstance(value, Record) else (value,):
+        for part in vars(value).values() if type(value) is Record else (value,):
             if isinstance(part, (np.ndarray, DeviceArray)):
                 self.__dict__.setdefault("shape", part.shape)
                 break
         if isinstance(self.__dict__.get("shape"), list):
             self.__dict__["shape"] = tuple(self.__dict__["shape"])
-
-    def __getattribute__(self, name: str) -> Any:
-        # The field `plot`, which labels a picture, must not hide the method.
-        return Result.plot.__get__(self) if name == "plot" else object.__getattribute__(self, name)
 
     def plot(
         self,
@@ -92,6 +88,10 @@ class Result(Record):
         from ._plots.figures import draw_result
 
         return draw_result(self, self._name, self._model, ax, view, field, scale, style)
+
+    if not TYPE_CHECKING:
+        # The field `plot`, which labels a picture, would hide a method, but cannot hide a property.
+        plot = property(plot.__get__, doc=plot.__doc__)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Result, (self.__dict__, self._name, self._model)

@@ -10,6 +10,7 @@ import os
 import sys
 import warnings
 from collections.abc import Mapping
+from itertools import zip_longest
 from typing import Any
 
 from . import _display, _native
@@ -17,13 +18,25 @@ from ._errors import Error, ModelWarning, UsageError
 from ._inputs import Input
 
 OK, FAILED, USAGE, STOPPED = range(4)
+RUN_SETTINGS = (
+    "samples",
+    "seed",
+    "rtol",
+    "atol",
+    "time",
+    "checkpoint",
+    "checkpoint_every",
+    "output_folder",
+    "trust_checkpoint",
+    "on_device",
+)
 
 
 class Session:
     def __init__(self) -> None:
         self.native = _native.Session(_pass_on_note, _pass_on_print)
         self.kinds: dict[str, str] = {}
-        self._settings: Mapping[str, Any] = {}
+        self._run_values: list[Any] = [None] * len(RUN_SETTINGS)
         self._params: set[str] = set()
         self._bound: dict[str, tuple[Input | None, object]] = {}
 
@@ -34,15 +47,12 @@ class Session:
     def set(self, name: str, value: Any) -> None:
         self.check(self.native.set(name, None if value is None else _setting_text(name, value)))
 
-    def set_for_call(self, settings: Mapping[str, Any]) -> None:
-        """Those of the last call that are not among these go back to their defaults."""
-        before, self._settings = self._settings, dict.fromkeys((*self._settings, *settings))
-        for name in before:
-            if name not in settings:
-                self.set(name, None)
-        for name, value in settings.items():
-            self.set(name, value)
-        self._settings = settings
+    def set_for_run(self, values: tuple[Any, ...]) -> None:
+        """In the order of RUN_SETTINGS. Those that are None or left out get their defaults."""
+        for name, value, old in zip_longest(RUN_SETTINGS, values, self._run_values):
+            if value is not old or (value is not None and type(value) not in (int, float, bool)):
+                self.set(name, value)
+                self._run_values[RUN_SETTINGS.index(name)] = value
 
     def define(self, name: str, value: Any) -> None:
         if not isinstance(name, str):
@@ -72,8 +82,9 @@ class Session:
         return f"the model has no gs.{wanted} {name!r}{_display.choices(name, others)}"
 
     def set_inputs(self, inputs: Mapping[str, Input]) -> None:
-        for name in self._bound.keys() - inputs.keys():
-            self._unbind(name)
+        if not self._bound.keys() <= inputs.keys():
+            for name in self._bound.keys() - inputs.keys():
+                self._unbind(name)
         for name, given in inputs.items():
             if self.kinds and self.kinds.get(name) != "input":
                 raise UsageError(self._misnamed(name, "input"))

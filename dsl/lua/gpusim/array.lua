@@ -92,6 +92,13 @@ function arrays.array(options)
   return array
 end
 
+local FLOATS, NO_TILE = { { type = "f64" } }, {}
+
+---Floats that are 0, for code that runs after each launch and has no arguments to check.
+---@param shape integer[]
+---@return gpusim.Array
+function arrays.zeros(shape) return native.new(shape, FLOATS, "aos", "aos", NO_TILE) end
+
 ---Zeros, with an array's shape, type and layout.
 ---@param array gpusim.Array
 ---@return gpusim.Array

@@ -81,16 +81,41 @@ function statistics.finish_batches(cells, size, counts) end
 ---@return gpusim.Array errors
 function statistics.finish_contrasts(cells, size, pairs_count, rows) end
 
----@param values gpusim.Array
----@param mean number
----@param sign number
----@return number[] deviations sign * (value - mean) of the finite ones, from the largest down
-function statistics.deviations(values, mean, sign) end
-
 ---The largest step that stands out from the slope around it. Infinite values are left out.
 ---@param profiles gpusim.Array one after the other
 ---@param length integer of each
 ---@return number
 function statistics.largest_jump(profiles, length) end
+
+---@param extremes gpusim.Array each stripe's least and greatest value
+---@return number lowest
+---@return number highest
+function statistics.range_of_stripes(extremes) end
+
+---@class gpusim.Tail
+---@field largest number
+---@field root number of the sum of all squares
+---@field count integer of the values in the tail
+---@field slope number Hill's estimate from those
+---@field tip_slope number from the 16 largest, which is flatter if the values are bounded
+---@field tip_height number from the 32nd largest to the first
+
+---Of the deviations `sign * (x - mean)`, of the stripes' finite extremes x on that side.
+---@param extremes gpusim.Array
+---@param mean number
+---@param sign number
+---@param offset number is added to them for the slopes
+---@param most integer in the tail
+---@return gpusim.Tail? nil if none is above 0
+function statistics.measure_tail(extremes, mean, sign, offset, most) end
+
+---Of the same deviations.
+---@param extremes gpusim.Array
+---@param mean number
+---@param sign number
+---@param root number of the sum of all samples' squared deviations
+---@param ordinary number the share of that sum which one sample may have
+---@return number
+function statistics.variance_of_variance(extremes, mean, sign, root, ordinary) end
 
 return statistics

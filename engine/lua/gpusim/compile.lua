@@ -48,7 +48,8 @@ end
 ---@param by_hand gpusim.Knobs
 ---@return string
 local function tuning_key(session, compilation, by_hand)
-  local parts = { compilation.identity, knobs.text(by_hand), tostring(session.settings.unchecked) }
+  local parts = { compilation.identity, knobs.text(by_hand),
+    tostring(session.settings.unchecked or false) }
   for _, channel in ipairs(compilation.channels) do
     table.insert(parts, channel.name .. "=" .. channel.layout .. channel.copies)
   end

@@ -17,10 +17,13 @@ local loaded, random = package.loaded, standard.math.random
 ---@class gpusim.Loan
 ---@field session gpusim.Session
 ---@field hidden table<string, any> the entries of package.loaded that were there before
+---@field hooks table<string, function> for the session's files
 
----It lasts no longer than the call that has entered the session.
+---It lasts until another session is entered, since a host may run one model many times.
 ---@type gpusim.Loan?
 local loan
+---@type gpusim.Session?
+local entered
 
 ---All sessions share the code of dsl/ and engine/, which keeps nothing of a run. Any other module
 ---may capture `gpusim`, so it belongs to the session that first requires it.
@@ -36,11 +39,10 @@ local function lend(session)
   local hidden = {}
   for name, module in next, loaded do hidden[name] = module end
   for name, module in next, session.modules do loaded[name] = module end
-  for name, hook in next, hooks do
-    file_hooks[name] = function(...) return hook(session, ...) end
-  end
+  local bound = {}
+  for name, hook in next, hooks do bound[name] = function(...) return hook(session, ...) end end
   host.random_state(random, session.random_state)
-  return { session = session, hidden = hidden }
+  return { session = session, hidden = hidden, hooks = bound }
 end
 
 ---@param own gpusim.Loan
@@ -51,25 +53,35 @@ local function take_back(own)
       modules[name], loaded[name] = module, own.hidden[name]
     end
   end
-  for name in next, hooks do file_hooks[name] = nil end
   session.modules, session.random_state = modules, host.random_state(random)
 end
+
+---@param session gpusim.Session? nil for none
+local function switch_to(session)
+  if session and not (loan and loan.session == session) then
+    if loan then take_back(loan) end
+    loan = lend(session)
+  end
+  entered = session
+  for name in next, hooks do file_hooks[name] = session and loan and loan.hooks[name] end
+end
+
+local Entry = {
+  __close = function(entry)
+    switch_to(entry.outer)
+    for key, value in next, entry.calls do running[key] = value end
+  end,
+}
 
 ---Makes the Lua state this session's, until the result is closed.
 ---@param session gpusim.Session
 ---@return table?
 function environment.enter(session)
-  local outer = loan and loan.session
-  if outer == session then return nil end
-  if loan then take_back(loan) end
-  loan = lend(session)
-  local calls = {}
-  for key, value in next, running do calls[key], running[key] = value, nil end
-  return setmetatable({}, { __close = function()
-    take_back(assert(loan))
-    loan = outer and lend(outer)
-    for key, value in next, calls do running[key] = value end
-  end })
+  if entered == session then return nil end
+  local entry = { outer = entered, calls = {} }
+  switch_to(session)
+  for key, value in next, running do entry.calls[key], running[key] = value, nil end
+  return setmetatable(entry, Entry)
 end
 
 ---Each session runs the file of the module `gpusim` anew, as that file's second argument.
@@ -77,7 +89,7 @@ end
 ---@return function?
 local function search_gpusim(name)
   if name ~= "gpusim" then return nil end
-  local session = assert(loan, "gpusim can be required only while a session is entered").session
+  local session = assert(entered, "gpusim can be required only while a session is entered")
   return function() return library.load(name)(name, session) end
 end
 
@@ -86,7 +98,7 @@ end
 ---@return (function|string)?
 ---@return string?
 local function search_model_folder(name)
-  local folder = loan and loan.session.folder
+  local folder = entered and entered.folder
   if not folder then return nil end
   local stem = folder .. name:gsub("%.", "/")
   for _, path in ipairs { stem .. ".lua", stem .. "/init.lua" } do

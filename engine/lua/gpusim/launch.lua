@@ -31,6 +31,7 @@ local watch = require "gpusim.long.watch"
 ---@field printed? gpusim.Printed|false
 ---@field settled? table<gpusim.Channel, integer> the records that collectors have from before
 ---@field is_later_slice? boolean of the same launch as the job before
+---@field stays_on_device? boolean the host is not likely to read its totals
 ---@field is_continued? boolean of a slice: nothing is read before the next one
 ---@field continues? boolean it adds to a launch of the same run, whose results are then forgotten
 ---@field limit? gpusim.Limit

@@ -24,7 +24,7 @@ local IS_FOR_ONE_RUN = {
 ---@field has_launched boolean at load
 ---@field has_read_output_folder boolean the same
 ---@field has_run? boolean
----@field first_contents table<gpusim.Array, gpusim.Array> of the arrays that kernels write
+---@field first_contents table<gpusim.Array, gpusim.Array|false> of those in `reduce`; false if 0
 ---The inputs whose cells the file used, with a copy of what was bound.
 ---@field used_inputs table<string, {bound: gpusim.Array?, serial: integer?, writes: integer}>
 
@@ -58,7 +58,7 @@ function loaded.load(session, path, settings)
   end
   for _, array in pairs(model.reduce) do
     if arrays.is_array(array) and not is_bound[array] then
-      session.loaded.first_contents[array] = arrays.clone(array)
+      session.loaded.first_contents[array] = not devices.is_clear(array) and arrays.clone(array)
     end
   end
 end
@@ -97,11 +97,18 @@ function loaded.check_binding(session, name) session.options:check_input_name(na
 ---@param matters fun(session: gpusim.Session, key: string, value: any): boolean
 ---@return string? key
 local function first_change(session, old, new, matters)
-  for _, each in ipairs { old, new } do
-    for key, value in pairs(each) do
-      if old[key] ~= new[key] and matters(session, key, value) then return key end
+  local first
+  for key, value in next, old do
+    if value ~= new[key] and not (first and first < key) and matters(session, key, value) then
+      first = key
     end
   end
+  for key, value in next, new do
+    if old[key] == nil and not (first and first < key) and matters(session, key, value) then
+      first = key
+    end
+  end
+  return first
 end
 
 ---@param session gpusim.Session
@@ -144,7 +151,7 @@ local function input_change(session, name, input)
   used.bound, used.serial = bound, binding.serial
 end
 
----Why the model has to be loaded again, or nil.
+---Why the model has to be loaded again, or nil. The session keeps the settings for its next run.
 ---@param session gpusim.Session
 ---@param settings gpusim.Settings
 ---@return string?
@@ -186,14 +193,16 @@ function loaded.run(session, settings)
   session.options:update_params()
   local writes = fill_inputs(session)
   if session.loaded.has_run then
+    local model = session.loaded.model
     session:reset()
+    session.unchanged_model = not (model.drive or model.sampler) and model or nil
     for array, contents in next, session.loaded.first_contents do
-      native_arrays.assign(array, contents)
+      if contents then native_arrays.assign(array, contents) else devices.clear(array) end
     end
   end
   session.loaded.has_run = true
   local run = command.run_loaded(session, session.loaded.model, settings)
-  for name, count in pairs(writes) do
+  for name, count in next, writes do
     local array = session.inputs[name].array
     if native_cells.count_writes(array) ~= count and not settings.tune then
       settings.bindings[name].copy_from(array)

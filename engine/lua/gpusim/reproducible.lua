@@ -2,6 +2,7 @@
 -- gives its channels the operators for that.
 local common = require "gpusim.reducers.common"
 local operators = require "gpusim.reducers.operators"
+local override = require "gpusim.override"
 
 local reproducible = {}
 
@@ -28,11 +29,9 @@ end
 ---@param model gpusim.Model
 ---@return table restorer of the outer choice, when it is closed
 function reproducible.choose(session, choice, model)
-  local outer = session.reproducible
-  if choice == nil then choice = outer end
+  if choice == nil then choice = session.reproducible end
   if choice == nil and model.reproducible then choice = true end
-  session.reproducible = choice
-  return setmetatable({}, { __close = function() session.reproducible = outer end })
+  return override(session, "reproducible", choice)
 end
 
 ---@param session gpusim.Session

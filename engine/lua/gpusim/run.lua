@@ -3,6 +3,7 @@ local Clock = require "gpusim.long.clock"
 local Options = require "gpusim.options"
 local check = require "gpusim.check"
 local models = require "gpusim.model"
+local override = require "gpusim.override"
 local reproducible = require "gpusim.reproducible"
 local run_rounds = require "gpusim.rounds"
 local running = require "gpusim.kernel.running"
@@ -49,9 +50,9 @@ local function check_options(session, given, defaults)
   end
   checked.time = given.time
   for name, value in pairs(defaults.params or {}) do checked.params[name] = value end
-  local param_names = session.options:names("param")
-  for name, value in pairs(check.keys(given.params or {}, param_names, "`params`")) do
-    checked.params[name] = value
+  if given.params then
+    check.keys(given.params, session.options:names("param"), "`params`")
+    for name, value in pairs(given.params) do checked.params[name] = value end
   end
   return checked
 end
@@ -73,9 +74,7 @@ end
 ---@return table
 local function run_once(session, model, checked)
   local _ <close> = session:set_interruptible(false) -- its launches hear a stop themselves
-  local settings, trap_nan = session.settings, session.settings.trap_nan
-  local _ <close> = setmetatable({}, { __close = function() settings.trap_nan = trap_nan end })
-  settings.trap_nan = checked.trap_nan
+  local _ <close> = override(session.settings, "trap_nan", checked.trap_nan)
   local _ <close> = reproducible.choose(session, checked.reproducible, model)
   local results, samples = run_rounds(session, model, checked)
   session.samples = session.samples + samples

@@ -6,6 +6,7 @@ local Options = require "gpusim.options"
 local Progress = require "gpusim.long.progress"
 local Ranks = require "gpusim.long.ranks"
 local Reads = require "gpusim.output.reads"
+local override = require "gpusim.override"
 
 ---@class gpusim.Settings
 ---@field backend? string
@@ -93,6 +94,7 @@ local Reads = require "gpusim.output.reads"
 ---@field latest_launches table<gpusim.Model, gpusim.LatestLaunch> for `accumulate`
 ---@field latest_rounds table<gpusim.Model, gpusim.Round> the same
 ---@field is_driving table<gpusim.Model, boolean>
+---@field unchanged_model? gpusim.Model none of the user's code runs between its launches
 ---@field is_interruptible? boolean
 ---@field is_loading? boolean whether the model's file is running
 ---@field notes_given table<string, boolean>
@@ -149,11 +151,7 @@ end
 
 ---@param allows boolean whether `interrupt` may act
 ---@return table restorer of the earlier choice, when it is closed
-function Session:set_interruptible(allows)
-  local before = self.is_interruptible
-  self.is_interruptible = allows
-  return setmetatable({}, { __close = function() self.is_interruptible = before end })
-end
+function Session:set_interruptible(allows) return override(self, "is_interruptible", allows) end
 
 ---Acts on a request to stop that no launch has heard.
 function Session:stop_here()

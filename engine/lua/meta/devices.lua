@@ -32,6 +32,15 @@ function devices.end_loan(array) end
 ---@param array gpusim.Array
 function devices.fetch(array) end
 
+---Whether all of an array's bytes are 0.
+---@param array gpusim.Array
+---@return boolean
+function devices.is_clear(array) end
+
+---Makes them 0, on the GPU if it has the latest ones.
+---@param array gpusim.Array
+function devices.clear(array) end
+
 ---@param device userdata
 ---@param program userdata
 ---@param kernel string

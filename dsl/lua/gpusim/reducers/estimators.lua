@@ -34,7 +34,7 @@ local LONGEST_STAGE = 1 << 24 -- rows in a batch, so that a long run has errors 
 ---@return gpusim.Array counts
 local function count_rows(channel, run, counts)
   local job, offsets = run.job, channel.per_segment and run.job.offsets
-  counts = counts or arrays.array { shape = { offsets and run.segments or 1, channel.batches } }
+  counts = counts or arrays.zeros { offsets and run.segments or 1, channel.batches }
   statistics.count_rows(counts, job.first, job.count, offsets)
   if offsets and job.is_uneven then statistics.mark_unreached(counts, offsets) end
   return counts

@@ -6,6 +6,7 @@ local jumps = require "gpusim.trust.jumps"
 local native_cells = require "gpusim.native.cells"
 local operators = require "gpusim.reducers.operators"
 local primitives = require "gpusim.kernel.primitives"
+local statistics = require "gpusim.native.statistics"
 local tails = require "gpusim.trust.tails"
 
 local trust = {}
@@ -53,11 +54,20 @@ end
 ---@param plan gpusim.Plan
 ---@param run gpusim.Run
 ---@return gpusim.Extremes
-local function read_extremes(channel, plan, run)
+local function read_stripes(channel, plan, run)
+  local cells = common.read(channel, plan, run)
+  local lowest, highest = statistics.range_of_stripes(cells)
+  return { cells = cells, lowest = lowest, highest = highest }
+end
+
+---@param channel gpusim.Channel
+---@param plan gpusim.Plan
+---@param run gpusim.Run
+---@return gpusim.Profiles
+local function read_profiles(channel, plan, run)
   local cells, _, size = common.read(channel, plan, run)
-  local shape = { size * channel.batches }
-  return { least = native_cells.slice(cells, 1, shape),
-    greatest = native_cells.slice(cells, 2, shape) }
+  return { least = native_cells.slice(cells, 1, { size }),
+    greatest = native_cells.slice(cells, 2, { size }) }
 end
 
 ---@param estimate gpusim.Estimate
@@ -97,8 +107,8 @@ function trust.new(name, plan, is_blind)
   end
 
   local function review(run, estimate, samples, largest)
-    local extremes = stripes and read_extremes(stripes, plan, run)
-    local range = extremes and extremes.greatest:max() - extremes.least:min() or 0
+    local extremes = stripes and read_stripes(stripes, plan, run)
+    local range = extremes and extremes.highest - extremes.lowest or 0
     if estimate.value == 0 and estimate.stderr == 0 and range <= 0 then
       return trust.withdraw(estimate, "every sample is 0")
     end
@@ -117,7 +127,7 @@ function trust.new(name, plan, is_blind)
     end
     if profiles and range > 0 then
       trust.widen(estimate, jumps.least_error(estimate, range, samples, function()
-        return read_extremes(profiles, plan, run)
+        return read_profiles(profiles, plan, run)
       end), "the value jumps between neighbouring points")
     elseif range > 0 and estimate.stderr == 0 then
       trust.widen(estimate, range / samples, "the samples differ, though their batches agree")

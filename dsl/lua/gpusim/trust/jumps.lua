@@ -13,6 +13,8 @@ jumps.CELLS = 256 -- in the profile along one axis
 ---@field is_kept fun(): boolean whether this row's point is among them
 ---@field cell fun(cells: integer): integer from 0, where each axis has so many
 
+---@alias gpusim.Profiles {least: gpusim.Array, greatest: gpusim.Array}
+
 -- All 32 batches miss a step that 3.5 such errors of them should meet once in 2,700 runs.
 local JUMPS_IN_ERROR = 2
 
@@ -20,7 +22,7 @@ local JUMPS_IN_ERROR = 2
 ---@param estimate gpusim.Estimate
 ---@param range number of all samples, which bounds a jump
 ---@param samples number
----@param read_profiles fun(): gpusim.Extremes
+---@param read_profiles fun(): gpusim.Profiles
 ---@return number
 function jumps.least_error(estimate, range, samples, read_profiles)
   local bound = JUMPS_IN_ERROR * range / samples

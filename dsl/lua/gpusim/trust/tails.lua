@@ -5,92 +5,25 @@ local statistics = require "gpusim.native.statistics"
 
 local tails = {}
 
-tails.STRIPES = 256
+tails.STRIPES = 256 -- as in dsl/native/tails.c
 
 -- A deviation of 5 standard deviations is no sign of a tail, however few the samples are.
 local ORDINARY_SQUARE = 25
 local LEAST_TELLING_SHARE, LONE_SHARE = 0.002, 0.9
 local SOUND_VARIANCE_OF_VARIANCE = 0.02
-local MOST_IN_TAIL, MOST_IN_TIP, FEWEST_FOR_SLOPE = 96, 16, 4
+local MOST_IN_TAIL, FEWEST_FOR_SLOPE = 96, 4
 -- The chance of a value above x falls as x^(-1 / slope), so from this slope there is no variance.
 local CRITICAL_SLOPE = 0.5
 
-local LOG_RANKS = {}
-for place = 1, MOST_IN_TAIL + 1 do
-  LOG_RANKS[place] = math.log(-math.log(1 - (place - 0.5) / tails.STRIPES))
-end
-
----@alias gpusim.Extremes {least: gpusim.Array, greatest: gpusim.Array}
+---@class gpusim.Extremes
+---@field cells gpusim.Array each stripe's least and greatest value
+---@field lowest number of all
+---@field highest number
 
 ---@param x number
 ---@param greatest number
 ---@return number
 local function clamped(x, greatest) return math.min(math.max(x, 0), greatest) end
-
----The stripes' deviations on the side that reaches farther, from the largest down, and the offset
----that measures them from the other side's end, where a power law would start.
----@param extremes gpusim.Extremes
----@param mean number
----@return number[] deviations
----@return number offset
-local function far_side(extremes, mean)
-  local above, below = extremes.greatest:max() - mean, mean - extremes.least:min()
-  local side = above >= below and extremes.greatest or extremes.least
-  return statistics.deviations(side, mean, above >= below and 1 or -1), math.min(above, below)
-end
-
----Hill's estimate from the `count` largest values. Some stripes hide a second large sample, which
----their expected ranks allow for.
----@param values number[]
----@param count integer
----@return number
-local function slope_of(values, count)
-  local rise, run = 0.0, 0.0
-  for place = 1, count do
-    rise = rise + math.log(values[place] / values[count + 1])
-    run = run + LOG_RANKS[count + 1] - LOG_RANKS[place]
-  end
-  return count > 0 and rise / run or 0
-end
-
----@param deviations number[]
----@param offset number
----@param samples number
----@return number slope of the tail
----@return number slope of its tip, which is flatter if the values are bounded
----@return integer count of the values in the tail
-local function slopes(deviations, offset, samples)
-  local most = math.min(MOST_IN_TAIL, math.max(samples // 32, math.min(samples // 8, 24)))
-  local values = {}
-  for place = 1, math.min(math.floor(most) + 1, #deviations) do
-    local value = deviations[place] + offset
-    if value <= 1e-14 * (deviations[1] + offset) then break end
-    values[place] = value
-  end
-  local count = #values - 1
-  return slope_of(values, count), slope_of(values, math.min(count, MOST_IN_TIP)), count
-end
-
----@param deviations number[]
----@param root number of the sum of all squared deviations
----@param ordinary number the share of that sum which one sample may have
----@return number
-local function variance_of_variance(deviations, root, ordinary)
-  local sum = 0.0
-  for _, deviation in ipairs(deviations) do
-    local excess = (deviation / root) ^ 2 - ordinary
-    if excess > 0 then sum = sum + excess * excess end
-  end
-  return sum
-end
-
----@param deviations number[]
----@return number
-local function root_sum_of_squares(deviations)
-  local sum = 0.0
-  for _, deviation in ipairs(deviations) do sum = sum + (deviation / deviations[1]) ^ 2 end
-  return deviations[1] * math.sqrt(sum)
-end
 
 ---How much wider an error bar must be. If there can be none, that is infinite, with a reason.
 ---@param extremes gpusim.Extremes of the stripes
@@ -101,28 +34,31 @@ end
 ---@return string?
 function tails.factor(extremes, estimate, samples, is_quasi_random)
   local mean, root = estimate.value, estimate.stderr * samples
-  local largest = math.max(extremes.greatest:max() - mean, mean - extremes.least:min())
-  if root == 0 or (largest / root) ^ 2 < LEAST_TELLING_SHARE then return 1 end
-  local deviations, offset = far_side(extremes, mean)
-  if (deviations[1] or 0) <= 0 then return 1 end
+  local above, below = extremes.highest - mean, mean - extremes.lowest
+  if root == 0 or (math.max(above, below) / root) ^ 2 < LEAST_TELLING_SHARE then return 1 end
+  -- Only the side that reaches farther counts. A power law would start at the other's end.
+  local cells, sign = extremes.cells, above >= below and 1 or -1
+  local most = math.floor(math.min(MOST_IN_TAIL, math.max(samples // 32,
+    math.min(samples // 8, 24))))
+  local tail = statistics.measure_tail(cells, mean, sign, math.min(above, below, math.abs(mean)),
+    most)
+  if not tail then return 1 end
   -- A lone sample may be the foot of a peak, and says nothing of its height.
-  local whole_root = math.max(root, root_sum_of_squares(deviations))
-  local share = (deviations[1] / whole_root) ^ 2
+  local share = (tail.largest / math.max(root, tail.root)) ^ 2
   if share - ORDINARY_SQUARE / samples > LONE_SHARE then
     return math.huge, "one sample makes nearly all of the variance"
   end
-  local slope, tip, count = slopes(deviations, math.min(offset, math.abs(mean)), samples)
+  local slope, tip, count = tail.slope, tail.tip_slope, tail.count
   if count < FEWEST_FOR_SLOPE and slope > 1e-6 and samples >= tails.STRIPES then
     return math.huge, "a few unequal samples make the whole estimate"
   end
   local skew_factor = 1
   if is_quasi_random then
     -- Each batch has about one point where the tail is, and so few values leave a skewed mean.
-    local tip_height = deviations[1] - deviations[math.min(#deviations, 32)]
-    skew_factor = 1 + 4 * math.min(slope, tip) * clamped(4 * tip_height / root - 1, 1)
-    root = whole_root
+    skew_factor = 1 + 4 * math.min(slope, tip) * clamped(4 * tail.tip_height / root - 1, 1)
+    root = math.max(root, tail.root)
   end
-  local spread = variance_of_variance(deviations, root, ORDINARY_SQUARE / samples)
+  local spread = statistics.variance_of_variance(cells, mean, sign, root, ORDINARY_SQUARE / samples)
   local is_steep = count >= FEWEST_FOR_SLOPE
     and slope > CRITICAL_SLOPE * (1 + 1.5 / math.sqrt(count))
   if is_steep and (tip > CRITICAL_SLOPE or tip > 0.35 and spread > 0.03) then

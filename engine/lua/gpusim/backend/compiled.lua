@@ -26,6 +26,7 @@ local LONGEST_SLICE = { cpu = 0.25, cuda = 4 }
 
 ---@class (partial) gpusim.Kernel
 ---@field loaded? userdata
+---@field has_growing? boolean whether a collector of its grows
 ---@field blocks? integer the most that a launch has
 
 ---A channel's memory, in the form that a launch takes.
@@ -38,6 +39,7 @@ local LONGEST_SLICE = { cpu = 0.25, cuda = 4 }
 ---@field identity? string one cell's bytes
 ---@field rate? gpusim.RecordRate of a collector that grows
 ---@field signature string its fields' types
+---@field placement? gpusim.Placement that it was last found to fit
 
 ---@param channel gpusim.Channel
 ---@param fields gpusim.ChannelField[]
@@ -67,16 +69,19 @@ end
 ---@return gpusim.Storage
 local function fitting_storage(old, channel, placement, size, blocks, is_fresh)
   if channel.first_capacity then return assert(old) end -- growing.submit has made room
-  local fields = common.cell_fields(channel, placement)
   local copies = placement.copies > 0 and placement.copies or blocks
+  local has_shape = old and old.size == size and old.copies == copies
+  if old and has_shape and old.placement == placement then return old end
+  local fields = common.cell_fields(channel, placement)
   local identity, names = identity_bytes(channel, fields), {}
   for i, field in ipairs(fields) do names[i] = field.type end
   local signature = channel.operator == "collect" and "i64" or table.concat(names, " ")
-  if old and old.size == size and old.copies == copies and old.signature == signature then
-    old.identity = identity
+  if old and has_shape and old.signature == signature then
+    old.identity, old.placement = identity, placement
     return old
   end
-  local storage = { size = size, copies = copies, identity = identity, signature = signature }
+  local storage = { size = size, copies = copies, identity = identity, signature = signature,
+    placement = placement }
   if channel.operator == "collect" then
     storage.cells = new_records(channel)
     return storage
@@ -124,11 +129,15 @@ local function describe_kernel(name, plan, compilation, blocks, processors)
   local threads = name == "cuda" and blocks * compilation.block or 2 * processors
   -- A kernel that streams its rows from memory has no loop, and so no slow samples.
   local is_streamed, limits = compilation.row_limit < 1 << 62, compilation.target.limits
+  local has_growing = false
+  for _, channel in ipairs(compilation.channels) do
+    has_growing = has_growing or channel.first_capacity ~= nil
+  end
   return {
     compilation = compilation, blocks = blocks, width = (threads // (plan.lanes or 1) // 2 + 1) * 2,
     unprobed_widths = is_streamed and math.huge or UNPROBED_WIDTHS,
     longest_slice = LONGEST_SLICE[name], is_repeatable = name == "cpu" or not plan.model.step,
-    is_watched = limits and limits.has_watchdog,
+    is_watched = limits and limits.has_watchdog, has_growing = has_growing,
   }
 end
 
@@ -178,10 +187,11 @@ function compiled.open(session, name, number, siblings)
     local offset_type = job.offsets and job.offsets.type
     local variants = backend.variants[plan] or {}
     backend.variants[plan] = variants
-    local key = ("%s %s %s %s"):format(offset_type, may_stream, session.settings.trap_nan or false,
-      session.default_rng)
+    local key = (offset_type or "") .. (may_stream and " streams" or "")
+      .. (session.settings.trap_nan and " traps " or " ") .. (session.default_rng or "")
     local known = variants[key]
-    if not (known and (job.is_repeat or compiler.dependencies_hold(known.dependencies))) then
+    local is_unchanged = job.is_repeat or plan.model == session.unchanged_model
+    if not (known and (is_unchanged or compiler.dependencies_hold(known.dependencies))) then
       variants[key] = compile.plan(session, plan,
         { arch = arch, device = device_name, limits = limits }, offset_type, may_stream)
     end
@@ -231,6 +241,7 @@ function compiled.open(session, name, number, siblings)
       first = job.first, count = job.count, total_rows = job.total_rows, offsets = job.offsets,
       seed = job.seed, stream = job.stream, is_fresh = job.is_fresh, logs = logs,
       is_continued = job.is_continued, shadows = shadows, clears_shadows = clears_shadows,
+      stays_on_device = job.stays_on_device,
       rows_before = job.rows_before, named_stream = job.names_stream and job.stream or -1,
       outputs = outputs, params = params, arrays = compile.arrays_to_launch(compilation),
     })
@@ -242,6 +253,7 @@ function compiled.open(session, name, number, siblings)
 
   function backend.submit(plan, job)
     local kernel = job.kernel or backend.prepare(plan, job)
+    if not kernel.has_growing then return submit_part(plan, kernel, job) end
     return growing.submit(kernel.compilation.channels, states[plan], job, function(part)
       return submit_part(plan, kernel, part)
     end)

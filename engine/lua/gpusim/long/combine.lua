@@ -4,6 +4,7 @@ local common = require "gpusim.reducers.common"
 local native_cells = require "gpusim.native.cells"
 local native_merge = require "gpusim.native.merge"
 local operators = require "gpusim.reducers.operators"
+local override = require "gpusim.override"
 local running = require "gpusim.kernel.running"
 local statistics = require "gpusim.native.statistics"
 local totals = require "gpusim.long.totals"
@@ -88,9 +89,7 @@ end
 ---@param plan gpusim.Plan
 ---@param job gpusim.Job
 return function(own, other, plan, job)
-  local outer_reader = running.read_param
-  local _ <close> = setmetatable({}, { __close = function() running.read_param = outer_reader end })
-  running.read_param = job.read_param
+  local _ <close> = override(running, "read_param", job.read_param)
   for _, channel in ipairs(totals.channels_of(plan)) do
     local held, added = own.channels[channel], other.channels[channel]
     if not (held and added) then

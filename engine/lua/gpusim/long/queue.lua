@@ -57,6 +57,7 @@ function Queue:take(backend, plan, job)
   if not is_taken or #self.waits == MOST_LAUNCHES then self:drain() end
   if not is_taken then return nil end
   if #self.waits == 0 then self.started = self.session.clock:read() end
+  job.stays_on_device = true
   self.waits[#self.waits + 1], self.rows = backend.submit(plan, job), self.rows + job.count
   local totals = {}
   for _, output in ipairs(plan.outputs) do
