@@ -140,7 +140,7 @@ static void end_with_children(pid_t process) {
 // Returns what waitpid does.
 static pid_t await(pid_t child, gs_stop *stop, int *outcome) {
   const struct timespec pause = {.tv_nsec = 1000000};
-  while (stop && stop->is_asked && !gs_stop_is_due(stop)) {
+  while (gs_stop_is_possible(stop) && !gs_stop_is_due(stop)) {
     pid_t ended = waitpid(child, outcome, WNOHANG);
     if (ended != 0) return ended;
     nanosleep(&pause, NULL);

@@ -2,13 +2,15 @@
 
 #ifdef GS_HAVE_CUDA
 
+#include "runtime/abandon.h"
 #include "runtime/cuda_library.h"
 #include "runtime/status.h"
 #include "runtime/symbols.h"
 #include "support/arch_name.h"
-#include "support/stop.h"
 
 #include <nvrtc.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -199,9 +201,8 @@ static bool fetch(const nvrtc *nvrtc, nvrtcProgram program,
   return *data && check(nvrtc, copy(program, *data), "fetching NVRTC's output", status);
 }
 
-static bool compile(const nvrtc *nvrtc, nvrtcProgram program, const options *options,
+static bool collect(const nvrtc *nvrtc, nvrtcProgram program, nvrtcResult result,
                     gs_cuda_binary *binary, gs_status *status) {
-  nvrtcResult result = nvrtc->nvrtcCompileProgram(program, options->count, options->words);
   size_t size;
   if (!fetch(nvrtc, program, nvrtc->nvrtcGetProgramLogSize, nvrtc->nvrtcGetProgramLog, &binary->log,
              &size, status))
@@ -221,35 +222,84 @@ static bool compile(const nvrtc *nvrtc, nvrtcProgram program, const options *opt
                &binary->cubin_size, status);
 }
 
-static int is_cancelled(void *stop, void *unused) {
-  (void)unused;
-  return gs_stop_is_due(stop);
+// While it parses a process's first program, NVRTC has signal handlers of its own, which exit. It
+// then puts the old ones back without their flags. So that program is one that fails at once.
+static void protect_signal_handlers(const nvrtc *nvrtc) {
+  enum { COUNT = 3 };
+  static const int TAKEN[COUNT] = {SIGINT, SIGTERM, SIGXFSZ};
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  static bool is_done;
+  nvrtcProgram program;
+  pthread_mutex_lock(&lock);
+  if (!is_done && nvrtc->nvrtcCreateProgram(&program, "#error", NULL, 0, NULL, NULL) == 0) {
+    struct sigaction actions[COUNT];
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    for (int i = 0; i < COUNT; i++) sigaction(TAKEN[i], NULL, &actions[i]);
+    nvrtc->nvrtcCompileProgram(program, version_of(nvrtc) >= 1204, &(const char *){"--minimal"});
+    for (int i = 0; i < COUNT; i++) sigaction(TAKEN[i], &actions[i], NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    nvrtc->nvrtcDestroyProgram(&program);
+    is_done = true;
+  }
+  pthread_mutex_unlock(&lock);
 }
 
-// Older versions of NVRTC lack this function, and cannot be stopped.
-static void allow_stop(const nvrtc *nvrtc, nvrtcProgram program, gs_stop *stop) {
+// All that a compilation needs, since it may be abandoned: NVRTC looks for a stop only between its
+// phases, which can take minutes, and older versions never do.
+typedef struct compilation {
+  nvrtc nvrtc;
+  nvrtcProgram program;
+  options options;
+  nvrtcResult result;
+  atomic_int owners; // its caller, until that has given it up, and its thread
+} compilation;
+
+static int is_cancelled(void *data, void *unused) {
+  (void)unused;
+  return ((compilation *)data)->owners < 2;
+}
+
+static void compile(void *data) {
   typedef nvrtcResult setter(nvrtcProgram program, int (*callback)(void *, void *), void *payload);
-  setter *set = (setter *)dlsym(nvrtc->library, "nvrtcSetFlowCallback");
-  if (set && stop) set(program, is_cancelled, stop);
+  compilation *own = data;
+  setter *set = (setter *)dlsym(own->nvrtc.library, "nvrtcSetFlowCallback");
+  if (set) set(own->program, is_cancelled, own);
+  own->result =
+      own->nvrtc.nvrtcCompileProgram(own->program, own->options.count, own->options.words);
+}
+
+static void release(void *data) {
+  compilation *own = data;
+  if (--own->owners > 0) return;
+  if (own->program) own->nvrtc.nvrtcDestroyProgram(&own->program);
+  free(own);
 }
 
 static bool compile_for(const nvrtc *nvrtc, gs_unit unit, const char *arch, gs_cuda_binary *binary,
                         gs_status *status) {
-  nvrtcProgram program;
-  if (!CALL(nvrtc, status, nvrtcCreateProgram, &program, unit.source, "kernel.cu", 0, NULL, NULL))
-    return false;
-  options options;
-  choose_options(&options, unit, arch);
+  protect_signal_handlers(nvrtc);
+  compilation *own = gs_allocate(sizeof *own, status);
+  if (!own) return false;
+  own->nvrtc = *nvrtc;
+  own->owners = 2;
+  choose_options(&own->options, unit, arch);
   // From 12.9 on NVRTC has a cache of its own, and a hit there comes without ptxas's log.
-  if (version_of(nvrtc) >= 1209) add_option(&options, "--no-cache");
+  if (version_of(nvrtc) >= 1209) add_option(&own->options, "--no-cache");
   // Kernels use none of the runtime's declarations, and parsing them is a quarter of a small
   // compile.
-  if (version_of(nvrtc) >= 1204) add_option(&options, "--minimal");
-  allow_stop(nvrtc, program, unit.stop);
-  bool done = compile(nvrtc, program, &options, binary, status);
-  nvrtcResult destroyed = nvrtc->nvrtcDestroyProgram(&program);
-  done = done && check(nvrtc, destroyed, "nvrtcDestroyProgram", status);
+  if (version_of(nvrtc) >= 1204) add_option(&own->options, "--minimal");
+  bool is_made = CALL(nvrtc, status, nvrtcCreateProgram, &own->program, unit.source, "kernel.cu", 0,
+                      NULL, NULL);
+  if (is_made && !gs_finish_or_abandon(compile, release, own, unit.stop)) {
+    release(own);
+    return GS_FAIL(status, "the compilation was stopped");
+  }
+  bool done = is_made && collect(nvrtc, own->program, own->result, binary, status);
   if (!done) gs_cuda_binary_free(binary);
+  own->owners = 1;
+  release(own);
   return done;
 }
 

@@ -7,19 +7,23 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-// An ordinary kernel is ready in this time, and the run then has a few samples to show.
-enum { GS_STOP_PATIENCE_SECONDS = 1 };
-
 typedef struct gs_stop {
-  const atomic_bool *is_asked; // NULL if nothing may stop this compilation
-  _Atomic double heard_at;     // 0 before that
+  // The seconds that it may go on for, which are 0 until there is a request. NULL if nothing may
+  // stop this compilation.
+  const _Atomic double *patience;
+  _Atomic double heard_at; // 0 before that
 } gs_stop;
+
+static inline bool gs_stop_is_possible(const gs_stop *stop) {
+  return stop && stop->patience;
+}
 
 // Once true, it stays so. Any thread may ask, and `stop` may be NULL.
 static inline bool gs_stop_is_due(gs_stop *stop) {
-  if (!stop || !stop->is_asked) return false;
-  if (stop->heard_at == 0 && *stop->is_asked) stop->heard_at = gs_seconds_now();
-  return stop->heard_at != 0 && gs_seconds_now() > stop->heard_at + GS_STOP_PATIENCE_SECONDS;
+  if (!gs_stop_is_possible(stop)) return false;
+  double patience = *stop->patience;
+  if (stop->heard_at == 0 && patience > 0) stop->heard_at = gs_seconds_now();
+  return stop->heard_at != 0 && gs_seconds_now() > stop->heard_at + patience;
 }
 
 #endif

@@ -36,6 +36,7 @@ struct gpusim_session {
   void (*poll_listener)(void *data);
   void *poll_data;
   atomic_bool is_stopping;
+  _Atomic double patience;       // as in gs_stop
   atomic_int interruptions;      // of the current call
   _Atomic double interrupted_at; // the first time
   _Atomic(lua_State *) running;  // for a signal handler, which may give it a hook

@@ -67,7 +67,7 @@ void gs_session_push_settings(lua_State *L, gpusim_session *session) {
   lua_setfield(L, -2, "bindings");
   add_callback(L, session, "note", note);
   add_callback(L, session, "is_stopping", is_stopping);
-  lua_pushlightuserdata(L, &session->is_stopping);
+  lua_pushlightuserdata(L, &session->patience);
   lua_setfield(L, -2, "stop_flag");
   if (session->progress_listener) add_callback(L, session, "progress", show_progress);
 }

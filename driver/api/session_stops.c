@@ -7,14 +7,19 @@
 enum { INSTRUCTIONS_A_TRY = 10000 };
 // A model that computes on the host gets so long to come to a launch, or to its end.
 static const double PATIENCE_SECONDS = 0.15;
+// For each stage of a compilation. After a mere stop an ordinary kernel gets ready, so that the run
+// has a few samples to show.
+static const double STAGE_AFTER_STOP = 1, STAGE_AFTER_INTERRUPT = 0.05;
 
 void gpusim_stop(gpusim_session *session) {
+  atomic_compare_exchange_strong(&session->patience, &(double){0}, STAGE_AFTER_STOP);
   session->is_stopping = true;
 }
 
 void gpusim_cancel_stop(gpusim_session *session) {
   session->is_stopping = false;
   session->interruptions = 0;
+  session->patience = 0;
 }
 
 void gpusim_on_poll(gpusim_session *session, void (*listener)(void *data), void *data) {
@@ -56,6 +61,7 @@ void gs_session_lose_patience(gpusim_session *session) {
 
 void gpusim_interrupt(gpusim_session *session) {
   if (session->interruptions++ == 0) session->interrupted_at = gs_seconds_now();
+  session->patience = STAGE_AFTER_INTERRUPT;
   gpusim_stop(session);
   gs_session_lose_patience(session);
 }

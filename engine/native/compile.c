@@ -96,7 +96,7 @@ static void add_warning(gs_node *node, void *data) {
 static bool run_stage(job *j, void (*stage)(void *job), int options) {
   gs_context *context = &j->compiled->context;
   lua_getfield(j->L, options, "stop_flag");
-  j->stop.is_asked = lua_touserdata(j->L, -1);
+  j->stop.patience = lua_touserdata(j->L, -1);
   lua_pop(j->L, 1);
   context->stop = &j->stop;
   bool is_done = gs_protect(context, stage, j);

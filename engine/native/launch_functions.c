@@ -44,7 +44,7 @@ static int load(lua_State *L) {
   gs_device *device = gs_device_argument(L, 1);
   const gs_compiled *compiled = luaL_checkudata(L, 2, GS_COMPILED);
   const char *name = luaL_checkstring(L, 3);
-  gs_stop stop = {.is_asked = lua_touserdata(L, 4)};
+  gs_stop stop = {.patience = lua_touserdata(L, 4)};
   gs_unit unit = compiled->unit;
   unit.stop = &stop;
   gs_launcher *l = gs_new_userdata(L, sizeof *l, KERNEL, release_kernel);

@@ -6,6 +6,7 @@
 #include "engine/native/compiled.h"
 #include "engine/native/modules.h"
 #include "runtime/cuda_binary.h"
+#include "support/stop.h"
 
 enum { MOST_CROWDED_LINES = 5 };
 
@@ -157,12 +158,14 @@ static int build(lua_State *L) {
   const gs_compiled *compiled = luaL_checkudata(L, 1, GS_COMPILED);
   const char *kernel = luaL_checkstring(L, 2);
   const char *arch_name = luaL_checkstring(L, 3);
+  gs_stop stop = {.patience = lua_touserdata(L, 4)};
   const gs_architecture *arch = gs_architecture_named(arch_name);
   luaL_argcheck(L, arch, 3, "unknown architecture");
   gs_cuda_binary *binary = gs_new_userdata(L, sizeof *binary, "gpusim.Binary", release_binary);
   gs_status status;
-  if (!gs_cuda_compile(compiled->unit, arch_name, binary, &status))
-    gs_native_fail(L, status.message);
+  gs_unit unit = compiled->unit;
+  unit.stop = &stop;
+  if (!gs_cuda_compile(unit, arch_name, binary, &status)) gs_native_fail(L, status.message);
   lua_newtable(L);
   gs_set_text(L, "ptx", binary->ptx);
   lua_pushlstring(L, binary->cubin, binary->cubin_size);

@@ -8,8 +8,9 @@ local native_report = {}
 ---@param program userdata
 ---@param kernel string
 ---@param arch string
+---@param stop_flag? lightuserdata makes a long compilation fail
 ---@return {ptx: string, cubin: string, kernels: table[]}
-function native_report.build(program, kernel, arch) end
+function native_report.build(program, kernel, arch, stop_flag) end
 
 ---@param program userdata
 ---@return gpusim.Survey

@@ -83,7 +83,8 @@ end
 ---@return table built
 local function describe_kernels(session, model, arch, role)
   local compilation, plan = compile.model(session, model, arch)
-  local built = native_report.build(compilation.program, compilation.kernel, arch)
+  local built = native_report.build(compilation.program, compilation.kernel, arch,
+    session:stop_flag())
   local kernels = built.kernels
   for _, kernel in ipairs(kernels) do kernel.role = "helper" end
   local kernel, survey = kernels[1], native_report.survey(compilation.program)
@@ -144,7 +145,8 @@ function report.code(session, model, settings)
     settings.emit == "ir" and settings.after or nil)
   if settings.emit == "ir" then return compiler.dump(compilation.program) end
   if not is_built then return compilation.source end
-  return native_report.build(compilation.program, compilation.kernel, settings.arch)[settings.emit]
+  return native_report.build(compilation.program, compilation.kernel, settings.arch,
+    session:stop_flag())[settings.emit]
 end
 
 ---@param session gpusim.Session
