@@ -273,7 +273,7 @@ static expression compute(const gs_printer *p, const gs_node *node) {
   case GS_OP_TO_FLOAT:
   case GS_OP_TO_INT: return conversion(p, node);
   case GS_OP_AND:
-  case GS_OP_OR: return p->is_in_vector_loop ? eager_logic(p, node) : arithmetic(p, node);
+  case GS_OP_OR: return eager_logic(p, node);
   case GS_OP_SELECT:
     if (p->is_in_vector_loop) return eager_choice(p, node);
     return (expression){gs_format(context, "%s ? %s : %s", operand(p, node, 0, GS_BOOL, LOGICAL),

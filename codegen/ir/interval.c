@@ -210,6 +210,8 @@ static gs_range conversion(const gs_node *node, gs_range a) {
                                 fabs(a.high) < 0x1p63 ? (int64_t)a.high : INT64_MAX);
   if (gs_is_float(gs_operand(node, 0)->type))
     return rounded(a.low, a.high, a.may_be_nan, node->type);
+  if (a.least >= -(1 << 24) && a.greatest <= 1 << 24) // exact in either type
+    return floats((double)a.least, (double)a.greatest, false);
   return rounded((double)a.least, (double)a.greatest, false, node->type);
 }
 

@@ -63,6 +63,14 @@ static double just_below(double bound, bool is_strict) {
   return is_strict ? nextafter(bound, -INFINITY) : bound;
 }
 
+static void bound_magnitude(analysis *a, gs_node *node, double most) {
+  gs_range range = node->range;
+  range.low = fmax(range.low, -most);
+  range.high = fmin(range.high, most);
+  range.may_be_nan = false;
+  sharpen(a, node, range);
+}
+
 static void assume_float_order(analysis *a, gs_node *low, gs_node *high, bool is_strict,
                                bool excludes_nan) {
   gs_range below = low->range;
@@ -75,6 +83,7 @@ static void assume_float_order(analysis *a, gs_node *low, gs_node *high, bool is
   if (excludes_nan) below.may_be_nan = above.may_be_nan = false;
   sharpen(a, low, below);
   sharpen(a, high, above);
+  if (low->op == GS_OP_ABS && excludes_nan) bound_magnitude(a, gs_operand(low, 0), below.high);
 }
 
 static void assume_differs(analysis *a, gs_node *node, const gs_node *other) {
@@ -186,9 +195,13 @@ static void narrow_guess(gs_node *node, void *data) {
 
 // A walk that moves only after it has checked the new place stays within the constants that it
 // compares with, so those are tried before wider bounds.
-static gs_range guessed(analysis *a, const gs_node *loop, const gs_node *joined, gs_range needed) {
+// A float that a loop only ever replaces, and never adds to, settles in the first turns.
+static gs_range guessed(analysis *a, const gs_node *loop, const gs_node *joined, gs_range needed,
+                        int turn) {
   guess g = {gs_range_join(joined->range, needed), widened(joined, needed), 0};
-  if (gs_is_integer(joined->type)) gs_ir_walk(loop->body, narrow_guess, &g);
+  if (gs_is_float(joined->type) && turn < (loop->is_walk ? 2 : 1)) return g.needed;
+  if (gs_is_integer(joined->type) && loop->is_walk && turn < MOST_GUESSES)
+    gs_ir_walk(loop->body, narrow_guess, &g);
   a->work_left -= g.visits;
   return g.range;
 }
@@ -204,8 +217,8 @@ static void analyse_turn(analysis *a, const gs_node *loop) {
 static void analyse_loop(analysis *a, const gs_node *loop) {
   for (int i = 0; i < loop->joined.count; i++)
     loop->joined.items[i]->range = gs_operand(loop, i)->range;
-  int guesses = loop->is_walk ? MOST_GUESSES : 0;
-  for (bool has_grown = true; has_grown; guesses--) {
+  bool has_grown = true;
+  for (int turn = 0; has_grown; turn++) {
     if (a->work_left < 0)
       GS_EACH(joined, loop->joined) (*joined)->range = gs_range_of_type((*joined)->type);
     analyse_turn(a, loop);
@@ -213,8 +226,8 @@ static void analyse_loop(analysis *a, const gs_node *loop) {
     GS_EACH(joined, loop->joined) {
       gs_range needed = a->incoming[(*joined)->id];
       if (gs_range_contains((*joined)->range, needed)) continue;
-      (*joined)->range = guesses > 0 && a->work_left > 0 ? guessed(a, loop, *joined, needed)
-                                                         : widened(*joined, needed);
+      (*joined)->range =
+          a->work_left > 0 ? guessed(a, loop, *joined, needed, turn) : widened(*joined, needed);
       has_grown = true;
     }
   }

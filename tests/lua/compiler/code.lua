@@ -33,6 +33,22 @@ shaped("short loops do not multiply", { [LOOP] = 1, [DRAW] = 16 }, function(i, r
   for _ = 1, 16 do s = s + summing(16)(i, rng) end
   return s
 end)
+shaped("a test of |x| bounds x on both sides", { [CHECK] = 0 }, function(_, rng)
+  local x = math.tan(3 * rng:uniform())
+  return math.abs(x) < 4 and PRIMES[math.floor(x) + 5] or 0
+end)
+shaped("but not where it fails", { [CHECK] = 2 }, function(_, rng)
+  local x = math.tan(3 * rng:uniform())
+  return math.abs(x) < 4 and 0 or PRIMES[math.floor(x) + 5]
+end)
+shaped("a float that a loop only replaces keeps its bounds", { [CHECK] = 0 }, function(_, rng)
+  local x, sum = 1.5, 0
+  for _ = 1, 100 do
+    sum = sum + PRIMES[math.floor(x)] * 0.5
+    if rng:uniform() < 0.5 then x = 1.5 + 6 * rng:uniform() end
+  end
+  return sum
+end)
 shaped("gs.unroll unrolls", { [LOOP] = 0, [DRAW] = 40 }, function(_, rng)
   local s = 0
   for _ in gs.unroll(1, 40) do s = s + rng:uniform() end
