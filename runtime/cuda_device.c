@@ -388,6 +388,7 @@ static bool describe(cuda_device *device, gs_status *status) {
                       &info->shared_limit, status) ||
       !read_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR,
                       &info->thread_limit, status) ||
+      !read_attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, &info->cache_bytes, status) ||
       !read_attribute(device, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, &has_watchdog, status))
     return false;
   info->has_watchdog = has_watchdog;

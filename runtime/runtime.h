@@ -48,6 +48,7 @@ typedef struct gs_device_info {
   int count;         // of those
   int shared_limit;  // for one block, in bytes
   int thread_limit;  // on one multiprocessor
+  int cache_bytes;   // of L2
   bool has_watchdog; // the system ends a kernel that runs for seconds, since it holds up a display
 } gs_device_info;
 

@@ -157,6 +157,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
     *value = setting("MOCK_SHARED", 163 << 10);
     break;
+  case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: *value = setting("MOCK_CACHE", 40 << 20); break;
   case CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT: *value = setting("MOCK_WATCHDOG", 0); break;
   default: return CUDA_ERROR_INVALID_VALUE;
   }

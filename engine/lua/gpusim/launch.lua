@@ -190,7 +190,9 @@ end
 return function(session, model, given, is_repeat)
   if session.stop_reason and not given.is_closing then session:end_early() end
   local samples = given.samples or model.samples
-  local plan, backend = plan_for(model, samples, reproducible.asked(session)), session:backend()
+  local backend, is_portable = session:backend(), session.journal or session.ranks.count > 1
+  local plan = plan_for(model, samples, reproducible.asked(session),
+    not is_portable and backend.cache_bytes or nil)
   local job, has_single_row = make_job(session, model, samples, given)
   job.is_repeat = is_repeat
   local before = given.accumulate and session.latest_launches[model]

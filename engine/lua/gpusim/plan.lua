@@ -1,6 +1,7 @@
 -- A plan is a model made ready for one kind of launch: with or without segments, and their lanes.
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
+local common = require "gpusim.reducers.common"
 local estimates = require "gpusim.reducers.estimates"
 local make_sample = require "gpusim.kernel.sample"
 local reproducible = require "gpusim.reproducible"
@@ -18,6 +19,7 @@ local with_hot_spot = require "gpusim.reducers.hot_spot"
 ---@field writes_arrays boolean
 ---@field has_uneven_points boolean whether a sampler weighs its points
 ---@field is_reproducible boolean
+---@field cache_bytes? integer the GPU's, if a reducer is fitted to it
 ---@field sample function
 
 ---A plan follows from its model alone. What its launches leave is in the back ends.
@@ -49,11 +51,12 @@ end
 ---@param model gpusim.Model
 ---@param lanes integer?
 ---@param is_reproducible boolean
+---@param cache_bytes integer?
 ---@return gpusim.Plan
-local function make_plan(model, lanes, is_reproducible)
+local function make_plan(model, lanes, is_reproducible, cache_bytes)
   local plan = { model = model, lanes = lanes, names = {}, outputs = {}, writable = {},
     writes_arrays = false, has_uneven_points = model.has_uneven_points or false,
-    is_reproducible = is_reproducible }
+    is_reproducible = is_reproducible, cache_bytes = cache_bytes }
   for _, reducer in pairs(model.reduce) do
     plan.writes_arrays = plan.writes_arrays or arrays.is_array(reducer)
   end
@@ -71,15 +74,26 @@ local function make_plan(model, lanes, is_reproducible)
 end
 
 ---@param model gpusim.Model
+---@return boolean
+local function depends_on_cache(model)
+  for _, reducer in pairs(model.reduce) do
+    if common.is_reducer(reducer) and reducer.interleave == "auto" then return true end
+  end
+  return false
+end
+
+---@param model gpusim.Model
 ---@param samples any a count or segments
 ---@param asked boolean? whether it must be reproducible; nil leaves it to the model
+---@param cache_bytes integer? unless the plan must be the same on every device
 ---@return gpusim.Plan
-return function(model, samples, asked)
+return function(model, samples, asked, cache_bytes)
   local has_segments = segments.is_segments(samples)
   local lanes = has_segments and (samples.lanes or 1) or nil
   plans[model] = plans[model] or {}
   local is_reproducible = reproducible.is_wanted(model, lanes, asked)
-  local key = ("%s %s"):format(lanes, is_reproducible)
-  plans[model][key] = plans[model][key] or make_plan(model, lanes, is_reproducible)
+  if is_reproducible or not depends_on_cache(model) then cache_bytes = nil end
+  local key = ("%s %s %s"):format(lanes, is_reproducible, cache_bytes)
+  plans[model][key] = plans[model][key] or make_plan(model, lanes, is_reproducible, cache_bytes)
   return plans[model][key]
 end

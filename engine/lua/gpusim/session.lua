@@ -55,6 +55,7 @@ local override = require "gpusim.override"
 ---@field name string
 ---@field device string
 ---@field handle? userdata of the device that results are on
+---@field cache_bytes? integer of a GPU's L2
 ---@field prepare fun(plan: gpusim.Plan, job: gpusim.Job): gpusim.Kernel
 ---@field submit fun(plan: gpusim.Plan, job: gpusim.Job): gpusim.Wait launches run in this order
 ---@field read fun(plan: gpusim.Plan, channel: gpusim.Channel): any, any, any as in gpusim.Run

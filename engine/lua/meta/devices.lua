@@ -8,6 +8,7 @@ local devices = {}
 ---@class gpusim.GpuLimits
 ---@field shared_bytes integer for one block
 ---@field threads integer on one multiprocessor
+---@field cache_bytes integer of L2
 ---@field has_watchdog boolean whether the system ends a kernel that runs for seconds
 
 ---@param kind "cuda"|"cpu"

@@ -33,23 +33,45 @@ t.test("`interleave` fills a few batches at a time", function()
     { error_from { { 1, 3, 5, 1 }, { 2, 4, 6, 2 }, { 7, 9, 11, 3 }, { 8, 10 } } })
 end)
 
+t.test('"auto" fits the batches to the cache, unless the run must not depend on it', function()
+  local backend = t.session:backend()
+  local own = backend.cache_bytes
+  local _ <close> = setmetatable({}, { __close = function() backend.cache_bytes = own end })
+  local function error_with(cache_bytes, reproducible)
+    backend.cache_bytes = cache_bytes
+    return gs.run(new_model("auto"), { samples = 8, reproducible = reproducible }).index.stderr
+  end
+  local all_at_once = { error_from { { 1, 5 }, { 2, 6 }, { 3, 7 }, { 4, 8 } } }
+  t.close(error_with(48), all_at_once)
+  t.close(error_with(40), { error_from { { 1, 3 }, { 2, 4 }, { 5, 7 }, { 6, 8 } } })
+  t.close(error_with(1), { error_from { { 1, 2 }, { 3, 4 }, { 5, 6 }, { 7, 8 } } })
+  t.close(error_with(1, true), all_at_once)
+end)
+
 t.test("`interleave` must divide the batches", function()
   t.fails(function() gs.run(new_model(3)) end, "must divide its 4 batches")
 end)
 
-t.test("`tile` changes no result", function()
-  local shape = { 3, 5, 2 }
+t.test("`tile` and `spread` change no result", function()
+  local shape = { 3, 5, 151 }
   local results = t.run {
     samples = 300,
     integrand = function(n, ctx)
-      local i, j, k = ctx.rng:integer(3), ctx.rng:integer(5), ctx.rng:integer(2)
+      local i, j, k = ctx.rng:integer(3), ctx.rng:integer(5), ctx.rng:integer(151)
       ctx.out.plain:add(i, j, k, n)
       ctx.out.tiled:add(i, j, k, n)
+      ctx.out.spread:add(i, j, k, n)
     end,
     reduce = { plain = gs.tally { shape = shape },
-      tiled = gs.tally { shape = shape, tile = { 2, 3, 1 } } },
+      tiled = gs.tally { shape = shape, tile = { 2, 3, 1 } },
+      spread = gs.tally { shape = shape, spread = true,
+        layout = gs.hot_spot { first = { 1, 2, 3 }, last = { 2, 3, 9 } } } },
   }
-  t.close(results.tiled.value, results.plain.value:tolist())
-  t.close(results.tiled.stderr, results.plain.stderr:tolist())
+  for _, name in ipairs { "tiled", "spread" } do
+    t.close(results[name].value, results.plain.value:tolist())
+    t.close(results[name].stderr, results.plain.stderr:tolist())
+  end
+  t.fails(function() gs.tally { spread = true } end, "needs a `shape`")
+  t.fails(function() gs.tally { shape = { 2 }, spread = true, tile = { 2 } } end, "neither `tile`")
   t.fails(function() gs.tally { shape = shape, tile = { 2 } } end, "an extent for each axis")
 end)

@@ -38,6 +38,7 @@ local common = {}
 ---@field kind string
 ---@field shape? integer[]
 ---@field tile? integer[] cells lie in the order of gs.tiled, and `cells` counts the padding
+---@field spread? integer[] the cells, with padding, form a matrix that is stored transposed
 ---@field cells integer
 ---@field per_segment boolean
 ---@field type? string
@@ -279,6 +280,8 @@ function common.locator(reducer, name, plan, usage, least, most)
       cell = cell * ((shape[axis] + edge - 1) // edge) + (index - 1) // edge
       in_tile, tile_cells = in_tile * edge + (index - 1) % edge, tile_cells * edge
     end
+    local spread = reducer.spread
+    if spread then cell = cell % spread[2] * spread[1] + cell // spread[2] end
     return cell * tile_cells + in_tile, arguments[#shape + 1], arguments[#shape + 2]
   end
 end

@@ -11,9 +11,11 @@ local untile = require("gpusim.native.arrays").untile
 
 local estimates = {}
 
+local SPREAD_COLUMNS = 1024
+
 ---@class gpusim.Tally: gpusim.Reducer
 ---@field batches? integer
----@field interleave? integer
+---@field interleave? integer|"auto"
 ---@field batch_sums? fun(): number[], number[] of a single cell: each batch's sum and rows
 ---@field strata_errors? fun(): gpusim.Array, gpusim.Array each one's error and mean
 ---@field bins? integer of a histogram, which has a cell for `under` before them and `over` after
@@ -54,6 +56,10 @@ end
 local function shaped_result(reducer, shape, values, errors, present)
   if reducer.tile then
     values, errors = untile(values, shape, reducer.tile), untile(errors, shape, reducer.tile)
+  elseif reducer.spread then
+    local stored, flat = { reducer.spread[2], reducer.spread[1] }, { reducer.cells }
+    values = values:reshape(stored):transpose():reshape(flat)
+    errors = errors:reshape(stored):transpose():reshape(flat)
   end
   local function part(own_shape, ...)
     return {
@@ -172,20 +178,35 @@ local function new_tally(kind, options, own_keys)
     reducer.batches = check.integer(given.batches, "the batches of gs." .. kind, 2, 1024)
   end
   if given.interleave ~= nil then
-    reducer.interleave = check.integer(given.interleave, "`interleave` of gs." .. kind, 1, 1024)
+    reducer.interleave = given.interleave == "auto" and "auto"
+      or check.integer(given.interleave, "`interleave` of gs." .. kind, 1, 1024)
   end
   return reducer, given
 end
 
 ---@class gpusim.TallyOptions: gpusim.ReducerOptions
 ---@field batches? integer
----@field interleave? integer how many of the batches take samples at a time; all by default
+---@field interleave? integer|"auto" how many batches take samples at a time; all by default
 ---@field tile? integer[] of gs.tally: an extent for each axis, of cells that lie together in memory
+---@field spread? boolean of gs.tally: whether neighbouring cells lie far apart in memory
+
+---@param reducer gpusim.Tally
+---@param options gpusim.TallyOptions
+local function spread_cells(reducer, options)
+  if not reducer.shape or reducer.per_segment or options.tile ~= nil then
+    check.fail("`spread` of gs.tally needs a `shape`, and goes with neither `tile` nor `per`")
+  end
+  local rows = (reducer.cells + SPREAD_COLUMNS - 1) // SPREAD_COLUMNS
+  reducer.spread, reducer.cells = { rows, SPREAD_COLUMNS }, rows * SPREAD_COLUMNS
+end
 
 ---@param options? gpusim.TallyOptions
 ---@return gpusim.Reducer
 function estimates.tally(options)
-  local reducer, given = new_tally("tally", options, { "tile" })
+  local reducer, given = new_tally("tally", options, { "tile", "spread" })
+  if check.choice(given.spread or false, { true, false }, "`spread` of gs.tally") then
+    spread_cells(reducer, given)
+  end
   if given.tile == nil then return reducer end
   reducer.tile, reducer.cells = check.shape(given.tile, "the tile of gs.tally"), 1
   if #reducer.tile ~= #(reducer.shape or {}) or reducer.per_segment then

@@ -13,6 +13,7 @@ local estimators = {}
 
 local FLOAT = operators.FLOAT
 local LONGEST_STAGE = 1 << 24 -- rows in a batch, so that a long run has errors early on
+local USUAL_CACHE_BYTES = 48 << 20
 
 ---What one sample has added to a tally.
 ---@alias gpusim.OwnSum {sum: number, has_added: boolean, batch: integer?}
@@ -152,9 +153,10 @@ end
 ---@param name string
 ---@param plan gpusim.Plan
 ---@param batches integer
+---@param ways integer the batches of a stage
 ---@return gpusim.Estimator
-local function by_stages(reducer, name, plan, batches)
-  local channel, ways = common.channel(reducer, name, "sum", FLOAT), reducer.interleave or 1
+local function by_stages(reducer, name, plan, batches, ways)
+  local channel = common.channel(reducer, name, "sum", FLOAT)
   if plan.lanes or plan.model.draw_point or batches % ways ~= 0 then
     check.fail("`interleave` of '%s' must divide its %d batches, and goes with neither segments "
       .. "nor a sampler", name, batches)
@@ -247,6 +249,22 @@ function estimators.batched(reducer, name, plan, batches)
   return by_batches(reducer, name, plan, batches)
 end
 
+---How many batches take samples at a time. "auto" fills two thirds of the cache with them.
+---@param reducer gpusim.Tally
+---@param plan gpusim.Plan
+---@param batches integer
+---@return integer
+local function ways_of(reducer, plan, batches)
+  local ways = reducer.interleave or batches
+  if ways ~= "auto" then return ways --[[@as integer]] end
+  if plan.lanes or plan.model.draw_point then return batches end
+  local bytes = reducer.cells * (plan.is_reproducible and 16 or 8)
+  local room = (plan.cache_bytes or USUAL_CACHE_BYTES) * 2 // 3
+  ways = math.max(1, math.min(batches, room // bytes))
+  while batches % ways ~= 0 do ways = ways - 1 end
+  return ways
+end
+
 ---@param reducer gpusim.Tally
 ---@param name string
 ---@param plan gpusim.Plan
@@ -258,9 +276,8 @@ function estimators.choose(reducer, name, plan)
     and not (is_stratified and plan.lanes > 1)
   if has_own_sums then return (is_stratified and by_strata or by_moments)(reducer, name, plan) end
   local batches = reducer.batches or common.batches_for(reducer.cells)
-  if (reducer.interleave or batches) ~= batches then
-    return by_stages(reducer, name, plan, batches)
-  end
+  local ways = ways_of(reducer, plan, batches)
+  if ways ~= batches then return by_stages(reducer, name, plan, batches, ways) end
   return estimators.batched(reducer, name, plan, batches)
 end
 

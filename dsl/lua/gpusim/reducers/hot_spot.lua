@@ -12,7 +12,7 @@ local function reducer_of_box(reducer, spot)
   local box = {}
   for key, value in pairs(reducer) do box[key] = value end
   box.layout, box.copies = spot.layout, spot.copies
-  box.spot, box.tile, box.interleave = nil, nil, nil
+  box.spot, box.tile, box.spread, box.interleave = nil, nil, nil, nil
   box.batches = box.batches or common.batches_for(reducer.cells)
   box.shape, box.cells = {}, box.bins and box.bins + 2 or 1
   for axis, first in ipairs(spot.first) do

@@ -170,6 +170,7 @@ function compiled.open(session, name, number, siblings)
 
   local backend = { name = name, device = device_name, handle = device,
     number = number % device_count, device_count = device_count,
+    cache_bytes = limits and limits.cache_bytes,
     kind = ("%s %s %s"):format(device_name, arch, limits and limits.has_watchdog),
     variants = setmetatable({}, BY_KEY) }
   for _, sibling in ipairs(siblings) do

@@ -101,7 +101,7 @@ end
 function shared.new(session, members)
   local first = members[1]
   local backend = { name = first.name, device = describe_devices(members), handle = first.handle,
-    members = members, read = first.read }
+    members = members, read = first.read, cache_bytes = first.cache_bytes }
   ---@type table<gpusim.Kernel, gpusim.Kernel> by the first device's
   local kernels = setmetatable({}, BY_KEY)
   ---@type table<gpusim.Plan, table<integer, boolean>>
