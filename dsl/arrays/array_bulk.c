@@ -13,7 +13,7 @@ static bool is_plain(const gs_array *array) {
   return !gs_array_has_records(array) && strcmp(array->layout, "aos") == 0;
 }
 
-static gs_array *plain_self(lua_State *L, const char *what) {
+gs_array *gs_array_plain_self(lua_State *L, const char *what) {
   gs_array *array = gs_array_self(L);
   if (!is_plain(array))
     gs_array_fail(L, "%s needs an array of numbers in the layout \"aos\"; use a:%s first", what,
@@ -23,7 +23,7 @@ static gs_array *plain_self(lua_State *L, const char *what) {
 
 // set_bytes(array, bytes)
 int gs_array_set_bytes(lua_State *L) {
-  gs_array *array = plain_self(L, "`bytes`");
+  gs_array *array = gs_array_plain_self(L, "`bytes`");
   size_t length, needed = (size_t)array->cells * cell_size(array);
   const char *bytes = luaL_checklstring(L, 2, &length);
   if (length != needed)
@@ -35,7 +35,7 @@ int gs_array_set_bytes(lua_State *L) {
 }
 
 int gs_array_tobytes(lua_State *L) {
-  gs_array *array = plain_self(L, "tobytes");
+  gs_array *array = gs_array_plain_self(L, "tobytes");
   lua_pushlstring(L, gs_array_read(L, array), (size_t)array->cells * cell_size(array));
   return 1;
 }
@@ -70,7 +70,7 @@ static int push_gathered(lua_State *L, gs_array *source, int rank, const int64_t
 }
 
 int gs_array_transpose(lua_State *L) {
-  gs_array *source = plain_self(L, "transpose");
+  gs_array *source = gs_array_plain_self(L, "transpose");
   int64_t shape[GS_ARRAY_MAX_RANK] = {0};
   gs_stride strides[GS_ARRAY_MAX_RANK] = {0};
   for (int axis = 0; axis < source->rank; axis++) {
@@ -93,7 +93,7 @@ static bool read_integers(lua_State *L, int argument, int count, int64_t *intege
 
 // untile(flat, shape, tile)
 int gs_array_untile(lua_State *L) {
-  gs_array *flat = plain_self(L, "untile");
+  gs_array *flat = gs_array_plain_self(L, "untile");
   gs_array_field field = {.element = flat->fields[0].element};
   gs_array_plan plan = {
       .rank = (int)luaL_len(L, 2), .field_count = 1, .fields = &field, .order = GS_ARRAY_TILED};
@@ -137,7 +137,7 @@ static void write_rows(lua_State *L, gs_array *array, const int64_t *first, cons
 
 // a:fill(value, first, last)
 int gs_array_fill_box(lua_State *L) {
-  gs_array *array = plain_self(L, "fill"), *source = gs_array_test(L, 2);
+  gs_array *array = gs_array_plain_self(L, "fill"), *source = gs_array_test(L, 2);
   int rank = array->rank;
   int64_t first[GS_ARRAY_MAX_RANK] = {0}, end[GS_ARRAY_MAX_RANK] = {0};
   if ((!source && lua_type(L, 2) != LUA_TNUMBER) || !read_integers(L, 3, rank, first) ||

@@ -111,6 +111,7 @@ static void push_methods(lua_State *L) {
                                      {"fill", gs_array_fill_box},
                                      {"tobytes", gs_array_tobytes},
                                      {"transpose", gs_array_transpose},
+                                     {"boxes", gs_array_boxes},
                                      {NULL, NULL}};
   if (!luaL_getsubtable(L, LUA_REGISTRYINDEX, "gpusim.array.methods")) luaL_setfuncs(L, methods, 0);
 }

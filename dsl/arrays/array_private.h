@@ -69,11 +69,17 @@ int gs_array_scale(lua_State *L);
 
 // array_bulk.c
 
+// The array that a method was called on, which must hold numbers in NumPy's order.
+gs_array *gs_array_plain_self(lua_State *L, const char *what);
 int gs_array_set_bytes(lua_State *L);
 int gs_array_tobytes(lua_State *L);
 int gs_array_transpose(lua_State *L);
 int gs_array_untile(lua_State *L);
 int gs_array_fill_box(lua_State *L);
+
+// array_boxes.c
+
+int gs_array_boxes(lua_State *L);
 
 // array_exchange.c
 

@@ -18,6 +18,7 @@
 ---@field fill fun(self: gpusim.Array, v: number|gpusim.Array, first: integer[], last: integer[])
 ---@field tobytes fun(self: gpusim.Array): string
 ---@field transpose fun(self: gpusim.Array): gpusim.Array
+---@field boxes fun(self: gpusim.Array, most?: integer): gpusim.Array?, gpusim.Array?
 ---@operator len: integer
 
 ---@class gpusim.native.arrays
