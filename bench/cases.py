@@ -16,6 +16,7 @@ PHOTONS = {
     "cube60slit": 2e7,
     "spherebox": 2e7,
     "skinvessel": 1e7,
+    "head": 2e6,
 }
 SEGMENT_VALUES = 1 << 28
 SEGMENT_LENGTHS = ["uniform 1..7", "uniform 1..255", "uniform 1..8191", "4 equal", "Pareto 1.1"]

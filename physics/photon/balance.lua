@@ -10,15 +10,30 @@ local TIMED_OUT, ABSORBED, SPECULAR, LAUNCHED, ROWS = 7, 8, 9, 10, 10
 -- Its columns. Most packets are plain: they enter with a weight of 1, and need fewer sums.
 local PLAIN_SUM, SQUARES, OTHER_SUM, OTHER_PRODUCTS = 1, 2, 3, 4
 local LEAST_WEIGHT = 1e-100 -- the errors need the squares
+-- Every packet adds to the absorbed row. Single sums need no atomics, as each thread has its own.
+local ABSORBED_SUMS = { "absorbed_plain", "absorbed_squares", "absorbed_other",
+  "absorbed_products" }
 
 ---Many copies in memory, which cost the walk neither registers nor waiting.
 ---@return table<string, gpusim.Reducer>
 function balance.reducers()
-  return {
+  local reducers = {
     balance = gs.sum { shape = { ROWS, 4 }, layout = gs.replicated(256) },
     missed = gs.count { layout = gs.replicated(256) },
     weighted = gs.count { layout = gs.replicated(256) },
   }
+  for _, name in ipairs(ABSORBED_SUMS) do reducers[name] = gs.sum() end
+  return reducers
+end
+
+---@param add_to fun(column: integer, term: number)
+---@param value number in f64
+---@param launched number
+local function add_moments(add_to, value, launched)
+  add_to(SQUARES, value * value)
+  if launched == 1 then return add_to(PLAIN_SUM, value) end
+  add_to(OTHER_SUM, value)
+  add_to(OTHER_PRODUCTS, value * launched)
 end
 
 ---@param ctx gpusim.Context
@@ -26,9 +41,7 @@ end
 ---@param value number in f64
 ---@param launched number
 local function add(ctx, row, value, launched)
-  ctx.out.balance:add(row, launched == 1 and PLAIN_SUM or OTHER_SUM, value)
-  ctx.out.balance:add(row, SQUARES, value * value)
-  if launched ~= 1 then ctx.out.balance:add(row, OTHER_PRODUCTS, value * launched) end
+  add_moments(function(column, term) ctx.out.balance:add(row, column, term) end, value, launched)
 end
 
 ---@param packet gpusim.photon.Packet
@@ -49,17 +62,17 @@ end
 ---@param ctx gpusim.Context
 function balance.finish(packet, ctx)
   local launched = packet.launched
-  add(ctx, ABSORBED, launched * packet.absorbed, launched)
+  add_moments(function(column, term) ctx.out[ABSORBED_SUMS[column]]:add(term) end,
+    launched * packet.absorbed, launched)
   add(ctx, packet.exit > 0 and packet.exit or TIMED_OUT, launched * packet.weight, launched)
 end
 
----The results of `balance` and `weighted` that packets with these sums would have left.
+---Gives `raw` the results that packets with these sums would have left.
+---@param raw table
 ---@param rows {sum: number, squares: number, with_launched: number}[] all but the launched weight's
 ---@param launched {sum: number, squares: number}
 ---@param entered integer
----@return table balance
----@return table weighted
-function balance.from_moments(rows, launched, entered)
+function balance.set_moments(raw, rows, launched, entered)
   local cells = gs.array { shape = { ROWS, 4 } }
   for row = 1, ROWS do
     local own = row == LAUNCHED and launched or rows[row]
@@ -67,7 +80,10 @@ function balance.from_moments(rows, launched, entered)
     cells:set(row, SQUARES, own.squares)
     cells:set(row, OTHER_PRODUCTS, row == LAUNCHED and 0 or rows[row].with_launched)
   end
-  return { value = cells }, { value = entered }
+  raw.balance, raw.weighted = { value = cells }, { value = entered }
+  for column, name in ipairs(ABSORBED_SUMS) do
+    raw[name] = { value = cells:get(ABSORBED, column) }
+  end
 end
 
 ---@class gpusim.photon.Sums
@@ -82,6 +98,7 @@ end
 ---@return gpusim.photon.Sums
 function balance.sums(raw, photons)
   local rows, entered = raw.balance.value:tolist(), photons - raw.missed.value
+  for column, name in ipairs(ABSORBED_SUMS) do rows[ABSORBED][column] = raw[name].value end
   local plain = entered - raw.weighted.value
   return { rows = rows, photons = photons, entered = entered,
     launched = plain + rows[LAUNCHED][OTHER_SUM],

@@ -6,6 +6,7 @@ local gs = require "gpusim"
 local sums = require "gpusim.photon.sums"
 
 local FIRST_ROOM = 100000
+local COUNT_MASK = 0x7fffffff -- keeps a count in 32 bits
 
 ---@class gpusim.photon.Detector a sphere, or a whole face of the grid
 ---@field position? number[]
@@ -86,8 +87,15 @@ return function(options, domain, clock, precision)
   local detection = { reducer = room == 0 and gs.count { layout = gs.replicated(256) }
     or gs.collect { fields = fields, capacity = room, overflow = "grow" }, fields = fields }
 
+  ---Scatterings are summed for the leg first, which spares each the choice among the media.
+  ---@param history table
+  local function start_leg(history)
+    history.leg_scatters, history.leg_momentum = 0, sums.new(0.0, precision.totals)
+  end
+
   function detection.start(packet, time)
     packet.history = { time = sums.new(precision.real(time), precision.totals) }
+    start_leg(packet.history)
     for total, names in pairs(totals) do
       packet.history[total] = {}
       for label in gs.unroll(1, #names) do
@@ -97,15 +105,20 @@ return function(options, domain, clock, precision)
   end
 
   function detection.flown(packet, length)
-    local history = packet.history
-    history.path[packet.label] = sums.plus(history.path[packet.label], length)
+    local history, label = packet.history, packet.label
+    history.path[label] = sums.plus(history.path[label], length)
     history.time = sums.plus(history.time, packet.medium.n * length)
+    history.scatters[label] = (history.scatters[label] + history.leg_scatters) & COUNT_MASK
+    if has_momentum then
+      history.momentum[label] = sums.plus(history.momentum[label], history.leg_momentum.value)
+    end
+    start_leg(history)
   end
 
   function detection.scattered(packet, versine)
-    local scatters, momentum = packet.history.scatters, packet.history.momentum
-    scatters[packet.label] = (scatters[packet.label] + 1) & 0x7fffffff -- keeps it in 32 bits
-    if momentum then momentum[packet.label] = sums.plus(momentum[packet.label], versine) end
+    local history = packet.history
+    history.leg_scatters = (history.leg_scatters + 1) & COUNT_MASK
+    history.leg_momentum = sums.plus(history.leg_momentum, versine)
   end
 
   function detection.finish(packet, ctx)

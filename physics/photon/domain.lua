@@ -20,6 +20,8 @@ local shapes = require "gpusim.photon.shapes"
 ---@field is_uniform boolean whether one medium fills the grid
 ---@field varies_by_voxel boolean whether voxels of one label may differ
 ---@field label_at fun(voxel: gpusim.Vec): integer
+---@field find_boxes fun(most?: integer): (fun(voxel: gpusim.Vec): integer)?, gpusim.Array? as the
+---`boxes` of the labels, which must be an array
 ---@field medium_at fun(voxel: gpusim.Vec, label: integer): gpusim.photon.Medium
 ---@field may_have fun(name: string, above: number, below: number): boolean whether some voxel's
 ---property may lie strictly between two numbers
@@ -200,7 +202,8 @@ return function(options)
     size[axis] = check.integer(extent, "each entry of `size`", 1, 1 << 20)
   end
   local media = check_media(options.media)
-  local label_at, least, greatest = label_reader(painted_labels(options, size, #media), #media)
+  local labels = painted_labels(options, size, #media)
+  local label_at, least, greatest = label_reader(labels, #media)
   local first = math.max(least, 1)
   local present, readers, spans = table.move(media, first, greatest, 1, {}), {}, {}
   local by_voxel = check.keys(options.optics or {}, PROPERTIES, "`optics`")
@@ -218,6 +221,10 @@ return function(options)
     is_uniform = least == greatest and next(by_voxel) == nil,
     varies_by_voxel = next(by_voxel) ~= nil,
     label_at = label_at,
+    find_boxes = function(most)
+      local numbers, corners = (labels --[[@as gpusim.Array]]):boxes(most)
+      return numbers and array_reader(numbers), corners
+    end,
     medium_at = function(voxel, label)
       local medium = {}
       for name, read in pairs(readers) do medium[name] = read(voxel, label - first + 1) end

@@ -3,7 +3,7 @@ local balance = require "gpusim.photon.balance"
 local gs = require "gpusim"
 
 local SHORTFALL, ROWS = 10, 10 -- a packet's shortfall was 1 less the weight that entered
-local USUAL_RECORDS, PLUS_Z = 1e6, 6
+local USUAL_RECORDS, OTHER_FACES = 1e6, 5
 
 ---Each row had the sum, the squares, and the products with the shortfall.
 ---@param raw table
@@ -16,14 +16,14 @@ local function convert_balance(raw, photons)
     local sum, squares, with_shortfall = table.unpack(old[row])
     rows[row] = { sum = sum, squares = squares, with_launched = sum - with_shortfall }
   end
-  raw.balance, raw.weighted = balance.from_moments(rows,
+  balance.set_moments(raw, rows,
     { sum = photons - shortfall, squares = photons - 2 * shortfall + shortfall_squares },
     photons - raw.missed.value)
 end
 
 ---The hot spot was a tally of its own.
 ---@param raw table
----@param box {first: integer[], last: integer[]}
+---@param box gpusim.photon.Spot
 local function paste_spot(raw, box)
   for _, field in ipairs { "value", "stderr" } do
     raw.volume[field]:fill(raw.volume_spot[field], box.first, box.last)
@@ -36,7 +36,7 @@ end
 ---@param detection gpusim.photon.Detection?
 ---@return gpusim.FirstRevision
 return function(options, maps, detection)
-  local reduce, box = maps.without_spot()
+  local reduce, box = maps.first_reducers()
   reduce.balance, reduce.missed = gs.sum { shape = { ROWS, 3 } }, gs.count()
   if box then
     local shape = {}
@@ -51,8 +51,7 @@ return function(options, maps, detection)
     convert_balance(raw, photons)
     if box then paste_spot(raw, box) end
     -- Unless the model named a face, the beam was taken to head for +z.
-    raw.heading = { value = gs.array { shape = { 6 } } }
-    raw.heading.value:set(PLUS_Z, photons)
+    raw.heading = { value = gs.array { shape = { OTHER_FACES } } }
     return raw
   end
   -- A step's whole deposit went to the gate in which it ended.

@@ -7,9 +7,10 @@ local gs = require "gpusim"
 ---@class gpusim.photon.Heading
 ---@field reducer? gpusim.Reducer
 ---@field start fun(packet: gpusim.photon.Packet, axis: integer, ctx: gpusim.Context)
----@field face fun(raw: table, launched_squares: number): integer
+---@field face fun(raw: table, sums: gpusim.photon.Sums): integer
 
 local IN_ORDER_OF_PREFERENCE = { 6, 5, 4, 3, 2, 1 }
+local USUAL_FACE = 6 -- gets what the others do not, which spares most packets an add
 local TIE_SIGMAS = 4
 local SETBACK = 1e-3 -- from an edge of the grid, it favours the wall that the ray meets squarely
 
@@ -33,14 +34,15 @@ end
 
 ---Among faces that differ only by chance, the choice must not depend on the seed.
 ---@param raw table
----@param launched_squares number
+---@param sums gpusim.photon.Sums
 ---@return integer
-local function favourite(raw, launched_squares)
-  local weights = raw.heading.value
-  local most = weights:max()
-  local enough = math.max(most - TIE_SIGMAS * math.sqrt(launched_squares), most / 2)
+local function favourite(raw, sums)
+  local weights = raw.heading.value:tolist()
+  weights[USUAL_FACE] = sums.launched - raw.heading.value:sum()
+  local most = math.max(table.unpack(weights))
+  local enough = math.max(most - TIE_SIGMAS * math.sqrt(sums.launched_squares), most / 2)
   for _, face in ipairs(IN_ORDER_OF_PREFERENCE) do
-    if weights:get(face) >= enough then return face end
+    if weights[face] >= enough then return face end
   end
   error("no face has the most weight")
 end
@@ -55,10 +57,11 @@ return function(beam, size, boundaries)
     return { start = function() end, face = function() return face end }
   end
   return {
-    reducer = gs.sum { shape = { 6 }, layout = gs.replicated(256) },
+    reducer = gs.sum { shape = { USUAL_FACE - 1 }, layout = gs.replicated(256) },
     start = function(packet, axis, ctx)
       if axis == 0 then axis = axis_behind(packet, size, boundaries.mirror | boundaries.cyclic) end
-      ctx.out.heading:add(grid.face(grid.normal(packet.direction, axis)), packet.launched)
+      local face = grid.face(grid.normal(packet.direction, axis))
+      if face < USUAL_FACE then ctx.out.heading:add(face, packet.launched) end
     end,
     face = favourite,
   }

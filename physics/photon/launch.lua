@@ -17,8 +17,7 @@ local GREATEST_WEIGHT = 1e100 -- the errors need the squares
 ---@field weight number at the launch or the last roulette
 ---@field absorbed number before that
 ---@field thickness gpusim.photon.Sum the optical thickness from there to the start of this leg
----@field leg gpusim.photon.Sum flown in this leg, up to the last deposit
----@field path gpusim.photon.Sum flown since the last deposit
+---@field leg gpusim.photon.Sum flown in this leg
 ---@field depth gpusim.photon.Sum the optical depth left before it scatters
 ---@field gate integer 0 before the first
 ---@field time_left gpusim.photon.Sum in this gate, at the start of this leg
@@ -95,7 +94,7 @@ return function(setup, rng)
   packet.has_entered, packet.launched = distance < math.huge and weight > 0, weight
   packet.weight, packet.absorbed, packet.exit = 1.0, 0.0, 0
   packet.thickness = sums.new(0.0, precision.totals)
-  packet.leg, packet.path = sums.new(0.0, precision.leg), sums.new(0.0, precision.path)
+  packet.leg = sums.new(0.0, precision.leg)
   packet.depth = sums.new(optics.free_depth(rng, precision.depth), precision.depth)
   local time = distance < math.huge and distance or 0.0
   local gate, time_left = gate_at(setup.clock, time)

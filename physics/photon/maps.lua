@@ -4,46 +4,23 @@ local check = require "gpusim.check"
 local grid = require "gpusim.photon.grid"
 local gs = require "gpusim"
 local narrow_beam = require "gpusim.photon.narrow_beam"
+local tallies = require "gpusim.photon.tallies"
 local vec = require "gpusim.vec"
+
+---Gives a voxel the product of a weight and a length, its `track`.
+---@alias gpusim.photon.Deposit
+---| fun(packet: gpusim.photon.Packet, voxel: gpusim.Vec, track: number, ctx: gpusim.Context)
 
 ---@class gpusim.photon.Maps
 ---@field reducers table<string, gpusim.Reducer>
----@field without_spot fun(): table<string, gpusim.Reducer>, table? the reducers, and the spot
----@field deposit fun(packet: gpusim.photon.Packet, track: number, ctx: gpusim.Context)
+---@field first_reducers fun(): table<string, gpusim.Reducer>, gpusim.photon.Spot? as gpusim 0.1.0
+---stored them, which kept the spot apart
+---@field deposit gpusim.photon.Deposit
 ---@field finish fun(packet: gpusim.photon.Packet, ctx: gpusim.Context)
 ---@field results fun(raw: table, photons: integer, launched: number, entered: integer): table
 
 local OUTPUTS = { "fluence", "flux", "energy", "none" }
 local LABELS = { fluence = "fluence (mm⁻²)", flux = "flux (mm⁻² s⁻¹)", energy = "share absorbed" }
-local CACHE_BYTES = 32 << 20
-local TILE = { 2, 2, 2, 1 }
-local FEW_COPIES = 4
-
----Batches that fill at the same time spare hot voxels a queue, for as long as they fit the cache.
----Beyond that, tiles keep a packet's next deposit near its last.
----@param size integer[]
----@param gates integer
----@param batches integer?
----@param hot? {first: integer[], last: integer[]} voxels that most packets cross
----@return gpusim.Reducer
----@return {first: integer[], last: integer[], batches: integer}? spot if it has one
-local function new_tally(size, gates, batches, hot)
-  local bytes = 8 * size[1] * size[2] * size[3] * gates
-  batches = check.integer(batches or bytes <= 8 << 20 and 16 or 8, "`batches`", 2, 1024)
-  local interleave = math.max(1, math.min(batches, CACHE_BYTES // bytes))
-  while batches % interleave ~= 0 do interleave = interleave - 1 end
-  local layout, spot = gs.replicated(1), nil
-  if hot and interleave <= FEW_COPIES then
-    local first, last = hot.first, hot.last
-    spot = { first = { first[1], first[2], first[3], 1 },
-      last = { last[1], last[2], last[3], gates }, batches = batches }
-    layout = gs.hot_spot { first = spot.first, last = spot.last, outside = layout }
-  end
-  return gs.tally {
-    shape = { size[1], size[2], size[3], gates }, batches = batches, interleave = interleave,
-    tile = bytes > CACHE_BYTES and TILE or nil, layout = layout,
-  }, spot
-end
 
 ---Labels and extents for --plot.
 ---@param label string
@@ -65,8 +42,9 @@ end
 ---@param domain gpusim.photon.Domain
 ---@param clock gpusim.photon.Clock
 ---@param source gpusim.photon.Source
+---@param has_marks boolean
 ---@return gpusim.photon.Maps
-return function(options, domain, clock, source)
+return function(options, domain, clock, source, has_marks)
   local output = check.choice(options.output or "fluence", OUTPUTS, "`output`")
   if output == "flux" and not clock.stop then
     check.fail('output = "flux" divides by the width of a gate, so it needs `time`')
@@ -75,21 +53,30 @@ return function(options, domain, clock, source)
   local has_surface = arguments.flag(options.surface, "`surface`", false)
   local size, gates = domain.size, clock.gates
   local names = { volume = output ~= "none" or nil, surface = has_surface or nil }
-  -- The first gate has the hot voxels, at the source, and the others have the bulk.
-  local maps, spot = { reducers = {} }, nil
-  for name in pairs(names) do
-    local tally, own_spot = new_tally(size, 1, options.batches,
-      name == "volume" and narrow_beam.entry_box(source, domain) or nil)
-    maps.reducers[name], spot = tally, spot or own_spot
-    maps.reducers[name .. "_later"] = gates > 1 and new_tally(size, gates - 1, options.batches)
-      or nil
+  local hot = names.volume and narrow_beam.entry_box(source, domain)
+
+  ---The first gate has the hot voxels, at the source, and the others have the bulk.
+  ---@param first gpusim.photon.Spot? those hot voxels
+  ---@param tiles_later boolean
+  ---@return table<string, gpusim.Reducer>
+  local function new_reducers(first, tiles_later)
+    local reducers = {}
+    for name in pairs(names) do
+      reducers[name] = tallies.new { size = size, gates = 1, batches = options.batches,
+        hot = name == "volume" and first or nil, may_tile = true }
+      reducers[name .. "_later"] = gates > 1 and tallies.new { size = size, gates = gates - 1,
+        batches = options.batches, may_tile = tiles_later } or nil
+    end
+    return reducers
   end
 
-  function maps.without_spot()
-    local reducers = {}
-    for name, tally in pairs(maps.reducers) do reducers[name] = tally end
-    if spot then reducers.volume = new_tally(size, 1, options.batches) end
-    return reducers, spot
+  -- Among the later gates, tiles cost marks more instructions than they save in the cache.
+  local maps = { reducers = new_reducers(hot, not has_marks) }
+
+  function maps.first_reducers()
+    local _, spot = tallies.new { size = size, gates = 1, batches = options.batches, hot = hot,
+      may_tile = true }
+    return new_reducers(nil, true), spot
   end
 
   ---@param name string
@@ -122,9 +109,9 @@ return function(options, domain, clock, source)
     return all
   end
 
-  function maps.deposit(packet, track, ctx)
+  function maps.deposit(packet, voxel, track, ctx)
     if output == "none" then return end
-    add("volume", grid.voxel(packet), packet,
+    add("volume", voxel, packet,
       output == "energy" and track * packet.medium.mua * domain.unit or track, ctx)
   end
 

@@ -2,17 +2,20 @@
 local arguments = require "gpusim.photon.arguments"
 local balance = require "gpusim.photon.balance"
 local check = require "gpusim.check"
+local choose_cover = require "gpusim.photon.cover"
 local files = require "gpusim.photon.files"
 local first_revision = require "gpusim.photon.first_revision"
 local gs = require "gpusim"
 local launch = require "gpusim.photon.launch"
+local new_box_walk = require "gpusim.photon.box_walk"
 local new_detection = require "gpusim.photon.detection"
 local new_domain = require "gpusim.photon.domain"
 local new_heading = require "gpusim.photon.heading"
 local new_maps = require "gpusim.photon.maps"
-local new_precision = require "gpusim.photon.precision"
-local new_transport = require "gpusim.photon.transport"
+local new_marks = require "gpusim.photon.marks"
+local new_voxel_walk = require "gpusim.photon.voxel_walk"
 local optics = require "gpusim.photon.optics"
+local precisions = require "gpusim.photon.precision"
 local run_to_quota = require "gpusim.photon.quota"
 local sources = require "gpusim.photon.sources"
 
@@ -44,6 +47,7 @@ local sources = require "gpusim.photon.sources"
 ---@field output? "fluence"|"flux"|"energy"|"none"
 ---@field surface? boolean
 ---@field normalise? boolean
+---@field estimator? "auto"|"marks"|"track"
 ---@field batches? integer
 ---@field tuning? gpusim.Knobs
 
@@ -67,12 +71,12 @@ local sources = require "gpusim.photon.sources"
 ---@field boundaries table<string, integer> for each condition, a bit for each face that has it
 ---@field roulette number
 ---@field detection? gpusim.photon.Detection
----@field deposit fun(packet: gpusim.photon.Packet, track: number, ctx: gpusim.Context)
+---@field deposit gpusim.photon.Deposit
 
 local KEYS = { "name", "photons", "seed", "real", "size", "unit", "labels", "shapes", "media",
   "optics", "outside", "phase", "mismatch", "boundary", "specular", "roulette", "time", "source",
   "beam", "detectors", "max_records", "until_detected", "momentum", "output", "surface",
-  "normalise", "batches", "tuning" }
+  "normalise", "estimator", "batches", "tuning" }
 local CONDITIONS = { "absorbing", "fresnel", "mirror", "cyclic" }
 local PLAIN_REGISTERS = 48 -- hold a walk in f32 through one medium
 local LIGHT_SPEED = 299.792458e9 -- mm/s
@@ -126,9 +130,10 @@ return function(options)
   local clock = new_clock(options.time, domain.unit)
   local mismatch = arguments.flag(options.mismatch, "`mismatch`", true)
   local boundaries = faces_by_condition(options.boundary, mismatch and "fresnel" or "absorbing")
-  local precision = new_precision(options, domain, clock, boundaries)
+  local cover = choose_cover(options, domain, clock, boundaries)
+  local precision = precisions.new(options, domain, clock, boundaries, cover ~= nil)
   local source = sources.any_of(options.source)
-  local maps = new_maps(options, domain, clock, source)
+  local maps = new_maps(options, domain, clock, source, cover ~= nil)
   local detection = new_detection(options, domain, clock, precision)
   local heading = new_heading(options.beam, domain.size, boundaries)
   local quota = options.until_detected
@@ -142,7 +147,9 @@ return function(options)
     specular = arguments.flag(options.specular, "`specular`", false),
     roulette = arguments.within(options.roulette or 0, "`roulette`", 0),
   }
-  local transport, reduce = new_transport(setup), balance.reducers()
+  local walk = cover and new_box_walk(setup, cover, new_marks(setup, cover, options.output))
+    or new_voxel_walk(setup)
+  local reduce = balance.reducers()
   for name, tally in pairs(maps.reducers) do reduce[name] = tally end
   if detection then reduce.records = detection.reducer end
   reduce.heading = heading.reducer
@@ -175,15 +182,16 @@ return function(options)
     first_revision = first_revision(options, maps, detection),
     source = function(ctx)
       local packet, entry = launch(setup, ctx.rng)
+      walk.start(packet, ctx.rng)
       balance.start(packet, entry.specular, ctx)
       if packet.has_entered then heading.start(packet, entry.axis, ctx) end
       if detection then detection.start(packet, entry.time) end
       return packet
     end,
-    step = transport.step,
+    step = walk.step,
     integrand = function(packet, ctx)
       if not packet.has_entered then return end
-      transport.finish(packet, ctx)
+      walk.finish(packet, ctx)
       balance.finish(packet, ctx)
       maps.finish(packet, ctx)
       if detection then detection.finish(packet, ctx) end
@@ -191,7 +199,7 @@ return function(options)
     drive = function(...)
       local raw, photons = run_photons(...)
       local sums = balance.sums(raw, photons)
-      local results = balance.results(sums, heading.face(raw, sums.launched_squares), setup)
+      local results = balance.results(sums, heading.face(raw, sums), setup)
       results.detected = { value = 0.0, stderr = 0.0 }
       if detection then results.detected, results.records = detection.results(raw, sums.entered) end
       local folder = gs.output_folder()

@@ -102,7 +102,8 @@ end
 ---@return number
 function optics.free_depth(rng, is_nearly_clear)
   -- A fast logarithm may round to the wrong side of 0.
-  return math.abs(is_nearly_clear and rng:exponential() or math.log(rng:uniform()))
+  if is_nearly_clear then return math.abs(rng:exponential()) end
+  return math.log(2) * math.abs(gs.log2(rng:uniform()))
 end
 
 ---Beer and Lambert's law: the mean of the survival along an optical thickness.

@@ -3,7 +3,7 @@ local photon = require "gpusim.photon"
 local t = require "harness"
 local tools = require "photon_tools"
 
-for name, most in pairs { cube60 = 48, cube60b = 56, cube60slit = 56, spherebox = 64,
+for name, most in pairs { cube60 = 48, cube60b = 48, cube60slit = 48, spherebox = 64,
   skinvessel = 64 } do
   t.test(("%s has at most %d registers and no spills"):format(name, most), function()
     local kernel = select(2, t.compile(photon.model(tools.benchmark(name)), true)).kernels[1]
@@ -11,6 +11,12 @@ for name, most in pairs { cube60 = 48, cube60b = 56, cube60slit = 56, spherebox 
     t.equal({ kernel.spill_bytes, kernel.stack_bytes }, { 0, 0 })
   end)
 end
+
+t.test("reproducible sums make cube60 spill nothing", function()
+  local model = photon.model(tools.benchmark("cube60"))
+  local _, built = t.with({ reproducible = true }, function() return t.compile(model, true) end)
+  t.equal(built.kernels[1].spill_bytes, 0)
+end)
 
 local function walk_of(model)
   local code = t.compile(model).source:match("gs_flow gs_begin%(.*gs_flow gs_finish%(")

@@ -1,4 +1,5 @@
--- A packet's walk. Free paths come from scattering alone; absorption drains the weight on the way.
+-- What can happen to a packet, whichever way it walks. Free paths come from scattering alone;
+-- absorption drains the weight on the way.
 local grid = require "gpusim.photon.grid"
 local gs = require "gpusim"
 local optics = require "gpusim.photon.optics"
@@ -6,21 +7,27 @@ local sums = require "gpusim.photon.sums"
 
 local ROULETTE_ODDS = 10
 
----@class gpusim.photon.Transport
+---Takes a packet into the voxel beyond the wall that it has reached.
+---@alias gpusim.photon.Pass fun(packet: gpusim.photon.Packet, voxel: gpusim.Vec, axis: integer)
+
+---@class gpusim.photon.Walk
+---@field start fun(packet: gpusim.photon.Packet, rng: gpusim.Rng)
 ---@field step fun(packet: gpusim.photon.Packet, ctx: gpusim.Context): boolean
----@field finish fun(packet: gpusim.photon.Packet, ctx: gpusim.Context) brings `weight` and
+---@field finish fun(packet: gpusim.photon.Packet, ctx: gpusim.Context) brings the ray, `weight` and
 ---`absorbed` up to date
 
 ---@param setup gpusim.photon.Setup
----@return gpusim.photon.Transport
+---@return gpusim.photon.Events
 return function(setup)
   local domain, detection, unit = setup.domain, setup.detection, setup.domain.unit
   local clock, precision = setup.clock, setup.precision
-  local has_one_gate = clock.stop ~= nil and clock.start == 0 and clock.gates == 1
+
+  ---@class gpusim.photon.Events
+  local events = {}
 
   ---@param packet gpusim.photon.Packet
   ---@param rng gpusim.Rng
-  local function scatter(packet, rng)
+  function events.scatter(packet, rng)
     local versine = setup.versine(rng, packet.medium)
     local direction = optics.turn_by_versine(packet.direction, versine, rng)
     if precision.renormalises then direction = direction * (1.5 - 0.5 * direction:norm2()) end
@@ -29,28 +36,23 @@ return function(setup)
     if detection then detection.scattered(packet, versine) end
   end
 
+  ---@param packet gpusim.photon.Packet
+  ---@param leg number
+  ---@return number the optical thickness once this leg is so long
+  function events.thickness_at(packet, leg)
+    return packet.thickness.value + packet.medium.mua * unit * leg
+  end
+
   ---The weight follows from the optical thickness, since a product of survivals would gather their
   ---rounding, and lose a weak absorption altogether.
   ---@param packet gpusim.photon.Packet
-  ---@return number at the last deposit
-  local function weight_of(packet)
-    local thickness = packet.thickness.value + packet.medium.mua * unit * packet.leg.value
-    return packet.weight * math.exp(-thickness)
-  end
-
-  ---Deposits the integral of the weight along a path.
-  ---@param packet gpusim.photon.Packet
-  ---@param path number
-  ---@param ctx gpusim.Context
-  local function deposit(packet, path, ctx)
-    path = math.abs(path) -- where a gate ends at a wall, rounding may leave it below 0
-    local mean = optics.mean_survival(packet.medium.mua * unit * path, precision.thin)
-    setup.deposit(packet, weight_of(packet) * path * mean, ctx)
-    packet.leg = sums.plus(packet.leg, path)
+  ---@return number where `leg` ends
+  function events.weight_of(packet)
+    return packet.weight * math.exp(-events.thickness_at(packet, packet.leg.value))
   end
 
   ---@param packet gpusim.photon.Packet
-  local function end_leg(packet)
+  function events.end_leg(packet)
     local length, medium = packet.leg.value, packet.medium
     packet.thickness = sums.plus(packet.thickness, medium.mua * unit * length)
     if clock.stop then packet.time_left = sums.minus(packet.time_left, medium.n * length) end
@@ -59,8 +61,8 @@ return function(setup)
   end
 
   ---@param packet gpusim.photon.Packet
-  local function settle_weight(packet)
-    end_leg(packet)
+  function events.settle_weight(packet)
+    events.end_leg(packet)
     local thickness = packet.thickness.value
     local lost = thickness * optics.mean_survival(thickness, precision.thin)
     packet.absorbed = packet.absorbed + packet.weight * lost
@@ -71,9 +73,9 @@ return function(setup)
   ---@param packet gpusim.photon.Packet
   ---@param rng gpusim.Rng
   ---@return boolean
-  local function survives_roulette(packet, rng)
-    if setup.roulette == 0 or weight_of(packet) >= setup.roulette then return true end
-    settle_weight(packet)
+  function events.survives_roulette(packet, rng)
+    if setup.roulette == 0 or events.weight_of(packet) >= setup.roulette then return true end
+    events.settle_weight(packet)
     local survives = rng:uniform() < 1 / ROULETTE_ODDS
     packet.weight = survives and ROULETTE_ODDS * packet.weight or 0.0
     return survives
@@ -117,20 +119,22 @@ return function(setup)
 
   ---Takes a packet through the wall that it has reached, or turns it back.
   ---@param packet gpusim.photon.Packet
+  ---@param from? gpusim.Vec its voxel, unless the wall is known to be a face of the grid
   ---@param axis integer
+  ---@param pass gpusim.photon.Pass
   ---@param rng gpusim.Rng
   ---@return boolean is_inside
-  local function cross(packet, axis, rng)
+  function events.cross(packet, from, axis, pass, rng)
     local normal = grid.normal(packet.direction, axis)
-    local voxel = grid.voxel(packet) + normal
-    if not grid.contains(domain.size, voxel) then
+    local voxel = from and from + normal
+    if not (voxel and grid.contains(domain.size, voxel)) then
       if face_is("mirror", normal) then
         packet.direction = optics.reflect(packet.direction, normal)
         return true
       elseif not face_is("cyclic", normal) then
         return meet_outside(packet, normal, face_is("fresnel", normal), rng)
       end
-      voxel = grid.wrap(domain.size, voxel)
+      voxel = grid.wrap(domain.size, voxel --[[@as gpusim.Vec]])
     end
     local label = domain.label_at(voxel)
     if label ~= packet.label or domain.varies_by_voxel then
@@ -139,68 +143,12 @@ return function(setup)
       end
       local medium = domain.medium_at(voxel, label)
       if setup.mismatch and not is_transmitted(packet, normal, medium.n, rng) then return true end
-      end_leg(packet)
+      events.end_leg(packet)
       packet.label, packet.medium = label, medium
     end
-    grid.pass_wall(packet, voxel, axis)
+    pass(packet, voxel, axis)
     return true
   end
 
-  ---@param packet gpusim.photon.Packet
-  ---@return number the path since the last deposit at which this gate ends
-  local function path_to_gate_end(packet)
-    return packet.time_left.value / packet.medium.n - packet.leg.value
-  end
-
-  ---The packet stays where it is, and the next step tries the same flight again. What has been
-  ---deposited of that flight is taken off `path` in advance.
-  ---@param packet gpusim.photon.Packet
-  ---@param deposited number
-  ---@return boolean has_time
-  local function enter_next_gate(packet, deposited)
-    if packet.gate >= clock.gates then return false end
-    end_leg(packet)
-    packet.path = sums.minus(packet.path, deposited)
-    packet.gate, packet.time_left = packet.gate + 1, sums.new(clock.gate_width, precision.leg)
-    return true
-  end
-
-  ---Flies to the next wall, or to where the packet scatters, unless the gate ends first.
-  ---@param packet gpusim.photon.Packet
-  ---@param ctx gpusim.Context
-  ---@return boolean
-  local function step(packet, ctx)
-    if not packet.has_entered then return false end
-    local distance, axis = grid.wall_ahead(packet)
-    local mus = packet.medium.mus * unit
-    local depth = sums.minus(packet.depth, distance * mus)
-    if depth.value < 0 then distance = packet.depth.value / mus end
-    local path, gate_end = sums.plus(packet.path, distance), path_to_gate_end(packet)
-    local is_late = clock.stop ~= nil and path.value > gate_end
-    if is_late and has_one_gate then return false end
-    if not is_late then
-      packet.offset = sums.plus(packet.offset, distance * packet.direction)
-      packet.path, packet.depth = path, depth
-      if depth.value < 0 then
-        scatter(packet, ctx.rng)
-        return true
-      end
-    end
-    deposit(packet, is_late and gate_end or path.value, ctx)
-    if is_late then return enter_next_gate(packet, gate_end) end
-    packet.path = sums.new(0.0, precision.path)
-    return survives_roulette(packet, ctx.rng) and cross(packet, axis, ctx.rng)
-  end
-
-  ---A single gate's last deposit is made here, which keeps it out of the walk's loop.
-  ---@param packet gpusim.photon.Packet
-  ---@param ctx gpusim.Context
-  local function finish(packet, ctx)
-    if has_one_gate and packet.exit == 0 and packet.weight > 0 then
-      deposit(packet, path_to_gate_end(packet), ctx)
-    end
-    settle_weight(packet)
-  end
-
-  return { step = step, finish = finish }
+  return events
 end
