@@ -23,11 +23,19 @@ from common import BENCH, BUILD, Headline, print_table
 from tools.answers import largest_pull
 
 TOOLS = BENCH / "tools"
-NAMES = {"gpusim": "gpusim", "cuda": "cuRAND", "numba": "Numba", "jax": "JAX", "warp": "Warp"}
+NAMES = {
+    "gpusim": "gpusim",
+    "batches": "gpusim, in batches",
+    "cuda": "cuRAND",
+    "numba": "Numba",
+    "jax": "JAX",
+    "warp": "Warp",
+}
 SHARED_SOURCES = {"cuda": "curand_streams.cuh", "numba": "numba_streams.py"}
 TITLES = {"asian": "Asian option", "slab": "neutron slab", "spectrum": "Maxwell histogram"}
 SAMPLES = {"asian": 1 << 28, "slab": 1 << 31, "spectrum": 1 << 31}
 FIRST_SAMPLES = 1 << 24  # JAX's batch; every count is a multiple of it
+BATCH = 4096  # particles in a sample of with_batches.lua
 PULL_LIMIT, SECONDS_LIMIT = 5, 120
 
 
@@ -78,17 +86,19 @@ def gpusim_values(problem: str, results: Any, samples: int) -> Any:
         return [results["integral"]["value"], results["integral"]["stderr"]]
     if problem == "slab":
         return [results[name]["value"] / samples for name in ("reflected", "transmitted")]
-    return results["energy"]["value"]
+    bins = results["energy"]["value"]
+    return bins if "stderr" in results["energy"] else [count / samples for count in bins]
 
 
-def run_gpusim(job: Job) -> list[Result]:
-    found = []
+def run_gpusim(job: Job, tool: str) -> list[Result]:
+    found, batch = [], BATCH if tool == "batches" else 1
     for problem, samples in job.samples.items():
+        model = TOOLS / problem / f"with_{tool}.lua"
+        if not model.exists():
+            continue
         command = [BUILD / "gpusim-run", TOOLS / "timed.lua", "--json", "--untuned"]
-        command += ["--backend", job.backend, f"-Dmodel={TOOLS / problem / 'with_gpusim.lua'}"]
-        start, output = launch(
-            [*command, f"-Dfirst_samples={FIRST_SAMPLES}", f"-Dsamples={samples}"], job
-        )
+        command += ["--backend", job.backend, f"-Dmodel={model}", f"-Dsamples={samples // batch}"]
+        start, output = launch([*command, f"-Dfirst_samples={FIRST_SAMPLES // batch}"], job)
         run = json.loads(output or "{}")
         if results := run.get("results"):
             seconds, first, kernel = (
@@ -119,8 +129,8 @@ def run_cuda(job: Job) -> list[Result]:
 def run_tool(tool: str, samples: Mapping[str, int], backend: str) -> list[Result]:
     with tempfile.TemporaryDirectory() as cache:
         job = Job(samples, backend, Path(cache))
-        if tool in ("gpusim", "cuda"):
-            return run_gpusim(job) if tool == "gpusim" else run_cuda(job)
+        if tool in ("gpusim", "batches", "cuda"):
+            return run_cuda(job) if tool == "cuda" else run_gpusim(job, tool)
         problems = [f"{problem}={count}" for problem, count in samples.items()]
         command = [sys.executable, TOOLS / "timed.py", tool, backend, FIRST_SAMPLES, *problems]
         return results_of(command, job)
@@ -129,7 +139,7 @@ def run_tool(tool: str, samples: Mapping[str, int], backend: str) -> list[Result
 def is_installed(tool: str) -> bool:
     if tool == "cuda":
         return bool(shutil.which("nvcc"))
-    return tool == "gpusim" or bool(importlib.util.find_spec(tool))
+    return tool in ("gpusim", "batches") or bool(importlib.util.find_spec(tool))
 
 
 def lines_of_code(problem: str, tool: str) -> int:
@@ -147,7 +157,7 @@ def compare(problem: str, samples: int, runs: Mapping[str, Sequence[Result]]) ->
     for tool, results in runs.items():
         own = [result for result in results if result.problem == problem]
         lines = lines_of_code(problem, tool)
-        if not own:
+        if lines and not own:
             rows.append([NAMES[tool], "", "", lines, "failed" if is_installed(tool) else "missing"])
         for result in sorted(own, key=lambda result: result.seconds):
             pull = largest_pull(problem, result.values, samples)
@@ -164,7 +174,7 @@ def compare(problem: str, samples: int, runs: Mapping[str, Sequence[Result]]) ->
     if not ours:
         return []
     line = Headline(TITLES[problem], ours.device, samples / ours.seconds, "samples/s")
-    python = sorted(set(right) - {"cuda"}, key=lambda tool: right[tool].seconds)
+    python = sorted(set(right) - {"cuda", "batches"}, key=lambda tool: right[tool].seconds)
     peers = [tool for tool in ["cuda", *python[:1]] if tool in right]
     ratios = [line._replace(peer=NAMES[t], peer_rate=samples / right[t].seconds) for t in peers]
     return ratios or [line]

@@ -181,6 +181,7 @@ typedef enum gs_layout {
   GS_LAYOUT_BOUNDED_F32,
   GS_LAYOUT_BORROWED,
   GS_LAYOUT_COUNTED,
+  GS_LAYOUT_CARRIED,
 } gs_layout;
 
 // A REDUCE node's operands are the batch, the cell, and a value for each field.

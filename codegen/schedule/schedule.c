@@ -213,11 +213,11 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
     gs_schedule_on_cpu(program, &schedule, knobs);
     return schedule;
   }
+  gs_place_counters(program, &schedule);
   gs_choose_threads(program, &schedule, target);
   schedule.keeps_cells_cached = has_large_reducer(program);
   schedule.spares_registers = spares_registers(program, &schedule);
   if (schedule.spares_registers) park_scalars(program, &schedule, limit);
-  gs_place_counters(program);
   gs_place_stripes(program, &schedule, limit);
   if (program->has_segments) try_scan(program, &schedule, limit, knobs.unroll);
   if (schedule.walk >= 0) gs_schedule_walk(program, &schedule, knobs);
@@ -232,6 +232,7 @@ const char *gs_reducer_layout_name(gs_context *context, const gs_ir_reducer *red
                      reducer->shared_cells);
   case GS_LAYOUT_PARKED: return "shared (a cell for each thread)";
   case GS_LAYOUT_COUNTED:
+  case GS_LAYOUT_CARRIED:
   case GS_LAYOUT_BLOCK: return "shared";
   case GS_LAYOUT_GLOBAL: return "global";
   case GS_LAYOUT_PRIVATE: return "private";

@@ -66,7 +66,7 @@ void gs_schedule_on_cpu(gs_program *program, gs_schedule *schedule, gs_knobs kno
 // Its parts for a GPU, once the reducers have their layouts.
 void gs_choose_threads(gs_program *program, gs_schedule *schedule, gs_target target);
 // `limit` and `room` count bytes of shared memory.
-void gs_place_counters(gs_program *program);
+void gs_place_counters(gs_program *program, gs_schedule *schedule);
 void gs_place_stripes(gs_program *program, gs_schedule *schedule, int limit);
 void gs_place_in_shared(gs_ir_reducer *reducer, gs_schedule *schedule, int room);
 void gs_schedule_walk(gs_program *program, gs_schedule *schedule, gs_knobs knobs);

@@ -41,7 +41,8 @@ static int64_t reducer_words(const gs_program *program) {
       words += reducer->cells * cell;
     else if (reducer->layout == GS_LAYOUT_SCALAR || reducer->layout == GS_LAYOUT_RUN)
       words += cell;
-    else if (reducer->layout != GS_LAYOUT_REPLICATED && reducer->kind != GS_REDUCER_COLLECT)
+    else if ((reducer->layout == GS_LAYOUT_SHARED || reducer->layout == GS_LAYOUT_GLOBAL) &&
+             reducer->kind != GS_REDUCER_COLLECT)
       words += cell + HOT_CELL_WORDS;
   }
   return words;

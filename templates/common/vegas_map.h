@@ -70,8 +70,8 @@ GS_FN bool gs_find_claims(const double *squares, int bins, gs_refinement how, do
   for (int i = own.begin, g = i / how.group; i < own.end; g++) {
     const double share =
         scale * (means[g > 0 ? g - 1 : g] + 6 * means[g] + means[g < last ? g + 1 : g]);
-    const float logarithm = share > 1e-37 ? logf((float)share) : (float)log(share);
-    const double claim = powf(logarithm < 0 ? (float)(share - 1) / logarithm : 1, (float)how.alpha);
+    const double logarithm = log(share), damped = logarithm < 0 ? (share - 1) / logarithm : 1;
+    const double claim = pow(damped, how.alpha);
     for (; i < (g + 1) * how.group && i < own.end; i++) claimed += claims[i] = claim;
   }
   const double to_bins = bins / gs_team_sum(claimed);

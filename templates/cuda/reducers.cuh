@@ -191,10 +191,12 @@ struct gs_counted {
     __syncthreads();
   }
 
-  GS_FN void add(const gs_output &output, u32 batch, u64 cell, typename P::item) {
-    u32 *slot = slots() + ((u32)cell * P::BATCHES + batch) * P::SPREAD + threadIdx.x % P::SPREAD;
-    if (GS_IS_RARE(atomicAdd(slot, 1) == ~0U))
-      P::merge(gs_cell_at<P>(output, batch, cell), 1LL << 32);
+  GS_FN u32 *slot_of(u32 batch, u64 cell) {
+    return slots() + ((u32)cell * P::BATCHES + batch) * P::SPREAD + threadIdx.x % P::SPREAD;
+  }
+
+  GS_FN void add(const gs_output &, u32 batch, u64 cell, typename P::item) {
+    atomicAdd(slot_of(batch, cell), 1);
   }
 
   GS_FN void end(const gs_output &output, const gs_launch &) {
@@ -204,6 +206,15 @@ struct gs_counted {
       for (u32 slot = 0; slot < P::SPREAD; slot++) total += slots()[i * P::SPREAD + slot];
       if (total > 0) P::merge(gs_cell_at<P>(output, i % P::BATCHES, i / P::BATCHES), total);
     }
+  }
+};
+
+// Counters that may overflow.
+template <class P>
+struct gs_carried : gs_counted<P> {
+  GS_FN void add(const gs_output &output, u32 batch, u64 cell, typename P::item) {
+    if (GS_IS_RARE(atomicAdd(this->slot_of(batch, cell), 1) == ~0U))
+      P::merge(gs_cell_at<P>(output, batch, cell), 1LL << 32);
   }
 };
 

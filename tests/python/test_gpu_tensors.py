@@ -148,11 +148,9 @@ def test_a_large_tensor_takes_no_more_memory():
 def test_results_give_their_memory_back():
     cupy = CuPy().module
     model = gpusim.loads(DOUBLING, inputs={"x": cupy.ones(1 << 22, "f4")})
-    free = []
-    for _ in range(30):
-        cupy.from_dlpack(model.run(on_device=True)["out"].value)
-        free.append(cupy.cuda.runtime.memGetInfo()[0])
-    assert free[3] - free[-1] < 1 << 26, free
+    # Other processes change the GPU's free memory, but not which addresses this one is given.
+    places = {cupy.from_dlpack(model.run(on_device=True)["out"].value).data.ptr for _ in range(30)}
+    assert len(places) <= 6
 
 
 def test_a_forked_child_fails_at_once_and_a_spawned_one_works():

@@ -24,7 +24,7 @@ t.test("02: a Gaussian peak", function()
   for bin = 1, 10 do
     t.consistent(cell(results.radius, bin), outside((bin - 1) / 20) - outside(bin / 20))
   end
-  t.near(results.highest.value, 0.99, 0.01)
+  assert(results.highest.value >= 0.98 and results.highest.value <= 1)
 end)
 
 -- Black and Scholes, for a spot of 100, a rate of 5% and a year.

@@ -11,6 +11,9 @@ local tails = require "gpusim.trust.tails"
 
 local trust = {}
 
+---@type table<gpusim.Estimate, number> from the least to the greatest sample, where that is known
+trust.ranges = setmetatable({}, { __mode = "k" })
+
 local LEAST_SQUARED = 0x1p-950 -- below this, squares vanish even in their smallest unit
 
 ---@class gpusim.Estimate
@@ -109,6 +112,7 @@ function trust.new(name, plan, is_blind)
   local function review(run, estimate, samples, largest)
     local extremes = stripes and read_stripes(stripes, plan, run)
     local range = extremes and extremes.highest - extremes.lowest or 0
+    trust.ranges[estimate] = extremes and range or nil
     if estimate.value == 0 and estimate.stderr == 0 and range <= 0 then
       return trust.withdraw(estimate, "every sample is 0")
     end

@@ -7,6 +7,7 @@ local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local samplers = require "gpusim.samplers.common"
 local segments = require "gpusim.segments"
+local trust = require "gpusim.trust"
 
 local rounding = {}
 
@@ -16,6 +17,7 @@ local ERROR_A_STEP = 3 -- a pole holds a few times more than its last step shows
 -- the second may hide any amount.
 local MOST_SHARE, MOST_COVERED_SHARE = 1e-3, 1e-2
 local PROBES, MOST_PROBED_DRAWS = 4, 32
+local SURE_SAMPLES = 40 -- a stretch that expects half as many is all but sure to get one
 local REMEDIES = {
   f32 = 'use real = "f64"',
   f64 = "even f64 is too coarse there, so change variables to bring that place to 0",
@@ -135,6 +137,9 @@ local function probe_sizes(model, params, rows, point_of)
   return sizes
 end
 
+---@type table<gpusim.Model, number> the longest of the steps that have been probed
+local coarsest_steps = setmetatable({}, { __mode = "k" })
+
 ---Tries the integrand on the outermost steps of each draw, where it may have a pole.
 ---@param model gpusim.Model
 ---@param params table<string, number>
@@ -151,6 +156,8 @@ local function probe_ends(model, params, value)
     if lower > 0 then table.insert(ends, { axis = axis, step = lower, u = SPACING.f32 }) end
     if upper > 0 then table.insert(ends, { axis = axis, step = upper, u = 1 - SPACING.f32 }) end
   end
+  coarsest_steps[model] = 0
+  for _, at in ipairs(ends) do coarsest_steps[model] = math.max(coarsest_steps[model], at.step) end
   if #ends == 0 then return grain end
   sizes = probe_sizes(model, params, #ends, function(row)
     return samplers.endless_point(nil, { [ends[row].axis] = ends[row].u })
@@ -172,6 +179,20 @@ local function can_probe(session, model)
   return not (model.step or segments.is_segments(model.samples) or session.replay)
 end
 
+---Whether the run's own samples show that no step matters, which spares a probe its milliseconds.
+---Some have come near each end, and a pole grows no faster than 1 / x from there.
+---@param model gpusim.Model
+---@param integral table
+---@param samples integer
+---@return boolean
+local function is_cleared(model, integral, samples)
+  local step, range, size = coarsest_steps[model], trust.ranges[integral], math.abs(integral.value)
+  if not (step and range) then return false end
+  local bound = (size + range) * math.max(2 * step, SURE_SAMPLES / samples)
+  return ERROR_A_STEP * bound < integral.stderr and integral.stderr < math.huge
+    and bound < MOST_SHARE * size
+end
+
 ---For samples that are spread evenly, by Sobol's points or by no sampler. They reach no further
 ---than f32 does, so only f32 is checked.
 ---@param session gpusim.Session
@@ -184,7 +205,8 @@ function rounding.review(session, model, integral, samples, params)
     return
   end
   -- Fewer pseudo-random samples seldom share a step, and their own error is then the larger.
-  local may_matter = model.sampler or samples >= 1 << 20
+  local may_matter = (model.sampler or samples >= 1 << 20)
+    and not is_cleared(model, integral, samples)
   rounding.allow_for(session, integral, may_matter and can_probe(session, model)
     and probe_ends(model, params or {}, integral.value) or nil, "f32")
 end
