@@ -46,7 +46,8 @@ def functions_of(model: Path) -> list[str]:
 
 def count_operations(model: Path, *defines: str) -> int:
     ir = output_of([BUILD / "gpusimc", model, "--emit", "ir", "--after", "evaluate", *defines])
-    return ir.count("\n")
+    joined: list[str] = re.findall(r"^ *(%\S+(?: %\S+)*) = (?:block|loop)", ir, re.MULTILINE)
+    return ir.count("\n") + sum(names.count("%") for names in joined)
 
 
 def shapes() -> None:

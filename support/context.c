@@ -67,7 +67,9 @@ void gs_release(gs_context *scratch, gs_level level) {
     gs_arena_page *page = scratch->pages;
     scratch->pages = page->next;
     owner_of(scratch)->allocated -= page->capacity;
-    if (scratch->spare || page->capacity > PAGE_BYTES) {
+    scratch->own_bytes -= page->capacity;
+    // A large page is worth keeping only if it takes little to empty.
+    if (scratch->spare || page->used > PAGE_BYTES) {
       free(page);
     } else {
       empty_to(page, 0);
@@ -123,25 +125,26 @@ static void prefer_huge_pages(char *bytes, size_t length) {
 
 static gs_arena_page *add_page(gs_context *arena, size_t bytes) {
   gs_context *context = owner_of(arena);
-  size_t usual =
-      !arena->owner && arena->allocated > LARGE_PAGE_BYTES ? LARGE_PAGE_BYTES : PAGE_BYTES;
+  size_t usual = arena->own_bytes > LARGE_PAGE_BYTES ? LARGE_PAGE_BYTES : PAGE_BYTES;
   size_t capacity = bytes > usual ? bytes : usual;
   gs_arena_page *page = NULL;
-  if (capacity == PAGE_BYTES && arena->spare) {
+  if (arena->spare && arena->spare->capacity >= bytes) {
     page = arena->spare;
+    capacity = page->capacity;
     arena->spare = NULL;
   } else if (capacity <= ARENA_LIMIT && context->allocated <= ARENA_LIMIT - capacity) {
     page = calloc(1, sizeof *page + capacity);
+    if (page) prefer_huge_pages(page->bytes, capacity);
   }
   if (!page) {
     context->error = "the compiler ran out of memory (its limit is 4 GiB): make the model smaller";
     gs_rethrow(context);
   }
-  prefer_huge_pages(page->bytes, capacity);
   page->capacity = capacity;
   page->next = arena->pages;
   arena->pages = page;
   context->allocated += capacity;
+  arena->own_bytes += capacity;
   return page;
 }
 

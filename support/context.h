@@ -18,8 +18,9 @@ typedef struct gs_context {
   struct gs_arena_page *spare; // emptied, and kept for the next need
   struct gs_context *owner;    // of a scratch arena
   struct gs_context *scratch;  // links an owner's scratch arenas
-  size_t allocated;            // by it and those together
-  struct gs_stop *stop;        // if not NULL, the work ends when that is due
+  size_t own_bytes;
+  size_t allocated;     // by it and those together
+  struct gs_stop *stop; // if not NULL, the work ends when that is due
   jmp_buf *boundary;
   const char *error; // what was last thrown
 } gs_context;

@@ -20,7 +20,7 @@ static inline bool gs_stop_is_possible(const gs_stop *stop) {
 
 // Once true, it stays so. Any thread may ask, and `stop` may be NULL.
 static inline bool gs_stop_is_due(gs_stop *stop) {
-  if (!gs_stop_is_possible(stop)) return false;
+  if (!stop || !stop->patience) return false;
   double patience = *stop->patience;
   if (stop->heard_at == 0 && patience > 0) stop->heard_at = gs_seconds_now();
   return stop->heard_at != 0 && gs_seconds_now() > stop->heard_at + patience;

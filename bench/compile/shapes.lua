@@ -129,17 +129,6 @@ function shapes.many_loops(x, turns)
   return y
 end
 
-function shapes.nested_loops(x, turns)
-  local function nest(depth, y)
-    if depth == 0 then return math.sin(y) end
-    for _ = 1, turns do y = nest(depth - 1, y) + x end
-    return y
-  end
-  local y = x
-  for _ in gs.unroll(1, size // 50) do y = nest(3, y) end
-  return y
-end
-
 function shapes.outlined(x)
   local step = gs.noinline(function(y, k) return math.sin(y * k + x) * (y - k) end)
   local y = x

@@ -14,15 +14,15 @@ typedef struct exits {
 
 static void write_region(gs_writer *w, const gs_region *region, int start, int end, exits exits);
 
+// The target's joined values are marked with their positions.
 static bool is_joined_before(const gs_node *node, const gs_node *target, int position) {
-  for (int i = 0; node->op == GS_OP_JOINED && i < position; i++)
-    if (target->joined.items[i] == node) return true;
-  return false;
+  return node->op == GS_OP_JOINED && node->target == target && node->mark < position;
 }
 
 static void assign_joined(gs_writer *w, const gs_node *jump) {
   const gs_node *target = jump->target;
   const char **sources = GS_NEW_ARRAY(w->printer.context, const char *, jump->operands.count);
+  for (int i = 0; i < target->joined.count; i++) target->joined.items[i]->mark = i;
   for (int i = 0; i < jump->operands.count; i++) {
     gs_type type = target->joined.items[i]->type;
     sources[i] = gs_value_text(w, gs_operand(jump, i), type);

@@ -247,7 +247,20 @@ typedef struct gs_builder {
 } gs_builder;
 
 // `node` points at each node of a region in turn.
-#define GS_IR_EACH(node, region) GS_EACH(node, (region)->nodes)
+// Starts to load a node that lies ahead in the region, with the operands that follow it in memory.
+static inline bool gs_ir_look_ahead(const gs_region *region, gs_node *const *at) {
+  enum { DISTANCE = 12, LINE_BYTES = 64 };
+  ptrdiff_t left = region->nodes.count > 0 ? region->nodes.items + region->nodes.count - at : 0;
+  if (left > DISTANCE) {
+    __builtin_prefetch(at[DISTANCE]);
+    __builtin_prefetch((const char *)at[DISTANCE] + LINE_BYTES);
+    __builtin_prefetch(at[DISTANCE] + 1);
+  }
+  return left > 0;
+}
+
+#define GS_IR_EACH(node, region)                                                                   \
+  for (gs_node **node = (region)->nodes.items; gs_ir_look_ahead(region, node); node++)
 
 static inline bool gs_is_float(gs_type type) {
   return type == GS_F32 || type == GS_F64;

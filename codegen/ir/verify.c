@@ -97,6 +97,7 @@ static void forget_since(verifier *v, int depth) {
 }
 
 static void note_exit(verifier *v, gs_node *block) {
+  require(v, v->scopes.count > 0, block, "a jump stands inside its target");
   scope *left = &v->scopes.items[block->mark];
   gs_nodes *common = &left->common;
   for (int i = left->depth; !left->is_left && i < v->available.count; i++)

@@ -12,7 +12,10 @@ void gs_write_line(gs_writer *w, const char *format, ...) {
 
 void gs_write_source(gs_writer *w, gs_span span) {
   if (!span.source || (span.source == w->quoted.source && span.line == w->quoted.line)) return;
-  gs_write_line(w, "%s", gs_quotation(w->printer.context, span));
+  gs_context *scratch = w->printer.program->scratch;
+  gs_level level = gs_level_of(scratch);
+  gs_write_line(w, "%s", gs_quotation(scratch, span));
+  gs_release(scratch, level);
   w->quoted = span;
 }
 

@@ -17,7 +17,13 @@ static bool is_not_replaced(const gs_node *joined) {
   return !joined->replacement;
 }
 
+static void update_operands(gs_node *node, void *unused) {
+  (void)unused;
+  gs_ir_update_operands(node);
+}
+
 static void remove_uniform_joined(gs_node *target) {
+  int count = target->joined.count;
   for (int i = 0; i < target->joined.count; i++) {
     gs_node *joined = target->joined.items[i];
     gs_node *only = gs_operand(target->op == GS_OP_LOOP ? target : target->jumps.items[0], i);
@@ -27,6 +33,9 @@ static void remove_uniform_joined(gs_node *target) {
     if (is_uniform) joined->replacement = only;
   }
   gs_ir_filter_joined(target, is_not_replaced);
+  // A loop's values are used in its body, which has already been rebuilt.
+  if (target->op == GS_OP_LOOP && target->joined.count < count)
+    gs_ir_walk(target->body, update_operands, NULL);
 }
 
 // Integer arithmetic stays under its condition, which may be what bounds its range.
@@ -214,12 +223,6 @@ static void add_nodes(gs_builder *builder, const gs_region *from) {
     add_node(builder, from->nodes.items[i]);
 }
 
-static void update_operands(gs_node *node, void *unused) {
-  (void)unused;
-  gs_ir_update_operands(node);
-}
-
 void gs_restructure(gs_program *program, gs_region *region) {
   rebuild(program, region);
-  gs_ir_walk(region, update_operands, NULL);
 }

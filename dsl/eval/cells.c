@@ -42,7 +42,7 @@ void gs_name_member(const gs_table *table, gs_value key, gs_value value) {
 
 static void count_element(const gs_cell *cell, int change) {
   gs_kind kind = cell->value.kind;
-  if (kind == GS_NIL) return;
+  if (kind == GS_NIL || !cell->birth) return;
   gs_element_counts *elements = &((gs_table *)cell->birth)->elements;
   elements->count += change;
   elements->position_sum += (int64_t)change * cell->position;

@@ -94,7 +94,7 @@ static void go_to_edge(replay *r, const gs_write *write) {
   for (; shared > 0 && (shared > r->path.count || r->path.items[shared - 1].write != write);
        shared--, write = write->previous)
     GS_PUSH(r->scratch, r->ahead, write);
-  while (r->path.count > shared) {
+  while (r->path.count > 0 && r->path.count > shared) {
     redone last = r->path.items[--r->path.count];
     if (last.history) change(r, last.history, last.before);
   }
