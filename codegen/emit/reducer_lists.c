@@ -41,7 +41,7 @@ static void emit_reducer_list(gs_text *out, const gs_program *program, const cha
   static const char *const layouts[] = {
       "auto",    "registers",   "shared",   "global",  "replicated", "scalar",
       "parked",  "private",     "run",      "block",   "striped",    "striped_f32",
-      "bounded", "bounded_f32", "borrowed", "counted", "carried"};
+      "bounded", "bounded_f32", "borrowed", "counted", "carried",    "packed"};
   gs_text_format(out, "#define %s(X)", macro);
   for (int i = 0; i < program->reducers.count; i++) {
     const gs_ir_reducer *r = &program->reducers.items[i];
@@ -62,9 +62,11 @@ static void emit_fold_list(gs_text *out, const gs_program *program, bool is_cuda
     const gs_ir_reducer *r = &program->reducers.items[i];
     if (!has_cells(r) || (is_cuda && r->copies == 1)) continue;
     bool is_by_block = is_cuda && r->copies == 0;
+    const char *way = r->layout == GS_LAYOUT_PACKED ? "packed"
+                      : is_by_block                 ? "by_block"
+                                                    : "by_thread";
     gs_text_format(out, " \\\n  X(%s, %s, %s, %d, %d)", gs_reducer_name(program, i),
-                   gs_operator_name(program, i), is_by_block ? "by_block" : "by_thread", r->batches,
-                   turn);
+                   gs_operator_name(program, i), way, r->batches, turn);
     turn += is_by_block;
   }
   gs_text_add(out, "\n");

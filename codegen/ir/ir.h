@@ -182,6 +182,7 @@ typedef enum gs_layout {
   GS_LAYOUT_BORROWED,
   GS_LAYOUT_COUNTED,
   GS_LAYOUT_CARRIED,
+  GS_LAYOUT_PACKED,
 } gs_layout;
 
 // A REDUCE node's operands are the batch, the cell, and a value for each field.

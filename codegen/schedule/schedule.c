@@ -18,6 +18,7 @@ enum {
   LONG_SAMPLE = 1000, // in the units of gs_cost
   LARGE_REDUCER_BYTES = 16 << 20,
 };
+static const int64_t MOST_PACKED_BYTES = 1LL << 31; // since packing doubles the memory
 
 int gs_reducer_cell_bytes(const gs_ir_reducer *reducer) {
   int words = gs_reducer_kinds[reducer->kind].words;
@@ -85,6 +86,19 @@ static void place_on_gpu(gs_context *context, gs_ir_reducer *reducer, gs_schedul
              reducer->name, reducer->cells, MOST_REGISTER_CELLS);
   if (reducer->layout == GS_LAYOUT_SHARED)
     gs_place_in_shared(reducer, schedule, limit - schedule->shared_bytes);
+}
+
+// Half of an exact sum's cell is seldom touched, and would crowd a large grid out of the cache.
+static void pack_exact_sums(gs_program *program) {
+  GS_EACH(reducer, program->reducers) {
+    int64_t bytes = gs_reducer_bytes(reducer);
+    if (reducer->kind == GS_REDUCER_EXACT_SUM && reducer->layout == GS_LAYOUT_REPLICATED &&
+        reducer->copies == 1 && !reducer->is_per_segment && bytes > LARGE_REDUCER_BYTES &&
+        bytes <= MOST_PACKED_BYTES) {
+      reducer->layout = GS_LAYOUT_PACKED;
+      reducer->copies = 2;
+    }
+  }
 }
 
 static bool has_large_reducer(const gs_program *program) {
@@ -213,6 +227,7 @@ gs_schedule gs_choose_schedule(gs_program *program, gs_target target) {
     gs_schedule_on_cpu(program, &schedule, knobs);
     return schedule;
   }
+  pack_exact_sums(program);
   gs_place_counters(program, &schedule);
   gs_choose_threads(program, &schedule, target);
   schedule.keeps_cells_cached = has_large_reducer(program);
@@ -236,6 +251,7 @@ const char *gs_reducer_layout_name(gs_context *context, const gs_ir_reducer *red
   case GS_LAYOUT_BLOCK: return "shared";
   case GS_LAYOUT_GLOBAL: return "global";
   case GS_LAYOUT_PRIVATE: return "private";
+  case GS_LAYOUT_PACKED: return gs_format(context, "replicated(%d)", reducer->batches);
   case GS_LAYOUT_REPLICATED:
     return gs_format(context, "replicated(%d)", reducer->copies * reducer->batches);
   default: return "registers";

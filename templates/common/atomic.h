@@ -6,26 +6,45 @@
 
 #ifdef __CUDACC__
 
-// In a kernel with any fence, atomicAdd waits for an answer that nobody reads; `red` does not.
-// Without the hint, the L2 cache writes a large grid's cells back between one add and the next.
-GS_FN void gs_atomic_add_f64(double *to, double value) {
-  if (__isShared(to)) {
-    atomicAdd(to, value);
-    return;
-  }
-  const u64 address = __cvta_generic_to_global(to);
+// Without a hint, the L2 cache writes a large grid's cells back between one add and the next.
 #if defined(GS_KEEPS_CELLS_CACHED) && __CUDA_ARCH__ >= 800 &&                                      \
     __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1104
+
+GS_FN u64 gs_cache_hint() {
   u64 hint;
   asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(hint));
+  return hint;
+}
+GS_FN void gs_global_add(u64 address, double value) {
   asm volatile("red.global.add.L2::cache_hint.f64 [%0], %1, %2;" ::"l"(address), "d"(value),
-               "l"(hint));
+               "l"(gs_cache_hint()));
+}
+GS_FN double gs_atomic_fetch_add_f64(double *to, double value) {
+  if (__isShared(to)) return atomicAdd(to, value);
+  double met;
+  asm volatile("atom.global.add.L2::cache_hint.f64 %0, [%1], %2, %3;"
+               : "=d"(met)
+               : "l"(__cvta_generic_to_global(to)), "d"(value), "l"(gs_cache_hint()));
+  return met;
+}
+
 #else
+
+GS_FN void gs_global_add(u64 address, double value) {
   asm volatile("red.global.add.f64 [%0], %1;" ::"l"(address), "d"(value));
-#endif
 }
 GS_FN double gs_atomic_fetch_add_f64(double *to, double value) {
   return atomicAdd(to, value);
+}
+
+#endif
+
+// In a kernel with any fence, atomicAdd waits for an answer that nobody reads; `red` does not.
+GS_FN void gs_atomic_add_f64(double *to, double value) {
+  if (__isShared(to))
+    atomicAdd(to, value);
+  else
+    gs_global_add(__cvta_generic_to_global(to), value);
 }
 GS_FN i64 gs_atomic_add_i64(i64 *to, i64 value) {
   return (i64)atomicAdd((u64 *)to, (u64)value);

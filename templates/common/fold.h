@@ -31,6 +31,19 @@ GS_FN void gs_fold_by_block(const gs_output &output) {
 #define GS_FOLD_by_block(name, op, batches, turn)                                                  \
   if (blockIdx.x == turn % gridDim.x) gs_fold_by_block<name##_plan>(GS_ARGS->name);
 
+template <class P>
+GS_FN void gs_fold_packed(const gs_output &output) {
+  typename P::cell *cells = (typename P::cell *)output.cells;
+  double *highs = gs_packed<P>::highs(output);
+  for (u64 i = GS_THREAD_NUMBER; i < P::BATCHES * P::CELLS; i += GS_THREAD_COUNT) {
+    if (highs[i] == 0) continue;
+    cells[i] = P::add(cells[i], highs[i]);
+    highs[i] = 0;
+  }
+}
+
+#define GS_FOLD_packed(name, op, batches, turn) gs_fold_packed<name##_plan>(GS_ARGS->name);
+
 #endif
 
 #define GS_FOLD_REDUCER(name, op, way, batches, turn) GS_FOLD_##way(name, op, batches, turn)

@@ -132,6 +132,24 @@ struct gs_replicated {
   }
 };
 
+// The same for exact sums, whose high halves lie side by side in the second copy until the fold.
+template <class P>
+struct gs_packed {
+  GS_FN void begin() {}
+  GS_FN void end(const gs_output &, const gs_launch &) {}
+
+  static GS_FN double *highs(const gs_output &output) {
+    return (double *)((typename P::cell *)output.cells + P::BATCHES * P::CELLS);
+  }
+
+  GS_FN void add(const gs_output &output, u32 batch, u64 cell, typename P::item item) {
+    const u32 place = batch * (u32)P::CELLS + (u32)cell;
+    const double met = gs_atomic_fetch_add_f64(highs(output) + place, item);
+    const double lost = P::add({met, 0}, item).low;
+    if (lost != 0) gs_atomic_add_f64(&((typename P::cell *)output.cells)[place].low, lost);
+  }
+};
+
 // Atomics on the block's shared memory. A cell has a slot for each batch, and SPREAD of those, so
 // that the lanes of a warp meet in neither an address nor a bank. Cells that find no room go
 // straight to global memory.

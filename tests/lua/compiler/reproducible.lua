@@ -30,6 +30,20 @@ t.test("terms that an ordinary sum would lose are kept", function()
   t.equal(results.total.value, 1e5)
 end)
 
+t.test("and in a large grid, over slices and launches", function()
+  local cells = 1 << 21
+  local grid = gs.sum { shape = { cells }, layout = gs.replicated(1) }
+  local total = results_of(gs.model { samples = 3000, reduce = { total = grid },
+    integrand = function(i, ctx)
+      ctx.out.total:add(i % 2 * (cells - 1) + 1, i % 3 == 0 and 1 or i % 3 == 1 and 1e17 or -1e17)
+    end,
+    drive = function(run)
+      run()
+      return run { accumulate = true }
+    end }, { slice = 700 }).total.value
+  t.equal({ total:get(1), total:get(cells), total:sum() }, { 1000, 1000, 2000 })
+end)
+
 t.test("a walk with single tallies repeats its bits by default", function()
   local function results(settings)
     return slicing.run(gs.model { samples = 5e4, reduce = { length = gs.tally() },

@@ -258,7 +258,7 @@ local function ways_of(reducer, plan, batches)
   local ways = reducer.interleave or batches
   if ways ~= "auto" then return ways --[[@as integer]] end
   if plan.lanes or plan.model.draw_point then return batches end
-  local bytes = reducer.cells * (plan.is_reproducible and 16 or 8)
+  local bytes = reducer.cells * 8 -- a GPU keeps the rest of an exact cell apart
   local room = (plan.cache_bytes or USUAL_CACHE_BYTES) * 2 // 3
   ways = math.max(1, math.min(batches, room // bytes))
   while batches % ways ~= 0 do ways = ways - 1 end

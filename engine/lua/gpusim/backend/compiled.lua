@@ -10,6 +10,7 @@ local operators = require "gpusim.reducers.operators"
 local printing = require "gpusim.printing"
 local races = require "gpusim.races"
 local system = require "gpusim.native.system"
+local totals = require "gpusim.long.totals"
 
 local compiled = {}
 
@@ -91,7 +92,14 @@ local function fitting_storage(old, channel, placement, size, blocks, is_fresh)
   storage.strata_totals = channel.operator == "stratum"
     and arrays.array { shape = { operators.STRATA_TOTALS } } or nil
   if old and not is_fresh then
-    for i = 1, channel.batches * size do storage.cells:set(i, old.cells:get(i)) end
+    if old.signature == signature then
+      totals.each_piece(old.cells, channel.batches * size, function(cells, field, first, count)
+        native_cells.set_column(storage.cells, field, first, count,
+          native_cells.get_column(cells, field, first, count))
+      end)
+    else
+      for i = 1, channel.batches * size do storage.cells:set(i, old.cells:get(i)) end
+    end
     storage.present = old.present
   end
   return storage
