@@ -41,7 +41,7 @@ t.test("and in a large grid, over slices and launches", function()
       run()
       return run { accumulate = true }
     end }, { slice = 700 }).total.value
-  t.equal({ total:get(1), total:get(cells), total:sum() }, { 1000, 1000, 2000 })
+  t.equal({ total[1], total[2], total[cells] }, { 1000, 0, 1000 })
 end)
 
 t.test("a walk with single tallies repeats its bits by default", function()
