@@ -164,7 +164,11 @@ static void emit_group_services(emitter *e) {
   bool refills = e->schedule->refills_groups;
   paste(e, gs_format(e->out.context, "templates/cpu/%s_%s.h", refills ? "refill" : "group",
                      e->program->generator));
-  if (refills) paste(e, "templates/cpu/group_gather.h");
+  if (refills) {
+    paste(e, "templates/cpu/group_gather.h");
+    gs_text_format(&e->out, "#define GS_DRAWS %d\n\n",
+                   e->uses_op[GS_OP_UNIFORM] || e->uses_op[GS_OP_RANDOM_INTEGER]);
+  }
   paste(e, "templates/cpu/group_draws.h");
   paste(e, "templates/cpu/group_operators.h");
   paste(e, "templates/cpu/group_division.h");

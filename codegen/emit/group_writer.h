@@ -12,10 +12,9 @@ typedef struct gs_group_writer {
   gs_node **owners; // as gs_share_arrays gives them
   int *read_in;     // by id: the last loop or function that has read a value
   int reader_count;
-  gs_phase phase; // of the function at hand
-  bool counts_costs;
+  gs_phase phase;          // of the function at hand
+  bool weighs;             // as in gs_schedule
   gs_group_cost uncounted; // of code too short for a count of its own
-  int cost_of_moves;       // of one sample from lane to lane
 } gs_group_writer;
 
 static inline const char *gs_name_in_group(const gs_group_writer *g, const gs_node *node) {
@@ -30,7 +29,8 @@ static inline const gs_node *gs_array_owner(const gs_group_writer *g, const gs_n
 bool gs_is_stored(const gs_group_writer *g, const gs_node *node);
 gs_type gs_array_type(const gs_node *node);
 const char *gs_array_element_name(gs_type type);
-// Whether a value has a second array or mask for the samples that begin or finish.
+// Whether a value has a second array or mask for the samples that begin or finish. A walk's value
+// needs none if its first value has one, or is a constant.
 bool gs_is_moved(const gs_group_writer *g, const gs_node *node, gs_phase phase);
 // A value's member of the state.
 const char *gs_member_in(const gs_group_writer *g, const gs_node *node, gs_phase phase);
@@ -52,6 +52,6 @@ void gs_write_group_region(gs_group_writer *g, const gs_region *region, int star
 // Makes JOINED values of the walk out of all that a sample's start leaves for its steps or its end.
 // Returns, for each of the walk's values, its name in the state of a single sample.
 const char **gs_carry_into_walk(gs_program *program, int position);
-void gs_write_moves(gs_group_writer *g, int position, const char **single_names);
+void gs_write_moves(gs_group_writer *g, const char **single_names);
 
 #endif

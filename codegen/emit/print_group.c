@@ -121,7 +121,7 @@ void gs_print_group(gs_text *out, gs_program *program, const gs_schedule *schedu
   gs_writer text = {0};
   gs_group_writer g = {.text = &text,
                        .context = program->context,
-                       .counts_costs = schedule->weighs_groups || schedule->refills_groups,
+                       .weighs = schedule->weighs_groups,
                        .plan = gs_plan_group(program, walk),
                        .read_in = GS_NEW_ARRAY(program->context, int, program->node_count)};
   g.owners = gs_share_arrays(&g.plan);
@@ -130,7 +130,7 @@ void gs_print_group(gs_text *out, gs_program *program, const gs_schedule *schedu
   text.printer.is_grouped = text.printer.has_lane_math = true;
   write_state(&g);
   if (walk >= 0) {
-    gs_write_moves(&g, walk, single_names);
+    gs_write_moves(&g, single_names);
     write_phases(&g, walk);
   } else {
     write_function(&g, "gs_sample_group", GS_PHASE_BEGIN, program->body, 0,

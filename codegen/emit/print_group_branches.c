@@ -6,17 +6,19 @@ static void write_region(gs_group_writer *g, const gs_region *region) {
   gs_write_group_region(g, region, 0, region->nodes.count);
 }
 
+static void add_cost(gs_group_cost *total, gs_group_cost cost) {
+  total->single += cost.single;
+  total->group += cost.group;
+  total->lane += cost.lane;
+}
+
 // A count takes time too, so short code is counted with what follows it.
 static void write_cost(gs_group_writer *g, const gs_region *region, int start, int end) {
   enum { LEAST_COUNTED = 200 };
   gs_group_cost *total = &g->uncounted;
   const gs_node *branch = region->nodes.items[end];
-  for (int i = start; i <= end; i++) {
-    gs_group_cost cost = gs_group_cost_of(&g->plan, region->nodes.items[i]);
-    total->single += cost.single;
-    total->group += cost.group;
-    total->lane += cost.lane;
-  }
+  for (int i = start; i <= end; i++)
+    add_cost(total, gs_group_cost_of(&g->plan, region->nodes.items[i]));
   for (int i = 0; i < gs_assigned_by(branch)->count; i++)
     if (gs_copies_operand(g, branch, i)) total->group += gs_cost_of_copy(gs_operand(branch, i));
   // No turn of a loop may go uncounted.
@@ -70,6 +72,19 @@ static void write_loop(gs_group_writer *g, const gs_node *loop) {
   gs_write_line(g->text, "}");
 }
 
+// Whether a branch only jumps, with so few values that this may as well be done for no lanes.
+static bool is_quicker_than_branch(const gs_group_writer *g, const gs_node *branch) {
+  enum { MOST_COST = 40 };
+  const gs_node *jump = branch->body->nodes.items[0];
+  if (jump->op != GS_OP_JUMP || !gs_varies(&g->plan, branch)) return false;
+  int cost = 0;
+  for (int i = 0; i < jump->operands.count; i++) {
+    if (!gs_varies(&g->plan, jump->target->joined.items[i])) return false;
+    if (gs_copies_operand(g, jump, i)) cost += gs_cost_of_copy(gs_operand(jump, i));
+  }
+  return cost <= MOST_COST;
+}
+
 // Returns the mask of the lanes that go on after the node.
 static const char *write_nested(gs_group_writer *g, const gs_node *node) {
   if (node->op == GS_OP_BLOCK) {
@@ -83,6 +98,14 @@ static const char *write_nested(gs_group_writer *g, const gs_node *node) {
   const char *others =
       declare_mask(g, node, "others",
                    gs_format(g->context, "active & ~%s", gs_lanes_where(g, gs_operand(node, 0))));
+  if (g->weighs && gs_varies(&g->plan, node) &&
+      !gs_group_node_of(&g->plan, gs_operand(node, 0))->is_mask)
+    gs_write_line(g->text, "gs_count_branch(&s->costs, active, %s);", others);
+  if (is_quicker_than_branch(g, node)) {
+    gs_write_line(g->text, "active ^= %s;", others);
+    write_region(g, node->body);
+    return others;
+  }
   gs_write_line(g->text, "if (active ^= %s) {", others);
   write_region(g, node->body);
   gs_write_line(g->text, "}");
@@ -93,7 +116,7 @@ static const char *write_nested(gs_group_writer *g, const gs_node *node) {
 static void write_walk_entry(gs_group_writer *g, const gs_region *region) {
   const gs_node *walk = g->plan.walk;
   gs_write_stages(g, region, 0, 0);
-  g->uncounted.lane += g->cost_of_moves;
+  add_cost(&g->uncounted, gs_cost_of_refill(&g->plan));
   write_cost(g, region, 0, 0);
   for (int i = 0; i < walk->joined.count; i++) {
     const gs_node *joined = walk->joined.items[i];
@@ -110,7 +133,7 @@ void gs_write_group_region(gs_group_writer *g, const gs_region *region, int star
     const gs_node *node = region->nodes.items[at];
     if (!gs_is_control(node)) continue;
     gs_write_stages(g, region, start, at);
-    if (g->counts_costs) write_cost(g, region, start, at);
+    if (g->weighs || g->plan.walk) write_cost(g, region, start, at);
     start = at + 1;
     if (node == g->plan.walk_exit) {
       write_walk_entry(g, node->body);

@@ -7,10 +7,6 @@ static void update_operands(gs_node *node, void *unused) {
   gs_ir_update_operands(node);
 }
 
-static gs_region part_of(const gs_region *region, int start, int end) {
-  return (gs_region){{.items = region->nodes.items + start, .count = end - start}};
-}
-
 const char **gs_carry_into_walk(gs_program *program, int position) {
   gs_context *context = program->context;
   gs_node *walk = program->body->nodes.items[position]->body->nodes.items[0];
@@ -30,30 +26,11 @@ const char **gs_carry_into_walk(gs_program *program, int position) {
     GS_EACH(jump, walk->jumps) GS_PUSH(context, (*jump)->operands, joined);
     GS_PUSH(context, names, placement->name);
   }
-  gs_region finish = part_of(program->body, position + 1, program->body->nodes.count);
+  gs_region finish = gs_part_of(program->body, position + 1, program->body->nodes.count);
   gs_ir_walk(walk->body, update_operands, NULL);
   gs_ir_walk(&finish, update_operands, NULL);
   GS_EACH(operand, walk->operands) (*operand)->replacement = NULL;
   return names.items;
-}
-
-// What a sample's start or end does with the state that no JOINED value holds.
-typedef struct uses {
-  bool draws;
-  bool *has_list; // by slot
-} uses;
-
-static void note_use(gs_node *node, void *data) {
-  uses *u = data;
-  u->draws |= node->op == GS_OP_UNIFORM || node->op == GS_OP_RANDOM_INTEGER;
-  if (node->op == GS_OP_LOCAL_LOAD || node->op == GS_OP_LOCAL_STORE) u->has_list[node->slot] = true;
-}
-
-static uses uses_between(const gs_program *program, int start, int end) {
-  uses u = {.has_list = GS_NEW_ARRAY(program->context, bool, program->locals.count)};
-  gs_region part = part_of(program->body, start, end);
-  gs_ir_walk(&part, note_use, &u);
-  return u;
 }
 
 static void write_move(gs_group_writer *g, const gs_node *value, gs_phase to, const char *source) {
@@ -64,49 +41,42 @@ static void write_move(gs_group_writer *g, const gs_node *value, gs_phase to, co
     gs_write_line(g->text, "%s[to] = %s;", place, source);
 }
 
-// Ends the function, whose moves so far have been `count` values.
-static void write_own_moves(gs_group_writer *g, const char *to, const char *from, uses u,
-                            int count) {
-  enum { RNG_WORDS = 6, COST_OF_MOVE = 2 };
+// Ends the function.
+static void write_own_moves(gs_group_writer *g, const char *to, const char *from, gs_luggage own) {
   const gs_program *program = g->plan.program;
   gs_write_line(g->text, "s->%s.rows[to] = s->%s.rows[i];", to, from);
-  if (u.draws) gs_write_line(g->text, "gs_move_rng(&s->%s.rng, to, &s->%s.rng, i);", to, from);
+  if (own.has_rng) gs_write_line(g->text, "gs_move_rng(&s->%s.rng, to, &s->%s.rng, i);", to, from);
   for (int i = 0; i < program->locals.count; i++) {
-    if (!u.has_list[i]) continue;
     const char *name = gs_local_name(program, i);
-    gs_write_line(g->text, "for (int k = 0; k < %d; k++) s->%s.%s[k][to] = s->%s.%s[k][i];",
-                  program->locals.items[i].length, to, name, from, name);
-    count += program->locals.items[i].length;
+    if (own.list_items[i] > 0)
+      gs_write_line(g->text, "for (int k = 0; k < %d; k++) s->%s.%s[k][to] = s->%s.%s[k][i];",
+                    own.list_items[i], to, name, from, name);
   }
-  g->cost_of_moves += COST_OF_MOVE * (count + 1 + u.draws * RNG_WORDS);
   gs_write_line(g->text, "}");
   gs_write_line(g->text, "%s", "");
 }
 
-static void write_entry(gs_group_writer *g, int position) {
+static void write_entry(gs_group_writer *g) {
   const gs_node *walk = g->plan.walk;
   gs_write_line(g->text, "GS_FN void gs_enter_walk(gs_group *s, int to, int i) {");
   for (int i = 0; i < walk->joined.count; i++) {
     const gs_node *value = walk->joined.items[i], *initial = gs_operand(walk, i);
     if (!gs_varies(&g->plan, value)) continue;
+    const gs_node *source = gs_is_moved(g, value, GS_PHASE_BEGIN) ? value : initial;
     write_move(g, value, GS_PHASE_STEP,
                gs_is_constant(initial) ? gs_value_text(g->text, initial, value->type)
-                                       : gs_value_in_lane(g, value, GS_PHASE_BEGIN));
+                                       : gs_value_in_lane(g, source, GS_PHASE_BEGIN));
   }
-  uses u = uses_between(g->plan.program, 0, position);
-  u.draws = true; // its generator is seeded there
-  write_own_moves(g, "walks", "starts", u, walk->joined.count);
+  write_own_moves(g, "walks", "starts", gs_luggage_into_walk(&g->plan));
 }
 
-static void write_exit(gs_group_writer *g, int position) {
-  const gs_program *program = g->plan.program;
+static void write_exit(gs_group_writer *g) {
   const gs_nodes *results = &g->plan.walk_exit->joined;
   gs_write_line(g->text, "GS_FN void gs_leave_walk(gs_group *s, int to, int i) {");
   GS_EACH(value, *results)
     if (gs_varies(&g->plan, *value))
       write_move(g, *value, GS_PHASE_FINISH, gs_value_in_lane(g, *value, GS_PHASE_STEP));
-  write_own_moves(g, "ends", "walks",
-                  uses_between(program, position + 1, program->body->nodes.count), results->count);
+  write_own_moves(g, "ends", "walks", gs_luggage_out_of_walk(&g->plan));
 }
 
 static void write_copy(gs_group_writer *g, const char **names) {
@@ -131,8 +101,8 @@ static void write_copy(gs_group_writer *g, const char **names) {
   gs_write_line(g->text, "%s", "");
 }
 
-void gs_write_moves(gs_group_writer *g, int position, const char **single_names) {
-  write_entry(g, position);
-  write_exit(g, position);
+void gs_write_moves(gs_group_writer *g, const char **single_names) {
+  write_entry(g);
+  write_exit(g);
   write_copy(g, single_names);
 }

@@ -28,9 +28,13 @@ static bool is_mask(const gs_group_writer *g, const gs_node *node) {
 }
 
 bool gs_is_moved(const gs_group_writer *g, const gs_node *node, gs_phase phase) {
-  if (node->op != GS_OP_JOINED || !gs_varies(&g->plan, node) || phase == GS_PHASE_STEP)
-    return false;
-  return node->target == (phase == GS_PHASE_BEGIN ? g->plan.walk : g->plan.walk_exit);
+  if (node->op != GS_OP_JOINED || !gs_varies(&g->plan, node)) return false;
+  if (phase == GS_PHASE_FINISH) return node->target == g->plan.walk_exit;
+  if (phase == GS_PHASE_STEP || node->target != g->plan.walk) return false;
+  int index = 0;
+  while (node->target->joined.items[index] != node) index++;
+  const gs_node *initial = gs_operand(node->target, index);
+  return !gs_is_constant(initial) && !gs_is_stored(g, initial);
 }
 
 const char *gs_member_in(const gs_group_writer *g, const gs_node *node, gs_phase phase) {
@@ -59,7 +63,7 @@ const char *gs_value_in_lane(const gs_group_writer *g, const gs_node *node, gs_p
 
 bool gs_copies_operand(const gs_group_writer *g, const gs_node *node, int index) {
   const gs_node *joined = gs_assigned_by(node)->items[index], *value = gs_operand(node, index);
-  if (node == g->plan.walk && gs_is_constant(value)) return false; // gs_enter_walk sets it
+  if (node == g->plan.walk && !gs_is_moved(g, joined, GS_PHASE_BEGIN)) return false;
   return gs_varies(&g->plan, joined) && !is_mask(g, joined) &&
          gs_array_owner(g, joined) != gs_array_owner(g, value);
 }
@@ -233,19 +237,12 @@ static bool has_work_in_lanes(const gs_group_writer *g, const gs_node *node) {
   return !gs_is_control(node);
 }
 
-// A loop's first values need no mask, unless idle lanes may have their own in the same array.
 static void assign_in_lane(gs_group_writer *g, const gs_node *node) {
   const gs_nodes *all = gs_assigned_by(node);
-  for (int i = 0; i < all->count; i++) {
-    if (!gs_copies_operand(g, node, i)) continue;
-    const gs_node *joined = all->items[i];
-    const char *place = gs_value_in_lane(g, joined, g->phase);
-    const char *value = gs_value_text(g->text, gs_operand(node, i), joined->type);
-    if (node->op == GS_OP_LOOP && (node == g->plan.walk || !g->owners[joined->id]))
-      gs_write_line(g->text, "%s = %s;", place, value);
-    else
-      write_if_active(g, place, value);
-  }
+  for (int i = 0; i < all->count; i++)
+    if (gs_copies_operand(g, node, i))
+      write_if_active(g, gs_value_in_lane(g, all->items[i], g->phase),
+                      gs_value_text(g->text, gs_operand(node, i), all->items[i]->type));
 }
 
 // A loop's masks may be set from each other, so all are read before any is written.
@@ -254,7 +251,9 @@ static void assign_masks(gs_group_writer *g, const gs_node *node) {
   const char **sources = GS_NEW_ARRAY(g->context, const char *, all->count);
   for (int i = 0; i < all->count; i++) {
     const gs_node *value = gs_operand(node, i);
-    if (!is_mask(g, all->items[i]) || value == all->items[i]) continue;
+    if (!is_mask(g, all->items[i]) || value == all->items[i] ||
+        (node == g->plan.walk && !gs_is_moved(g, all->items[i], GS_PHASE_BEGIN)))
+      continue;
     sources[i] = gs_lanes_where(g, value);
     if (value->op != GS_OP_JOINED || value->target != all->items[i]->target) continue;
     const char *saved = gs_format(g->context, "previous%d", ++g->text->label_count);

@@ -51,7 +51,7 @@ void gs_flatten_branches(const gs_group_plan *plan);
 
 // A lane needs few of its JOINED values at a time, and most jumps hand them on unchanged. So they
 // share arrays where they can, and such jumps copy nothing. Returns, by id, the value whose array
-// each one uses, or NULL if no other uses the same.
+// each one uses, or NULL for any other node.
 gs_node **gs_share_arrays(const gs_group_plan *plan);
 
 static inline gs_group_node *gs_group_node_of(const gs_group_plan *plan, const gs_node *node) {
@@ -81,11 +81,25 @@ bool gs_is_gathered(const gs_group_plan *plan, const gs_node *node);
 // The value that gives such a node's place, less a constant number of bytes.
 gs_node *gs_gathered_place(const gs_group_plan *plan, const gs_node *node, int64_t *displacement);
 
+static inline gs_region gs_part_of(const gs_region *region, int start, int end) {
+  return (gs_region){{.items = region->nodes.items + start, .count = end - start}};
+}
+
+// What a sample takes along to another lane, beside its JOINED values.
+typedef struct gs_luggage {
+  bool has_rng;
+  int *list_items; // by slot: how many, from the first
+} gs_luggage;
+gs_luggage gs_luggage_into_walk(const gs_group_plan *plan);
+gs_luggage gs_luggage_out_of_walk(const gs_group_plan *plan);
+
 // A time: for a sample alone; and in a group, once and then for each active lane.
 typedef struct gs_group_cost {
   int single, group, lane;
 } gs_group_cost;
 gs_group_cost gs_group_cost_of(const gs_group_plan *plan, const gs_node *node);
+// Of seeding a walk's generator, and of its moves from lane to lane.
+gs_group_cost gs_cost_of_refill(const gs_group_plan *plan);
 // The group's time for a jump's operand that has to be copied. That of the JUMP leaves it out.
 int gs_cost_of_copy(const gs_node *value);
 

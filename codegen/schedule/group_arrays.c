@@ -111,6 +111,6 @@ gs_node **gs_share_arrays(const gs_group_plan *plan) {
   gs_ir_walk(program->body, share_copied, &s);
   gs_node **owners = GS_NEW_ARRAY(context, gs_node *, program->node_count);
   for (int id = 0; id < program->node_count; id++)
-    if (s.sharing[id] && s.sharing[id]->count > 1) owners[id] = s.sharing[id]->items[0];
+    if (s.sharing[id]) owners[id] = s.sharing[id]->items[0];
   return owners;
 }

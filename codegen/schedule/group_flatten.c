@@ -10,7 +10,7 @@ enum { STAYS = 1 };
 static int cost_for_all_lanes(const gs_group_plan *plan, const gs_node *node) {
   if (node->id >= plan->node_count) return SELECT_COST;
   if (!gs_has_flag(node, GS_IS_PURE) || gs_has_flag(node, GS_IS_GUARDED)) return TOO_COSTLY;
-  if (!gs_varies(plan, node) && gs_group_math_of(node->op) == GS_GROUP_MATH_NONE) return 1;
+  if (!gs_varies(plan, node) && !gs_ops[node->op].float_function) return 1;
   bool is_vector = gs_stage_kind_of(plan, node) == GS_STAGE_VECTOR;
   return is_vector || gs_group_node_of(plan, node)->is_mask ? gs_group_cost_of(plan, node).group
                                                             : TOO_COSTLY;

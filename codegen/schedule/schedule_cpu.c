@@ -16,7 +16,9 @@ enum {
   MOST_GROUPED_LIST_ITEMS = 1024,
   MOST_NODES_IN_DOUBT = 2000, // longer kernels are not compiled twice for their branches alone
   GUESSED_TURNS = 8,
-  GROUP_OVERHEAD = 60, // in the unit of gs_group_cost
+  // In the unit of gs_group_cost.
+  GROUP_OVERHEAD = 60,
+  GUESSED_MISPREDICTION = 5,
 };
 static const double LEAST_GAIN = 1.25, CLEAR_GAIN = 2;
 
@@ -73,6 +75,7 @@ static void estimate_region(const gs_group_plan *plan, const gs_region *region, 
     for (int i = 0; i < gs_assigned_by(node)->count; i++)
       if (gs_operand(node, i)->op != GS_OP_JOINED)
         cost.group += gs_cost_of_copy(gs_operand(node, i));
+    if (node->op == GS_OP_IF && gs_varies(plan, node)) cost.single += GUESSED_MISPREDICTION;
     total->single += turns * lanes * cost.single;
     total->grouped += turns * (lanes * cost.lane + (lanes < 1 ? lanes : 1) * cost.group);
     if (node->op == GS_OP_IF && gs_varies(plan, node)) lanes *= total->share;
@@ -85,6 +88,11 @@ static void estimate_region(const gs_group_plan *plan, const gs_region *region, 
 static double gain_of_groups(const gs_group_plan *plan, double share) {
   estimate total = {.share = share};
   estimate_region(plan, plan->program->body, 1, GS_GROUP_LANES, &total);
+  if (plan->walk) {
+    gs_group_cost refill = gs_cost_of_refill(plan);
+    total.single += GS_GROUP_LANES * refill.single;
+    total.grouped += refill.group + GS_GROUP_LANES * refill.lane;
+  }
   return total.single / (total.grouped + GROUP_OVERHEAD);
 }
 

@@ -14,7 +14,8 @@ enum {
   SMALL_PRIVATE_BYTES = 8192,
   CPU_BLOCKS_A_THREAD = 4,
   CPU_SPAN = 1024,
-  SHORTEST_REFILLED_STRETCH = 8192,
+  SHORT_REFILLED_STRETCH = 64,
+  LONG_REFILLED_STRETCH = 8192,
   MOST_SPANS = 1 << 24,
   STRATA_A_THREAD = 4,
   SHORTEST_SCAN_SPAN = 2048,
@@ -105,8 +106,9 @@ static int blocks_for(const gs_launcher *l, uint64_t threads) {
 
 // SIMD lanes that refill run empty at the end of each stretch of rows, so those had better be long.
 static uint64_t refilled_stretch(const gs_launcher *l, uint64_t count) {
-  uint64_t needed = (uint64_t)gs_kernel_resident_blocks(l->main) * CPU_BLOCKS_A_THREAD;
-  return smaller(divided_up(count, needed), SHORTEST_REFILLED_STRETCH);
+  uint64_t each = divided_up(count, gs_kernel_resident_blocks(l->main));
+  uint64_t parts = smaller(larger(each / SHORT_REFILLED_STRETCH, 1), CPU_BLOCKS_A_THREAD);
+  return smaller(divided_up(each, parts), LONG_REFILLED_STRETCH);
 }
 
 static uint64_t span_length(const gs_launcher *l, uint64_t count) {

@@ -68,12 +68,19 @@ GS_FN void gs_set_lanes(gs_mask *mask, gs_mask lanes, gs_mask values) {
 // Estimates of the time that a group's work has taken, and would have taken one sample at a time.
 // What goes lane by lane in the group is taken off the second, so the first needs no lanes counted.
 typedef struct gs_costs {
-  i64 grouped, single;
+  _Alignas(16) i64 grouped, single; // apart, or GCC would add to both in a vector, which is slower
 } gs_costs;
 
 GS_FN void gs_count_cost(gs_costs *costs, gs_mask active, i64 single, i64 group, i64 lane) {
   costs->grouped += group;
   costs->single += gs_count_of(active) * (single - lane);
+}
+
+// A single sample's branch is mispredicted about as often as it goes the less common way.
+GS_FN void gs_count_branch(gs_costs *costs, gs_mask active, gs_mask others) {
+  enum { MISPREDICTION = 40 };
+  const i64 taking = gs_count_of(active ^ others), leaving = gs_count_of(others);
+  costs->single += MISPREDICTION * (taking < leaving ? taking : leaving);
 }
 
 // `condition ? yes : no` without a branch.
@@ -117,7 +124,15 @@ GS_FN gs_truth gs_truth_of(bool condition) {
 
 GS_FN gs_mask gs_mask_of(const gs_truth *truths) {
   gs_mask mask = 0;
-#ifdef __AVX__
+#ifdef __AVX2__
+  typedef i32 eight __attribute__((vector_size(32), may_alias));
+  const eight *all = (const eight *)truths, order = {0, 4, 1, 5, 2, 6, 3, 7};
+  eight low, high;
+  __asm__("vpackssdw %4, %3, %1\n\tvpackssdw %6, %5, %2\n\tvpacksswb %2, %1, %1\n\t"
+          "vpermd %1, %7, %1\n\tvpmovmskb %1, %0"
+          : "=r"(mask), "=&x"(low), "=&x"(high)
+          : "x"(all[0]), "xm"(all[1]), "x"(all[2]), "xm"(all[3]), "x"(order));
+#elif defined(__AVX__)
   typedef float eight __attribute__((vector_size(32), may_alias));
   GS_UNROLL
   for (int i = 0; i < GS_GROUP; i += 8)

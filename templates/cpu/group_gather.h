@@ -18,10 +18,11 @@ typedef u64 gs_four_long __attribute__((vector_size(32), may_alias));
 
 // Idle lanes read place 0, which exists if any does.
 GS_FN void gs_tame_places(u32 *tame, gs_mask active, const u32 *places) {
+  const gs_eight *bits = (const gs_eight *)gs_lane_bits;
   GS_UNROLL
   for (int k = 0; k < GS_GROUP / 8; k++)
-    ((gs_eight *)tame)[k] = ((const gs_eight *)places)[k] &
-                            (gs_eight)((((const gs_eight *)gs_lane_bits)[k] & active) != 0);
+    ((gs_eight *)tame)[k] =
+        ((const gs_eight *)places)[k] & (gs_eight)((bits[k] & active) == bits[k]);
   __asm__("" : "+m"(*(u32(*)[GS_GROUP])tame)); // loading them again beats taking vectors apart
 }
 

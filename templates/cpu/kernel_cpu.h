@@ -2,13 +2,17 @@
 #include "templates/common/thread.h"
 
 // Blocks start with a group, unless so few samples had better be spread over all threads. There
-// are at least four blocks for each thread.
+// are at least four blocks for each thread. Lanes that refill may start anywhere.
 GS_FN u32 gs_block_start(const gs_launch *launch, int block, int blocks) {
   const u64 start = launch->count * block / blocks;
+#if GS_REFILLS
+  return start;
+#else
   const u64 into_group = (launch->first + start) % GS_VECTOR_LANES;
   const bool has_group_for_each_thread = launch->count / blocks >= GS_VECTOR_LANES / 4;
   if (block == blocks || (GS_RUNS_SINGLY && !has_group_for_each_thread)) return start;
   return start < into_group ? 0 : start - into_group;
+#endif
 }
 
 GS_ENTRY(GS_KERNEL) {

@@ -9,6 +9,11 @@
   struct {                                                                                         \
     op##_cell held, *cells;                                                                        \
     bool is_present;                                                                               \
+    u32 queued;                                                                                    \
+    struct {                                                                                       \
+      op##_cell *to;                                                                               \
+      op##_item item;                                                                              \
+    } * queue;                                                                                     \
   } name;
 
 // Each layout has the macros GS_ADD_layout, GS_BEGIN_layout and GS_END_layout.
@@ -29,12 +34,28 @@
   if (per_segment) __atomic_store_n(&t->args->name.present[cell], 1, __ATOMIC_RELAXED);            \
   op##_cell *to = t->name.cells + batch * (per_segment ? t->args->name.size : cells_each) + cell;
 
-// In copies that blocks share, by atomics.
+// In copies that blocks share, by atomics. An atomic waits for its cell to come from memory, so
+// adds to a large reducer stand in a queue while their cells are fetched.
+enum { GS_QUEUED_ADDS = 32, GS_LEAST_QUEUED_BYTES = 1 << 20 };
 #define GS_ADD_replicated(name, op, per_segment, cells_each)                                       \
   GS_FIND_CELL(name, op, per_segment, cells_each)                                                  \
-  op##_merge(to, op##_from_item(item));
-#define GS_BEGIN_replicated(...)
-#define GS_END_replicated(...)
+  if (name##_is_large) {                                                                           \
+    __builtin_prefetch(to, 1);                                                                     \
+    __auto_type place = t->name.queue + t->name.queued++ % GS_QUEUED_ADDS;                         \
+    if (place->to) op##_merge(place->to, op##_from_item(place->item));                             \
+    place->to = to;                                                                                \
+    place->item = item;                                                                            \
+  } else {                                                                                         \
+    op##_merge(to, op##_from_item(item));                                                          \
+  }
+#define GS_BEGIN_replicated(name, op, all_cells)                                                   \
+  __typeof__(*t->name.queue) name##_queue[name##_is_large ? GS_QUEUED_ADDS : 1] = {{0}};           \
+  t->name.queue = name##_queue;
+#define GS_END_replicated(name, op)                                                                \
+  for (u32 k = 0; name##_is_large && k < GS_QUEUED_ADDS; k++) {                                    \
+    __auto_type place = name##_queue + (t->name.queued + k) % GS_QUEUED_ADDS;                      \
+    if (place->to) op##_merge(place->to, op##_from_item(place->item));                             \
+  }
 
 // In the block's own copy. Blocks that run at the same time have neighbouring copies. Small ones
 // share cache lines, so a block works on those in its stack.
@@ -51,6 +72,9 @@
     __builtin_memcpy(name##_home, name##_stack, name##_stacked * sizeof(op##_cell));
 
 #define GS_DEFINE_REDUCER(name, op, layout, per_segment, cells_each, batches, ...)                 \
+  enum {                                                                                           \
+    name##_is_large = sizeof(op##_cell) * (cells_each) * (batches) >= GS_LEAST_QUEUED_BYTES        \
+  };                                                                                               \
   GS_FN void name##_begin(gs_thread *t, int block) {                                               \
     const gs_output *output = &t->args->name;                                                      \
     t->name.held = op##_identity();                                                                \

@@ -10,8 +10,6 @@ enum {
   GS_FEWEST_TO_START = GS_WEIGHS_GROUPS ? 12 : 1,
   GS_FEWEST_WALKING = GS_WEIGHS_GROUPS ? 6 : 1,
   // Costs, as in gs_costs.
-  GS_SEEDING_COST = 1000,
-  GS_SINGLE_SEEDING_COST = 140,
   GS_REFILL_COST = 200, // however many lanes move
   GS_MOST_LOSS = 30000, // some microseconds, so that a bad start decides nothing
 };
@@ -22,8 +20,10 @@ typedef struct gs_stretch {
   int finishing; // how many samples wait for that
 } gs_stretch;
 
+// With a margin, since the costs are rough.
 GS_FN bool gs_lanes_pay(const gs_group *s) {
-  return !GS_WEIGHS_GROUPS || s->costs.single - s->costs.grouped > -GS_MOST_LOSS;
+  return !GS_WEIGHS_GROUPS ||
+         s->costs.single + GS_MOST_LOSS > s->costs.grouped + s->costs.grouped / 8;
 }
 
 GS_FN gs_flow gs_begin_rows(gs_thread *t, gs_group *s, gs_stretch *rows) {
@@ -32,10 +32,9 @@ GS_FN gs_flow gs_begin_rows(gs_thread *t, gs_group *s, gs_stretch *rows) {
   const gs_mask active = GS_FULL_MASK >> (GS_GROUP - count);
   rows->row += count;
   GS_EACH_LANE(i) s->starts.rows[i] = row + i;
-  gs_seed_lanes(&s->starts.rng);
-  gs_count_cost(&s->costs, active, GS_SINGLE_SEEDING_COST, GS_SEEDING_COST, 0);
+  if (GS_DRAWS) gs_seed_lanes(&s->starts.rng);
   if (gs_begin_group(t, s, rows->first, active) == GS_FAILED) return GS_FAILED;
-  gs_draw_ahead(&s->starts.rng);
+  if (GS_DRAWS) gs_draw_ahead(&s->starts.rng);
   return GS_DONE;
 }
 
@@ -146,15 +145,17 @@ GS_FN bool gs_run_stretch(gs_thread *t, gs_group *s, u64 row, u64 end) {
     rows.row = gs_lowest_row_in_lanes(s, row);
     end = t->row;
   }
-  for (row = rows.row;;) {
+  row = rows.row;
+  for (bool has_lanes = s->walking | s->begun;;) {
     gs_state state;
     gs_lists lists;
     gs_flow flow = GS_AGAIN;
-    if (GS_IS_RARE(s->walking | s->begun)) {
+    if (GS_IS_RARE(has_lanes)) {
       const int lane = gs_take_lane(s);
       t->row = rows.first + s->walks.rows[lane];
       t->rng = gs_rng_of_lane(&s->walks.rng, lane);
       gs_copy_lane(&state, &lists, s, lane);
+      has_lanes = s->walking | s->begun;
     } else if (row < end) {
       gs_start_row(t, row++);
       flow = gs_begin(t, &state, &lists);
