@@ -55,7 +55,7 @@ return photon.model {
   name = "tissue", photons = 5000, size = { 4, 4, 4 }, real = "f64",
   media = { { mua = 0.1, mus = 1, g = 0.5, n = 1 } },
   source = photon.pencil { position = { 2.5, 2.5, 0 }, direction = { 0, 0, 1 } },
-  detectors = { { face = "-z" } }, max_records = 100,
+  detectors = { { face = "-z" } }, max_records = require("gpusim").const("records", 100),
 }
 """
 

@@ -94,7 +94,7 @@ class StopTest(LongTest):
         self.assert_honest(self.stopped(self.model, "-D", "vegas=true"))
 
     def test_photons_are_normalised_by_those_that_ran(self):
-        results = self.stopped("tissue.lua", "-n", "1e15")["results"]
+        results = self.stopped("tissue.lua", "-n", "1e15", "-D", "records=0")["results"]
         absorbed = results["absorbed"]["value"]
         self.assertAlmostEqual(absorbed + sum(results["escaped"]["value"]), 1, places=9)
         self.assertAlmostEqual(0.1 * np.sum(results["volume"]["value"]), absorbed, places=6)
@@ -255,10 +255,11 @@ class CheckpointTest(LongTest):
         resumed, messages = self.finish(self.start(self.words(*run, *saving, *other_shape)))
         self.assertIn("resuming from saved", messages)
         whole = self.result(*run)
-        for results in (resumed["results"], whole["results"]):
-            # These come from the differences of nearly equal means, which magnify the rounding.
-            del results["integral"]["chi2_dof"], results["integral"]["q"]
-        self.assert_close(resumed["results"], whole["results"], 1e-8)
+        # The spread is a difference of nearly equal means, so it is as precise as the value is.
+        for key, tolerance in (("value", 1e-13), ("stderr", 1e-13), ("evaluations", 0)):
+            found, expected = (each["results"]["integral"][key] for each in (resumed, whole))
+            self.assertAlmostEqual(found, expected, delta=tolerance)
+        self.assertEqual(resumed["results"]["calls"], whole["results"]["calls"])
 
     def test_a_changed_helper_is_refused(self):
         self.model.write_text(
