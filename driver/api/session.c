@@ -223,7 +223,7 @@ static int ask_for_option(lua_State *L) {
       [GPUSIM_CONST] = "const", [GPUSIM_PARAM] = "param", [GPUSIM_INPUT] = "input", NULL};
   option_query *query = lua_touserdata(L, 1);
   gs_session_push_call(L, "gpusim.loaded", "describe_option");
-  lua_pushinteger(L, (lua_Integer)(query->index + 1));
+  lua_pushinteger(L, (lua_Integer)query->index + 1);
   lua_call(L, 2, 3);
   if (lua_isnil(L, -3)) return 0;
   query->option = (gpusim_option){lua_tostring(L, -3), luaL_checkoption(L, -2, NULL, KINDS),

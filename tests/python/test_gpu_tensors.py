@@ -94,6 +94,19 @@ def test_estimates_come_out_too(library, power):
     np.testing.assert_allclose(library.fetch(taken), on_host.value, rtol=1e-6)
 
 
+def test_devices_share_a_tensor(library):
+    text = """local gs = require "gpusim"
+      local x = gs.input("x", { type = "f32", shape = { -1 } })
+      return gs.model { samples = #x, real = "f64", reduce = { total = gs.sum { shape = { 1 } } },
+        integrand = function(i, ctx) ctx.out.total:add(1, x:get(i)) end }"""
+    cells = np.arange(3_000_001, dtype="f4")
+    tensor = library.send(cells)
+    model = gpusim.loads(text, inputs={"x": tensor}, devices=[0, 0])
+    for part in slice(None), slice(1, None):
+        total = model.run(inputs={"x": tensor[part]}, on_device=True)["total"].value
+        assert np.asarray(total)[0] == cells[part].sum(dtype="f8")
+
+
 def test_a_run_waits_for_torchs_stream():
     torch = Torch().module
     x = torch.zeros(1 << 20, device="cuda")

@@ -206,3 +206,16 @@ def test_a_forked_child_is_refused_at_once():
     """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "CUDA does not survive a fork" in done.stderr
+
+
+@pytest.mark.parametrize("devices", [[0, 1], [1, 0], 1])
+def test_a_tensor_reaches_other_gpus_anew_in_each_run(monkeypatch, devices):
+    monkeypatch.setenv("MOCK_GPUS", "2")
+    text = """local gs = require "gpusim"
+      local x = gs.input("x", { type = "f32" })
+      return gs.model { samples = #x, reduce = { total = gs.sum() },
+        integrand = function(i, ctx) ctx.out.total:add(x:get(i)) end }"""
+    model = load(text, Tensor(aligned(range(SIZE))), devices=devices)
+    for _ in range(2):
+        calls = driver_calls(monkeypatch, model.run)
+        assert calls.count("cuMemcpyHtoD") == 1

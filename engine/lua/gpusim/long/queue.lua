@@ -14,7 +14,9 @@ Queue.__index = Queue
 
 ---@param session gpusim.Session
 ---@return gpusim.Queue
-function Queue.new(session) return setmetatable({ session = session, waits = {}, rows = 0 }, Queue) end
+function Queue.new(session)
+  return setmetatable({ session = session, waits = {}, rows = 0 }, Queue)
+end
 
 ---Waits for all launches, and raises the failure of the first that has one.
 function Queue:drain()
