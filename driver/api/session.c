@@ -33,6 +33,7 @@ void gpusim_free(gpusim_session *session) {
   if (!session) return;
   gpusim_unload(session);
   gs_session_clear_output(session);
+  gs_context_free(&session->output.context);
   gs_settings_free(&session->settings);
   freelocale(session->c_locale);
   free(session->error);

@@ -152,8 +152,9 @@ static int call_command(lua_State *L) {
 
 void gs_session_clear_output(gpusim_session *session) {
   gs_result_buffers_free(&session->output.buffers);
-  gs_context_free(&session->output.context);
-  session->output = (gs_session_output){0};
+  gs_release(&session->output.context, (gs_level){0}); // which keeps a page for the next run
+  session->output.context.error = NULL;
+  session->output = (gs_session_output){.context = session->output.context};
   gs_warnings_clear(&session->warnings);
 }
 

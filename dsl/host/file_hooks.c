@@ -1,19 +1,31 @@
 #include "dsl/host/file_hooks.h"
 
 #include <lauxlib.h>
+#include <stdbool.h>
 
 static const char HOOKS[] = "gpusim.file_hooks";
+
+// Pops a name, and pushes its hook if there is one.
+static bool find_hook(lua_State *L) {
+  int name = lua_gettop(L);
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, HOOKS);
+  bool is_found = lua_getfield(L, -1, "active") == LUA_TTABLE;
+  lua_pushvalue(L, name);
+  is_found = is_found && lua_rawget(L, -2) == LUA_TFUNCTION;
+  lua_replace(L, name);
+  lua_settop(L, is_found ? name : name - 1);
+  return is_found;
+}
 
 // The upvalues are the plain function and its name.
 static int call_hooked(lua_State *L) {
   int count = lua_gettop(L);
-  luaL_checkstack(L, count + 2, NULL);
-  lua_getfield(L, LUA_REGISTRYINDEX, HOOKS);
+  luaL_checkstack(L, count + LUA_MINSTACK, NULL);
   lua_pushvalue(L, lua_upvalueindex(2));
-  if (lua_rawget(L, -2) == LUA_TFUNCTION) {
+  if (find_hook(L)) {
     for (int i = 1; i <= count; i++) lua_pushvalue(L, i);
     lua_call(L, count, LUA_MULTRET);
-    int results = lua_gettop(L) - count - 1;
+    int results = lua_gettop(L) - count;
     if (results > 0) return results;
   }
   lua_settop(L, count);
@@ -47,14 +59,10 @@ int gs_open_file_hooks(lua_State *L) {
 }
 
 const char *gs_file_hooks_path_to_read(lua_State *L, const char *path) {
-  luaL_getsubtable(L, LUA_REGISTRYINDEX, HOOKS);
-  if (lua_getfield(L, -1, "path_to_read") == LUA_TFUNCTION) {
-    lua_pushstring(L, path);
-    lua_call(L, 1, 1);
-  } else {
-    lua_pop(L, 1);
-    lua_pushstring(L, path);
-  }
-  lua_remove(L, -2);
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  lua_pushliteral(L, "path_to_read");
+  bool is_hooked = find_hook(L);
+  lua_pushstring(L, path);
+  if (is_hooked) lua_call(L, 1, 1);
   return lua_tostring(L, -1);
 }

@@ -17,7 +17,7 @@ local loaded, random = package.loaded, standard.math.random
 ---@class gpusim.Loan
 ---@field session gpusim.Session
 ---@field hidden table<string, any> the entries of package.loaded that were there before
----@field hooks table<string, function> for the session's files
+---@field hooks gpusim.FileHooks for the session's files
 
 ---It lasts until another session is entered, since a host may run one model many times.
 ---@type gpusim.Loan?
@@ -63,7 +63,7 @@ local function switch_to(session)
     loan = lend(session)
   end
   entered = session
-  for name in next, hooks do file_hooks[name] = session and loan and loan.hooks[name] end
+  file_hooks.active = session and loan and loan.hooks
 end
 
 local Entry = {
