@@ -201,8 +201,9 @@ def test_results_outlive_later_runs_and_the_model():
 
 def test_many_runs_and_loads_take_no_more_memory():
     growth = run_script("""
-        import os
+        import ctypes, os
         def held():
+            ctypes.CDLL(None).malloc_trim(0)  # it may keep megabytes that are free
             pages = int(open("/proc/self/statm").read().split()[1])
             return 4 * pages, len(os.listdir("/proc/self/fd"))
         model = gpusim.loads(POWER, threads=1)
