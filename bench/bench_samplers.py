@@ -21,7 +21,7 @@ def main(arguments: Sequence[str]) -> list[Headline]:
         for sampler, samples in [("vegas", 1.855e8), ("strata", 1.84e8), ("sobol", 2e8)]:
             run = measure(arguments, f=name, sampler=sampler, samples=samples, seeds=40)
             error, times = run["error"] * 1e6, [run["seconds"] * 1e3, run["kernel_seconds"] * 1e3]
-            cost = f"{error**2 * times[0]:,.0f}"
+            cost = error**2 * times[0]
             costs.append([name, sampler, error, run["pull"], *times, cost, *peer_cost])
         run = measure(arguments, f=name, sampler="vegas", samples=8e5, seeds=101)
         short_runs.append(
