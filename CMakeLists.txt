@@ -83,8 +83,9 @@ endif()
 if(GPUSIM_TESTS)
   enable_testing()
   add_subdirectory(examples/embed)
-  # The benchmark compiles this itself. The target tells the linter how.
-  add_library(gs_cpu_baseline OBJECT EXCLUDE_FROM_ALL bench/cpu/by_hand.c)
-  target_link_libraries(gs_cpu_baseline PRIVATE OpenMP::OpenMP_C)
+  # The benchmarks compile these themselves. The target tells the linter how.
+  add_library(gs_bench_programs OBJECT EXCLUDE_FROM_ALL bench/cpu/by_hand.c bench/plain/words.c)
+  target_include_directories(gs_bench_programs PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_link_libraries(gs_bench_programs PRIVATE OpenMP::OpenMP_C)
   add_subdirectory(tests)
 endif()

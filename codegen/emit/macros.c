@@ -92,7 +92,7 @@ static gs_text substitute(const gs_macros *macros, const gs_macro *macro, argume
     bool is_paste = gs_c_is(token, "##");
     if (!is_paste && !follows_paste) add_gap(&text, previous_end, token.start);
     int index = parameter_index(macro, token);
-    if (index >= 0) {
+    if (index >= 0 && index < given.count) {
       gs_c_token argument = given.items[index];
       if (follows_paste || gs_c_is(gs_c_token_at(token.end), "##"))
         add_range(&text, argument.start, argument.end);

@@ -11,16 +11,12 @@ static u8 gs_presence_combine(u8 a, u8 b) {
   return a | b;
 }
 
-#define MERGEABLE(X)                                                                               \
-  X(sum_f64)                                                                                       \
-  X(min_f64)                                                                                       \
-  X(max_f64)                                                                                       \
-  X(sum_i64)                                                                                       \
-  X(min_i64)                                                                                       \
-  X(max_i64)                                                                                       \
-  X(extremes)                                                                                      \
-  X(exact_sum) X(moments) X(exact_moments) X(weighted_moments) X(exact_weighted_moments)           \
-      X(stratum) X(exact_stratum) X(presence)
+// clang-format off
+#define MERGEABLE(X) \
+  X(sum_f64) X(min_f64) X(max_f64) X(sum_i64) X(min_i64) X(max_i64) X(extremes) X(exact_sum) \
+  X(moments) X(exact_moments) X(weighted_moments) X(exact_weighted_moments) X(stratum) \
+  X(exact_stratum) X(presence)
+// clang-format on
 #define MERGE_IF_NAMED(op)                                                                         \
   if (strcmp(name, #op) == 0) {                                                                    \
     for (int64_t i = 0; i < count; i++)                                                            \

@@ -130,7 +130,8 @@ class EarlierRunTest(FolderTest):
     def test_only_its_own_files_go(self):
         (self.out / "sub").mkdir(parents=True)
         (self.out / "diary").write_text("mine")
-        act = """for _, name in ipairs { "x", "sub/y", "edited" } do put(out .. "/" .. name, "1") end
+        act = """for _, name in ipairs { "x", "sub/y", "edited" } do
+            put(out .. "/" .. name, "1") end
             put(out .. "/diary", " and more", "a")"""
         run, _ = self.act(act, "--plot")
         self.assertEqual(list(run["files"]), ["a.npy", "a.png", "edited", "sub/y", "x"])

@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 import unittest
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -120,7 +121,7 @@ class SavedFilesTest(unittest.TestCase):
             for encoding in WIDE_ENCODINGS:
                 with self.subTest(name=name, encoding=encoding):
                     self.save(files)
-                    self.save({name: files[name]}, lambda text: text.encode(encoding))
+                    self.save({name: files[name]}, partial(str.encode, encoding=encoding))
                     self.assertIn(
                         f"{name}: it has zero bytes, so it is UTF-16, UTF-32 or binary; save it as",
                         self.run_model(*words, status=1),

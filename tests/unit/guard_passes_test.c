@@ -3,7 +3,7 @@
 
 // The value of a condition on `input`, by C's own arithmetic.
 static double value_at(const gs_node *value, const gs_node *const *inputs, const double *numbers) {
-  for (int i = 0; inputs[i]; i++)
+  for (int i = 0; inputs[i]; i++) // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.UndefReturn)
     if (value == inputs[i]) return numbers[i];
   if (gs_is_constant(value))
     return gs_is_float(value->type) ? value->number : (double)value->integer;

@@ -6,8 +6,6 @@
 
 enum { MOST_THREADS = 16, DIM = 3, MOST_BINS = 100, ITERATIONS = 4 };
 
-static gs_growth offered[MOST_THREADS];
-
 static int gs_team_size(void) {
   return omp_get_num_threads();
 }
@@ -21,6 +19,7 @@ static void gs_team_wait(void) {
 }
 
 static gs_scanned gs_team_scan(gs_growth own, bool is_backward) {
+  static gs_growth offered[MOST_THREADS];
   int rank = is_backward ? gs_team_size() - 1 - gs_team_rank() : gs_team_rank();
   offered[rank] = own;
   gs_team_wait();

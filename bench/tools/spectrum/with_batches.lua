@@ -1,4 +1,4 @@
--- The histogram with 4,096 energies in a sample, which then share one stream, as in the other tools.
+-- The histogram with 4,096 energies in a sample, which share one stream, as in the other tools.
 local gs = require "gpusim"
 
 return gs.model {

@@ -130,6 +130,7 @@ end
 ---@param batches integer
 ---@return gpusim.Estimator
 local function by_batches(reducer, name, plan, batches)
+  ---@cast reducer gpusim.Tally
   local channel = common.channel(reducer, name, "sum", FLOAT)
   channel.batches = batches
   return {

@@ -63,8 +63,8 @@ local function add_closures(session, model, job, add)
       local keys = {}
       for key, member in next, value do keys[key] = member end -- past any __pairs
       for key, member in pairs(keys) do
-        -- The samplers leave `strata_errors` on a tally.
-        if plain_text(key) ~= type(key) and key ~= "strata_errors" then
+        -- A finished launch leaves these two on a tally, for the samplers.
+        if plain_text(key) ~= type(key) and key ~= "strata_errors" and key ~= "batch_sums" then
           add(key)
           visit(member)
         end

@@ -14,7 +14,7 @@ local MOST_CELLS = 1 << 18 -- of an array that are looked at
 ---@return fun(i: integer): number cell
 ---@return integer count
 local function cells_of(value)
-  if not arrays.is_array(value) then return function() return value end, 1 end
+  if not arrays.is_array(value) then return function() return value --[[@as number]] end, 1 end
   local count = arrays.count_cells(value --[[@as gpusim.Array]])
   local flat = count > 0 and common.take(value --[[@as gpusim.Array]], 1, { count })
   return function(i) return flat:get(i) end, count

@@ -156,7 +156,9 @@ function Map:save(path)
   local edges = self.table:field("edge")
   -- A GPU sums the widths in a tree, so an edge may be a last digit below the one before.
   for axis = 1, self.dim do
-    for i = 2, self.bins do edges:set(axis, i, math.max(edges:get(axis, i - 1), edges:get(axis, i))) end
+    for i = 2, self.bins do
+      edges:set(axis, i, math.max(edges:get(axis, i - 1), edges:get(axis, i)))
+    end
   end
   edges:save(path)
 end

@@ -1,5 +1,5 @@
--- VEGAS's frozen run on Sobol's points. Under a trained map, most of the variance that is left comes
--- from the steps of the Jacobian along each axis, and these points cancel that.
+-- VEGAS's frozen run on Sobol's points. Under a trained map, most of the variance that is left
+-- comes from the steps of the Jacobian along each axis, and these points cancel that.
 local add_agreement = require "gpusim.samplers.vegas.agreement"
 local kernels = require "gpusim.samplers.vegas.kernels"
 local scramblings = require "gpusim.samplers.scramblings"
@@ -40,7 +40,7 @@ return function(model, map, options)
       if done == 0 and not has_rows then
         results, done = scrambled(samples, launch, generator, true)
       end
-      if done == 0 then return nil, 0 end
+      if done == 0 or not results then return nil, 0 end
       has_rows = true
       add_agreement(kernels.integral_of(results), iterations_of(tally, options.iterations))
       return results, done

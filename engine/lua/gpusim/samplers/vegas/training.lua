@@ -72,7 +72,8 @@ function Trainer.new(model, map, options)
     table = map.table, rests = map.rests, state = state, initial = initial,
     pooled = arrays.array { shape = { map.dim, map.bins } },
     scratch = arrays.array { shape = { map.dim, SCRATCH_A_BIN, map.bins + 1 } },
-    notes = records({ "support", "hits", "heaviest", "roots", "pole_at_0", "pole_at_1" }, { map.dim }),
+    notes = records({ "support", "hits", "heaviest", "roots", "pole_at_0", "pole_at_1" },
+      { map.dim }),
     spacings = spacings_of(model, map.dim), alpha = options.alpha, narrowest = map:narrowest(),
     points = 0, done = 0, warmup = options.warmup, starts_fine = options.map ~= nil,
     most = options.may_extend and LONGEST * options.warmup or options.warmup,
@@ -151,13 +152,14 @@ end
 ---@return boolean is_whole
 ---@return gpusim.Grain? grain of the map, if that is known
 function Trainer:train(session, points, launch, generator)
-  local bins, last, rows, state = self.pooled.shape[2], self.warmup, nil, nil
+  local bins, last = self.pooled.shape[2], self.warmup
   self.points = (points + bins - 1) // bins * bins
   self:reset(session:backend())
   if last == 0 then
     native_vegas.weigh_floats(self)
     return 0, true, self:grain(math.huge)
   end
+  local rows, state
   repeat
     rows, state = self:iterate(last, session, launch, generator), self.state:get(1)
     local missing = math.max(SETTLED_SHARE * self.warmup - state.settled, state.has_open_pole)
