@@ -9,10 +9,9 @@ void gs_open_dsl_modules(lua_State *L);
 extern const luaL_Reg gs_batch_functions[];
 extern const luaL_Reg gs_cell_functions[];
 extern const luaL_Reg gs_exact_functions[];
-extern const luaL_Reg gs_extreme_functions[];
 extern const luaL_Reg gs_host_functions[];
 extern const luaL_Reg gs_moment_functions[];
 extern const luaL_Reg gs_random_functions[];
-extern const luaL_Reg gs_tail_functions[];
+extern const luaL_Reg gs_review_functions[];
 
 #endif

@@ -9,21 +9,14 @@
 #include <stdlib.h>
 
 enum {
-  WARP = 32,
   CPU_BLOCKS = 256,
   SMALL_PRIVATE_BYTES = 8192,
   CPU_BLOCKS_A_THREAD = 4,
   CPU_SPAN = 1024,
   SHORT_REFILLED_STRETCH = 64,
   LONG_REFILLED_STRETCH = 8192,
-  MOST_SPANS = 1 << 24,
-  STRATA_A_THREAD = 4,
-  SHORTEST_SCAN_SPAN = 2048,
-  SHORTEST_SPLIT_SPAN = 64,
   QUEUED_CHUNKS = 256,
-  SPANS_A_THREAD = 8, // evens out segments whose rows cost more than others'
 };
-static const uint64_t MOST_ROWS = 1 << 30; // in one launch
 
 static bool find_kernel(gs_launcher *l, gs_kernel **kernel, const char *name, int shared_bytes,
                         gs_status *status) {
@@ -89,43 +82,30 @@ void gs_launcher_close(gs_launcher *launcher) {
   if (launcher->module) gs_module_free(launcher->module);
 }
 
-static uint64_t divided_up(uint64_t a, uint64_t b) {
-  return (a + b - 1) / b;
+gs_grid gs_grid_of(const gs_program *program, const gs_schedule *schedule, int blocks) {
+  return (gs_grid){schedule->block, program->lanes, schedule->samples_per_thread, schedule->stream_rows,
+    schedule->skeleton == GS_SKELETON_GRID, schedule->skeleton == GS_SKELETON_SCAN, blocks};
 }
-static uint64_t smaller(uint64_t a, uint64_t b) {
-  return a < b ? a : b;
-}
-static uint64_t larger(uint64_t a, uint64_t b) {
-  return a > b ? a : b;
+
+static gs_grid grid_of(const gs_launcher *l) {
+  return gs_grid_of(l->program, &l->schedule, l->blocks);
 }
 
 static int blocks_for(const gs_launcher *l, uint64_t threads) {
-  return (int)smaller(l->schedule.is_cuda ? divided_up(threads, l->schedule.block) : threads,
-                      l->blocks);
+  return l->schedule.is_cuda ? gs_gpu_blocks(grid_of(l), threads) : (int)gs_smaller(threads, l->blocks);
 }
 
 // SIMD lanes that refill run empty at the end of each stretch of rows, so those had better be long.
 static uint64_t refilled_stretch(const gs_launcher *l, uint64_t count) {
-  uint64_t each = divided_up(count, gs_kernel_resident_blocks(l->main));
-  uint64_t parts = smaller(larger(each / SHORT_REFILLED_STRETCH, 1), CPU_BLOCKS_A_THREAD);
-  return smaller(divided_up(each, parts), LONG_REFILLED_STRETCH);
+  uint64_t each = gs_divided_up(count, gs_kernel_resident_blocks(l->main));
+  uint64_t parts = gs_smaller(gs_larger(each / SHORT_REFILLED_STRETCH, 1), CPU_BLOCKS_A_THREAD);
+  return gs_smaller(gs_divided_up(each, parts), LONG_REFILLED_STRETCH);
 }
 
 static uint64_t span_length(const gs_launcher *l, uint64_t count) {
-  uint64_t threads = (uint64_t)l->blocks * l->schedule.block,
-           asked = l->schedule.samples_per_thread;
-  if (asked)
-    return larger(l->schedule.skeleton == GS_SKELETON_SCAN ? asked * WARP : asked,
-                  count / MOST_SPANS);
+  if (l->schedule.is_cuda || l->schedule.samples_per_thread) return gs_gpu_span_length(grid_of(l), count);
   if (l->schedule.refills_groups) return refilled_stretch(l, count);
-  if (!l->schedule.is_cuda) return smaller(divided_up(count, l->blocks), CPU_SPAN);
-  if (l->schedule.skeleton == GS_SKELETON_SCAN)
-    return larger(divided_up(count, threads / WARP), SHORTEST_SCAN_SPAN);
-  uint64_t workers = larger(threads / l->program->lanes, 1);
-  uint64_t rounds = l->schedule.stream_rows > 1
-                        ? 1
-                        : smaller(larger(count / workers / SHORTEST_SPLIT_SPAN, 1), SPANS_A_THREAD);
-  return divided_up(count, workers * rounds);
+  return gs_smaller(gs_divided_up(count, l->blocks), CPU_SPAN);
 }
 
 static void *pointer_to(const gs_buffer *buffer) {
@@ -143,11 +123,11 @@ static bool reserve_spans(gs_launcher *l, uint64_t spans, gs_status *status) {
 
 static bool launch_spans(gs_launcher *l, gs_launch *launch, size_t size, gs_status *status) {
   launch->span_length = span_length(l, launch->count);
-  launch->spans = divided_up(launch->count, launch->span_length);
+  launch->spans = gs_divided_up(launch->count, launch->span_length);
   if (!reserve_spans(l, launch->spans, status)) return false;
   launch->span_segments = pointer_to(l->span_segments);
   uint64_t tasks = launch->spans * l->program->lanes;
-  uint64_t threads = l->schedule.skeleton == GS_SKELETON_SCAN ? tasks * WARP : tasks;
+  uint64_t threads = gs_threads_for_spans(grid_of(l), launch->spans);
   return gs_kernel_launch(l->partition, blocks_for(l, tasks + l->program->lanes), launch, size,
                           status) &&
          gs_kernel_launch(l->main, blocks_for(l, threads), launch, size, status);
@@ -158,12 +138,9 @@ static bool launch_chunk(gs_launcher *l, gs_launch *launch, size_t size, gs_stat
   bool claims = l->schedule.skeleton == GS_SKELETON_PERSISTENT;
   gs_address claimed = (uintptr_t)launch->control + offsetof(gs_control, claimed);
   if (claims && !gs_device_fill(l->device, claimed, "", 1, sizeof(u32), status)) return false;
-  int blocks = blocks_for(l, launch->count);
+  int blocks = l->schedule.is_cuda ? gs_gpu_blocks_for_rows(grid_of(l), launch->count) : blocks_for(l, launch->count);
   if (l->schedule.refills_groups)
-    blocks = blocks_for(l, divided_up(launch->count, refilled_stretch(l, launch->count)));
-  if (l->schedule.skeleton == GS_SKELETON_GRID && l->schedule.samples_per_thread)
-    blocks = (int)divided_up(launch->count,
-                             (uint64_t)l->schedule.samples_per_thread * l->schedule.block);
+    blocks = blocks_for(l, gs_divided_up(launch->count, refilled_stretch(l, launch->count)));
   return gs_kernel_launch(l->main, blocks, launch, size, status);
 }
 
@@ -173,19 +150,12 @@ static bool fold(gs_launcher *l, const gs_launch *launch, size_t size, gs_status
   for (int i = 0; i < l->program->reducers.count; i++) {
     const gs_ir_reducer *reducer = &l->program->reducers.items[i];
     bool takes_block = l->schedule.is_cuda && reducer->copies == 0;
-    if (reducer->kind == GS_REDUCER_STRATUM)
-      threads += divided_up(outputs[i].size, STRATA_A_THREAD);
-    if (outputs[i].copies > 1)
-      threads += takes_block ? (uint64_t)l->schedule.block : outputs[i].size * reducer->batches;
+    threads += gs_threads_to_fold(&outputs[i], reducer->batches, reducer->kind == GS_REDUCER_STRATUM, takes_block ? l->schedule.block : 0);
   }
   // On the CPU a block takes every n-th cell, so more blocks would only share cache lines.
   int blocks = blocks_for(l, l->schedule.is_cuda ? threads : threads > 0);
   if (!gs_kernel_launch(l->fold, blocks, launch, size, status)) return false;
   return !l->report_combine || gs_kernel_launch(l->report_combine, 1, launch, size, status);
-}
-
-static bool has_failed(const gs_control *control) {
-  return control->failure[0] != GS_NO_ROW || control->combine_failure != GS_NO_ROW;
 }
 
 gs_launch_slot *gs_launcher_begin(gs_launcher *launcher, gs_status *status) {
@@ -196,11 +166,6 @@ gs_launch_slot *gs_launcher_begin(gs_launcher *launcher, gs_status *status) {
   slot->is_taken = true;
   slot->range_count = 1;
   return slot;
-}
-
-// Chunks end at its multiples.
-static uint64_t longest_chunk(const gs_launcher *l) {
-  return smaller(MOST_ROWS, 2 * MOST_ROWS / l->program->lanes);
 }
 
 // Gives the next chunk a record of failures that is clear.
@@ -221,7 +186,7 @@ static bool find_failed_chunk(const gs_launcher *l, const gs_launch_slot *slot, 
   if (!gs_device_download(l->device, controls, gs_buffer_address(slot->controls),
                           count * sizeof *controls, status))
     return false;
-  for (*chunk = 0; *chunk < count && !has_failed(&controls[*chunk]);) ++*chunk;
+  for (*chunk = 0; *chunk < count && !gs_has_failed(&controls[*chunk]);) ++*chunk;
   if (*chunk < count) *control = controls[*chunk];
   return true;
 }
@@ -229,12 +194,12 @@ static bool find_failed_chunk(const gs_launcher *l, const gs_launch_slot *slot, 
 bool gs_launcher_submit(gs_launcher *launcher, gs_launch_slot *slot, gs_launch *arguments,
                         size_t size, bool folds, gs_status *status) {
   gs_launcher *l = launcher;
-  uint64_t end = arguments->first + arguments->count, longest = longest_chunk(l);
+  uint64_t end = arguments->first + arguments->count, longest = gs_longest_chunk(l->program->lanes);
   slot->chunks = 0;
   while (true) {
     if (slot->chunks == 0) slot->first = arguments->first;
     if (!take_control(l, slot, arguments, status)) return false;
-    arguments->count = smaller(end - arguments->first, longest - arguments->first % longest);
+    arguments->count = gs_smaller(end - arguments->first, longest - arguments->first % longest);
     arguments->grid_offset = gs_grid_offset(&arguments->key, arguments->first);
     if (arguments->count > 0 && !launch_chunk(l, arguments, size, status)) return false;
     if (arguments->first + arguments->count == end) break;
@@ -261,17 +226,9 @@ bool gs_launcher_wait(const gs_launcher *launcher, gs_launch_slot *slot, gs_fail
   gs_control control = *answer;
   int chunk = 0;
   if (!find_failed_chunk(launcher, slot, slot->chunks - 1, &chunk, &control, status)) return false;
-  uint64_t longest = longest_chunk(launcher);
+  uint64_t longest = gs_longest_chunk(program->lanes);
   uint64_t first = chunk == 0 ? slot->first : (slot->first / longest + chunk) * longest;
-  const u64 *words = control.failure;
-  failure->has_sample = words[0] != GS_NO_ROW;
-  failure->has_happened = has_failed(&control);
-  failure->row =
-      (program->has_segments ? control.first_row : first) + (words[0] >> 32) / program->lanes;
-  failure->lane = (words[0] >> 32) % program->lanes;
-  failure->site = (u32)(failure->has_sample ? words[0] : control.combine_failure);
-  failure->values[0].bits = words[2] << 32 | (u32)words[1];
-  failure->values[1].bits = words[4] << 32 | (u32)words[3];
+  *failure = gs_read_failure(&control, program->has_segments ? control.first_row : first, program->lanes);
   slot->has_clear_control = !failure->has_happened;
   return true;
 }
@@ -303,9 +260,9 @@ const char *gs_failure_text(gs_context *context, const gs_program *program, gs_f
   if (!has_sample)
     gs_text_add(&text, " (in a reducer's combine)");
   else if (stream >= 0)
-    gs_text_format(&text, " (sample %" PRIu64 ", stream %" PRId64 ")", failure.row + 1, stream);
+    gs_text_format(&text, " (sample %llu, stream %" PRId64 ")", failure.row + 1, stream);
   else
-    gs_text_format(&text, " (sample %" PRIu64 ")", failure.row + 1);
+    gs_text_format(&text, " (sample %llu)", failure.row + 1);
   gs_text_format(&text, "%s%s", gs_span_excerpt(context, site->span), site->calls);
   return gs_text_string(&text);
 }

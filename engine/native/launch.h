@@ -4,14 +4,7 @@
 
 #include "codegen/schedule/schedule.h"
 #include "runtime/runtime.h"
-#include "templates/common/launch.h"
-
-typedef struct gs_failure {
-  bool has_happened, has_sample;
-  uint64_t row;
-  uint32_t lane, site;
-  gs_word values[2];
-} gs_failure;
+#include "templates/host/grid.h"
 
 // Small outputs come back with the record of failures, which saves a wait for each.
 enum { GS_MOST_RETURNED = 16, GS_RETURNED_BYTES = 32 << 10 };
@@ -43,6 +36,8 @@ typedef struct gs_launcher {
   uint64_t span_capacity;
   gs_launch_slot *slots;
 } gs_launcher;
+
+gs_grid gs_grid_of(const gs_program *program, const gs_schedule *schedule, int blocks);
 
 // Needs the first three members. After a failure too, call gs_launcher_close.
 bool gs_launcher_open(gs_launcher *launcher, gs_unit unit, const char *kernel, bool *cached,

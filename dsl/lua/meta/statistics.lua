@@ -81,41 +81,29 @@ function statistics.finish_batches(cells, size, counts) end
 ---@return gpusim.Array errors
 function statistics.finish_contrasts(cells, size, pairs_count, rows) end
 
----The largest step that stands out from the slope around it. Infinite values are left out.
----@param profiles gpusim.Array one after the other
----@param length integer of each
----@return number
-function statistics.largest_jump(profiles, length) end
+---@class gpusim.Evidence
+---@field samples number
+---@field largest? number under strata, the most by which one row has moved the value
+---@field stripes? gpusim.Array each one's least and greatest value
+---@field axes? integer that have a profile, under quasi-random points
+---@field read_profiles fun(): gpusim.Array
+---@field repeats_stream? boolean
 
----@param extremes gpusim.Array each stripe's least and greatest value
----@return number lowest
----@return number highest
-function statistics.range_of_stripes(extremes) end
+---@param estimate gpusim.Estimate
+---@param evidence gpusim.Evidence
+---@return number stderr
+---@return string? reason if that is wider than the estimate's
+---@return boolean was_examined false if it was turned down before its samples were looked at
+---@return number range from the least to the greatest sample
+function statistics.review(estimate, evidence) end
 
----@class gpusim.Tail
----@field largest number
----@field root number of the sum of all squares
----@field count integer of the values in the tail
----@field slope number Hill's estimate from those
----@field tip_slope number from the 16 largest, which is flatter if the values are bounded
----@field tip_height number from the 32nd largest to the first
-
----Of the deviations `sign * (x - mean)`, of the stripes' finite extremes x on that side.
----@param extremes gpusim.Array
----@param mean number
----@param sign number
----@param offset number is added to them for the slopes
----@param most integer in the tail
----@return gpusim.Tail? nil if none is above 0
-function statistics.measure_tail(extremes, mean, sign, offset, most) end
-
----Of the same deviations.
----@param extremes gpusim.Array
----@param mean number
----@param sign number
----@param root number of the sum of all samples' squared deviations
----@param ordinary number the share of that sum which one sample may have
----@return number
-function statistics.variance_of_variance(extremes, mean, sign, root, ordinary) end
+---@param estimate gpusim.Estimate
+---@param raw_stderr number
+---@param iterations {rows: integer, value: number}[] the pooled rows and value after each
+---@return number stderr
+---@return string? reason if that is wider than the estimate's
+---@return number chi2_dof
+---@return number q
+function statistics.review_iterations(estimate, raw_stderr, iterations) end
 
 return statistics

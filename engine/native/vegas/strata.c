@@ -1,5 +1,6 @@
 // Shares a run's rows among VEGAS's strata.
 #include "engine/native/modules.h"
+#include "templates/host/allot.h"
 
 #include <math.h>
 
@@ -57,15 +58,7 @@ static int allot_rows(lua_State *L) {
   int64_t rows = luaL_checkinteger(L, 2);
   gs_array *given = gs_array_test(L, 3);
   const double *shares = given ? gs_array_read(L, given) : NULL;
-  int64_t least = rows >= 2 * cells ? 2 : 1;
-  int64_t spare = rows - least * cells;
-  int64_t *offsets = gs_array_write(L, gs_array_push(L, GS_ELEMENT_I64, 1, &(int64_t){cells + 1}));
-  double allotted = 0;
-  for (int64_t i = 0; i < cells; i++) {
-    allotted += (shares ? shares[i] : 1 / (double)cells) * (double)spare;
-    offsets[i + 1] = least * (i + 1) + (allotted < (double)spare ? (int64_t)allotted : spare);
-  }
-  offsets[cells] = rows;
+  gs_allot_rows(gs_push_flat(L, GS_ELEMENT_I64, cells + 1), cells, rows, shares);
   return 1;
 }
 

@@ -2,19 +2,22 @@
 -- have missed, and withdraw it where they do not.
 local chains = require "gpusim.trust.chains"
 local common = require "gpusim.reducers.common"
-local jumps = require "gpusim.trust.jumps"
-local native_cells = require "gpusim.native.cells"
 local operators = require "gpusim.reducers.operators"
 local primitives = require "gpusim.kernel.primitives"
 local statistics = require "gpusim.native.statistics"
-local tails = require "gpusim.trust.tails"
 
 local trust = {}
 
 ---@type table<gpusim.Estimate, number> from the least to the greatest sample, where that is known
 trust.ranges = setmetatable({}, { __mode = "k" })
 
-local LEAST_SQUARED = 0x1p-950 -- below this, squares vanish even in their smallest unit
+local STRIPES, PROFILE_CELLS = 256, 256 -- as in templates/host
+
+---Where a sampler's first points lie. Each batch follows one axis.
+---@class gpusim.Profile
+---@field axes integer
+---@field is_kept fun(): boolean whether this row's point is among them
+---@field cell fun(cells: integer): integer from 0, where each axis has so many
 
 ---@class gpusim.Estimate
 ---@field value number
@@ -53,37 +56,6 @@ local function extremes_channel(name, cells, batches)
   return channel
 end
 
----@param channel gpusim.Channel
----@param plan gpusim.Plan
----@param run gpusim.Run
----@return gpusim.Extremes
-local function read_stripes(channel, plan, run)
-  local cells = common.read(channel, plan, run)
-  local lowest, highest = statistics.range_of_stripes(cells)
-  return { cells = cells, lowest = lowest, highest = highest }
-end
-
----@param channel gpusim.Channel
----@param plan gpusim.Plan
----@param run gpusim.Run
----@return gpusim.Profiles
-local function read_profiles(channel, plan, run)
-  local cells, _, size = common.read(channel, plan, run)
-  return { least = native_cells.slice(cells, 1, { size }),
-    greatest = native_cells.slice(cells, 2, { size }) }
-end
-
----@param estimate gpusim.Estimate
----@param factor number
----@param reason string? for an infinite factor
-local function allow_for_tail(estimate, factor, reason)
-  if reason then
-    trust.withdraw(estimate, reason)
-  else
-    trust.widen(estimate, factor * estimate.stderr, "a few samples make most of the variance")
-  end
-end
-
 ---Rows are dealt in turn to stripes, which keep their extremes. That costs two comparisons, does
 ---not depend on the order of the rows, and shows the largest samples. Strata have means of their
 ---own, and so keep their own extremes. `is_blind` is for values whose size says nothing of their
@@ -94,49 +66,31 @@ end
 ---@return gpusim.Checks
 function trust.new(name, plan, is_blind)
   local stripes = not (plan.lanes or is_blind)
-    and extremes_channel(name .. " extremes", 1, tails.STRIPES) or nil
+    and extremes_channel(name .. " extremes", 1, STRIPES) or nil
   if stripes then stripes.is_striped = true end
   local profile = stripes and plan.model.profile
-  local profiles = profile and extremes_channel(name .. " profiles", profile.axes * jumps.CELLS, 1)
+  local profiles = profile
+    and extremes_channel(name .. " profiles", profile.axes * PROFILE_CELLS, 1)
   local series = {}
 
   local function observe(value)
     if stripes then
-      primitives.reduce(stripes, primitives.position("row") % tails.STRIPES, 0, value)
+      primitives.reduce(stripes, primitives.position("row") % STRIPES, 0, value)
     end
     if profiles and profile and profile.is_kept() then
-      primitives.reduce(profiles, 0, profile.cell(jumps.CELLS), value)
+      primitives.reduce(profiles, 0, profile.cell(PROFILE_CELLS), value)
     end
   end
 
   local function review(run, estimate, samples, largest)
-    local extremes = stripes and read_stripes(stripes, plan, run)
-    local range = extremes and extremes.highest - extremes.lowest or 0
-    trust.ranges[estimate] = extremes and range or nil
-    if estimate.value == 0 and estimate.stderr == 0 and range <= 0 then
-      return trust.withdraw(estimate, "every sample is 0")
-    end
-    if estimate.stderr ~= estimate.stderr then return end
-    if run.repeats_stream then
-      return trust.withdraw(estimate, "`accumulate` has added launches of the same stream")
-    end
-    if largest then
-      allow_for_tail(estimate, tails.factor_for_strata(largest, estimate, samples))
-    end
-    if range > 0 and range < LEAST_SQUARED then
-      trust.widen(estimate, range / 2 / math.sqrt(samples), "the samples are too small to square")
-    end
-    if extremes and range > 0 then
-      allow_for_tail(estimate, tails.factor(extremes, estimate, samples, profiles ~= nil))
-    end
-    if profiles and range > 0 then
-      trust.widen(estimate, jumps.least_error(estimate, range, samples, function()
-        return read_profiles(profiles, plan, run)
-      end), "the value jumps between neighbouring points")
-    elseif range > 0 and estimate.stderr == 0 then
-      trust.widen(estimate, range / samples, "the samples differ, though their batches agree")
-    end
-    if chains.may_carry_state(plan) then
+    local stderr, reason, was_examined, range = statistics.review(estimate, {
+      samples = samples, largest = largest, repeats_stream = run.repeats_stream,
+      stripes = stripes and common.read(stripes, plan, run), axes = profile and profile.axes,
+      read_profiles = function() return (common.read(assert(profiles), plan, run)) end,
+    })
+    trust.ranges[estimate] = stripes and range
+    if reason then trust.widen(estimate, stderr, reason) end
+    if was_examined and chains.may_carry_state(plan) then
       run.memory[series] = run.memory[series] or {}
       trust.widen(estimate, chains.error_of_series(run.memory[series], run, estimate),
         "the launches differ by more than their samples explain")
