@@ -27,8 +27,8 @@ CASES = [
 
 class OneThread(NamedTuple):
     model: str
-    count: float
-    flags: Sequence[str] = ("-n", "{}")  # the count takes the place of {}
+    size: float
+    flags: Sequence[str] = ("-n", "{}")  # the size takes the place of {}
 
 
 SHORT_RUN = 32  # times fewer samples
@@ -126,8 +126,8 @@ def rate_on_one_thread(case: OneThread, simd: str) -> tuple[float, Any]:
         seconds, output = processor_time(command, {**os.environ, "GPUSIM_SIMD": simd})
         return seconds, json.loads(output)
 
-    run(case.count / SHORT_RUN)  # fills the cache
-    (short_seconds, short), (seconds, long) = run(case.count / SHORT_RUN), run(case.count)
+    run(case.size / SHORT_RUN)  # fills the cache
+    (short_seconds, short), (seconds, long) = run(case.size / SHORT_RUN), run(case.size)
     return (long["samples"] - short["samples"]) / (seconds - short_seconds), long["results"]
 
 

@@ -12,9 +12,10 @@ typedef struct gs_group_writer {
   gs_node **owners; // as gs_share_arrays gives them
   int *read_in;     // by id: the last loop or function that has read a value
   int reader_count;
-  gs_phase phase;          // of the function at hand
-  bool weighs;             // as in gs_schedule
-  gs_group_cost uncounted; // of code too short for a count of its own
+  GS_LIST(const char *) open_masks; // of the branches around the code at hand
+  gs_phase phase;                   // of the function at hand
+  bool weighs;                      // as in gs_schedule
+  gs_group_cost uncounted;          // of code too short for a count of its own
 } gs_group_writer;
 
 static inline const char *gs_name_in_group(const gs_group_writer *g, const gs_node *node) {

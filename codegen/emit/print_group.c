@@ -64,7 +64,8 @@ static void write_state(gs_group_writer *g) {
   gs_write_line(g->text, "gs_lanes %s;", g->plan.walk ? "starts, walks, ends" : "samples");
   gs_write_line(g->text, "gs_spare spare;");
   gs_write_line(g->text, "gs_costs costs;");
-  if (g->plan.walk) gs_write_line(g->text, "gs_mask begun, walking, ended;");
+  if (g->plan.walk) gs_write_line(g->text, "bool is_ending; // so lanes may not pause");
+  if (g->plan.walk) gs_write_line(g->text, "gs_mask begun, walking, ended, paused, resuming;");
   GS_EACH(at, g->text->printer.values) {
     const gs_node *value = *at;
     if ((gs_varies(&g->plan, value) && gs_name_in_group(g, value)) || is_shared_by_walks(g, value))
@@ -90,12 +91,14 @@ static void write_function(gs_group_writer *g, const char *name, gs_phase phase,
   for (int i = start; i < end; i++) {
     gs_node *node = region->nodes.items[i];
     read_inputs(node, g);
-    if (node == g->plan.walk_exit)
+    if (g->plan.walk && node == g->plan.walk_exit)
       read_inputs(g->plan.walk, g);
     else if (node->body)
       gs_ir_walk(node->body, read_inputs, g);
   }
   gs_write_declarations(g->text, GS_STORAGE_HOISTED, phase);
+  if (phase == GS_PHASE_STEP && g->plan.pausing)
+    gs_write_line(g->text, "if (!active) goto resume;");
   gs_write_group_region(g, region, start, end);
   gs_write_line(g->text, "return GS_DONE;");
   gs_write_line(g->text, "}");
@@ -118,11 +121,13 @@ void gs_print_group(gs_text *out, gs_program *program, const gs_schedule *schedu
   gs_flatten_branches(&first_plan);
   gs_close_loops(program);
   if (walk >= 0) walk = gs_find_walk(program->body);
+  gs_group_plan plan = gs_plan_group(program, walk);
+  if (walk >= 0) plan = gs_plan_pause(plan);
   gs_writer text = {0};
   gs_group_writer g = {.text = &text,
                        .context = program->context,
                        .weighs = schedule->weighs_groups,
-                       .plan = gs_plan_group(program, walk),
+                       .plan = plan,
                        .read_in = GS_NEW_ARRAY(program->context, int, program->node_count)};
   g.owners = gs_share_arrays(&g.plan);
   gs_ir_walk(program->body, name_if_kept, &g);

@@ -2,8 +2,11 @@
 // that lanes can go to has a mask of those that are due there.
 #include "codegen/emit/group_writer.h"
 
-static void write_region(gs_group_writer *g, const gs_region *region) {
-  gs_write_group_region(g, region, 0, region->nodes.count);
+// Once the node has its mask.
+static void write_body(gs_group_writer *g, const gs_node *node) {
+  GS_PUSH(g->context, g->open_masks, gs_name_in_group(g, node));
+  gs_write_group_region(g, node->body, 0, node->body->nodes.count);
+  g->open_masks.count--;
 }
 
 static void add_cost(gs_group_cost *total, gs_group_cost cost) {
@@ -53,6 +56,17 @@ static void write_jump(gs_group_writer *g, const gs_node *jump) {
   gs_write_line(g->text, "%s |= active;", gs_name_in_group(g, target));
 }
 
+// A step without lanes of its own starts here.
+static void write_resumption(gs_group_writer *g) {
+  gs_write_line(g->text, "if (false) {");
+  gs_write_line(g->text, "resume:;");
+  GS_EACH(mask, g->open_masks) gs_write_line(g->text, "%s = 0;", *mask);
+  gs_write_line(g->text, "}");
+  gs_write_line(g->text, "active |= s->resuming;");
+  gs_write_line(g->text, "s->resuming = 0;");
+  gs_write_line(g->text, "gs_waiting waiting = {s->costs.grouped, 0};");
+}
+
 static void write_loop(gs_group_writer *g, const gs_node *loop) {
   for (int i = 0; i < loop->joined.count; i++) {
     const gs_node *joined = loop->joined.items[i];
@@ -61,14 +75,23 @@ static void write_loop(gs_group_writer *g, const gs_node *loop) {
                     gs_name_in_group(g, joined),
                     gs_value_text(g->text, gs_operand(loop, i), joined->type));
   }
+  if (loop == g->plan.pausing) write_resumption(g);
   gs_write_line(g->text, "while (active) {");
   GS_EACH(joined, loop->joined)
     if (!gs_varies(&g->plan, *joined))
       gs_write_definition(g->text, *joined,
                           gs_format(g->context, "%s_next", gs_name_in_group(g, *joined)));
   const char *again = declare_mask(g, loop, "again", "0");
-  write_region(g, loop->body);
+  write_body(g, loop);
   gs_write_line(g->text, "active = %s;", again);
+  if (loop == g->plan.pausing) {
+    gs_write_line(g->text,
+                  "if (gs_has_lost(&waiting, &s->costs, active, %d) && !s->is_ending) break;",
+                  g->plan.cost_of_pause);
+    gs_write_line(g->text, "}");
+    gs_write_line(g->text, "s->paused = active;");
+    return;
+  }
   gs_write_line(g->text, "}");
 }
 
@@ -91,7 +114,7 @@ static const char *write_nested(gs_group_writer *g, const gs_node *node) {
     GS_EACH(joined, node->joined)
       if (!gs_varies(&g->plan, *joined)) gs_write_definition(g->text, *joined, "0");
     const char *joining = declare_mask(g, node, "joining", "0");
-    write_region(g, node->body);
+    write_body(g, node);
     return joining;
   }
   gs_write_source(g->text, node->span);
@@ -103,18 +126,18 @@ static const char *write_nested(gs_group_writer *g, const gs_node *node) {
     gs_write_line(g->text, "gs_count_branch(&s->costs, active, %s);", others);
   if (is_quicker_than_branch(g, node)) {
     gs_write_line(g->text, "active ^= %s;", others);
-    write_region(g, node->body);
+    write_body(g, node);
     return others;
   }
   gs_write_line(g->text, "if (active ^= %s) {", others);
-  write_region(g, node->body);
+  write_body(g, node);
   gs_write_line(g->text, "}");
   return others;
 }
 
 // The walk's shared values never change, and are the same for all samples.
 static void write_walk_entry(gs_group_writer *g, const gs_region *region) {
-  const gs_node *walk = g->plan.walk;
+  const gs_node *walk = region->nodes.items[0];
   gs_write_stages(g, region, 0, 0);
   add_cost(&g->uncounted, gs_cost_of_refill(&g->plan));
   write_cost(g, region, 0, 0);

@@ -226,7 +226,9 @@ static void write_for_lane(gs_group_writer *g, const gs_node *node) {
     return;
   }
   gs_write_operation(g->text, node);
-  if (node->type != GS_VOID && gs_is_stored(g, node))
+  if (g->owners[node->id])
+    write_if_active(g, gs_value_in_lane(g, node, g->phase), gs_name_in_group(g, node));
+  else if (node->type != GS_VOID && gs_is_stored(g, node))
     gs_write_line(g->text, "s->%s[i] = %s;", gs_name_in_group(g, node),
                   as_element(g, node, node->type));
 }
@@ -290,15 +292,19 @@ static void write_stage(gs_group_writer *g, const gs_nodes *nodes, gs_stage_kind
 
 // The branch has the last stage.
 void gs_write_stages(gs_group_writer *g, const gs_region *region, int start, int end) {
-  int last = gs_group_node_of(&g->plan, region->nodes.items[end])->stage;
-  GS_LIST(gs_nodes) stages = {0}; // from the last to the first
+  int last = gs_group_node_of(&g->plan, region->nodes.items[end])->stage, first = last;
+  for (int i = start; i < end; i++) {
+    int stage = gs_group_node_of(&g->plan, region->nodes.items[i])->stage;
+    if (stage < first) first = stage;
+  }
+  gs_nodes *stages = GS_NEW_ARRAY(g->context, gs_nodes, last - first + 1);
   for (int i = start; i <= end; i++) {
     gs_node *node = region->nodes.items[i];
-    int place = last - gs_group_node_of(&g->plan, node)->stage;
-    while (stages.count <= place) GS_PUSH(g->context, stages, (gs_nodes){0});
-    if (has_work_in_lanes(g, node)) GS_PUSH(g->context, stages.items[place], node);
+    gs_nodes *own = &stages[gs_group_node_of(&g->plan, node)->stage - first];
+    if (has_work_in_lanes(g, node)) GS_PUSH(g->context, *own, node);
   }
-  for (int i = stages.count - 1; i >= 0; i--)
-    if (stages.items[i].count > 0) write_stage(g, &stages.items[i], (last - i) % GS_STAGE_KINDS);
+  for (int stage = first; stage <= last; stage++)
+    if (stages[stage - first].count > 0)
+      write_stage(g, &stages[stage - first], stage % GS_STAGE_KINDS);
   assign_masks(g, region->nodes.items[end]);
 }

@@ -36,6 +36,8 @@ typedef struct gs_group_plan {
   gs_group_node *nodes;      // by id
   int node_count;            // later nodes have no plan
   gs_node *walk, *walk_exit; // its LOOP and the BLOCK around that, if the group refills
+  gs_node *pausing;          // the LOOP of the step in which lanes may pause, if any
+  int cost_of_pause;         // the group's time from a pause until that loop goes on
 } gs_group_plan;
 
 // Lanes leave a loop in different turns. This makes each value that outlives its loop a JOINED
@@ -44,14 +46,18 @@ void gs_close_loops(gs_program *program);
 
 // Needs the reducers' layouts. `walk` is as in gs_schedule if the group refills, and else -1.
 gs_group_plan gs_plan_group(gs_program *program, int walk);
+// The same, where some values must vary whatever they are made of.
+gs_group_plan gs_plan_group_with(gs_program *program, int walk, gs_nodes varying);
+// Rewrites a step with closed loops so that lanes can pause in one, and plans it anew.
+gs_group_plan gs_plan_pause(gs_group_plan plan);
 
 // Where lanes would part for only a little arithmetic, this has all of them do both sides and
 // select; and it lets one loop compute the conditions of several branches. It outdates the plan.
 void gs_flatten_branches(const gs_group_plan *plan);
 
 // A lane needs few of its JOINED values at a time, and most jumps hand them on unchanged. So they
-// share arrays where they can, and such jumps copy nothing. Returns, by id, the value whose array
-// each one uses, or NULL for any other node.
+// share arrays where they can, also with what they are set from, and such jumps copy nothing.
+// Returns, by id, the value whose array each one uses, or NULL if no other uses the same.
 gs_node **gs_share_arrays(const gs_group_plan *plan);
 
 static inline gs_group_node *gs_group_node_of(const gs_group_plan *plan, const gs_node *node) {

@@ -79,7 +79,7 @@ static void flatten(const gs_group_plan *plan, gs_region *region) {
     gs_ir_update_operands(node);
     node->mark = node->jumps.count;
     if (node->body) flatten(plan, node->body);
-    if (!is_straight(node)) {
+    if (!node->body || !is_straight(node)) {
       gs_ir_append(&builder, node);
       continue;
     }
@@ -127,6 +127,27 @@ static void hoist_from(const gs_group_plan *plan, gs_region *region, int start, 
   region->nodes.count = kept;
 }
 
+static void pin(gs_node *node, void *has_loop) {
+  *(bool *)has_loop |= node->op == GS_OP_LOOP;
+  node->mark = STAYS;
+  GS_EACH(joined, node->joined) (*joined)->mark = STAYS;
+}
+
+static void unpin(gs_node *node, void *unused) {
+  (void)unused;
+  node->mark = 0;
+  GS_EACH(joined, node->joined) (*joined)->mark = 0;
+}
+
+static void hoist_over_block(const gs_group_plan *plan, gs_region *region, int at,
+                             gs_nodes *hoisted) {
+  gs_region block = gs_part_of(region, at, at + 1);
+  bool has_loop = false;
+  gs_ir_walk(&block, pin, &has_loop);
+  if (!has_loop) hoist_from(plan, region, at + 1, hoisted);
+  gs_ir_walk(&block, unpin, NULL);
+}
+
 // From the last branch to the first, so that a condition can pass several.
 static void hoist(const gs_group_plan *plan, gs_region *region) {
   gs_context *context = plan->program->context;
@@ -136,7 +157,10 @@ static void hoist(const gs_group_plan *plan, gs_region *region) {
     hoist(plan, branch->body);
     gs_nodes hoisted = {0};
     if (branch->op == GS_OP_IF) hoist_from(plan, region, at + 1, &hoisted);
-    if (branch->op == GS_OP_BLOCK) hoist_from(plan, branch->body, 0, &hoisted);
+    if (branch->op == GS_OP_BLOCK) {
+      hoist_from(plan, branch->body, 0, &hoisted);
+      hoist_over_block(plan, region, at, &hoisted);
+    }
     GS_EACH(node, hoisted) GS_PUSH(context, region->nodes, *node);
     gs_node **place = region->nodes.items + at;
     memmove(place + hoisted.count, place,

@@ -285,7 +285,7 @@ static void place_all(planner *p, const gs_region *region) {
   }
 }
 
-gs_group_plan gs_plan_group(gs_program *program, int walk) {
+gs_group_plan gs_plan_group_with(gs_program *program, int walk, gs_nodes varying) {
   gs_context *context = program->context;
   planner p = {.plan = {program, GS_NEW_ARRAY(context, gs_group_node, program->node_count),
                         program->node_count},
@@ -297,6 +297,7 @@ gs_group_plan gs_plan_group(gs_program *program, int walk) {
     p.plan.walk_exit = program->body->nodes.items[walk];
     p.plan.walk = p.plan.walk_exit->body->nodes.items[0];
   }
+  GS_EACH(value, varying) set_varying(&p, *value);
   gs_ir_collect_jumps(context, program->body);
   while (p.has_changed) {
     p.has_changed = false;
@@ -304,4 +305,8 @@ gs_group_plan gs_plan_group(gs_program *program, int walk) {
   }
   place_all(&p, program->body);
   return p.plan;
+}
+
+gs_group_plan gs_plan_group(gs_program *program, int walk) {
+  return gs_plan_group_with(program, walk, (gs_nodes){0});
 }

@@ -76,6 +76,18 @@ GS_FN void gs_count_cost(gs_costs *costs, gs_mask active, i64 single, i64 group,
   costs->single += gs_count_of(active) * (single - lane);
 }
 
+typedef struct gs_waiting {
+  i64 since, lost;
+} gs_waiting;
+
+// Idle lanes wait for each other. That costs least when the time that they have lost is as much as
+// it takes to put them to work.
+GS_FN bool gs_has_lost(gs_waiting *waiting, const gs_costs *costs, gs_mask busy, i64 cost) {
+  waiting->lost += gs_count_of(~busy) * (costs->grouped - waiting->since);
+  waiting->since = costs->grouped;
+  return waiting->lost >= cost * GS_GROUP;
+}
+
 // A single sample's branch is mispredicted about as often as it goes the less common way.
 GS_FN void gs_count_branch(gs_costs *costs, gs_mask active, gs_mask others) {
   enum { MISPREDICTION = 40 };

@@ -38,40 +38,49 @@ GS_FN gs_flow gs_begin_rows(gs_thread *t, gs_group *s, gs_stretch *rows) {
   return GS_DONE;
 }
 
+GS_FN gs_mask gs_busy_lanes(const gs_group *s) {
+  return s->walking | s->paused;
+}
+
 GS_GROUP_FN void gs_fill_lanes(gs_group *s) {
-  gs_mask vacant = ~s->walking, begun = s->begun;
+  gs_mask vacant = ~gs_busy_lanes(s), begun = s->begun;
   for (; vacant && begun; vacant &= vacant - 1, begun &= begun - 1)
     gs_enter_walk(s, __builtin_ctz(vacant), __builtin_ctz(begun));
-  s->walking = ~vacant;
+  s->walking = ~(vacant | s->paused);
   s->begun = begun;
 }
 
 GS_FN bool gs_has_work_for_lanes(const gs_group *s, const gs_stretch *rows) {
   return gs_lanes_pay(s) &&
-         (s->begun || rows->row < rows->end || gs_count_of(s->walking) >= GS_FEWEST_WALKING);
+         (s->begun || rows->row < rows->end || gs_count_of(gs_busy_lanes(s)) >= GS_FEWEST_WALKING);
 }
 
-// Idle lanes wait for each other. That costs least when the steps that they lose are worth as much
-// as one refill.
+// Paused lanes join the others in the step's loop, or go on alone if none comes to it.
+GS_FN gs_flow gs_take_step(gs_thread *t, gs_group *s, u64 first) {
+  const gs_mask active = s->walking;
+  s->resuming = s->paused;
+  s->walking = s->paused = 0;
+  if (active && gs_step_group(t, s, first, active) == GS_FAILED) return GS_FAILED;
+  return s->resuming ? gs_step_group(t, s, first, 0) : GS_DONE;
+}
+
 GS_FN gs_flow gs_walk_until_refill(gs_thread *t, gs_group *s, u64 first) {
-  for (i64 lost = 0; s->walking && lost < GS_REFILL_COST * GS_GROUP && gs_lanes_pay(s);) {
-    const gs_mask active = s->walking;
-    const i64 before = s->costs.grouped;
-    s->walking = 0;
-    if (gs_step_group(t, s, first, active) == GS_FAILED) return GS_FAILED;
-    lost += gs_count_of(~s->walking) * (s->costs.grouped - before);
+  gs_waiting waiting = {s->costs.grouped, 0};
+  while (gs_busy_lanes(s) && gs_lanes_pay(s)) {
+    if (gs_take_step(t, s, first) == GS_FAILED) return GS_FAILED;
+    if (gs_has_lost(&waiting, &s->costs, gs_busy_lanes(s), GS_REFILL_COST)) break;
   }
   s->costs.grouped += GS_REFILL_COST;
   return GS_DONE;
 }
 
-GS_FN gs_flow gs_empty_lanes(gs_thread *t, gs_group *s, gs_stretch *rows, bool is_last) {
+GS_FN gs_flow gs_empty_lanes(gs_thread *t, gs_group *s, gs_stretch *rows) {
   gs_mask ended = s->ended;
   s->ended = 0;
   do {
     for (; ended && rows->finishing < GS_GROUP; ended &= ended - 1)
       gs_leave_walk(s, rows->finishing++, __builtin_ctz(ended));
-    if (rows->finishing < (is_last ? 1 : GS_GROUP)) break;
+    if (rows->finishing < (s->is_ending ? 1 : GS_GROUP)) break;
     const gs_mask active = GS_FULL_MASK >> (GS_GROUP - rows->finishing);
     rows->finishing = 0;
     if (gs_finish_group(t, s, rows->first, active) == GS_FAILED) return GS_FAILED;
@@ -89,15 +98,17 @@ GS_GROUP_FN gs_flow gs_walk_in_lanes(gs_thread *t, gs_group *s, gs_stretch *rows
   gs_prepare_lanes(&s->starts, &t->args->launch.key, rows->first);
   gs_prepare_lanes(&s->walks, &t->args->launch.key, rows->first);
   gs_prepare_lanes(&s->ends, &t->args->launch.key, rows->first);
-  for (bool has_work = true; has_work;) {
+  for (s->is_ending = false; !s->is_ending;) {
     for (;;) {
       gs_fill_lanes(s);
-      if (s->walking == GS_FULL_MASK || rows->row == rows->end) break;
+      if (gs_busy_lanes(s) == GS_FULL_MASK || rows->row == rows->end) break;
       if (gs_begin_rows(t, s, rows) == GS_FAILED) return GS_FAILED;
     }
     if (gs_walk_until_refill(t, s, rows->first) == GS_FAILED) return GS_FAILED;
-    has_work = gs_has_work_for_lanes(s, rows);
-    if (gs_empty_lanes(t, s, rows, !has_work) == GS_FAILED) return GS_FAILED;
+    s->is_ending = !gs_has_work_for_lanes(s, rows);
+    // A walk can go on singly only from the start of a step.
+    if (s->is_ending && s->paused && gs_take_step(t, s, rows->first) == GS_FAILED) return GS_FAILED;
+    if (gs_empty_lanes(t, s, rows) == GS_FAILED) return GS_FAILED;
   }
   return GS_DONE;
 }
@@ -141,7 +152,7 @@ GS_FN bool gs_run_stretch(gs_thread *t, gs_group *s, u64 row, u64 end) {
       rows.end - row >= GS_FEWEST_TO_START && gs_lanes_pay(s) && gs_lanes_fail(t, s, &rows);
   if (has_failed) {
     gs_report_failure(t);
-    s->walking = s->begun = 0;
+    s->begun = s->walking = 0;
     rows.row = gs_lowest_row_in_lanes(s, row);
     end = t->row;
   }

@@ -106,6 +106,7 @@ class SimdTest(CommandTest):
     def test_refilled_lanes_keep_the_meaning(self):
         compiler = os.environ.get("CC", "cc")
         self.run_script("groups/walks", compiler)
+        self.run_script("groups/random_steps", compiler)
         self.run_script("compiler/random_walks", compiler)
         self.run_script("groups/walks", compiler, "keeps its state", simd="auto")
 
