@@ -70,6 +70,10 @@ gs_array *gs_array_test(lua_State *L, int index) {
   return is_array ? array : NULL;
 }
 
+void gs_array_push_order(lua_State *L, int index) {
+  lua_getiuservalue(L, index, GS_ORDER_SLOT);
+}
+
 gs_array *gs_array_self(lua_State *L) {
   gs_array *array = gs_array_test(L, 1);
   if (!array) gs_array_fail(L, "call an array's methods with a colon, as in a:get(i)");
@@ -85,11 +89,14 @@ gs_array *gs_array_retain(gs_context *context, const gs_array *array) {
   for (int i = 0; gs_array_has_records(array) && i < array->field_count; i++)
     view->fields[i].name = gs_format(context, "%s", array->fields[i].name);
   view->memory->owners++;
+  if (view->places) view->places_memory->owners++;
   return view;
 }
 
 void gs_array_release(gs_array *view) {
   if (--view->memory->owners == 0) free(view->memory);
+  if (view->places && --view->places_memory->owners == 0) free(view->places_memory);
+  view->places = NULL;
   view->memory = NULL;
   view->bytes = NULL;
 }
@@ -123,8 +130,7 @@ static array_block *push_block(lua_State *L, const gs_array_plan *plan) {
   size_t size = sizeof(array_block) + strlen(plan->layout) + 1;
   for (int i = 0; i < plan->field_count; i++)
     size += sizeof(gs_array_field) + (plan->fields[i].name ? strlen(plan->fields[i].name) + 1 : 0);
-  // The user values cache a.shape and a.fields.
-  array_block *block = memset(lua_newuserdatauv(L, size, 2), 0, size);
+  array_block *block = memset(lua_newuserdatauv(L, size, GS_ORDER_SLOT), 0, size);
   char *space = (char *)(block->fields + plan->field_count);
   for (int i = 0; i < plan->field_count; i++) {
     block->fields[i].name = keep_string(&space, plan->fields[i].name);
@@ -171,6 +177,12 @@ gs_array *gs_array_push_planned(lua_State *L, const gs_array_plan *plan) {
   push_metatable(L);
   allocate(L, array, is_empty && bytes < 0x1p53 ? 0 : bytes);
   lua_setmetatable(L, -2);
+  if (plan->places) {
+    array->places = plan->places->bytes;
+    array->record_size = gs_array_record_size(plan, array->fields);
+    array->places_memory = plan->places->memory;
+    array->places_memory->owners++;
+  }
   array->cells = 1;
   for (int axis = 0; axis < plan->rank; axis++) array->cells *= plan->shape[axis];
   return array;
@@ -207,6 +219,7 @@ int64_t gs_array_locate(const gs_array *array, int field, int64_t cell) {
   const gs_array_field *located = &array->fields[field];
   int64_t offset = located->offset;
   if (located->cell_stride) return offset + cell * located->cell_stride;
+  if (array->places) return offset + array->places[cell] * array->record_size;
   for (int axis = array->rank - 1; axis >= 0; axis--) {
     offset += gs_stride_offset(located->strides[axis], cell % array->shape[axis]);
     cell /= array->shape[axis];

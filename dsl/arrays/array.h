@@ -47,10 +47,17 @@ typedef struct gs_array {
   int64_t writes; // grows whenever its contents may have changed
   bool was_read;  // whether gs_array_read or gs_array_write has given them out
   struct gs_array_memory *memory;
+  // In a gs.layout there are no strides: cell c's record starts at places[c] * record_size.
+  const uint32_t *places;
+  int64_t record_size;
+  struct gs_array_memory *places_memory;
 } gs_array;
 
 // NULL if the value at `index` is no array.
 gs_array *gs_array_test(lua_State *L, int index);
+
+// Pushes the gpusim.Order of the array at `index`, which is nil unless it has `places`.
+void gs_array_push_order(lua_State *L, int index);
 
 // Pushes a zeroed array of plain numbers in NumPy's order.
 gs_array *gs_array_push(lua_State *L, gs_element element, int rank, const int64_t *shape);

@@ -8,6 +8,11 @@
 #include <string.h>
 
 static char *place_of(const gs_array *array, int field, const int64_t *indices) {
+  if (array->places) {
+    int64_t cell = 0;
+    for (int axis = 0; axis < array->rank; axis++) cell = cell * array->shape[axis] + indices[axis];
+    return (char *)array->bytes + gs_array_locate(array, field, cell);
+  }
   char *place = (char *)array->bytes + array->fields[field].offset;
   for (int axis = 0; axis < array->rank; axis++)
     place += gs_stride_offset(array->fields[field].strides[axis], indices[axis]);

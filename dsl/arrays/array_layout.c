@@ -86,11 +86,16 @@ static double lay_out_tiled(const gs_array_plan *plan, gs_array_field *fields) {
   return bytes;
 }
 
+int64_t gs_array_record_size(const gs_array_plan *plan, gs_array_field *fields) {
+  return whole(place_record(plan, fields, 1));
+}
+
 double gs_array_lay_out(const gs_array_plan *plan, gs_array_field *fields) {
   switch (plan->order) {
   case GS_ARRAY_SOA: return lay_out_soa(plan, fields);
   case GS_ARRAY_AOSOA: return lay_out_aosoa(plan, fields);
   case GS_ARRAY_TILED: return lay_out_tiled(plan, fields);
+  case GS_ARRAY_PLACED: return place_record(plan, fields, 1) * (double)plan->place_count;
   default: return lay_out_aos(plan, fields);
   }
 }

@@ -6,8 +6,6 @@
 #include <lauxlib.h>
 #include <string.h>
 
-enum { SHAPE_SLOT = 1, FIELDS_SLOT = 2 };
-
 static void push_shape(lua_State *L, const gs_array *array) {
   lua_createtable(L, array->rank, 0);
   for (int axis = 0; axis < array->rank; axis++) {
@@ -44,11 +42,14 @@ static int index_array(lua_State *L) {
     gs_array_fail(L, "an array cannot be read with a[i]: write a:get(i), or a:tolist() for a list");
   const char *key = lua_tostring(L, 2);
   if (strcmp(key, "shape") == 0) {
-    push_cached(L, array, SHAPE_SLOT, push_shape);
+    push_cached(L, array, GS_SHAPE_SLOT, push_shape);
   } else if (strcmp(key, "fields") == 0) {
-    if (gs_array_has_records(array)) push_cached(L, array, FIELDS_SLOT, push_fields);
+    if (gs_array_has_records(array)) push_cached(L, array, GS_FIELDS_SLOT, push_fields);
   } else if (strcmp(key, "type") == 0) {
     if (!gs_array_has_records(array)) lua_pushstring(L, gs_elements[array->fields[0].element].name);
+  } else if (strcmp(key, "layout") == 0 && array->places) {
+    gs_array_push_order(L, 1);
+    lua_getfield(L, -1, "layout");
   } else if (strcmp(key, "layout") == 0) {
     lua_pushstring(L, array->layout);
   } else {
@@ -138,9 +139,9 @@ static int read_extents(lua_State *L, int argument, int64_t least, int64_t *exte
   return (int)count;
 }
 
-// new(shape, fields, layout, order, tile)
+// new(shape, fields, layout, order, tile [, own_order])
 static int new_array(lua_State *L) {
-  static const char *const orders[] = {"aos", "soa", "aosoa", "tiled", NULL};
+  static const char *const orders[] = {"aos", "soa", "aosoa", "tiled", "placed", NULL};
   gs_array_plan plan = {.field_count = (int)luaL_len(L, 2),
                         .layout = luaL_checkstring(L, 3),
                         .order = (gs_array_order)luaL_checkoption(L, 4, NULL, orders)};
@@ -158,7 +159,17 @@ static int new_array(lua_State *L) {
     lua_pop(L, 3);
   }
   plan.fields = fields;
+  if (plan.order == GS_ARRAY_PLACED) {
+    lua_getfield(L, 6, "places");
+    lua_getfield(L, 6, "size");
+    plan.places = gs_array_test(L, -2);
+    plan.place_count = luaL_checkinteger(L, -1);
+  }
   gs_array_push_planned(L, &plan);
+  if (plan.places) {
+    lua_pushvalue(L, 6);
+    lua_setiuservalue(L, -2, GS_ORDER_SLOT);
+  }
   return 1;
 }
 
@@ -203,6 +214,8 @@ int gs_open_arrays(lua_State *L) {
                                        {"assign", gs_array_assign},
                                        {"take_was_read", take_was_read},
                                        {"untile", gs_array_untile},
+                                       {"find_places", gs_array_find_places},
+                                       {"unplace", gs_array_unplace},
                                        {"read_npy", read_npy},
                                        {"is_array", is_array},
                                        {"nearest", nearest},

@@ -5,12 +5,14 @@
 #include "dsl/arrays/array.h"
 
 enum { GS_ARRAY_ALIGNMENT = 256 };
+enum { GS_SHAPE_SLOT = 1, GS_FIELDS_SLOT, GS_ORDER_SLOT }; // an array's user values
 
 typedef enum gs_array_order {
   GS_ARRAY_AOS,
   GS_ARRAY_SOA,
   GS_ARRAY_AOSOA,
-  GS_ARRAY_TILED
+  GS_ARRAY_TILED,
+  GS_ARRAY_PLACED
 } gs_array_order;
 
 typedef struct gs_array_plan {
@@ -21,6 +23,8 @@ typedef struct gs_array_plan {
   gs_array_order order;
   int64_t tile[GS_ARRAY_MAX_RANK]; // one extent for aosoa, one for each axis for tiled
   const char *layout;
+  const gs_array *places; // of a gs.layout, with the count of its places
+  int64_t place_count;
 } gs_array_plan;
 
 // array.c
@@ -50,6 +54,9 @@ static inline int64_t gs_stride_offset(gs_stride stride, int64_t index) {
 // Sets the offsets and strides of `fields`. Returns the bytes that they span, as a float so that
 // an absurd plan can't overflow; beyond 2^53 the strides mean nothing.
 double gs_array_lay_out(const gs_array_plan *plan, gs_array_field *fields);
+
+// The bytes of one record in "aos".
+int64_t gs_array_record_size(const gs_array_plan *plan, gs_array_field *fields);
 
 // array_cells.c
 
@@ -84,6 +91,11 @@ int gs_array_boxes(lua_State *L);
 // array_exchange.c
 
 int gs_array_assign(lua_State *L);
+
+// array_places.c
+
+int gs_array_find_places(lua_State *L);
+int gs_array_unplace(lua_State *L);
 
 // array_module.c
 

@@ -1,4 +1,4 @@
-// a:get and a:set inside kernels. A layout is only strides, so its arithmetic folds like any other.
+// a:get and a:set inside kernels. A layout is strides or Lua, so it folds like other arithmetic.
 #include "dsl/arrays/array.h"
 #include "dsl/eval/eval.h"
 
@@ -9,16 +9,21 @@ typedef struct cell_access {
   const gs_array *array;
   int slot;
   gs_node *positions[GS_ARRAY_MAX_RANK]; // from 0
+  gs_node *place;                        // in a gs.layout, from 0
   bool is_streamed;
 } cell_access;
 
-static const gs_array *array_of(gs_eval *ev, gs_value value) {
-  if (value.kind != GS_HOST_OTHER) return NULL;
+static void push_launched(gs_eval *ev, gs_value value) {
   gs_push_host(ev, value);
   if (lua_rawget(ev->L, ev->relaid) == LUA_TNIL) { // a tuned kernel reads a copy in another layout
     lua_pop(ev->L, 1);
     gs_push_host(ev, value);
   }
+}
+
+static const gs_array *array_of(gs_eval *ev, gs_value value) {
+  if (value.kind != GS_HOST_OTHER) return NULL;
+  push_launched(ev, value);
   const gs_array *array = gs_array_test(ev->L, -1);
   lua_pop(ev->L, 1);
   return array;
@@ -57,6 +62,21 @@ static bool follows_row_and_lane(const gs_eval *ev, const gs_node *position, int
   return gs_is_constant(position) && position->integer >= 0 && position->integer < extent;
 }
 
+// Inlines the `index` of a gs.layout.
+static gs_node *own_place(gs_eval *ev, gs_value array, gs_values indices) {
+  push_launched(ev, array);
+  gs_array_push_order(ev->L, -1);
+  gs_value order = gs_pop_host(ev);
+  lua_pop(ev->L, 1);
+  gs_span span = ev->span, blamed = ev->builder.span;
+  gs_value place = gs_nth(gs_call(ev, gs_host_field(ev, order, "place"), indices), 0);
+  ev->span = span;
+  ev->builder.span = blamed;
+  if (!ev->is_live) return NULL;
+  return gs_ir_binary(&ev->builder, GS_OP_SUB, gs_to_node(ev, place, GS_I64),
+                      gs_ir_integer(ev->program, 1));
+}
+
 static cell_access locate(gs_eval *ev, gs_values arguments, const char *method,
                           int extra_arguments) {
   gs_need_sample(ev, "use an array");
@@ -69,6 +89,7 @@ static cell_access locate(gs_eval *ev, gs_values arguments, const char *method,
               rank == 1 ? "index" : "indices", extra_arguments ? " and a value" : "",
               arguments.count - 1);
   access.slot = array_slot(ev, arguments.items[0], access.array);
+  gs_value indices[GS_ARRAY_MAX_RANK];
   for (int axis = 0; axis < rank; axis++) {
     int64_t extent = access.array->shape[axis];
     gs_node *index =
@@ -80,9 +101,14 @@ static cell_access locate(gs_eval *ev, gs_values arguments, const char *method,
     gs_check(ev, gs_ir_between(&ev->builder, index, 1, extent),
              (gs_message){text, .numbers = {index}});
     if (!ev->is_live) break;
+    indices[axis] = gs_from_node(ev, index);
     access.positions[axis] =
         gs_ir_binary(&ev->builder, GS_OP_SUB, index, gs_ir_integer(ev->program, 1));
     access.is_streamed &= follows_row_and_lane(ev, access.positions[axis], axis, extent);
+  }
+  if (access.array->places && ev->is_live) {
+    access.place = own_place(ev, arguments.items[0], gs_values_of(ev, rank, indices));
+    access.is_streamed = false;
   }
   return access;
 }
@@ -93,6 +119,9 @@ static gs_node *with(gs_eval *ev, gs_op op, gs_node *node, int64_t constant) {
 
 // Constant terms come last, where the fields of one cell differ only in them.
 static gs_node *byte_offset(gs_eval *ev, const cell_access *access, const gs_array_field *field) {
+  if (access->place)
+    return with(ev, GS_OP_ADD, with(ev, GS_OP_MUL, access->place, access->array->record_size),
+                field->offset);
   gs_node *sums[2] = {gs_ir_integer(ev->program, 0), gs_ir_integer(ev->program, field->offset)};
   for (int axis = 0; axis < access->array->rank; axis++) {
     gs_stride stride = field->strides[axis];
@@ -145,7 +174,7 @@ static bool reads_neighbours(const cell_access *access) {
   const gs_array_field *fields = access->array->fields;
   int last = access->array->rank - 1;
   if (access->array->field_count > 1) return fields[1].offset - fields[0].offset <= WIDEST_ELEMENT;
-  const gs_node *column = last > 0 ? access->positions[last] : NULL;
+  const gs_node *column = last > 0 && !access->place ? access->positions[last] : NULL;
   return column && gs_is_constant(column) && fields[0].strides[last].outer <= WIDEST_ELEMENT;
 }
 

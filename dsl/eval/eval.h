@@ -111,6 +111,7 @@ struct gs_eval {
   bool is_exhausted; // a budget ran out: trying another way is pointless
   gs_value sample;   // the library's state for the current sample
   bool is_combining;
+  bool is_placing;             // inside the `index` of a gs.layout
   bool is_call_tested;         // for the frame of the call that is about to be made
   GS_LIST(gs_cells) residents; // of each local array
   gs_map tables;               // constant data, by hash
@@ -285,6 +286,8 @@ typedef struct gs_checkpoint {
   gs_frame *frame;
   gs_label *labels;
   gs_loop *loops;
+  bool is_placing;
+  gs_type real;
 } gs_checkpoint;
 gs_checkpoint gs_save(gs_eval *ev);
 void gs_restore(gs_eval *ev, const gs_checkpoint *checkpoint);

@@ -122,7 +122,8 @@ gs_checkpoint gs_save(gs_eval *ev) {
   ev->saved_insights = ev->insights.count;
   return (gs_checkpoint){gs_set_mark(ev), ev->forks,         ev->insights.count,
                          ev->draws,       ev->guarded_calls, ev->program->requested,
-                         ev->frame,       ev->labels,        ev->loops};
+                         ev->frame,       ev->labels,        ev->loops,
+                         ev->is_placing,  ev->program->real};
 }
 
 static void forget_insights(gs_eval *ev, int count) {
@@ -146,6 +147,8 @@ void gs_restore(gs_eval *ev, const gs_checkpoint *checkpoint) {
   ev->frame = checkpoint->frame;
   ev->labels = checkpoint->labels;
   ev->loops = checkpoint->loops;
+  ev->is_placing = checkpoint->is_placing;
+  ev->program->real = checkpoint->real;
   for (gs_label *label = ev->labels; label; label = label->outer) {
     label->is_reached = false;
     while (label->edges.count > 0 && GS_LAST(label->edges).serial >= checkpoint->mark.serial)

@@ -7,6 +7,11 @@
 static const gs_values NOTHING = {0};
 
 void gs_need_sample(gs_eval *ev, const char *what) {
+  if (ev->is_placing)
+    gs_reject(ev,
+              "a layout's `index` is checked only once, so it cannot %s; use captured numbers and "
+              "lists that never change",
+              what);
   if (ev->is_combining)
     gs_reject(ev,
               "a reducer's `combine` belongs to no sample, so it cannot %s; put what it needs into "
@@ -183,6 +188,18 @@ static gs_values primitive_current(gs_eval *ev, gs_values arguments) {
   return gs_one(ev, ev->sample);
 }
 
+// Its floats are f64 in any model, as they were when the host checked it.
+static gs_values primitive_call_index(gs_eval *ev, gs_values call) {
+  const bool was_placing = ev->is_placing;
+  const gs_type real = ev->program->real;
+  ev->is_placing = true;
+  ev->program->real = GS_F64;
+  gs_values results = gs_call(ev, call.items[0], gs_values_of(ev, call.count - 1, call.items + 1));
+  ev->program->real = real;
+  ev->is_placing = was_placing;
+  return results;
+}
+
 typedef struct walk {
   gs_loop loop; // first, so that a turn can find the rest
   gs_value step;
@@ -224,6 +241,7 @@ const gs_named_builtin gs_primitives[] = {
     {"write", gs_builtin_write},
     {"format_number", gs_builtin_format_number},
     {"call_outlined", gs_builtin_call_outlined},
+    {"call_index", primitive_call_index},
     {"walk", primitive_walk},
     {"enter", primitive_enter},
     {"current", primitive_current},

@@ -1,6 +1,8 @@
 -- Typed and record arrays: their constructors, their layouts, and the methods that make copies.
 local check = require "gpusim.check"
+local morton = require "gpusim.morton"
 local native = require "gpusim.native.arrays"
+local own_layouts = require "gpusim.layout"
 
 local arrays = { is_array = native.is_array, element_types = native.element_types }
 
@@ -25,13 +27,19 @@ function arrays.tiled(extents, ...)
   return ("tiled(%s)"):format(table.concat(tile, ", "))
 end
 
----A layout is its own name, so that a.layout or the text of a -D option can be passed on.
+---A built-in layout is its own name, so that the text of a -D option can be passed on.
 ---@param layout any
----@param rank integer
+---@param shape integer[]
 ---@return string name
 ---@return string order
 ---@return integer[] tile
-local function parse_layout(layout, rank)
+---@return gpusim.Order? own_order
+local function parse_layout(layout, shape)
+  local rank = #shape
+  if layout == "morton" then layout = morton end
+  if own_layouts.is_layout(layout) then
+    return layout.name, "placed", {}, own_layouts.order(layout, shape)
+  end
   if layout == nil or layout == "auto" then layout = "aos" end
   if layout == "aos" or layout == "soa" then return layout, layout, {} end
   local order, extents = tostring(layout):match("^(%l+)%((%d[%d, ]*)%)$")
@@ -39,8 +47,8 @@ local function parse_layout(layout, rank)
   for extent in (extents or ""):gmatch("%d+") do tile[#tile + 1] = tonumber(extent) end
   if order == "aosoa" and #tile == 1 then return arrays.aosoa(tile[1]), order, tile end
   if order ~= "tiled" then
-    check.fail('an array\'s layout must be "auto", "aos", "soa", gs.aosoa(n) or gs.tiled{...}, '
-      .. "not %s", check.describe(layout))
+    check.fail('an array\'s layout must be "auto", "aos", "soa", gs.aosoa(n), gs.tiled{...}, '
+      .. "gs.morton or a gs.layout{...}, not %s", check.describe(layout))
   end
   if #tile ~= rank then
     check.fail("the layout %s needs one extent for each of the array's %d axes", layout, rank)
@@ -63,14 +71,14 @@ local function new_array(shape, element_type, fields, layout)
   else
     check.fail("an array has either a type or fields, not both")
   end
-  return native.new(shape, fields, parse_layout(layout, #shape))
+  return native.new(shape, fields, parse_layout(layout, shape))
 end
 
 ---@class gpusim.ArrayOptions
 ---@field shape integer[]
 ---@field type? string "f64" by default
 ---@field fields? string[][] such as {{"x", "f32"}, {"n", "i32"}}
----@field layout? string
+---@field layout? string|gpusim.Layout
 ---@field fill? number|table|fun(...: integer): number|table
 ---@field bytes? string the cells in NumPy's order, in place of `fill`
 
@@ -130,7 +138,7 @@ function arrays.resolve(path, folder)
 end
 
 ---@class gpusim.LoadOptions
----@field layout? string
+---@field layout? string|gpusim.Layout
 ---@field relative_to? "model"|"current"
 
 ---Reads a .npy file.
@@ -153,8 +161,8 @@ function arrays.load(path, options, folder)
       is_beside_model and " (a relative path starts at the model's folder)" or "")
   end
   local array = native.read_npy(file --[[@as file*]], path)
-  local layout = parse_layout(options and options.layout, #array.shape)
-  return layout == array.layout and array or array:convert { layout = layout }
+  local layout = options and options.layout
+  return parse_layout(layout, array.shape) == "aos" and array or array:convert { layout = layout }
 end
 
 ---@class gpusim.Array
@@ -204,7 +212,7 @@ end
 
 ---@class gpusim.ConvertOptions
 ---@field type? string
----@field layout? string
+---@field layout? string|gpusim.Layout
 
 ---A copy with another type or layout. A value that doesn't fit the new type is an error.
 ---@param options gpusim.ConvertOptions

@@ -6,7 +6,7 @@
 ---@field shape integer[]
 ---@field type? string of an array of numbers
 ---@field fields? string[][] of an array of records: {{name, type}, ...}
----@field layout string
+---@field layout string|gpusim.Layout
 ---@field get fun(self: gpusim.Array, ...: integer): any
 ---@field set fun(self: gpusim.Array, ...: number|table)
 ---@field tolist fun(self: gpusim.Array): table
@@ -30,10 +30,27 @@ local native = {}
 ---@param shape integer[]
 ---@param fields {name?: string, type: string}[] one without a name for an array of numbers
 ---@param layout string as reports show it
----@param order "aos"|"soa"|"aosoa"|"tiled"
+---@param order "aos"|"soa"|"aosoa"|"tiled"|"placed"
 ---@param tile integer[]
+---@param own_order? gpusim.Order if it is "placed"
 ---@return gpusim.Array
-function native.new(shape, fields, layout, order, tile) end
+function native.new(shape, fields, layout, order, tile, own_order) end
+
+---Fills a u32 array with a layout's places, from 0. Fails unless they differ and are in range.
+---@param places gpusim.Array
+---@param size integer
+---@param index function
+---@param shape integer[]
+---@param name string starts a message
+---@param is_additive? boolean as in gpusim.Layout
+function native.find_places(places, size, index, shape, name, is_additive) end
+
+---A copy in which the axes of `places` stand for the axis that counts places.
+---@param stored gpusim.Array
+---@param places gpusim.Array
+---@param axis integer
+---@return gpusim.Array
+function native.unplace(stored, places, axis) end
 
 ---@param array gpusim.Array
 ---@param value number|table|function

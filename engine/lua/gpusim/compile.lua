@@ -54,6 +54,7 @@ local function tuning_key(session, compilation, by_hand)
     table.insert(parts, channel.name .. "=" .. channel.layout .. channel.copies)
   end
   table.insert(parts, table.concat(compilation.array_names, ","))
+  for _, own in ipairs(session.layouts) do table.insert(parts, own.name) end
   return table.concat(parts, " ")
 end
 
@@ -93,7 +94,7 @@ function compile.plan(session, plan, target, offset_type, may_stream)
   local is_training = model.observe ~= nil
   if chosen.layouts and not is_training then layouts.check_names(owners, chosen.layouts) end
   local start = system.clock()
-  local relaid, placements = layouts.resolve(owners, chosen.layouts or {})
+  local relaid, placements = layouts.resolve(owners, chosen.layouts or {}, session.layouts)
   local copying_seconds = next(relaid) and system.clock() - start or 0.0
   if next(relaid) or chosen.unroll_loops ~= by_hand.unroll_loops then
     compilation = evaluate(session, plan, offset_type, chosen.unroll_loops, relaid)

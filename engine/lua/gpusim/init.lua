@@ -7,6 +7,7 @@ local environment = require "gpusim.environment"
 local estimates = require "gpusim.reducers.estimates"
 local files = require "gpusim.files"
 local inputs = require "gpusim.inputs"
+local layout = require "gpusim.layout"
 local models = require "gpusim.model"
 local primitives = require "gpusim.kernel.primitives"
 local raw = require "gpusim.reducers.raw"
@@ -41,6 +42,7 @@ local gs = {
   array = arrays.array,
   aosoa = arrays.aosoa,
   tiled = arrays.tiled,
+  morton = require "gpusim.morton",
 
   f32 = primitives.f32,
   f64 = primitives.f64,
@@ -116,6 +118,15 @@ function gs.vegas(options) return vegas(options, session.folder) end
 ---@return gpusim.Stack
 function gs.stack(options) return stack.new(options, session.stacks) end
 
+---An order of cells in memory, for arrays and reducers. The tuner tries it on arrays.
+---@param options gpusim.LayoutOptions
+---@return gpusim.Layout
+function gs.layout(options)
+  local own = layout.new(options, ("layout(%d)"):format(#session.layouts + 1))
+  table.insert(session.layouts, own)
+  return own
+end
+
 ---@param x number
 ---@return boolean
 function gs.isnan(x) return x ~= x end
@@ -158,7 +169,7 @@ end
 ---@param text string
 function gs.note(text) session:note(tostring(text)) end
 
-for _, name in ipairs { "array", "load", "const", "param", "model", "run", "segments" } do
+for _, name in ipairs { "array", "layout", "load", "const", "param", "model", "run", "segments" } do
   local message = ("a kernel cannot call gs.%s; call it before the model is built, and capture the "
     .. "result"):format(name)
   builtins[gs[name]] = function() primitives.reject(message) end

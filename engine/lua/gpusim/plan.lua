@@ -8,6 +8,7 @@ local reproducible = require "gpusim.reproducible"
 local segments = require "gpusim.segments"
 local stack = require "gpusim.stack"
 local with_hot_spot = require "gpusim.reducers.hot_spot"
+local with_order = require "gpusim.reducers.ordered"
 
 ---@class gpusim.Plan
 ---@field model gpusim.Model
@@ -45,6 +46,7 @@ local function make_output(plan, name, reducer)
       name)
   end
   if reducer.spot then return with_hot_spot(reducer, name, plan) end
+  if reducer.order then return with_order(reducer, name, plan) end
   return reducer:output(name, plan)
 end
 

@@ -85,6 +85,7 @@ local override = require "gpusim.override"
 ---@field options gpusim.Options
 ---@field inputs table<string, gpusim.Input>
 ---@field stacks gpusim.Stack[] made outside kernels
+---@field layouts gpusim.Layout[] that the model has described
 ---@field loaded gpusim.Loaded once gpusim.loaded has loaded its model
 ---@field host_random gpusim.HostRandom
 ---@field reads gpusim.Reads
@@ -120,7 +121,7 @@ local BY_MODEL = { __mode = "k" }
 function Session.new()
   local self = setmetatable({
     settings = { defines = {}, note = function(text) io.stderr:write(text, "\n") end },
-    model_name = "model", modules = {}, inputs = {}, stacks = {}, backends = {},
+    model_name = "model", modules = {}, inputs = {}, stacks = {}, layouts = {}, backends = {},
     host_random = HostRandom.new(), reads = Reads.new(), ranks = Ranks.new(),
     latest_launches = setmetatable({}, BY_MODEL), latest_rounds = setmetatable({}, BY_MODEL),
     is_driving = {},

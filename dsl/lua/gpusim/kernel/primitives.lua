@@ -119,6 +119,11 @@ end
 ---@return any ...
 function primitives.call_outlined(f, ...) return f(...) end
 
+---Calls the `index` of a gs.layout, which computes in f64 and may read no param or array.
+---@param index function
+---@return any ...
+function primitives.call_index(index, ...) return index(...) end
+
 ---A list of numbers that have no particular value yet.
 ---@param _type string
 ---@param _length integer

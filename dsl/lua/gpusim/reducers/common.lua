@@ -15,6 +15,9 @@ local types = require "gpusim.types"
 
 local common = {}
 
+---The fields of a result that describe all of its cells at once.
+common.SHARED_BY_CELLS = { edges = true, levels = true }
+
 ---@class gpusim.ChannelField
 ---@field name? string
 ---@field type "i64"|"f64" a float that is added to an integer field of a "model" widens it
@@ -45,6 +48,8 @@ local common = {}
 ---@field layout string
 ---@field copies integer
 ---@field spot? gpusim.HotSpot cells that `layout` and `copies` do not apply to
+---@field order? gpusim.Order of the cells, if the layout is a gs.layout
+---@field called_shape? integer[] as the model gave it, where `shape` counts such an order's places
 ---@field output fun(reducer: any, name: string, plan: gpusim.Plan): gpusim.Output
 
 ---@class gpusim.Output
@@ -83,7 +88,7 @@ function common.is_reducer(value) return getmetatable(value) == Reducer end
 ---@field shape? integer[]
 ---@field per? "segment"
 ---@field type? string
----@field layout? string
+---@field layout? string|gpusim.Layout
 
 ---Checks the options that all reducers have, and `own_keys` for unknown ones.
 ---@param kind string
@@ -106,7 +111,9 @@ function common.new(kind, options, own_keys, output)
   if options.per ~= nil then check.choice(options.per, { "segment" }, "`per` of " .. what) end
   if options.type ~= nil then check.choice(options.type, types.names, "the type of " .. what) end
   reducer.per_segment = options.per ~= nil
-  reducer.layout, reducer.copies, reducer.spot = layouts.parse(options.layout, reducer, what)
+  reducer.order = layouts.own_order(options, reducer, what)
+  reducer.layout, reducer.copies, reducer.spot = layouts.parse(
+    reducer.order and "auto" or options.layout, reducer, what)
   return setmetatable(reducer, Reducer), options
 end
 
@@ -253,6 +260,20 @@ function common.batch(reducer, batches)
   return (primitives.position("row") - start) % batches
 end
 
+---@param index any
+---@param extent integer
+---@param axis integer
+---@param name string the reducer's
+---@return integer
+function common.checked_index(index, extent, axis, name)
+  index = primitives.fit(index, "i64", "an index of '" .. name .. "'")
+  if index < 1 or index > extent then
+    error("index " .. index .. " is out of range 1.." .. extent .. " on axis " .. axis .. " of '"
+      .. name .. "'", 0)
+  end
+  return index
+end
+
 ---The cell that these indices name, and the arguments that follow them.
 ---@param reducer gpusim.Reducer
 ---@param name string
@@ -263,19 +284,14 @@ end
 ---@return fun(...: any): integer, any, any
 function common.locator(reducer, name, plan, usage, least, most)
   local shape = reducer.shape or {}
-  local indices = ("i, j, k, l, m, n, o, p, "):sub(1, 3 * #shape)
+  local indices = ("i, j, k, l, m, n, o, p, "):sub(1, 3 * #(reducer.called_shape or shape))
   local call = ("ctx.out.%s:add(%s)"):format(name, ((indices .. usage):gsub(", $", "")))
-  local subject = ("an index of '%s'"):format(name)
   return function(...)
     local count, arguments = select("#", ...) - #shape, { ... }
     if count < least or count > most then check.fail("this reducer is called as %s", call) end
     local cell, in_tile, tile_cells = common.segment_cell(reducer, plan), 0, 1
     for axis = 1, #shape do
-      local index = primitives.fit(arguments[axis], "i64", subject)
-      if index < 1 or index > shape[axis] then
-        error("index " .. index .. " is out of range 1.." .. shape[axis] .. " on axis " .. axis
-          .. " of '" .. name .. "'", 0)
-      end
+      local index = common.checked_index(arguments[axis], shape[axis], axis, name)
       local edge = reducer.tile and reducer.tile[axis] or 1
       cell = cell * ((shape[axis] + edge - 1) // edge) + (index - 1) // edge
       in_tile, tile_cells = in_tile * edge + (index - 1) % edge, tile_cells * edge

@@ -1,5 +1,7 @@
 -- Where a reducer's cells are kept. A layout is a string, so that a -D option can give one.
 local check = require "gpusim.check"
+local morton = require "gpusim.morton"
+local own_layouts = require "gpusim.layout"
 
 local layouts = {}
 
@@ -112,6 +114,20 @@ function layouts.parse(layout, reducer, what)
   spot.layout, spot.copies = layouts.parse_uniform(inside, "the hot spot of " .. what)
   local name, copies = layouts.parse_uniform(outside, what)
   return name, copies, spot
+end
+
+---@param options table the reducer's
+---@param reducer gpusim.Reducer
+---@param what string
+---@return gpusim.Order? order if its layout is a gs.layout
+function layouts.own_order(options, reducer, what)
+  local layout = options.layout == "morton" and morton or options.layout
+  if not own_layouts.is_layout(layout) then return nil end
+  if not reducer.shape or options.tile or options.spread then
+    check.fail("%s can have the layout '%s' only with a `shape`, and without `tile` and `spread`",
+      what, layout.name)
+  end
+  return own_layouts.order(layout, reducer.shape)
 end
 
 return layouts

@@ -1,5 +1,6 @@
 -- A model's `tuning`: the knobs that change a kernel's speed, and never its results.
 local check = require "gpusim.check"
+local is_layout = require("gpusim.layout").is_layout
 
 local knobs = {}
 
@@ -31,12 +32,14 @@ local function check_knob(name, value)
     if type(value) ~= "table" then
       check.fail('%s must be a table such as {spectrum = "shared"}', what)
     end
+    local names = {}
     for owner, layout in pairs(value) do
-      if type(owner) ~= "string" or type(layout) ~= "string" then
+      names[owner] = is_layout(layout) and layout.name or layout
+      if type(owner) ~= "string" or type(names[owner]) ~= "string" then
         check.fail('%s gives layouts by name, as in {spectrum = "shared"}', what)
       end
     end
-    return value
+    return names
   elseif name == "lockstep" or name == "simd" then
     return check.choice(value, { true, false }, what)
   elseif not RANGES[name] then

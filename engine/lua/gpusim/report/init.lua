@@ -64,7 +64,7 @@ local function layouts_of(compilation, plan)
   local layouts, launched = {}, compile.arrays_to_launch(compilation)
   for i, array in ipairs(compilation.arrays) do
     local name = plan.writable[array] or compilation.array_names[i]
-    table.insert(layouts, { name = name, kind = "array", layout = launched[i].layout })
+    table.insert(layouts, { name = name, kind = "array", layout = tostring(launched[i].layout) })
   end
   for i, channel in ipairs(compilation.channels) do
     local layout = {

@@ -1,9 +1,12 @@
 -- The changes that the tuner tries on a kernel: a list for each knob, the most promising first.
 local arrays = require "gpusim.array"
 local layouts = require "gpusim.tuning.layouts"
+local morton = require "gpusim.morton"
+local own_layouts = require "gpusim.layout"
 
 local MOST_REGISTER_CELLS, MOST_SHARED_BYTES = 16, 1 << 20
 local MOST_REPLICATED_BYTES, MOST_COPIED_CELLS = 64 << 20, 1 << 27
+local MOST_CHECKED_CELLS, MOST_PADDING = 1 << 24, 4
 local SAMPLES_PER_THREAD = {
   grid = { 64, 1024 }, persistent = { 4, 128 }, spans = { 32, 256, 2048 },
   scan = { 32, 256, 2048 }, cpu = { 256, 16384 },
@@ -28,13 +31,34 @@ local function reducer_layouts(channel, is_cuda)
   return found
 end
 
+---A layout that was written for other shapes may fail, or waste memory.
+---@param layout gpusim.Layout
 ---@param array gpusim.Array
+---@return boolean
+local function suits(layout, array)
+  local cells = arrays.count_cells(array)
+  local has_size, size = pcall(layout.size, array.shape)
+  return has_size and type(size) == "number" and size <= MOST_PADDING * cells
+    and (layout.is_additive or cells <= MOST_CHECKED_CELLS)
+    and (pcall(own_layouts.order, layout, array.shape))
+end
+
+---@param array gpusim.Array
+---@param described gpusim.Layout[] the model's own
 ---@return string[]
-local function array_layouts(array)
+local function array_layouts(array, described)
   local cells, rank = arrays.count_cells(array), #array.shape
-  if cells > MOST_COPIED_CELLS or cells < 2 or rank == 1 and not array.fields then return {} end
-  local found = { "aos", "soa", "aosoa(32)" }
-  if array.shape[rank] >= 8 then table.move(TILES[rank] or {}, 1, 2, #found + 1, found) end
+  if cells > MOST_COPIED_CELLS or cells < 2 then return {} end
+  local found = {}
+  for _, layout in ipairs(described) do
+    if suits(layout, array) then table.insert(found, layout.name) end
+  end
+  if rank == 1 and not array.fields then return found end
+  table.move({ "aos", "soa", "aosoa(32)" }, 1, 3, #found + 1, found)
+  if TILES[rank] and array.shape[rank] >= 8 then
+    table.move(TILES[rank], 1, 2, #found + 1, found)
+    if suits(morton, array) then table.insert(found, morton.name) end
+  end
   return found
 end
 
@@ -66,7 +90,7 @@ return function(kernel)
     if owner.channel then
       vary("layouts", reducer_layouts(owner.channel, is_cuda), owner.name)
     elseif kernel.writes[owner.array] then
-      vary("layouts", array_layouts(owner.array), owner.name)
+      vary("layouts", array_layouts(owner.array, kernel.session.layouts), owner.name)
     end
   end
   return groups

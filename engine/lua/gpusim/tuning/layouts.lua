@@ -40,16 +40,27 @@ function layouts.owners(compilation, plan)
   return owners
 end
 
+---@param name string
+---@param described gpusim.Layout[]
+---@return string|gpusim.Layout
+local function layout_named(name, described)
+  for i = #described, 1, -1 do
+    if described[i].name == name then return described[i] end
+  end
+  return name
+end
+
 ---@param owners gpusim.Laid[]
 ---@param wanted table<string, string>
+---@param described gpusim.Layout[] the model's own
 ---@return table<gpusim.Array, gpusim.Array> copies of arrays
 ---@return table<gpusim.Channel, {layout: string, copies: integer}> placements
-function layouts.resolve(owners, wanted)
+function layouts.resolve(owners, wanted, described)
   local copies, placements = {}, {}
   for _, owner in ipairs(owners) do
     local layout, array = wanted[owner.name], owner.array
-    if layout and array and layout ~= array.layout then
-      copies[array] = array:convert { layout = layout }
+    if layout and array and layout ~= tostring(array.layout) then
+      copies[array] = array:convert { layout = layout_named(layout, described) }
       filled_at[copies[array]] = native_cells.count_writes(array)
     elseif layout and not array then
       local kind, count = parse_layout(layout, ("'%s' in `tuning`"):format(owner.name))
