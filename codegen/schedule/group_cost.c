@@ -12,9 +12,11 @@ static bool has_philox(const gs_program *program) {
 static gs_group_cost of_draw(const gs_group_plan *plan, const gs_node *node) {
   const gs_program *program = plan->program;
   int words = node->op == GS_OP_RANDOM_INTEGER || program->uniform_bits > 32 ? 2 : 1;
-  if (!has_philox(program)) return (gs_group_cost){.single = words * 15, .group = words * 100};
+  int scaling = node->op == GS_OP_RANDOM_INTEGER ? 200 : 0;
+  if (!has_philox(program))
+    return (gs_group_cost){.single = words * 15, .group = words * 100 + scaling};
   return (gs_group_cost){.single = words * (plan->walk ? 30 : 36),
-                         .group = words * (plan->walk ? 400 : 270)};
+                         .group = words * (plan->walk ? 400 : 270) + scaling};
 }
 
 static gs_group_cost of_reducer(const gs_ir_reducer *reducer) {
@@ -57,6 +59,12 @@ static int of_scalar(const gs_node *node) {
   }
 }
 
+// A single sample gets these from the branches that it takes, which are counted apart.
+static bool is_free_in_a_branch(const gs_node *node) {
+  return node->op == GS_OP_SELECT || node->op == GS_OP_NOT || node->op == GS_OP_AND ||
+         node->op == GS_OP_OR;
+}
+
 static int vectors_of(const gs_node *node) {
   return node->type == GS_F64 || node->type == GS_I64 ? 8 : 4;
 }
@@ -96,6 +104,7 @@ gs_group_cost gs_group_cost_of(const gs_group_plan *plan, const gs_node *node) {
   case GS_STAGE_SERIAL:
     return (gs_group_cost){.single = single + 1, .group = 60, .lane = single + 5};
   default: // with the loads and stores around it
-    return (gs_group_cost){.single = single, .group = (single < 3 ? 3 : single) * vectors_of(node)};
+    return (gs_group_cost){.single = is_free_in_a_branch(node) ? 0 : single,
+                           .group = (single < 3 ? 3 : single) * vectors_of(node)};
   }
 }

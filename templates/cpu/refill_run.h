@@ -93,7 +93,24 @@ GS_FN void gs_prepare_lanes(gs_lanes *lanes, const gs_key *key, u64 first) {
   lanes->rng.blocks.rows = lanes->rows;
 }
 
-// May leave rows, and samples that have begun or walk.
+// Takes the walks that are left in lanes to their ends, one by one.
+GS_GROUP_FN gs_flow gs_walk_on_singly(gs_thread *t, gs_group *s, u64 first) {
+  for (gs_fill_lanes(s); s->walking; gs_fill_lanes(s)) {
+    const int lane = __builtin_ctz(s->walking);
+    gs_state state;
+    gs_lists lists;
+    gs_flow flow = GS_AGAIN;
+    t->row = first + s->walks.rows[lane];
+    t->rng = gs_rng_of_lane(&s->walks.rng, lane);
+    gs_copy_lane(&state, &lists, s, lane);
+    while (flow == GS_AGAIN) flow = gs_step(t, &state, &lists);
+    if (flow == GS_FAILED || gs_finish(t, &state, &lists) == GS_FAILED) return GS_FAILED;
+    s->walking &= s->walking - 1;
+  }
+  return GS_DONE;
+}
+
+// May leave rows.
 GS_GROUP_FN gs_flow gs_walk_in_lanes(gs_thread *t, gs_group *s, gs_stretch *rows) {
   gs_prepare_lanes(&s->starts, &t->args->launch.key, rows->first);
   gs_prepare_lanes(&s->walks, &t->args->launch.key, rows->first);
@@ -110,7 +127,7 @@ GS_GROUP_FN gs_flow gs_walk_in_lanes(gs_thread *t, gs_group *s, gs_stretch *rows
     if (s->is_ending && s->paused && gs_take_step(t, s, rows->first) == GS_FAILED) return GS_FAILED;
     if (gs_empty_lanes(t, s, rows) == GS_FAILED) return GS_FAILED;
   }
-  return GS_DONE;
+  return GS_WEIGHS_GROUPS ? gs_walk_on_singly(t, s, rows->first) : GS_DONE;
 }
 
 // On copies, so that the C compiler can keep the originals in registers for single samples.
@@ -134,15 +151,6 @@ GS_GROUP_FN u64 gs_lowest_row_in_lanes(const gs_group *s, u64 start) {
   return lowest < (u32)start ? start : start >> 32 << 32 | lowest;
 }
 
-// The lane with the lowest row. Those that walk come before those that have only begun.
-GS_GROUP_FN int gs_take_lane(gs_group *s) {
-  if (!s->walking) gs_fill_lanes(s);
-  int lowest = __builtin_ctz(s->walking);
-  GS_EACH_LANE_OF(s->walking, i) lowest = s->walks.rows[i] < s->walks.rows[lowest] ? i : lowest;
-  s->walking &= ~(1U << lowest);
-  return lowest;
-}
-
 // False if a sample failed. Lower rows in other lanes may fail further on, so those are then run
 // again. That they add to the reducers twice does not matter: a failed run has no results.
 GS_FN bool gs_run_stretch(gs_thread *t, gs_group *s, u64 row, u64 end) {
@@ -152,31 +160,11 @@ GS_FN bool gs_run_stretch(gs_thread *t, gs_group *s, u64 row, u64 end) {
       rows.end - row >= GS_FEWEST_TO_START && gs_lanes_pay(s) && gs_lanes_fail(t, s, &rows);
   if (has_failed) {
     gs_report_failure(t);
-    s->begun = s->walking = 0;
-    rows.row = gs_lowest_row_in_lanes(s, row);
     end = t->row;
   }
-  row = rows.row;
-  for (bool has_lanes = s->walking | s->begun;;) {
-    gs_state state;
-    gs_lists lists;
-    gs_flow flow = GS_AGAIN;
-    if (GS_IS_RARE(has_lanes)) {
-      const int lane = gs_take_lane(s);
-      t->row = rows.first + s->walks.rows[lane];
-      t->rng = gs_rng_of_lane(&s->walks.rng, lane);
-      gs_copy_lane(&state, &lists, s, lane);
-      has_lanes = s->walking | s->begun;
-    } else if (row < end) {
-      gs_start_row(t, row++);
-      flow = gs_begin(t, &state, &lists);
-    } else {
-      return !has_failed;
-    }
-    while (flow == GS_AGAIN) flow = gs_step(t, &state, &lists);
-    if (flow == GS_DONE) flow = gs_finish(t, &state, &lists);
-    if (flow == GS_FAILED) return false;
-  }
+  for (row = has_failed ? gs_lowest_row_in_lanes(s, row) : rows.row; row < end; row++)
+    if (!gs_run_sample(t, row, 0)) return false;
+  return !has_failed;
 }
 
 #endif

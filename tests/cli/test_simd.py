@@ -109,6 +109,7 @@ class SimdTest(CommandTest):
         self.run_script("groups/random_steps", compiler)
         self.run_script("compiler/random_walks", compiler)
         self.run_script("groups/walks", compiler, "keeps its state", simd="auto")
+        self.run_script("groups/walks", compiler, "failure", simd="auto")
 
     def test_narrower_vectors_and_clang(self):
         narrower = ["cc -mno-avx512f", "cc -mno-avx"] if platform.machine() == "x86_64" else []

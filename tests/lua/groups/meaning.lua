@@ -134,6 +134,15 @@ t.test("the lowest sample's first failure is reported", function()
   end
 end)
 
+t.test("random integers have any size", function()
+  local counts = { 1, 6, (1 << 32) - 1, 1 << 32, (1 << 32) + 1, math.maxinteger }
+  local out = gs.array { type = "i64", shape = { 200 } }
+  local model = grouped { samples = 200, reduce = { out = out },
+    integrand = function(i, ctx) out:set(i, ctx.rng:integer(counts[i % #counts + 1])) end }
+  local function drawn() return gs.run(model, { stream = 0 }).out.value:tolist() end
+  t.equal(drawn(), t.with({ backend = "lua" }, drawn))
+end)
+
 t.test("division by a constant floors at any size", function()
   local numbers = { 0, 1, -1, 17, -18, -19, (1 << 31) - 1, -(1 << 31), 1 << 31, -(1 << 31) - 1,
     (1 << 32) + 5, -(1 << 32) + 5, math.maxinteger, math.mininteger }
