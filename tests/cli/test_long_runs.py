@@ -75,13 +75,18 @@ end }
 
 class StopTest(LongTest):
     def stopped(self, model, *words, number=signal.SIGINT):
-        process = self.start(self.words(model, *words))
-        self.wait_for("begun", process)
-        process.send_signal(number)
-        run, messages = self.finish(process, 128 + number)
-        (self.folder / "begun").unlink()
-        self.assertTrue(run["partial"])
-        self.assertNotIn("\r", messages)
+        """A signal that comes while it compiles leaves no results, so a later one is tried."""
+        for delay in (0.05, 1, 3, 9, 27):
+            process = self.start(self.words(model, *words))
+            self.wait_for("begun", process)
+            time.sleep(delay)
+            process.send_signal(number)
+            run, messages = self.finish(process, 128 + number)
+            (self.folder / "begun").unlink()
+            self.assertTrue(run["partial"])
+            self.assertNotIn("\r", messages)
+            if run["results"]:
+                break
         return run
 
     def test_a_signal_gives_the_result_so_far(self):
