@@ -62,6 +62,10 @@ void gs_buffer_release(gs_buffer *buffer) {
   free(buffer);
 }
 
+bool gs_buffer_is_shared(const gs_buffer *buffer) {
+  return buffer->owners > 1;
+}
+
 gs_device *gs_buffer_device(const gs_buffer *buffer) {
   return buffer->device;
 }

@@ -67,6 +67,8 @@ const gs_device_info *gs_device_describe(const gs_device *device);
 gs_buffer *gs_buffer_new(gs_device *device, size_t bytes, gs_status *status);
 gs_buffer *gs_buffer_retain(gs_buffer *buffer);
 void gs_buffer_release(gs_buffer *buffer);
+// Whether there is more than one reference.
+bool gs_buffer_is_shared(const gs_buffer *buffer);
 gs_device *gs_buffer_device(const gs_buffer *buffer);
 gs_address gs_buffer_address(const gs_buffer *buffer);
 

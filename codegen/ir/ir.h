@@ -123,6 +123,7 @@ typedef struct gs_ir_param {
 typedef struct gs_ir_array {
   const char *name;
   int64_t rows;
+  int rows_param; // if not 0, the rows vary between launches, and the param before this has them
   bool is_written;
   bool has_wide_reads; // of numbers that lie side by side
 
@@ -131,7 +132,6 @@ typedef struct gs_ir_array {
   int rank, field_count;
   const int64_t *shape;
   bool is_watched; // for races, at run time
-  int64_t first_shadow;
   gs_span first_write;
 } gs_ir_array;
 

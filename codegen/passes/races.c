@@ -60,12 +60,32 @@ static gs_node *with(gs_builder *builder, gs_op op, gs_node *node, int64_t const
   return gs_ir_binary(builder, op, node, gs_ir_integer(builder->program, constant));
 }
 
+static gs_node *rows_of(gs_program *program, const gs_ir_array *array) {
+  return array->rows_param ? gs_ir_input(program, GS_OP_PARAM, GS_I64, array->rows_param - 1)
+                           : gs_ir_integer(program, array->rows);
+}
+
+static int64_t numbers_a_row(const gs_ir_array *array) {
+  int64_t numbers = array->field_count;
+  for (int axis = 1; axis < array->rank; axis++) numbers *= array->shape[axis];
+  return numbers;
+}
+
+// The shadows of the watched arrays follow each other, as gpusim/races.lua expects.
 static gs_node *shadow_place(gs_builder *builder, const gs_ir_array *array, const gs_node *access) {
-  gs_node *cell = gs_ir_integer(builder->program, access->access->field);
-  for (int axis = 0; axis < array->rank; axis++)
+  gs_program *program = builder->program;
+  gs_node *cell =
+      gs_ir_binary(builder, GS_OP_ADD, index_of(access, 0),
+                   with(builder, GS_OP_MUL, rows_of(program, array), access->access->field));
+  for (int axis = 1; axis < array->rank; axis++)
     cell = gs_ir_binary(builder, GS_OP_ADD, with(builder, GS_OP_MUL, cell, array->shape[axis]),
                         index_of(access, axis));
-  return with(builder, GS_OP_ADD, cell, array->first_shadow);
+  for (const gs_ir_array *earlier = program->arrays.items; earlier < array; earlier++)
+    if (earlier->is_watched)
+      cell =
+          gs_ir_binary(builder, GS_OP_ADD, cell,
+                       with(builder, GS_OP_MUL, rows_of(program, earlier), numbers_a_row(earlier)));
+  return cell;
 }
 
 static void guard_access(gs_builder *builder, const gs_node *access) {
@@ -107,12 +127,9 @@ static void guard_region(gs_program *program, gs_region *region) {
 }
 
 static void watch(gs_program *program, gs_ir_array *array, gs_nodes accesses) {
-  int64_t numbers = array->field_count;
-  for (int axis = 0; axis < array->rank; axis++) numbers *= array->shape[axis];
   array->is_watched = true;
-  array->first_shadow = program->shadow_count;
   array->first_write = first_store(accesses, 0)->span;
-  program->shadow_count += numbers;
+  program->shadow_count += array->rows * numbers_a_row(array);
 }
 
 static bool has_results_in_arrays(const gs_program *program) {

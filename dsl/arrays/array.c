@@ -17,6 +17,9 @@ typedef struct gs_array_memory {
 // The userdata. The fields are followed by their names and the layout's.
 typedef struct array_block {
   gs_array array;
+  gs_array_plan plan;
+  gs_array *stand_in;
+  int64_t stand_ins; // how many it has had
   gs_array_field fields[];
 } array_block;
 
@@ -61,13 +64,40 @@ const char *gs_array_show_value(lua_State *L, int index) {
   }
 }
 
-gs_array *gs_array_test(lua_State *L, int index) {
-  gs_array *array = lua_touserdata(L, index);
-  if (!array || !lua_getmetatable(L, index)) return NULL;
+static array_block *block_at(lua_State *L, int index) {
+  array_block *block = lua_touserdata(L, index);
+  if (!block || !lua_getmetatable(L, index)) return NULL;
   lua_rawgetp(L, LUA_REGISTRYINDEX, &METATABLE_KEY);
   bool is_array = lua_rawequal(L, -1, -2);
   lua_pop(L, 2);
-  return is_array ? array : NULL;
+  return is_array ? block : NULL;
+}
+
+gs_array *gs_array_test(lua_State *L, int index) {
+  array_block *block = block_at(L, index);
+  if (!block) return NULL;
+  return block->stand_in ? block->stand_in : &block->array;
+}
+
+void gs_array_set_stand_in(lua_State *L, int index, gs_array *stand_in) {
+  array_block *block = block_at(L, index);
+  block->stand_in = stand_in == &block->array ? NULL : stand_in;
+  block->stand_ins++;
+}
+
+int64_t gs_array_revision(lua_State *L, int index) {
+  enum { BITS_OF_WRITES = 36 };
+  const array_block *block = block_at(L, index);
+  if (!block->stand_in) return block->array.writes;
+  return (int64_t)((uint64_t)block->stand_ins << BITS_OF_WRITES) ^ block->stand_in->writes;
+}
+
+gs_array_plan gs_array_plan_of(const gs_array *array) {
+  return ((const array_block *)array)->plan;
+}
+
+bool gs_array_is_by_columns(const gs_array *array) {
+  return gs_array_plan_of(array).order == GS_ARRAY_SOA;
 }
 
 void gs_array_push_order(lua_State *L, int index) {
@@ -77,11 +107,22 @@ void gs_array_push_order(lua_State *L, int index) {
 gs_array *gs_array_self(lua_State *L) {
   gs_array *array = gs_array_test(L, 1);
   if (!array) gs_array_fail(L, "call an array's methods with a colon, as in a:get(i)");
-  if (!array->bytes) gs_array_fail(L, "this array has already been collected");
+  if (!array->bytes && !array->mirror) gs_array_fail(L, "this array has already been collected");
   return array;
 }
 
+// Unlike aligned_alloc and memset, calloc leaves untouched pages unmapped.
+static bool find_memory(gs_array *array) {
+  array->memory = calloc(1, sizeof *array->memory + array->size + GS_ARRAY_ALIGNMENT);
+  if (!array->memory) return false;
+  array->memory->owners = 1;
+  char *space = (char *)(array->memory + 1);
+  array->bytes = space + -(uintptr_t)space % GS_ARRAY_ALIGNMENT;
+  return true;
+}
+
 gs_array *gs_array_retain(gs_context *context, const gs_array *array) {
+  if (!array->memory && !find_memory((gs_array *)array)) gs_throw(context, "out of memory");
   gs_array *view = gs_copy(context, array, sizeof *array);
   view->mirror = NULL;
   view->layout = gs_format(context, "%s", array->layout);
@@ -94,7 +135,7 @@ gs_array *gs_array_retain(gs_context *context, const gs_array *array) {
 }
 
 void gs_array_release(gs_array *view) {
-  if (--view->memory->owners == 0) free(view->memory);
+  if (view->memory && --view->memory->owners == 0) free(view->memory);
   if (view->places && --view->places_memory->owners == 0) free(view->places_memory);
   view->places = NULL;
   view->memory = NULL;
@@ -102,7 +143,9 @@ void gs_array_release(gs_array *view) {
 }
 
 int gs_array_collect(lua_State *L) {
-  gs_array *array = gs_array_self(L);
+  array_block *block = block_at(L, 1);
+  if (!block) return 0;
+  gs_array *array = &block->array;
   if (array->mirror) array->mirror->release(array->mirror);
   array->mirror = NULL;
   gs_array_release(array);
@@ -141,6 +184,9 @@ static array_block *push_block(lua_State *L, const gs_array_plan *plan) {
                             .fields = block->fields,
                             .layout = keep_string(&space, plan->layout)};
   memcpy(block->array.shape, plan->shape, sizeof plan->shape);
+  block->plan = *plan;
+  block->plan.fields = block->fields;
+  block->plan.layout = block->array.layout;
   return block;
 }
 
@@ -150,32 +196,27 @@ static _Noreturn void refuse_size(lua_State *L, const gs_array *array, double by
                 gs_array_show_shape(L, array->rank, array->shape), bytes / 0x1p30, reason);
 }
 
-// The array lies below its metatable on the stack.
-static void allocate(lua_State *L, gs_array *array, double bytes) {
-  const char *problem = gs_memory_reserve(L, -2, bytes);
-  if (problem) refuse_size(L, array, bytes, problem);
-  array->size = (size_t)fmax(1, ceil(bytes / GS_ARRAY_ALIGNMENT)) * GS_ARRAY_ALIGNMENT;
+static void allocate(lua_State *L, gs_array *array) {
   // The collector sees only the small userdata, so it is told of the rest. The full weight would
   // set off a whole cycle for every few arrays of a launch's results.
   double kilobytes = (double)array->size / 1024 / 16;
   if (kilobytes >= 1 && lua_gc(L, LUA_GCISRUNNING) == 1)
     lua_gc(L, LUA_GCSTEP, (int)fmin(kilobytes, INT_MAX));
-  // Unlike aligned_alloc and memset, calloc leaves untouched pages unmapped.
-  array->memory = calloc(1, sizeof *array->memory + array->size + GS_ARRAY_ALIGNMENT);
-  if (!array->memory) refuse_size(L, array, bytes, "that much memory is not free");
-  array->memory->owners = 1;
-  char *space = (char *)(array->memory + 1);
-  array->bytes = space + -(uintptr_t)space % GS_ARRAY_ALIGNMENT;
+  if (!find_memory(array))
+    refuse_size(L, array, (double)array->size, "that much memory is not free");
 }
 
-gs_array *gs_array_push_planned(lua_State *L, const gs_array_plan *plan) {
+static gs_array *push_array(lua_State *L, const gs_array_plan *plan, bool has_memory) {
   luaL_checkstack(L, 8, NULL);
   gs_array *array = &push_block(L, plan)->array;
   double bytes = gs_array_lay_out(plan, array->fields);
-  bool is_empty = false;
-  for (int axis = 0; axis < plan->rank; axis++) is_empty |= plan->shape[axis] == 0;
+  for (int axis = 0; axis < plan->rank; axis++)
+    if (plan->shape[axis] == 0 && bytes < 0x1p53) bytes = 0;
+  const char *problem = has_memory || bytes >= 0x1p53 ? gs_memory_reserve(L, -1, bytes) : NULL;
+  if (problem) refuse_size(L, array, bytes, problem);
+  array->size = (size_t)fmax(1, ceil(bytes / GS_ARRAY_ALIGNMENT)) * GS_ARRAY_ALIGNMENT;
   push_metatable(L);
-  allocate(L, array, is_empty && bytes < 0x1p53 ? 0 : bytes);
+  if (has_memory) allocate(L, array);
   lua_setmetatable(L, -2);
   if (plan->places) {
     array->places = plan->places->bytes;
@@ -188,6 +229,14 @@ gs_array *gs_array_push_planned(lua_State *L, const gs_array_plan *plan) {
   return array;
 }
 
+gs_array *gs_array_push_planned(lua_State *L, const gs_array_plan *plan) {
+  return push_array(L, plan, true);
+}
+
+gs_array *gs_array_push_without_memory(lua_State *L, const gs_array_plan *plan) {
+  return push_array(L, plan, false);
+}
+
 gs_array *gs_array_push(lua_State *L, gs_element element, int rank, const int64_t *shape) {
   gs_array_field field = {.element = element};
   gs_array_plan plan = {.rank = rank, .field_count = 1, .fields = &field, .layout = "aos"};
@@ -197,6 +246,7 @@ gs_array *gs_array_push(lua_State *L, gs_element element, int rank, const int64_
 
 const void *gs_array_peek(lua_State *L, gs_array *array) {
   if (array->mirror && array->mirror->is_ahead) {
+    if (!array->memory) allocate(L, array);
     array->mirror->pull(L, array->mirror, array->bytes);
     array->mirror->is_ahead = false;
   }

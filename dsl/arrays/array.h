@@ -9,7 +9,7 @@
 #include <lua.h>
 #include <stddef.h>
 
-enum { GS_ARRAY_MAX_RANK = 8 };
+enum { GS_ARRAY_MAX_RANK = 8, GS_ARRAY_ALIGNMENT = 256 };
 
 // Index i, counted from 0, lies (i / tile) * outer + (i % tile) * inner bytes along its axis.
 // An axis that is not cut up has a tile of 1.
@@ -31,6 +31,10 @@ typedef struct gs_array_mirror {
   bool is_stale; // the host has written since the mirror was made
   bool is_ahead; // a kernel has written, and `pull` must run before the host looks
   void (*pull)(lua_State *L, struct gs_array_mirror *mirror, void *bytes);
+  void (*pull_part)(lua_State *L, struct gs_array_mirror *mirror, void *to, size_t offset,
+                    size_t size);
+  // Begins an operation on its device, or gives NULL. See bulk/worker.h.
+  struct gs_worker *(*worker)(lua_State *L, struct gs_array_mirror *mirror);
   void (*release)(struct gs_array_mirror *mirror);
 } gs_array_mirror;
 
@@ -44,17 +48,24 @@ typedef struct gs_array {
   size_t size;        // in bytes, a multiple of 256
   void *bytes;        // use gs_array_read or gs_array_write, which mind the mirror
   gs_array_mirror *mirror;
-  int64_t writes; // grows whenever its contents may have changed
-  bool was_read;  // whether gs_array_read or gs_array_write has given them out
-  struct gs_array_memory *memory;
+  int64_t writes;                 // grows whenever its contents may have changed
+  bool was_read;                  // whether gs_array_read or gs_array_write has given them out
+  struct gs_array_memory *memory; // NULL until the host looks, if a device has made the array
+  int64_t glimpsed_writes;        // since `writes` was this,
+  int glimpses;                   // so many single cells have been fetched from the device
   // In a gs.layout there are no strides: cell c's record starts at places[c] * record_size.
   const uint32_t *places;
   int64_t record_size;
   struct gs_array_memory *places_memory;
 } gs_array;
 
-// NULL if the value at `index` is no array.
+// NULL if the value at `index` is no array. An input that a run has given another array is that
+// array, until the run ends.
 gs_array *gs_array_test(lua_State *L, int index);
+// Of the array at `index`: changes whenever its contents may have, by a write or a stand-in.
+int64_t gs_array_revision(lua_State *L, int index);
+// Whether its first extent has a part in its other strides, or in its fields' offsets.
+bool gs_array_is_by_columns(const gs_array *array);
 
 // Pushes the gpusim.Order of the array at `index`, which is nil unless it has `places`.
 void gs_array_push_order(lua_State *L, int index);
@@ -89,7 +100,9 @@ gs_number gs_array_number(const gs_array *array, int field, int64_t cell);
 gs_number gs_array_total(const gs_array *array, int field);
 gs_number gs_array_extreme(const gs_array *array, int field, bool greatest);
 
-// The methods a:get(i, ...) and a:set(i, ..., v). The partial evaluator knows them by address.
+// The methods a:get(i, ...) and a:set(i, ..., v), and #a. The partial evaluator knows them by
+// address.
+int gs_array_length(lua_State *L);
 int gs_array_get(lua_State *L);
 int gs_array_set(lua_State *L);
 

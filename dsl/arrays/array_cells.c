@@ -7,16 +7,20 @@
 #include <limits.h>
 #include <string.h>
 
-static char *place_of(const gs_array *array, int field, const int64_t *indices) {
+static int64_t offset_of(const gs_array *array, int field, const int64_t *indices) {
   if (array->places) {
     int64_t cell = 0;
     for (int axis = 0; axis < array->rank; axis++) cell = cell * array->shape[axis] + indices[axis];
-    return (char *)array->bytes + gs_array_locate(array, field, cell);
+    return gs_array_locate(array, field, cell);
   }
-  char *place = (char *)array->bytes + array->fields[field].offset;
+  int64_t offset = array->fields[field].offset;
   for (int axis = 0; axis < array->rank; axis++)
-    place += gs_stride_offset(array->fields[field].strides[axis], indices[axis]);
-  return place;
+    offset += gs_stride_offset(array->fields[field].strides[axis], indices[axis]);
+  return offset;
+}
+
+static char *place_of(const gs_array *array, int field, const int64_t *indices) {
+  return (char *)array->bytes + offset_of(array, field, indices);
 }
 
 // Pushes "cell {2, 3}", or "field 'x' of cell {2, 3}".
@@ -63,7 +67,14 @@ void gs_array_put(lua_State *L, gs_array *array, int field, int64_t cell, gs_num
 static void push_cell(lua_State *L, const gs_array *array, const int64_t *indices) {
   if (gs_array_has_records(array)) lua_createtable(L, 0, array->field_count);
   for (int i = 0; i < array->field_count; i++) {
-    gs_array_push_number(L, gs_number_load(array->fields[i].element, place_of(array, i, indices)));
+    gs_element element = array->fields[i].element;
+    int64_t fetched = 0;
+    bool is_remote = array->mirror && array->mirror->is_ahead;
+    if (is_remote)
+      array->mirror->pull_part(L, array->mirror, &fetched, (size_t)offset_of(array, i, indices),
+                               (size_t)gs_elements[element].size);
+    const void *place = is_remote ? (char *)&fetched : place_of(array, i, indices);
+    gs_array_push_number(L, gs_number_load(element, place));
     if (array->fields[i].name) lua_setfield(L, -2, array->fields[i].name);
   }
 }
@@ -160,11 +171,21 @@ static void read_indices(lua_State *L, const gs_array *array, bool has_value, in
   for (int axis = 0; axis < array->rank; axis++) indices[axis] = read_index(L, array, axis);
 }
 
+// A few cells of a large array, such as the last of its prefix sums, are not worth a download.
+static bool takes_glimpse(gs_array *array) {
+  enum { LEAST_BYTES = 1 << 16, MOST_GLIMPSES = 8 };
+  if (!array->mirror || !array->mirror->is_ahead || array->size < LEAST_BYTES) return false;
+  if (array->glimpsed_writes != array->writes) array->glimpses = 0;
+  array->glimpsed_writes = array->writes;
+  array->was_read = true;
+  return array->glimpses++ < MOST_GLIMPSES;
+}
+
 int gs_array_get(lua_State *L) {
   gs_array *array = gs_array_self(L);
   int64_t indices[GS_ARRAY_MAX_RANK] = {0};
   read_indices(L, array, false, indices);
-  gs_array_read(L, array);
+  if (!takes_glimpse(array)) gs_array_read(L, array);
   push_cell(L, array, indices);
   return 1;
 }

@@ -54,6 +54,7 @@ int gs_array_assign(lua_State *L) {
   gs_array *target = gs_array_self(L), *source = gs_array_test(L, 2);
   luaL_argcheck(L, source && source->size == target->size, 2, "an array of the same size expected");
   const void *cells = gs_array_read(L, source);
+  if (!target->bytes) gs_array_peek(L, target);
   bool was_ahead = target->mirror && target->mirror->is_ahead; // which is not worth a download
   if (was_ahead) target->mirror->is_ahead = false;
   if (update(target->bytes, cells, target->size) || was_ahead) gs_array_write(L, target);

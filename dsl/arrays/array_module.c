@@ -67,7 +67,7 @@ static int refuse_assignment(lua_State *L) {
   gs_array_fail(L, "an array cannot be written with a[i] = v: write a:set(i, v)");
 }
 
-static int first_extent(lua_State *L) {
+int gs_array_length(lua_State *L) {
   lua_pushinteger(L, gs_array_self(L)->shape[0]);
   return 1;
 }
@@ -119,7 +119,7 @@ static void push_methods(lua_State *L) {
 
 void gs_array_add_metamethods(lua_State *L) {
   static const luaL_Reg metamethods[] = {
-      {"__index", index_array}, {"__newindex", refuse_assignment}, {"__len", first_extent},
+      {"__index", index_array}, {"__newindex", refuse_assignment}, {"__len", gs_array_length},
       {"__tostring", describe}, {"__gc", gs_array_collect},        {NULL, NULL}};
   push_methods(L);
   luaL_setfuncs(L, metamethods, 1);
@@ -194,6 +194,22 @@ static int take_was_read(lua_State *L) {
   return 1;
 }
 
+// storage(array)
+static int storage(lua_State *L) {
+  lua_pushlightuserdata(L, gs_array_self(L));
+  return 1;
+}
+
+// stand_for(array, storage)
+static int stand_for(lua_State *L) {
+  gs_array_self(L);
+  luaL_checktype(L, 2, LUA_TLIGHTUSERDATA);
+  gs_array_set_stand_in(L, 1, lua_touserdata(L, 2));
+  lua_pushnil(L);
+  lua_setiuservalue(L, 1, GS_SHAPE_SLOT);
+  return 0;
+}
+
 // nearest(name, candidates)
 static int nearest(lua_State *L) {
   gs_spelling spelling = {.typed = luaL_checkstring(L, 1)};
@@ -213,6 +229,8 @@ int gs_open_arrays(lua_State *L) {
                                        {"set_bytes", gs_array_set_bytes},
                                        {"assign", gs_array_assign},
                                        {"take_was_read", take_was_read},
+                                       {"storage", storage},
+                                       {"stand_for", stand_for},
                                        {"untile", gs_array_untile},
                                        {"find_places", gs_array_find_places},
                                        {"unplace", gs_array_unplace},

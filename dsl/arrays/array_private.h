@@ -4,7 +4,6 @@
 
 #include "dsl/arrays/array.h"
 
-enum { GS_ARRAY_ALIGNMENT = 256 };
 enum { GS_SHAPE_SLOT = 1, GS_FIELDS_SLOT, GS_ORDER_SLOT }; // an array's user values
 
 typedef enum gs_array_order {
@@ -31,6 +30,12 @@ typedef struct gs_array_plan {
 
 // Pushes a zeroed array, with its own copy of the plan's strings.
 gs_array *gs_array_push_planned(lua_State *L, const gs_array_plan *plan);
+// For an array whose cells a device will make. The caller gives it a mirror that is ahead.
+gs_array *gs_array_push_without_memory(lua_State *L, const gs_array_plan *plan);
+// It is valid while the array lives.
+gs_array_plan gs_array_plan_of(const gs_array *array);
+// Makes the array at `index` stand for another, which the caller keeps alive, or for itself again.
+void gs_array_set_stand_in(lua_State *L, int index, gs_array *stand_in);
 // The array that a method was called on.
 gs_array *gs_array_self(lua_State *L);
 // Raises a message without a position: the message handler adds the user's.

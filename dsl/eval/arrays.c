@@ -8,6 +8,7 @@
 typedef struct cell_access {
   const gs_array *array;
   int slot;
+  gs_node *rows;                         // the first extent
   gs_node *positions[GS_ARRAY_MAX_RANK]; // from 0
   gs_node *place;                        // in a gs.layout, from 0
   bool is_streamed;
@@ -41,10 +42,37 @@ static const char *result_name(gs_eval *ev, gs_value array) {
   return name.kind == GS_STRING ? gs_message_from(ev, name).text : NULL;
 }
 
-static int array_slot(gs_eval *ev, gs_value value, const gs_array *array) {
+// A param if the array is open, so that it may have other rows in each launch.
+static gs_node *rows_of(gs_eval *ev, gs_value array) {
+  gs_push_host(ev, array);
+  lua_rawget(ev->L, ev->open);
+  gs_value param = gs_pop_host(ev);
+  if (param.kind == GS_NIL) return gs_ir_integer(ev->program, gs_host_length(ev, array));
+  gs_need_sample(ev, "use the extent of an input that runs are given");
+  return gs_param_node(ev, param);
+}
+
+gs_values gs_builtin_array_length(gs_eval *ev, gs_values arguments) {
+  if (!gs_is_array(ev, gs_nth(arguments, 0))) gs_reject(ev, "this length is that of an array");
+  return gs_one(ev, gs_from_node(ev, rows_of(ev, arguments.items[0])));
+}
+
+gs_value gs_open_shape(gs_eval *ev, gs_value array) {
+  gs_node *rows = rows_of(ev, array);
+  if (gs_is_constant(rows)) return gs_none();
+  const gs_array *own = array_of(ev, array);
+  gs_table *shape = gs_new_table(ev);
+  for (int axis = 0; axis < own->rank; axis++)
+    gs_set_field(ev, shape, gs_integer(axis + 1),
+                 axis == 0 ? gs_from_node(ev, rows) : gs_integer(own->shape[axis]));
+  return gs_table_value(shape);
+}
+
+static int array_slot(gs_eval *ev, gs_value value, const gs_array *array, const gs_node *rows) {
   if (!value.host->slot) {
     gs_ir_array added = {.name = value.host->name,
                          .rows = array->shape[0],
+                         .rows_param = gs_is_constant(rows) ? 0 : 1 + rows->slot,
                          .result_name = result_name(ev, value),
                          .rank = array->rank,
                          .field_count = array->field_count,
@@ -77,10 +105,28 @@ static gs_node *own_place(gs_eval *ev, gs_value array, gs_values indices) {
                       gs_ir_integer(ev->program, 1));
 }
 
+static void check_index(gs_eval *ev, const cell_access *access, int axis, gs_node *index) {
+  gs_builder *builder = &ev->builder;
+  const char *where =
+      access->array->rank > 1 ? gs_format(ev->context, " on axis %d", axis + 1) : "";
+  if (axis == 0 && !gs_is_constant(access->rows)) {
+    // The constant bound lets the arithmetic that follows know the index's range.
+    gs_node *fits = gs_ir_binary(builder, GS_OP_AND, gs_ir_between(builder, index, 1, UINT32_MAX),
+                                 gs_ir_binary(builder, GS_OP_LE, index, access->rows));
+    const char *text = gs_format(ev->context, "index \1 is out of range 1..\2%s", where);
+    gs_check(ev, fits, (gs_message){text, .numbers = {index, access->rows}});
+    return;
+  }
+  int64_t extent = access->array->shape[axis];
+  const char *text =
+      gs_format(ev->context, "index \1 is out of range 1..%" PRId64 "%s", extent, where);
+  gs_check(ev, gs_ir_between(builder, index, 1, extent), (gs_message){text, .numbers = {index}});
+}
+
 static cell_access locate(gs_eval *ev, gs_values arguments, const char *method,
                           int extra_arguments) {
   gs_need_sample(ev, "use an array");
-  cell_access access = {.array = array_of(ev, gs_nth(arguments, 0)), .is_streamed = true};
+  cell_access access = {.array = array_of(ev, gs_nth(arguments, 0))};
   if (!access.array)
     gs_reject(ev, "'%s' needs its array; write a:%s(...) with a colon", method, method);
   int rank = access.array->rank;
@@ -88,18 +134,16 @@ static cell_access locate(gs_eval *ev, gs_values arguments, const char *method,
     gs_reject(ev, "'%s' on this array takes %d %s%s, but got %d values", method, rank,
               rank == 1 ? "index" : "indices", extra_arguments ? " and a value" : "",
               arguments.count - 1);
-  access.slot = array_slot(ev, arguments.items[0], access.array);
+  access.rows = rows_of(ev, arguments.items[0]);
+  access.is_streamed = gs_is_constant(access.rows);
+  access.slot = array_slot(ev, arguments.items[0], access.array, access.rows);
   gs_value indices[GS_ARRAY_MAX_RANK];
   for (int axis = 0; axis < rank; axis++) {
     int64_t extent = access.array->shape[axis];
     gs_node *index =
         gs_to_node(ev, gs_need_integer(ev, arguments.items[1 + axis], "an index"), GS_I64);
     if (!ev->is_live) break;
-    const char *where = rank > 1 ? gs_format(ev->context, " on axis %d", axis + 1) : "";
-    const char *text =
-        gs_format(ev->context, "index \1 is out of range 1..%" PRId64 "%s", extent, where);
-    gs_check(ev, gs_ir_between(&ev->builder, index, 1, extent),
-             (gs_message){text, .numbers = {index}});
+    check_index(ev, &access, axis, index);
     if (!ev->is_live) break;
     indices[axis] = gs_from_node(ev, index);
     access.positions[axis] =
@@ -117,11 +161,41 @@ static gs_node *with(gs_eval *ev, gs_op op, gs_node *node, int64_t constant) {
   return gs_ir_binary(&ev->builder, op, node, gs_ir_integer(ev->program, constant));
 }
 
+// In the layout "soa", the columns of an open array lie as far apart as its rows make them.
+static gs_node *offset_in_columns(gs_eval *ev, const cell_access *access,
+                                  const gs_array_field *field) {
+  const gs_array *array = access->array;
+  gs_builder *builder = &ev->builder;
+  int64_t size = gs_elements[field->element].size, row_cells = 1;
+  gs_node *in_row = gs_ir_integer(ev->program, 0), *row = access->positions[0];
+  for (int axis = 1; axis < array->rank; axis++) {
+    in_row = gs_ir_binary(builder, GS_OP_ADD, with(ev, GS_OP_MUL, in_row, array->shape[axis]),
+                          access->positions[axis]);
+    row_cells *= array->shape[axis];
+  }
+  gs_node *cell =
+      field->name ? gs_ir_binary(builder, GS_OP_ADD, with(ev, GS_OP_MUL, row, row_cells), in_row)
+                  : gs_ir_binary(builder, GS_OP_ADD, row,
+                                 gs_ir_binary(builder, GS_OP_MUL, in_row, access->rows));
+  gs_node *offset = with(ev, GS_OP_MUL, cell, size);
+  for (const gs_array_field *earlier = array->fields; earlier < field; earlier++) {
+    gs_node *bytes =
+        with(ev, GS_OP_MUL, access->rows, row_cells * gs_elements[earlier->element].size);
+    gs_node *pages = with(ev, GS_OP_FLOOR_DIV, with(ev, GS_OP_ADD, bytes, GS_ARRAY_ALIGNMENT - 1),
+                          GS_ARRAY_ALIGNMENT);
+    offset =
+        gs_ir_binary(builder, GS_OP_ADD, offset, with(ev, GS_OP_MUL, pages, GS_ARRAY_ALIGNMENT));
+  }
+  return offset;
+}
+
 // Constant terms come last, where the fields of one cell differ only in them.
 static gs_node *byte_offset(gs_eval *ev, const cell_access *access, const gs_array_field *field) {
   if (access->place)
     return with(ev, GS_OP_ADD, with(ev, GS_OP_MUL, access->place, access->array->record_size),
                 field->offset);
+  if (!gs_is_constant(access->rows) && gs_array_is_by_columns(access->array))
+    return offset_in_columns(ev, access, field);
   gs_node *sums[2] = {gs_ir_integer(ev->program, 0), gs_ir_integer(ev->program, field->offset)};
   for (int axis = 0; axis < access->array->rank; axis++) {
     gs_stride stride = field->strides[axis];
@@ -173,6 +247,7 @@ static bool reads_neighbours(const cell_access *access) {
   enum { WIDEST_ELEMENT = 8 };
   const gs_array_field *fields = access->array->fields;
   int last = access->array->rank - 1;
+  if (!gs_is_constant(access->rows) && gs_array_is_by_columns(access->array)) return false;
   if (access->array->field_count > 1) return fields[1].offset - fields[0].offset <= WIDEST_ELEMENT;
   const gs_node *column = last > 0 && !access->place ? access->positions[last] : NULL;
   return column && gs_is_constant(column) && fields[0].strides[last].outer <= WIDEST_ELEMENT;

@@ -82,7 +82,7 @@ static gs_values require_known(gs_eval *ev, gs_values call) {
   gs_values results = gs_call_pure(ev, call);
   if (!ev->is_live) return results;
   bool has_run_module = results.count > 1;
-  if (has_run_module && !gs_dependencies_hold(ev->L, ev->dependencies))
+  if (has_run_module && gs_first_changed_dependency(ev->L, ev->dependencies))
     gs_reject(ev, "loading this module changes what the kernel has already read; require it before "
                   "the model is built");
   gs_host_get(ev, loaded, gs_to_text(ev, name));

@@ -202,6 +202,7 @@ static gs_values call_host_function(gs_eval *ev, gs_value callee, gs_values argu
   lua_CFunction address = lua_tocfunction(ev->L, -1);
   lua_pop(ev->L, 1);
   if (address == gs_array_get) return gs_builtin_array_get(ev, arguments);
+  if (address == gs_array_length) return gs_builtin_array_length(ev, arguments);
   if (address == gs_array_set) return gs_builtin_array_set(ev, arguments);
   gs_reject(ev,
             "a kernel cannot call '%s', which is written in C; call it before the model is built, "

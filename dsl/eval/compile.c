@@ -101,6 +101,8 @@ static void prepare_stack(gs_eval *ev, int request) {
   ev->writable = lua_gettop(L);
   lua_getfield(L, request, "relaid");
   ev->relaid = lua_gettop(L);
+  lua_getfield(L, request, "open");
+  ev->open = lua_gettop(L);
 }
 
 gs_program *gs_compile_kernel(gs_context *context, lua_State *L, int request) {

@@ -1,6 +1,13 @@
 #include "dsl/eval/dependencies.h"
 
+#include "dsl/arrays/array.h"
+
 #include <math.h>
+
+static lua_Integer length_of(lua_State *L, int object) {
+  const gs_array *array = lua_istable(L, object) ? NULL : gs_array_test(L, object);
+  return array ? array->shape[0] : (lua_Integer)lua_rawlen(L, object);
+}
 
 static lua_Integer count_keys(lua_State *L, int table) {
   lua_Integer count = 0;
@@ -13,7 +20,7 @@ void gs_dependency_read(lua_State *L, gs_dependency kind) {
   switch (kind) {
   case GS_ON_FIELD: lua_rawget(L, object); break;
   case GS_ON_UPVALUE: lua_getupvalue(L, object, (int)lua_tointeger(L, -1)); break;
-  case GS_ON_LENGTH: lua_pushinteger(L, (lua_Integer)lua_rawlen(L, object)); break;
+  case GS_ON_LENGTH: lua_pushinteger(L, length_of(L, object)); break;
   case GS_ON_KEY_COUNT: lua_pushinteger(L, count_keys(L, object)); break;
   case GS_ON_METATABLE:
     if (!lua_getmetatable(L, object)) lua_pushnil(L);
@@ -33,19 +40,19 @@ static bool top_two_are_identical(lua_State *L) {
          !signbit(a) == !signbit(b);
 }
 
-bool gs_dependencies_hold(lua_State *L, int index) {
+int gs_first_changed_dependency(lua_State *L, int index) {
   index = lua_absindex(L, index);
   int top = lua_gettop(L);
-  bool holds = true;
-  for (int at = 1; holds && lua_rawgeti(L, index, at) != LUA_TNIL; at += 4) {
+  int changed = 0;
+  for (int at = 1; !changed && lua_rawgeti(L, index, at) != LUA_TNIL; at += 4) {
     gs_dependency kind = (gs_dependency)lua_tointeger(L, -1);
     lua_rawgeti(L, index, at + 1);
     lua_rawgeti(L, index, at + 2);
     gs_dependency_read(L, kind);
     lua_rawgeti(L, index, at + 3);
-    holds = top_two_are_identical(L);
+    if (!top_two_are_identical(L)) changed = at;
     lua_settop(L, top);
   }
   lua_settop(L, top);
-  return holds;
+  return changed;
 }

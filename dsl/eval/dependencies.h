@@ -16,7 +16,7 @@ typedef enum gs_dependency {
 // Replaces the object and key on top of the stack by what they give now.
 void gs_dependency_read(lua_State *L, gs_dependency kind);
 
-// Whether every entry of the list at `index` still gives its value.
-bool gs_dependencies_hold(lua_State *L, int index);
+// Where the first entry of the list at `index` begins that no longer gives its value, or 0.
+int gs_first_changed_dependency(lua_State *L, int index);
 
 #endif

@@ -90,7 +90,7 @@ struct gs_eval {
 
   lua_State *L;
   int short_turns; // of the longest loop that unrolls for no other reason
-  int anchors, dependencies, builtins, writable, relaid, bindings; // indices on its stack
+  int anchors, dependencies, builtins, writable, relaid, open, bindings; // indices on its stack
   int anchor_count, dependency_count;
 
   bool is_live; // false after a jump, until its label
@@ -420,7 +420,10 @@ gs_builtin gs_call_at_compile_time, gs_call_pure;
 // Checks that a number fits an integer type.
 gs_value gs_declare_range(gs_eval *ev, gs_value number, gs_element element, const char *what);
 gs_values gs_call_math(gs_eval *ev, gs_op op, gs_values arguments);
-gs_builtin gs_builtin_array_get, gs_builtin_array_set;
+gs_builtin gs_builtin_array_get, gs_builtin_array_set, gs_builtin_array_length;
+// a.shape, or GS_NONE if all of it is known.
+gs_value gs_open_shape(gs_eval *ev, gs_value array);
+gs_node *gs_param_node(gs_eval *ev, gs_value param);
 gs_builtin gs_builtin_write, gs_builtin_format_number, gs_builtin_call_outlined;
 bool gs_is_array(gs_eval *ev, gs_value value);
 // Adds a param, array or reducer to the list of that name, in which the host will find it.

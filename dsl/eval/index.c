@@ -173,6 +173,8 @@ static gs_value index_userdata(gs_eval *ev, gs_value object, gs_value key) {
               "a kernel cannot use this userdata%s; read what it holds before the model is built",
               gs_describe_operand(ev, 0));
   if (key.kind != GS_STRING) gs_reject(ev, "an array is read with a:get(i, ...), not a[i]");
+  gs_value shape = strcmp(key.host->text, "shape") == 0 ? gs_open_shape(ev, object) : gs_none();
+  if (shape.kind != GS_NONE) return shape;
   lua_pushcfunction(ev->L, get_from_lua);
   return gs_nth(gs_host_call(ev, GS_VALUES(ev, object, key)), 0);
 }

@@ -74,9 +74,7 @@ static gs_type type_named(const gs_eval *ev, const char *name) {
   return name[0] != 'f' ? GS_I64 : strcmp(name, "f32") == 0 ? GS_F32 : GS_F64;
 }
 
-static gs_values primitive_param(gs_eval *ev, gs_values arguments) {
-  gs_need_sample(ev, "read a param");
-  gs_value param = arguments.items[0];
+gs_node *gs_param_node(gs_eval *ev, gs_value param) {
   if (!param.host->slot) {
     const char *type = text_field(ev, param, "type");
     gs_ir_param added = {text_field(ev, param, "name"), type_named(ev, type),
@@ -85,8 +83,12 @@ static gs_values primitive_param(gs_eval *ev, gs_values arguments) {
     gs_bind(ev, "params", param, ev->program->params.count);
   }
   int slot = param.host->slot - 1;
-  return gs_one(ev, gs_from_node(ev, gs_ir_input(ev->program, GS_OP_PARAM,
-                                                 ev->program->params.items[slot].type, slot)));
+  return gs_ir_input(ev->program, GS_OP_PARAM, ev->program->params.items[slot].type, slot);
+}
+
+static gs_values primitive_param(gs_eval *ev, gs_values arguments) {
+  gs_need_sample(ev, "read a param");
+  return gs_one(ev, gs_from_node(ev, gs_param_node(ev, arguments.items[0])));
 }
 
 static gs_reducer_kind reducer_kind_named(gs_eval *ev, const char *name) {

@@ -1,7 +1,6 @@
 // Work on the cells of arrays that would be too slow in Lua.
 #include "dsl/native/modules.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static int check_offsets(lua_State *L) {
@@ -32,7 +31,8 @@ static int check_offsets(lua_State *L) {
 }
 
 static int count_writes(lua_State *L) {
-  lua_pushinteger(L, gs_array_argument(L, 1)->writes);
+  gs_array_argument(L, 1);
+  lua_pushinteger(L, gs_array_revision(L, 1));
   return 1;
 }
 
@@ -82,47 +82,6 @@ static int slice(lua_State *L) {
   for (int64_t i = 0; i < target->cells; i++)
     memcpy(to + i * bytes,
            from + gs_array_locate(source, field, first + i / run * stride + i % run), bytes);
-  return 1;
-}
-
-typedef struct entry {
-  uint64_t sample;
-  int64_t position;
-} entry;
-
-// A sample's own records were appended in order, so their positions break the tie.
-static int by_sample(const void *first, const void *second) {
-  const entry *a = first;
-  const entry *b = second;
-  if (a->sample != b->sample) return a->sample < b->sample ? -1 : 1;
-  return a->position < b->position ? -1 : a->position > b->position;
-}
-
-static int sorted_records(lua_State *L) {
-  const int64_t *records = (const int64_t *)gs_read_argument(L, 1) + 1;
-  int64_t from = luaL_checkinteger(L, 2);
-  int64_t count = luaL_checkinteger(L, 3) - from;
-  int64_t words = 1 + luaL_len(L, 4);
-  entry *entries = lua_newuserdatauv(L, (size_t)count * sizeof *entries, 0);
-  for (int64_t i = 0; i < count; i++)
-    entries[i] = (entry){(uint64_t)records[(from + i) * words], from + i};
-  qsort(entries, (size_t)count, sizeof *entries, by_sample);
-  int64_t *all = (int64_t *)gs_array_write(L, gs_array_argument(L, 1)) + 1;
-  int64_t *sorted = lua_newuserdatauv(L, (size_t)(count * words) * sizeof *sorted, 0);
-  for (int64_t i = 0; i < count; i++)
-    memcpy(sorted + i * words, records + entries[i].position * words,
-           (size_t)words * sizeof *sorted);
-  memcpy(all + from * words, sorted, (size_t)(count * words) * sizeof *sorted);
-  lua_newtable(L);
-  for (int64_t field = 1; field < words; field++) {
-    lua_rawgeti(L, 4, field);
-    gs_element element = gs_element_named(lua_tostring(L, -1));
-    lua_pop(L, 1);
-    int64_t *column = gs_push_flat(L, element, from + count);
-    for (int64_t i = 0; i < from + count; i++)
-      memcpy(column + i, all + i * words + field, sizeof *column);
-    lua_rawseti(L, -2, field);
-  }
   return 1;
 }
 
@@ -176,7 +135,6 @@ const luaL_Reg gs_cell_functions[] = {
     {"count_writes", count_writes},
     {"clamp", clamp},
     {"slice", slice},
-    {"sorted_records", sorted_records},
     {"get_column", get_column},
     {"set_column", set_column},
     {0},

@@ -1,6 +1,7 @@
 #include "dsl/native/modules.h"
 
 #include "codegen/ir/ops.h"
+#include "dsl/arrays/bulk/operations.h"
 #include "dsl/host/file_hooks.h"
 #include "dsl/host/formats.h"
 
@@ -32,6 +33,7 @@ void gs_open_dsl_modules(lua_State *L) {
   luaL_requiref(L, "gpusim.file_hooks", gs_open_file_hooks, false);
   luaL_requiref(L, "gpusim.json", gs_open_json, false);
   luaL_requiref(L, "gpusim.native.math", open_math, false);
+  gs_add_module(L, "gpusim.native.bulk", gs_bulk_functions);
   gs_add_module(L, "gpusim.native.cells", gs_cell_functions);
   gs_add_module(L, "gpusim.native.host", gs_host_functions);
   gs_add_module(L, "gpusim.native.random", gs_random_functions);

@@ -62,7 +62,7 @@ static void describe_watched(lua_State *L, const gs_program *program) {
     lua_newtable(L);
     gs_set_text(L, "name", array->result_name);
     gs_set_text(L, "written_at", gs_span_position(program->context, array->first_write));
-    gs_set_integer(L, "first_shadow", array->first_shadow);
+    gs_set_integer(L, "slot", array - program->arrays.items + 1);
     gs_append(L);
   }
   lua_setfield(L, -2, "watched");
@@ -257,8 +257,10 @@ static int param_reaches_reducers(lua_State *L) {
 }
 
 static int dependencies_hold(lua_State *L) {
-  lua_pushboolean(L, gs_dependencies_hold(L, 1));
-  return 1;
+  int changed = gs_first_changed_dependency(L, 1);
+  lua_pushboolean(L, !changed);
+  for (int part = 1; changed && part <= 3; part++) lua_rawgeti(L, 1, changed + part);
+  return changed ? 4 : 1;
 }
 
 const luaL_Reg gs_compile_functions[] = {{"evaluate", evaluate},

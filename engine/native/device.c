@@ -1,5 +1,6 @@
 // Devices, and the copies of arrays that live on them.
 #include "engine/native/device.h"
+#include "engine/native/gpu_worker.h"
 #include "engine/native/modules.h"
 
 #include <stdio.h>
@@ -7,12 +8,14 @@
 #include <string.h>
 
 #define DEVICE "gpusim.Device"
+#define OPEN_GPUS "gpusim.gpus" // in the registry: their handles, as weak keys
 
 enum { KERNEL_ALIGNMENT = 256 }; // that kernels take for granted in an array
 
 typedef struct device_handle {
   gs_device *device;
   gs_status warning; // waits here until Lua asks for it
+  gs_gpu_worker worker;
 } device_handle;
 
 // What another GPU has of an array that it only reads.
@@ -30,6 +33,7 @@ typedef struct device_copy {
   gs_address lent;
   replica *replicas;
   bool is_given_out; // others have held `buffer`, and their queued work may still use it
+  bool is_pooled;
 } device_copy;
 
 static device_handle *handle_argument(lua_State *L, int index) {
@@ -41,8 +45,30 @@ gs_device *gs_device_argument(lua_State *L, int index) {
 }
 
 static int release_handle(lua_State *L) {
-  gs_device_close(gs_device_argument(L, 1));
+  device_handle *handle = handle_argument(L, 1);
+  gs_gpu_worker_close(&handle->worker);
+  gs_device_close(handle->device);
+  handle->device = NULL;
   return 0;
+}
+
+static void push_open_gpus(lua_State *L) {
+  luaL_checkstack(L, 4, NULL);
+  if (luaL_getsubtable(L, LUA_REGISTRYINDEX, OPEN_GPUS)) return;
+  lua_newtable(L);
+  gs_set_text(L, "__mode", "k");
+  lua_setmetatable(L, -2);
+}
+
+// Steps through the open GPUs: start with push_open_gpus and a nil. At the end both are popped.
+static device_handle *next_gpu(lua_State *L) {
+  while (lua_next(L, -2)) {
+    lua_pop(L, 1);
+    device_handle *handle = lua_touserdata(L, -1);
+    if (handle->device) return handle;
+  }
+  lua_pop(L, 1);
+  return NULL;
 }
 
 static void keep_warning(void *data, const char *message) {
@@ -70,6 +96,13 @@ static int open_device(lua_State *L) {
     lua_pushnil(L);
     lua_pushstring(L, status.message);
     return 2;
+  }
+  if (kind == GS_DEVICE_CUDA) {
+    push_open_gpus(L);
+    lua_pushvalue(L, -2);
+    lua_pushboolean(L, true);
+    lua_rawset(L, -3);
+    lua_pop(L, 1);
   }
   const gs_device_info *info = gs_device_describe(handle->device);
   lua_pushstring(L, info->name);
@@ -106,13 +139,31 @@ static bool is_current_on(const device_copy *copy, const gs_device *device) {
   return copy && !copy->mirror.is_stale && lies_on(copy, device);
 }
 
-static void pull(lua_State *L, gs_array_mirror *mirror, void *bytes) {
+static void pull_part(lua_State *L, gs_array_mirror *mirror, void *to, size_t offset, size_t size) {
   const device_copy *copy = (device_copy *)mirror;
+  gs_address from = address_of(copy) + offset;
   gs_status status;
-  if (copy->buffer ? !gs_device_download(gs_buffer_device(copy->buffer), bytes, address_of(copy),
-                                         copy->size, &status)
-                   : !gs_gpu_download(copy->lender, bytes, copy->lent, copy->size, &status))
+  if (copy->buffer ? !gs_device_download(gs_buffer_device(copy->buffer), to, from, size, &status)
+                   : !gs_gpu_download(copy->lender, to, from, size, &status))
     gs_native_fail(L, status.message);
+}
+
+static void pull(lua_State *L, gs_array_mirror *mirror, void *bytes) {
+  pull_part(L, mirror, bytes, 0, ((device_copy *)mirror)->size);
+}
+
+// The device's handle stays on the stack, so that it lasts as long as the operation.
+static gs_worker *begin_operation(lua_State *L, gs_array_mirror *mirror) {
+  push_open_gpus(L);
+  lua_pushnil(L);
+  for (device_handle *handle; (handle = next_gpu(L));)
+    if (lies_on((device_copy *)mirror, handle->device))
+      return gs_gpu_worker_begin(&handle->worker, handle->device);
+  return NULL;
+}
+
+static int take_bulk_costs(lua_State *L) {
+  return gs_gpu_worker_push_costs(L, &handle_argument(L, 1)->worker);
 }
 
 static void release_copy(gs_array_mirror *mirror) {
@@ -127,11 +178,31 @@ static void release_copy(gs_array_mirror *mirror) {
   free(copy);
 }
 
+static device_copy *new_copy(bool is_ahead, gs_buffer *buffer, size_t size) {
+  device_copy *copy = malloc(sizeof *copy);
+  if (copy)
+    *copy = (device_copy){{!is_ahead, is_ahead, pull, pull_part, begin_operation, release_copy},
+                          buffer,
+                          .size = size};
+  return copy;
+}
+
+void gs_array_adopt_buffer(lua_State *L, gs_array *array, gs_buffer *buffer) {
+  device_copy *copy = new_copy(true, buffer, array->size);
+  if (!copy) gs_native_fail(L, "out of memory");
+  gs_buffer_retain(buffer);
+  copy->is_pooled = true;
+  array->mirror = &copy->mirror;
+}
+
 gs_buffer *gs_allocate_on_device(lua_State *L, gs_device *device, size_t bytes) {
   gs_status status;
   gs_buffer *buffer = gs_buffer_new(device, bytes, &status);
   if (buffer) return buffer;
   lua_gc(L, LUA_GCCOLLECT); // arrays that are garbage may still hold device memory
+  push_open_gpus(L);
+  lua_pushnil(L);
+  for (device_handle *handle; (handle = next_gpu(L));) gs_pool_trim(&handle->worker.pool);
   buffer = gs_buffer_new(device, bytes, &status);
   if (!buffer) gs_native_fail(L, status.message);
   return buffer;
@@ -153,10 +224,10 @@ gs_buffer *gs_array_copy_buffer(lua_State *L, gs_device *device, const gs_array 
 }
 
 void gs_array_borrow(lua_State *L, gs_array *array, int gpu, gs_address address, size_t bytes) {
-  device_copy *loan = malloc(sizeof *loan);
+  device_copy *loan = new_copy(true, NULL, bytes);
   if (!loan) gs_native_fail(L, "out of memory");
-  *loan = (device_copy){
-      {.is_ahead = true, .pull = pull, .release = release_copy}, NULL, bytes, gpu, .lent = address};
+  loan->lender = gpu;
+  loan->lent = address;
   if (array->mirror) release_copy(array->mirror);
   array->mirror = &loan->mirror;
   array->writes++;
@@ -190,13 +261,11 @@ static device_copy *copy_on(lua_State *L, gs_device *device, gs_array *array) {
   if (old && old->buffer && gs_buffer_device(old->buffer) == device) return old;
   gs_array_peek(L, array);
   gs_buffer *buffer = gs_allocate_on_device(L, device, array->size);
-  device_copy *copy = malloc(sizeof *copy);
+  device_copy *copy = new_copy(false, buffer, array->size);
   if (!copy) {
     gs_buffer_release(buffer);
     gs_native_fail(L, "out of memory");
   }
-  *copy = (device_copy){
-      {.is_stale = true, .pull = pull, .release = release_copy}, buffer, .size = array->size};
   if (old) release_copy(&old->mirror);
   array->mirror = &copy->mirror;
   return copy;
@@ -292,7 +361,7 @@ static int clear(lua_State *L) {
 
 gs_buffer *gs_array_hold_buffer(const gs_array *array) {
   device_copy *copy = (device_copy *)array->mirror;
-  if (!copy || !copy->buffer || copy->mirror.is_stale) return NULL;
+  if (!copy || !copy->buffer || copy->mirror.is_stale || copy->is_pooled) return NULL;
   copy->is_given_out = true;
   return gs_buffer_retain(copy->buffer);
 }
@@ -316,6 +385,7 @@ void gs_array_exchange_only(gs_array *array, size_t bytes) {
 
 const luaL_Reg gs_device_functions[] = {{"open_device", open_device},
                                         {"take_warning", take_warning},
+                                        {"take_bulk_costs", take_bulk_costs},
                                         {"end_loan", end_loan},
                                         {"fetch", fetch},
                                         {"is_clear", is_clear},

@@ -11,7 +11,8 @@ typedef enum gs_access { GS_READS, GS_UPDATES, GS_OVERWRITES } gs_access;
 // Where an array's bytes are on the device, once those that the access needs have been sent.
 gs_address gs_array_on_device(lua_State *L, gs_device *device, gs_array *array, gs_access access);
 // A new reference to the buffer that holds the array's present contents, or NULL if no GPU has
-// them. It never changes while it is held, and may outlive the Lua state.
+// them in one of the array's own. It never changes while it is held, and may outlive the Lua
+// state.
 gs_buffer *gs_array_hold_buffer(const gs_array *array);
 // Where a GPU has newer bytes than the host; empty if none has. The second call takes a copy of
 // these in place of a download.
@@ -24,6 +25,8 @@ void gs_array_exchange_only(gs_array *array, size_t bytes);
 // them. Otherwise NULL.
 gs_buffer *gs_array_copy_buffer(lua_State *L, gs_device *device, const gs_array *array,
                                 size_t bytes);
+// For an array that has no memory on the host yet. It retains the buffer, which is a pool's.
+void gs_array_adopt_buffer(lua_State *L, gs_array *array, gs_buffer *buffer);
 // Raises an error if there is no room, even after collecting garbage.
 gs_buffer *gs_allocate_on_device(lua_State *L, gs_device *device, size_t bytes);
 

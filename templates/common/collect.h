@@ -1,4 +1,4 @@
-// gs.collect: records are appended in any order, each with its sample, and the host sorts them.
+// gs.collect: records are appended in any order, each with its sample, and are sorted later.
 #ifndef GS_COLLECT_H
 #define GS_COLLECT_H
 

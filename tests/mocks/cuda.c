@@ -1,7 +1,9 @@
-// A libcuda for GPUs that run no kernels. It keeps contexts as the driver does, and refuses work
-// outside a primary one, or with another GPU's memory, events or kernels. A queued copy to the host
-// arrives only when it is waited for. The variables MOCK_* describe the GPUs. MOCK_LOG names a file
-// that gets a line for each module and launch, and under MOCK_CALLS for each call in a context.
+// A libcuda for GPUs that run no model, only the steps of operations on whole arrays. It keeps
+// contexts as the driver does, and refuses work outside a primary one, or with another GPU's
+// memory, events or kernels. A queued copy to the host arrives only when it is waited for. The
+// variables MOCK_* describe the GPUs. MOCK_LOG names a file that gets a line for each module and
+// launch, and under MOCK_CALLS for each call in a context.
+#include "templates/bulk/tasks.h"
 #include "templates/common/launch.h"
 
 #include <cuda.h>
@@ -214,6 +216,7 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes, CUstr
 }
 CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes) {
   bytes_read += bytes;
+  if (setting("MOCK_CALLS", 0)) say("read %zu\n", bytes);
   return WITH_OWN(from, memcpy(to, (void *)from, bytes));
 }
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
@@ -267,6 +270,21 @@ CUresult cuEventElapsedTime(float *elapsed, CUevent start, CUevent stop) {
 
 // ---- Kernels ----
 
+// The tasks run backwards, and only those that the grid covers.
+#define DEFINE_STEP(name, type)                                                                    \
+  static void run_##name(const void *arguments, i64 threads) {                                     \
+    const type *step = arguments;                                                                  \
+    for (i64 task = step->tasks < threads ? step->tasks : threads; task-- > 0;)                    \
+      gs_##name##_task(step, task);                                                                \
+  }
+GS_BULK_STEPS(DEFINE_STEP)
+
+#define LIST_STEP(name, type) {"gs_bulk_" #name, run_##name},
+static const struct bulk_step {
+  const char *name;
+  void (*run)(const void *arguments, i64 threads);
+} STEPS[] = {GS_BULK_STEPS(LIST_STEP){0}};
+
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   const char *target = memcmp(image, "\177ELF", 4) == 0 ? "cubin\n" : strstr(image, ".target ");
   if (!target) return CUDA_ERROR_INVALID_IMAGE;
@@ -278,6 +296,8 @@ CUresult cuModuleUnload(CUmodule module) {
 }
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
   gpu *owner = (gpu *)module;
+  for (const struct bulk_step *step = STEPS; step->name; step++)
+    if (strcmp(name, step->name) == 0) return IN_CONTEXT(*function = (CUfunction)step);
   bool is_fold = strcmp(name, "gs_fold") == 0;
   return IN_CONTEXT(*function =
                         (CUfunction)(is_fold ? &owner->helper_kernel : &owner->main_kernel));
@@ -301,9 +321,12 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction fun
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_y,
                         unsigned blocks_z, unsigned x, unsigned y, unsigned z,
                         unsigned shared_bytes, CUstream stream, void **parameters, void **extra) {
-  (void)blocks_x, (void)blocks_y, (void)blocks_z, (void)x, (void)y, (void)z, (void)extra;
+  (void)blocks_y, (void)blocks_z, (void)y, (void)z, (void)extra;
   gpu *own = current();
   if (!own) return CUDA_ERROR_INVALID_CONTEXT;
+  for (const struct bulk_step *step = STEPS; step->name; step++)
+    if (function == (CUfunction)step)
+      return IN_CONTEXT(step->run(parameters[0], (i64)blocks_x * x));
   // MOCK_WORDS says how many words of outputs, params and arrays follow.
   const gs_launch *launch = parameters[0];
   for (size_t i = 0; i < sizeof *launch / sizeof(u64) + setting("MOCK_WORDS", 0); i++)

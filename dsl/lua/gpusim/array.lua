@@ -229,11 +229,11 @@ function Array:convert(options)
   return copy
 end
 
-local members = { "shape", "type", "fields", "layout" }
-for name in pairs(Array) do members[#members + 1] = name end
-table.sort(members)
 setmetatable(Array, {
   __index = function(_, name)
+    local members = { "shape", "type", "fields", "layout" }
+    for member in pairs(Array) do members[#members + 1] = member end
+    table.sort(members)
     check.fail("an array has no '%s'%s", name, check.suggestion(name, members))
   end,
 })

@@ -84,6 +84,16 @@ function native.assign(target, source) end
 ---@return boolean
 function native.take_was_read(array) end
 
+---Names the cells that an array has now. It is valid while their own array lives.
+---@param array gpusim.Array
+---@return lightuserdata
+function native.storage(array) end
+
+---Gives an array other cells of its type and layout, or its own again.
+---@param array gpusim.Array
+---@param storage lightuserdata
+function native.stand_for(array, storage) end
+
 ---@param file file*
 ---@param path string for messages
 ---@return gpusim.Array

@@ -32,15 +32,6 @@ function native_cells.clamp(cells, least, greatest) end
 ---@return gpusim.Array
 function native_cells.slice(cells, field, shape, first, run, stride) end
 
----Sorts a collector's records `from` (from 0) up to `to` by sample, and returns a column of all up
----to `to` for each field.
----@param words gpusim.Array
----@param from integer
----@param to integer
----@param field_types string[]
----@return gpusim.Array[]
-function native_cells.sorted_records(words, from, to, field_types) end
-
 ---The bytes of one field of some cells, in NumPy's order whatever the layout.
 ---@param array gpusim.Array
 ---@param field integer

@@ -7,6 +7,7 @@ local models = require "gpusim.model"
 local plan_for = require "gpusim.plan"
 local reproducible = require "gpusim.reproducible"
 local segments = require "gpusim.segments"
+local stand_ins = require "gpusim.stand_ins"
 local store = require "gpusim.tuning.store"
 local system = require "gpusim.native.system"
 
@@ -30,15 +31,17 @@ local SWITCH = { [true] = 1, [false] = -1 }
 local function evaluate(session, plan, offset_type, short_turns, relaid)
   local model = plan.model
   local generator, philox_rounds = models.generator(model, session.default_rng)
+  local open, open_names = stand_ins.open_arrays(session)
+  for array in next, open do relaid[array] = nil end -- a copy would not follow its rows
   local compilation = compiler.evaluate {
     name = model.name, real = model.real, fast_math = model.math == "fast", rng = generator,
     philox_rounds = philox_rounds, rng_bits = model.rng_bits, reproducible = plan.is_reproducible,
-    sample = plan.sample, writable = plan.writable,
+    sample = plan.sample, writable = plan.writable, open = open,
     lanes = plan.lanes or 1, offset_type = offset_type, builtins = builtins, relaid = relaid,
     short_turns = short_turns or SHORT_TURNS, unchecked = session.settings.unchecked,
     trap_nan = session.settings.trap_nan, stop_flag = session:stop_flag(),
   } or session:stop_here()
-  compilation.relaid = relaid
+  compilation.relaid, compilation.open_names = relaid, open_names
   return compilation
 end
 

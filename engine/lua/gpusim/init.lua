@@ -11,6 +11,7 @@ local layout = require "gpusim.layout"
 local models = require "gpusim.model"
 local primitives = require "gpusim.kernel.primitives"
 local raw = require "gpusim.reducers.raw"
+local resample = require "gpusim.resample"
 local run = require "gpusim.run"
 local special = require "gpusim.native.math"
 local stack = require "gpusim.stack"
@@ -43,6 +44,9 @@ local gs = {
   aosoa = arrays.aosoa,
   tiled = arrays.tiled,
   morton = require "gpusim.morton",
+
+  series = require "gpusim.series",
+  solve = require "gpusim.solve",
 
   f32 = primitives.f32,
   f64 = primitives.f64,
@@ -93,6 +97,12 @@ function gs.run(model, options)
   local _ <close> = environment.enter(session)
   return run(session, model, options)
 end
+
+---Draws indices in proportion to their weights, by systematic resampling, where the weights are.
+---@param weights gpusim.Array|number[]
+---@param count? integer as many as the weights by default
+---@return gpusim.Array indices in rising order
+function gs.resample(weights, count) return resample(session, weights, count) end
 
 ---Writes a whole file, or leaves an earlier one as it was. Under MPI only rank 0 writes.
 ---@param path string
@@ -169,7 +179,8 @@ end
 ---@param text string
 function gs.note(text) session:note(tostring(text)) end
 
-for _, name in ipairs { "array", "layout", "load", "const", "param", "model", "run", "segments" } do
+for _, name in ipairs { "array", "layout", "load", "const", "param", "model", "run", "segments",
+  "resample", "series", "solve" } do
   local message = ("a kernel cannot call gs.%s; call it before the model is built, and capture the "
     .. "result"):format(name)
   builtins[gs[name]] = function() primitives.reject(message) end

@@ -26,6 +26,9 @@ local ANY_EXTENT = -1
 
 ---@class gpusim.Input
 ---@field array gpusim.Array
+---@field storage? lightuserdata the array's own
+---@field fixed_rows? integer if its declaration names them
+---@field is_resizable? boolean whether kernels never know its rows
 ---@field is_bound? boolean
 ---@field has_own_type? boolean which bound cells may be converted to
 ---@field filled? {serial: integer, writes: integer} with constant cells
@@ -89,6 +92,7 @@ end
 ---@field fields? string[][]
 ---@field shape? integer[] -1 stands for any extent
 ---@field layout? string
+---@field resizable? boolean kernels read the first extent as they run
 
 ---@param shape any
 ---@param what string
@@ -114,13 +118,15 @@ local function check_options(given, what)
     check.fail("%s takes a default array or a table of options, not %s", what,
       check.describe(given))
   end
-  check.keys(given, { "default", "type", "fields", "shape", "layout" }, what)
+  check.keys(given, { "default", "type", "fields", "shape", "layout", "resizable" }, what)
+  if given.resizable ~= nil then check.choice(given.resizable, { true, false }, "`resizable`") end
   if given.type and given.fields then check.fail("%s has a type or fields, not both", what) end
   if given.type then check.choice(given.type, arrays.element_types, "the type of " .. what) end
   if given.fields then check.fields(given.fields, "the fields of " .. what) end
   local default = given.default
   local wanted = { default = default, type = given.type, fields = given.fields,
-    shape = given.shape and check_shape(given.shape, what), layout = given.layout }
+    shape = given.shape and check_shape(given.shape, what), layout = given.layout,
+    resizable = given.resizable }
   if default == nil then return wanted end
   if not arrays.is_array(default) then
     check.fail("the default of %s must be an array, not %s", what, check.describe(default))
@@ -202,9 +208,12 @@ function inputs.input(session, name, default)
   if session.inputs[name] then
     check_form(name, session.inputs[name].array, wanted, "an earlier gs.input of that name")
   else
-    session.inputs[name] = obtain(session, name, path, wanted)
-    session.inputs[name].has_own_type = show_type(wanted) ~= nil
-    native_arrays.take_was_read(session.inputs[name].array)
+    local input, rows = obtain(session, name, path, wanted), wanted.shape and wanted.shape[1]
+    input.has_own_type, input.is_resizable = show_type(wanted) ~= nil, wanted.resizable
+    input.storage = native_arrays.storage(input.array)
+    input.fixed_rows = rows ~= ANY_EXTENT and rows or nil
+    native_arrays.take_was_read(input.array)
+    session.inputs[name] = input
   end
   return session.inputs[name].array
 end

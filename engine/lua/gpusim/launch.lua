@@ -45,6 +45,7 @@ local watch = require "gpusim.long.watch"
 ---@class gpusim.RunOptions
 ---@field samples? integer|number|gpusim.Segments
 ---@field params? table<string, number>
+---@field inputs? table<string, any> arrays for the gs.inputs of these names
 ---@field stream? integer
 ---@field accumulate? boolean
 ---@field rtol? number go on until `integral` has this relative error; `samples` is then the cap

@@ -12,13 +12,28 @@ local WORDS_A_SHADOW, SHADOWS_A_PIECE = 2, 1 << 16
 ---@field shadows gpusim.Array
 ---@field is_stale? boolean whether they tell of samples that have all ended before the next begins
 
+---Sets where each array's shadows begin, which an input's rows may change.
 ---@param compilation gpusim.Compilation
+---@return integer count with room to spare if it varies, so that launches can share their memory
+local function lay_out(compilation)
+  local count = 0
+  for _, watched in ipairs(compilation.watched) do
+    local array = compilation.arrays[watched.slot]
+    watched.first_shadow = count
+    count = count + arrays.count_cells(array) * (array.fields and #array.fields or 1)
+  end
+  if count == compilation.shadow_count or count == 0 then return count end
+  local step = 1 << math.max(math.floor(math.log(count, 2)) - 2, 0)
+  return (count + step - 1) // step * step
+end
+
+---@param compilation gpusim.Compilation
+---@param count integer
 ---@return gpusim.Watch
-local function new_watch(compilation)
-  local has_room, shadows = pcall(arrays.array,
-    { type = "i64", shape = { compilation.shadow_count, WORDS_A_SHADOW } })
+local function new_watch(compilation, count)
+  local has_room, shadows = pcall(arrays.array, { type = "i64", shape = { count, WORDS_A_SHADOW } })
   if has_room then return { shadows = shadows } end
-  local first, bytes = compilation.watched[1], 8 * WORDS_A_SHADOW * compilation.shadow_count
+  local first, bytes = compilation.watched[1], 8 * WORDS_A_SHADOW * count
   error({ message = ("%s: there is no room for the %.1f GiB that it takes to check that samples do "
     .. "not race on '%s'; index it by ctx.index, use a reducer, or leave the check out with "
     .. "--unchecked"):format(first.written_at, bytes / 2 ^ 30, first.name) })
@@ -32,11 +47,11 @@ end
 ---@return gpusim.Array? shadows
 ---@return boolean? must_clear
 function races.shadows_for(watches, compilation, plan, job)
-  local count = compilation.shadow_count
+  local count = lay_out(compilation)
   -- A sampler's training repeats ctx.index, and its writes are undone.
   if count == 0 or plan.model.observe then return nil end
   local is_used = watches[count] ~= nil
-  local watch = watches[count] or new_watch(compilation)
+  local watch = watches[count] or new_watch(compilation, count)
   local must_clear = is_used and (watch.is_stale or not job.is_later_slice)
   watches[count], compilation.watch, watch.is_stale = watch, watch, false
   return watch.shadows, must_clear

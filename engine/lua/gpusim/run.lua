@@ -2,12 +2,14 @@
 local Clock = require "gpusim.long.clock"
 local Options = require "gpusim.options"
 local check = require "gpusim.check"
+local devices = require "gpusim.native.devices"
 local models = require "gpusim.model"
 local override = require "gpusim.override"
 local reproducible = require "gpusim.reproducible"
 local run_rounds = require "gpusim.rounds"
 local running = require "gpusim.kernel.running"
 local segments = require "gpusim.segments"
+local stand_ins = require "gpusim.stand_ins"
 
 ---@class gpusim.RunFacts
 ---@field samples integer
@@ -15,7 +17,7 @@ local segments = require "gpusim.segments"
 ---@field partial? boolean the run was stopped, and there can be no other
 
 local KEYS = { "samples", "params", "stream", "accumulate", "rtol", "atol", "time", "reproducible",
-  "trap_nan" }
+  "trap_nan", "inputs" }
 
 ---@param session gpusim.Session
 ---@param given any
@@ -54,16 +56,37 @@ local function check_options(session, given, defaults)
     check.keys(given.params, session.options:names("param"), "`params`")
     for name, value in pairs(given.params) do checked.params[name] = value end
   end
+  if given.inputs ~= nil then
+    checked.inputs = check.keys(given.inputs, session.options:names("input"), "`inputs`")
+  end
   return checked
 end
 
+---Operations on whole arrays are not waited for, so their time is counted after the next run.
 ---@param session gpusim.Session
----@param body fun(): table
+local function count_bulk_costs(session)
+  for _, backend in next, session.backends do
+    if backend.name == "cuda" then
+      local kernel, compile, has_compiled = devices.take_bulk_costs(backend.handle)
+      session.seconds.kernel = session.seconds.kernel + kernel
+      session.seconds.compile = session.seconds.compile + compile
+      session.loads.compiled = session.loads.compiled + (has_compiled and 1 or 0)
+    end
+  end
+end
+
+---@param session gpusim.Session
+---@param model gpusim.Model
+---@param checked gpusim.RunOptions
+---@param body fun(session: gpusim.Session, model: gpusim.Model, checked: gpusim.RunOptions): table
 ---@return table results
 ---@return gpusim.RunFacts
-local function measured(session, body)
+local function measured(session, model, checked, body)
   local samples, seconds = session.samples, session.seconds.kernel
-  local results = body()
+  local results = stand_ins.during(session, model, checked.inputs, function()
+    return body(session, model, checked)
+  end)
+  count_bulk_costs(session)
   return results, { samples = session.samples - samples, seconds = session.seconds.kernel - seconds,
     partial = session.stop_reason and true }
 end
@@ -110,6 +133,7 @@ local function drive(session, model, defaults)
   local _ <close> = setmetatable({}, {
     __close = function() running.read_param, session.is_driving[model] = outer_reader, nil end,
   })
+  local _ <close> = override(session, "drive_seed", model.seed)
   session.is_driving[model] = true
   function running.read_param(param) return Options.value_of(param, defaults.params) end
   local first = { stream = defaults.stream, accumulate = defaults.accumulate }
@@ -124,9 +148,7 @@ local function drive(session, model, defaults)
     if checked.accumulate == nil then checked.accumulate = first.accumulate end
     first = {}
     if limit and checked.time == nil then checked.limit = share_time(session, limit, checked) end
-    local results, facts = measured(session, function()
-      return run_once(session, model, checked)
-    end)
+    local results, facts = measured(session, model, checked, run_once)
     if defaults.latest then defaults.latest.results = results end
     return results, facts
   end
@@ -157,8 +179,6 @@ return function(session, model, given, latest)
   local checked = check_options(session, given, { trap_nan = session.settings.trap_nan })
   checked.latest = latest
   local _ <close> = reproducible.choose(session, checked.reproducible, model)
-  return measured(session, function()
-    local drives = model.drive and not session.is_driving[model]
-    return (drives and drive or run_once)(session, model, checked)
-  end)
+  local drives = model.drive and not session.is_driving[model]
+  return measured(session, model, checked, drives and drive or run_once)
 end

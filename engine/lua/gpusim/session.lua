@@ -96,6 +96,7 @@ local override = require "gpusim.override"
 ---@field latest_launches table<gpusim.Model, gpusim.LatestLaunch> for `accumulate`
 ---@field latest_rounds table<gpusim.Model, gpusim.Round> the same
 ---@field is_driving table<gpusim.Model, boolean>
+---@field drive_seed? integer of the model whose `drive` is running
 ---@field unchanged_model? gpusim.Model none of the user's code runs between its launches
 ---@field is_interruptible? boolean
 ---@field is_loading? boolean whether the model's file is running

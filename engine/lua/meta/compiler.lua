@@ -23,13 +23,14 @@ local compiler = {}
 ---@field copying_seconds number that making `relaid` took
 ---@field tuning_key string names the kernel and the knobs that its model sets
 ---@field relaid table<gpusim.Array, gpusim.Array> copies that the kernel reads instead
+---@field open_names string of the inputs whose rows it may read as params
 ---@field row_limit integer the most rows that a launch may have
 ---@field params gpusim.Param[]
 ---@field arrays gpusim.Array[]
 ---@field array_names string[]
 ---@field pieces gpusim.Piece[]
 ---@field shadow_count integer
----@field watched {name: string, written_at: string, first_shadow: integer}[] for races
+---@field watched {name: string, written_at: string, slot: integer, first_shadow: integer}[]
 ---@field watch? gpusim.Watch once it has been launched with shadows
 ---@field channels gpusim.Channel[]
 ---@field placements gpusim.Placement[]
@@ -50,6 +51,9 @@ function compiler.emit(compilation, options) end
 ---Whether all that a kernel took from the Lua state is still as it was.
 ---@param dependencies table
 ---@return boolean
+---@return any owner of the first thing that is not
+---@return any key
+---@return any before
 function compiler.dependencies_hold(dependencies) end
 
 ---@param program userdata

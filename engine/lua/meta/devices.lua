@@ -25,6 +25,13 @@ function devices.open_device(kind, number) end
 ---@return string?
 function devices.take_warning(device) end
 
+---Waits for the device's operations on whole arrays. All count from the last call.
+---@param device userdata
+---@return number kernel_seconds
+---@return number compile_seconds
+---@return boolean has_compiled
+function devices.take_bulk_costs(device) end
+
 ---Copies the array's cells, if they lie in memory that a host program has lent, and lets go of it.
 ---@param array gpusim.Array
 function devices.end_loan(array) end

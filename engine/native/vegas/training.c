@@ -1,10 +1,9 @@
 // Runs templates/common/vegas_training.h on a trainer's arrays, on the host or on a GPU.
 #include "templates/cpu/team.h"
 
-#include "codegen/emit/preprocess.h"
 #include "engine/native/device.h"
 #include "engine/native/modules.h"
-#include "support/text.h"
+#include "engine/native/template_source.h"
 #include "templates/common/vegas_training.h"
 
 #define KERNELS "gpusim.VegasKernels"
@@ -22,27 +21,9 @@ static int release_kernels(lua_State *L) {
   return 0;
 }
 
-typedef struct source {
-  lua_State *L;
-  gs_context context;
-} source;
-
-static void push_source(void *data) {
-  source *s = data;
-  gs_preprocessor preprocessor = {.macros.context = &s->context, .is_cuda = true};
-  gs_include_template(&preprocessor, "templates/cuda/kernel_vegas.cuh");
-  gs_text text = {.context = &s->context};
-  GS_EACH(section, preprocessor.sections) gs_text_add(&text, section->code);
-  lua_pushstring(s->L, gs_text_string(&text));
-}
-
 static int load_kernels(lua_State *L) {
   gs_device *device = gs_device_argument(L, 1);
-  source s = {.L = L};
-  bool has_source = gs_protect(&s.context, push_source, &s);
-  gs_context_free(&s.context);
-  if (!has_source) gs_native_fail(L, "out of memory");
-  gs_unit unit = {.source = lua_tostring(L, -1)};
+  gs_unit unit = {.source = gs_push_cuda_template(L, "templates/cuda/kernel_vegas.cuh")};
   kernels *k = gs_new_userdata(L, sizeof *k, KERNELS, release_kernels);
   bool cached = false;
   gs_status status;

@@ -53,8 +53,6 @@ end
 builtins[native_arrays.nearest] = function(...)
   return primitives.at_compile_time(native_arrays.nearest, ...)
 end
-local first_extent = getmetatable(require("gpusim.array").array { shape = { 0 } }).__len
-builtins[first_extent] = function(array) return primitives.at_compile_time(first_extent, array) end
 
 ---@param functions table<any, any>
 ---@param message string

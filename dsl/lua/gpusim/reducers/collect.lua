@@ -2,7 +2,7 @@
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local common = require "gpusim.reducers.common"
-local native_cells = require "gpusim.native.cells"
+local native_bulk = require "gpusim.native.bulk"
 local primitives = require "gpusim.kernel.primitives"
 local records = require "gpusim.records"
 local types = require "gpusim.types"
@@ -19,10 +19,11 @@ local MOST_RECORDS = 1 << 32
 ---@param plan gpusim.Plan
 ---@return gpusim.Output
 local function output(reducer, name, plan)
-  local fields, stored_types, capacity = {}, {}, reducer.cells
+  local fields, field_types, capacity = {}, {}, reducer.cells
   for i, field in ipairs(reducer.fields) do
-    stored_types[i] = types.ranges[field.type] and "i64" or "f64"
-    fields[i] = { name = field.name, type = stored_types[i], identity = 0 }
+    field_types[i] = field.type
+    fields[i] = { name = field.name, type = types.ranges[field.type] and "i64" or "f64",
+      identity = 0 }
   end
   local channel, guard = common.channel(reducer, name, "collect", fields), common.guard(name, plan)
   channel.first_capacity = reducer.first_capacity
@@ -48,11 +49,9 @@ local function output(reducer, name, plan)
         .. 'run is not reproducible; raise its capacity, or set overflow = "grow"', owner)
     end
     local kept, value = math.min(count, capacity), {}
-    local columns = native_cells.sorted_records(words, run.memory[channel] or 0, kept, stored_types)
+    local columns = native_bulk.sorted_columns(words, run.memory[channel] or 0, kept, field_types)
     run.memory[channel] = kept
-    for i, field in ipairs(reducer.fields) do
-      value[field.name] = columns[i]:convert { type = field.type }
-    end
+    for i, field in ipairs(reducer.fields) do value[field.name] = columns[i] end
     local dropped = reducer.drops and count - kept or nil
     return guard.report(run, { value = value, count = count, dropped = dropped })
   end

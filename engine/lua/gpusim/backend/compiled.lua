@@ -2,15 +2,16 @@
 local arrays = require "gpusim.array"
 local common = require "gpusim.reducers.common"
 local compile = require "gpusim.compile"
-local compiler = require "gpusim.native.compiler"
 local devices = require "gpusim.native.devices"
 local growing = require "gpusim.backend.growing"
 local native_cells = require "gpusim.native.cells"
 local operators = require "gpusim.reducers.operators"
 local printing = require "gpusim.printing"
 local races = require "gpusim.races"
+local stand_ins = require "gpusim.stand_ins"
 local system = require "gpusim.native.system"
 local totals = require "gpusim.long.totals"
+local variants = require "gpusim.backend.variants"
 
 local compiled = {}
 
@@ -23,7 +24,7 @@ local LONGEST_SLICE = { cpu = 0.25, cuda = 4 }
 ---@field number? integer of its device
 ---@field device_count? integer of those that it could have opened
 ---@field kind? string the same for devices that take the same source
----@field variants? table<gpusim.Plan, table<string, gpusim.Compilation>>
+---@field variants? table<gpusim.Plan, table<string, gpusim.Variants>>
 
 ---@class (partial) gpusim.Kernel
 ---@field loaded? userdata
@@ -191,20 +192,19 @@ function compiled.open(session, name, number, siblings)
   local kernels = setmetatable({}, BY_KEY)
   local watches = setmetatable({}, { __mode = "v" })
 
-  ---Compiles again only if something that the kernel took from the Lua state has changed.
   local function variant(plan, job, may_stream)
     local offset_type = job.offsets and job.offsets.type
-    local variants = backend.variants[plan] or {}
-    backend.variants[plan] = variants
+    local own = backend.variants[plan] or {}
+    backend.variants[plan] = own
     local key = (offset_type or "") .. (may_stream and " streams" or "")
       .. (session.settings.trap_nan and " traps " or " ") .. (session.default_rng or "")
-    local known = variants[key]
+    own[key] = own[key] or {}
     local is_unchanged = job.is_repeat or plan.model == session.unchanged_model
-    if not (known and (is_unchanged or compiler.dependencies_hold(known.dependencies))) then
-      variants[key] = compile.plan(session, plan,
-        { arch = arch, device = device_name, limits = limits }, offset_type, may_stream)
-    end
-    return variants[key]
+    return is_unchanged and own[key].latest
+      or variants.choose(session, plan.model, own[key], function()
+        return compile.plan(session, plan, { arch = arch, device = device_name, limits = limits },
+          offset_type, may_stream)
+      end)
   end
 
   function backend.prepare(plan, job)
@@ -214,6 +214,7 @@ function compiled.open(session, name, number, siblings)
     if math.max(job.total_rows, job.first + job.count) > compilation.row_limit then
       compilation = variant(plan, job, false)
     end
+    if plan.writes_arrays then stand_ins.check_overlap(compilation, plan) end
     for _, warning in pairs(compilation.warnings) do session:note(warning) end -- in every run
     if not kernels[compilation] then
       local loaded, blocks, is_cached = load_kernel(session, device, compilation)

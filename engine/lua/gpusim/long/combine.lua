@@ -1,6 +1,7 @@
 -- Adds the reducers' totals of one rank or device to those of another.
 local arrays = require "gpusim.array"
 local common = require "gpusim.reducers.common"
+local native_bulk = require "gpusim.native.bulk"
 local native_cells = require "gpusim.native.cells"
 local native_merge = require "gpusim.native.merge"
 local operators = require "gpusim.reducers.operators"
@@ -26,7 +27,7 @@ local function merge_records(channel, own, other, settled)
     native_cells.set_column(both, 1, words, count, native_cells.get_column(part, 1, 1, count))
     words = words + count
   end
-  native_cells.sorted_records(both, settled, kept(own) + kept(other), field_types)
+  native_bulk.sorted_columns(both, settled, kept(own) + kept(other), field_types)
   return both
 end
 

@@ -2,6 +2,7 @@
 local arrays = require "gpusim.array"
 local host = require "gpusim.native.host"
 local native_cells = require "gpusim.native.cells"
+local stand_ins = require "gpusim.stand_ins"
 local system = require "gpusim.native.system"
 
 ---@class gpusim.Surveyed
@@ -9,6 +10,7 @@ local system = require "gpusim.native.system"
 ---@field plan gpusim.Plan
 ---@field compilation gpusim.Compilation
 ---@field job gpusim.Job one of its largest launches, with the params that it had
+---@field stand_ins? table<gpusim.Input, gpusim.StandIn> in that launch
 ---@field seconds number that it ran for
 ---@field rows number that it ran
 ---@field planned_rows number of the launches that it began
@@ -39,6 +41,7 @@ local function begin_launch(kernel, job)
   kernel.planned_rows = kernel.planned_rows + job.total_rows
   if not kernel.job or job.total_rows > 2 * kernel.job.total_rows then
     kernel.job, kernel.inputs = snapshot(job, kernel.compilation), {}
+    kernel.stand_ins = stand_ins.current(kernel.session)
     for _, array in ipairs(kernel.compilation.arrays) do
       if arrays.count_cells(array) <= MOST_KEPT_CELLS or kernel.plan.writable[array] then
         kernel.inputs[array] = arrays.clone(array)

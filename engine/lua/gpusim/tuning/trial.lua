@@ -8,6 +8,7 @@ local native_cells = require "gpusim.native.cells"
 local native_tuning = require "gpusim.native.tuning"
 local plan_for = require "gpusim.plan"
 local segments = require "gpusim.segments"
+local stand_ins = require "gpusim.stand_ins"
 
 ---@class gpusim.Trial
 ---@field session gpusim.Session
@@ -47,7 +48,7 @@ end
 ---@param kernel gpusim.Surveyed
 ---@return table
 function Trial.lend_inputs(kernel)
-  local own = {}
+  local own, given = {}, stand_ins.apply(kernel.stand_ins or {})
   for array, contents in next, kernel.inputs do
     if kernel.plan.writable[array] or kernel.writes[array] ~= native_cells.count_writes(array) then
       own[array] = arrays.clone(array)
@@ -55,6 +56,7 @@ function Trial.lend_inputs(kernel)
     end
   end
   return setmetatable({}, { __close = function()
+    local _ <close> = given
     for array, contents in next, own do native_arrays.copy(array, contents) end
   end })
 end
