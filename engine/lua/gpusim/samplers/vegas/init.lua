@@ -3,6 +3,7 @@
 -- It adapts, discards, freezes and averages plainly, because weighting iterations by their own
 -- errors is biased.
 local Map = require "gpusim.samplers.vegas.map"
+local Survey = require "gpusim.samplers.vegas.survey"
 local Trainer = require "gpusim.samplers.vegas.training"
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
@@ -14,6 +15,9 @@ local with_strata = require "gpusim.samplers.vegas.strata"
 -- Past an alpha of about 1.3 the map overshoots on narrow peaks.
 local DEFAULTS = { warmup = 10, iterations = 5, bins = 1024, alpha = 1.1, beta = 0.75 }
 local POOR_Q = 0.05
+-- A map has lost a peak if points that would each move the result by the first share hold the
+-- second. It is then trained again, with up to so many times the points.
+local LOST_MOVE, LOST_SHARE, RETRAINING_FACTOR = 1e-2, 1e-4, 16
 
 ---@class gpusim.VegasOptions
 ---@field dim? integer
@@ -41,6 +45,7 @@ local POOR_Q = 0.05
 ---@field map gpusim.VegasMap
 ---@field trainer gpusim.VegasTrainer
 ---@field frozen gpusim.FrozenKernel
+---@field survey? gpusim.Survey made when a map first needs it
 
 ---@class gpusim.Vegas: gpusim.Sampler
 ---@field options table
@@ -97,16 +102,38 @@ function Vegas:start(model, budget, session)
   local made, options = self:kernels_for(model), self.options
   local points = options.training or training_points(budget)
   local frozen, evaluations, rows, grain = made.frozen.start(session, budget, points), 0, 0, nil
+  local findings = nil
+  local function train(own_points, launch, generator)
+    session.progress:expect_extra(own_points * options.warmup)
+    local trained, is_whole, own_grain = made.trainer:train(session, own_points, launch, generator)
+    evaluations, grain, findings = evaluations + trained, own_grain, nil
+    if is_whole and Survey.is_needed(model, made.map, budget, options.warmup > 0) then
+      made.survey = made.survey or Survey.new(model, made.map)
+      session.progress:expect_extra(Survey.points(budget))
+      findings = made.survey:run(budget, launch)
+      evaluations = evaluations + (findings and findings.points or 0)
+    end
+    return is_whole
+  end
+  local function has_lost_peak()
+    local scale = grain and grain.scale or 0
+    return findings and scale > 0
+      and Survey.mass_above(findings, LOST_MOVE * scale * budget) > LOST_SHARE * scale
+  end
   local function warm_up(launch, generator)
-    session.progress:expect_extra(points * options.warmup + frozen.pilot_points)
-    made.trainer.kernel.budget.default = budget
-    local trained, is_whole, own_grain = made.trainer:train(session, points, launch, generator)
-    grain = own_grain
+    session.progress:expect_extra(frozen.pilot_points)
+    made.trainer.kernel.budget.default, evaluations = budget, 0
+    local is_whole = train(points, launch, generator)
+    local more_points = math.min(RETRAINING_FACTOR * points, budget // 4)
+    local may_retrain = options.warmup > 0 and not options.training and more_points >= 2 * points
+    if may_retrain and not session.stop_reason and has_lost_peak() then
+      is_whole = train(more_points, launch, generator)
+    end
     if is_whole and options.save then made.map:save(options.save) end
     if not is_whole then
       session:note("note: VEGAS's warm-up was cut short, so its map is not fully trained")
     end
-    evaluations = trained + frozen.prepare(is_whole, launch)
+    evaluations = evaluations + frozen.prepare(is_whole, launch)
   end
   return function(samples, launch, generator)
     if rows == 0 then samplers.discarding(model, warm_up, launch, generator) end
@@ -115,6 +142,7 @@ function Vegas:start(model, budget, session)
     rows = rows + done
     results.integral.evaluations = evaluations + rows
     rounding.allow_for(session, results.integral, grain, model.real)
+    if findings then Survey.review(findings, results, rows) end
     return results, done, least
   end
 end

@@ -87,6 +87,35 @@ end
 ---@return number width that a bin may have
 function Map:narrowest() return NARROWEST[self.real] end
 
+---@return number jacobian where the map's points are sparsest
+function Map:largest_jacobian()
+  local widths, jacobian = self.table:field("width"):tobytes(), 1.0
+  local row = #widths // self.dim
+  for first = 1, #widths, row do
+    local own = widths:sub(first, first + row - 1)
+    jacobian = jacobian * arrays.array { shape = { self.bins + 1 }, bytes = own }:max() * self.bins
+  end
+  return jacobian
+end
+
+---In a kernel: the logarithm of the Jacobian at a point of the cube.
+---@param point number[]
+---@return number
+function Map:log_jacobian_at(point)
+  local places, sum = {}, 0.0
+  for axis in primitives.next_unrolled, self.dim, 0 do places[axis] = point[axis] end
+  for axis = 1, self.dim do
+    local low, count = 1, self.bins
+    while count > 1 do
+      local half = count // 2
+      low = self.table:get(axis, low + half).edge <= places[axis] and low + half or low
+      count = count - half
+    end
+    sum = sum + math.log(self.table:get(axis, low).width * self.bins)
+  end
+  return sum
+end
+
 ---In a kernel: the point at `fraction` of a bin, which counts from 0, and the bin's Jacobian.
 ---@param axis integer
 ---@param bin integer
