@@ -58,6 +58,12 @@ t.test("the tails of narrow peaks, and a pole", function()
     { POLE, 0.8, 3e5, 2, 1e-3 } })
 end)
 
+t.test("a constant is within its error, which is that of the map's rounding", function()
+  local options = { params = { shape = POLE, width = 0 }, samples = 1e5 }
+  local integral = gs.run(model_in(4), options).integral
+  assert(math.abs(integral.value - 1) <= 3 * integral.stderr and integral.stderr < 1e-13)
+end)
+
 t.test("a pole leaves no skew, also with strata", function()
   for _, points in ipairs { "sobol", "strata" } do
     check(model_in(2, { points = points }), { { POLE, 0.8, 1e5, 12, 2e-3 } })

@@ -15,6 +15,7 @@ local with_strata = require "gpusim.samplers.vegas.strata"
 -- Past an alpha of about 1.3 the map overshoots on narrow peaks.
 local DEFAULTS = { warmup = 10, iterations = 5, bins = 1024, alpha = 1.1, beta = 0.75 }
 local POOR_Q = 0.05
+local AXIS_ROUNDING = 1e-14 -- the widths of an axis's bins sum to 1 within this
 -- A map has lost a peak if points that would each move the result by the first share hold the
 -- second. It is then trained again, with up to so many times the points.
 local LOST_MOVE, LOST_SHARE, RETRAINING_FACTOR = 1e-2, 1e-4, 16
@@ -140,8 +141,13 @@ function Vegas:start(model, budget, session)
     local results, done, least = frozen.round(samples, launch, generator)
     if not results then return nil, 0 end
     rows = rows + done
-    results.integral.evaluations = evaluations + rows
-    rounding.allow_for(session, results.integral, grain, model.real)
+    local integral = results.integral
+    integral.evaluations = evaluations + rows
+    if integral.stderr > 0 then
+      integral.stderr = math.max(integral.stderr,
+        AXIS_ROUNDING * made.map.dim * math.abs(integral.value))
+    end
+    rounding.allow_for(session, integral, grain, model.real)
     if findings then Survey.review(findings, results, rows) end
     return results, done, least
   end
