@@ -17,7 +17,7 @@ from common import BENCH, BUILD, ROOT, Headline, print_table
 
 FOLDER = BENCH / "populations"
 STEPS, GENERATIONS = 200, 50
-PREPARING_SECONDS, OWN_SECONDS, PEER_SECONDS = 16, 9, 2
+PEERS_READY_BY, GPUSIM_DONE_BY, PEER_SECONDS = 16, 25, 2  # the first two count from the start
 PEERS = {"cupy": "CuPy", "jax": "JAX"}
 FILTER = "11_particle_filter"
 LESSONS = {  # each with its known answer
@@ -57,7 +57,7 @@ def figures_in(output: str) -> Figures:
 
 def prepared_peers(particles: int) -> dict[str, subprocess.Popen[str]]:
     """Those that have compiled in time. They now wait, and leave the GPU idle."""
-    deadline, pipes = time.monotonic() + PREPARING_SECONDS, subprocess.PIPE
+    deadline, pipes = time.monotonic() + PEERS_READY_BY, subprocess.PIPE
     peers = {
         name: start(
             [sys.executable, FOLDER / "peer.py", name, particles, STEPS], stdin=pipes, stdout=pipes
@@ -73,12 +73,12 @@ def prepared_peers(particles: int) -> dict[str, subprocess.Popen[str]]:
     return peers
 
 
-def run_gpusim(backend: str, particles: int) -> tuple[Figures, str]:
+def run_gpusim(backend: str, particles: int, seconds: float) -> tuple[Figures, str]:
     command = [BUILD / "gpusim-run", FOLDER / "timed.lua", "--json", "--untuned"]
     command += ["--backend", backend, f"-Dexamples={ROOT / 'examples'}", f"-Dcount={particles}"]
     command += [f"-Dsteps={STEPS}", f"-Dgenerations={GENERATIONS}"]
     process = start(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-    output, messages = output_within(process, OWN_SECONDS)
+    output, messages = output_within(process, seconds)
     return figures_in(messages), json.loads(output or "{}").get("device", backend)
 
 
@@ -96,8 +96,9 @@ def main(arguments: Sequence[str]) -> list[Headline]:
     parser.add_argument("--backend", default="cuda")
     parser.add_argument("--particles", type=lambda text: int(float(text)), default=10**7)
     options = parser.parse_args(arguments)
+    deadline = time.monotonic() + GPUSIM_DONE_BY
     waiting = prepared_peers(options.particles)
-    own, device = run_gpusim(options.backend, options.particles)
+    own, device = run_gpusim(options.backend, options.particles, deadline - time.monotonic())
     peers = {
         PEERS[name]: figures_in(output_within(process, PEER_SECONDS)[0])
         for name, process in waiting.items()

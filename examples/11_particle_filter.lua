@@ -10,8 +10,11 @@ local function observed(step) return 2 * math.sin(step / 3) + math.cos(2 * step)
 
 local observation = gs.param("observation", 0)
 local function zeros(type, count) return gs.array { type = type, shape = { count } } end
-local before, after = gs.input("before", zeros("f32", 0)), gs.input("after", zeros("f32", 0))
-local parents, weights = gs.input("parents", zeros("i32", 0)), gs.input("weights", zeros("f32", 0))
+local function column(name, type)
+  return gs.input(name, { default = zeros(type, 0), resizable = true })
+end
+local before, after = column("before", "f32"), column("after", "f32")
+local parents, weights = column("parents", "i32"), column("weights", "f32")
 
 local function kalman()
   local mean, variance, log_likelihood = 0, 0, 0
@@ -39,12 +42,14 @@ return gs.model {
   reduce = { after = after, weights = weights, weight = gs.sum(), moment = gs.sum() },
 
   drive = function(run, _, count)
+    count = count or 100000 -- there is none under --time
     -- All particles descend from one at 0. The arrays stay on the device from here to the end.
     local inputs = { before = zeros("f32", count), after = zeros("f32", count),
       weights = zeros("f32", count), parents = gs.resample({ 1 }, count) }
     local mean, log_likelihood = 0, 0
     for step = 1, steps do
-      local results = run { inputs = inputs, params = { observation = observed(step) } }
+      local results = run { samples = count, inputs = inputs,
+        params = { observation = observed(step) } }
       inputs.parents = gs.resample(inputs.weights, count)
       inputs.before, inputs.after = inputs.after, inputs.before
       mean = results.moment.value / results.weight.value

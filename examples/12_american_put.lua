@@ -11,7 +11,8 @@ local interval, TERMS = maturity / dates, 5
 
 -- Each path has its Brownian motion at the present date, and its later payoff discounted to then.
 local PATH = { { "motion", "f64" }, { "cash", "f64" } }
-local paths = gs.input("states", gs.array { fields = PATH, shape = { 0 } })
+local paths = gs.input("states", { default = gs.array { fields = PATH, shape = { 0 } },
+  resizable = true })
 local fit, date = gs.input("fit", gs.array { shape = { TERMS } }), gs.param("date", dates, "i32")
 
 -- What exercising pays, as a share of the strike.
@@ -55,15 +56,16 @@ return gs.model {
     products = gs.sum { shape = { TERMS } } },
 
   drive = function(run, _, count)
+    count = count or 100000 -- there is none under --time
     local inputs = { states = gs.array { fields = PATH, shape = { count } }, fit = fit }
     for now = dates, 2, -1 do
-      local sums = run { inputs = inputs, params = { date = now } }
+      local sums = run { samples = count, inputs = inputs, params = { date = now } }
       local normal = gs.array { shape = { TERMS, TERMS },
         fill = function(row, column) return sums.powers.value:get(row + column - 1) end }
       -- Where too few paths are in the money for a regression, none exercises.
       inputs.fit = sums.powers.value:get(1) < 10 * TERMS and { 1, 0, 0, 0, 0 }
         or gs.solve(normal, sums.products.value)
     end
-    return { price = run { inputs = inputs, params = { date = 1 } }.price }
+    return { price = run { samples = count, inputs = inputs, params = { date = 1 } }.price }
   end,
 }

@@ -12,7 +12,7 @@ import time
 import traceback
 from collections.abc import Callable
 
-REPEATS = 3
+REPEATS = 2
 
 
 def observations(steps: int) -> list[float]:

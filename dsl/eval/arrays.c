@@ -52,9 +52,14 @@ static gs_node *rows_of(gs_eval *ev, gs_value array) {
   return gs_param_node(ev, param);
 }
 
+static gs_values length_case(gs_eval *ev, gs_value array, void *unused) {
+  if (array.kind == GS_CHOICE) return gs_split(ev, array, length_case, unused);
+  if (!gs_is_array(ev, array)) gs_reject(ev, "an array's __len needs an array");
+  return gs_one(ev, gs_from_node(ev, rows_of(ev, array)));
+}
+
 gs_values gs_builtin_array_length(gs_eval *ev, gs_values arguments) {
-  if (!gs_is_array(ev, gs_nth(arguments, 0))) gs_reject(ev, "this length is that of an array");
-  return gs_one(ev, gs_from_node(ev, rows_of(ev, arguments.items[0])));
+  return length_case(ev, gs_nth(arguments, 0), NULL);
 }
 
 gs_value gs_open_shape(gs_eval *ev, gs_value array) {

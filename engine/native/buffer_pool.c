@@ -7,7 +7,7 @@
 
 // Only Lua's collector can tell that an array is no longer used. It runs after so many arrays or
 // bytes, which bounds both its cost and the memory that garbage holds.
-enum { ARRAYS_A_COLLECTION = 64, SMALLEST_BUFFER = 1 << 16 };
+enum { ARRAYS_A_COLLECTION = 64, SMALLEST_BUFFER = 1 << 16, COLLECTIONS_TO_KEEP = 4 };
 static const size_t BYTES_A_COLLECTION = (size_t)3 << 29;
 
 typedef struct gs_pooled {
@@ -15,7 +15,7 @@ typedef struct gs_pooled {
   gs_buffer *buffer;
   size_t bytes;
   int64_t operation; // that took it last
-  bool is_idle;      // since the last collection
+  int collections;   // since then
 } pooled;
 
 static bool is_free(const gs_buffer_pool *pool, const pooled *each) {
@@ -38,19 +38,19 @@ static void drop(pooled **link) {
   free(dropped);
 }
 
-static void drop_free(gs_buffer_pool *pool, bool only_idle) {
+static void drop_free(gs_buffer_pool *pool, int least_collections) {
   for (pooled **link = &pool->buffers; *link;) {
-    if (is_free(pool, *link) && ((*link)->is_idle || !only_idle)) {
+    if (is_free(pool, *link) && (*link)->collections >= least_collections) {
       drop(link);
     } else {
-      (*link)->is_idle = true;
+      (*link)->collections += (*link)->collections < COLLECTIONS_TO_KEEP;
       link = &(*link)->next;
     }
   }
 }
 
 static void collect(lua_State *L, gs_buffer_pool *pool) {
-  drop_free(pool, true);
+  drop_free(pool, COLLECTIONS_TO_KEEP);
   lua_gc(L, LUA_GCCOLLECT);
   pool->taken_count = 0;
   pool->taken_bytes = 0;
@@ -79,14 +79,14 @@ gs_buffer *gs_pool_take(lua_State *L, gs_buffer_pool *pool, gs_device *device, s
   }
   if (!found) found = add(L, pool, device, bytes);
   found->operation = pool->operation;
-  found->is_idle = false;
+  found->collections = 0;
   pool->taken_count += is_for_array;
   pool->taken_bytes += is_for_array ? bytes : 0;
   return found->buffer;
 }
 
 void gs_pool_trim(gs_buffer_pool *pool) {
-  drop_free(pool, false);
+  drop_free(pool, 0);
 }
 
 void gs_pool_close(gs_buffer_pool *pool) {

@@ -112,11 +112,17 @@ static void run(lua_State *L, gs_worker *self, gs_bulk_step step, const void *ar
     gs_native_fail(L, status.message);
 }
 
-static gs_word fetch(lua_State *L, gs_worker *self, const void *word) {
+static void ask(lua_State *L, gs_worker *self, const void *word) {
   gs_gpu_worker *worker = (gs_gpu_worker *)self;
   start_timer(L, worker);
   stop_timer(L, worker, &(gs_byte_range){(uintptr_t)word, sizeof(gs_word)});
-  return *(const gs_word *)read_timer(L, worker, worker->timer);
+  worker->asked = worker->timer;
+}
+
+static gs_word answer(lua_State *L, gs_worker *self, const void *word) {
+  gs_gpu_worker *worker = (gs_gpu_worker *)self;
+  (void)word;
+  return *(const gs_word *)read_timer(L, worker, worker->asked);
 }
 
 static void finish(lua_State *L, gs_worker *self) {
@@ -126,7 +132,7 @@ static void finish(lua_State *L, gs_worker *self) {
 }
 
 gs_worker *gs_gpu_worker_begin(gs_gpu_worker *worker, gs_device *device) {
-  worker->base = (gs_worker){place, push, scratch, run, fetch, finish, MERGE_SPAN};
+  worker->base = (gs_worker){place, push, scratch, run, ask, answer, finish, MERGE_SPAN};
   worker->device = device;
   worker->is_timing = false; // an operation that has failed did not finish
   worker->pool.operation++;

@@ -18,7 +18,7 @@ typedef struct gs_gpu_worker {
   // A ring. Each times a stretch of kernels, and is read when it is needed again.
   gs_submission *timers[GS_WORKER_TIMERS];
   bool is_unread[GS_WORKER_TIMERS];
-  int timer;
+  int timer, asked; // the latest, and the one that brings an answer
   bool is_timing;
 
   double kernel_seconds, compile_seconds;

@@ -22,7 +22,8 @@ typedef struct gs_sums {
 
   gs_word *prefix_sums; // the outcome; for weights it is `ends`
   u32 *ends;            // how many draws go to a cell or an earlier one
-  double total, draws, draws_a_weight, shift;
+  const double *total;
+  double draws, shift;
 } gs_sums;
 
 GS_FN gs_word gs_add_words(gs_word a, gs_word b, bool is_float) {
@@ -73,14 +74,16 @@ GS_FN void gs_sum_groups_task(const gs_sum_groups *level, i64 group) {
   level->totals[group] = total;
 }
 
-// The `fma` keeps compilers from rounding in different ways.
-GS_FN u32 gs_draws_up_to(const gs_sums *sums, double weight) {
-  const double draws = fma(weight, sums->draws_a_weight, sums->shift);
-  return (u32)(weight < sums->total && draws < sums->draws ? draws : sums->draws);
+// The `fma` keeps compilers from rounding in different ways. The last cell gets all draws even
+// if the total is of no use, which the host finds out meanwhile.
+GS_FN u32 gs_draws_up_to(const gs_sums *sums, double weight, double total, double scale) {
+  const double draws = fma(weight, scale, sums->shift);
+  return (u32)(weight < total && draws < sums->draws ? draws : sums->draws);
 }
 
 GS_FN void gs_finish_sums_task(const gs_sums *sums, i64 chunk) {
   gs_word offsets[GS_MOST_LEVELS], in_chunk = {0};
+  const double total = sums->are_weights ? *sums->total : 1, scale = sums->draws / total;
   i64 member = chunk;
   GS_UNROLL
   for (int level = 0; level < GS_MOST_LEVELS; level++, member /= GS_GROUP_SIZE)
@@ -92,7 +95,7 @@ GS_FN void gs_finish_sums_task(const gs_sums *sums, i64 chunk) {
     for (int level = 0; level < GS_MOST_LEVELS; level++)
       sum = gs_add_words(offsets[level], sum, sums->is_float);
     if (sums->are_weights)
-      sums->ends[cell] = gs_draws_up_to(sums, sum.f64);
+      sums->ends[cell] = gs_draws_up_to(sums, sum.f64, total, scale);
     else
       sums->prefix_sums[cell] = sum;
   }

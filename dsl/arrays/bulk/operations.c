@@ -120,7 +120,8 @@ static int are_within(lua_State *L) {
   gs_check_indices check = {indices->cells, read_column(L, worker, 1), luaL_checkinteger(L, 2),
                             worker->scratch(L, worker, sizeof(gs_word))};
   GS_RUN_STEP(L, worker, check_indices, check);
-  lua_pushboolean(L, !worker->fetch(L, worker, check.is_outside).integer);
+  worker->ask(L, worker, check.is_outside);
+  lua_pushboolean(L, !worker->answer(L, worker, check.is_outside).integer);
   return finish(L, worker);
 }
 
@@ -172,20 +173,17 @@ static int resample(lua_State *L) {
                   .are_weights = true,
                   .draws = (double)draws,
                   .shift = luaL_checknumber(L, 3)};
-  const gs_word *total = sum_tree(L, worker, &sums);
-  // The memory is found while a GPU sums.
+  sums.total = &sum_tree(L, worker, &sums)->f64;
+  worker->ask(L, worker, sums.total);
   sums.ends = worker->scratch(L, worker, (size_t)sums.cells * sizeof *sums.ends);
+  GS_RUN_STEP(L, worker, finish_sums, sums);
   gs_find_parents find = {divided_up(draws, GS_DRAWS_A_TASK), draws, sums.cells, sums.ends,
                           push_column(L, worker, index_type(sums.cells), draws)};
-  sums.total = worker->fetch(L, worker, total).f64;
-  sums.draws_a_weight = sums.draws / sums.total;
-  if (isfinite(sums.total) && isfinite(sums.draws_a_weight)) {
-    GS_RUN_STEP(L, worker, finish_sums, sums);
-    GS_RUN_STEP(L, worker, find_parents, find);
-  } else {
-    lua_pushnumber(L, sums.total);
-  }
-  return finish(L, worker);
+  GS_RUN_STEP(L, worker, find_parents, find);
+  finish(L, worker);
+  double total = worker->answer(L, worker, sums.total).f64;
+  if (!isfinite(total) || !isfinite(sums.draws / total)) lua_pushnumber(L, total);
+  return 1;
 }
 
 // ---- Sorts ----

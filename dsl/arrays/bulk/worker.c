@@ -41,7 +41,11 @@ static void run(lua_State *L, gs_worker *self, gs_bulk_step step, const void *ar
   loops[step](arguments);
 }
 
-static gs_word fetch(lua_State *L, gs_worker *self, const void *word) {
+static void ask(lua_State *L, gs_worker *self, const void *word) {
+  (void)L, (void)self, (void)word;
+}
+
+static gs_word answer(lua_State *L, gs_worker *self, const void *word) {
   (void)L, (void)self;
   return *(const gs_word *)word;
 }
@@ -51,7 +55,8 @@ static void finish(lua_State *L, gs_worker *self) {
 }
 
 gs_worker *gs_worker_for(lua_State *L, gs_array *const *arrays, int count) {
-  static const gs_worker HOST = {place, push, scratch, run, fetch, finish, .merge_span = 1 << 30};
+  static const gs_worker HOST = {place, push,   scratch, run,
+                                 ask,   answer, finish,  .merge_span = 1 << 30};
   for (int i = 0; i < count; i++) {
     gs_array_mirror *mirror = arrays[i] ? arrays[i]->mirror : NULL;
     if (!mirror || mirror->is_stale || (!mirror->is_ahead && arrays[i]->cells <= FEW_CELLS))

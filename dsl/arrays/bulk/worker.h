@@ -18,7 +18,9 @@ typedef struct gs_worker {
   void *(*scratch)(lua_State *L, struct gs_worker *self, size_t bytes);
   void (*run)(lua_State *L, struct gs_worker *self, gs_bulk_step step, const void *arguments,
               size_t size);
-  gs_word (*fetch)(lua_State *L, struct gs_worker *self, const void *word);
+  // `answer` waits for the word that was asked for last, but not for the steps since.
+  void (*ask)(lua_State *L, struct gs_worker *self, const void *word);
+  gs_word (*answer)(lua_State *L, struct gs_worker *self, const void *word);
   void (*finish)(lua_State *L, struct gs_worker *self);
   i64 merge_span; // the most cells that one task of a merge should write
 } gs_worker;

@@ -168,6 +168,16 @@ t.test("an array that does not suit its input is refused", function()
   refused({ triple = { x = counting(3), y = counting(2) } }, "of one shape")
 end)
 
+t.test("a sample may choose among arrays, and ask for their extents", function()
+  local short, long = counting(2), gs.input("long", counting(0))
+  local model = gs.model { samples = 2, reduce = { sum = gs.sum() },
+    integrand = function(i, ctx)
+      local chosen = i == 1 and short or long
+      ctx.out.sum:add(#chosen + 10 * chosen.shape[1])
+    end }
+  t.equal(gs.run(model, { inputs = { long = counting(5) } }).sum.value, 22 + 55)
+end)
+
 t.test("search counts the cells that are at most x", function()
   local edges = gs.input("edges", counting(0))
   local steps = gs.array { type = "i32", shape = { 5 }, fill = { 1, 1, 3, 3, 4 } }
