@@ -21,9 +21,12 @@ local model = gs.model {
       ctx.out.height:add(x[2])
     end
     ctx.out.heights:add(x[2])
+    if x[1] > 0.69 and x[1] < 0.71 and x[2] > 0.69 and x[2] < 0.71 then
+      ctx.out.index:add(ctx.index / 1e6)
+    end
     return share() * peak(x, 0.3, narrow()) + (1 - share()) * peak(x, 0.7, broad())
   end,
-  reduce = { strip = gs.tally(), height = gs.mean(),
+  reduce = { strip = gs.tally(), height = gs.mean(), index = gs.mean(),
     heights = gs.histogram { bins = 10, lo = 0, hi = 1 } },
 }
 
@@ -58,6 +61,12 @@ t.test("estimates that are fed far from the peak are within their errors", funct
       assert_covered(results.heights.value:get(bin), results.heights.stderr:get(bin), 0.1, "a bin")
     end
   end
+end)
+
+t.test("a sound estimate that depends on ctx.index keeps its error", function()
+  local index = run(1, 1e6, { share = 0, broad = 0.01 }).index
+  t.consistent(index, 0.5)
+  assert(index.stderr < 0.01)
 end)
 
 t.test("a run that is stopped in its survey resumes", function()

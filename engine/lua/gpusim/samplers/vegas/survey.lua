@@ -19,6 +19,7 @@ local CLASSES, STEP = 512, 2.0
 -- A run has met no point that would move it by so many of its errors.
 local UNSEEN_ERRORS = 10
 local FEWEST_FOR_MEAN = 32
+local SCATTERING_FACTOR = 0x9e3779b97f4a7c15 -- 2^64 over the golden ratio
 local REASON = "VEGAS's map all but leaves out a region that matters"
 
 ---@class gpusim.Survey
@@ -53,7 +54,8 @@ function Survey.new(model, map)
     reduce = reduce, integral = nothing, sampler = false, drive = false, nonfinite = "count",
     renumber = function(row)
       primitives.assume(primitives.param(budget) > 0)
-      return row % primitives.param(budget)
+      -- Data that are read by ctx.index may be sorted, so the first rows would mislead.
+      return (row * SCATTERING_FACTOR >> 1) % primitives.param(budget)
     end,
     draw_point = function()
       return (even:draw(function() return 0, primitives.uniform() end, 1.0))
