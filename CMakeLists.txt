@@ -24,6 +24,7 @@ set(CMAKE_C_VISIBILITY_PRESET default) # cmake/exports.map chooses what is expor
 
 include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)
+include(cmake/add_model.cmake)
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${GPUSIM_WERROR}>:-Werror>)
 add_link_options(LINKER:--build-id) # by which a build knows its own checkpoints

@@ -11,7 +11,9 @@ install(TARGETS gpusim gpusimc gpusim-run EXPORT gpusim
   INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(FILES driver/api/gpusim.h TYPE INCLUDE)
 
-install(EXPORT gpusim NAMESPACE gpusim:: FILE gpusimConfig.cmake DESTINATION "${config_folder}")
+install(EXPORT gpusim NAMESPACE gpusim:: FILE gpusimTargets.cmake DESTINATION "${config_folder}")
+install(FILES cmake/gpusimConfig.cmake cmake/add_model.cmake cmake/nvcc_options.cmake
+  DESTINATION "${config_folder}")
 write_basic_package_version_file(gpusimConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES "${PROJECT_BINARY_DIR}/gpusimConfigVersion.cmake" DESTINATION "${config_folder}")
 

@@ -66,6 +66,8 @@ typedef enum gpusim_setting {
   GPUSIM_AFTER,            // the pass after which `ir` is emitted; by default, all have run
   GPUSIM_TRUST_CHECKPOINT, // true takes the checkpoint for this model's, though the checks differ
   GPUSIM_DEVICES,          // the GPUs that share each launch: all, or numbers as in "0,2"
+  GPUSIM_PREFIX,           // starts the names in emitted `cuda`; by default the model's name
+  GPUSIM_KERNEL,           // the one of a model's kernels to emit or report, by its model's name
   GPUSIM_SETTING_COUNT
 } gpusim_setting;
 

@@ -42,8 +42,9 @@ struct gpusim_session {
   _Atomic(lua_State *) running;  // for a signal handler, which may give it a hook
   bool may_exit; // whether a model's os.exit ends the process, as it does in the commands
   const char *opening_warning; // a command's own, given as the run starts
-  const char *code_path; // where a command will put emitted code, which must be none of the inputs
-  gs_warnings warnings;  // of the latest load, run, emit or report
+  const char *code_path,
+      *header_path;     // where a command will put emitted code, which must be none of the inputs
+  gs_warnings warnings; // of the latest load, run, emit or report
   gs_warnings load_warnings; // of the loaded model's file, which hold for each of its runs
   gs_session_output output;
   gpusim_status status;

@@ -80,15 +80,15 @@ static void convert_run(void *data) {
     gs_session_finish(session, GPUSIM_STOPPED, "the run was stopped, so its results are partial");
 }
 
-static void check_code_path(const command *command) {
-  const char *path = command->session->code_path;
+static void check_code_path(const command *command, const char *path, const char *option) {
   if (!path) return;
   gs_session_push_call(command->L, "gpusim.command", "has_read");
   lua_pushstring(command->L, path);
   lua_call(command->L, 2, 1);
   if (lua_toboolean(command->L, -1))
     gs_throw(&command->session->output.context,
-             "cannot write %s: it is an input of this model. Choose another file for -o", path);
+             "cannot write %s: it is an input of this model. Choose another file for %s", path,
+             option);
 }
 
 static void convert_code(void *data) {
@@ -96,7 +96,8 @@ static void convert_code(void *data) {
   gs_session_output *output = &command->session->output;
   const char *code = lua_tolstring(command->L, -1, &output->code_size);
   if (!code) gs_throw_internal(&output->context, "no code was emitted");
-  check_code_path(command);
+  check_code_path(command, command->session->code_path, "-o");
+  check_code_path(command, command->session->header_path, "--header");
   output->code = gs_copy(&output->context, code, output->code_size);
 }
 

@@ -75,6 +75,8 @@ static const setting_rule RULES[GPUSIM_SETTING_COUNT] = {
     [GPUSIM_AFTER] = {"after", .kind = RULE_PASS},
     [GPUSIM_DEVICES] = {"devices", RULE_DEVICES,
                         .expected = "all, or numbers from 0 with commas between them, such as 0,2"},
+    [GPUSIM_PREFIX] = {"prefix", RULE_TEXT, .expected = "a C name"},
+    [GPUSIM_KERNEL] = {"kernel", RULE_TEXT, .expected = "a model's name"},
     [GPUSIM_TRUST_CHECKPOINT] = FLAG_RULE("trust_checkpoint"),
 };
 

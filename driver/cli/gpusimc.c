@@ -1,4 +1,4 @@
-// gpusimc: compiles a model to source text or a cubin, and reports what its kernels need.
+// gpusimc: exports a model as CUDA, shows its kernels in other forms, and reports what they need.
 #include "driver/api/session.h"
 #include "driver/cli/command.h"
 #include "support/output_file.h"
@@ -13,6 +13,12 @@ static const char NAME[] = "gpusimc";
 static const gs_option OPTIONS[] = {
     {GS_OPTION_OUTPUT_FILE, "output", 'o', "FILE",
      "write the code there (default: standard output)"},
+    {GS_OPTION_HEADER, "header", 0, "FILE", "write the C interface of the cuda code there"},
+    {GPUSIM_PREFIX, "prefix", 0, "P", "start its names with P (default: the model's name)"},
+    {GPUSIM_KERNEL, "kernel", 0, "NAME", "take only that one of a drive's kernels"},
+    {GPUSIM_SAMPLES, "samples", 'n', "N", "the default count, for which VEGAS is trained"},
+    {GPUSIM_SEED, "seed", 0, "S", "the default seed, with which VEGAS is trained"},
+    {GPUSIM_BACKEND, "backend", 0, "B", "where VEGAS is trained: auto, cuda, cpu or lua"},
     {GPUSIM_EMIT, "emit", 0, "KIND", "cuda, kernel, c, ir, ptx or cubin (default: by FILE)"},
     {GPUSIM_AFTER, "after", 0, "PASS", "with --emit ir: stop after that pass of the compiler"},
     {GPUSIM_ARCH, "arch", 0, "ARCH", "the GPU to compile for (default: sm_90)"},
@@ -49,6 +55,22 @@ static bool is_same_file(const char *path, const char *other_path) {
          status.st_dev == other.st_dev && status.st_ino == other.st_ino;
 }
 
+static const char *find_header_conflict(const gs_arguments *arguments) {
+  const char *const *given = arguments->given;
+  const char *path = given[GS_OPTION_OUTPUT_FILE], *header = given[GS_OPTION_HEADER];
+  if ((header || given[GPUSIM_PREFIX]) && strcmp(kind_to_emit(arguments), "cuda") != 0)
+    return "--header and --prefix need --emit cuda";
+  if (!header) return NULL;
+  if (given[GS_OPTION_REPORT] && !path) return "--header with --report needs -o FILE";
+  if (is_same_file(header, arguments->model_path))
+    return "--header names the model itself; choose another file";
+  if (given[GPUSIM_AGAINST] && is_same_file(header, given[GPUSIM_AGAINST]))
+    return "--header names the report of --against; choose another file";
+  return path && (strcmp(path, header) == 0 || is_same_file(path, header))
+             ? "-o and --header name the same file"
+             : NULL;
+}
+
 // NULL if the options make sense together.
 static const char *find_conflict(const gs_arguments *arguments) {
   const char *const *given = arguments->given, *path = given[GS_OPTION_OUTPUT_FILE];
@@ -64,7 +86,7 @@ static const char *find_conflict(const gs_arguments *arguments) {
     return "-o names the report of --against; it is where the code goes";
   if (!path && strcmp(kind_to_emit(arguments), "cubin") == 0 && isatty(STDOUT_FILENO))
     return "a cubin is binary, and standard output is a terminal; use -o FILE";
-  return NULL;
+  return find_header_conflict(arguments);
 }
 
 static bool put_code(FILE *file, const void *session) {
@@ -73,12 +95,21 @@ static bool put_code(FILE *file, const void *session) {
   return fwrite(code, 1, size, file) == size;
 }
 
-static gpusim_status write_code(const gpusim_session *session, const char *path) {
+// An exported file starts with its header.
+static bool put_header(FILE *file, const void *session) {
+  size_t size;
+  const char *code = gpusim_code(session, &size);
+  size = (size_t)(strstr(code, "\n// ======== The kernels") - code);
+  return fwrite(code, 1, size, file) == size;
+}
+
+static gpusim_status write_file(const gpusim_session *session, const char *path,
+                                bool (*put)(FILE *file, const void *session)) {
   if (!path) {
-    put_code(stdout, session); // gs_command_main looks for a failure
+    put(stdout, session); // gs_command_main looks for a failure
     return GPUSIM_OK;
   }
-  int error = gs_output_file_write(path, put_code, session);
+  int error = gs_output_file_write(path, put, session);
   if (!error) return GPUSIM_OK;
   return gs_command_fail(NAME, GPUSIM_FAILED, "cannot write %s: %s", path, strerror(error));
 }
@@ -96,15 +127,19 @@ static gpusim_status compile(gpusim_session *session, const gs_arguments *argume
     gpusim_set(session, GPUSIM_MAX_REGISTERS,
                NULL); // a second check would compile all kernels again
   }
+  const char *header = arguments->given[GS_OPTION_HEADER];
   session->code_path = path;
+  session->header_path = header;
   if (gpusim_emit(session, arguments->model_path) != GPUSIM_OK)
     return gs_command_conclude(NAME, session);
-  return write_code(session, path);
+  gpusim_status status = header ? write_file(session, header, put_header) : GPUSIM_OK;
+  return status == GPUSIM_OK ? write_file(session, path, put_code) : status;
 }
 
 int main(int argc, char **argv) {
   (void)argc;
-  const gs_command command = {NAME, "Compiles a model without running it. Needs no GPU.", OPTIONS,
-                              compile};
+  const gs_command command = {NAME,
+                              "Compiles a model to a CUDA file for your own program. Needs no GPU.",
+                              OPTIONS, compile};
   return gs_command_main(&command, argv);
 }

@@ -1,6 +1,6 @@
 // From the sums of batches to values and errors.
-#include "dsl/native/modules.h"
 #include "templates/host/batches.h"
+#include "dsl/native/modules.h"
 
 #include <math.h>
 
@@ -48,7 +48,7 @@ static int finish_batches(lua_State *L) {
   double *errors = gs_push_flat(L, GS_ELEMENT_F64, size);
   for (int64_t i = 0; i < size; i++)
     gs_finish_batched_cell(sums + i, size, rows + i / (size / counts->shape[0]) * batches, batches,
-                        means + i, errors + i);
+                           means + i, errors + i);
   return 2;
 }
 
@@ -56,7 +56,8 @@ static int finish_ratios(lua_State *L) {
   const double *sums = gs_read_argument(L, 1), *weights = gs_read_argument(L, 2);
   int64_t size = luaL_checkinteger(L, 3), batches = luaL_checkinteger(L, 4);
   double *errors = gs_push_flat(L, GS_ELEMENT_F64, size);
-  for (int64_t i = 0; i < size; i++) errors[i] = gs_error_of_ratio(sums + i, weights + i, size, batches);
+  for (int64_t i = 0; i < size; i++)
+    errors[i] = gs_error_of_ratio(sums + i, weights + i, size, batches);
   return 1;
 }
 
@@ -67,7 +68,8 @@ static int finish_contrasts(lua_State *L) {
   double rows = luaL_checknumber(L, 4);
   double *means = gs_push_flat(L, GS_ELEMENT_F64, size);
   double *errors = gs_push_flat(L, GS_ELEMENT_F64, size);
-  for (int64_t i = 0; i < size; i++) gs_finish_contrasted_cell(sums + i, size, pairs, rows, means + i, errors + i);
+  for (int64_t i = 0; i < size; i++)
+    gs_finish_contrasted_cell(sums + i, size, pairs, rows, means + i, errors + i);
   return 2;
 }
 

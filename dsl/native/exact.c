@@ -1,6 +1,6 @@
 // Rounds the cells of exact operators to those of their ordinary twins.
-#include "dsl/native/modules.h"
 #include "templates/host/exact.h"
+#include "dsl/native/modules.h"
 
 static int round_exact(lua_State *L) {
   enum { SUM, MOMENTS, WEIGHTED_MOMENTS, STRATUM };

@@ -16,7 +16,8 @@ static int finish_tallies(lua_State *L) {
   int64_t lanes = size > 0 ? size / gs_array_argument(L, 3)->cells : 1;
   double *means = gs_push_flat(L, GS_ELEMENT_F64, size);
   double *errors = gs_push_flat(L, GS_ELEMENT_F64, size);
-  for (int64_t i = 0; i < size; i++) gs_finish_tally_cell(moments_at(L, 1, i), rows[i / lanes], means + i, errors + i);
+  for (int64_t i = 0; i < size; i++)
+    gs_finish_tally_cell(moments_at(L, 1, i), rows[i / lanes], means + i, errors + i);
   return 2;
 }
 
@@ -27,7 +28,8 @@ static int finish_means(lua_State *L) {
   double *means = gs_push_flat(L, GS_ELEMENT_F64, size);
   double *errors = gs_push_flat(L, GS_ELEMENT_F64, size);
   double *spreads = gs_push_flat(L, GS_ELEMENT_F64, size);
-  for (int64_t i = 0; i < size; i++) gs_finish_mean_cell(moments_at(L, 1, i), (double)counts[i], means + i, errors + i, spreads + i);
+  for (int64_t i = 0; i < size; i++)
+    gs_finish_mean_cell(moments_at(L, 1, i), (double)counts[i], means + i, errors + i, spreads + i);
   return 3;
 }
 
@@ -37,7 +39,8 @@ static int finish_clusters(lua_State *L) {
   int64_t size = luaL_checkinteger(L, 3);
   double *errors = gs_push_flat(L, GS_ELEMENT_F64, size);
   double *samples = gs_push_flat(L, GS_ELEMENT_F64, size);
-  for (int64_t i = 0; i < size; i++) errors[i] = gs_error_of_clusters(moments_at(L, 1, i), moments_at(L, 2, i), samples + i);
+  for (int64_t i = 0; i < size; i++)
+    errors[i] = gs_error_of_clusters(moments_at(L, 1, i), moments_at(L, 2, i), samples + i);
   return 2;
 }
 

@@ -80,10 +80,17 @@ static int fill_words(lua_State *L) {
   return 0;
 }
 
+static int words_drawn(lua_State *L) {
+  const generator *g = luaL_checkudata(L, 1, GENERATOR);
+  lua_pushinteger(L, 4 * (lua_Integer)g->philox.block - g->philox.left);
+  return 1;
+}
+
 const luaL_Reg gs_random_functions[] = {{"new_generator", new_generator},
                                         {"start_row", start_row},
                                         {"uniform", uniform},
                                         {"uniform_f32", uniform_f32},
                                         {"random_integer", random_integer},
                                         {"fill_words", fill_words},
+                                        {"words_drawn", words_drawn},
                                         {0}};

@@ -12,12 +12,15 @@ static double number_field(lua_State *L, int table, const char *name) {
 }
 
 static gs_estimate estimate_argument(lua_State *L) {
-  return (gs_estimate){number_field(L, ESTIMATE, "value"), .error = number_field(L, ESTIMATE, "stderr")};
+  return (gs_estimate){number_field(L, ESTIMATE, "value"),
+                       .error = number_field(L, ESTIMATE, "stderr")};
 }
 
 static const gs_extremes_cell *extremes_on_top(lua_State *L, int64_t cells) {
   const gs_array *array = gs_array_argument(L, -1);
-  luaL_argcheck(L, array->cells >= cells && array->fields[0].cell_stride == sizeof(gs_extremes_cell), EVIDENCE, "not the cells of extremes");
+  luaL_argcheck(L,
+                array->cells >= cells && array->fields[0].cell_stride == sizeof(gs_extremes_cell),
+                EVIDENCE, "not the cells of extremes");
   return gs_read_argument(L, -1);
 }
 
@@ -30,11 +33,13 @@ static const gs_extremes_cell *read_profiles(void *source) {
 
 static int review(lua_State *L) {
   gs_estimate estimate = estimate_argument(L);
-  gs_evidence evidence = {number_field(L, EVIDENCE, "samples"), number_field(L, EVIDENCE, "largest"),
-    .read_profiles = read_profiles, .source = L, .axes = gs_integer_field(L, EVIDENCE, "axes")};
+  gs_evidence evidence = {number_field(L, EVIDENCE, "samples"),
+                          number_field(L, EVIDENCE, "largest"), .read_profiles = read_profiles,
+                          .source = L, .axes = gs_integer_field(L, EVIDENCE, "axes")};
   lua_getfield(L, EVIDENCE, "repeats_stream");
   evidence.repeats_stream = lua_toboolean(L, -1);
-  if (lua_getfield(L, EVIDENCE, "stripes") != LUA_TNIL) evidence.stripes = extremes_on_top(L, GS_STRIPE_COUNT);
+  if (lua_getfield(L, EVIDENCE, "stripes") != LUA_TNIL)
+    evidence.stripes = extremes_on_top(L, GS_STRIPE_COUNT);
   bool was_examined = gs_review(&estimate, &evidence);
   lua_pushnumber(L, estimate.error);
   lua_pushstring(L, estimate.reason);
@@ -52,7 +57,8 @@ static int review_iterations(lua_State *L) {
     iterations[i] = (gs_iteration){number_field(L, -1, "rows"), number_field(L, -1, "value")};
     lua_pop(L, 1);
   }
-  gs_agreement agreement = gs_review_iterations(&estimate, luaL_checknumber(L, 2), iterations, count);
+  gs_agreement agreement =
+      gs_review_iterations(&estimate, luaL_checknumber(L, 2), iterations, count);
   lua_pushnumber(L, estimate.error);
   lua_pushstring(L, estimate.reason);
   lua_pushnumber(L, agreement.chi2_dof);
@@ -60,4 +66,5 @@ static int review_iterations(lua_State *L) {
   return 4;
 }
 
-const luaL_Reg gs_review_functions[] = {{"review", review}, {"review_iterations", review_iterations}, {0}};
+const luaL_Reg gs_review_functions[] = {
+    {"review", review}, {"review_iterations", review_iterations}, {0}};

@@ -83,8 +83,13 @@ void gs_launcher_close(gs_launcher *launcher) {
 }
 
 gs_grid gs_grid_of(const gs_program *program, const gs_schedule *schedule, int blocks) {
-  return (gs_grid){schedule->block, program->lanes, schedule->samples_per_thread, schedule->stream_rows,
-    schedule->skeleton == GS_SKELETON_GRID, schedule->skeleton == GS_SKELETON_SCAN, blocks};
+  return (gs_grid){schedule->block,
+                   program->lanes,
+                   schedule->samples_per_thread,
+                   schedule->stream_rows,
+                   schedule->skeleton == GS_SKELETON_GRID,
+                   schedule->skeleton == GS_SKELETON_SCAN,
+                   blocks};
 }
 
 static gs_grid grid_of(const gs_launcher *l) {
@@ -92,7 +97,8 @@ static gs_grid grid_of(const gs_launcher *l) {
 }
 
 static int blocks_for(const gs_launcher *l, uint64_t threads) {
-  return l->schedule.is_cuda ? gs_gpu_blocks(grid_of(l), threads) : (int)gs_smaller(threads, l->blocks);
+  return l->schedule.is_cuda ? gs_gpu_blocks(grid_of(l), threads)
+                             : (int)gs_smaller(threads, l->blocks);
 }
 
 // SIMD lanes that refill run empty at the end of each stretch of rows, so those had better be long.
@@ -103,7 +109,8 @@ static uint64_t refilled_stretch(const gs_launcher *l, uint64_t count) {
 }
 
 static uint64_t span_length(const gs_launcher *l, uint64_t count) {
-  if (l->schedule.is_cuda || l->schedule.samples_per_thread) return gs_gpu_span_length(grid_of(l), count);
+  if (l->schedule.is_cuda || l->schedule.samples_per_thread)
+    return gs_gpu_span_length(grid_of(l), count);
   if (l->schedule.refills_groups) return refilled_stretch(l, count);
   return gs_smaller(gs_divided_up(count, l->blocks), CPU_SPAN);
 }
@@ -138,7 +145,8 @@ static bool launch_chunk(gs_launcher *l, gs_launch *launch, size_t size, gs_stat
   bool claims = l->schedule.skeleton == GS_SKELETON_PERSISTENT;
   gs_address claimed = (uintptr_t)launch->control + offsetof(gs_control, claimed);
   if (claims && !gs_device_fill(l->device, claimed, "", 1, sizeof(u32), status)) return false;
-  int blocks = l->schedule.is_cuda ? gs_gpu_blocks_for_rows(grid_of(l), launch->count) : blocks_for(l, launch->count);
+  int blocks = l->schedule.is_cuda ? gs_gpu_blocks_for_rows(grid_of(l), launch->count)
+                                   : blocks_for(l, launch->count);
   if (l->schedule.refills_groups)
     blocks = blocks_for(l, gs_divided_up(launch->count, refilled_stretch(l, launch->count)));
   return gs_kernel_launch(l->main, blocks, launch, size, status);
@@ -150,7 +158,9 @@ static bool fold(gs_launcher *l, const gs_launch *launch, size_t size, gs_status
   for (int i = 0; i < l->program->reducers.count; i++) {
     const gs_ir_reducer *reducer = &l->program->reducers.items[i];
     bool takes_block = l->schedule.is_cuda && reducer->copies == 0;
-    threads += gs_threads_to_fold(&outputs[i], reducer->batches, reducer->kind == GS_REDUCER_STRATUM, takes_block ? l->schedule.block : 0);
+    threads +=
+        gs_threads_to_fold(&outputs[i], reducer->batches, reducer->kind == GS_REDUCER_STRATUM,
+                           takes_block ? l->schedule.block : 0);
   }
   // On the CPU a block takes every n-th cell, so more blocks would only share cache lines.
   int blocks = blocks_for(l, l->schedule.is_cuda ? threads : threads > 0);
@@ -228,7 +238,8 @@ bool gs_launcher_wait(const gs_launcher *launcher, gs_launch_slot *slot, gs_fail
   if (!find_failed_chunk(launcher, slot, slot->chunks - 1, &chunk, &control, status)) return false;
   uint64_t longest = gs_longest_chunk(program->lanes);
   uint64_t first = chunk == 0 ? slot->first : (slot->first / longest + chunk) * longest;
-  *failure = gs_read_failure(&control, program->has_segments ? control.first_row : first, program->lanes);
+  *failure =
+      gs_read_failure(&control, program->has_segments ? control.first_row : first, program->lanes);
   slot->has_clear_control = !failure->has_happened;
   return true;
 }

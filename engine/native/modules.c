@@ -9,6 +9,7 @@ void gs_open_engine_modules(lua_State *L) {
   gs_add_module(L, "gpusim.native.compiler", gs_compile_functions);
   gs_add_module(L, "gpusim.native.devices", gs_device_functions);
   gs_add_module(L, "gpusim.native.devices", gs_launch_functions);
+  gs_add_module(L, "gpusim.native.export", gs_export_functions);
   gs_add_module(L, "gpusim.native.library", gs_library_functions);
   gs_add_module(L, "gpusim.native.identity", gs_identity_functions);
   gs_add_module(L, "gpusim.native.merge", gs_merge_functions);

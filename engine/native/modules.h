@@ -10,6 +10,7 @@ void gs_add_library_searcher(lua_State *L);
 
 extern const luaL_Reg gs_compile_functions[];
 extern const luaL_Reg gs_device_functions[];
+extern const luaL_Reg gs_export_functions[];
 extern const luaL_Reg gs_identity_functions[];
 extern const luaL_Reg gs_launch_functions[];
 extern const luaL_Reg gs_library_functions[];

@@ -15,7 +15,7 @@ static inline double gs_scale_for(double total) {
 }
 
 static inline void gs_finish_batched_cell(const double *sums, i64 stride, const double *rows,
-                                i64 batches, double *mean, double *error) {
+                                          i64 batches, double *mean, double *error) {
   double total = 0;
   double count = 0;
   double used = 0;
@@ -35,9 +35,9 @@ static inline void gs_finish_batched_cell(const double *sums, i64 stride, const 
   *error = used > 1 ? sqrt(deviations / (used - 1) / count) / scale : NAN;
 }
 
-
 // The ratio of two batched sums, by the delta method. Batches without weight say nothing of it.
-static inline double gs_error_of_ratio(const double *sums, const double *weights, i64 stride, i64 batches) {
+static inline double gs_error_of_ratio(const double *sums, const double *weights, i64 stride,
+                                       i64 batches) {
   double total = 0, weight = 0, used = 0, largest = 0, squares = 0;
   for (i64 at = 0; at < stride * batches; at += stride) {
     total += sums[at];
@@ -53,7 +53,8 @@ static inline double gs_error_of_ratio(const double *sums, const double *weights
   return used > 1 ? sqrt(squares * used / (used - 1)) / scale / weight : NAN;
 }
 
-static inline void gs_finish_contrasted_cell(const double *sums, i64 stride, i64 pairs, double rows, double *mean, double *error) {
+static inline void gs_finish_contrasted_cell(const double *sums, i64 stride, i64 pairs, double rows,
+                                             double *mean, double *error) {
   if (rows == 0) return;
   double total = sums[2 * pairs * stride];
   for (i64 batch = 0; batch < 2 * pairs; batch++) total += sums[batch * stride];

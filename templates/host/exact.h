@@ -49,10 +49,10 @@ static inline gs_moments_cell gs_rounded_moments(gs_exact_moments_cell exact) {
       gs_exact_sum_combine(squares, gs_times(gs_times(both, unit), -mean * unit));
   // The origin and the sum are to give the rounded sum back, which is exact for whole numbers.
   cell.sum = sum - mean * cell.count;
-  *(unit == 1 ? &cell.squares : &cell.far_squares) = gs_without_noise(deviations, gs_rounded(squares));
+  *(unit == 1 ? &cell.squares : &cell.far_squares) =
+      gs_without_noise(deviations, gs_rounded(squares));
   return cell;
 }
-
 
 static inline gs_stratum_cell gs_rounded_stratum(gs_exact_stratum_cell exact) {
   gs_stratum_cell cell = {gs_rounded_moments(exact.moments), exact.extremes};

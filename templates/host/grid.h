@@ -56,10 +56,15 @@ static inline int gs_gpu_blocks_for_rows(gs_grid grid, u64 rows) {
 // With a `samples_per_thread`, this holds on the CPU too.
 static inline u64 gs_gpu_span_length(gs_grid grid, u64 count) {
   const u64 threads = grid.blocks * grid.block, asked = grid.samples_per_thread;
-  if (asked) return gs_larger(grid.is_scan ? asked * GS_LANES_A_WARP : asked, count / GS_MOST_SPANS);
-  if (grid.is_scan) return gs_larger(gs_divided_up(count, threads / GS_LANES_A_WARP), GS_SHORTEST_SCAN_SPAN);
+  if (asked)
+    return gs_larger(grid.is_scan ? asked * GS_LANES_A_WARP : asked, count / GS_MOST_SPANS);
+  if (grid.is_scan)
+    return gs_larger(gs_divided_up(count, threads / GS_LANES_A_WARP), GS_SHORTEST_SCAN_SPAN);
   const u64 workers = gs_larger(threads / grid.lanes, 1);
-  const u64 rounds = grid.stream_rows > 1 ? 1 : gs_smaller(gs_larger(count / workers / GS_SHORTEST_SPLIT_SPAN, 1), GS_SPANS_A_THREAD);
+  const u64 rounds =
+      grid.stream_rows > 1
+          ? 1
+          : gs_smaller(gs_larger(count / workers / GS_SHORTEST_SPLIT_SPAN, 1), GS_SPANS_A_THREAD);
   return gs_divided_up(count, workers * rounds);
 }
 
@@ -68,7 +73,8 @@ static inline u64 gs_threads_for_spans(gs_grid grid, u64 spans) {
 }
 
 // `block` is 0 unless the reducer has a copy for each block, which a whole block folds.
-static inline u64 gs_threads_to_fold(const gs_output *output, u64 batches, bool is_strata, u64 block) {
+static inline u64 gs_threads_to_fold(const gs_output *output, u64 batches, bool is_strata,
+                                     u64 block) {
   const u64 threads = is_strata ? gs_divided_up(output->size, GS_STRATA_A_THREAD) : 0;
   return threads + (output->copies <= 1 ? 0 : block ? block : output->size * batches);
 }

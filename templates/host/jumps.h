@@ -41,7 +41,6 @@ static inline double gs_jump_in(const double *rises, int count) {
   return jump > GS_LEAST_CONTRAST * (high - low) / 2 ? jump : 0;
 }
 
-
 // The largest step that stands out from the slope around it, in the least or the greatest values
 // of any axis's profile. Cells without a point are left out.
 static inline double gs_largest_jump(const gs_extremes_cell *profiles, i64 axes) {

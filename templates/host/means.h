@@ -14,14 +14,15 @@ static inline double gs_root_of_deviations(gs_moments_cell cell, double count) {
   return sqrt(gs_moments_deviations(cell, unit) + between) / unit;
 }
 
-
-static inline void gs_finish_tally_cell(gs_moments_cell cell, double rows, double *mean, double *error) {
+static inline void gs_finish_tally_cell(gs_moments_cell cell, double rows, double *mean,
+                                        double *error) {
   if (rows == 0) return;
   *mean = (cell.count == 0 ? 0 : cell.origin * cell.count + cell.sum) / rows;
   *error = rows > 1 ? gs_root_of_deviations(cell, rows) / sqrt(rows * (rows - 1)) : NAN;
 }
 
-static inline void gs_finish_mean_cell(gs_moments_cell cell, double adds, double *mean, double *error, double *spread) {
+static inline void gs_finish_mean_cell(gs_moments_cell cell, double adds, double *mean,
+                                       double *error, double *spread) {
   *mean = cell.count == 0 ? NAN : gs_moments_mean(cell);
   *error = adds > 1 ? gs_root_of_deviations(cell, cell.count) / sqrt(cell.count * (adds - 1)) : NAN;
   *spread = *error * sqrt(adds);
@@ -29,9 +30,12 @@ static inline void gs_finish_mean_cell(gs_moments_cell cell, double adds, double
 
 // A sample's adds sum to a weight b and have the mean m, and `clusters` has the moments of m with
 // the weights b^2. The variance of the whole mean is the sum of b^2 (m - mean)^2 over (sum of b)^2.
-static inline double gs_error_of_clusters(gs_moments_cell adds, gs_moments_cell clusters, double *samples) {
-  double offset = (clusters.origin - adds.origin) + (clusters.sum / clusters.count - adds.sum / adds.count);
-  double root = hypot(gs_root_of_deviations(clusters, clusters.count), offset * sqrt(clusters.count));
+static inline double gs_error_of_clusters(gs_moments_cell adds, gs_moments_cell clusters,
+                                          double *samples) {
+  double offset =
+      (clusters.origin - adds.origin) + (clusters.sum / clusters.count - adds.sum / adds.count);
+  double root =
+      hypot(gs_root_of_deviations(clusters, clusters.count), offset * sqrt(clusters.count));
   *samples = adds.count * adds.count / clusters.count;
   return *samples > 1 + 1e-9 ? root * sqrt(*samples / (*samples - 1)) / adds.count : NAN;
 }

@@ -34,10 +34,13 @@ static inline void gs_widen(gs_estimate *estimate, double error, const char *rea
 }
 
 // The error that steps leave, whatever the batches' spread is. The samples' range bounds a jump.
-static inline double gs_error_of_jumps(const gs_estimate *estimate, const gs_evidence *evidence, double range) {
+static inline double gs_error_of_jumps(const gs_estimate *estimate, const gs_evidence *evidence,
+                                       double range) {
   const double bound = GS_JUMPS_IN_ERROR * range / evidence->samples, error = estimate->error;
-  if (error >= bound || (error <= 1e-15 * fabs(estimate->value) && error < 1e-6 * bound)) return bound;
-  return GS_JUMPS_IN_ERROR / evidence->samples * gs_largest_jump(evidence->read_profiles(evidence->source), evidence->axes);
+  if (error >= bound || (error <= 1e-15 * fabs(estimate->value) && error < 1e-6 * bound))
+    return bound;
+  return GS_JUMPS_IN_ERROR / evidence->samples *
+         gs_largest_jump(evidence->read_profiles(evidence->source), evidence->axes);
 }
 
 static inline double gs_range_of(const gs_evidence *evidence) {
@@ -59,13 +62,18 @@ static inline bool gs_review(gs_estimate *estimate, const gs_evidence *evidence)
     gs_widen(estimate, INFINITY, refusal);
     return false;
   }
-  gs_widen(estimate, gs_tail_factor_for_strata(evidence->largest, estimate->error, samples) * estimate->error, tail);
+  gs_widen(estimate,
+           gs_tail_factor_for_strata(evidence->largest, estimate->error, samples) * estimate->error,
+           tail);
   if (!(range > 0)) return true;
-  if (range < GS_LEAST_SQUARED) gs_widen(estimate, range / 2 / sqrt(samples), "the samples are too small to square");
-  const double factor = gs_tail_factor(evidence->stripes, estimate->value, estimate->error, samples, evidence->axes > 0, &refusal);
+  if (range < GS_LEAST_SQUARED)
+    gs_widen(estimate, range / 2 / sqrt(samples), "the samples are too small to square");
+  const double factor = gs_tail_factor(evidence->stripes, estimate->value, estimate->error, samples,
+                                       evidence->axes > 0, &refusal);
   gs_widen(estimate, refusal ? INFINITY : factor * estimate->error, refusal ? refusal : tail);
   if (evidence->axes > 0)
-    gs_widen(estimate, gs_error_of_jumps(estimate, evidence, range), "the value jumps between neighbouring points");
+    gs_widen(estimate, gs_error_of_jumps(estimate, evidence, range),
+             "the value jumps between neighbouring points");
   else if (estimate->error == 0)
     gs_widen(estimate, range / samples, "the samples differ, though their batches agree");
   return true;
@@ -91,9 +99,11 @@ typedef struct {
 
 // Whether VEGAS's iterations agree within `raw_error`, which the checks have not changed. If they
 // cannot, the error becomes that of their spread.
-static inline gs_agreement gs_review_iterations(gs_estimate *estimate, double raw_error, const gs_iteration *iterations, int count) {
+static inline gs_agreement gs_review_iterations(gs_estimate *estimate, double raw_error,
+                                                const gs_iteration *iterations, int count) {
   // An error at the level of rounding cannot be tested.
-  const double least = 1e-14 * fabs(estimate->value), spread = raw_error < least ? least : raw_error;
+  const double least = 1e-14 * fabs(estimate->value),
+               spread = raw_error < least ? least : raw_error;
   gs_agreement agreement = {NAN, NAN};
   if (count < 2 || !(spread < INFINITY)) return agreement;
   gs_iteration before = {0, 0};
@@ -106,7 +116,8 @@ static inline gs_agreement gs_review_iterations(gs_estimate *estimate, double ra
   }
   agreement.chi2_dof = chi2 / (count - 1);
   agreement.q = gs_chi2_tail(chi2, count - 1);
-  if (agreement.q < GS_IMPOSSIBLE_Q) gs_widen(estimate, spread * sqrt(agreement.chi2_dof), "the iterations disagree");
+  if (agreement.q < GS_IMPOSSIBLE_Q)
+    gs_widen(estimate, spread * sqrt(agreement.chi2_dof), "the iterations disagree");
   return agreement;
 }
 

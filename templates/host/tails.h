@@ -6,7 +6,13 @@
 
 #include "templates/common/extremes.h"
 
-enum { GS_STRIPE_COUNT = 256, GS_MOST_IN_TAIL = 96, GS_MOST_IN_TIP = 16, GS_TIP_FOR_HEIGHT = 32, GS_FEWEST_FOR_SLOPE = 4 };
+enum {
+  GS_STRIPE_COUNT = 256,
+  GS_MOST_IN_TAIL = 96,
+  GS_MOST_IN_TIP = 16,
+  GS_TIP_FOR_HEIGHT = 32,
+  GS_FEWEST_FOR_SLOPE = 4
+};
 
 // A deviation of 5 standard deviations is no sign of a tail, however few the samples are.
 static const double GS_ORDINARY_SQUARE = 25;
@@ -21,9 +27,9 @@ typedef struct {
 } gs_deviations;
 
 typedef struct {
-  int count;         // of the values in the tail
-  double slope;      // Hill's estimate from those
-  double tip_slope;  // from the largest few, which is flatter if the values are bounded
+  int count;        // of the values in the tail
+  double slope;     // Hill's estimate from those
+  double tip_slope; // from the largest few, which is flatter if the values are bounded
 } gs_tail;
 
 static inline double gs_clamped(double x, double greatest) {
@@ -37,7 +43,8 @@ static inline gs_extremes_cell gs_range_of_stripes(const gs_extremes_cell *strip
 }
 
 // Of the stripes' extremes on one side. A stripe without samples has none.
-static inline gs_deviations gs_deviations_of(const gs_extremes_cell *stripes, double mean, bool is_above) {
+static inline gs_deviations gs_deviations_of(const gs_extremes_cell *stripes, double mean,
+                                             bool is_above) {
   gs_deviations all = {{0}, 0};
   for (int i = 0; i < GS_STRIPE_COUNT; i++) {
     double value = is_above ? stripes[i].greatest : stripes[i].least;
@@ -59,12 +66,12 @@ static inline void gs_sort_largest(gs_deviations *all, int wanted) {
   }
 }
 
-
 // Hill's estimates. Some stripes hide a second large sample, which the expected ranks allow for.
 static inline gs_tail gs_measure_tail(const gs_deviations *all, double offset, int most) {
   double top = all->values[0] + offset, logs = 0, log_ranks = 0;
   gs_tail tail = {-1, 0, 0};
-  for (int place = 0; place <= most && place < all->count && all->values[place] + offset > 1e-14 * top; place++) {
+  for (int place = 0;
+       place <= most && place < all->count && all->values[place] + offset > 1e-14 * top; place++) {
     double own = log((all->values[place] + offset) / top);
     double log_rank = log(-log(1 - (place + 0.5) / (int)GS_STRIPE_COUNT));
     if (place > 0) tail.slope = (logs - place * own) / (place * log_rank - log_ranks);
@@ -78,7 +85,8 @@ static inline gs_tail gs_measure_tail(const gs_deviations *all, double offset, i
 
 // `root` is that of the sum of all samples' squared deviations. One sample may have the share
 // `ordinary` of that sum.
-static inline double gs_variance_of_variance(const gs_deviations *all, double root, double ordinary) {
+static inline double gs_variance_of_variance(const gs_deviations *all, double root,
+                                             double ordinary) {
   double sum = 0;
   for (int i = 0; i < all->count; i++) {
     double ratio = all->values[i] / root, excess = ratio * ratio - ordinary;
@@ -88,7 +96,8 @@ static inline double gs_variance_of_variance(const gs_deviations *all, double ro
 }
 
 // How much wider an error bar must be. If there can be none, `*refusal` says why.
-static inline double gs_tail_factor(const gs_extremes_cell *stripes, double mean, double error, double samples, bool is_quasi_random, const char **refusal) {
+static inline double gs_tail_factor(const gs_extremes_cell *stripes, double mean, double error,
+                                    double samples, bool is_quasi_random, const char **refusal) {
   const gs_extremes_cell range = gs_range_of_stripes(stripes);
   const double above = range.greatest - mean, below = mean - range.least;
   double root = error * samples, squares = 0;
@@ -111,16 +120,19 @@ static inline double gs_tail_factor(const gs_extremes_cell *stripes, double mean
   double skew_factor = 1;
   if (is_quasi_random) {
     // Each batch has about one point where the tail is, and so few values leave a skewed mean.
-    double height = largest - all.values[(all.count < GS_TIP_FOR_HEIGHT ? all.count : GS_TIP_FOR_HEIGHT) - 1];
+    double height =
+        largest - all.values[(all.count < GS_TIP_FOR_HEIGHT ? all.count : GS_TIP_FOR_HEIGHT) - 1];
     skew_factor = 1 + 4 * fmin(tail.slope, tail.tip_slope) * gs_clamped(4 * height / root - 1, 1);
     root = fmax(root, seen_root);
   }
   const double spread = gs_variance_of_variance(&all, root, ordinary);
-  const bool is_steep = tail.count >= GS_FEWEST_FOR_SLOPE && tail.slope > GS_CRITICAL_SLOPE * (1 + 1.5 / sqrt((double)tail.count));
+  const bool is_steep = tail.count >= GS_FEWEST_FOR_SLOPE &&
+                        tail.slope > GS_CRITICAL_SLOPE * (1 + 1.5 / sqrt((double)tail.count));
   if (is_steep && (tail.tip_slope > GS_CRITICAL_SLOPE || (tail.tip_slope > 0.35 && spread > 0.03)))
     *refusal = "the largest samples fall off too slowly to have a variance";
   const double nearness = gs_clamped((fmin(tail.slope, 2 * tail.tip_slope) - 0.4) / 0.15, 1);
-  return fmax(skew_factor, 1 + 4 * gs_clamped(spread - GS_SOUND_VARIANCE_OF_VARIANCE, 0.25) + nearness * gs_clamped(6 * sqrt(spread) - 0.3, 1.5));
+  return fmax(skew_factor, 1 + 4 * gs_clamped(spread - GS_SOUND_VARIANCE_OF_VARIANCE, 0.25) +
+                               nearness * gs_clamped(6 * sqrt(spread) - 0.3, 1.5));
 }
 
 // The same under strata, where only the largest sample is known. With no slope to go by, the bar

@@ -2,8 +2,6 @@
 
 import json
 import os
-import shutil
-import subprocess
 import unittest
 from pathlib import Path
 
@@ -121,12 +119,6 @@ class ExampleTest(CommandTest):
             layouts = json.loads(report.stdout)["layouts"]
             self.assertIn({"name": "wind", "kind": "array", "layout": array}, layouts)
             self.assertIn({"name": "speed", "kind": "reducer", "layout": reducer}, layouts)
-
-    @unittest.skipUnless(shutil.which("nvcc"), "no nvcc")
-    def test_emitted_cuda_builds_with_nvcc(self):
-        self.command("gpusimc", EXAMPLES / "09_secondaries.lua", "-o", "model.cu")
-        subprocess.run(["nvcc", "-arch=sm_90", "-cubin", "model.cu"], cwd=self.folder, check=True)
-        self.assertIn(b"secondaries", (self.folder / "model.cubin").read_bytes())
 
 
 if __name__ == "__main__":

@@ -219,7 +219,8 @@ class LineInfoTest(CompilerTest):
         self.assertIn(str(self.folder / "model.lua"), self.compile("--emit", "ptx").stdout)
 
     def test_all_other_code_has_its_own_position(self):
-        code = self.compile("--line-info", model=EXAMPLES / "04_neutron_slab.lua").stdout
+        model = EXAMPLES / "04_neutron_slab.lua"
+        code = self.compile("--line-info", "--emit", "kernel", model=model).stdout
         lines = code.splitlines()
         own = re.findall(r'#line 2 "(.*)"', lines[0])[0]
         self.assertEqual(Path(own).read_text(), code)

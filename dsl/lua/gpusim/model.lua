@@ -56,6 +56,7 @@ local models = { DEFAULT_RNG = "philox7" }
 ---@field observe? fun(value: number, point: any, ctx: gpusim.Context) sees the weighted integrand
 ---@field renumber? fun(row: integer): integer from the launch's rows to the whole run's
 ---@field profile? gpusim.Profile if the points are quasi-random
+---@field scrambling_keys? gpusim.Array of those points, which each run draws
 ---@field integral? gpusim.Reducer the integrand's tally
 local Model = {}
 

@@ -36,4 +36,8 @@ function generators.random_integer(generator, count) end
 ---@param array gpusim.Array of records whose fields are all u32
 function generators.fill_words(generator, array) end
 
+---@param generator userdata a Philox one
+---@return integer since the start of its row
+function generators.words_drawn(generator) end
+
 return generators

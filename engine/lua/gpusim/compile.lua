@@ -140,18 +140,19 @@ end
 ---@param model gpusim.Model
 ---@param arch string? nil for the CPU
 ---@param last_pass string?
+---@param rows integer? in place of the model's
 ---@return gpusim.Compilation
 ---@return gpusim.Plan
-function compile.model(session, model, arch, last_pass)
+function compile.model(session, model, arch, last_pass, rows)
   if model.sampler then model = model.sampler:kernel(model) end
   local samples = model.samples --[[@as any]]
-  local offsets, rows = nil, samples
-  if segments.is_segments(samples) then offsets, rows = segments.read(samples) end
+  local offsets, own_rows = nil, samples
+  if segments.is_segments(samples) then offsets, own_rows = segments.read(samples) end
   local plan = plan_for(model, samples, reproducible.asked(session))
   local target = { arch = arch, last_pass = last_pass }
   local offset_type = offsets and offsets.type
   local compilation = compile.plan(session, plan, target, offset_type, true)
-  if rows > compilation.row_limit then
+  if (rows or own_rows) > compilation.row_limit then
     compilation = compile.plan(session, plan, target, offset_type, false)
   end
   return compilation, plan

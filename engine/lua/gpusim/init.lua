@@ -61,7 +61,11 @@ local gs = {
 
 ---@param options gpusim.ModelOptions
 ---@return gpusim.Model
-function gs.model(options) return models.new(options, session.model_name, session.stacks) end
+function gs.model(options)
+  local model = models.new(options, session.model_name, session.stacks)
+  if session.is_loading then table.insert(session.loaded_models, model) end
+  return model
+end
 
 ---A value that is folded into the kernel.
 ---@generic T: number|boolean|string

@@ -46,6 +46,9 @@ local function start(session, model, options, budget)
   generators.start_row(generator, -1) -- a row that no sample has
   local launches, was_launched = 0, {}
   local function launch_once(launched, samples, accumulate, rows_before, is_closing, queue)
+    if rows_before and session.before_sampled_launch then
+      session.before_sampled_launch(launches, generator)
+    end
     local own = (launches == 0 or options.stream) and stream + launches * STREAM_STEP & 0xffffffff
       or nil
     local given = {

@@ -27,6 +27,8 @@ local override = require "gpusim.override"
 ---@field arch? string
 ---@field emit? string
 ---@field after? string
+---@field prefix? string
+---@field kernel? string
 ---@field time? number
 ---@field checkpoint? string
 ---@field checkpoint_every? number
@@ -86,6 +88,8 @@ local override = require "gpusim.override"
 ---@field inputs table<string, gpusim.Input>
 ---@field stacks gpusim.Stack[] made outside kernels
 ---@field layouts gpusim.Layout[] that the model has described
+---@field loaded_models gpusim.Model[] made while the file ran
+---@field before_sampled_launch? fun(launches: integer, generator: userdata) after any training
 ---@field loaded gpusim.Loaded once gpusim.loaded has loaded its model
 ---@field host_random gpusim.HostRandom
 ---@field reads gpusim.Reads
@@ -125,7 +129,7 @@ function Session.new()
     model_name = "model", modules = {}, inputs = {}, stacks = {}, layouts = {}, backends = {},
     host_random = HostRandom.new(), reads = Reads.new(), ranks = Ranks.new(),
     latest_launches = setmetatable({}, BY_MODEL), latest_rounds = setmetatable({}, BY_MODEL),
-    is_driving = {},
+    is_driving = {}, loaded_models = {},
   }, Session)
   self.options, self.clock, self.progress = Options.new(self), Clock.new(self), Progress.new(self)
   self:reset()

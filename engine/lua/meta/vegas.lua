@@ -46,4 +46,11 @@ function native_vegas.strata_shares(spreads, beta, means, extents) end
 ---@return gpusim.Array
 function native_vegas.allot_rows(cells, rows, shares) end
 
+---The rows of an iteration's next launch.
+---@param left integer of the iteration
+---@param own integer its rows
+---@param rows integer of the run so far
+---@return integer
+function native_vegas.next_part(left, own, rows) end
+
 return native_vegas

@@ -62,8 +62,15 @@ static int allot_rows(lua_State *L) {
   return 1;
 }
 
+static int next_part(lua_State *L) {
+  lua_pushinteger(
+      L, gs_next_part(luaL_checkinteger(L, 1), luaL_checkinteger(L, 2), luaL_checkinteger(L, 3)));
+  return 1;
+}
+
 const luaL_Reg gs_vegas_strata_functions[] = {
     {"strata_shares", strata_shares},
     {"allot_rows", allot_rows},
+    {"next_part", next_part},
     {0},
 };

@@ -56,6 +56,7 @@ local function output(reducer, name, plan)
     return guard.report(run, { value = value, count = count, dropped = dropped })
   end
   return { name = name, channels = { channel, guard.channel }, result = result,
+    recipe = { kind = "records", reducer = reducer, channel = channel, guard = guard.channel },
     open = function() return handle end }
 end
 

@@ -61,6 +61,7 @@ common.SHARED_BY_CELLS = { edges = true, levels = true }
 ---@field channels? gpusim.Channel[] all that it may use
 ---@field count? fun(run: gpusim.Run) notes the rows of the latest job, before `result`
 ---@field result fun(run: gpusim.Run): table?
+---@field recipe? table from which gpusim.export.columns makes the same result in C
 
 ---What the launches since the last reset have left.
 ---@class gpusim.Run

@@ -125,6 +125,8 @@ local function output(reducer, name, plan)
   return {
     name = name,
     is_integral = is_integral,
+    recipe = { kind = "tally", reducer = reducer, estimator = estimator, checks = checks,
+      guard = guard.channel },
     channels = common.channels({ estimator.channel, guard.channel }, checks and checks.channels,
       chain and { chain.channel }),
     count = function(run)

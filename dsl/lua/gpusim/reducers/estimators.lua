@@ -20,6 +20,8 @@ local USUAL_CACHE_BYTES = 48 << 20
 
 ---@class gpusim.Estimator
 ---@field channel gpusim.Channel
+---@field method "moments"|"strata"|"batches"|"contrasts"
+---@field ways? integer the batches that take rows at a time, if not all
 ---@field add? fun(own: gpusim.OwnSum, cell: integer, value: number) unless it takes whole sums
 ---@field batch? fun(): integer worked out once for each sample
 ---@field close? fun(own: gpusim.OwnSum) takes the sample's sum
@@ -70,7 +72,7 @@ end
 local function by_moments(reducer, name, plan)
   local channel = common.channel(reducer, name, "moments", FLOAT)
   return {
-    channel = channel,
+    channel = channel, method = "moments",
     close = function(own)
       if own.has_added then reduce(channel, 0, common.segment_cell(reducer, plan), own.sum) end
     end,
@@ -93,7 +95,7 @@ local function by_strata(reducer, name, plan)
   channel.per_segment, channel.is_strata = true, true
   channel.layout = "auto" -- copies could not be summed in one pass
   return {
-    channel = channel,
+    channel = channel, method = "strata",
     close = function(own)
       if not primitives.is_known(own.has_added) or own.has_added then
         reduce(channel, 0, position("segment"), own.sum)
@@ -134,7 +136,7 @@ local function by_batches(reducer, name, plan, batches)
   local channel = common.channel(reducer, name, "sum", FLOAT)
   channel.batches = batches
   return {
-    channel = channel,
+    channel = channel, method = "batches",
     add = function(_, cell, value) reduce(channel, common.batch(reducer, batches), cell, value) end,
     count = row_counter(channel),
     finish = function(run)
@@ -170,7 +172,7 @@ local function by_stages(reducer, name, plan, batches, ways)
     return (row // stage_length(total_rows) * ways + row % ways) % batches
   end
   return {
-    channel = channel,
+    channel = channel, method = "batches", ways = ways,
     batch = function() return batch_of(position("row"), position("total_rows")) end,
     add = function(own, cell, value) reduce(channel, own.batch, cell, value) end,
     count = function(run)
@@ -213,7 +215,7 @@ local function by_contrasts(reducer, name, plan, pairs_count)
   local channel = common.channel(reducer, name, "sum", FLOAT)
   channel.batches = 2 * pairs_count + 1
   return {
-    channel = channel,
+    channel = channel, method = "contrasts",
     add = function(_, cell, value)
       local start = position("segment_start")
       local rows, place = position("segment_end") - start, position("row") - start

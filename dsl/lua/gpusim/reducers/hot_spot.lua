@@ -103,6 +103,8 @@ return function(reducer, name, plan)
   end
   return {
     name = name,
+    recipe = { kind = "hot_spot", outside = outside, inside = inside, reducer = reducer,
+      box = box },
     channels = common.channels(outside.channels, inside.channels),
     open = function(sample)
       sample.sums[inside] = { outside = outside.open(sample), inside = inside.open(sample) }

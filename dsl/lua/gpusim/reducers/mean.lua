@@ -20,6 +20,8 @@ local position, reduce, f64 = primitives.position, primitives.reduce, primitives
 ---Finds the error where adds cannot count as independent.
 ---@class gpusim.MeanErrors
 ---@field channels gpusim.Channel[]
+---@field repeats? gpusim.Channel of batches: notes whether a sample has added to a cell twice
+---@field is_needed? boolean even if none has
 ---@field add fun(own: gpusim.OwnAdds, cell: integer, value: number)
 ---@field close fun(own: gpusim.OwnAdds)
 ---Gives nothing if they can. Else it gives the errors and, for one cell, how many samples count.
@@ -99,7 +101,7 @@ local function by_batches(reducer, name, plan)
   local is_needed = shares_rows or plan.has_uneven_points
   local carries_state = chains.may_carry_state(plan)
   return {
-    channels = common.channels(channels, { repeats }),
+    channels = common.channels(channels, { repeats }), repeats = repeats, is_needed = is_needed,
     add = function(own, cell, value)
       if own.has_added then add(own.cell, own.sum, 1) end
       own.repeats = own.repeats or own.has_added and cell <= own.cell
@@ -153,6 +155,8 @@ local function output(reducer, name, plan)
 
   return {
     name = name,
+    recipe = { kind = "mean", reducer = reducer, adds = adds, counts = counts, spread = spread,
+      checks = checks, guard = guard.channel },
     channels = common.channels({ adds, guard.channel }, { counts }, spread.channels,
       checks and checks.channels, chain_channels),
     open = function(sample)

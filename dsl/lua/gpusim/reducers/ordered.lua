@@ -47,6 +47,8 @@ return function(reducer, name, plan)
     inner:add(order.place(table.unpack(indices, 1, rank)), select(rank + 1, ...))
   end)
   for key, member in pairs(flat) do output[key] = member end
+  output.recipe = { kind = "ordered", reducer = reducer, flat = flat,
+    flat_reducer = flat_reducer(reducer, order) }
   function output.open(sample)
     sample.sums[flat] = flat.open(sample)
     return handle

@@ -27,6 +27,8 @@ local STRIPES, PROFILE_CELLS = 256, 256 -- as in templates/host
 
 ---@class gpusim.Checks
 ---@field channels gpusim.Channel[]
+---@field stripes? gpusim.Channel
+---@field profiles? gpusim.Channel
 ---@field observe fun(value: number) takes each sample's own value, in the kernel
 ---`largest` is the most by which one row has moved the value, where strata know that.
 ---@field review fun(run: gpusim.Run, estimate: gpusim.Estimate, samples: number, largest?: number)
@@ -98,7 +100,8 @@ function trust.new(name, plan, is_blind)
   end
 
   local channels = common.channels({ stripes }, { profiles })
-  return { channels = channels, observe = observe, review = review }
+  return { channels = channels, stripes = stripes, profiles = profiles, observe = observe,
+    review = review }
 end
 
 return trust

@@ -46,7 +46,7 @@ local LONGEST_SLICE = { cpu = 0.25, cuda = 4 }
 ---@param channel gpusim.Channel
 ---@param fields gpusim.ChannelField[]
 ---@return string
-local function identity_bytes(channel, fields)
+function compiled.identity_bytes(channel, fields)
   if channel.operator == "collect" then return string.pack("i8", 0) end
   local bytes = {}
   for i, field in ipairs(fields) do
@@ -75,7 +75,7 @@ local function fitting_storage(old, channel, placement, size, blocks, is_fresh)
   local has_shape = old and old.size == size and old.copies == copies
   if old and has_shape and old.placement == placement then return old end
   local fields = common.cell_fields(channel, placement)
-  local identity, names = identity_bytes(channel, fields), {}
+  local identity, names = compiled.identity_bytes(channel, fields), {}
   for i, field in ipairs(fields) do names[i] = field.type end
   local signature = channel.operator == "collect" and "i64" or table.concat(names, " ")
   if old and has_shape and old.signature == signature then

@@ -2,6 +2,7 @@
 local changes = require "gpusim.report.changes"
 local compile = require "gpusim.compile"
 local compiler = require "gpusim.native.compiler"
+local model_kernels = require "gpusim.export.kernels"
 local native_report = require "gpusim.native.report"
 local show = require "gpusim.report.tables"
 
@@ -78,7 +79,7 @@ end
 ---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param arch string
----@param role "main"|"training"
+---@param role "main"|"training"|"driven"
 ---@return table[] # the model's kernel, then its helpers
 ---@return table built
 local function describe_kernels(session, model, arch, role)
@@ -102,12 +103,19 @@ end
 ---@return table[]
 ---@return table built the main kernel
 local function all_kernels(session, model, arch)
-  local kernels, built = describe_kernels(session, model, arch, "main")
-  local sampler = model.sampler
-  local training = sampler and sampler.training_kernel and sampler:training_kernel(model)
-  if training then
-    table.insert(kernels, 2, describe_kernels(session, training, arch, "training")[1])
-  end
+  local kernels, helpers, built = {}, {}, {}
+  model_kernels.each(session, model_kernels.chosen(session, model), function(own, is_first)
+    local role = is_first and "main" or "driven"
+    local described, own_built = describe_kernels(session, own, arch, role)
+    table.insert(kernels, table.remove(described, 1))
+    if is_first then helpers, built = described, own_built end
+    local sampler = own.sampler
+    local training = sampler and sampler.training_kernel and sampler:training_kernel(own)
+    if training then
+      table.insert(kernels, describe_kernels(session, training, arch, "training")[1])
+    end
+  end)
+  table.move(helpers, 1, #helpers, #kernels + 1, kernels)
   return printable(kernels), built
 end
 
@@ -141,7 +149,14 @@ function report.code(session, model, settings)
     if failure then error({ message = failure }) end
     if is_built then return built[settings.emit] end
   end
-  local compilation = compile.model(session, model, settings.emit ~= "c" and settings.arch or nil,
+  if settings.emit == "cuda" then return require "gpusim.export"(session, model) end
+  local listed = model_kernels.chosen(session, model)
+  for i = 2, #listed do
+    session:note(("note: the model also has the kernel '%s', which --kernel shows"):format(
+      listed[i].name))
+  end
+  local compilation = compile.model(session, listed[1], settings.emit ~= "c" and settings.arch
+    or nil,
     settings.emit == "ir" and settings.after or nil)
   if settings.emit == "ir" then return compiler.dump(compilation.program) end
   if not is_built then return compilation.source end

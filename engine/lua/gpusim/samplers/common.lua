@@ -30,6 +30,7 @@ local samplers = {}
 ---@field start fun(self: any, model: gpusim.Model, budget: integer, session: any): gpusim.Round
 ---@field kernel fun(self: any, model: gpusim.Model): gpusim.Model the one that gpusimc shows
 ---@field training_kernel? fun(self: any, model: gpusim.Model): gpusim.Model? for the report
+---@field trained? fun(self: any, model: gpusim.Model): gpusim.Trained? for an export
 
 samplers.MOST_DIMENSIONS = 1024
 local PROBES = 32

@@ -18,6 +18,7 @@ local ERROR_A_STEP = 3 -- a pole holds a few times more than its last step shows
 local MOST_SHARE, MOST_COVERED_SHARE = 1e-3, 1e-2
 local PROBES, MOST_PROBED_DRAWS = 4, 32
 local SURE_SAMPLES = 40 -- a stretch that expects half as many is all but sure to get one
+local LEAST_PROBED_SAMPLES = 1 << 20
 local REMEDIES = {
   f32 = 'use real = "f64"',
   f64 = "even f64 is too coarse there, so change variables to bring that place to 0",
@@ -28,6 +29,8 @@ local REMEDIES = {
 ---@field share number of the integral of |f|
 ---@field scale number that integral, or 0 if it is not known
 ---@field axis integer
+---@field step? number the longest that was probed
+---@field weight? number the most that such a step holds
 
 ---As in templates/common/vegas_training.h.
 ---@class gpusim.Spacing
@@ -163,6 +166,8 @@ local function probe_ends(model, params, value)
     return samplers.endless_point(nil, { [ends[row].axis] = ends[row].u })
   end)
   for i, size in ipairs(sizes) do
+    grain.step = math.max(grain.step or 0, ends[i].step)
+    grain.weight = math.max(grain.weight or 0, ends[i].step * size)
     local share = ends[i].step * (size > grain.scale and size / grain.scale or 1)
     if share > grain.share then grain.share, grain.axis = share, ends[i].axis end
   end
@@ -205,10 +210,24 @@ function rounding.review(session, model, integral, samples, params)
     return
   end
   -- Fewer pseudo-random samples seldom share a step, and their own error is then the larger.
-  local may_matter = (model.sampler or samples >= 1 << 20)
+  local may_matter = (model.sampler or samples >= LEAST_PROBED_SAMPLES)
     and not is_cleared(model, integral, samples)
   rounding.allow_for(session, integral, may_matter and can_probe(session, model)
     and probe_ends(model, params or {}, integral.value) or nil, "f32")
+end
+
+---What an exported model checks its integral with, if anything. It probes with the default params.
+---@param session gpusim.Session
+---@param model gpusim.Model
+---@param grain gpusim.Grain? that its sampler's training has found
+---@return table<"spacing"|"step"|"weight"|"scale"|"least_samples", number>?
+function rounding.steps_of(session, model, grain)
+  local is_bounded = model.sampler and model.sampler.bounds_rounding
+  if not is_bounded and model.real ~= "f32" then return nil end
+  if not is_bounded and can_probe(session, model) then grain = probe_ends(model, {}, 0) end
+  grain = grain or { share = 0, scale = 0, axis = 1 }
+  return { spacing = SPACING[model.real], step = grain.step or grain.share, scale = grain.scale,
+    weight = grain.weight or 0, least_samples = model.sampler and 1 or LEAST_PROBED_SAMPLES }
 end
 
 return rounding

@@ -85,7 +85,7 @@ function scramblings.kernel(model, dim, point_of, is_uneven)
   for name, reducer in pairs(model.reduce) do reduce[name] = in_batches(reducer) end
   local derived = models.derive(model, {
     sampler = false, drive = false, draw_point = draw_point, reduce = reduce, profile = profile,
-    has_uneven_points = is_uneven or false,
+    has_uneven_points = is_uneven or false, scrambling_keys = keys,
     renumber = function(row) return primitives.param(first_row) + row end,
     integral = estimates.tally { batches = BATCHES },
   })

@@ -37,6 +37,7 @@ local LOST_MOVE, LOST_SHARE, RETRAINING_FACTOR = 1e-2, 1e-4, 16
 ---@field pilot_points integer
 ---@field prepare fun(is_trained: boolean, launch: gpusim.Launch): integer gives its evaluations
 ---@field round gpusim.Round
+---@field strata? gpusim.StrataRun
 
 ---@class gpusim.FrozenKernel
 ---@field model gpusim.Model
@@ -47,6 +48,15 @@ local LOST_MOVE, LOST_SHARE, RETRAINING_FACTOR = 1e-2, 1e-4, 16
 ---@field trainer gpusim.VegasTrainer
 ---@field frozen gpusim.FrozenKernel
 ---@field survey? gpusim.Survey made when a map first needs it
+---@field trained? gpusim.Trained by the latest run
+
+---What a training has found, beside the map.
+---@class gpusim.Trained
+---@field iterations? integer
+---@field grain? gpusim.Grain
+---@field strata? gpusim.StrataRun
+---@field findings? gpusim.Findings
+---@field least_error? number relative to the integral
 
 ---@class gpusim.Vegas: gpusim.Sampler
 ---@field options table
@@ -77,6 +87,10 @@ function Vegas:kernel(model) return self:kernels_for(model).frozen.model end
 function Vegas:training_kernel(model)
   return self.options.warmup > 0 and self:kernels_for(model).trainer.kernel.model or nil
 end
+
+---@param model gpusim.Model
+---@return gpusim.Trained?
+function Vegas:trained(model) return self:kernels_for(model).trained end
 
 ---The frozen run by strata, whatever the `points`. Checkpoints of format 2 hold its totals.
 ---@param model gpusim.Model
@@ -130,6 +144,8 @@ function Vegas:start(model, budget, session)
     if may_retrain and not session.stop_reason and has_lost_peak() then
       is_whole = train(more_points, launch, generator)
     end
+    made.trained = { iterations = options.iterations, grain = grain, strata = frozen.strata,
+      findings = findings, least_error = AXIS_ROUNDING * made.map.dim }
     if is_whole and options.save then made.map:save(options.save) end
     if not is_whole then
       session:note("note: VEGAS's warm-up was cut short, so its map is not fully trained")

@@ -8,7 +8,6 @@ local segments = require "gpusim.segments"
 local POINTS_A_STRATUM = 32 -- in the pilot
 local MOST_STRATA_BITS = 13 -- more strata cost the host more time than their lower error saves
 local MOST_JUMP_DIMENSIONS = 3 -- in more, a step crosses so many cells that the pilot finds it
-local LONGEST_ITERATION, FIRST_PART, USUAL_PART = 1 << 28, 1 << 24, 1 << 30 -- rows
 
 ---@param rows integer
 ---@return integer
@@ -20,18 +19,6 @@ end
 
 ---@return gpusim.Segments
 local function allot(...) return segments.new { offsets = native_vegas.allot_rows(...) } end
-
----A stop wastes the launch under way, so a long iteration runs in parts that grow with the rows
----before them. They do not depend on the clock, since they decide the random numbers.
----@param left integer of the iteration
----@param own integer its rows
----@param rows integer of the run so far
----@return integer
-local function next_part(left, own, rows)
-  if own <= LONGEST_ITERATION then return left end
-  local part = math.max(FIRST_PART, math.min(3.0 * rows, math.max(USUAL_PART, rows // 8)))
-  return left < 1.5 * part and left or math.floor(part)
-end
 
 ---@class gpusim.StrataRun
 ---@field session gpusim.Session
@@ -79,7 +66,7 @@ end
 local function iterate(run, own, launch, closes)
   local last, results = run.rows + own, nil
   repeat
-    local part = run.bits > 0 and next_part(last - run.rows, own, run.rows) or own
+    local part = run.bits > 0 and native_vegas.next_part(last - run.rows, own, run.rows) or own
     if not run.allotted or run.allotted.rows ~= part then
       run.allotted = { rows = part, segments = allot(1 << run.bits, part, run.shares) }
     end
@@ -135,6 +122,7 @@ return function(model, map, options)
       bits = strata_bits(points), rows = 0, iterations = {} }
     local has_pilot = run.bits > 0 and beta > 0
     return {
+      strata = run,
       pilot_points = has_pilot and points or 0,
       prepare = function(is_trained, launch)
         if not is_trained then drop_strata(run) end

@@ -1,6 +1,7 @@
 -- A trained map may leave parts of the cube all but unvisited. The frozen run cannot know what they
 -- hold: a second peak that training has lost, or the bulk of a tally that does not follow the
 -- integrand. So a survey with evenly spread points looks there, and checks the run's error bars.
+-- templates/export/survey.h applies its findings in an exported model.
 local Map = require "gpusim.samplers.vegas.map"
 local common = require "gpusim.reducers.common"
 local models = require "gpusim.model"
@@ -93,12 +94,16 @@ function Survey:run(budget, launch)
   return points > 0 and { results = results, points = points } or nil
 end
 
+---@param findings gpusim.Findings
+---@return gpusim.Array the sum of |f| in each class
+function Survey.masses(findings) return findings.results[MASSES].value end
+
 ---The integral of |f| over the points that the frozen run would weight by more than `least`.
 ---@param findings gpusim.Findings
 ---@param least number
 ---@return number
 function Survey.mass_above(findings, least)
-  local masses, mass = findings.results[MASSES].value, 0
+  local masses, mass = Survey.masses(findings), 0
   local first = math.min(math.max(math.log(least) / STEP + CLASSES / 2, 2), CLASSES + 1)
   for class = math.ceil(first), CLASSES do mass = mass + masses:get(class) end
   return mass / findings.points

@@ -1,0 +1,50 @@
+-- What every_reducer.lua lacks: cells in other orders, checks that change an error, a walk, and
+-- names that C cannot take.
+local gs = require "gpusim"
+
+local grid = gs.array { shape = { 5, 7 }, layout = gs.tiled { 2, 4 } }
+local marks = gs.array { type = "i32", shape = { 5, 7 }, layout = gs.morton }
+local weights = gs.input("weights", gs.array { shape = { 3 }, fill = { 1, 2, 4 } })
+local turns = gs.param("class", 3, "i32")
+
+return gs.model {
+  name = 'odd "shapes" */ \\',
+  samples = 2000,
+  seed = 5,
+  reproducible = gs.const("exact", false),
+  source = function(ctx) return { x = ctx.rng:uniform(), steps = 0 } end,
+  step = function(walk, ctx)
+    walk.steps = walk.steps + 1
+    ctx.out.repeated:add(walk.steps % 2 + 1, walk.x * walk.steps)
+    ctx.out.per_step:add(walk.x + walk.steps)
+    return walk.steps < turns() and ctx.rng:uniform() < 0.7
+  end,
+  integrand = function(walk, ctx)
+    local out, x, i, j = ctx.out, walk.x, ctx.rng:integer(5), ctx.rng:integer(7)
+    if ctx.index <= 35 then
+      grid:set((ctx.index - 1) // 7 + 1, (ctx.index - 1) % 7 + 1, x)
+      marks:set((ctx.index - 1) // 7 + 1, (ctx.index - 1) % 7 + 1, i)
+    end
+    out.ordered:add(i, j, x)
+    out.tiled:add(i, j, x)
+    out.spread:add(i, j, x)
+    out.hot:add(i, j, x)
+    out.heavy:add(x ^ -0.9)
+    out.zero:add(0)
+    out["2 words\n#error"]:add(i, ctx.rng:integer(100))
+    out.grown:add { x = x }
+    return x * weights:get(i % 3 + 1)
+  end,
+  reduce = {
+    grid = grid, marks = marks,
+    ordered = gs.histogram { shape = { 5, 7 }, bins = 2, lo = 0, hi = 0.9, layout = gs.morton },
+    repeated = gs.mean { shape = { 2 } }, per_step = gs.mean(),
+    tiled = gs.tally { shape = { 5, 7 }, tile = { 2, 4 } },
+    spread = gs.tally { shape = { 5, 7 }, spread = true },
+    hot = gs.histogram { shape = { 5, 7 }, bins = 2, lo = 0.1, hi = 0.9,
+      layout = gs.hot_spot { first = { 2, 3 }, last = { 3, 6 } } },
+    heavy = gs.tally(), zero = gs.tally(), idle = gs.tally(),
+    ["2 words\n#error"] = gs.min { shape = { 6 }, type = "u8" },
+    grown = gs.collect { fields = { { "x", "f64" } }, capacity = 2000, overflow = "grow" },
+  },
+}
