@@ -28,9 +28,14 @@ LESSONS = {  # each with its known answer
 Figures = dict[str, dict[str, Any]]
 
 
-def start(command: Sequence[object], **pipes: int) -> subprocess.Popen[str]:
+def start(
+    command: Sequence[object], stdin: int | None = None, stderr: int | None = None
+) -> subprocess.Popen[str]:
     environment = {**os.environ, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-    return subprocess.Popen([str(word) for word in command], text=True, env=environment, **pipes)
+    words = [str(word) for word in command]
+    return subprocess.Popen(
+        words, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr, text=True, env=environment
+    )
 
 
 def output_within(process: subprocess.Popen[str], seconds: float) -> list[str]:
@@ -41,7 +46,7 @@ def output_within(process: subprocess.Popen[str], seconds: float) -> list[str]:
         process.kill()
         outputs = process.communicate()
     if process.returncode:
-        print(f"status {process.returncode} from {process.args}", file=sys.stderr)
+        print(f"status {process.returncode} from {process.args!r}", file=sys.stderr)
     return [each or "" for each in outputs]
 
 
@@ -57,10 +62,10 @@ def figures_in(output: str) -> Figures:
 
 def prepared_peers(particles: int) -> dict[str, subprocess.Popen[str]]:
     """Those that have compiled in time. They now wait, and leave the GPU idle."""
-    deadline, pipes = time.monotonic() + PEERS_READY_BY, subprocess.PIPE
+    deadline = time.monotonic() + PEERS_READY_BY
     peers = {
         name: start(
-            [sys.executable, FOLDER / "peer.py", name, particles, STEPS], stdin=pipes, stdout=pipes
+            [sys.executable, FOLDER / "peer.py", name, particles, STEPS], stdin=subprocess.PIPE
         )
         for name in PEERS
     }
@@ -77,7 +82,7 @@ def run_gpusim(backend: str, particles: int, seconds: float) -> tuple[Figures, s
     command = [BUILD / "gpusim-run", FOLDER / "timed.lua", "--json", "--untuned"]
     command += ["--backend", backend, f"-Dexamples={ROOT / 'examples'}", f"-Dcount={particles}"]
     command += [f"-Dsteps={STEPS}", f"-Dgenerations={GENERATIONS}"]
-    process = start(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    process = start(command, stderr=subprocess.PIPE)
     output, messages = output_within(process, seconds)
     return figures_in(messages), json.loads(output or "{}").get("device", backend)
 

@@ -1,6 +1,7 @@
 -- Lesson 12: an American put, by the method of Longstaff and Schwartz. The paths go backwards, one
 -- launch for each date. A regression over them tells what holding on is worth, and a path exercises
--- where that is less than the payoff. With these numbers the price is 4.478.
+-- where that is less than the payoff. With these numbers the price is 4.478; a fitted rule for
+-- exercising is never quite the best, so many paths give slightly less.
 --   ./dev run examples/12_american_put.lua -n 1e6
 local gs = require "gpusim"
 
@@ -30,6 +31,7 @@ end
 return gs.model {
   name = "american_put",
   samples = 1e5,
+  tuning = { registers = 128 }, -- room for the sums of the regression
   integrand = function(i, ctx)
     local path, now = paths:get(i), date()
     if now == dates then path.motion = math.sqrt(maturity) * ctx.rng:normal() end
@@ -52,8 +54,12 @@ return gs.model {
     end
     ctx.out.price:add(strike() * path.cash)
   end,
-  reduce = { paths = paths, price = gs.tally(), powers = gs.sum { shape = { 2 * TERMS - 1 } },
-    products = gs.sum { shape = { TERMS } } },
+  reduce = {
+    paths = paths,
+    price = gs.tally(),
+    powers = gs.sum { shape = { 2 * TERMS - 1 }, layout = "registers" },
+    products = gs.sum { shape = { TERMS }, layout = "registers" },
+  },
 
   drive = function(run, _, count)
     count = count or 100000 -- there is none under --time

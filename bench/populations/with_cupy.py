@@ -10,11 +10,12 @@ import cupy as cp
 MEMORY, DRIFT, NOISE = 0.9, 1.0, 0.5
 
 move = cp.ElementwiseKernel(
-    "raw float32 before, I parent, float32 z, float32 observed",
-    "float32 x, float32 weight",
+    "raw float32 before, int32 parent, float32 z, float32 observed",
+    "float32 x, float32 weight, float32 moment",
     f"""x = {MEMORY}f * before[parent] + {DRIFT}f * z;
     const float miss = (observed - x) / {NOISE}f;
-    weight = expf(-miss * miss / 2);""",
+    weight = expf(-miss * miss / 2);
+    moment = weight * x;""",
     "move_particles",
 )
 draw_points = cp.ElementwiseKernel(
@@ -24,9 +25,9 @@ draw_points = cp.ElementwiseKernel(
     "draw_points",
 )
 mark_ends = cp.ElementwiseKernel(
-    "float64 so_far, raw float64 total, float64 shift, int32 draws",
+    "T so_far, raw T total, float64 shift, int32 draws",
     "raw int32 marks",
-    """const int end = so_far * (draws / total[0]) + shift;
+    """const int end = so_far * ((double)draws / total[0]) + shift;
     if (end < draws && i + 1 < draws) atomicAdd(&marks[end], 1);""",
     "mark_ends",
 )
@@ -44,15 +45,19 @@ def by_counts(sums: cp.ndarray) -> cp.ndarray:
 
 
 def log_likelihood(
-    resample: Callable[[cp.ndarray], cp.ndarray], particles: int, observations: Sequence[float]
+    resample: Callable[[cp.ndarray], cp.ndarray],
+    sum_type: type,
+    particles: int,
+    observations: Sequence[float],
 ) -> float:
     x, parents = cp.zeros(particles, cp.float32), cp.zeros(particles, cp.int32)
     totals, moments = cp.empty(len(observations)), []
     for step, observed in enumerate(observations):
-        x, weights = move(x, parents, cp.random.standard_normal(particles, cp.float32), observed)
-        sums = cp.cumsum(weights, dtype=cp.float64)
+        noise = cp.random.standard_normal(particles, cp.float32)
+        x, weights, weighted = move(x, parents, noise, observed)
+        sums = cp.cumsum(weights, dtype=sum_type)
         totals[step] = sums[-1]
-        moments.append(cp.dot(weights, x))
+        moments.append(weighted.sum())
         parents = resample(sums)
     return sum(math.log(t / particles / (NOISE * math.sqrt(math.tau))) for t in totals.get())
 
@@ -61,8 +66,15 @@ def cases(particles: int, observations: Sequence[float]) -> dict[str, Callable[[
     values = cp.random.random(particles, cp.float32)
     order = cp.argsort(values).astype(cp.int32)
     return {
-        "filter, by search": partial(log_likelihood, by_search, particles, observations),
-        "filter, by counts": partial(log_likelihood, by_counts, particles, observations),
+        "filter, by search": partial(
+            log_likelihood, by_search, cp.float64, particles, observations
+        ),
+        "filter, by counts": partial(
+            log_likelihood, by_counts, cp.float64, particles, observations
+        ),
+        "filter, by counts in f32": partial(
+            log_likelihood, by_counts, cp.float32, particles, observations
+        ),
         "cumsum": lambda: float(cp.cumsum(values, dtype=cp.float64)[0]),
         "argsort": lambda: float(cp.argsort(values)[0]),
         "take": lambda: float(values.take(order)[0]),

@@ -2,6 +2,7 @@
 
 import shutil
 import unittest
+from typing import ClassVar
 
 import test_mpi
 from long_runs import SOURCE
@@ -28,13 +29,17 @@ return model
 
 
 class PopulationTest(test_mpi.RanksTest):
+    expected: ClassVar = {}
+
     def lessons(self):
         """Each one's words, and its results in one process on one device."""
         samples = "6000" if self.backend == "cpu" else "600000"
         for name, options in LESSONS.items():
             self.model.write_text(INTERRUPTED % (SOURCE / "examples" / f"{name}.lua"))
             words = (self.model, "-n", samples, *options)
-            yield words, self.result(*words)["results"]
+            if name not in self.expected:
+                self.expected[name] = self.result(*words)["results"]
+            yield words, self.expected[name]
 
     def test_a_resumed_run(self):
         for words, expected in self.lessons():

@@ -79,7 +79,7 @@ end
 ---@param stand_in gpusim.StandIn?
 local function set(input, stand_in)
   input.stand_in = stand_in
-  native_arrays.stand_for(input.array, stand_in and stand_in.storage or input.storage)
+  native_arrays.stand_for(input.array, assert((stand_in or input).storage))
 end
 
 ---Sets inputs' stand-ins until the result is closed.
