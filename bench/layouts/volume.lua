@@ -11,10 +11,10 @@ local shape, REPEATS = { edge // 2, edge, edge }, 3
 local function ramp(layout)
   local volume = gs.array { shape = shape, type = "u16", layout = layout }
   gs.run(gs.model {
-    samples = shape[1] * edge * edge,
+    samples = shape[1] * edge,
     integrand = function(row)
-      local i, j, k = (row - 1) // (edge * edge), (row - 1) // edge % edge, (row - 1) % edge
-      volume:set(i + 1, j + 1, k + 1, i + j + k + 3)
+      local i, j = (row - 1) // edge + 1, (row - 1) % edge + 1
+      for k = 1, edge do volume:set(i, j, k, i + j + k) end
     end,
     reduce = { volume = volume },
   })

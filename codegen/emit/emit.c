@@ -75,10 +75,19 @@ static void emit_cell_type(emitter *e, int slot) {
   gs_text_format(&e->out, "} %s_cell;\n\n", gs_reducer_name(e->program, slot));
 }
 
+static void emit_item_type(emitter *e, int slot) {
+  const gs_ir_reducer *reducer = &e->program->reducers.items[slot];
+  gs_text_add(&e->out, "typedef struct {\n");
+  for (int i = 0; i < reducer->item_types.count; i++)
+    gs_text_format(&e->out, "  %s given%d;\n", gs_type_name(reducer->item_types.items[i]), i);
+  gs_text_format(&e->out, "} %s_item;\n\n", gs_reducer_name(e->program, slot));
+}
+
 static void emit_operator(emitter *e, int slot) {
   const gs_ir_reducer *reducer = &e->program->reducers.items[slot];
   const char *name = gs_reducer_name(e->program, slot);
   gs_printer printer = {.program = e->program, .context = e->out.context};
+  if (reducer->add) emit_item_type(e, slot);
   gs_text_format(&e->out, "GS_FN %s_cell %s_identity(void) {\n  %s_cell identity = {", name, name,
                  name);
   GS_EACH(field, reducer->fields)
@@ -88,7 +97,8 @@ static void emit_operator(emitter *e, int slot) {
   end_section(e, DATA_TITLE);
   gs_print_combine(&e->out, e->program, slot);
   end_model_section(e);
-  gs_text_format(&e->out, "GS_MODEL_OPERATOR(%s)\n\n", name);
+  gs_text_format(&e->out, "GS_%s_ITEMS(%s)\nGS_MODEL_OPERATOR(%s)\n\n",
+                 reducer->add ? "OWN" : "CELL", name, name);
 }
 
 static void emit_reducers(emitter *e) {
@@ -210,8 +220,7 @@ const char *gs_emit(gs_program *program, const gs_schedule *schedule) {
                .out = {.context = context},
                .uses_table = GS_NEW_ARRAY(context, bool, program->tables.count)};
   gs_ir_walk_sample(program, note_uses, &e);
-  GS_EACH(reducer, program->reducers)
-    if (reducer->combine) gs_ir_walk(reducer->combine, note_uses, &e);
+  GS_EACH(reducer, program->reducers) gs_ir_walk_operator(reducer, note_uses, &e);
 
   gs_emit_settings(&e.out, program, schedule);
   if (has_many_draws(&e)) gs_text_add(&e.out, "#define GS_HAS_MANY_DRAWS\n\n");

@@ -28,8 +28,7 @@ static bool sample_can_fail(const gs_program *program) {
 
 bool gs_combine_can_fail(const gs_program *program) {
   bool can_fail = false;
-  GS_EACH(reducer, program->reducers)
-    if (reducer->combine) gs_ir_walk(reducer->combine, note_failure, &can_fail);
+  GS_EACH(reducer, program->reducers) gs_ir_walk_operator(reducer, note_failure, &can_fail);
   return can_fail;
 }
 

@@ -72,8 +72,7 @@ const char *gs_add_line_info(gs_program *program, const char *code, gs_line_path
   annotator a = {program->context, paths, .out.context = program->context};
   a.paths.own = suitable_copy(a.context, paths.own);
   gs_ir_walk_sample(program, note_span, &a);
-  GS_EACH(reducer, program->reducers)
-    if (reducer->combine) gs_ir_walk(reducer->combine, note_span, &a);
+  GS_EACH(reducer, program->reducers) gs_ir_walk_operator(reducer, note_span, &a);
   return_to_own_lines(&a);
   while (*code) {
     size_t length = strcspn(code, "\n");

@@ -84,6 +84,8 @@ static expression leaf(const gs_printer *p, const gs_node *node) {
   case GS_OP_ARGUMENT: {
     if (!p->combining)
       return (expression){gs_format(p->context, "argument%d", node->slot), ATOM, node->type};
+    if (p->is_adding && node->slot % 2)
+      return (expression){gs_format(p->context, "b.given%d", node->slot / 2), ATOM, node->type};
     const char *field = gs_field_name(p->program, p->combining, node->slot / 2);
     return (expression){gs_format(p->context, "%s.%s", node->slot % 2 ? "b" : "a", field), ATOM,
                         node->type};

@@ -283,12 +283,20 @@ void gs_print_sample(gs_text *out, gs_program *program, int walk, bool has_lane_
   gs_add_written(out, &w);
 }
 
-void gs_print_combine(gs_text *out, gs_program *program, int reducer) {
+static void print_operation(gs_text *out, gs_program *program, int reducer, bool is_adding) {
   const gs_ir_reducer *combining = &program->reducers.items[reducer];
   const char *name = gs_reducer_name(program, reducer);
-  gs_writer w = {.printer = gs_printer_for(program, combining->combine, -1)};
+  gs_region *body = is_adding ? combining->add : combining->combine;
+  gs_writer w = {.printer = gs_printer_for(program, body, -1)};
   w.printer.combining = combining;
-  gs_write_line(&w, "GS_FN %s_cell %s_combine(%s_cell a, %s_cell b) {", name, name, name, name);
-  gs_write_function_body(&w, combining->combine);
+  w.printer.is_adding = is_adding;
+  gs_write_line(&w, "GS_FN %s_cell %s_%s(%s_cell a, %s_%s b) {", name, name,
+                is_adding ? "add" : "combine", name, name, is_adding ? "item" : "cell");
+  gs_write_function_body(&w, body);
   gs_add_written(out, &w);
+}
+
+void gs_print_combine(gs_text *out, gs_program *program, int reducer) {
+  print_operation(out, program, reducer, false);
+  if (program->reducers.items[reducer].add) print_operation(out, program, reducer, true);
 }

@@ -35,6 +35,7 @@ typedef struct gs_printer {
   const gs_node *loop;            // the innermost one, while placements are made
   const gs_node *walk;            // the LOOP whose body is gs_step
   const gs_ir_reducer *combining; // whose combine function this is
+  bool is_adding;                 // or its add
   bool is_fetching;
   bool has_lane_math;     // math functions round as those of groups do
   bool is_grouped;        // expressions are those of lane `i` of a group

@@ -39,9 +39,9 @@ static bool is_stratum(const gs_ir_reducer *reducer) {
 static void emit_reducer_list(gs_text *out, const gs_program *program, const char *macro,
                               bool (*belongs)(const gs_ir_reducer *)) {
   static const char *const layouts[] = {
-      "auto",    "registers",   "shared",   "global",  "replicated", "scalar",
-      "parked",  "private",     "run",      "block",   "striped",    "striped_f32",
-      "bounded", "bounded_f32", "borrowed", "counted", "carried",    "packed"};
+      "auto",     "registers", "shared",  "global",  "replicated",  "scalar",  "parked",
+      "private",  "run",       "block",   "striped", "striped_f32", "bounded", "bounded_f32",
+      "borrowed", "counted",   "carried", "packed",  "ranked"};
   gs_text_format(out, "#define %s(X)", macro);
   for (int i = 0; i < program->reducers.count; i++) {
     const gs_ir_reducer *r = &program->reducers.items[i];

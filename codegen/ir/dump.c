@@ -61,6 +61,9 @@ const char *gs_dump(gs_program *program) {
     if (!reducer->combine) continue;
     gs_text_format(&out, "combine %s\n", reducer->name);
     dump_region(&out, reducer->combine, 1);
+    if (!reducer->add) continue;
+    gs_text_format(&out, "add %s\n", reducer->name);
+    dump_region(&out, reducer->add, 1);
   }
   return gs_text_string(&out);
 }

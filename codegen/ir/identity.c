@@ -41,7 +41,7 @@ static void add_reducer(digest *d, const gs_ir_reducer *reducer) {
   for (int i = 0; i < GS_COUNT(words); i++) add(d, words[i]);
   GS_EACH(field, reducer->fields)
     if (field->identity) add_value(d, field->identity);
-  if (reducer->combine) gs_ir_walk(reducer->combine, add_node, d);
+  gs_ir_walk_operator(reducer, add_node, d);
 }
 
 const char *gs_program_identity(gs_program *program) {

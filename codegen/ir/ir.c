@@ -172,6 +172,12 @@ void gs_ir_walk(gs_region *region, void (*visit)(gs_node *node, void *data), voi
   }
 }
 
+void gs_ir_walk_operator(const gs_ir_reducer *reducer, void (*visit)(gs_node *node, void *data),
+                         void *data) {
+  if (reducer->combine) gs_ir_walk(reducer->combine, visit, data);
+  if (reducer->add) gs_ir_walk(reducer->add, visit, data);
+}
+
 void gs_ir_walk_sample(const gs_program *program, void (*visit)(gs_node *node, void *data),
                        void *data) {
   gs_ir_walk(program->body, visit, data);
@@ -193,8 +199,7 @@ void gs_ir_renumber(gs_program *program, gs_region *region) {
     return;
   }
   gs_ir_walk_sample(program, give_id, program);
-  GS_EACH(reducer, program->reducers)
-    if (reducer->combine) gs_ir_walk(reducer->combine, give_id, program);
+  GS_EACH(reducer, program->reducers) gs_ir_walk_operator(reducer, give_id, program);
 }
 
 static void collect_jump(gs_node *node, void *context) {

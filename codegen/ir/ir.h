@@ -183,15 +183,19 @@ typedef enum gs_layout {
   GS_LAYOUT_COUNTED,
   GS_LAYOUT_CARRIED,
   GS_LAYOUT_PACKED,
+  GS_LAYOUT_RANKED,
 } gs_layout;
 
-// A REDUCE node's operands are the batch, the cell, and a value for each field.
+// A REDUCE node's operands are the batch, the cell, and a value for each field. If the reducer
+// has an `add`, the values are for its first `item_types` instead, and the others are 0.
 typedef struct gs_ir_reducer {
   const char *name;
   gs_reducer_kind kind;
   GS_LIST(gs_ir_field) fields;
   gs_region *combine; // of GS_REDUCER_MODEL; ARGUMENT 2 f + s is field f of side s
-  int64_t cells;      // in one batch; if per segment, for one segment and lane
+  gs_region *add;     // the same, if it has one; side 1 is then the item
+  GS_LIST(gs_type) item_types;
+  int64_t cells; // in one batch; if per segment, for one segment and lane
   int batches;
   bool is_per_segment;
   bool is_striped; // of extremes without segments: the batch is the row modulo the batches
@@ -324,6 +328,9 @@ void gs_ir_walk(gs_region *region, void (*visit)(gs_node *node, void *data), voi
 // The same for all that a sample runs: the program's body and its functions.
 void gs_ir_walk_sample(const gs_program *program, void (*visit)(gs_node *node, void *data),
                        void *data);
+// The same for the reducer's `combine` and `add`, if it has them.
+void gs_ir_walk_operator(const gs_ir_reducer *reducer, void (*visit)(gs_node *node, void *data),
+                         void *data);
 // Gives the leaves and one region's nodes the lowest ids, and leaves all others without a valid
 // one. Without a region, it numbers them all.
 void gs_ir_renumber(gs_program *program, gs_region *region);

@@ -17,7 +17,8 @@
   X(STRATUM, stratum, 7, "stratum", "moments")                                                     \
   X(EXACT_STRATUM, exact_stratum, 10, "exact_moments", "exact")                                    \
   X(MODEL, model, 0, "model_operator", 0)                                                          \
-  X(COLLECT, collect, 0, "operators", 0)
+  X(COLLECT, collect, 0, "operators", 0)                                                           \
+  X(TOP, top, 1, "top", 0)
 
 #define GS_REDUCER_ENUM(id, ...) GS_REDUCER_##id,
 typedef enum gs_reducer_kind {

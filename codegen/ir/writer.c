@@ -79,12 +79,27 @@ static const char *record(gs_writer *w, const gs_node *node, int first,
   return name;
 }
 
+// The same for what a model's own `add` takes.
+static const char *own_item(gs_writer *w, const gs_node *node, const gs_ir_reducer *reducer) {
+  gs_text values = {.context = w->printer.context};
+  for (int i = 0; i < reducer->item_types.count; i++)
+    gs_text_format(&values, "%s%s", i ? ", " : "",
+                   2 + i < node->operands.count
+                       ? gs_value_text(w, gs_operand(node, 2 + i), reducer->item_types.items[i])
+                       : "0");
+  const char *name = gs_format(values.context, "item%d", ++w->label_count);
+  gs_write_line(w, "%s_item %s = {%s};", gs_reducer_name(w->printer.program, node->slot), name,
+                gs_text_string(&values));
+  return name;
+}
+
 static void write_reduce(gs_writer *w, const gs_node *node) {
   const gs_ir_reducer *reducer = &w->printer.program->reducers.items[node->slot];
   const char *name = gs_reducer_name(w->printer.program, node->slot);
   bool takes_record = reducer->kind == GS_REDUCER_MODEL || reducer->kind == GS_REDUCER_COLLECT ||
                       reducer->fields.count > 1;
-  const char *item = takes_record
+  const char *item = reducer->add ? own_item(w, node, reducer)
+                     : takes_record
                          ? record(w, node, 2, reducer)
                          : gs_value_text(w, gs_operand(node, 2), reducer->fields.items[0].type);
   const gs_node *cell = gs_operand(node, 1);

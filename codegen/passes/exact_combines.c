@@ -37,18 +37,23 @@ static void follow(gs_node *node, void *data) {
   }
 }
 
+static void require_exact(gs_program *program, search *s, const char *name, const char *role,
+                          gs_region *region) {
+  // A second pass sees what a loop carries into its next turn.
+  gs_ir_walk(region, follow, s);
+  gs_ir_walk(region, follow, s);
+  if (s->found)
+    gs_throw(program->context,
+             "%s: the reducer '%s' cannot be reproducible: this operation of its %s rounds, "
+             "so the result depends on the threads' order. Use gs.sum, gs.mean or integers%s",
+             gs_span_position(program->context, s->found->span), name, role,
+             gs_span_excerpt(program->context, s->found->span));
+}
+
 void gs_require_exact_combines(gs_program *program) {
   search s = {.origins = GS_NEW_ARRAY(program->context, const gs_node *, program->node_count)};
   GS_EACH(reducer, program->reducers) {
-    if (!reducer->combine) continue;
-    // A second pass sees what a loop carries into its next turn.
-    gs_ir_walk(reducer->combine, follow, &s);
-    gs_ir_walk(reducer->combine, follow, &s);
-    if (s.found)
-      gs_throw(program->context,
-               "%s: the reducer '%s' cannot be reproducible: this operation of its combine rounds, "
-               "so the result depends on the threads' order. Use gs.sum, gs.mean or integers%s",
-               gs_span_position(program->context, s.found->span), reducer->name,
-               gs_span_excerpt(program->context, s.found->span));
+    if (reducer->combine) require_exact(program, &s, reducer->name, "combine", reducer->combine);
+    if (reducer->add) require_exact(program, &s, reducer->name, "add", reducer->add);
   }
 }

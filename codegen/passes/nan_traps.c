@@ -44,6 +44,7 @@ void gs_place_nan_traps(gs_program *program, gs_region *region) {
   gs_ir_walk(region, count_trap, &traps);
   bool makes_checks = traps <= MOST_CHECKED_TRAPS;
   // A combine has no thread to take notes in.
-  GS_EACH(reducer, program->reducers) makes_checks |= reducer->combine == region;
+  GS_EACH(reducer, program->reducers)
+    makes_checks |= reducer->combine == region || reducer->add == region;
   if (traps > 0) place_in(program, region, makes_checks);
 }

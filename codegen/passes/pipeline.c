@@ -86,8 +86,10 @@ void gs_optimise_until(gs_program *program, bool may_stream, int last) {
   run_program_passes(program, may_stream, last);
   run_region_passes(program, program->body, last);
   GS_EACH(function, program->functions) run_region_passes(program, function->body, last);
-  GS_EACH(reducer, program->reducers)
+  GS_EACH(reducer, program->reducers) {
     if (reducer->combine) run_region_passes(program, reducer->combine, last);
+    if (reducer->add) run_region_passes(program, reducer->add, last);
+  }
   if (program->functions.count > 0) gs_ir_renumber(program, NULL);
 }
 

@@ -44,6 +44,9 @@ static bool place_common(gs_ir_reducer *reducer) {
   reducer->spread = 1;
   if (reducer->kind == GS_REDUCER_COLLECT) {
     reducer->layout = GS_LAYOUT_GLOBAL;
+  } else if (reducer->kind == GS_REDUCER_TOP) {
+    reducer->layout = GS_LAYOUT_RANKED;
+    reducer->copies = 1;
   } else if (reducer->kind == GS_REDUCER_EXTREMES) {
     reducer->layout =
         GS_LAYOUT_REPLICATED; // they are mostly read, so all threads can share one copy
@@ -249,6 +252,7 @@ const char *gs_reducer_layout_name(gs_context *context, const gs_ir_reducer *red
   case GS_LAYOUT_COUNTED:
   case GS_LAYOUT_CARRIED:
   case GS_LAYOUT_BLOCK: return "shared";
+  case GS_LAYOUT_RANKED:
   case GS_LAYOUT_GLOBAL: return "global";
   case GS_LAYOUT_PRIVATE: return "private";
   case GS_LAYOUT_PACKED: return gs_format(context, "replicated(%d)", reducer->batches);

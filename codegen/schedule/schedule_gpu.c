@@ -14,6 +14,7 @@ enum {
   ALL_REGISTERS = 255,
   MOST_WORDS_IN_128_REGISTERS = 160, // a few spills cost less than half of the threads
   HOT_CELL_WORDS = 3,
+  MOST_NARROW_STATE_WORDS = 16,
   LEAST_ARITHMETIC = 100,  // below this cost, a sample needs threads more than registers
   CACHED_CODE_SIZE = 4000, // in the units of gs_cost
   SHORT_STEP_COST = 500,
@@ -48,6 +49,16 @@ static int64_t reducer_words(const gs_program *program) {
   return words;
 }
 
+// A model's combine holds a second state beside the thread's own.
+static int second_state_words(const gs_program *program) {
+  int widest = 0;
+  GS_EACH(reducer, program->reducers) {
+    int words = reducer->combine ? gs_reducer_cell_bytes(reducer) / 4 : 0;
+    if (words > widest) widest = words;
+  }
+  return widest > MOST_NARROW_STATE_WORDS ? widest : 0;
+}
+
 // What a caller holds stays alive while its function runs.
 static int peak_words(gs_program *program) {
   int in_functions = 0;
@@ -63,8 +74,9 @@ static int peak_words(gs_program *program) {
 static int registers_for(gs_program *program, const gs_schedule *schedule) {
   gs_region *body = program->body;
   int words = peak_words(program);
-  int64_t held_words = reducer_words(program);
-  if (words > MOST_WORDS_IN_128_REGISTERS) return ALL_REGISTERS;
+  int state_words = second_state_words(program);
+  int64_t held_words = reducer_words(program) + state_words;
+  if (words + 2 * state_words > MOST_WORDS_IN_128_REGISTERS) return ALL_REGISTERS;
   if (held_words > GS_FEW_WORDS / 2) return 0;
   if (schedule->walk >= 0) return words + held_words <= 64 ? 64 : 128;
   if (words > GS_FEW_WORDS) return 128;

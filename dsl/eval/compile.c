@@ -36,31 +36,57 @@ static gs_region *begin_function(gs_eval *ev) {
   return ev->builder.region;
 }
 
+static void push_argument(gs_eval *ev, gs_values *arguments, gs_type type, int index, int side) {
+  gs_node *argument = gs_ir_input(ev->program, GS_OP_ARGUMENT, type, 2 * index + side);
+  GS_PUSH(ev->scratch, *arguments, gs_from_node(ev, argument));
+}
+
+static void push_cell(gs_eval *ev, gs_values *arguments, const gs_ir_reducer *reducer, int side) {
+  for (int i = 0; i < reducer->fields.count; i++)
+    push_argument(ev, arguments, reducer->fields.items[i].type, i, side);
+}
+
 // Returns false if a field turned out to be a float, so that it has to be done again.
-static bool try_combine(gs_eval *ev, int slot, gs_value combine) {
-  gs_ir_reducer *reducer = &ev->program->reducers.items[slot];
-  reducer->combine = begin_function(ev);
-  gs_values arguments = {0};
-  for (int side = 0; side < 2; side++)
-    for (int i = 0; i < reducer->fields.count; i++) {
-      gs_node *argument =
-          gs_ir_input(ev->program, GS_OP_ARGUMENT, reducer->fields.items[i].type, 2 * i + side);
-      GS_PUSH(ev->scratch, arguments, gs_from_node(ev, argument));
-    }
-  gs_values results = gs_call(ev, combine, arguments);
+static bool try_operation(gs_eval *ev, gs_ir_reducer *reducer, gs_value operation,
+                          gs_values arguments) {
+  gs_values results = gs_call(ev, operation, arguments);
   if (!ev->is_live) return true;
   gs_node *end = gs_ir_new(&ev->builder, GS_OP_RETURN, GS_VOID, NULL, NULL, NULL);
+  bool is_settled = true;
   for (int i = 0; i < reducer->fields.count; i++) {
     gs_type *type = &reducer->fields.items[i].type;
     if (*type == GS_I64 && !gs_is_whole(results.items[i])) {
       *type = GS_F64;
-      return false;
+      is_settled = false;
     }
     gs_node *result = gs_to_node(ev, results.items[i], *type);
     GS_PUSH(ev->context, end->operands, result);
   }
   gs_ir_append(&ev->builder, end);
-  return true;
+  return is_settled;
+}
+
+static bool try_combine(gs_eval *ev, int slot, gs_value channel) {
+  gs_ir_reducer *reducer = &ev->program->reducers.items[slot];
+  reducer->combine = begin_function(ev);
+  gs_values arguments = {0};
+  for (int side = 0; side < 2; side++) push_cell(ev, &arguments, reducer, side);
+  return try_operation(ev, reducer, gs_host_field(ev, channel, "combine"), arguments);
+}
+
+static bool try_add(gs_eval *ev, int slot, gs_value channel) {
+  gs_ir_reducer *reducer = &ev->program->reducers.items[slot];
+  if (reducer->item_types.count == 0) return true;
+  reducer->add = begin_function(ev);
+  gs_values arguments = {0};
+  GS_PUSH(ev->scratch, arguments, gs_nil());
+  GS_EACH(item, ev->item_forms)
+    if (item->reducer == slot) GS_PUSH(ev->scratch, arguments, item->form);
+  arguments.items[0] = gs_integer(arguments.count - 1);
+  push_cell(ev, &arguments, reducer, 0);
+  for (int i = 0; i < reducer->item_types.count; i++)
+    push_argument(ev, &arguments, reducer->item_types.items[i], i, 1);
+  return try_operation(ev, reducer, gs_host_field(ev, channel, "add"), arguments);
 }
 
 static void compile_operator(gs_eval *ev, int slot) {
@@ -68,7 +94,8 @@ static void compile_operator(gs_eval *ev, int slot) {
   lua_rawgeti(ev->L, -1, slot + 1);
   gs_value channel = gs_pop_host(ev);
   lua_pop(ev->L, 1);
-  while (!try_combine(ev, slot, gs_host_field(ev, channel, "combine"))) continue;
+  // Either may widen a field that the other has taken for an integer.
+  while (!try_add(ev, slot, channel) || !try_combine(ev, slot, channel)) continue;
   gs_value fields = gs_host_field(ev, channel, "fields");
   gs_ir_reducer *reducer = &ev->program->reducers.items[slot];
   for (int i = 0; i < reducer->fields.count; i++) {

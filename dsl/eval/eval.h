@@ -79,6 +79,13 @@ typedef struct gs_insight {
 
 typedef struct gs_loop gs_loop;
 
+// One form of the arguments that a reducer's `add` gets. An item holds the number of its form, and
+// has room for the numbers of each.
+typedef struct gs_item_form {
+  int reducer, first; // its first number's place in the item
+  gs_value form;
+} gs_item_form;
+
 struct gs_eval {
   gs_context *context; // for all that the program keeps, names and messages too
   gs_context *objects; // until the evaluation ends: cells, tables, choices and the trail
@@ -110,6 +117,7 @@ struct gs_eval {
   const char *stack_base;
   bool is_exhausted; // a budget ran out: trying another way is pointless
   gs_value sample;   // the library's state for the current sample
+  GS_LIST(gs_item_form) item_forms;
   bool is_combining;
   bool is_placing;             // inside the `index` of a gs.layout
   bool is_call_tested;         // for the frame of the call that is about to be made

@@ -14,8 +14,8 @@ void gs_need_sample(gs_eval *ev, const char *what) {
               what);
   if (ev->is_combining)
     gs_reject(ev,
-              "a reducer's `combine` belongs to no sample, so it cannot %s; put what it needs into "
-              "the values",
+              "a reducer's `combine` or `add` belongs to no sample, so it cannot %s; put what it "
+              "needs into the values",
               what);
 }
 
@@ -120,6 +120,44 @@ static void add_reducer(gs_eval *ev, gs_value channel) {
   gs_bind(ev, "channels", channel, ev->program->reducers.count);
 }
 
+// Returns the form's number among those of its reducer, from 1.
+static int find_form(gs_eval *ev, gs_item_form *wanted, int numbers) {
+  gs_ir_reducer *reducer = &ev->program->reducers.items[wanted->reducer];
+  int number = 1;
+  GS_EACH(known, ev->item_forms) {
+    if (known->reducer != wanted->reducer) continue;
+    wanted->first = known->first;
+    if (gs_identical(known->form, wanted->form)) return number;
+    number++;
+  }
+  if (number == 1) GS_PUSH(ev->context, reducer->item_types, GS_I64);
+  wanted->first = reducer->item_types.count;
+  for (int i = 0; i < numbers; i++) GS_PUSH(ev->context, reducer->item_types, GS_I64);
+  GS_PUSH(ev->objects, ev->item_forms, *wanted);
+  return number;
+}
+
+// `given` is a form and its numbers.
+static void give_item(gs_eval *ev, gs_node *node, const gs_value *given, int numbers) {
+  gs_ir_reducer *reducer = &ev->program->reducers.items[node->slot];
+  if (given[0].kind != GS_HOST_TABLE)
+    gs_reject(ev,
+              "in one call of ctx.out.%s:add, only numbers and booleans may vary at run time; "
+              "write a call for each case",
+              reducer->name);
+  gs_item_form form = {.reducer = node->slot, .form = given[0]};
+  gs_node *number = gs_ir_integer(ev->program, find_form(ev, &form, numbers));
+  GS_PUSH(ev->context, node->operands, number);
+  for (int i = 1; i < form.first; i++)
+    GS_PUSH(ev->context, node->operands, gs_ir_integer(ev->program, 0));
+  for (int i = 0; i < numbers; i++) {
+    gs_type type = gs_is_whole(given[1 + i]) ? GS_I64 : GS_F64;
+    if (type == GS_F64) reducer->item_types.items[form.first + i] = type;
+    gs_node *item = gs_to_node(ev, given[1 + i], type);
+    GS_PUSH(ev->context, node->operands, item);
+  }
+}
+
 static gs_values primitive_reduce(gs_eval *ev, gs_values arguments) {
   gs_value channel = arguments.items[0];
   if (!channel.host->slot) add_reducer(ev, channel);
@@ -128,7 +166,10 @@ static gs_values primitive_reduce(gs_eval *ev, gs_values arguments) {
       gs_ir_new(&ev->builder, GS_OP_REDUCE, GS_VOID, gs_to_node(ev, arguments.items[1], GS_I64),
                 gs_to_node(ev, arguments.items[2], GS_I64), NULL);
   node->slot = channel.host->slot - 1;
-  for (int i = 0; i < reducer->fields.count; i++) {
+  bool has_add =
+      reducer->kind == GS_REDUCER_MODEL && gs_may_be_true(gs_host_field(ev, channel, "add"));
+  if (has_add) give_item(ev, node, arguments.items + 3, arguments.count - 4);
+  for (int i = 0; !has_add && i < reducer->fields.count; i++) {
     gs_value value = arguments.items[3 + i];
     if (!gs_is_whole(value)) reducer->fields.items[i].type = GS_F64;
     // The printer converts an integer, in case the field turns out to be a float later on.

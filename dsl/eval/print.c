@@ -24,7 +24,7 @@ static gs_values write_case(gs_eval *ev, gs_value text, void *unused) {
 
 gs_values gs_builtin_write(gs_eval *ev, gs_values arguments) {
   if (ev->is_combining)
-    gs_reject(ev, "a reducer's `combine` belongs to no sample, so it cannot print");
+    gs_reject(ev, "a reducer's `combine` or `add` belongs to no sample, so it cannot print");
   return gs_split(ev, arguments.items[0], write_case, NULL);
 }
 

@@ -2,6 +2,7 @@
 #include "engine/native/modules.h"
 #include "templates/common/exact_moments.h"
 #include "templates/common/shadow.h"
+#include "templates/common/top.h"
 
 #include <string.h>
 
@@ -34,6 +35,17 @@ static int merge_cells(lua_State *L) {
     luaL_argcheck(L, count <= gs_array_argument(L, i)->cells, i, "too few cells");
   MERGEABLE(MERGE_IF_NAMED)
   return luaL_argerror(L, 4, "no such operator");
+}
+
+static int merge_top(lua_State *L) {
+  double *to = gs_array_write(L, gs_array_argument(L, 1));
+  const double *from = gs_array_read(L, gs_array_argument(L, 2));
+  int64_t count = luaL_checkinteger(L, 3), places = luaL_checkinteger(L, 4);
+  for (int i = 1; i <= 2; i++)
+    luaL_argcheck(L, count <= gs_array_argument(L, i)->cells, i, "too few cells");
+  for (int64_t i = 0, size = count / places; i < count; i++)
+    gs_top_insert(to + i % size, (u64)size, (u32)places, from[i]);
+  return 0;
 }
 
 static int merge_writes(lua_State *L) {
@@ -75,6 +87,7 @@ static int join_shadows(lua_State *L) {
 
 const luaL_Reg gs_merge_functions[] = {
     {"merge_cells", merge_cells},
+    {"merge_top", merge_top},
     {"merge_writes", merge_writes},
     {"join_shadows", join_shadows},
     {0},

@@ -3,7 +3,8 @@
 // Its cells are too wide for an atomic, so each is guarded by a version, which is odd while the
 // cell is being written. A merge that would change nothing, as most do for an extreme, only reads.
 #ifndef GS_MODEL_OPERATOR_H
-#define GS_MODEL_OPERATOR_H
+// Without an `add` of the model's, an item is a cell.
+#define GS_CELL_ITEMS_H
 
 #include "templates/common/operators.h"
 
@@ -77,14 +78,21 @@ GS_FN bool gs_update_cell(u64 *cell, const u64 *before, const u64 *after, int co
   return true;
 }
 
-#define GS_MODEL_OPERATOR(op)                                                                      \
+#define GS_CELL_ITEMS(op)                                                                          \
   typedef op##_cell op##_item;                                                                     \
   GS_FN op##_cell op##_from_item(op##_cell item) {                                                 \
     return item;                                                                                   \
   }                                                                                                \
   GS_FN op##_cell op##_add(op##_cell a, op##_cell b) {                                             \
     return op##_combine(a, b);                                                                     \
-  }                                                                                                \
+  }
+
+#define GS_OWN_ITEMS(op)                                                                           \
+  GS_FN op##_cell op##_from_item(op##_item item) {                                                 \
+    return op##_add(op##_identity(), item);                                                        \
+  }
+
+#define GS_MODEL_OPERATOR(op)                                                                      \
   GS_FN void op##_merge(op##_cell *to, op##_cell value) {                                          \
     enum { WORDS = sizeof value / 8 };                                                             \
     for (u32 pause = 32;; pause += pause < GS_LONGEST_PAUSE ? pause : 0) {                         \

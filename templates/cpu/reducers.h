@@ -37,7 +37,7 @@
 // In copies that blocks share, by atomics. An atomic waits for its cell to come from memory, so
 // adds to a large reducer stand in a queue while their cells are fetched.
 enum { GS_QUEUED_ADDS = 32, GS_LEAST_QUEUED_BYTES = 1 << 20 };
-#define GS_ADD_replicated(name, op, per_segment, cells_each)                                       \
+#define GS_ADD_replicated(name, op, per_segment, cells_each, batches)                              \
   GS_FIND_CELL(name, op, per_segment, cells_each)                                                  \
   if (name##_is_large) {                                                                           \
     __builtin_prefetch(to, 1);                                                                     \
@@ -59,7 +59,7 @@ enum { GS_QUEUED_ADDS = 32, GS_LEAST_QUEUED_BYTES = 1 << 20 };
 
 // In the block's own copy. Blocks that run at the same time have neighbouring copies. Small ones
 // share cache lines, so a block works on those in its stack.
-#define GS_ADD_private(name, op, per_segment, cells_each)                                          \
+#define GS_ADD_private(name, op, per_segment, cells_each, batches)                                 \
   GS_FIND_CELL(name, op, per_segment, cells_each)                                                  \
   *to = op##_add(*to, item);
 #define GS_BEGIN_private(name, op, all_cells)                                                      \
@@ -70,6 +70,13 @@ enum { GS_QUEUED_ADDS = 32, GS_LEAST_QUEUED_BYTES = 1 << 20 };
 #define GS_END_private(name, op)                                                                   \
   if (name##_stacked)                                                                              \
     __builtin_memcpy(name##_home, name##_stack, name##_stacked * sizeof(op##_cell));
+
+// The places of gs.top, which all blocks share.
+#define GS_ADD_ranked(name, op, per_segment, cells_each, batches)                                  \
+  GS_FIND_CELL(name, op, per_segment, cells_each)                                                  \
+  gs_top_insert(to, t->args->name.size, batches, item);
+#define GS_BEGIN_ranked(...)
+#define GS_END_ranked(...)
 
 #define GS_DEFINE_REDUCER(name, op, layout, per_segment, cells_each, batches, ...)                 \
   enum {                                                                                           \
@@ -82,7 +89,7 @@ enum { GS_QUEUED_ADDS = 32, GS_LEAST_QUEUED_BYTES = 1 << 20 };
     t->name.cells = (op##_cell *)output->cells + block % output->copies * (batches)*output->size;  \
   }                                                                                                \
   GS_FN void name##_reduce(gs_thread *t, u32 batch, u64 cell, op##_item item) {                    \
-    GS_ADD_##layout(name, op, per_segment, cells_each)                                             \
+    GS_ADD_##layout(name, op, per_segment, cells_each, batches)                                    \
   }
 
 #define GS_BEGIN_REDUCER(name, op, layout, per_segment, cells_each, batches, ...)                  \

@@ -6,6 +6,7 @@
 #include "templates/common/extremes.h"
 #include "templates/common/launch.h"
 #include "templates/common/squares.h"
+#include "templates/common/top.h"
 #include "templates/cuda/warp.cuh"
 
 extern __shared__ __align__(16) char gs_shared_bytes[];
@@ -147,6 +148,24 @@ struct gs_packed {
     const double met = gs_atomic_fetch_add_f64(highs(output) + place, item);
     const double lost = P::add({met, 0}, item).low;
     if (lost != 0) gs_atomic_add_f64(&((typename P::cell *)output.cells)[place].low, lost);
+  }
+};
+
+// The places of gs.top, in global memory. With one cell, a thread remembers the least value that it
+// has seen there, and so seldom looks again.
+template <class P>
+struct gs_ranked {
+  double least;
+
+  GS_FN void begin() {
+    least = -GS_INFINITY;
+  }
+  GS_FN void end(const gs_output &, const gs_launch &) {}
+
+  GS_FN void add(const gs_output &output, u32, u64 cell, double item) {
+    if (P::PER_SEGMENT) output.present[cell] = 1;
+    if (P::PER_SEGMENT || P::CELLS > 1 || item > least)
+      least = gs_top_insert((double *)output.cells + cell, output.size, P::BATCHES, item);
   }
 };
 

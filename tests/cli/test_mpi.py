@@ -66,6 +66,7 @@ class AgreementTest(RanksTest):
             self.assert_as_one(count, EVERY, "-D", f"case={case}", tolerance=1e-7)
         self.assert_as_one(3, EVERY, "-n", "2")
         self.assert_as_one(3, EVERY, "-D", "case=drive", "-D", "rows=300", "--backend", "lua")
+        self.assert_as_one(2, EVERY.with_name("wide_reducers.lua"))
 
     def test_merging_for_checkpoints_in_the_middle_of_a_launch(self):
         words = (EVERY, "-D", "case=segments", "-D", "rows=3e6")

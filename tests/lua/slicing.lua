@@ -14,6 +14,9 @@ function slicing.model(case, defines)
   end)
 end
 
+-- Reducers with wide states, and cells in another order.
+function slicing.wide_model() return dofile(t.source_folder .. "/tests/lua/wide_reducers.lua") end
+
 local now = system.clock()
 
 -- Runs a model as a command would. With `slice`, that many rows are a slice and take a second.

@@ -20,12 +20,14 @@ end
 ---@return string
 local function suggestion(key, ...) return check.suggestion(key, { ... }) end
 
----The record's values in the order of the fields, each in its field's type.
+---The record's values in the order of the fields, each in its field's type. A field with `keys`
+---is a record itself.
 ---@param record any
----@param fields {name: any, type?: string}[]
+---@param fields {name: any, type?: string, keys?: table[]}[]
 ---@param owner string
+---@param default_type? string
 ---@return number[]
-function records.values(record, fields, owner)
+function records.values(record, fields, owner, default_type)
   if type(record) ~= "table" then
     error(owner .. " takes a record such as {" .. fields[1].name .. " = ...}", 0)
   end
@@ -40,8 +42,10 @@ function records.values(record, fields, owner)
     end
   end
   for i in primitives.next_unrolled, #fields, 0 do
-    values[i] = records.number(record[fields[i].name], fields[i].type,
-      "the field '" .. names[i] .. "' for " .. owner)
+    local field, what = fields[i], "the field '" .. names[i] .. "' for " .. owner
+    local own = field.keys and records.values(record[field.name], field.keys, what, default_type)
+      or { records.number(record[field.name], field.type or default_type, what) }
+    for j in primitives.next_unrolled, #own, 0 do values[#values + 1] = own[j] end
   end
   return values
 end

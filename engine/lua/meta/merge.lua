@@ -19,6 +19,13 @@ function native_merge.join_shadows(shadows, first, bytes) end
 ---@param operator string "presence", or one of templates/, such as "moments" or "sum_f64"
 function native_merge.merge_cells(own, other, count, operator) end
 
+---The same for gs.top, whose batches are the places of its values.
+---@param own gpusim.Array
+---@param other gpusim.Array
+---@param count integer
+---@param places integer
+function native_merge.merge_top(own, other, count, places) end
+
 ---Copies to `own` the numbers in which `other` differs from `original`.
 ---@param own gpusim.Array
 ---@param other gpusim.Array

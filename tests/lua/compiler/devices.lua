@@ -39,6 +39,14 @@ local function assert_all_have_run() assert(math.min(table.unpack(rows_run)) > 0
 
 local function every(case) return slicing.model(case, { marks = "false" }) end
 
+t.test("wide reducers are merged", function()
+  local model = slicing.wide_model()
+  t.close(on_several(slicing.run, model, {}).results, slicing.run(model, {}).results, 1e-9)
+  assert_all_have_run()
+  t.equal(on_several(slicing.run, model, { reproducible = true, slice = 778 }).results,
+    slicing.run(model, { reproducible = true }).results)
+end)
+
 for _, case in ipairs { "segments", "drive", "vegas", "sobol" } do
   t.test("sharing changes nothing but rounding: " .. case, function()
     local model = every(case)

@@ -42,6 +42,15 @@ for _, case in ipairs(slicing.CASES) do
   end)
 end
 
+with_path("wide reducers resume", function(path)
+  local whole = slicing.run(slicing.wide_model(), {})
+  assert(slicing.run(slicing.wide_model(), { checkpoint = path, slice = 700, stop_after = 2 })
+    .partial)
+  local run, rows = slicing.run(slicing.wide_model(), { checkpoint = path })
+  assert(rows < whole.samples)
+  t.close(run.results, whole.results, 1e-9)
+end)
+
 with_path("what was saved before a sudden end resumes", function(path)
   local whole, saved = slicing.run(slicing.model("drive"), {}), {}
   slicing.run(slicing.model("drive"), { checkpoint = path, checkpoint_every = 1.5, slice = 700,

@@ -46,10 +46,11 @@ function primitives.param(param)
 end
 
 ---Adds a value for each of the channel's fields to a cell. Batches and cells count from 0.
+---A channel with an `add` takes a gpusim.Form and its numbers instead.
 ---@param channel gpusim.Channel
 ---@param batch integer
 ---@param cell integer
----@param ... number
+---@param ... any
 function primitives.reduce(channel, batch, cell, ...)
   interpreter().reduce(channel, batch, cell, ...)
 end

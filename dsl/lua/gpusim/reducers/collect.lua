@@ -31,10 +31,7 @@ local function output(reducer, name, plan)
   local locate = common.locator(reducer, name, plan, "record", 1, 1)
   local handle = common.handle(name, function(...)
     local values = records.values(select(2, locate(...)), reducer.fields, owner)
-    for i in primitives.next_unrolled, #values, 0 do
-      if not guard.accepts(values[i]) then return end
-    end
-    primitives.reduce(channel, 0, 0, table.unpack(values))
+    if guard.accepts_all(values) then primitives.reduce(channel, 0, 0, table.unpack(values)) end
   end)
 
   local function result(run)

@@ -36,6 +36,9 @@ common.SHARED_BY_CELLS = { edges = true, levels = true }
 ---@field is_striped? boolean the batch is the row modulo `batches`, which kernels may count on
 ---@field is_hidden? boolean left out of reports
 ---@field combine? function takes the fields of two cells, and returns those of one
+---Takes a count of forms, the forms, a cell's fields, the number of one form, and the numbers of
+---each form. Returns the cell's fields.
+---@field add? function
 
 ---@class gpusim.Reducer
 ---@field kind string
@@ -127,9 +130,11 @@ function common.discarding()
 end
 
 ---@param reducer gpusim.Reducer
-function common.require_float_type(reducer)
+---@param reason? string
+function common.require_float_type(reducer, reason)
   if types.ranges[reducer.type] then
-    check.fail('the type of gs.%s must be "f32" or "f64", since it is a mean', reducer.kind)
+    check.fail('the type of gs.%s must be "f32" or "f64", since %s', reducer.kind,
+      reason or "it is a mean")
   end
 end
 
@@ -324,6 +329,7 @@ end
 
 ---@class gpusim.Guard
 ---@field accepts fun(value: number): boolean fails the run, or counts, unless the value is finite
+---@field accepts_all fun(values: number[]): boolean
 ---@field channel? gpusim.Channel where it counts
 ---@field report fun(run: gpusim.Run, result: table): table
 
@@ -345,6 +351,12 @@ function common.guard(name, plan)
     primitives.insist(counter ~= nil, before .. value .. after)
     if counter then primitives.reduce(counter, 0, 0, 1) end
     return false
+  end
+  function guard.accepts_all(values)
+    for i in primitives.next_unrolled, #values, 0 do
+      if not guard.accepts(values[i]) then return false end
+    end
+    return true
   end
   function guard.report(run, result)
     local count = counter and run.read(counter)
@@ -377,6 +389,39 @@ function common.take(cells, field, shape, element_type, ...)
   local part = native_cells.slice(cells, field, #shape > 0 and shape or { 1 }, ...)
   if element_type and element_type ~= part.type then part = part:convert { type = element_type } end
   return #shape > 0 and part or part:get(1)
+end
+
+---One field of the cells, in the reducer's type.
+---@param reducer gpusim.Reducer
+---@param name string
+---@param cells gpusim.Array
+---@param field integer
+---@param shape integer[]
+---@return any
+function common.totals(reducer, name, cells, field, shape)
+  local wide = common.take(cells, field, #shape > 0 and shape or { 1 })
+  local fits, narrow = true, wide
+  if (reducer.type or wide.type) ~= wide.type then
+    fits, narrow = pcall(wide.convert, wide, { type = reducer.type })
+  end
+  if not fits then check.fail("the reducer '%s' needs a wider `type`: %s", name, narrow) end
+  return #shape > 0 and narrow or narrow:get(1)
+end
+
+---@param shape integer[]
+---@param ... integer further extents
+---@return integer[]
+function common.extended(shape, ...)
+  return table.move({ ... }, 1, select("#", ...), #shape + 1, { table.unpack(shape) })
+end
+
+---A result's `present`, for a reducer that has many cells of a channel for each of its own.
+---@param counts gpusim.Array flat, and 0 where nothing was added
+---@param shape integer[]
+---@return gpusim.Array
+function common.presence(counts, shape)
+  return arrays.array { type = "u8", shape = counts.shape,
+    fill = function(cell) return counts:get(cell) > 0 and 1 or 0 end }:reshape(shape)
 end
 
 ---Rounds the floats of a single result to its type.

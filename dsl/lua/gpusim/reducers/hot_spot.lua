@@ -34,11 +34,17 @@ local function contains(shape, indices)
 end
 
 ---Axes beyond the spot's, such as a histogram's bins, are copied whole.
----@param whole gpusim.Array
----@param part gpusim.Array
+---@param whole any an array, or a gs.reducer's tables of arrays
+---@param part any
 ---@param spot gpusim.HotSpot
----@return gpusim.Array
+---@return any
 local function pasted(whole, part, spot)
+  if not arrays.is_array(whole) then
+    for key, member in next, part do
+      rawset(whole, key, pasted(rawget(whole, key), member, spot))
+    end
+    return whole
+  end
   local first, last = {}, {}
   for axis, extent in ipairs(whole.shape) do
     first[axis], last[axis] = spot.first[axis] or 1, spot.last[axis] or extent
@@ -59,11 +65,7 @@ local function joined(whole, part, spot)
   for key, value in pairs(part) do
     if key == "nonfinite" then
       whole[key] = whole[key] + value
-    elseif key == "value" and not arrays.is_array(value) then -- a gs.reducer's record of arrays
-      for field, array in next, value do
-        rawset(whole.value, field, pasted(rawget(whole.value, field), array, spot))
-      end
-    elseif key ~= "edges" and arrays.is_array(value) then
+    elseif key == "value" or arrays.is_array(value) and not common.SHARED_BY_CELLS[key] then
       whole[key] = pasted(whole[key], value, spot)
     end
   end

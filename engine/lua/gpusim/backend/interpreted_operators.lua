@@ -88,9 +88,11 @@ return {
     add_exact_moments(cell, value, 1)
     add_extremes(cell, 9, value)
   end,
-  model = function(channel, cell, ...)
-    table.move({ ... }, 1, #cell, #cell + 1, cell)
-    local combined = { channel.combine(table.unpack(cell)) }
-    table.move(combined, 1, #cell, 1, cell)
+  model = function(channel, cell, first, ...)
+    local values = table.move(cell, 1, #cell, 1, {})
+    table.move({ channel.add and 1 or first, ... }, 1, 1 + select("#", ...), #cell + 1, values)
+    local changed = channel.add and { channel.add(1, first, table.unpack(values)) }
+      or { channel.combine(table.unpack(values)) }
+    table.move(changed, 1, #cell, 1, cell)
   end,
 }

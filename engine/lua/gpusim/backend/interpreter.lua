@@ -27,6 +27,19 @@ local function new_store(channel, size)
   return { size = size, cells = {}, count = 0 }
 end
 
+---@param store gpusim.Store
+---@param places integer
+---@param cell integer
+---@param value number
+local function add_to_top(store, places, cell, value)
+  for at = (places - 1) * store.size + cell, cell, -store.size do
+    local held = store.cells[at]
+    if held and held[1] >= value then return end
+    if at + store.size < places * store.size then store.cells[at + store.size] = held end
+    store.cells[at] = { value }
+  end
+end
+
 ---@param stores gpusim.Stores
 ---@param plan gpusim.Plan
 ---@param job gpusim.Job
@@ -45,6 +58,7 @@ local function reducer_for(stores, plan, job, positions)
       end
       return
     end
+    if channel.operator == "top" then return add_to_top(store, channel.batches, cell, ...) end
     local at = batch * store.size + cell
     if not store.cells[at] then
       store.cells[at] = {}

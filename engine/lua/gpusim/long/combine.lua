@@ -75,6 +75,8 @@ local function add_cells(channel, own, other, count)
   local operator = channel.operator
   if operator == "model" then
     own.cells = merge_by_model(channel, own.cells, other.cells, count)
+  elseif operator == "top" then
+    native_merge.merge_top(own.cells, other.cells, count, channel.batches)
   else
     native_merge.merge_cells(own.cells, other.cells, count,
       operators.fields[operator] and operator or operator .. "_" .. own.cells.type)

@@ -72,6 +72,9 @@ local function endings_of(reducer)
     return endings
   end
   if kind == "histogram" then return { ".npy", ".stderr.npy", ".edges.npy" } end
+  if kind == "top" then return { ".npy" } end
+  if kind == "covariance" then return { ".npy", ".mean.npy" } end
+  if kind == "quantiles" then return { ".npy", ".lower.npy", ".upper.npy", ".levels.npy" } end
   if not (reducer.shape or reducer.per_segment) then return {} end
   return { ".npy", (kind == "tally" or kind == "mean") and ".stderr.npy" or nil }
 end

@@ -28,7 +28,8 @@ function layouts.owners(compilation, plan)
     table.insert(owners, owner)
   end
   for _, channel in ipairs(compilation.channels) do
-    if not (channel.is_hidden or channel.is_strata or channel.operator == "collect") then
+    local has_one_layout = channel.operator == "collect" or channel.operator == "top"
+    if not (channel.is_hidden or channel.is_strata or has_one_layout) then
       add(channel.name, { channel = channel })
     end
   end
