@@ -11,6 +11,7 @@ static bool counts_in_integers(const gs_ir_reducer *reducer) {
 const char *gs_operator_name(const gs_program *program, int slot) {
   const gs_ir_reducer *reducer = &program->reducers.items[slot];
   if (reducer->kind == GS_REDUCER_MODEL) return gs_reducer_name(program, slot);
+  if (reducer->is_near) return "gs_near_moments";
   const gs_reducer_info *info = &gs_reducer_kinds[reducer->kind];
   if (info->words) return gs_format(program->context, "gs_%s", info->name);
   return gs_format(program->context, "gs_%s_%s", info->name,
@@ -39,9 +40,9 @@ static bool is_stratum(const gs_ir_reducer *reducer) {
 static void emit_reducer_list(gs_text *out, const gs_program *program, const char *macro,
                               bool (*belongs)(const gs_ir_reducer *)) {
   static const char *const layouts[] = {
-      "auto",     "registers", "shared",  "global",  "replicated",  "scalar",  "parked",
-      "private",  "run",       "block",   "striped", "striped_f32", "bounded", "bounded_f32",
-      "borrowed", "counted",   "carried", "packed",  "ranked"};
+      "auto",    "registers", "shared",  "global",  "replicated", "scalar",
+      "parked",  "private",   "run",     "block",   "striped",    "striped_f32",
+      "bounded", "borrowed",  "counted", "carried", "packed",     "ranked"};
   gs_text_format(out, "#define %s(X)", macro);
   for (int i = 0; i < program->reducers.count; i++) {
     const gs_ir_reducer *r = &program->reducers.items[i];
@@ -89,7 +90,7 @@ static void emit_operator_list(gs_text *out, const gs_program *program) {
   for (int i = 0; i < program->reducers.count; i++) {
     const gs_ir_reducer *r = &program->reducers.items[i];
     if (!has_cells(r) || !has_plan(r)) continue;
-    bool *is_known = &is_listed[r->kind][counts_in_integers(r)];
+    bool *is_known = &is_listed[r->kind][counts_in_integers(r) || r->is_near];
     if (!*is_known) gs_text_format(out, " \\\n  X(%s)", gs_operator_name(program, i));
     *is_known = r->kind != GS_REDUCER_MODEL;
   }

@@ -178,7 +178,6 @@ typedef enum gs_layout {
   GS_LAYOUT_STRIPED,
   GS_LAYOUT_STRIPED_F32,
   GS_LAYOUT_BOUNDED,
-  GS_LAYOUT_BOUNDED_F32,
   GS_LAYOUT_BORROWED,
   GS_LAYOUT_COUNTED,
   GS_LAYOUT_CARRIED,
@@ -203,7 +202,8 @@ typedef struct gs_ir_reducer {
   gs_layout layout; // as asked for, until gs_schedule settles it
   int copies;       // 0: one for each block
   int shared_offset, shared_cells, spread;
-  int lender; // of GS_LAYOUT_BORROWED: the reducer that keeps these extremes
+  bool is_near; // of moments: all values fit a float
+  int lender;   // of GS_LAYOUT_BORROWED: the reducer that keeps these extremes
 } gs_ir_reducer;
 
 typedef struct gs_program {

@@ -1,6 +1,8 @@
 // Where a GPU keeps the extremes that the checks on an error bar need.
 #include "codegen/schedule/schedule.h"
 
+#include <math.h>
+
 enum { MOST_BLOCK_EXTREMES = 4 };
 
 typedef struct {
@@ -9,6 +11,20 @@ typedef struct {
   gs_region *region; // of the latest
   bool has_wide_item;
 } reducer_adds;
+
+// Whether a float holds `factor` times the value exactly, as it does a hit or a miss.
+static bool fits_float(const gs_node *value, double factor) {
+  if (gs_is_constant(value)) {
+    double number = factor * value->number;
+    return number == 0 || (isnormal((float)number) && (float)number == number);
+  }
+  if (value->op == GS_OP_SELECT)
+    return fits_float(gs_operand(value, 1), factor) && fits_float(gs_operand(value, 2), factor);
+  if (factor != 1) return false;
+  if (value->op == GS_OP_MUL && gs_is_constant(gs_operand(value, 1)))
+    return fits_float(gs_operand(value, 0), gs_operand(value, 1)->number);
+  return value->op == GS_OP_TO_FLOAT && gs_operand(value, 0)->type == GS_F32;
+}
 
 static void find_adds(gs_region *region, reducer_adds *adds) {
   GS_EACH(each, region->nodes) {
@@ -20,7 +36,7 @@ static void find_adds(gs_region *region, reducer_adds *adds) {
     own->count++;
     own->latest = node;
     own->region = region;
-    own->has_wide_item |= item->op != GS_OP_TO_FLOAT || gs_operand(item, 0)->type != GS_F32;
+    own->has_wide_item |= item->type != GS_F64 || !fits_float(item, 1);
   }
 }
 
@@ -52,12 +68,12 @@ static int find_twin(const gs_program *program, const reducer_adds *adds, int ex
 static void place_in_registers(gs_program *program, const reducer_adds *adds, int extremes) {
   gs_ir_reducer *reducer = &program->reducers.items[extremes];
   bool is_wide = adds[extremes].has_wide_item;
-  int twin = find_twin(program, adds, extremes);
+  int twin = is_wide ? find_twin(program, adds, extremes) : -1;
   if (twin < 0) {
     reducer->layout = is_wide ? GS_LAYOUT_STRIPED : GS_LAYOUT_STRIPED_F32;
     return;
   }
-  program->reducers.items[twin].layout = is_wide ? GS_LAYOUT_BOUNDED : GS_LAYOUT_BOUNDED_F32;
+  program->reducers.items[twin].layout = GS_LAYOUT_BOUNDED;
   reducer->layout = GS_LAYOUT_BORROWED;
   reducer->lender = twin;
 }
@@ -71,6 +87,8 @@ void gs_place_stripes(gs_program *program, gs_schedule *schedule, int limit) {
   int in_block = 0;
   for (int i = 0; i < program->reducers.count; i++) {
     gs_ir_reducer *reducer = &program->reducers.items[i];
+    reducer->is_near = reducer->kind == GS_REDUCER_MOMENTS && reducer->layout == GS_LAYOUT_SCALAR &&
+                       !adds[i].has_wide_item;
     if (!reducer->is_striped) continue;
     int bytes = (int)gs_reducer_bytes(reducer);
     if (schedule->skeleton == GS_SKELETON_GRID && !schedule->spares_registers &&

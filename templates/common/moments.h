@@ -88,6 +88,36 @@ GS_FN void gs_moments_merge(gs_moments_cell *to, gs_moments_cell value) {
   if (value.far_squares != 0) gs_atomic_add_f64(&to->far_squares, value.far_squares);
 }
 
+// For a cell whose origin is set, and a value whose square is in range.
+GS_FN gs_moments_cell gs_moments_add_near(gs_moments_cell a, double value) {
+  const double deviation = value - a.origin;
+  a.count++;
+  a.sum += deviation;
+  a.squares += deviation * deviation;
+  return a;
+}
+
+// The same operator for values that fit a float, whose squares always fit a double.
+typedef gs_moments_cell gs_near_moments_cell;
+typedef double gs_near_moments_item;
+#define gs_near_moments_identity gs_moments_identity
+#define gs_near_moments_from_item gs_moments_from_item
+#define gs_near_moments_merge gs_moments_merge
+
+GS_FN gs_moments_cell gs_near_moments_add(gs_moments_cell a, double value) {
+  if (a.count == 0) a.origin = value;
+  return gs_moments_add_near(a, value);
+}
+
+GS_FN gs_moments_cell gs_near_moments_combine(gs_moments_cell a, gs_moments_cell b) {
+  if (a.count == 0 || b.count == 0) return a.count == 0 ? b : a;
+  const double shift = b.origin - a.origin;
+  a.count += b.count;
+  a.sum += b.sum + b.count * shift;
+  a.squares += b.squares + shift * (2 * b.sum + b.count * shift);
+  return a;
+}
+
 GS_FN double gs_moments_mean(gs_moments_cell a) {
   return (a.origin * a.count + a.sum) / a.count;
 }

@@ -63,10 +63,9 @@ typedef struct gs_philox {
 } gs_philox;
 
 GS_FN void gs_philox_start(gs_philox *rng, const gs_key *key, u64 row) {
-  (void)key;
-  (void)row;
-  gs_philox empty = {{0, 0, 0, 0}, 0, 0};
+  const gs_philox empty = {{0, 0, 0, 0}, 0, 0};
   *rng = empty;
+  (void)key, (void)row;
 }
 
 GS_FN u32 gs_philox_next(gs_philox *rng, const gs_key *key, u64 row) {

@@ -256,8 +256,8 @@ struct gs_carried : gs_counted<P> {
 };
 
 // Extremes in registers, where all of a thread's rows are in one batch.
-template <class P, class Real>
-struct gs_stripe {
+template <class P, class Real = double>
+struct gs_striped {
   Real least, greatest;
 
   GS_FN void begin() {
@@ -266,13 +266,8 @@ struct gs_stripe {
   }
 
   GS_FN void add(const gs_output &, u32, u64, double item) {
-    if constexpr (sizeof(Real) == sizeof(float)) {
-      least = fminf(least, (float)item);
-      greatest = fmaxf(greatest, (float)item);
-    } else {
-      least = item < least ? item : least;
-      greatest = item > greatest ? item : greatest;
-    }
+    least = item < least ? item : least;
+    greatest = item > greatest ? item : greatest;
   }
 
   GS_FN void end(const gs_output &output, const gs_launch &launch) {
@@ -282,34 +277,33 @@ struct gs_stripe {
 };
 
 template <class P>
-using gs_striped = gs_stripe<P, double>;
-template <class P>
-using gs_striped_f32 = gs_stripe<P, float>;
+struct gs_striped_f32 : gs_striped<P, float> {
+  GS_FN void add(const gs_output &, u32, u64, double item) {
+    this->least = fminf(this->least, (float)item);
+    this->greatest = fmaxf(this->greatest, (float)item);
+  }
+};
 
-// Scalar moments that also keep their values' extremes. A value between those needs no care: the
-// origin is set, and the square is in range. If the extremes are too far apart or too close for
-// that, they are kept in the wrong order, so that no value is between them.
-template <class P, class Real>
-struct gs_moments_in_bounds : gs_scalar<P> {
-  gs_stripe<P, Real> bounds;
+// Scalar moments that also keep their values' extremes. A value between those needs no care. If the
+// extremes are too far apart or too close for that, they are kept in the wrong order, so that no
+// value is between them.
+template <class P>
+struct gs_bounded : gs_scalar<P> {
+  gs_striped<P> bounds;
 
   GS_FN void begin() {
     gs_scalar<P>::begin();
     bounds.begin();
   }
 
-  GS_FN gs_stripe<P, double> extremes() {
-    if (this->held.count > 0 && bounds.least > bounds.greatest)
-      return {bounds.greatest, bounds.least};
-    return {bounds.least, bounds.greatest};
+  GS_FN gs_striped<P> extremes() {
+    const bool is_turned = this->held.count > 0 && bounds.least > bounds.greatest;
+    return is_turned ? gs_striped<P>{bounds.greatest, bounds.least} : bounds;
   }
 
   GS_FN void add(const gs_output &output, u32, u64, double item) {
     typename P::cell &held = this->held;
-    if constexpr (sizeof(Real) == sizeof(float)) { // whose squares always fit a double
-      if (held.count == 0) held.origin = item;
-      bounds.add(output, 0, 0, item);
-    } else if (GS_IS_RARE(item < bounds.least || item > bounds.greatest)) {
+    if (GS_IS_RARE(item < bounds.least || item > bounds.greatest)) {
       if (held.count == 0) held.origin = item;
       bounds = extremes();
       bounds.add(output, 0, 0, item);
@@ -321,32 +315,18 @@ struct gs_moments_in_bounds : gs_scalar<P> {
         item = held.origin;
       }
     }
-    const double deviation = item - held.origin;
-    held.count++;
-    held.sum += deviation;
-    held.squares += deviation * deviation;
+    held = gs_moments_add_near(held, item);
   }
 };
-
-template <class P>
-using gs_bounded = gs_moments_in_bounds<P, double>;
-template <class P>
-using gs_bounded_f32 = gs_moments_in_bounds<P, float>;
 
 // Extremes that such moments hand over at the end.
 template <class P>
-struct gs_borrowed {
-  gs_stripe<P, double> bounds;
-
-  GS_FN void begin() {}
+struct gs_borrowed : gs_striped<P> {
   GS_FN void add(const gs_output &, u32, u64, double) {}
-  GS_FN void end(const gs_output &output, const gs_launch &launch) {
-    bounds.end(output, launch);
-  }
 };
 
 #define GS_HAND_OVER_EXTREMES(name, lender, ...)                                                   \
-  t->name.bounds = {t->lender.extremes().least, t->lender.extremes().greatest};
+  t->name.least = t->lender.extremes().least, t->name.greatest = t->lender.extremes().greatest;
 
 // Keeps the cell that a thread adds to most in its registers, in front of other Memory, so that a
 // hot cell does not serialise the kernel. The cell is chosen by a running majority vote.

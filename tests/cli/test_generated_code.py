@@ -68,6 +68,9 @@ class GeneratedCodeTest(unittest.TestCase):
                 self.assertIn(f"gs_flow {entry}(", first_screen)
                 self.assertNotRegex(code, "#include|#if|##")
 
+    def test_the_first_lesson_is_short(self) -> None:
+        self.assertLess(len(self.emit(EXAMPLES / "01_pi.lua", "kernel").splitlines()), 400)
+
     def test_the_ir_after_a_pass(self) -> None:
         model = self.model_that_returns("ctx.index % 7")
         self.assertIn("= sin ", self.emit(model, "ir", "--after", "evaluate"))
