@@ -85,19 +85,6 @@ static int slice(lua_State *L) {
   return 1;
 }
 
-static int find_nonzero(lua_State *L) {
-  const double *values = gs_read_argument(L, 1);
-  int64_t count = luaL_checkinteger(L, 2), found = 0;
-  luaL_argcheck(L, count <= gs_array_argument(L, 1)->cells, 1, "too few cells");
-  lua_newtable(L);
-  for (int64_t i = 0; i < count; i++) {
-    if (values[i] == 0) continue;
-    lua_pushinteger(L, i + 1);
-    lua_rawseti(L, -2, ++found);
-  }
-  return 1;
-}
-
 // Some cells of one field.
 typedef struct column {
   gs_array *array;
@@ -148,7 +135,6 @@ const luaL_Reg gs_cell_functions[] = {
     {"count_writes", count_writes},
     {"clamp", clamp},
     {"slice", slice},
-    {"find_nonzero", find_nonzero},
     {"get_column", get_column},
     {"set_column", set_column},
     {0},

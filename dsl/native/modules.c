@@ -38,6 +38,7 @@ void gs_open_dsl_modules(lua_State *L) {
   gs_add_module(L, "gpusim.native.host", gs_host_functions);
   gs_add_module(L, "gpusim.native.random", gs_random_functions);
   gs_add_module(L, "gpusim.native.statistics", gs_batch_functions);
+  gs_add_module(L, "gpusim.native.statistics", gs_distribution_functions);
   gs_add_module(L, "gpusim.native.statistics", gs_exact_functions);
   gs_add_module(L, "gpusim.native.statistics", gs_moment_functions);
   gs_add_module(L, "gpusim.native.statistics", gs_review_functions);

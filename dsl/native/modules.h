@@ -8,6 +8,7 @@ void gs_open_dsl_modules(lua_State *L);
 
 extern const luaL_Reg gs_batch_functions[];
 extern const luaL_Reg gs_cell_functions[];
+extern const luaL_Reg gs_distribution_functions[];
 extern const luaL_Reg gs_exact_functions[];
 extern const luaL_Reg gs_host_functions[];
 extern const luaL_Reg gs_moment_functions[];

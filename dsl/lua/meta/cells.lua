@@ -32,12 +32,6 @@ function native_cells.clamp(cells, least, greatest) end
 ---@return gpusim.Array
 function native_cells.slice(cells, field, shape, first, run, stride) end
 
----The indices of those of the first `count` cells of an f64 array that are not 0.
----@param cells gpusim.Array
----@param count integer
----@return integer[]
-function native_cells.find_nonzero(cells, count) end
-
 ---The bytes of one field of some cells, in NumPy's order whatever the layout.
 ---@param array gpusim.Array
 ---@param field integer

@@ -106,4 +106,28 @@ function statistics.review(estimate, evidence) end
 ---@return number q
 function statistics.review_iterations(estimate, raw_stderr, iterations) end
 
+---@param cells gpusim.Array? nil if nothing has used them
+---@param is_exact boolean
+---@param count integer of the reducer's own cells
+---@param dim integer
+---@param name string for messages
+---@return gpusim.Array matrices
+---@return gpusim.Array means
+---@return gpusim.Array counts
+---@return gpusim.Array effective_counts
+function statistics.finish_covariances(cells, is_exact, count, dim, name) end
+
+---@param weights gpusim.Array
+---@param bounds gpusim.Array
+---@param count integer of the reducer's own cells
+---@param width integer how many bins each has
+---@param levels gpusim.Array
+---@param name string for messages
+---@return gpusim.Array values
+---@return gpusim.Array lowers
+---@return gpusim.Array uppers
+---@return gpusim.Array weights of the cells
+---@return boolean is_crowded whether some quantile's bin has most of its cell's weight
+function statistics.finish_quantiles(weights, bounds, count, width, levels, name) end
+
 return statistics

@@ -33,6 +33,9 @@ return gs.model {
     out.zero:add(0)
     out["2 words\n#error"]:add(i, ctx.rng:integer(100))
     out.grown:add { x = x }
+    out.top:add(i, x)
+    out.covariance:add(i, { 1e6 + x, j }, x)
+    out.quantiles:add(i, j, x - 0.5, x)
     return x * weights:get(i % 3 + 1)
   end,
   reduce = {
@@ -45,6 +48,9 @@ return gs.model {
       layout = gs.hot_spot { first = { 2, 3 }, last = { 3, 6 } } },
     heavy = gs.tally(), zero = gs.tally(), idle = gs.tally(),
     ["2 words\n#error"] = gs.min { shape = { 6 }, type = "u8" },
+    top = gs.top { k = 3, shape = { 5 } }, covariance = gs.covariance { dim = 2, shape = { 6 } },
+    quantiles = gs.quantiles { levels = { 0, 0.3 }, range = { 1e-5, 1 }, shape = { 5, 7 },
+      layout = gs.morton },
     grown = gs.collect { fields = { { "x", "f64" } }, capacity = 2000, overflow = "grow" },
   },
 }

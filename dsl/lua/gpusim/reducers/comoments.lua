@@ -1,7 +1,6 @@
 -- Two ways to sum weighted points, so that their covariance survives a large mean.
+-- templates/host/covariance.h reads their cells.
 local common = require "gpusim.reducers.common"
-local expansions = require "gpusim.reducers.expansions"
-local forms = require "gpusim.reducers.forms"
 local operators = require "gpusim.reducers.operators"
 local own = require "gpusim.reducers.own"
 local primitives = require "gpusim.kernel.primitives"
@@ -10,22 +9,14 @@ local comoments = {}
 
 local unrolled = primitives.next_unrolled
 
----@class gpusim.Comoments
----@field count integer
----@field weight number the sum of the weights
----@field squares number of their squares
----@field mean number[]
----@field products number[] of weighted deviations from the mean, in the order of `pair`
-
 ---@class gpusim.ComomentSums
 ---@field channel gpusim.Channel
 ---@field add fun(cell: integer, x: number[], weight: number) for a positive weight
----@field read fun(cells: gpusim.Array, cell: integer): gpusim.Comoments cells count from 0
 
 ---@param i integer
 ---@param j integer at most i
 ---@return integer
-function comoments.pair(i, j) return i * (i - 1) // 2 + j end
+local function pair(i, j) return i * (i - 1) // 2 + j end
 
 ---@param count integer
 ---@return number[]
@@ -52,7 +43,7 @@ local function pooled(a, b)
       a.offset[i] = a.offset[i] + step[i] * share
     end
     for j in unrolled, i, 0 do
-      local at = comoments.pair(i, j)
+      local at = pair(i, j)
       a.products[at] = a.products[at] + a.weight * share * step[i] * step[j]
       if b.products then a.products[at] = a.products[at] + b.products[at] end
     end
@@ -67,9 +58,9 @@ end
 ---@return gpusim.ComomentSums
 function comoments.running(reducer, name)
   local dim = reducer.dim
-  local operator = own.operator {
+  local operator = own.operator { -- a cell has its fields in the order of their names
     identity = { count = 0, weight = 0.0, squares = 0.0, origin = zeros(dim), offset = zeros(dim),
-      products = zeros(comoments.pair(dim, dim)) },
+      products = zeros(pair(dim, dim)) },
     combine = pooled,
     add = function(state, x, weight)
       return pooled(state, { count = 1, weight = weight, squares = weight * weight, origin = x,
@@ -83,18 +74,23 @@ function comoments.running(reducer, name)
       local form, numbers = own.item(name, x, weight)
       primitives.reduce(channel, 0, cell, form, table.unpack(numbers))
     end,
-    read = function(cells, cell)
-      local record, numbers = cells:get(cell + 1), {}
-      for i, field in ipairs(operator.fields) do numbers[i] = record[field.name] end
-      local state = forms.join(operator.form, numbers, 0)
-      state.mean = {}
-      for i = 1, dim do state.mean[i] = state.origin[i] + state.offset[i] end
-      return state
-    end,
   }
 end
 
 local COUNT, WEIGHT, SQUARES, PARTS = 0, 1, 2, 3
+
+---Two floats of 26 bits each, whose products are therefore exact. A compiler may fuse a
+---multiplication with an addition, so only exact products are added here. That is why x, which may
+---be a product itself, is doubled first.
+---@param x number
+---@return number high
+---@return number low
+local function halves(x)
+  local doubled = 2.0 * x
+  local scaled = doubled * 0x1p27 + doubled
+  local high = scaled - (scaled - doubled)
+  return 0.5 * high, 0.5 * (doubled - high)
+end
 
 ---In exact sums of exact products, which give the same bits in any order. With y = weight × x, it
 ---sums weight × x[i], y[i], and x[i] × y[j]. A product has parts of three sizes, which are summed
@@ -105,13 +101,13 @@ local COUNT, WEIGHT, SQUARES, PARTS = 0, 1, 2, 3
 function comoments.exact(reducer, name)
   local dim = reducer.dim
   local x_sums, y_sums, product_sums = SQUARES, SQUARES + dim, SQUARES + 2 * dim
-  local size = PARTS * (product_sums + comoments.pair(dim, dim) + 1)
+  local size = PARTS * (product_sums + pair(dim, dim) + 1)
   local channel = common.channel(reducer, name, "exact_sum", operators.FLOAT)
   channel.cells = channel.cells * size
 
   local function add_product(cell, sum, a, b)
-    local first, a_high, a_low = cell * size + sum * PARTS, expansions.halves(a)
-    local b_high, b_low = expansions.halves(b)
+    local first, a_high, a_low = cell * size + sum * PARTS, halves(a)
+    local b_high, b_low = halves(b)
     local parts = { a_high * b_high, a_low * b_high, a_high * b_low, a_low * b_low }
     if primitives.is_known(b_low) and b_low == 0 then parts = { parts[1], parts[2] } end
     for i in unrolled, #parts, 0 do
@@ -121,7 +117,7 @@ function comoments.exact(reducer, name)
 
   local rows, columns = {}, {}
   for i = 1, dim do
-    for j = 1, i do rows[comoments.pair(i, j)], columns[comoments.pair(i, j)] = i, j end
+    for j = 1, i do rows[pair(i, j)], columns[pair(i, j)] = i, j end
   end
 
   local function add(cell, x, weight)
@@ -138,34 +134,7 @@ function comoments.exact(reducer, name)
     end
   end
 
-  local function read(cells, cell)
-    local add_multiple, rounded = expansions.add_multiple, expansions.rounded
-    local function total(sum)
-      local parts = {}
-      for part = 1, PARTS do
-        local held = cells:get(cell * size + sum * PARTS + part)
-        expansions.add(parts, held.low)
-        expansions.add(parts, held.high)
-      end
-      return parts
-    end
-    local weights, x_rest, y_rest, mean, products = total(WEIGHT), {}, {}, {}, {}
-    local weight = rounded(weights)
-    for i = 1, dim do
-      mean[i] = rounded(total(x_sums + i)) / weight
-      x_rest[i] = add_multiple(total(x_sums + i), weights, -mean[i])
-      y_rest[i] = rounded(add_multiple(total(y_sums + i), weights, -mean[i]))
-      for j = 1, i do
-        local at = comoments.pair(i, j)
-        local sum = add_multiple(total(product_sums + at), total(y_sums + j), -mean[i])
-        products[at] = rounded(add_multiple(sum, x_rest[i], -mean[j]))
-          - rounded(x_rest[i]) * (y_rest[j] / weight)
-      end
-    end
-    return { count = math.tointeger(rounded(total(COUNT))), weight = weight,
-      squares = rounded(total(SQUARES)), mean = mean, products = products }
-  end
-  return { channel = channel, add = add, read = read }
+  return { channel = channel, add = add }
 end
 
 return comoments

@@ -1,61 +1,17 @@
 -- gs.covariance: the mean and covariance matrix of weighted points.
-local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local common = require "gpusim.reducers.common"
 local comoments = require "gpusim.reducers.comoments"
 local primitives = require "gpusim.kernel.primitives"
+local statistics = require "gpusim.native.statistics"
 local vec = require "gpusim.vec"
 local weights = require "gpusim.reducers.weights"
 
 local MOST_DIM, MOST_DIM_IN_REGISTERS = 128, 16
-local NAN, VECTOR = 0 / 0, getmetatable(vec(0, 0, 0))
+local VECTOR = getmetatable(vec(0, 0, 0))
 
 ---@class gpusim.Covariance: gpusim.Reducer
 ---@field dim integer
-
----@param reducer gpusim.Covariance
----@param name string
----@param read fun(cell: integer): gpusim.Comoments?
----@param shape integer[]
----@return table
-local function summarise(reducer, name, read, shape)
-  local dim, count = reducer.dim, 1
-  for _, extent in ipairs(shape) do count = count * extent end
-  local matrices = arrays.array { shape = { count, dim, dim }, fill = NAN }
-  local means = arrays.array { shape = { count, dim }, fill = NAN }
-  local adds, effective = arrays.array { type = "i64", shape = { count } }, arrays.zeros { count }
-  for cell = 1, count do
-    local sums = read(cell - 1)
-    if sums and sums.count > 0 then
-      local divisor = sums.weight - sums.squares / sums.weight
-      local is_in_range = sums.squares >= 0x1p-1000 and sums.squares < math.huge
-      adds:set(cell, sums.count)
-      effective:set(cell, sums.weight / (sums.squares / sums.weight))
-      for i = 1, dim do
-        means:set(cell, i, sums.mean[i])
-        for j = 1, i do
-          local product = sums.products[comoments.pair(i, j)]
-          is_in_range = is_in_range and primitives.is_finite(product)
-          -- If one point has nearly all of the weight, the divisor is only rounding error.
-          local value = divisor > 0x1p-40 * sums.weight and product / divisor or NAN
-          matrices:set(cell, i, j, value)
-          matrices:set(cell, j, i, value)
-        end
-      end
-      if not is_in_range then
-        check.fail("the squares of the values or weights of '%s' do not fit in f64; scale them",
-          name)
-      end
-    end
-  end
-  return {
-    value = common.take(matrices, 1, common.extended(shape, dim, dim), reducer.type),
-    mean = common.take(means, 1, common.extended(shape, dim), reducer.type),
-    count = common.take(adds, 1, shape),
-    effective_count = common.take(effective, 1, shape),
-    present = reducer.per_segment and common.presence(adds, shape) or nil,
-  }
-end
 
 ---@param reducer gpusim.Covariance
 ---@param name string
@@ -84,12 +40,21 @@ local function output(reducer, name, plan)
   return {
     name = name,
     channels = { sums.channel, guard.channel },
+    recipe = { kind = "covariance", reducer = reducer, channel = sums.channel,
+      guard = guard.channel },
     open = function() return handle end,
     result = function(run)
-      local cells = run.read(sums.channel)
-      local function read(cell) return cells and sums.read(cells, cell) end
-      return guard.report(run,
-        summarise(reducer, name, read, common.result_shape(reducer, plan, run)))
+      local shape = common.result_shape(reducer, plan, run)
+      local count = common.size(reducer --[[@as any]], run.segments, plan.lanes)
+      local matrices, means, adds, effective = statistics.finish_covariances(
+        (run.read(sums.channel)), is_exact, count, dim, name)
+      return guard.report(run, {
+        value = common.take(matrices, 1, common.extended(shape, dim, dim), reducer.type),
+        mean = common.take(means, 1, common.extended(shape, dim), reducer.type),
+        count = common.take(adds, 1, shape),
+        effective_count = common.take(effective, 1, shape),
+        present = reducer.per_segment and common.presence(adds, shape) or nil,
+      })
     end,
   }
 end

@@ -3,26 +3,18 @@
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local common = require "gpusim.reducers.common"
-local native_cells = require "gpusim.native.cells"
 local operators = require "gpusim.reducers.operators"
 local primitives = require "gpusim.kernel.primitives"
+local statistics = require "gpusim.native.statistics"
 local weights = require "gpusim.reducers.weights"
 
 local ACCURACY, WHOLE_RANGE = 0.01, { 0x1p-1074, 0x1.fffffffffffffp1023 }
-local CROWDED_SHARE = 0.5
-local ROUNDING = 1 - 0x1p-50 -- a level such as 0.7 may be a little more than it was meant to be
 
 ---@class gpusim.Quantiles: gpusim.Reducer
 ---@field levels number[]
 ---@field origin number
 ---@field accuracy number
 ---@field range number[] of the magnitudes that get that accuracy
-
----@class gpusim.Bin
----@field weight number
----@field least number
----@field greatest number
----@field is_outside boolean of the range
 
 ---Zero has the middle bin. On each side there is one below the range, its own, and one above it.
 ---@param reducer gpusim.Quantiles
@@ -39,51 +31,6 @@ local function bin_finder(reducer)
     local distance = x == 0 and 0 or math.floor(place < middle and place or middle)
     return x < 0 and middle - distance or middle + distance
   end, middle
-end
-
----@param bins gpusim.Bin[] in ascending order
----@param total number their weight
----@param level number
----@return number value
----@return gpusim.Bin bin that holds it
-local function quantile(bins, total, level)
-  if level == 0 then return bins[1].least, bins[1] end
-  if level == 1 then return bins[#bins].greatest, bins[#bins] end
-  local at, below = 1, 0.0
-  while at < #bins and below + bins[at].weight < level * total * ROUNDING do
-    at, below = at + 1, below + bins[at].weight
-  end
-  local bin = bins[at]
-  local share = (level * total - below) / bin.weight
-  return math.max(bin.least, math.min(bin.least + share * (bin.greatest - bin.least),
-    bin.greatest)), bin
-end
-
----Sets one cell's quantiles and their brackets.
----@param reducer gpusim.Quantiles
----@param name string
----@param run gpusim.Run
----@param bins gpusim.Bin[]
----@param set fun(level: integer, value: number, lower: number, upper: number)
-local function find_quantiles(reducer, name, run, bins, set)
-  local total = 0.0
-  for _, bin in ipairs(bins) do total = total + bin.weight end
-  if total == math.huge then check.fail("the sum of the weights of '%s' overflows", name) end
-  for i, level in ipairs(reducer.levels) do
-    local value, bin = quantile(bins, total, level)
-    if level == 0 or level == 1 or bin.least == bin.greatest then
-      set(i, value, value, value)
-    elseif bin.is_outside then
-      check.fail("the quantile %s of '%s' lies between %g and %g, which is outside its `range`; "
-        .. "widen that", level, name, bin.least, bin.greatest)
-    else
-      set(i, value, bin.least, bin.greatest)
-      if bin.weight > CROWDED_SHARE * total then
-        run.note(("warning: most values of '%s' are within its `accuracy` of each other, so their "
-          .. "quantiles are not resolved; give it an `origin` near them"):format(name))
-      end
-    end
-  end
 end
 
 ---@param reducer gpusim.Quantiles
@@ -108,44 +55,31 @@ local function output(reducer, name, plan)
     primitives.reduce(extremes, 0, cell, x == 0 and 0.0 or x)
   end)
 
-  ---@param run gpusim.Run
-  ---@return table<integer, gpusim.Bin[]> bins of the cells that have any, from 1
-  local function read_bins(run)
-    local bounds, by_cell = run.read(extremes), {}
-    if not bounds then return by_cell end
-    local totals, _, size = common.read(sums, plan, run)
-    for _, at in ipairs(native_cells.find_nonzero(totals, size)) do
-      local cell, distance = (at - 1) // width + 1, math.abs((at - 1) % width - middle)
-      local bin = bounds:get(at)
-      bin.weight, bin.is_outside = totals:get(at), distance == 1 or distance == middle
-      by_cell[cell] = by_cell[cell] or {}
-      table.insert(by_cell[cell], bin)
-    end
-    return by_cell
-  end
-
   local function result(run)
-    local shape, count = common.result_shape(reducer, plan, run), #reducer.levels
-    local cells = common.size(sums, run.segments, plan.lanes) // width
-    local keys, fields, used = { "value", "lower", "upper" }, {}, arrays.zeros { cells }
-    for _, key in ipairs(keys) do
-      fields[key] = arrays.array { shape = { cells, count }, fill = 0 / 0 }
+    local shape = common.result_shape(reducer, plan, run)
+    local levels = arrays.array { shape = { #reducer.levels }, fill = reducer.levels }
+    local totals, _, size = common.read(sums, plan, run)
+    local values, lowers, uppers, weight, is_crowded = statistics.finish_quantiles(totals,
+      (common.read(extremes, plan, run)), size // width, width, levels, name)
+    if is_crowded then
+      run.note(("warning: most values of '%s' are within its `accuracy` of each other, so their "
+        .. "quantiles are not resolved; give it an `origin` near them"):format(name))
     end
-    for cell, bins in pairs(read_bins(run)) do
-      used:set(cell, 1)
-      find_quantiles(reducer, name, run, bins, function(level, ...)
-        for i, key in ipairs(keys) do fields[key]:set(cell, level, (select(i, ...))) end
-      end)
+    local function shaped(flat)
+      return common.take(flat, 1, common.extended(shape, #levels), reducer.type)
     end
-    for _, key in ipairs(keys) do
-      fields[key] = common.take(fields[key], 1, common.extended(shape, count), reducer.type)
-    end
-    fields.levels = arrays.array { shape = { count }, fill = reducer.levels }
-    fields.present = reducer.per_segment and common.presence(used, shape) or nil
-    return guard.report(run, fields)
+    return guard.report(run, { value = shaped(values), lower = shaped(lowers),
+      upper = shaped(uppers), levels = levels,
+      present = reducer.per_segment and common.presence(weight, shape) or nil })
   end
-  return { name = name, channels = { sums, extremes, guard.channel }, result = result,
-    open = function() return handle end }
+  return {
+    name = name,
+    channels = { sums, extremes, guard.channel },
+    recipe = { kind = "quantiles", reducer = reducer, sums = sums, extremes = extremes,
+      width = width, guard = guard.channel },
+    open = function() return handle end,
+    result = result,
+  }
 end
 
 ---@param given any

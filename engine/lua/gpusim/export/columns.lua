@@ -286,6 +286,37 @@ local function raw_columns(unit, output, reducer)
   return made, guard
 end
 
+function RECIPES.covariance(unit, recipe, output)
+  local dim, shape = recipe.reducer.dim, shape_of(unit, recipe.reducer)
+  local raw = define(unit, "gs_covariance_results ", "gs_read_covariances(s, %d, %s, %d, %s)",
+    slot_of(unit, recipe.channel), columns.count(shape), dim, text.literal(output.name))
+  return {
+    column("value", "f64", common.extended(shape, dim, dim), raw .. ".all.matrices"),
+    column("mean", "f64", common.extended(shape, dim), raw .. ".all.means"),
+    column("count", "i64", shape, raw .. ".all.counts"),
+    column("effective_count", "f64", shape, raw .. ".all.effective_counts"),
+    recipe.reducer.per_segment and column("present", "u8", shape, raw .. ".present") or nil,
+  }
+end
+
+function RECIPES.quantiles(unit, recipe, output)
+  local levels, shape = {}, shape_of(unit, recipe.reducer)
+  for i, level in ipairs(recipe.reducer.levels) do levels[i] = text.number(level + 0.0) end
+  local raw = define(unit, "gs_quantile_results ", "gs_read_quantiles(s, %d, %d, %d, {%s}, %s)",
+    slot_of(unit, recipe.sums), slot_of(unit, recipe.extremes), recipe.width,
+    table.concat(levels, ", "), text.literal(output.name))
+  local made = {}
+  for i, name in ipairs { "value", "lower", "upper" } do
+    made[i] = column(name, "f64", common.extended(shape, #levels), ("%s.%ss"):format(raw, name))
+  end
+  table.insert(made, column("levels", "f64", { #levels }, raw .. ".levels"))
+  made[#made].is_shared = true
+  if recipe.reducer.per_segment then
+    table.insert(made, column("present", "u8", shape, raw .. ".present"))
+  end
+  return made
+end
+
 function RECIPES.records(unit, recipe, output)
   local channel, drops = recipe.channel, recipe.reducer.drops
   local refusal = not drops and 'raise that, or set overflow = "drop" or "grow"'

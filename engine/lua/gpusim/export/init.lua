@@ -142,7 +142,7 @@ local function host_library(calls)
     is_named[name] = true
   end
   local user = ("extern void gs_user(void) { %s; }"):format(table.concat(names, "; "))
-  local excerpt = native_export.host_excerpt("templates/export/results.h", user)
+  local excerpt = native_export.host_excerpt("templates/export/distributions.h", user)
   -- nvcc does not know GCC's pragma.
   return (excerpt:gsub("\n*extern void gs_user%b() %b{}\n", ""):gsub("\n#include <[%w.]+>", "")
     :gsub("\n[#%w ]*GS_UNROLL[^\n]*", ""))
