@@ -1,13 +1,22 @@
 # unit/NAME_test.c and cli/test_NAME.py are each one test. A NAME that starts with gpu_ or nvrtc_
 # gets that label, and a test that exits with 77 counts as skipped.
 
+set(GPUSIM_TEST_CACHE "${PROJECT_BINARY_DIR}/test-cache" CACHE PATH
+  "The tests' kernel cache, which builds may share")
+
+# Long tests that spend their time in Lua or in kernels, where the sanitizers see nothing.
+string(JOIN "|" slow_without_c
+  "^cli/(simd|release_checkpoints|tutorial|pictures)$"
+  "^kernels/lua_(samplers|slices|checkpoints|hep_phase_space|photon_transport)$"
+  "^compiler/cpu_(ase_crystals|ase_spectrum|photon_references|photon_marks|integrands|vegas_tails)$")
+
 function(gpusim_add_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
   set(environment
     "GPUSIM_BUILD_DIR=${PROJECT_BINARY_DIR}"
     "GPUSIM_SOURCE_DIR=${PROJECT_SOURCE_DIR}"
     "GPUSIM_CMAKE=${CMAKE_COMMAND}"
-    "XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache"
+    "XDG_CACHE_HOME=${GPUSIM_TEST_CACHE}"
     OMP_WAIT_POLICY=passive # tests run side by side, and idle threads would spin
     PYTHONDONTWRITEBYTECODE=1)
   set_tests_properties(${name} PROPERTIES
@@ -16,6 +25,8 @@ function(gpusim_add_test name)
     set_tests_properties(${name} PROPERTIES LABELS ${CMAKE_MATCH_1})
   elseif(name MATCHES "^cli/(install|library)")
     # These load the library into programs that lack the sanitizers' runtime.
+    set_tests_properties(${name} PROPERTIES LABELS unsanitized)
+  elseif(name MATCHES "${slow_without_c}")
     set_tests_properties(${name} PROPERTIES LABELS unsanitized)
   endif()
 endfunction()
@@ -91,7 +102,7 @@ foreach(source IN LISTS python_tests)
   endif()
 endforeach()
 
-# These build the whole project again, so they should not be the last to start.
-set_tests_properties(cli/install python/wheel PROPERTIES COST 100)
+# These take longest, so they should not be the last to start.
+set_tests_properties(cli/install cli/simd python/wheel PROPERTIES COST 100)
 
 include(lua_tests.cmake)
