@@ -132,7 +132,8 @@ static int describe_array(lua_State *L) {
     push_axes(L, array, field);
     lua_setfield(L, -2, "axes");
     gs_append(L);
-    for (int64_t cell = 0; cell < array->cells; cell++) {
+    bool ends_last = field->cell_stride && array->cells > 0;
+    for (int64_t cell = ends_last ? array->cells - 1 : 0; cell < array->cells; cell++) {
       int64_t end = gs_array_locate(array, i, cell) + size;
       if (end > used) used = end;
     }

@@ -65,7 +65,7 @@ static inline bool gs_review(gs_estimate *estimate, const gs_evidence *evidence)
   gs_widen(estimate,
            gs_tail_factor_for_strata(evidence->largest, estimate->error, samples) * estimate->error,
            tail);
-  if (!(range > 0)) return true;
+  if (!evidence->stripes || !(range > 0)) return true;
   if (range < GS_LEAST_SQUARED)
     gs_widen(estimate, range / 2 / sqrt(samples), "the samples are too small to square");
   const double factor = gs_tail_factor(evidence->stripes, estimate->value, estimate->error, samples,

@@ -270,7 +270,7 @@ end
 ---@return gpusim.Column[]
 ---@return gpusim.Channel? guard
 local function raw_columns(unit, output, reducer)
-  local is_finished = FINISHED_KINDS[reducer.kind] and not reducer.finish
+  local is_finished = FINISHED_KINDS[reducer.kind] and not rawget(reducer, "finish")
   local made, taken, guard = {}, {}, nil
   unit.unfinished[output.name] = not is_finished or nil
   for i, channel in ipairs(output.channels) do

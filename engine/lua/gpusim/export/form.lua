@@ -27,9 +27,10 @@ end
 ---@param unit gpusim.ExportUnit
 ---@param suffix string
 ---@param bytes string
+---@param owner? string
 ---@return string its name
-local function add_packed(unit, suffix, bytes)
-  table.insert(unit.parts.tables, text.packed(unit.prefix .. "_" .. suffix, bytes))
+local function add_packed(unit, suffix, bytes, owner)
+  table.insert(unit.parts.tables, text.packed(unit.prefix .. "_" .. suffix, bytes, owner))
   return unit.prefix .. "_" .. suffix
 end
 
@@ -64,7 +65,8 @@ local function add_arrays(unit)
     end
     add(rows, "{%s, %d, %d, %s, %s, %d, %d},", text.literal(entry.name), #facts.bytes,
       facts.used_bytes,
-      entry.is_saved and add_packed(unit, "contents_" .. entry.slot, facts.bytes) or "NULL",
+      entry.is_saved and add_packed(unit, "contents_" .. entry.slot, facts.bytes,
+        ("the array '%s'"):format(entry.name)) or "NULL",
       entry.is_written, row_bytes, row_numbers)
   end
   return add_table(unit, "array", rows)

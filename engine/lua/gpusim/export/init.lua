@@ -95,6 +95,7 @@ local function complete(unit)
   end
   unit.training = train(session, model)
   unit.trained = sampler and sampler.trained and sampler:trained(model) or {}
+  ---@cast rows integer
   unit.compilation, unit.plan = compile.model(session, model, session.settings.arch, nil, rows)
   unit.facts = native_export.describe_program(unit.compilation.program)
   unit.channels, unit.arrays, unit.parts = {}, {}, {}

@@ -1,4 +1,5 @@
 -- Writes C. Whatever a user has named or written goes through one of these, and so stays text.
+local check = require "gpusim.check"
 local native_export = require "gpusim.native.export"
 
 local text = {}
@@ -7,7 +8,7 @@ text.C_TYPES = { u8 = "uint8_t", u16 = "uint16_t", i32 = "int32_t", u32 = "uint3
   i64 = "int64_t", f32 = "float", f64 = "double" }
 text.BYTES = { u8 = 1, u16 = 2, i32 = 4, u32 = 4, i64 = 8, f32 = 4, f64 = 8 }
 
-local WORDS_A_LINE, SHORTEST_RUN = 4, 3
+local WORDS_A_LINE, SHORTEST_RUN, RUN_STEPS, MOST_SAVED_WORDS = 4, 3, { 64, 1 }, 1 << 23
 local IS_RESERVED = {}
 for word in ([[alignas alignof and and_eq asm assert auto bitand bitor bool break case catch char
   char8_t char16_t char32_t class co_await co_return co_yield compl complex concept const const_cast
@@ -97,21 +98,41 @@ function text.unpacked(bytes)
   return words
 end
 
+---@param bytes string
+---@param at integer where a word starts
+---@return integer how often it stands there in a row
+local function run_length(bytes, at)
+  local length = 1
+  for _, step in ipairs(RUN_STEPS) do
+    while bytes:sub(at + 8 * length, at + 8 * (length + step) - 1)
+      == bytes:sub(at + 8 * length - 8, at + 8 * (length + step) - 9) do
+      length = length + step
+    end
+  end
+  return length
+end
+
 ---@param name string
 ---@param bytes string
+---@param owner? string for a message, if they may be too many
 ---@return string the definition of a gs_packed_words
-function text.packed(name, bytes)
-  local words, packed, open, at = text.unpacked(bytes), {}, nil, 1
-  while words[at] do
-    local length = 1
-    while words[at + length] == words[at] do length = length + 1 end
+function text.packed(name, bytes, owner)
+  local packed, open, at = {}, nil, 1
+  while at <= #bytes do
+    local word = ("i8"):unpack(bytes, at)
+    local repeats = at + 8 <= #bytes and ("i8"):unpack(bytes, at + 8) == word
+    local length = repeats and run_length(bytes, at) or 1
     if length >= SHORTEST_RUN then
       packed[#packed + 1], open = 2 * length + 1, nil
     else
       if not open then open, packed[#packed + 1] = #packed + 1, 0 end
       packed[open], length = packed[open] + 2, 1
     end
-    packed[#packed + 1], at = words[at], at + length
+    packed[#packed + 1], at = word, at + 8 * length
+    if owner and #packed > MOST_SAVED_WORDS then
+      check.fail("%s is too large to be saved in the exported file, which takes up to 64 MiB of "
+        .. "an array; make it a gs.input, or use --emit kernel for the kernel alone", owner)
+    end
   end
   return text.words(name, packed)
 end
