@@ -69,8 +69,7 @@ static void describe_slots(void *data) {
   lua_State *L = j->L;
   lua_newtable(L);
   gs_ir_walk_sample(j->program, add_site, j);
-  GS_EACH(reducer, j->program->reducers)
-    if (reducer->combine) gs_ir_walk(reducer->combine, add_site, j);
+  GS_EACH(reducer, j->program->reducers) gs_ir_walk_operator(reducer, add_site, j);
   lua_setfield(L, -2, "sites");
   lua_newtable(L);
   GS_EACH(param, j->program->params) {

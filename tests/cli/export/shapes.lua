@@ -30,6 +30,7 @@ return gs.model {
     out.spread:add(i, j, x)
     out.hot:add(i, j, x)
     out.heavy:add(x ^ -0.9)
+    out.finished:add(j)
     out.zero:add(0)
     out["2 words\n#error"]:add(i, ctx.rng:integer(100))
     out.grown:add { x = x }
@@ -46,6 +47,9 @@ return gs.model {
     spread = gs.tally { shape = { 5, 7 }, spread = true },
     hot = gs.histogram { shape = { 5, 7 }, bins = 2, lo = 0.1, hi = 0.9,
       layout = gs.hot_spot { first = { 2, 3 }, last = { 3, 6 } } },
+    finished = gs.reducer { identity = { sum = 0 }, finish = function(state) return state end,
+      add = function(state, j) return { sum = state.sum + j } end,
+      combine = function(a, b) return { sum = a.sum + b.sum } end },
     heavy = gs.tally(), zero = gs.tally(), idle = gs.tally(),
     ["2 words\n#error"] = gs.min { shape = { 6 }, type = "u8" },
     top = gs.top { k = 3, shape = { 5 } }, covariance = gs.covariance { dim = 2, shape = { 6 } },

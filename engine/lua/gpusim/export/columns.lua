@@ -2,227 +2,24 @@
 -- It mirrors each reducer's `result`, for a single launch, and calls templates/export/results.h.
 local check = require "gpusim.check"
 local common = require "gpusim.reducers.common"
+local estimates = require "gpusim.export.estimates"
 local native_export = require "gpusim.native.export"
 local operators = require "gpusim.reducers.operators"
-local rounding = require "gpusim.samplers.rounding"
+local pieces = require "gpusim.export.code"
 local text = require "gpusim.export.text"
 local types = require "gpusim.types"
 
-local add = text.add
-
----One member of a result.
----@class gpusim.Column
----@field name string
----@field field? string within that member
----@field type string an element's, or "text"
----@field shape (integer|string)[] extents, or the code for them
----@field code string gives a pointer to its cells, or the text
----@field is_shared? boolean it describes all cells at once
+local column, slot_of, define = pieces.column, pieces.slot_of, pieces.define
+local shape_of, gathered, add_presence = pieces.shape_of, pieces.gathered, pieces.add_presence
+local count = pieces.count
 
 local columns = {}
 
 local FINISHED_KINDS = { sum = true, count = true, min = true, max = true, reducer = true,
   top = true }
 
----@param shape (integer|string)[]
----@return string
-function columns.count(shape) return shape[1] and table.concat(shape, " * ") or "1" end
-
----@return gpusim.Column
-local function column(name, element_type, shape, code, field)
-  return { name = name, type = element_type, shape = shape, code = code, field = field }
-end
-
----A channel that no kernel uses follows those that are used.
----@param unit gpusim.ExportUnit
----@param channel gpusim.Channel?
----@return integer
-local function slot_of(unit, channel)
-  if not channel then return -1 end
-  if not unit.channels[channel] then
-    unit.channels[channel], unit.channels[#unit.channels + 1] = #unit.channels, channel
-  end
-  return unit.channels[channel]
-end
-
----@param unit gpusim.ExportUnit
----@param channel gpusim.Channel?
----@return boolean
-local function is_used(unit, channel)
-  return (unit.channels[channel] or math.huge) < #unit.compilation.channels
-end
-
----@param unit gpusim.ExportUnit
----@param c_type string
----@param format string
----@return string the name of a variable with that value
-local function define(unit, c_type, format, ...)
-  local name = "v" .. #unit.parts.finish
-  add(unit.parts.finish, "%s%s = %s;", c_type, name, format:format(...))
-  return name
-end
-
----@param unit gpusim.ExportUnit
----@param reducer gpusim.Reducer
----@return (integer|string)[]
-local function shape_of(unit, reducer)
-  return common.result_shape(reducer, unit.plan, { segments = "s->segments" } --[[@as any]])
-end
-
----@param code string
----@param offset integer
----@param element_type string
----@param axes gpusim.Axis[]
----@return string
-local function gathered(code, offset, element_type, axes)
-  local parts = {}
-  for i, axis in ipairs(axes) do
-    parts[i] = ("{%s, %d, %s, %d}"):format(axis.extent, axis.tile or 1, axis.outer, axis.inner or 0)
-  end
-  return ("gs_gather(s, %s, %d, %d, {%s})"):format(code, offset, text.BYTES[element_type],
-    table.concat(parts, ", "))
-end
-
----Where a tally's cells lie, in units of `size` bytes.
----@param reducer gpusim.Reducer
----@param size integer
----@return gpusim.Axis[]?
-local function stored_axes(reducer, size)
-  local shape, spread = assert(reducer.shape), reducer.spread
-  if spread then
-    return { { extent = columns.count(shape), tile = spread[2], outer = size,
-      inner = spread[1] * size } }
-  end
-  local axes, outer = {}, size
-  for _, edge in ipairs(reducer.tile) do outer = outer * edge end
-  for axis = #shape, 1, -1 do
-    local edge = reducer.tile[axis]
-    axes[axis] = { extent = shape[axis], tile = edge, outer = outer, inner = size }
-    outer, size = outer * ((shape[axis] + edge - 1) // edge), size * edge
-  end
-  return axes
-end
-
----@param unit gpusim.ExportUnit
----@param made gpusim.Column[]
----@param channel gpusim.Channel
----@param shape (integer|string)[]
-local function add_presence(unit, made, channel, shape)
-  if not channel.per_segment or channel.is_strata then return end
-  table.insert(made, column("present", "u8", shape,
-    ("gs_read_presence(s, %d)"):format(slot_of(unit, channel))))
-end
-
----What VEGAS and the spacing of floats add to the checks on the integral.
----@param unit gpusim.ExportUnit
----@param made gpusim.Column[]
----@param estimate string
----@param raw string
-local function check_integral(unit, made, estimate, raw)
-  if unit.trained.iterations then
-    local agreement = define(unit, "gs_agreement ", "gs_check_iterations(s, &%s, %s, %a)",
-      estimate, raw, unit.trained.least_error)
-    table.insert(made, column("chi2_dof", "f64", {}, ("&%s.chi2_dof"):format(agreement)))
-    table.insert(made, column("q", "f64", {}, ("&%s.q"):format(agreement)))
-  end
-  local steps = rounding.steps_of(unit.session, unit.model, unit.trained.grain)
-  if not steps then return end
-  local function allow(step, weight, scale)
-    return ("gs_allow_for_rounding(s, &%s, %a, %a, %a, %a);"):format(estimate, steps.spacing, step,
-      weight, scale)
-  end
-  add(unit.parts.finish, "if (s->rows >= %d)\n    %s\n  else\n    %s", steps.least_samples,
-    allow(steps.step, steps.weight, steps.scale), allow(0, 0, 0))
-end
-
----@param unit gpusim.ExportUnit
----@param checks gpusim.Checks
----@param raw string
----@return gpusim.Column[]
----@return string estimate
-local function checked(unit, checks, raw)
-  local estimate = define(unit, "gs_estimate ", "gs_checked(s, %s, %d, %d)", raw,
-    slot_of(unit, checks.stripes), slot_of(unit, checks.profiles))
-  return { estimate = estimate, column("value", "f64", {}, ("&%s.value"):format(estimate)),
-    column("error", "f64", {}, ("&%s.error"):format(estimate)),
-    column("note", "text", {}, ("gs_note_on(s, %s)"):format(estimate)) }, estimate
-end
-
----Parts a histogram's bins from the cells before and after them.
----@param unit gpusim.ExportUnit
----@param flat gpusim.Column[]
----@param reducer gpusim.Tally
----@return gpusim.Column[]
-local function binned(unit, flat, reducer)
-  local made, outside, bins = {}, {}, assert(reducer.bins)
-  for _, own in ipairs(flat) do
-    local size, shape = text.BYTES[own.type], { table.unpack(own.shape) }
-    local groups = { extent = columns.count(own.shape), outer = (bins + 2) * size }
-    table.insert(shape, bins)
-    table.insert(made, column(own.name, own.type, shape,
-      gathered(own.code, size, own.type, { groups, { extent = bins, outer = size } })))
-    for side, place in pairs(own.type == "f64" and { under = 0, over = bins + 1 } or {}) do
-      table.insert(outside, column(own.name == "error" and side .. "_error" or side, "f64",
-        own.shape,
-        gathered(own.code, place * size, "f64", { groups })))
-    end
-  end
-  local name, bytes = ("%s_edges_%d"):format(unit.prefix, #unit.parts.tables), {}
-  for i, edge in ipairs(reducer.edges) do bytes[i] = ("d"):pack(edge) end
-  table.insert(unit.parts.tables, text.packed(name, table.concat(bytes)))
-  table.insert(made, column("edges", "f64", { bins + 1 },
-    ("gs_unpack(s, &s->of_results, %s, %d)"):format(name, bins + 1)))
-  made[#made].is_shared = true
-  return table.move(outside, 1, #outside, #made + 1, made)
-end
-
 ---@type table<string, fun(unit: gpusim.ExportUnit, recipe: any, output: gpusim.Output): any>
-local RECIPES = {}
-
-function RECIPES.tally(unit, recipe, output)
-  local reducer, estimator = recipe.reducer, recipe.estimator
-  local channel, method = estimator.channel, estimator.method
-  if output.is_integral and not (is_used(unit, channel) or is_used(unit, recipe.guard)) then
-    return
-  end
-  local raw = define(unit, "gs_estimates ", "gs_by_%s(s, %d%s)", method, slot_of(unit, channel),
-    method == "batches" and ", " .. (estimator.ways or channel.batches)
-    or method ~= "moments" and ", " .. text.literal(output.name) or "")
-  if recipe.checks then
-    local made, estimate = checked(unit, recipe.checks, raw)
-    if output.is_integral then
-      unit.integral_slot = slot_of(unit, channel)
-      check_integral(unit, made, estimate, raw)
-    end
-    return made
-  end
-  local shape = shape_of(unit, reducer)
-  local made = { column("value", "f64", shape, raw .. ".values"),
-    column("error", "f64", shape, raw .. ".errors") }
-  for _, own in ipairs((reducer.tile or reducer.spread) and made or {}) do
-    own.code = gathered(own.code, 0, "f64", assert(stored_axes(reducer, 8)))
-  end
-  add_presence(unit, made, channel, shape)
-  return reducer.bins and binned(unit, made, reducer) or made
-end
-
-function RECIPES.mean(unit, recipe)
-  local spread, shape = recipe.spread, shape_of(unit, recipe.reducer)
-  local code = ("gs_means(s, %d, %d, %d)"):format(slot_of(unit, recipe.adds),
-    slot_of(unit, recipe.counts), slot_of(unit, not spread.repeats and spread.channels[1] or nil))
-  if spread.repeats then
-    code = ("gs_with_ratios(s, %s, %d, %d, %d)"):format(code, slot_of(unit, spread.channels[1]),
-      slot_of(unit, spread.channels[2]), spread.is_needed and -1 or slot_of(unit, spread.repeats))
-  end
-  local raw = define(unit, "gs_estimates ", "%s", code)
-  local made = recipe.checks and checked(unit, recipe.checks, raw)
-    or { column("value", "f64", shape, raw .. ".values"), column("error", "f64", shape,
-      raw .. ".errors") }
-  table.insert(made, column("stddev", "f64", shape, raw .. ".spreads"))
-  table.insert(made, column("count", "i64", shape, raw .. ".counts"))
-  add_presence(unit, made, recipe.adds, shape)
-  return made
-end
+local RECIPES = { tally = estimates.tally, mean = estimates.mean }
 
 ---A column for each field of a channel's cells. What it keeps for each of the reducer's own cells,
 ---and its batches, make further axes.
@@ -249,7 +46,7 @@ local function fields_of(unit, reducer, channel, name)
   elseif channel.cells > own_cells then
     table.insert(shape, channel.cells // own_cells)
   end
-  local axes = { { extent = columns.count(shape), outer = 8 * #fields } }
+  local axes = { { extent = count(shape), outer = 8 * #fields } }
   if channel.batches > 1 or reducer.kind == "top" then
     axes[2] = { extent = channel.batches, outer = ("%d * %s"):format(8 * #fields, axes[1].extent) }
     table.insert(shape, channel.batches)
@@ -289,7 +86,7 @@ end
 function RECIPES.covariance(unit, recipe, output)
   local dim, shape = recipe.reducer.dim, shape_of(unit, recipe.reducer)
   local raw = define(unit, "gs_covariance_results ", "gs_read_covariances(s, %d, %s, %d, %s)",
-    slot_of(unit, recipe.channel), columns.count(shape), dim, text.literal(output.name))
+    slot_of(unit, recipe.channel), count(shape), dim, text.literal(output.name))
   return {
     column("value", "f64", common.extended(shape, dim, dim), raw .. ".all.matrices"),
     column("mean", "f64", common.extended(shape, dim), raw .. ".all.means"),
@@ -388,7 +185,7 @@ function RECIPES.ordered(unit, recipe)
       local inner, size = { table.unpack(own.shape, before + 2) }, text.BYTES[own.type]
       for _, extent in ipairs(inner) do size = size * extent end
       own.code = unplaced(unit, own.code, order.places,
-        columns.count { table.unpack(shape, 1, before) }, order.size * size, size, size)
+        count { table.unpack(shape, 1, before) }, order.size * size, size, size)
       own.shape = table.move(inner, 1, #inner, #shape + 1, { table.unpack(shape) })
     end
   end

@@ -1,5 +1,6 @@
 -- An exported kernel's results: their members, and the code that fills and shows them.
 local apply_survey = require "gpusim.export.survey"
+local code = require "gpusim.export.code"
 local columns = require "gpusim.export.columns"
 local text = require "gpusim.export.text"
 
@@ -32,7 +33,7 @@ local function add_column(parts, own, path, indent)
       "]["))
     add(parts.finish, "results->%s = (const %s *)%s;", path, c_type, own.code)
     add(parts.show, 'gs_show(command, "%s", results.%s, (int64_t)%s);', path, path,
-      columns.count(shown))
+      code.count(shown))
   end
 end
 
