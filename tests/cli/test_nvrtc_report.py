@@ -234,7 +234,7 @@ class LineInfoTest(CompilerTest):
                 self.assertNotIn("GS_FN", line)
         self.assertEqual(
             [line for line in lines if not line.startswith("#line")],
-            self.compile(model=EXAMPLES / "04_neutron_slab.lua").stdout.splitlines(),
+            self.compile("--emit", "kernel", model=model).stdout.splitlines(),
         )
 
     def test_any_path_gives_a_file_that_opens(self):
