@@ -75,15 +75,40 @@ t.test("a collector that grows keeps every record, from launch to launch", funct
   t.equal(gs.run(model, { samples = 4 }).found, expected_records(4))
 end)
 
-t.test("a collector that grows loses nothing in silence when its first samples mislead", function()
-  local has_run, outcome = pcall(t.run, {
-    samples = 5000,
-    integrand = function(i, ctx) if i > 1000 then ctx.out.late:add { id = i } end end,
-    reduce = { late = gs.collect { fields = { { "id", "i32" } }, capacity = 1000,
-      overflow = "grow" } },
-  })
-  if has_run then return t.equal(#outcome.late.value.id, 4000) end
-  t.fails(function() error(outcome, 0) end, "'late'", "raise its capacity")
+t.test("a collector that grows keeps every record when its first samples mislead", function()
+  local function ids() return gs.collect { fields = { { "id", "i32" } }, capacity = 1000,
+    overflow = "grow" } end
+  local model = gs.model {
+    integrand = function(i, ctx)
+      if i > 1000 then ctx.out.late:add { id = i } end
+      for k = 1, i <= 1000 and 3 or 0 do ctx.out.early:add { id = 3 * (i - 1) + k } end
+      ctx.out.total:add(i)
+    end,
+    reduce = { late = ids(), early = ids(), total = gs.sum() },
+  }
+  local late, early = {}, {}
+  for launch = 1, 2 do
+    local results = gs.run(model, { samples = 5000, accumulate = launch > 1 })
+    for id = 1001, 5000 do late[#late + 1] = id end
+    for id = 1, 3000 do early[#early + 1] = id end
+    t.equal(results.late.value.id, late)
+    t.equal(results.early.value.id, early)
+    t.equal(results.total.value, launch * 5000 * 5001 / 2)
+  end
+end)
+
+t.test("samples that write an array are never repeated for their records", function()
+  if t.backend == "lua" then return end -- which has room for any number
+  local visits = gs.array { shape = { 100 } }
+  t.fails(function()
+    t.run { samples = 100,
+      integrand = function(i, ctx)
+        visits:set(i, visits:get(i) + 1)
+        for _ = 1, 3 do ctx.out.many:add { id = i } end
+      end,
+      reduce = { visits = visits,
+        many = gs.collect { fields = { { "id", "i32" } }, capacity = 100, overflow = "grow" } } }
+  end, "'many'", "300 records", "raise the capacity")
 end)
 
 t.test("lanes come in order, and a collector may stay empty", function()

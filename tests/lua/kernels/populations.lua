@@ -58,7 +58,7 @@ t.test("collected records are the next run's input, in the order of their sample
     integrand = function(i, ctx)
       for k = 1, i % 4 do ctx.out.next:add { parent = i, x = bank:get(i).x + k } end
     end }
-  local expected, given, before = {}, {}, loads()
+  local expected, given, after_first = {}, {}, nil
   for i = 1, 2000 do expected[i], given[i] = i, { parent = 0, x = i } end
   for generation = 1, 3 do
     local results, children = gs.run(model, { samples = #expected, inputs = { bank = given } }), {}
@@ -67,8 +67,9 @@ t.test("collected records are the next run's input, in the order of their sample
     end
     expected, given = children, generation == 1 and results.next or results.next.value
     if generation == 3 then t.equal(results.next.value.x, expected) end
+    after_first = after_first or loads()
   end
-  t.equal(loads() - before, ONCE)
+  t.equal(loads(), after_first)
 end)
 
 t.test("buffers swap, and a result may be the input of the launch that writes it anew", function()

@@ -186,7 +186,7 @@ function compiled.open(session, name, number, siblings)
     if sibling.kind == backend.kind then backend.variants = sibling.variants end
   end
 
-  ---@type table<gpusim.Plan, {storage: table<gpusim.Channel, gpusim.Storage>}>
+  ---@type table<gpusim.Plan, gpusim.PlanState>
   local states = setmetatable({}, BY_KEY)
   ---@type table<gpusim.Compilation, gpusim.Kernel>
   local kernels = setmetatable({}, BY_KEY)
@@ -264,14 +264,13 @@ function compiled.open(session, name, number, siblings)
   function backend.submit(plan, job)
     local kernel = job.kernel or backend.prepare(plan, job)
     if not kernel.has_growing then return submit_part(plan, kernel, job) end
-    return growing.submit(kernel.compilation.channels, states[plan], job, function(part)
+    return growing.submit(plan, kernel.compilation.channels, states[plan], job, function(part)
       return submit_part(plan, kernel, part)
     end)
   end
 
   function backend.read(plan, channel)
     local storage = states[plan].storage[channel]
-    if storage and channel.first_capacity then growing.count(channel, storage) end
     if storage then return storage.cells, storage.present, storage.strata_totals end
   end
 

@@ -41,7 +41,7 @@ end
 local function may_wait(session, backend, plan, job)
   local pace, is_stopping = job.kernel.pace, session.settings.is_stopping
   if session.journal or session.replay or session.ranks.count > 1 or backend.members or job.limit
-    or plan.is_reproducible or not (job.kernel.compilation and pace)
+    or plan.is_reproducible or job.kernel.has_growing or not (job.kernel.compilation and pace)
     or is_stopping and is_stopping() then
     return false
   end
