@@ -7,8 +7,6 @@
 
 #include <string.h>
 
-enum { MERGE_SPAN = 8 };
-
 static char *pointer_to(gs_address address) {
   gs_word word = {address};
   return word.bytes;
@@ -103,7 +101,10 @@ static void stop_timer(lua_State *L, gs_gpu_worker *worker, const gs_byte_range 
 static void run(lua_State *L, gs_worker *self, gs_bulk_step step, const void *arguments,
                 size_t size) {
   gs_gpu_worker *worker = (gs_gpu_worker *)self;
-  i64 blocks = (*(const i64 *)arguments + GS_BULK_BLOCK - 1) / GS_BULK_BLOCK;
+#define TAKES_BLOCK(name, type) [GS_STEP_##name] = true,
+  static const bool takes_block[GS_STEP_COUNT] = {GS_BULK_TILE_STEPS(TAKES_BLOCK)};
+  i64 tasks = *(const i64 *)arguments;
+  i64 blocks = takes_block[step] ? tasks : (tasks + GS_BULK_BLOCK - 1) / GS_BULK_BLOCK;
   if (blocks == 0) return;
   if (!worker->kernels[step]) load_kernels(L, worker);
   start_timer(L, worker);
@@ -132,7 +133,7 @@ static void finish(lua_State *L, gs_worker *self) {
 }
 
 gs_worker *gs_gpu_worker_begin(gs_gpu_worker *worker, gs_device *device) {
-  worker->base = (gs_worker){place, push, scratch, run, ask, answer, finish, MERGE_SPAN};
+  worker->base = (gs_worker){place, push, scratch, run, ask, answer, finish};
   worker->device = device;
   worker->is_timing = false; // an operation that has failed did not finish
   worker->pool.operation++;

@@ -6,9 +6,9 @@
 #ifndef GS_BULK_SUMS_H
 #define GS_BULK_SUMS_H
 
-#include "templates/bulk/columns.h"
+#include "templates/bulk/chunks.h"
 
-enum { GS_CHUNK_CELLS = 16, GS_GROUP_SIZE = 32, GS_MOST_LEVELS = 8, GS_DRAWS_A_TASK = 8 };
+enum { GS_GROUP_SIZE = 32, GS_MOST_LEVELS = 8 };
 
 // A task takes a chunk.
 typedef struct gs_sums {
@@ -20,8 +20,7 @@ typedef struct gs_sums {
   // Each chunk's or group's total, and later its offset in the group above.
   gs_word *tree[GS_MOST_LEVELS];
 
-  gs_word *prefix_sums; // the outcome; for weights it is `ends`
-  u32 *ends;            // how many draws go to a cell or an earlier one
+  gs_column outcome; // for weights, the ends: how many draws go to a cell or an earlier one
   const double *total;
   double draws, shift;
 } gs_sums;
@@ -34,12 +33,7 @@ GS_FN gs_word gs_add_words(gs_word a, gs_word b, bool is_float) {
   return a;
 }
 
-GS_FN i64 gs_end_of_part(i64 part, i64 length, i64 count) {
-  return (part + 1) * length < count ? (part + 1) * length : count;
-}
-
-GS_FN gs_word gs_summand(const gs_sums *sums, i64 cell) {
-  gs_word value = gs_load_cell(sums->values, cell);
+GS_FN gs_word gs_summand(const gs_sums *sums, gs_word value) {
   if (!sums->are_weights) return value;
   if (!gs_holds_floats(sums->values)) value.f64 = (double)value.integer;
   if (value.f64 < 0) value.f64 = GS_NAN;
@@ -47,10 +41,11 @@ GS_FN gs_word gs_summand(const gs_sums *sums, i64 cell) {
 }
 
 GS_FN void gs_sum_chunks_task(const gs_sums *sums, i64 chunk) {
-  const i64 end = gs_end_of_part(chunk, GS_CHUNK_CELLS, sums->cells);
-  gs_word total = {0};
-  for (i64 cell = chunk * GS_CHUNK_CELLS; cell < end; cell++)
-    total = gs_add_words(total, gs_summand(sums, cell), sums->is_float);
+  gs_word cells[GS_CHUNK_CELLS], total = {0};
+  gs_load_chunk(sums->values, chunk, sums->cells, cells);
+  GS_UNROLL
+  for (int i = 0; i < GS_CHUNK_CELLS; i++)
+    total = gs_add_words(total, gs_summand(sums, cells[i]), sums->is_float);
   sums->tree[0][chunk] = total;
 }
 
@@ -82,56 +77,43 @@ GS_FN u32 gs_draws_up_to(const gs_sums *sums, double weight, double total, doubl
 }
 
 GS_FN void gs_finish_sums_task(const gs_sums *sums, i64 chunk) {
-  gs_word offsets[GS_MOST_LEVELS], in_chunk = {0};
+  gs_word cells[GS_CHUNK_CELLS], offsets[GS_MOST_LEVELS], in_chunk = {0};
+  gs_load_chunk(sums->values, chunk, sums->cells, cells);
   const double total = sums->are_weights ? *sums->total : 1, scale = sums->draws / total;
   i64 member = chunk;
   GS_UNROLL
   for (int level = 0; level < GS_MOST_LEVELS; level++, member /= GS_GROUP_SIZE)
     offsets[level].bits = level < sums->levels ? sums->tree[level][member].bits : 0;
-  const i64 end = gs_end_of_part(chunk, GS_CHUNK_CELLS, sums->cells);
-  for (i64 cell = chunk * GS_CHUNK_CELLS; cell < end; cell++) {
-    gs_word sum = in_chunk = gs_add_words(in_chunk, gs_summand(sums, cell), sums->is_float);
+  GS_UNROLL
+  for (int i = 0; i < GS_CHUNK_CELLS; i++) {
+    gs_word sum = in_chunk = gs_add_words(in_chunk, gs_summand(sums, cells[i]), sums->is_float);
     GS_UNROLL
     for (int level = 0; level < GS_MOST_LEVELS; level++)
       sum = gs_add_words(offsets[level], sum, sums->is_float);
-    if (sums->are_weights)
-      sums->ends[cell] = gs_draws_up_to(sums, sum.f64, total, scale);
-    else
-      sums->prefix_sums[cell] = sum;
+    cells[i].bits = sums->are_weights ? gs_draws_up_to(sums, sum.f64, total, scale) : sum.bits;
   }
+  gs_store_chunk(sums->outcome, chunk, sums->cells, cells);
 }
 
-// A task finds the cells of a few draws in a row. The last of `ends` is `draws`.
+// A task finds the cells of a tile of draws. The last of `ends` is `draws`.
 typedef struct gs_find_parents {
   i64 tasks, draws, cells;
   const u32 *ends;
   gs_column parents; // from 1
 } gs_find_parents;
 
-// The first cell from `low` to `high` whose end is above the draw. That of `high` is.
-GS_FN i64 gs_bisect_ends(const u32 *ends, i64 low, i64 high, u32 draw) {
-  while (low < high) {
-    const i64 middle = (low + high) >> 1;
-    if (GS_READ_ONLY(ends + middle) > draw)
+GS_FN void gs_find_parents_task(const gs_find_parents *find, i64 tile) {
+  const i64 first = tile * GS_TILE_CELLS, end = gs_end_of_part(tile, GS_TILE_CELLS, find->draws);
+  i64 cell = 0;
+  for (i64 high = find->cells - 1; cell < high;) {
+    const i64 middle = (cell + high) >> 1;
+    if (find->ends[middle] > first)
       high = middle;
     else
-      low = middle + 1;
+      cell = middle + 1;
   }
-  return low;
-}
-
-GS_FN void gs_find_parents_task(const gs_find_parents *find, i64 task) {
-  const i64 first = task * GS_DRAWS_A_TASK, last_cell = find->cells - 1;
-  const i64 end = gs_end_of_part(task, GS_DRAWS_A_TASK, find->draws);
-  i64 cell = gs_bisect_ends(find->ends, 0, last_cell, (u32)first);
   for (i64 draw = first; draw < end; draw++) {
-    // The next is seldom far, so the steps start small.
-    i64 low = cell;
-    for (i64 step = 1; GS_READ_ONLY(find->ends + cell) <= (u32)draw; step *= 2) {
-      low = cell + 1;
-      cell = cell + step < last_cell ? cell + step : last_cell;
-    }
-    cell = gs_bisect_ends(find->ends, low, cell, (u32)draw);
+    while (find->ends[cell] <= draw) cell++;
     const gs_word parent = {(u64)cell + 1};
     gs_store_cell(find->parents, draw, parent);
   }

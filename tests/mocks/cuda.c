@@ -272,18 +272,20 @@ CUresult cuEventElapsedTime(float *elapsed, CUevent start, CUevent stop) {
 
 // The tasks run backwards, and only those that the grid covers.
 #define DEFINE_STEP(name, type)                                                                    \
-  static void run_##name(const void *arguments, i64 threads) {                                     \
+  static void run_##name(const void *arguments, i64 covered) {                                     \
     const type *step = arguments;                                                                  \
-    for (i64 task = step->tasks < threads ? step->tasks : threads; task-- > 0;)                    \
+    for (i64 task = step->tasks < covered ? step->tasks : covered; task-- > 0;)                    \
       gs_##name##_task(step, task);                                                                \
   }
 GS_BULK_STEPS(DEFINE_STEP)
 
-#define LIST_STEP(name, type) {"gs_bulk_" #name, run_##name},
+#define LIST_THREAD_STEP(name, type) {"gs_bulk_" #name, run_##name, false},
+#define LIST_TILE_STEP(name, type) {"gs_bulk_" #name, run_##name, true},
 static const struct bulk_step {
   const char *name;
-  void (*run)(const void *arguments, i64 threads);
-} STEPS[] = {GS_BULK_STEPS(LIST_STEP){0}};
+  void (*run)(const void *arguments, i64 covered);
+  bool takes_block;
+} STEPS[] = {GS_BULK_THREAD_STEPS(LIST_THREAD_STEP) GS_BULK_TILE_STEPS(LIST_TILE_STEP){0}};
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   const char *target = memcmp(image, "\177ELF", 4) == 0 ? "cubin\n" : strstr(image, ".target ");
@@ -326,7 +328,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_
   if (!own) return CUDA_ERROR_INVALID_CONTEXT;
   for (const struct bulk_step *step = STEPS; step->name; step++)
     if (function == (CUfunction)step)
-      return IN_CONTEXT(step->run(parameters[0], (i64)blocks_x * x));
+      return IN_CONTEXT(step->run(parameters[0], (i64)blocks_x * (step->takes_block ? 1 : x)));
   // MOCK_WORDS says how many words of outputs, params and arrays follow.
   const gs_launch *launch = parameters[0];
   for (size_t i = 0; i < sizeof *launch / sizeof(u64) + setting("MOCK_WORDS", 0); i++)

@@ -127,11 +127,23 @@ static int are_within(lua_State *L) {
 
 // ---- Sums ----
 
-// Fills in the tree, and returns where the total is. There must be a cell.
+// There must be a cell.
+static gs_sums plan_sums(lua_State *L, gs_worker *worker, gs_column values, i64 cells) {
+  i64 chunks = divided_up(cells, GS_CHUNK_CELLS);
+  size_t words = (size_t)(chunks + chunks / (GS_GROUP_SIZE - 1) + GS_MOST_LEVELS + 1);
+  return (gs_sums){chunks, cells, values, gs_holds_floats(values),
+                   .tree = {worker->scratch(L, worker, words * sizeof(gs_word))}};
+}
+
+static gs_column scratch_column(lua_State *L, gs_worker *worker, gs_element element, i64 cells) {
+  i64 size = gs_elements[element].size;
+  return (gs_column){worker->scratch(L, worker, (size_t)(cells * size)), size, (int)element};
+}
+
+// Fills in the tree, and returns where the total is.
 static const gs_word *sum_tree(lua_State *L, gs_worker *worker, gs_sums *sums) {
-  i64 count = sums->tasks = divided_up(sums->cells, GS_CHUNK_CELLS);
-  size_t words = (size_t)(count + count / (GS_GROUP_SIZE - 1) + GS_MOST_LEVELS + 1);
-  gs_word *level = sums->tree[0] = worker->scratch(L, worker, words * sizeof *level);
+  i64 count = sums->tasks;
+  gs_word *level = sums->tree[0];
   GS_RUN_STEP(L, worker, sum_chunks, *sums);
   while (count > 1) {
     luaL_argcheck(L, sums->levels < GS_MOST_LEVELS, 1, "too many cells");
@@ -145,17 +157,20 @@ static const gs_word *sum_tree(lua_State *L, gs_worker *worker, gs_sums *sums) {
   return level;
 }
 
-static int cumsum(lua_State *L) {
-  gs_array *values = array_at(L, 1);
-  gs_worker *worker = gs_worker_for(L, &values, 1);
-  gs_sums sums = {.cells = values->cells, .values = read_column(L, worker, 1)};
-  sums.is_float = gs_holds_floats(sums.values);
-  gs_column result =
-      push_column(L, worker, sums.is_float ? GS_ELEMENT_F64 : GS_ELEMENT_I64, sums.cells);
-  int top = lua_gettop(L);
-  sums.prefix_sums = (gs_word *)result.bytes;
-  if (sums.cells > 0) sum_tree(L, worker, &sums);
+static void sum_up(lua_State *L, gs_worker *worker, gs_sums sums, gs_column outcome) {
+  sums.outcome = outcome;
+  sum_tree(L, worker, &sums);
   GS_RUN_STEP(L, worker, finish_sums, sums);
+}
+
+static int cumsum(lua_State *L) {
+  gs_array *array = array_at(L, 1);
+  gs_worker *worker = gs_worker_for(L, &array, 1);
+  gs_column values = read_column(L, worker, 1);
+  gs_element element = gs_holds_floats(values) ? GS_ELEMENT_F64 : GS_ELEMENT_I64;
+  gs_column result = push_column(L, worker, element, array->cells);
+  int top = lua_gettop(L);
+  if (array->cells > 0) sum_up(L, worker, plan_sums(L, worker, values, array->cells), result);
   lua_pushvalue(L, top);
   return finish(L, worker);
 }
@@ -163,21 +178,21 @@ static int cumsum(lua_State *L) {
 // resample(weights, draws, shift)
 static int resample(lua_State *L) {
   gs_array *weights = array_at(L, 1);
-  luaL_checknumber(L, 3);
+  double shift = luaL_checknumber(L, 3);
   i64 draws = luaL_checkinteger(L, 2);
-  luaL_argcheck(L, weights->cells > 0 && draws >= 0 && draws <= UINT32_MAX, 2, "out of range");
+  luaL_argcheck(L, weights->cells > 0 && weights->cells <= UINT32_MAX, 1, "out of range");
+  luaL_argcheck(L, draws >= 0 && draws <= UINT32_MAX, 2, "out of range");
   gs_worker *worker = gs_worker_for(L, &weights, 1);
-  gs_sums sums = {.cells = weights->cells,
-                  .values = read_column(L, worker, 1),
-                  .is_float = true,
-                  .are_weights = true,
-                  .draws = (double)draws,
-                  .shift = luaL_checknumber(L, 3)};
+  gs_sums sums = plan_sums(L, worker, read_column(L, worker, 1), weights->cells);
+  sums.is_float = sums.are_weights = true;
+  sums.draws = (double)draws;
+  sums.shift = shift;
   sums.total = &sum_tree(L, worker, &sums)->f64;
   worker->ask(L, worker, sums.total);
-  sums.ends = worker->scratch(L, worker, (size_t)sums.cells * sizeof *sums.ends);
+  sums.outcome = scratch_column(L, worker, GS_ELEMENT_U32, sums.cells);
   GS_RUN_STEP(L, worker, finish_sums, sums);
-  gs_find_parents find = {divided_up(draws, GS_DRAWS_A_TASK), draws, sums.cells, sums.ends,
+  gs_find_parents find = {divided_up(draws, GS_TILE_CELLS), draws, sums.cells,
+                          (const u32 *)sums.outcome.bytes,
                           push_column(L, worker, index_type(sums.cells), draws)};
   GS_RUN_STEP(L, worker, find_parents, find);
   finish(L, worker);
@@ -188,20 +203,37 @@ static int resample(lua_State *L) {
 
 // ---- Sorts ----
 
+// Sorts by the digits that differ, and returns where the cells then are.
+static gs_keyed *sort_keyed(lua_State *L, gs_worker *worker, gs_keyed *keyed, i64 cells,
+                            gs_word differs) {
+  i64 tiles = divided_up(cells, GS_TILE_CELLS), entries = tiles * GS_DIGITS;
+  gs_keyed *spare = worker->scratch(L, worker, (size_t)cells * sizeof *spare);
+  gs_column counts = scratch_column(L, worker, GS_ELEMENT_U32, entries);
+  gs_column ends = scratch_column(L, worker, GS_ELEMENT_I64, entries);
+  gs_sums sums = plan_sums(L, worker, counts, entries);
+  for (int position = 0; position < GS_KEY_DIGITS; position++) {
+    if (!gs_digit_of(differs.bits, position)) continue;
+    gs_radix_pass pass = {
+        tiles, cells, position, keyed, spare, (u32 *)counts.bytes, (gs_word *)ends.bytes};
+    GS_RUN_STEP(L, worker, count_digits, pass);
+    sum_up(L, worker, sums, ends);
+    GS_RUN_STEP(L, worker, place_digits, pass);
+    spare = keyed;
+    keyed = pass.to;
+  }
+  return keyed;
+}
+
 // The rows of the values, from 1, in rising order of the values.
 static gs_column sorted_rows(lua_State *L, gs_worker *worker, gs_column values, i64 cells) {
-  size_t bytes = (size_t)(cells + 1) * sizeof(gs_keyed);
-  gs_keyed *runs = worker->scratch(L, worker, bytes), *spare = worker->scratch(L, worker, bytes);
-  gs_start_runs start = {divided_up(cells, GS_FIRST_RUN), cells, values, runs};
-  GS_RUN_STEP(L, worker, start_runs, start);
-  for (i64 length = GS_FIRST_RUN; length < cells; length *= 2) {
-    i64 span = 2 * length < worker->merge_span ? 2 * length : worker->merge_span;
-    gs_merge_runs merge = {divided_up(cells, span), cells, length, span, runs, spare};
-    GS_RUN_STEP(L, worker, merge_runs, merge);
-    spare = runs;
-    runs = merge.to;
+  gs_keyed *keyed = worker->scratch(L, worker, (size_t)(cells + 1) * sizeof *keyed);
+  if (cells > 0) {
+    gs_make_keys make = {cells, values, keyed, worker->scratch(L, worker, sizeof(gs_word))};
+    GS_RUN_STEP(L, worker, make_keys, make);
+    worker->ask(L, worker, make.differs);
+    keyed = sort_keyed(L, worker, keyed, cells, worker->answer(L, worker, make.differs));
   }
-  return (gs_column){(char *)runs + offsetof(gs_keyed, row), sizeof *runs, GS_AS_I64};
+  return (gs_column){(char *)keyed + offsetof(gs_keyed, row), sizeof *keyed, GS_AS_I64};
 }
 
 // sort(values, gives_indices)
@@ -231,8 +263,7 @@ static int sorted_columns(lua_State *L) {
   gs_move older = {.tasks = settled}, back = {.tasks = fresh};
   gs_move sorted = {fresh, .picks = {sorted_rows(L, worker, samples, fresh), 1}};
   // The records go back in order too, where the next launch may add to them.
-  gs_column sorted_samples = {worker->scratch(L, worker, (size_t)((fresh + 1) * size)), size,
-                              GS_AS_I64};
+  gs_column sorted_samples = scratch_column(L, worker, GS_ELEMENT_I64, fresh + 1);
   add_move(L, worker, &sorted, sorted_samples, samples);
   add_move(L, worker, &back, samples, sorted_samples);
   lua_newtable(L);

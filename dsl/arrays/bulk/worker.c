@@ -55,8 +55,7 @@ static void finish(lua_State *L, gs_worker *self) {
 }
 
 gs_worker *gs_worker_for(lua_State *L, gs_array *const *arrays, int count) {
-  static const gs_worker HOST = {place, push,   scratch, run,
-                                 ask,   answer, finish,  .merge_span = 1 << 30};
+  static const gs_worker HOST = {place, push, scratch, run, ask, answer, finish};
   for (int i = 0; i < count; i++) {
     gs_array_mirror *mirror = arrays[i] ? arrays[i]->mirror : NULL;
     if (!mirror || mirror->is_stale || (!mirror->is_ahead && arrays[i]->cells <= FEW_CELLS))

@@ -22,7 +22,6 @@ typedef struct gs_worker {
   void (*ask)(lua_State *L, struct gs_worker *self, const void *word);
   gs_word (*answer)(lua_State *L, struct gs_worker *self, const void *word);
   void (*finish)(lua_State *L, struct gs_worker *self);
-  i64 merge_span; // the most cells that one task of a merge should write
 } gs_worker;
 
 #define GS_RUN_STEP(L, worker, name, arguments)                                                    \

@@ -193,6 +193,7 @@ end
 function bulk.resample(weights, count, shift)
   weights = as_packed(weights, "f64", "gs.resample")
   if #weights == 0 then check.fail("gs.resample needs at least one weight") end
+  if #weights > MOST_DRAWS then check.fail("gs.resample takes at most 2^32 - 1 weights") end
   if count == nil then count = #weights end
   local outcome = native.resample(weights,
     check.integer(count, "the count of gs.resample", 0, MOST_DRAWS), shift)

@@ -38,6 +38,10 @@ t.test("prefix sums of every type", function()
       end), type .. size)
     end
   end
+  t.equal(list("i32", tabulate(40, function() return -3 end)):cumsum(),
+    tabulate(40, function(i) return -3 * i end))
+  t.equal(list("u32", tabulate(40, function() return 1 << 31 end)):cumsum(),
+    tabulate(40, function(i) return i << 31 end))
   t.equal(list("i64", { 1 << 60, 1, -3 }, gs.aosoa(2)):cumsum(),
     { 1 << 60, (1 << 60) + 1, (1 << 60) - 2 })
 end)
@@ -60,6 +64,8 @@ t.test("sorts are stable", function()
       i32 = function() return math.random(-20, 20) end,
       i64 = function() return math.random(0) end,
       f32 = function() return math.random(-1000, 1000) / 8 end,
+      f64 = function() return (math.random() - 0.5) * 1e9 ^ math.random(-9, 9) end,
+      u32 = function() return math.random(0, 255) << 24 | 0xff00 end,
     } do
       local values, order = tabulate(size, draw), tabulate(size, function(i) return i end)
       table.sort(order, function(a, b)
@@ -74,8 +80,11 @@ t.test("sorts are stable", function()
 end)
 
 t.test("NaN sorts last, and the zeros are equal", function()
-  local odd = list("f64", { 0 / 0, 0.0, math.huge, -0.0, -(0 / 0), -math.huge, 5e-324, 0.0, -1 })
-  t.equal(odd:argsort(), { 6, 9, 2, 4, 8, 7, 3, 1, 5 })
+  for type, least in pairs { f64 = 2 ^ -1074, f32 = 2 ^ -149 } do
+    local odd = list(type, { 0 / 0, 0.0, math.huge, -0.0, -(0 / 0), -math.huge, least, 0.0, -1 })
+    t.equal(odd:argsort(), { 6, 9, 2, 4, 8, 7, 3, 1, 5 })
+  end
+  t.equal(list("i32", { 2 ^ 31 - 1, -2 ^ 31, 0, -1 }):argsort(), { 2, 4, 3, 1 })
   t.equal(list("i64", { math.maxinteger, math.mininteger, 0 }):argsort(), { 2, 3, 1 })
 end)
 
@@ -132,6 +141,15 @@ t.test("resampling gives each weight its share, rounded up or down", function()
       end
     end
   end
+end)
+
+t.test("resampling crosses long stretches without weight", function()
+  local heavy = { [3] = 1, [9000] = 4100, [9001] = 31, [20000] = 868 }
+  local weights, expected = tabulate(21000, function(i) return heavy[i] or 0 end), {}
+  for i, weight in ipairs(weights) do
+    for _ = 1, weight do expected[#expected + 1] = i end
+  end
+  t.equal(gs.resample(list("i32", weights), #expected), expected)
 end)
 
 t.test("resampling has no bias, and follows the seed", function()
