@@ -25,6 +25,7 @@ local function reading()
 end
 
 ---The first half of the generations is left out of the times, as it fills the pool of buffers.
+---The first two are left out of the compilations: those of the model and of gs.resample.
 ---@param name string
 ---@param result string
 local function time_lesson(name, result)
@@ -42,7 +43,7 @@ local function time_lesson(name, result)
   local generations = #readings - #readings // 2
   report(name, { seconds = (last.wall - first.wall) / generations, whole = clock() - start,
     kernel_seconds = (last.kernel - first.kernel) / generations, generations = #readings,
-    compilations = (last.loads - readings[1].loads) / (#readings - 1),
+    compilations = (last.loads - readings[2].loads) / (#readings - 2),
     answer = type(answer) == "table" and answer.value or answer })
 end
 
@@ -74,6 +75,7 @@ return gs.model {
       { time_lesson, "12_american_put", "price" },
       { time_operations },
     } do
+      collectgarbage() -- so that no case pays for freeing the arrays of the one before
       local has_run, problem = pcall(table.unpack(case))
       if not has_run then print(type(problem) == "table" and problem.message or problem) end
     end

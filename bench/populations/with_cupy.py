@@ -35,7 +35,7 @@ mark_ends = cp.ElementwiseKernel(
 
 def by_search(sums: cp.ndarray) -> cp.ndarray:
     points = draw_points(sums[-1:], random.random(), cp.empty_like(sums))
-    return cp.searchsorted(sums[:-1], points)
+    return cp.searchsorted(sums[:-1], points).astype(cp.int32)
 
 
 def by_counts(sums: cp.ndarray) -> cp.ndarray:

@@ -210,6 +210,23 @@ static int stand_for(lua_State *L) {
   return 0;
 }
 
+static bool is_same_field(const gs_array_field *a, const gs_array_field *b) {
+  return a->element == b->element &&
+         (a->name && b->name ? strcmp(a->name, b->name) == 0 : a->name == b->name);
+}
+
+// is_alike(array, other)
+static int is_alike(lua_State *L) {
+  const gs_array *a = gs_array_self(L), *b = gs_array_test(L, 2);
+  bool is_same = b && !a->places && !b->places && a->rank == b->rank &&
+                 a->field_count == b->field_count && strcmp(a->layout, b->layout) == 0;
+  for (int axis = 1; is_same && axis < a->rank; axis++) is_same = a->shape[axis] == b->shape[axis];
+  for (int i = 0; is_same && i < a->field_count; i++)
+    is_same = is_same_field(&a->fields[i], &b->fields[i]);
+  lua_pushboolean(L, is_same);
+  return 1;
+}
+
 // nearest(name, candidates)
 static int nearest(lua_State *L) {
   gs_spelling spelling = {.typed = luaL_checkstring(L, 1)};
@@ -231,6 +248,7 @@ int gs_open_arrays(lua_State *L) {
                                        {"take_was_read", take_was_read},
                                        {"storage", storage},
                                        {"stand_for", stand_for},
+                                       {"is_alike", is_alike},
                                        {"untile", gs_array_untile},
                                        {"find_places", gs_array_find_places},
                                        {"unplace", gs_array_unplace},

@@ -94,6 +94,12 @@ function native.storage(array) end
 ---@param storage lightuserdata
 function native.stand_for(array, storage) end
 
+---Whether `other` is an array with the same fields, built-in layout and extents after the first.
+---@param array gpusim.Array
+---@param other any
+---@return boolean
+function native.is_alike(array, other) end
+
 ---@param file file*
 ---@param path string for messages
 ---@return gpusim.Array

@@ -50,6 +50,7 @@ end
 ---@return gpusim.Array
 local function suited(name, input, given, is_written)
   local own = input.array
+  if not input.fixed_rows and native_arrays.is_alike(own, given) then return given end
   local has_columns = own.fields and type(given) == "table" and form_of_columns(given)
   if type(given) == "table" and given.value and not has_columns then given = given.value end
   local shape = { table.unpack(own.shape) }
