@@ -49,24 +49,25 @@ GS_FN void gs_sum_chunks_task(const gs_sums *sums, i64 chunk) {
   sums->tree[0][chunk] = total;
 }
 
-// A task takes a group: it turns the members' totals into offsets, and gives the group's total.
+// A task takes a tile of members. It turns their totals into offsets in their groups, and gives
+// each group's total.
 typedef struct gs_sum_groups {
   i64 tasks, count;
   gs_word *members, *totals;
   bool is_float;
 } gs_sum_groups;
 
-GS_FN void gs_sum_groups_task(const gs_sum_groups *level, i64 group) {
-  gs_word *members = level->members + group * GS_GROUP_SIZE;
-  const i64 count = level->count - group * GS_GROUP_SIZE;
-  gs_word own[GS_GROUP_SIZE], total = {0};
-  // All loads come first, so that a GPU waits for them only once.
-  for (int i = 0; i < GS_GROUP_SIZE; i++) own[i].bits = i < count ? members[i].bits : 0;
-  for (int i = 0; i < GS_GROUP_SIZE; i++) {
-    if (i < count) members[i] = total;
-    total = gs_add_words(total, own[i], level->is_float);
+GS_FN void gs_sum_groups_task(const gs_sum_groups *level, i64 tile) {
+  const i64 end = gs_end_of_part(tile, GS_TILE_CELLS, level->count);
+  for (i64 first = tile * GS_TILE_CELLS; first < end; first += GS_GROUP_SIZE) {
+    gs_word total = {0};
+    for (i64 member = first; member < first + GS_GROUP_SIZE && member < end; member++) {
+      const gs_word own = level->members[member];
+      level->members[member] = total;
+      total = gs_add_words(total, own, level->is_float);
+    }
+    level->totals[first / GS_GROUP_SIZE] = total;
   }
-  level->totals[group] = total;
 }
 
 // The `fma` keeps compilers from rounding in different ways. The last cell gets all draws even

@@ -5,6 +5,34 @@ constexpr u32 GS_WARP = 32, GS_ALL_LANES = ~0U;
 constexpr u32 GS_BULK_WARPS = GS_BULK_BLOCK / GS_WARP, GS_TURNS = GS_TILE_CELLS / GS_BULK_BLOCK;
 static_assert((int)GS_DIGITS == (int)GS_BULK_BLOCK, "each digit has a thread");
 
+// ---- Sums ----
+
+// A thread adds up a group in the host's order. The spare word keeps groups in different banks.
+GS_FN void gs_sum_groups_in_block(const gs_sum_groups *level, i64 tile) {
+  constexpr u32 GROUPS = GS_TILE_CELLS / GS_GROUP_SIZE;
+  __shared__ gs_word groups[GROUPS][GS_GROUP_SIZE + 1];
+  gs_word *members = level->members + tile * GS_TILE_CELLS;
+  const i64 count = level->count - tile * GS_TILE_CELLS;
+  GS_UNROLL
+  for (u32 turn = 0; turn < GS_TURNS; turn++) {
+    const u32 i = turn * GS_BULK_BLOCK + threadIdx.x;
+    groups[i / GS_GROUP_SIZE][i % GS_GROUP_SIZE].bits = i < count ? members[i].bits : 0;
+  }
+  __syncthreads();
+  if (threadIdx.x < GROUPS && threadIdx.x * GS_GROUP_SIZE < count) {
+    gs_word *group = groups[threadIdx.x], total = {0};
+    for (u32 i = 0; i < GS_GROUP_SIZE; i++) {
+      const gs_word own = group[i];
+      group[i] = total;
+      total = gs_add_words(total, own, level->is_float);
+    }
+    level->totals[tile * GROUPS + threadIdx.x] = total;
+  }
+  __syncthreads();
+  for (u32 i = threadIdx.x; i < GS_TILE_CELLS && i < count; i += GS_BULK_BLOCK)
+    members[i] = groups[i / GS_GROUP_SIZE][i % GS_GROUP_SIZE];
+}
+
 // ---- Resampling ----
 
 // The first cell whose end is above the draw. A warp cuts the range into 32 at each step.

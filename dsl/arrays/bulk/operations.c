@@ -147,12 +147,12 @@ static const gs_word *sum_tree(lua_State *L, gs_worker *worker, gs_sums *sums) {
   GS_RUN_STEP(L, worker, sum_chunks, *sums);
   while (count > 1) {
     luaL_argcheck(L, sums->levels < GS_MOST_LEVELS, 1, "too many cells");
-    gs_sum_groups groups = {divided_up(count, GS_GROUP_SIZE), count, level, level + count,
+    gs_sum_groups groups = {divided_up(count, GS_TILE_CELLS), count, level, level + count,
                             sums->is_float};
     GS_RUN_STEP(L, worker, sum_groups, groups);
     sums->tree[sums->levels++] = level;
     level = groups.totals;
-    count = groups.tasks;
+    count = divided_up(count, GS_GROUP_SIZE);
   }
   return level;
 }

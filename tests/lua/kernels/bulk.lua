@@ -47,7 +47,7 @@ t.test("prefix sums of every type", function()
 end)
 
 t.test("sums of floats never fall, stand still at a 0, and have the host's bits", function()
-  local values = tabulate(20000, function() return math.random(0, 1) * 1e9 ^ math.random() end)
+  local values = tabulate(40000, function() return math.random(0, 1) * 1e9 ^ math.random() end)
   local sums, plain = list("f64", values):cumsum():tolist(), 0
   for i, value in ipairs(values) do
     local before = sums[i - 1] or 0
