@@ -21,13 +21,14 @@ def product_peak() -> list[Headline]:
         run = run_model(BENCH / "timed.lua", model=model, real=real, math=mode, samples=SAMPLES)
         integral, seconds = run["results"]["integral"], run["results"]["seconds"]["value"]
         hands = [json.loads(output_of([by_hand, real, SAMPLES, rounds])) for rounds in (10, 7)]
-        pulls = [(each["value"] - EXACT) / each["stderr"] for each in (integral, *hands)]
+        # So few samples hit the peak that gpusim may give no error bar.
+        errors = [each["value"] / EXACT - 1 for each in (integral, *hands)]
         rates = [SAMPLES / seconds, *(SAMPLES / hand["seconds"] for hand in hands)]
-        rows.append([f"{real}, {mode}", *rates, max(pulls, key=abs)])
+        rows.append([f"{real}, {mode}", *rates, max(errors, key=abs)])
         lines.append(
             Headline(f"B1, {real}", run["device"], rates[0], "samples/s", "by hand", rates[1])
         )
-    header = ["floats", "gpusim", "by hand", "by hand with 7 rounds", "worst pull"]
+    header = ["floats", "gpusim", "by hand", "by hand with 7 rounds", "worst relative error"]
     print_table(f"The product peak on {run['device']}, samples/s", header, rows)
     return lines
 

@@ -46,8 +46,9 @@ with_path("wide reducers resume", function(path)
   local whole = slicing.run(slicing.wide_model(), {})
   assert(slicing.run(slicing.wide_model(), { checkpoint = path, slice = 700, stop_after = 2 })
     .partial)
-  local run, rows = slicing.run(slicing.wide_model(), { checkpoint = path })
-  assert(rows < whole.samples)
+  -- In one piece, a GPU would take so few stored rows for a probe, and start over.
+  local run, rows = slicing.run(slicing.wide_model(), { checkpoint = path, slice = 700 })
+  t.equal(rows, whole.samples - 1400)
   t.close(run.results, whole.results, 1e-9)
 end)
 
