@@ -321,6 +321,14 @@ gs_node *gs_fold(gs_builder *builder, gs_node *node);
 
 // Empties a region, and returns a copy in the scratch arena to build it anew from.
 gs_region gs_ir_take_nodes(gs_program *program, gs_region *region);
+// Whether a node gives the same value wherever it runs, so that it may be moved or merged.
+static inline bool gs_is_repeatable(const gs_program *program, const gs_node *node) {
+  if (node->op == GS_OP_LOAD) return !program->arrays.items[node->slot].is_written;
+  return gs_has_flag(node, GS_IS_PURE);
+}
+static inline bool gs_is_list_access(const gs_node *node) {
+  return node->op == GS_OP_LOCAL_LOAD || node->op == GS_OP_LOCAL_STORE;
+}
 // Points a node's operands at their replacements.
 void gs_ir_update_operands(gs_node *node);
 // Calls `visit` on every node of a region and of those within it, in program order.

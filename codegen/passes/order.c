@@ -38,11 +38,6 @@ typedef struct orderer {
   int64_t work;
 } orderer;
 
-static bool can_move(const gs_program *program, const gs_node *node) {
-  if (node->op == GS_OP_LOAD) return !program->arrays.items[node->slot].is_written;
-  return gs_has_flag(node, GS_IS_PURE);
-}
-
 static task *task_for(orderer *o, gs_node *node, int end) {
   if (o->task_of[node->id]) return o->task_of[node->id];
   task *t = o->task_of[node->id] = GS_NEW(o->program->scratch, task);
@@ -199,7 +194,7 @@ static void order_run(orderer *o, gs_node **nodes, int count) {
 static void order_region(orderer *o, gs_region *region) {
   gs_node **nodes = region->nodes.items;
   for (int start = 0, i = 0; i < region->nodes.count; i++) {
-    if (can_move(o->program, nodes[i])) continue;
+    if (gs_is_repeatable(o->program, nodes[i])) continue;
     if (i - start >= SHORTEST_RUN && o->work < MOST_WORK) order_run(o, nodes + start, i - start);
     if (nodes[i]->body) order_region(o, nodes[i]->body);
     start = i + 1;

@@ -37,10 +37,6 @@ typedef struct known_function {
   gs_slots sites;
 } known_function;
 
-static bool is_list_access(const gs_node *node) {
-  return node->op == GS_OP_LOCAL_LOAD || node->op == GS_OP_LOCAL_STORE;
-}
-
 static bool has_site(const gs_node *node) {
   return node->op == GS_OP_CHECK || node->op == GS_OP_FAIL || node->op == GS_OP_TO_INT ||
          node->op == GS_OP_TRAP_NAN;
@@ -52,7 +48,7 @@ static void note_uses(gs_node *node, void *data) {
   GS_EACH(operand, node->operands) (*operand)->mark = o->position;
   node->mark = node->op == GS_OP_BEGIN_CALL ? o->position : 0;
   GS_EACH(joined, node->joined) (*joined)->mark = 0;
-  if (!is_list_access(node)) return;
+  if (!gs_is_list_access(node)) return;
   extent *uses = &o->list_uses[node->slot];
   *uses = (extent){uses->first ? uses->first : o->position, o->position};
 }
@@ -114,7 +110,7 @@ static void add_list(excerpt *e, int slot) {
 
 static void add_slot(excerpt *e, const gs_node *node) {
   const gs_program *program = e->o->program;
-  if (is_list_access(node)) {
+  if (gs_is_list_access(node)) {
     add_list(e, node->slot);
   } else if (has_site(node)) {
     const gs_site *site = &program->sites.items[node->slot];

@@ -7,11 +7,6 @@ typedef struct simplifier {
   gs_twins in_view; // the nodes that are sure to have run
 } simplifier;
 
-static bool can_merge(const gs_program *program, const gs_node *node) {
-  if (node->op == GS_OP_LOAD) return !program->arrays.items[node->slot].is_written;
-  return gs_has_flag(node, GS_IS_PURE);
-}
-
 static void replace(gs_node *node, gs_node *replacement) {
   node->replacement = replacement;
   if (replacement->name || gs_has_flag(replacement, GS_IS_LEAF)) return;
@@ -21,7 +16,7 @@ static void replace(gs_node *node, gs_node *replacement) {
 
 static void place(simplifier *s, gs_region *into, gs_node *node) {
   gs_ir_update_operands(node);
-  if (can_merge(s->program, node)) {
+  if (gs_is_repeatable(s->program, node)) {
     gs_node *twin = gs_find_twin(&s->in_view, node);
     if (twin) {
       replace(node, twin);

@@ -6,7 +6,7 @@
 static void note_use(gs_node *node, void *data) {
   gs_luggage *used = data;
   used->has_rng |= node->op == GS_OP_UNIFORM || node->op == GS_OP_RANDOM_INTEGER;
-  if (node->op != GS_OP_LOCAL_LOAD && node->op != GS_OP_LOCAL_STORE) return;
+  if (!gs_is_list_access(node)) return;
   const gs_node *index = gs_operand(node, 0);
   int64_t last = gs_is_constant(index) ? index->integer : index->range.greatest;
   if (last >= used->list_items[node->slot])

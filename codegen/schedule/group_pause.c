@@ -12,8 +12,7 @@ typedef struct loop_facts {
 static void note_node(gs_node *node, void *data) {
   loop_facts *facts = data;
   facts->cost += gs_group_cost_of(facts->plan, node).group;
-  bool is_access = node->op == GS_OP_LOAD || node->op == GS_OP_LOOKUP ||
-                   node->op == GS_OP_LOCAL_LOAD || node->op == GS_OP_LOCAL_STORE;
+  bool is_access = node->op == GS_OP_LOAD || node->op == GS_OP_LOOKUP || gs_is_list_access(node);
   facts->shares_places |= is_access && !gs_varies(facts->plan, gs_operand(node, 0)) &&
                           !gs_is_constant(gs_operand(node, 0));
 }

@@ -38,9 +38,6 @@ static bool is_draw(const gs_node *node) {
 static bool is_logging(const gs_node *node) {
   return node->op == GS_OP_BEGIN_LOG || node->op == GS_OP_PRINT;
 }
-static bool is_list_access(const gs_node *node) {
-  return node->op == GS_OP_LOCAL_LOAD || node->op == GS_OP_LOCAL_STORE;
-}
 
 static void set_varying(planner *p, const gs_node *node) {
   p->has_changed |= !gs_varies(&p->plan, node);
@@ -188,7 +185,7 @@ static gs_stage_kind kind_of(const gs_group_plan *plan, const gs_node *node) {
                                                                              : GS_STAGE_SERIAL;
   if (node->op == GS_OP_STORE || node->op == GS_OP_CLAIM || is_logging(node))
     return GS_STAGE_SERIAL;
-  if (is_list_access(node))
+  if (gs_is_list_access(node))
     return gs_varies(plan, gs_operand(node, 0)) ? GS_STAGE_SERIAL : GS_STAGE_VECTOR;
   if (!gs_varies(plan, node) || is_draw(node) || node->op == GS_OP_CHECK ||
       gs_group_math_of(node->op) != GS_GROUP_MATH_NONE || gs_divides_narrowly(node))
@@ -236,7 +233,7 @@ static void place(planner *p, const gs_node *node) {
   bool is_harmless = gs_has_flag(node, GS_IS_PURE) && !gs_has_flag(node, GS_IS_GUARDED);
   int earliest = is_harmless || is_draw(node) ? p->first : later(p->first, p->latest_check);
   if (is_draw(node)) earliest = later(earliest, p->latest_draw);
-  if (is_list_access(node)) earliest = later(earliest, p->latest_list_access);
+  if (gs_is_list_access(node)) earliest = later(earliest, p->latest_list_access);
   if (node->op == GS_OP_REDUCE || node->op == GS_OP_STORE || is_logging(node))
     earliest = later(earliest, p->last);
   GS_EACH(operand, node->operands)
@@ -246,7 +243,7 @@ static void place(planner *p, const gs_node *node) {
   set_stage(p, node, stage);
   if (node->op == GS_OP_CHECK || is_logging(node)) p->latest_check = stage;
   if (is_draw(node)) p->latest_draw = stage;
-  if (is_list_access(node)) p->latest_list_access = stage;
+  if (gs_is_list_access(node)) p->latest_list_access = stage;
 }
 
 const gs_nodes *gs_assigned_by(const gs_node *node) {

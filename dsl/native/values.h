@@ -11,8 +11,9 @@ void *gs_new_userdata(lua_State *L, size_t size, const char *type, lua_CFunction
 // Raises the message as it is.
 _Noreturn void gs_native_fail(lua_State *L, const char *message);
 lua_Integer gs_integer_field(lua_State *L, int table, const char *name);
-// Both set a field of the table on top of the stack.
+// These set a field of the table on top of the stack.
 void gs_set_text(lua_State *L, const char *name, const char *text);
+void gs_set_boolean(lua_State *L, const char *name, bool value);
 void gs_set_integer(lua_State *L, const char *name, lua_Integer value);
 // Pops a value, and adds it to the end of the list below it.
 void gs_append(lua_State *L);

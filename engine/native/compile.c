@@ -144,8 +144,7 @@ static void describe_schedule(lua_State *L, const gs_schedule *schedule) {
   static const char *const skeletons[] = {"cpu", "grid", "persistent", "spans", "scan"};
   gs_set_text(L, "skeleton", schedule->is_cuda ? skeletons[schedule->skeleton] : "cpu");
   gs_set_integer(L, "block", schedule->block);
-  lua_pushboolean(L, schedule->walk >= 0);
-  lua_setfield(L, -2, "has_walk");
+  gs_set_boolean(L, "has_walk", schedule->walk >= 0);
 }
 
 // Fused operations would spoil exact sums, and differ between a group and a single sample.

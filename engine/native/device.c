@@ -113,8 +113,7 @@ static int open_device(lua_State *L) {
   gs_set_integer(L, "shared_bytes", info->shared_limit);
   gs_set_integer(L, "threads", info->thread_limit);
   gs_set_integer(L, "cache_bytes", info->cache_bytes);
-  lua_pushboolean(L, info->has_watchdog);
-  lua_setfield(L, -2, "has_watchdog");
+  gs_set_boolean(L, "has_watchdog", info->has_watchdog);
   lua_pushinteger(L, info->count);
   return 6;
 }

@@ -4,6 +4,13 @@
 
 #include "dsl/arrays/array.h"
 #include "runtime/runtime.h"
+#include "templates/common/prelude.h"
+
+// As a kernel's arguments hold it.
+static inline void *gs_pointer_to(gs_address address) {
+  gs_word word = {address};
+  return word.bytes;
+}
 
 gs_device *gs_device_argument(lua_State *L, int index);
 

@@ -39,11 +39,6 @@ static int host_excerpt(lua_State *L) {
   return is_done ? 1 : lua_error(L);
 }
 
-static void set_flag(lua_State *L, const char *name, bool value) {
-  lua_pushboolean(L, value);
-  lua_setfield(L, -2, name);
-}
-
 static char type_letter(gs_type type) {
   return *(type == GS_F32 ? "f" : type == GS_F64 ? "d" : "i");
 }
@@ -92,8 +87,8 @@ static int describe_program(lua_State *L) {
   gs_set_integer(L, "samples_per_thread", (lua_Integer)grid.samples_per_thread);
   gs_set_integer(L, "stream_rows", (lua_Integer)grid.stream_rows);
   gs_set_integer(L, "shared_bytes", compiled->schedule.shared_bytes);
-  set_flag(L, "combine_can_fail", gs_combine_can_fail(compiled->program));
-  set_flag(L, "is_fast", compiled->unit.fast_math);
+  gs_set_boolean(L, "combine_can_fail", gs_combine_can_fail(compiled->program));
+  gs_set_boolean(L, "is_fast", compiled->unit.fast_math);
   if (!gs_protect(&compiled->context, describe_slots,
                   &(job){L, &compiled->context, compiled->program}))
     gs_native_fail(L, compiled->context.error);

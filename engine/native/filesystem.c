@@ -31,11 +31,6 @@ static int push_outcome(lua_State *L, int error) {
   return 2;
 }
 
-static void set_boolean(lua_State *L, const char *name, bool value) {
-  lua_pushboolean(L, value);
-  lua_setfield(L, -2, name);
-}
-
 static int read_facts(lua_State *L) {
   const char *path = luaL_checkstring(L, 1);
   struct stat own, facts;
@@ -46,8 +41,8 @@ static int read_facts(lua_State *L) {
               S_ISREG(facts.st_mode)   ? "file"
               : S_ISDIR(facts.st_mode) ? "folder"
                                        : "other");
-  set_boolean(L, "is_link", S_ISLNK(own.st_mode));
-  set_boolean(L, "is_own", facts.st_uid == geteuid());
+  gs_set_boolean(L, "is_link", S_ISLNK(own.st_mode));
+  gs_set_boolean(L, "is_own", facts.st_uid == geteuid());
   gs_set_integer(L, "device", (lua_Integer)facts.st_dev);
   gs_set_integer(L, "inode", (lua_Integer)facts.st_ino);
   gs_set_integer(L, "size", facts.st_size);

@@ -7,14 +7,9 @@
 
 #include <string.h>
 
-static char *pointer_to(gs_address address) {
-  gs_word word = {address};
-  return word.bytes;
-}
-
 static char *place(lua_State *L, gs_worker *self, gs_array *array, bool is_written) {
   gs_device *device = ((gs_gpu_worker *)self)->device;
-  return pointer_to(gs_array_on_device(L, device, array, is_written ? GS_UPDATES : GS_READS));
+  return gs_pointer_to(gs_array_on_device(L, device, array, is_written ? GS_UPDATES : GS_READS));
 }
 
 static void clear(lua_State *L, const gs_buffer *buffer, size_t bytes) {
@@ -43,7 +38,7 @@ static void *scratch(lua_State *L, gs_worker *self, size_t bytes) {
   gs_gpu_worker *worker = (gs_gpu_worker *)self;
   gs_buffer *buffer = gs_pool_take(L, &worker->pool, worker->device, bytes, false);
   if (bytes == sizeof(gs_word)) clear(L, buffer, bytes);
-  return pointer_to(gs_buffer_address(buffer));
+  return gs_pointer_to(gs_buffer_address(buffer));
 }
 
 static void load_kernels(lua_State *L, gs_gpu_worker *worker) {

@@ -1,6 +1,7 @@
 #include "engine/native/launch.h"
 
 #include "codegen/emit/emit.h"
+#include "engine/native/device.h"
 #include "runtime/status.h"
 #include "support/text.h"
 #include "templates/common/uniform.h"
@@ -115,11 +116,6 @@ static uint64_t span_length(const gs_launcher *l, uint64_t count) {
   return gs_smaller(gs_divided_up(count, l->blocks), CPU_SPAN);
 }
 
-static void *pointer_to(const gs_buffer *buffer) {
-  gs_word word = {gs_buffer_address(buffer)};
-  return word.bytes;
-}
-
 static bool reserve_spans(gs_launcher *l, uint64_t spans, gs_status *status) {
   if (l->span_segments && spans <= l->span_capacity) return true;
   gs_buffer_release(l->span_segments);
@@ -132,7 +128,7 @@ static bool launch_spans(gs_launcher *l, gs_launch *launch, size_t size, gs_stat
   launch->span_length = span_length(l, launch->count);
   launch->spans = gs_divided_up(launch->count, launch->span_length);
   if (!reserve_spans(l, launch->spans, status)) return false;
-  launch->span_segments = pointer_to(l->span_segments);
+  launch->span_segments = gs_pointer_to(gs_buffer_address(l->span_segments));
   uint64_t tasks = launch->spans * l->program->lanes;
   uint64_t threads = gs_threads_for_spans(grid_of(l), launch->spans);
   return gs_kernel_launch(l->partition, blocks_for(l, tasks + l->program->lanes), launch, size,
@@ -183,7 +179,7 @@ static bool take_control(gs_launcher *l, gs_launch_slot *slot, gs_launch *launch
                          gs_status *status) {
   bool is_clear = slot->chunks == 0 && slot->has_clear_control;
   slot->has_clear_control = false;
-  launch->control = (gs_control *)pointer_to(slot->controls) + slot->chunks++;
+  launch->control = (gs_control *)gs_pointer_to(gs_buffer_address(slot->controls)) + slot->chunks++;
   return is_clear || gs_device_fill(l->device, (uintptr_t)launch->control, "\xFF", 1,
                                     sizeof(gs_control), status);
 }

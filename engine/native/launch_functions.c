@@ -59,13 +59,8 @@ static int load(lua_State *L) {
   return 3;
 }
 
-static void *pointer_to(gs_address address) {
-  gs_word word = {address};
-  return word.bytes;
-}
-
 static void *place(lua_State *L, const gs_launcher *l, gs_array *array, gs_access access) {
-  return array ? pointer_to(gs_array_on_device(L, l->device, array, access)) : NULL;
+  return array ? gs_pointer_to(gs_array_on_device(L, l->device, array, access)) : NULL;
 }
 
 static void push_item(lua_State *L, const char *list, int position) {
