@@ -69,17 +69,6 @@ static int push_gathered(lua_State *L, gs_array *source, int rank, const int64_t
   return 1;
 }
 
-int gs_array_transpose(lua_State *L) {
-  gs_array *source = gs_array_plain_self(L, "transpose");
-  int64_t shape[GS_ARRAY_MAX_RANK] = {0};
-  gs_stride strides[GS_ARRAY_MAX_RANK] = {0};
-  for (int axis = 0; axis < source->rank; axis++) {
-    shape[source->rank - 1 - axis] = source->shape[axis];
-    strides[source->rank - 1 - axis] = source->fields[0].strides[axis];
-  }
-  return push_gathered(L, source, source->rank, shape, strides);
-}
-
 // False unless the argument is a list of `count` integers.
 static bool read_integers(lua_State *L, int argument, int count, int64_t *integers) {
   int is_valid = lua_istable(L, argument) && lua_rawlen(L, argument) == (size_t)count;
@@ -89,6 +78,108 @@ static bool read_integers(lua_State *L, int argument, int count, int64_t *intege
     lua_pop(L, 1);
   }
   return is_valid;
+}
+
+// A box of cells to copy. Steps are in bytes, and no extent is 0.
+typedef struct block {
+  int rank;
+  size_t size;
+  int64_t shape[GS_ARRAY_MAX_RANK], from_steps[GS_ARRAY_MAX_RANK], to_steps[GS_ARRAY_MAX_RANK];
+} block;
+
+static inline void copy_strided(char *to, const char *from, int64_t step, int64_t count,
+                                size_t size) {
+  for (int64_t i = 0; i < count; i++) memcpy(to + i * size, from + i * step, size);
+}
+
+static void copy_axes(const block *box, int axis, char *to, const char *from) {
+  int64_t count = box->shape[axis], step = box->from_steps[axis];
+  if (axis < box->rank - 1) {
+    for (int64_t i = 0; i < count; i++)
+      copy_axes(box, axis + 1, to + i * box->to_steps[axis], from + i * step);
+    return;
+  }
+  switch (box->size) { // so that each copy is one move
+  case 1: copy_strided(to, from, step, count, 1); break;
+  case 2: copy_strided(to, from, step, count, 2); break;
+  case 4: copy_strided(to, from, step, count, 4); break;
+  default: copy_strided(to, from, step, count, 8); break;
+  }
+}
+
+// Halves the longest axis until the cells fit the cache on both sides.
+static void copy_block(block box, char *to, const char *from) {
+  enum { CACHED_CELLS = 1 << 15 };
+  int64_t cells = 1;
+  int longest = 0;
+  for (int axis = 0; axis < box.rank; axis++) {
+    cells *= box.shape[axis];
+    if (box.shape[axis] > box.shape[longest]) longest = axis;
+  }
+  if (cells <= CACHED_CELLS) {
+    copy_axes(&box, 0, to, from);
+    return;
+  }
+  int64_t half = box.shape[longest] / 2, rest = box.shape[longest] - half;
+  box.shape[longest] = half;
+  copy_block(box, to, from);
+  box.shape[longest] = rest;
+  copy_block(box, to + half * box.to_steps[longest], from + half * box.from_steps[longest]);
+}
+
+// The axes count from 1.
+static void read_axes(lua_State *L, int rank, int64_t *axes) {
+  for (int axis = 0; axis < rank; axis++) axes[axis] = rank - axis;
+  unsigned seen = 0;
+  if (lua_isnoneornil(L, 2) || read_integers(L, 2, rank, axes))
+    for (int axis = 0; axis < rank; axis++)
+      if (axes[axis] >= 1 && axes[axis] <= rank) seen |= 1U << (axes[axis] - 1);
+  if (seen != (1U << rank) - 1)
+    gs_array_fail(L, "transpose takes a list with each of the axes 1 to %d once", rank);
+}
+
+// a:transpose([axes])
+int gs_array_transpose(lua_State *L) {
+  gs_array *source = gs_array_plain_self(L, "transpose");
+  int64_t axes[GS_ARRAY_MAX_RANK] = {0}, shape[GS_ARRAY_MAX_RANK] = {0};
+  read_axes(L, source->rank, axes);
+  for (int axis = 0; axis < source->rank; axis++) shape[axis] = source->shape[axes[axis] - 1];
+  gs_array *target = gs_array_push(L, source->fields[0].element, source->rank, shape);
+  if (target->cells == 0) return 1;
+  block box = {.size = cell_size(source), .shape = {1}};
+  for (int axis = 0; axis < source->rank; axis++) {
+    if (shape[axis] == 1) continue;
+    box.shape[box.rank] = shape[axis];
+    box.from_steps[box.rank] = source->fields[0].strides[axes[axis] - 1].outer;
+    box.to_steps[box.rank++] = target->fields[0].strides[axis].outer;
+  }
+  if (box.rank == 0) box.rank = 1;
+  const char *from = gs_array_read(L, source);
+  copy_block(box, gs_array_write(L, target), from);
+  return 1;
+}
+
+// a:add(b [, factor])
+int gs_array_add(lua_State *L) {
+  gs_array *array = gs_array_plain_self(L, "add"), *other = gs_array_test(L, 2);
+  gs_element element = array->fields[0].element;
+  if (!gs_elements[element].is_float || !other || !is_plain(other) ||
+      other->fields[0].element != element || other->rank != array->rank ||
+      memcmp(other->shape, array->shape, sizeof *array->shape * (size_t)array->rank) != 0 ||
+      !(lua_isnoneornil(L, 3) || lua_type(L, 3) == LUA_TNUMBER))
+    gs_array_fail(L,
+                  "add takes two arrays of floats with one shape, type and layout, and a number");
+  double factor = luaL_optnumber(L, 3, 1);
+  const void *terms = gs_array_read(L, other);
+  void *sums = gs_array_write(L, array);
+  for (int64_t i = 0; i < array->cells; i++) {
+    if (element == GS_ELEMENT_F64)
+      ((double *)sums)[i] += factor * ((const double *)terms)[i];
+    else
+      ((float *)sums)[i] += (float)(factor * ((const float *)terms)[i]);
+  }
+  lua_settop(L, 1);
+  return 1;
 }
 
 // untile(flat, shape, tile)

@@ -86,6 +86,7 @@ gs_array *gs_array_plain_self(lua_State *L, const char *what);
 int gs_array_set_bytes(lua_State *L);
 int gs_array_tobytes(lua_State *L);
 int gs_array_transpose(lua_State *L);
+int gs_array_add(lua_State *L);
 int gs_array_untile(lua_State *L);
 int gs_array_fill_box(lua_State *L);
 

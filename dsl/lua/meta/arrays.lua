@@ -17,7 +17,8 @@
 ---@field scale fun(self: gpusim.Array, factor: number): gpusim.Array
 ---@field fill fun(self: gpusim.Array, v: number|gpusim.Array, first: integer[], last: integer[])
 ---@field tobytes fun(self: gpusim.Array): string
----@field transpose fun(self: gpusim.Array): gpusim.Array
+---@field transpose fun(self: gpusim.Array, axes?: integer[]): gpusim.Array
+---@field add fun(self: gpusim.Array, other: gpusim.Array, factor?: number): gpusim.Array
 ---@field boxes fun(self: gpusim.Array, most?: integer): gpusim.Array?, gpusim.Array?
 ---@operator len: integer
 

@@ -18,6 +18,21 @@ function bytes.to_base64(data) end
 ---@return string? problem
 function bytes.inflate(packed, size) end
 
+---@param data string
+---@param format? "zlib"|"gzip"
+---@return string packed
+function bytes.deflate(data, format) end
+
+---@param packed string in the format of a .lzma or .xz file
+---@param size integer of what it holds
+---@return string? bytes
+---@return string? problem
+function bytes.from_lzma(packed, size) end
+
+---@param data string
+---@return string packed in the format of a .lzma file
+function bytes.to_lzma(data) end
+
 ---A file's text without its byte order mark. An error names the file and the cause.
 ---@param path string
 ---@return string

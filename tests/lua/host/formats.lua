@@ -49,6 +49,23 @@ t.test("inflate reads every member of a gzip file, and nothing else may follow",
   t.equal({ bytes.inflate(zlib .. zlib, 12) }, { nil, "other bytes follow the compressed data" })
 end)
 
+t.test("from_lzma reads what Python's lzma writes, and both encoders are undone", function()
+  local packed = bytes.from_base64("XQAAgAD//////////wAwmIin62KBo///YWQAAA==") or ""
+  t.equal(bytes.from_lzma(packed, 12), "abcabcabcabc")
+  t.equal({ bytes.from_lzma(packed, 13) }, { nil, "the data hold 12 bytes, not 13" })
+  t.equal({ bytes.from_lzma(packed, 5) }, { nil, "the data hold more than 5 bytes" })
+  t.equal({ bytes.from_lzma(packed:sub(1, -3), 12) }, { nil, "the data are truncated" })
+  t.equal({ bytes.from_lzma("plain text, and more", 12) },
+    { nil, "the data are not in LZMA's format" })
+  local noise = ("x"):rep(70000):gsub(".", function() return string.char(math.random(0, 255)) end)
+  for _, data in ipairs { "", noise } do
+    assert(bytes.from_lzma(bytes.to_lzma(data), #data) == data)
+    assert(bytes.inflate(bytes.deflate(data), #data) == data)
+    assert(bytes.inflate(bytes.deflate(data, "gzip"), #data) == data)
+  end
+  t.equal(bytes.deflate("", "gzip"):sub(1, 2), "\x1f\x8b")
+end)
+
 t.test("arrays come from bytes and go back", function()
   local packed = string.pack("I2I2I2I2I2I2", 1, 2, 3, 4, 5, 600)
   local array = gs.array { type = "u16", shape = { 2, 3 }, bytes = packed }
@@ -65,6 +82,31 @@ t.test("transpose reverses the axes", function()
   t.equal(gs.array { shape = { 2, 1, 4 }, fill = code }:transpose(), expected:tolist())
   t.equal(gs.array { shape = { 2, 3, 4 }, fill = code }:transpose():get(4, 2, 1), 124)
   t.equal(gs.array { shape = { 0, 3 } }:transpose().shape, { 3, 0 })
+end)
+
+t.test("transpose takes any order of axes, for every width and across blocks", function()
+  local function code(i, j, k) return (i * 131 + j * 17 + k) % 251 end
+  for _, element in ipairs { "u8", "u16", "f32", "f64" } do
+    local turned = gs.array { type = element, shape = { 67, 3, 171 }, fill = code }
+      :transpose { 3, 1, 2 }
+    local expected = gs.array { type = element, shape = { 171, 67, 3 },
+      fill = function(k, i, j) return code(i, j, k) end }
+    assert(turned:tobytes() == expected:tobytes(), element)
+    t.equal(turned.shape, expected.shape)
+  end
+  t.equal(gs.array { shape = { 1, 1 }, fill = 7 }:transpose(), { { 7 } })
+  for _, axes in ipairs { { 1, 1 }, { 1 }, { 0, 2 }, "xy" } do
+    t.fails(function() gs.array { shape = { 2, 2 } }:transpose(axes) end, "axes 1 to 2 once")
+  end
+end)
+
+t.test("add works in place on floats", function()
+  for _, element in ipairs { "f32", "f64" } do
+    local a = gs.array { type = element, shape = { 2 }, fill = { 1, 2 } }
+    a:add(gs.array { type = element, shape = { 2 }, fill = { 4, 8 } }, -0.5):add(a)
+    t.equal(a, { -2, -4 })
+    t.fails(function() a:add(gs.array { type = element, shape = { 3 } }) end, "one shape")
+  end
 end)
 
 t.test("fill sets a box", function()
