@@ -228,7 +228,7 @@ static const char *address(const gs_printer *p, const gs_node *node, const char 
 
 const char *gs_print_place(const gs_printer *printer, const gs_node *node) {
   gs_context *context = printer->context;
-  if (node->op == GS_OP_LOCAL_LOAD || node->op == GS_OP_LOCAL_STORE)
+  if (gs_is_list_access(node))
     return gs_format(context, printer->is_grouped ? "own->%s[%s][i]" : "lists->%s[%s]",
                      gs_local_name(printer->program, node->slot),
                      position(printer, node, ANYTHING));

@@ -2,11 +2,6 @@
 // it walks, and on to the one where it finishes, or out of the group.
 #include "codegen/emit/group_writer.h"
 
-static void update_operands(gs_node *node, void *unused) {
-  (void)unused;
-  gs_ir_update_operands(node);
-}
-
 const char **gs_carry_into_walk(gs_program *program, int position) {
   gs_context *context = program->context;
   gs_node *walk = program->body->nodes.items[position]->body->nodes.items[0];
@@ -27,8 +22,8 @@ const char **gs_carry_into_walk(gs_program *program, int position) {
     GS_PUSH(context, names, placement->name);
   }
   gs_region finish = gs_part_of(program->body, position + 1, program->body->nodes.count);
-  gs_ir_walk(walk->body, update_operands, NULL);
-  gs_ir_walk(&finish, update_operands, NULL);
+  gs_ir_update_region(walk->body);
+  gs_ir_update_region(&finish);
   GS_EACH(operand, walk->operands) (*operand)->replacement = NULL;
   return names.items;
 }

@@ -165,6 +165,13 @@ void gs_ir_update_operands(gs_node *node) {
     while ((*operand)->replacement) *operand = (*operand)->replacement;
 }
 
+void gs_ir_update_region(gs_region *region) {
+  GS_IR_EACH(node, region) {
+    gs_ir_update_operands(*node);
+    if ((*node)->body) gs_ir_update_region((*node)->body);
+  }
+}
+
 void gs_ir_walk(gs_region *region, void (*visit)(gs_node *node, void *data), void *data) {
   GS_IR_EACH(node, region) {
     visit(*node, data);

@@ -331,6 +331,7 @@ static inline bool gs_is_list_access(const gs_node *node) {
 }
 // Points a node's operands at their replacements.
 void gs_ir_update_operands(gs_node *node);
+void gs_ir_update_region(gs_region *region);
 // Calls `visit` on every node of a region and of those within it, in program order.
 void gs_ir_walk(gs_region *region, void (*visit)(gs_node *node, void *data), void *data);
 // The same for all that a sample runs: the program's body and its functions.

@@ -17,11 +17,6 @@ static bool is_not_replaced(const gs_node *joined) {
   return !joined->replacement;
 }
 
-static void update_operands(gs_node *node, void *unused) {
-  (void)unused;
-  gs_ir_update_operands(node);
-}
-
 static void remove_uniform_joined(gs_node *target) {
   int count = target->joined.count;
   for (int i = 0; i < target->joined.count; i++) {
@@ -34,8 +29,7 @@ static void remove_uniform_joined(gs_node *target) {
   }
   gs_ir_filter_joined(target, is_not_replaced);
   // A loop's values are used in its body, which has already been rebuilt.
-  if (target->op == GS_OP_LOOP && target->joined.count < count)
-    gs_ir_walk(target->body, update_operands, NULL);
+  if (target->op == GS_OP_LOOP && target->joined.count < count) gs_ir_update_region(target->body);
 }
 
 // Integer arithmetic stays under its condition, which may be what bounds its range.

@@ -18,6 +18,8 @@ typedef unsigned long long u64;
 #define GS_INFINITY __longlong_as_double(0x7ff0000000000000LL)
 #define GS_NAN __longlong_as_double(0x7ff8000000000000LL)
 #define GS_READ_ONLY(pointer) __ldg(pointer)
+constexpr u32 GS_WARP = 32;
+constexpr u32 GS_ALL_LANES = ~0U;
 #else
 #include <math.h>
 #include <stdbool.h>

@@ -1,7 +1,6 @@
 // The tasks that take a tile, as a block does them: neighbouring threads use neighbouring cells.
 #include "templates/bulk/tasks.h"
 
-constexpr u32 GS_WARP = 32, GS_ALL_LANES = ~0U;
 constexpr u32 GS_BULK_WARPS = GS_BULK_BLOCK / GS_WARP, GS_TURNS = GS_TILE_CELLS / GS_BULK_BLOCK;
 static_assert((int)GS_DIGITS == (int)GS_BULK_BLOCK, "each digit has a thread");
 

@@ -4,9 +4,6 @@
 
 #include "templates/common/operators.h"
 
-constexpr u32 GS_WARP = 32;
-constexpr u32 GS_ALL_LANES = ~0U;
-
 GS_FN u32 gs_warp_lane() {
   return threadIdx.x % GS_WARP;
 }
