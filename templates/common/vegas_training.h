@@ -47,6 +47,7 @@ typedef struct gs_axis_notes {
   double hits;     // bins that hold anything
   double heaviest; // the largest share of the integral of |f| between two neighbouring floats
   double roots;    // the sum of the squares' roots
+  double widest;   // of the bins, once the training may end
   double poles[2]; // each a gs_pole
 } gs_axis_notes;
 
@@ -182,6 +183,15 @@ GS_FN void gs_weigh_floats(const gs_training *t, int axis, const double *squares
   t->notes[axis].roots = roots;
 }
 
+GS_FN void gs_note_widest(const gs_training *t, int axis) {
+  const gs_part own = gs_own_part(t->bins);
+  double widest = 0;
+  for (int i = own.begin; i < own.end; i++)
+    widest = fmax(widest, gs_axis_of(t, axis).bins[i].width);
+  widest = gs_team_max(widest);
+  if (gs_team_rank() == 0) t->notes[axis].widest = widest;
+}
+
 // While few points have found the peaks, a coarse map gets there faster and more surely. `stage` is
 // the part of the training that is done.
 GS_FN gs_refinement gs_plan_refinement(const gs_training *t, int axis, double stage,
@@ -233,6 +243,7 @@ GS_FN void gs_train_axis(const gs_training *t, int axis) {
         gs_smaller(state.power * gs_smaller(GS_POWER_GROWTH * support, GS_MOST_POWER_GROWTH), 1);
     state.pooled = 0;
   }
+  if (t->done >= t->warmup) gs_note_widest(t, axis);
   if (axis == 0 && gs_team_rank() == 0) t->state[0] = state;
 }
 

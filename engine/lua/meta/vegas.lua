@@ -18,7 +18,7 @@ function native_vegas.train(trainer, squares, kernels) end
 
 ---Fills the trainer's notes as if all bins held the same share of the integral.
 ---@param trainer gpusim.VegasTrainer
-function native_vegas.weigh_floats(trainer) end
+function native_vegas.take_notes(trainer) end
 
 ---Bounds the ratio of neighbouring widths.
 ---@param map gpusim.Array

@@ -95,9 +95,12 @@ static int train(lua_State *L) {
   return 0;
 }
 
-static int weigh_floats(lua_State *L) {
+static int take_notes(lua_State *L) {
   gs_training t = read_trainer(L, NULL);
-  for (int axis = 0; axis < t.dim; axis++) gs_weigh_floats(&t, axis, NULL);
+  for (int axis = 0; axis < t.dim; axis++) {
+    gs_weigh_floats(&t, axis, NULL);
+    gs_note_widest(&t, axis);
+  }
   return 0;
 }
 
@@ -125,6 +128,6 @@ static int copy_on(lua_State *L) {
 }
 
 const luaL_Reg gs_vegas_training_functions[] = {
-    {"load_kernels", load_kernels}, {"train", train},     {"weigh_floats", weigh_floats},
+    {"load_kernels", load_kernels}, {"train", train},     {"take_notes", take_notes},
     {"grade_map", grade_map},       {"copy_on", copy_on}, {0},
 };

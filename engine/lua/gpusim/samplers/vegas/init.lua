@@ -122,7 +122,8 @@ function Vegas:start(model, budget, session)
     session.progress:expect_extra(own_points * options.warmup)
     local trained, is_whole, own_grain = made.trainer:train(session, own_points, launch, generator)
     evaluations, grain, findings = evaluations + trained, own_grain, nil
-    if is_whole and Survey.is_needed(model, made.map, budget, options.warmup > 0) then
+    if is_whole
+      and Survey.is_needed(model, made.trainer:largest_jacobian(), budget, options.warmup > 0) then
       made.survey = made.survey or Survey.new(model, made.map)
       session.progress:expect_extra(Survey.points(budget))
       findings = made.survey:run(budget, launch)

@@ -87,17 +87,6 @@ end
 ---@return number width that a bin may have
 function Map:narrowest() return NARROWEST[self.real] end
 
----@return number jacobian where the map's points are sparsest
-function Map:largest_jacobian()
-  local widths, jacobian = self.table:field("width"):tobytes(), 1.0
-  local row = #widths // self.dim
-  for first = 1, #widths, row do
-    local own = widths:sub(first, first + row - 1)
-    jacobian = jacobian * arrays.array { shape = { self.bins + 1 }, bytes = own }:max() * self.bins
-  end
-  return jacobian
-end
-
 ---In a kernel: the logarithm of the Jacobian at a point of the cube.
 ---@param point number[]
 ---@return number

@@ -71,14 +71,14 @@ function Survey.new(model, map)
 end
 
 ---@param model gpusim.Model
----@param map gpusim.VegasMap
+---@param jacobian number the map's largest
 ---@param budget integer the samples of the frozen run
 ---@param is_trained boolean or else the user vouches that the map suits the integrand
 ---@return boolean
-function Survey.is_needed(model, map, budget, is_trained)
+function Survey.is_needed(model, jacobian, budget, is_trained)
   local has_estimates = is_trained
   for _, reducer in pairs(model.reduce) do has_estimates = has_estimates or is_surveyed(reducer) end
-  return has_estimates and map:largest_jacobian() > math.max(budget / AMPLE_POINTS, MILD_JACOBIAN)
+  return has_estimates and jacobian > math.max(budget / AMPLE_POINTS, MILD_JACOBIAN)
 end
 
 ---@param budget integer
@@ -103,10 +103,11 @@ function Survey.masses(findings) return findings.results[MASSES].value end
 ---@param least number
 ---@return number
 function Survey.mass_above(findings, least)
-  local masses, mass = Survey.masses(findings), 0
-  local first = math.min(math.max(math.log(least) / STEP + CLASSES / 2, 2), CLASSES + 1)
-  for class = math.ceil(first), CLASSES do mass = mass + masses:get(class) end
-  return mass / findings.points
+  local place = math.min(math.max(math.log(least) / STEP + CLASSES / 2, 2), CLASSES + 1)
+  local skipped = math.ceil(place) - 1
+  if skipped == CLASSES then return 0 end
+  local above = common.take(Survey.masses(findings), 1, { CLASSES - skipped }, nil, skipped)
+  return above:sum() / findings.points
 end
 
 ---The error that a plain estimate shows another to have, or 0 if the two agree. Even points may

@@ -66,19 +66,22 @@ end
 function Trainer.new(model, map, options)
   local state = records({ "power", "settled", "pooled", "measured", "has_open_pole" }, { 2 },
     function() return { power = 1, settled = 0, pooled = 0, measured = 0, has_open_pole = 0 } end)
-  local initial = {}
-  for _, array in ipairs { state, map.table, map.rests } do initial[array] = arrays.clone(array) end
-  return setmetatable({
-    table = map.table, rests = map.rests, state = state, initial = initial,
+  local trainer = setmetatable({
+    table = map.table, rests = map.rests, state = state, initial = {},
     pooled = arrays.array { shape = { map.dim, map.bins } },
     scratch = arrays.array { shape = { map.dim, SCRATCH_A_BIN, map.bins + 1 } },
-    notes = records({ "support", "hits", "heaviest", "roots", "pole_at_0", "pole_at_1" },
+    notes = records({ "support", "hits", "heaviest", "roots", "widest", "pole_at_0", "pole_at_1" },
       { map.dim }),
     spacings = spacings_of(model, map.dim), alpha = options.alpha, narrowest = map:narrowest(),
     points = 0, done = 0, warmup = options.warmup, starts_fine = options.map ~= nil,
     most = options.may_extend and LONGEST * options.warmup or options.warmup,
     kernel = kernels.training(model, map, state),
   }, Trainer)
+  native_vegas.take_notes(trainer)
+  for _, array in ipairs { state, map.table, map.rests, trainer.notes } do
+    trainer.initial[array] = arrays.clone(array)
+  end
+  return trainer
 end
 
 ---@param session gpusim.Session
@@ -144,6 +147,13 @@ function Trainer:grain(iterations)
   return grain
 end
 
+---@return number jacobian where the trained map's points are sparsest
+function Trainer:largest_jacobian()
+  local jacobian, bins = 1.0, self.pooled.shape[2]
+  for axis = 1, #self.notes do jacobian = jacobian * self.notes:get(axis).widest * bins end
+  return jacobian
+end
+
 ---@param session gpusim.Session
 ---@param points integer in each iteration
 ---@param launch gpusim.Launch
@@ -154,11 +164,8 @@ end
 function Trainer:train(session, points, launch, generator)
   local bins, last = self.pooled.shape[2], self.warmup
   self.points = (points + bins - 1) // bins * bins
+  if last == 0 then return 0, true, self:grain(math.huge) end
   self:reset(session:backend())
-  if last == 0 then
-    native_vegas.weigh_floats(self)
-    return 0, true, self:grain(math.huge)
-  end
   local rows, state
   repeat
     rows, state = self:iterate(last, session, launch, generator), self.state:get(1)
