@@ -54,6 +54,7 @@ local gs = {
   f32 = primitives.f32,
   f64 = primitives.f64,
   isfinite = primitives.is_finite,
+  detach = primitives.detach,
 
   erf = special.erf, erfc = special.erfc, gamma = special.gamma, lgamma = special.lgamma,
   log1p = special.log1p, expm1 = special.expm1, log2 = special.log2, log10 = special.log10,

@@ -109,6 +109,27 @@ function primitives.is_finite(x) return -math.huge < x and x < math.huge end
 ---@return integer
 function primitives.trunc_to_integer(x) return (math.modf(x)) --[[@as integer]] end
 
+---The same number, with no derivative.
+---@param x number
+---@return number
+function primitives.detach(x) return x end
+
+---Whether any derivative of the number is other than 0. Without `derivatives`, it is known not to.
+---@param _x number
+---@return boolean
+function primitives.has_derivative(_x) return false end -- luacheck: no unused args
+
+---`value`, whose derivative gains `slope` times that of x wherever x has one.
+---@param value number
+---@param _x number
+---@param _slope number
+---@return number
+function primitives.with_slope(value, _x, _slope) return value end -- luacheck: no unused args
+
+---Adds the derivative of a log density to the sample's score.
+---@param _log_p number
+function primitives.score(_log_p) end -- luacheck: no unused args
+
 ---Calls `step` until it returns false. A kernel may do other samples' work between the calls.
 ---@param step fun(): boolean?
 function primitives.walk(step)

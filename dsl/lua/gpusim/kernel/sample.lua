@@ -12,6 +12,7 @@ local stack = require "gpusim.stack"
 ---@field lane integer
 ---@field out table<string, any>
 ---@field rng gpusim.Rng
+---@field score fun(ctx: gpusim.Context, log_p: number)
 
 ---What the library keeps for a sample.
 ---@class gpusim.Sample
@@ -23,7 +24,7 @@ local stack = require "gpusim.stack"
 ---@field stacks table<table, gpusim.Stack>
 ---@field sums table<table, any> what each reducer keeps until the sample's end
 
-local CONTEXT_KEYS = { "index", "weight", "segment", "lane", "out", "rng" }
+local CONTEXT_KEYS = { "index", "weight", "segment", "lane", "out", "rng", "score" }
 
 ---@param name string
 ---@param lookup fun(key: any): any
@@ -41,6 +42,13 @@ local function read_only(name, lookup, keys)
   })
 end
 
+---@param ctx any
+---@param log_p any
+local function add_score(ctx, log_p)
+  if type(ctx) ~= "table" then check.fail("call it with a colon, as in ctx:score(log_p)") end
+  primitives.score(primitives.number(log_p, "the argument of ctx:score"))
+end
+
 ---@param plan gpusim.Plan
 ---@param sample gpusim.Sample
 ---@param handles table<string, table>
@@ -55,6 +63,7 @@ local function new_context(plan, sample, handles)
     lane = primitives.position("lane") + 1,
     out = read_only("ctx.out", function(name) return handles[name] end, plan.names),
     rng = new_rng(),
+    score = add_score,
   }
   return read_only("ctx", function(key)
     if key ~= "weight" then return fields[key] end
