@@ -210,6 +210,11 @@ static gs_values primitive_is_known(gs_eval *ev, gs_values arguments) {
   return gs_one(ev, gs_boolean(gs_is_known(gs_nth(arguments, 0))));
 }
 
+static gs_values primitive_real(gs_eval *ev, gs_values arguments) {
+  (void)arguments;
+  return gs_one(ev, gs_string(ev, ev->program->real == GS_F32 ? "f32" : "f64"));
+}
+
 static gs_values primitive_metafield(gs_eval *ev, gs_values arguments) {
   return gs_one(ev, gs_metamethod(ev, arguments.items[0], arguments.items[1].host->text));
 }
@@ -279,6 +284,7 @@ const gs_named_builtin gs_primitives[] = {
     {"reject", primitive_reject},
     {"blame", primitive_blame},
     {"is_known", primitive_is_known},
+    {"real", primitive_real},
     {"metafield", primitive_metafield},
     {"buffer", primitive_buffer},
     {"write", gs_builtin_write},

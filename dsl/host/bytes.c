@@ -176,10 +176,17 @@ static int read_text(lua_State *L) {
 }
 
 int gs_open_bytes(lua_State *L) {
-  static const luaL_Reg functions[] = {{"from_base64", from_base64}, {"to_base64", to_base64},
-                                       {"inflate", inflate_bytes},   {"deflate", deflate_bytes},
-                                       {"from_lzma", from_lzma},     {"to_lzma", to_lzma},
-                                       {"read_text", read_text},     {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"from_base64", from_base64},
+                                       {"to_base64", to_base64},
+                                       {"inflate", inflate_bytes},
+                                       {"deflate", deflate_bytes},
+                                       {"from_lzma", from_lzma},
+                                       {"to_lzma", to_lzma},
+                                       {"read_text", read_text},
+                                       {"parse_numbers", gs_parse_numbers},
+                                       {"unpack_numbers", gs_unpack_numbers},
+                                       {"pack_numbers", gs_pack_numbers},
+                                       {NULL, NULL}};
   lua_newtable(L);
   luaL_setfuncs(L, functions, 0);
   return 1;

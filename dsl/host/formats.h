@@ -10,4 +10,9 @@ int gs_open_json(lua_State *L);
 // Opens the module "gpusim.bytes".
 int gs_open_bytes(lua_State *L);
 
+// Its functions in number_lists.c.
+int gs_parse_numbers(lua_State *L);
+int gs_unpack_numbers(lua_State *L);
+int gs_pack_numbers(lua_State *L);
+
 #endif

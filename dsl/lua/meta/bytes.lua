@@ -38,4 +38,25 @@ function bytes.to_lzma(data) end
 ---@return string
 function bytes.read_text(path) end
 
+---The numbers between white space, up to the first word that is none.
+---@param text string
+---@param position? integer
+---@param most? integer
+---@return number[]
+---@return integer position of the next word
+function bytes.parse_numbers(text, position, most) end
+
+---@param data string
+---@param type string such as "u8", "<i32" or ">f64"
+---@param position? integer
+---@param count? integer all by default
+---@param stride? integer bytes from one number to the next
+---@return number[]
+function bytes.unpack_numbers(data, type, position, count, stride) end
+
+---@param list number[]
+---@param type string as for unpack_numbers
+---@return string data
+function bytes.pack_numbers(list, type) end
+
 return bytes

@@ -53,6 +53,7 @@ local gs = {
 
   f32 = primitives.f32,
   f64 = primitives.f64,
+  real = primitives.real,
   isfinite = primitives.is_finite,
   detach = primitives.detach,
 

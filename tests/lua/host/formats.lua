@@ -66,6 +66,38 @@ t.test("from_lzma reads what Python's lzma writes, and both encoders are undone"
   t.equal(bytes.deflate("", "gzip"):sub(1, 2), "\x1f\x8b")
 end)
 
+t.test("numbers are parsed up to the first word that is none", function()
+  local text = "x 12\t-3\r\n+2.5e1 -inf 99999999999999999999 1,5 7"
+  local numbers, position = bytes.parse_numbers(text, 2)
+  t.equal({ numbers, text:sub(position) }, { { 12, -3, 25, -math.huge, 1e20 }, "1,5 7" })
+  t.equal({ math.type(numbers[2]), math.type(numbers[3]) }, { "integer", "float" })
+  t.equal({ bytes.parse_numbers(" 1 2 3", 1, 2) }, { { 1, 2 }, 6 })
+  t.equal({ bytes.parse_numbers("1 2", 1, 1 << 40) }, { { 1, 2 }, 4 })
+  t.equal({ bytes.parse_numbers("1 2\0 3") }, { { 1 }, 3 })
+  t.fails(function() bytes.parse_numbers("1", 3) end, "outside the string")
+end)
+
+t.test("lists of numbers are packed as string.pack does it", function()
+  for type, case in pairs { i8 = { "i1", -128, 127 }, u8 = { "I1", 0, 255 },
+    i16 = { "i2", -300, 1 }, u16 = { "I2", 1, 65535 }, i32 = { "i4", -1 << 31, 5 },
+    u32 = { "I4", 1 << 31, 2 }, i64 = { "i8", math.mininteger, 3 }, u64 = { "I8", 1 << 62, 0 },
+    f32 = { "f", 0.5, -math.huge }, f64 = { "d", 0.1, -1e300 } } do
+    for _, order in ipairs { "", "<", ">" } do
+      local list = { case[2], case[3] }
+      local data = string.pack(order .. case[1]:rep(2), case[2], case[3])
+      t.equal(bytes.pack_numbers(list, order .. type), data)
+      t.equal(bytes.unpack_numbers(data, order .. type), list)
+    end
+  end
+  t.equal(bytes.unpack_numbers("abcdefg", "u8", 2, nil, 5), { 98, 103 })
+  t.equal(bytes.unpack_numbers(("\255"):rep(8), "u64"), { 2 ^ 64 })
+  t.fails(function() bytes.unpack_numbers("abc", "i16", 1, 2) end, "too short")
+  t.fails(function() bytes.unpack_numbers("abc", "i24") end, "a type such as")
+  for type, value in pairs { u8 = 256, u64 = -1, i32 = 0.5, f32 = 1e39, f64 = "1" } do
+    t.fails(function() bytes.pack_numbers({ 0, value }, type) end, "entry 2", "fit in " .. type)
+  end
+end)
+
 t.test("arrays come from bytes and go back", function()
   local packed = string.pack("I2I2I2I2I2I2", 1, 2, 3, 4, 5, 600)
   local array = gs.array { type = "u16", shape = { 2, 3 }, bytes = packed }

@@ -101,6 +101,10 @@ function primitives.f32(x) return host.f32(primitives.number(x, "argument 1 of '
 ---@return number
 function primitives.f64(x) return primitives.number(x, "argument 1 of 'f64'") * 1.0 end
 
+---The type of the floats that the caller computes in. Lua itself has only one.
+---@return "f32"|"f64"
+function primitives.real() return "f64" end
+
 ---@param x number
 ---@return boolean
 function primitives.is_finite(x) return -math.huge < x and x < math.huge end

@@ -1,0 +1,166 @@
+// gpusim.bytes: long lists of numbers, from text and to and from binary data.
+#include "dsl/host/formats.h"
+#include "support/number.h"
+
+#include <lauxlib.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_blank(char c) {
+  return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+static const char *skip_blanks(const char *text) {
+  while (is_blank(*text)) text++;
+  return text;
+}
+
+// Pushes the number that the word at `word` is, and returns the word's end; or returns NULL.
+static const char *push_word(lua_State *L, const char *word, const char *end) {
+  enum { MOST_DIGITS = 18 };
+  const char *first = word + (*word == '-' || *word == '+'), *after = first;
+  lua_Integer integer = 0;
+  for (; *after >= '0' && *after <= '9' && after - first < MOST_DIGITS; after++)
+    integer = 10 * integer + (*after - '0');
+  if (after > first && (after == end || is_blank(*after))) {
+    lua_pushinteger(L, *word == '-' ? -integer : integer);
+    return after;
+  }
+  char *rest;
+  double real = strtod(word, &rest);
+  if (rest == word || (rest != end && !is_blank(*rest))) return NULL;
+  lua_pushnumber(L, real);
+  return rest;
+}
+
+// From 0. It may be the length.
+static size_t offset_at(lua_State *L, int argument, size_t length) {
+  lua_Integer position = luaL_optinteger(L, argument, 1);
+  luaL_argcheck(L, position >= 1 && (size_t)position - 1 <= length, argument, "outside the string");
+  return (size_t)position - 1;
+}
+
+// parse_numbers(text [, position [, most]])
+int gs_parse_numbers(lua_State *L) {
+  size_t length;
+  const char *text = luaL_checklstring(L, 1, &length), *end = text + length;
+  const char *word = skip_blanks(text + offset_at(L, 2, length));
+  lua_Integer most = luaL_optinteger(L, 3, LUA_MAXINTEGER);
+  luaL_argcheck(L, most >= 0, 3, "negative");
+  lua_createtable(L, most <= INT_MAX && most <= (end - word + 1) / 2 ? (int)most : 0, 0);
+  for (lua_Integer count = 0; count < most;) {
+    const char *after = push_word(L, word, end);
+    if (!after) break;
+    lua_rawseti(L, -2, ++count);
+    word = skip_blanks(after);
+  }
+  lua_pushinteger(L, word - text + 1);
+  return 2;
+}
+
+typedef struct number_format {
+  char kind; // 'i', 'u' or 'f'
+  int size;
+  bool is_swapped;
+} number_format;
+
+static number_format format_at(lua_State *L, int argument) {
+  static const char *const types[] = {"i8",  "i16", "i32", "i64", "u8", "u16",
+                                      "u32", "u64", "f32", "f64", NULL};
+  const char *text = luaL_checkstring(L, argument), *type = text + (*text == '<' || *text == '>');
+  const char *const *known = types;
+  while (*known && strcmp(*known, type) != 0) known++;
+  luaL_argcheck(L, *known, argument, "a type such as 'u8', '<i32' or '>f64' expected");
+  const char foreign = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '>' : '<';
+  return (number_format){*type, (int)strtol(type + 1, NULL, 10) / 8, *text == foreign};
+}
+
+typedef union number_bytes {
+  char bytes[8];
+  int8_t i8;
+  int16_t i16;
+  int32_t i32;
+  int64_t i64;
+  float f32;
+  double f64;
+} number_bytes;
+
+static void copy_bytes(char *to, const char *from, number_format format) {
+  if (format.is_swapped)
+    for (int i = 0; i < format.size; i++) to[i] = from[format.size - 1 - i];
+  else
+    memcpy(to, from, (size_t)format.size);
+}
+
+static lua_Integer integer_of(number_bytes number, number_format format) {
+  if (format.size == 8) return number.i64;
+  int64_t value = format.size == 1 ? number.i8 : format.size == 2 ? number.i16 : number.i32;
+  return format.kind == 'u' ? value & (((int64_t)1 << 8 * format.size) - 1) : value;
+}
+
+// unpack_numbers(data, type [, position [, count [, stride]]])
+int gs_unpack_numbers(lua_State *L) {
+  size_t length;
+  const char *data = luaL_checklstring(L, 1, &length);
+  number_format format = format_at(L, 2);
+  size_t offset = offset_at(L, 3, length);
+  lua_Integer stride = luaL_optinteger(L, 5, format.size), left = (lua_Integer)(length - offset);
+  luaL_argcheck(L, stride >= format.size, 5, "less than a number's size");
+  lua_Integer most = left < format.size ? 0 : (left - format.size) / stride + 1;
+  lua_Integer count = luaL_optinteger(L, 4, most);
+  luaL_argcheck(L, count >= 0 && count <= most && count <= INT_MAX, 4, "the data are too short");
+  lua_createtable(L, (int)count, 0);
+  for (lua_Integer i = 0; i < count; i++) {
+    number_bytes number = {0};
+    copy_bytes(number.bytes, data + offset + i * stride, format);
+    if (format.kind == 'f')
+      lua_pushnumber(L, format.size == 4 ? number.f32 : number.f64);
+    else if (format.kind == 'u' && format.size == 8 && number.i64 < 0)
+      lua_pushnumber(L, (double)(uint64_t)number.i64);
+    else
+      lua_pushinteger(L, integer_of(number, format));
+    lua_rawseti(L, -2, i + 1);
+  }
+  return 1;
+}
+
+// Takes the value on top of the stack. Returns false if it does not fit.
+static bool encode(lua_State *L, number_format format, number_bytes *number) {
+  int fits = lua_type(L, -1) == LUA_TNUMBER;
+  if (!fits) return false;
+  if (format.kind == 'f') {
+    gs_element element = format.size == 4 ? GS_ELEMENT_F32 : GS_ELEMENT_F64;
+    return gs_number_store(element, number, gs_number_real(lua_tonumber(L, -1)));
+  }
+  lua_Integer value = lua_tointegerx(L, -1, &fits);
+  switch (format.size) {
+  case 1: number->i8 = (int8_t)value; break;
+  case 2: number->i16 = (int16_t)value; break;
+  case 4: number->i32 = (int32_t)value; break;
+  default: number->i64 = value;
+  }
+  return fits && integer_of(*number, format) == value && (format.kind == 'i' || value >= 0);
+}
+
+// pack_numbers(list, type)
+int gs_pack_numbers(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  number_format format = format_at(L, 2);
+  size_t count = lua_rawlen(L, 1), size = (size_t)format.size;
+  luaL_Buffer data;
+  char *to = luaL_buffinitsize(L, &data, count * size);
+  for (size_t i = 0; i < count; i++, to += size) {
+    number_bytes number = {0};
+    lua_rawgeti(L, 1, (lua_Integer)i + 1);
+    if (!encode(L, format, &number))
+      return luaL_error(L, "entry %I of the list, %s, does not fit in %s", (lua_Integer)i + 1,
+                        luaL_tolstring(L, -1, NULL), lua_tostring(L, 2));
+    lua_pop(L, 1);
+    copy_bytes(to, number.bytes, format);
+  }
+  luaL_pushresultsize(&data, count * size);
+  return 1;
+}
