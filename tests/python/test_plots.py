@@ -199,12 +199,22 @@ def test_degenerate_results(drawn, text):
         ({"axes": [{"lo": 1}]}, "both lo and hi"),
         ({"axes": [{"at": 9}]}, "0.5 to 2.5"),
         ({"axes": [{"unit": "m"}]}, "needs lo and hi"),
+        ({"reference": [[1, 2], [3]]}, "must be a list of points"),
+        ({"reference": [1, 2]}, "must be a list of points"),
     ],
 )
 def test_bad_hints_are_named_and_cost_no_picture(hints, message):
     with pytest.warns(gpusim.ModelWarning, match=message):
         assert result((1, 2), plot=hints).plot().lines[0].get_ydata().tolist() == [1, 2]
     plt.close()
+
+
+def test_reference_points_stand_beside_a_series():
+    points = np.array([[0.5, 4.0], [3.0, 1.5]])
+    ax = result((1, 2), plot={"reference": points, "reference_label": "measured"}).plot()
+    assert_array_equal(ax.lines[-1].get_xydata(), points)
+    assert [text.get_text() for text in ax.get_legend().texts] == ["measured"]
+    assert ax.get_xlim()[1] >= 3 and ax.get_ylim()[1] >= 4
 
 
 def test_what_cannot_be_drawn():

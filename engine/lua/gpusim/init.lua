@@ -184,12 +184,20 @@ function gs.noinline(f)
   return function(...) return primitives.call_outlined(f, ...) end
 end
 
+---Makes the progress bar show how far a drive of many runs has come, instead of each run.
+---@param fraction? number from 0 to 1; nil when that work is over
+---@param name? string
+---@param estimate? gpusim.Estimate
+function gs.progress(fraction, name, estimate)
+  session.progress:set_whole(fraction, name, estimate)
+end
+
 ---Tells the user something on stderr, once for each text.
 ---@param text string
 function gs.note(text) session:note(tostring(text)) end
 
 for _, name in ipairs { "array", "layout", "load", "const", "param", "model", "run", "segments",
-  "resample", "series", "solve" } do
+  "progress", "resample", "series", "solve" } do
   local message = ("a kernel cannot call gs.%s; call it before the model is built, and capture the "
     .. "result"):format(name)
   builtins[gs[name]] = function() primitives.reject(message) end

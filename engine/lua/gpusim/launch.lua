@@ -131,7 +131,7 @@ end
 ---@return string? name
 ---@return table? estimate
 local function estimate_to_show(model, result_of, rows)
-  if model.watch then return watch(model, result_of, rows) end
+  if model.watch then return watch.ask(model, result_of, rows) end
   local integral = result_of("integral")
   if integral and integral.stderr then return "integral", integral end
   for name, reducer in pairs(model.reduce) do

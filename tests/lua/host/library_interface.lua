@@ -45,7 +45,7 @@ end)
 t.test("`watch` has only the results that it reads worked out, and those once", function()
   local asked = {}
   local model = { watch = function(results) return results.a.name, results.a end }
-  local name = watch(model, function(wanted)
+  local name = watch.ask(model, function(wanted)
     table.insert(asked, wanted)
     return { name = wanted, value = 1, stderr = 0 }
   end, 1)

@@ -150,6 +150,23 @@ t.test("progress has the fraction, the time left and the estimate so far", funct
   t.close(run.results, slicing.run(line { samples = 5000 }, {}).results)
 end)
 
+t.test("gs.progress makes one bar of a drive's runs", function()
+  local reports = {}
+  slicing.run(line { drive = function(run)
+    for step = 0, 3 do
+      gs.progress(step / 4, "level", { value = step, stderr = 0.5 })
+      run { samples = 1000 }
+    end
+    gs.progress()
+    return run { samples = 2000 }
+  end }, { slice = 1000, progress = function(report) table.insert(reports, report) end })
+  t.near(reports[3], { samples = 4000, fraction = 0.75, samples_a_second = 1000, seconds_left = 1.5,
+    estimate_name = "level", estimate = 3, estimate_error = 0.5 }, 0.1)
+  t.equal({ reports[4].fraction, reports[4].estimate_name }, { 0.5, "integral" })
+  t.fails(function() gs.progress(50) end, "from 0 to 1, not 50")
+  t.fails(function() gs.progress(0.5, "level", 3) end, "a table with the numbers")
+end)
+
 -- The slices of a launch on a device that runs `rate` rows a second and loses `tail` on each.
 local function slices_of(pace, count, rate, tail)
   local done, times = 0, {}

@@ -52,6 +52,15 @@ class Axis:
 
 
 @dataclass
+class Reference:
+    """Values to compare a series with, such as measurements."""
+
+    label: str
+    x: Floats
+    y: Floats
+
+
+@dataclass
 class Plot:
     """Cells that are absent or not finite are NaN. Axes of one cell are left out."""
 
@@ -63,6 +72,7 @@ class Plot:
     edges: Floats | None = None
     outside: dict[str, tuple[Floats, Floats | None]] = field(default_factory=dict)
     counted_field: str | None = None  # of collected records, whose distribution is drawn
+    reference: Reference | None = None
     problem: str | None = None  # with the result's field `plot`, which was then not applied
 
     @property
@@ -208,6 +218,8 @@ def _rescale_extremes(plot: Plot) -> None:
     unit = f"1e{max(math.floor(math.log10(largest)), -307)}"
     plot.values /= float(unit)
     plot.errors = None if plot.errors is None else plot.errors / float(unit)
+    if plot.reference:
+        plot.reference.y /= float(unit)
     plot.label += f" / {unit}"
 
 
@@ -218,7 +230,13 @@ class _BadHint(Exception):
     pass
 
 
-_PLOT_KEYS = {"label": "string", "scale": "string", "axes": "list with a table for each axis"}
+_PLOT_KEYS = {
+    "label": "string",
+    "scale": "string",
+    "axes": "list with a table for each axis",
+    "reference": "list of points such as {x, y}",
+    "reference_label": "string",
+}
 _AXIS_KEYS = {"label": "string", "unit": "string", "lo": "number", "hi": "number", "at": "number"}
 
 
@@ -228,7 +246,7 @@ def _checked(hints: Any, keys: dict[str, str], path: str) -> dict[str, Any]:
     for key in hints:
         if key not in keys:
             raise _BadHint(f"{path} has no key {key!r}{_display.choices(key, keys)}")
-        given = hints[key]
+        given = hints[key].tolist() if isinstance(hints[key], np.ndarray) else hints[key]
         kind = "string" if isinstance(given, str) else "number" if _is_number(given) else "list"
         if not keys[key].startswith(kind) or (kind == "list" and not isinstance(given, list)):
             raise _BadHint(f"{path}.{key} must be a {keys[key]}")
@@ -249,7 +267,20 @@ def _with_hints(plot: Plot, given: Any) -> Plot:
         _axis_with_hints(axis, own, f"plot.axes[{i + 1}]", axis is binned)
         for i, (axis, own) in enumerate(zip(plot.axes, axes))
     ]
-    return replace(plot, label=hints.get("label", plot.label), scale=scale, axes=axes)
+    label, reference = hints.get("label", plot.label), _reference(plot, hints)
+    return replace(plot, label=label, scale=scale, axes=axes, reference=reference)
+
+
+def _reference(plot: Plot, hints: dict[str, Any]) -> Reference | None:
+    if "reference" not in hints:
+        return None
+    if not plot.is_series:
+        raise _BadHint("plot.reference needs a result with one axis, or a histogram")
+    try:
+        x, y = _finite([(x, y) for x, y in hints["reference"]]).T
+    except (TypeError, ValueError):
+        raise _BadHint(f"plot.reference must be a {_PLOT_KEYS['reference']}") from None
+    return Reference(hints.get("reference_label", "reference"), x, y)
 
 
 def _axis_with_hints(axis: Axis, given: Any, path: str, has_edges: bool) -> Axis:

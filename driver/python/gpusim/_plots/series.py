@@ -131,6 +131,8 @@ def draw(plot: Plot, axes: list[Axes], style: dict[str, Any]) -> list[str]:
             caption = "\n".join(filter(None, (_caption(plot, row), plot.outside_text(row))))
             ax.set_title(plain(caption), fontsize="small")
     for ax in axes:
+        if reference := plot.reference:
+            ax.plot(reference.x, reference.y, "kD", markersize=4, label=plain(reference.label))
         label_axis(ax.xaxis, plot.axes[-1])
         ax.set_ylabel(plain(plot.label))
         ax.set_xlim(min(ax.dataLim.x0, plot.axes[-1].lo), max(ax.dataLim.x1, plot.axes[-1].hi))
@@ -138,7 +140,7 @@ def draw(plot: Plot, axes: list[Axes], style: dict[str, Any]) -> list[str]:
         # Shared axes keep the last limits, so the highest comes last.
         for ax in sorted(axes, key=lambda ax: float(ax.dataLim.y1)):
             _set_log_values(ax, floor)
-    if is_overlaid:
+    if is_overlaid or plot.reference:
         axes[0].legend()
     outside = plot.outside_text(0) if count == 1 else ""
     notes = [f"Outside the bins: {outside}."] if outside else []

@@ -1,5 +1,7 @@
 -- Tells the listener, if there is one, how far the current run has come.
+local check = require "gpusim.check"
 local system = require "gpusim.native.system"
+local watch = require "gpusim.long.watch"
 
 local FIRST_DELAY, INTERVAL = 0.2, 0.1 -- seconds
 local INTERVALS_A_LOOK = 500 -- so many times its cost pass between two looks at the estimate
@@ -9,6 +11,7 @@ local INTERVALS_A_LOOK = 500 -- so many times its cost pass between two looks at
 ---@class gpusim.Progress
 ---@field session gpusim.Session
 ---@field run table how far the current run has come
+---@field whole? {fraction: number, first_fraction?: number, began?: number} set by gs.progress
 ---@field next_report? number
 ---@field next_look number
 ---@field has_reported? boolean
@@ -25,7 +28,35 @@ end
 
 ---@param limit gpusim.Limit?
 function Progress:begin(limit)
+  if self.whole then return end
   self.run = { rows = 0, timed_rows = 0, timed_seconds = 0.0, limit = limit }
+end
+
+---gs.progress: from now on the runs count as one piece of work, of which so much is done.
+---@param fraction number? nil returns to showing each run by itself
+---@param name string?
+---@param estimate gpusim.Estimate?
+function Progress:set_whole(fraction, name, estimate)
+  if fraction == nil then
+    self.whole = nil
+    return
+  end
+  if check.number(fraction, "the fraction of gs.progress") < 0 or fraction > 1 then
+    check.fail("the fraction of gs.progress must be from 0 to 1, not %s", fraction)
+  end
+  if name ~= nil and not watch.is_named_estimate(name, estimate) then
+    check.fail("after the fraction, gs.progress takes a name and a table with the numbers `value` "
+      .. "and `stderr`")
+  end
+  self:begin()
+  local whole = self.whole or {}
+  self.whole, whole.fraction = whole, fraction + 0.0
+  -- What came from a checkpoint, or had kernels compiled, says nothing about the pace.
+  if not whole.began and self.run.timed_rows > 0 then
+    whole.began, whole.first_fraction = system.clock(), fraction
+  end
+  self.run.name = name
+  self.run.estimate = name and estimate and { value = estimate.value, stderr = estimate.stderr }
 end
 
 ---@param rows number|nil how many more the run will take, if that is known
@@ -50,7 +81,12 @@ end
 ---@return number? fraction
 ---@return number? seconds_left
 function Progress:outlook(rate)
-  local run = self.run
+  local run, whole = self.run, self.whole
+  if whole then
+    local done = whole.began and whole.fraction - whole.first_fraction or 0
+    return whole.fraction,
+      done > 0 and (system.clock() - whole.began) * (1 - whole.fraction) / done or nil
+  end
   local limit, fraction, left = run.limit, nil, nil
   if run.expected then
     fraction = math.min(run.rows / run.expected, 1)
@@ -65,7 +101,7 @@ end
 
 ---@param look gpusim.Look
 function Progress:observe(look)
-  if not self.session.settings.progress then return end
+  if self.whole or not self.session.settings.progress then return end
   local name, estimate = look()
   if name and estimate then
     self.run.name, self.run.estimate = name, { value = estimate.value, stderr = estimate.stderr }
@@ -93,7 +129,7 @@ end
 
 function Progress:finish()
   if self.has_reported then self.session.settings.progress(nil) end
-  self.next_report, self.next_look, self.has_reported = nil, 0.0, false
+  self.next_report, self.next_look, self.has_reported, self.whole = nil, 0.0, false, nil
 end
 
 return Progress
