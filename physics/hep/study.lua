@@ -18,6 +18,7 @@ local write_lhe = require "gpusim.hep.lhe"
 ---@field samples? number
 ---@field tuning? gpusim.Knobs
 ---@field loop? integer[] as for hep.squared
+---@field phase_space? "rambo"
 ---@field theory? {alpha: number, alpha_s: number} for event files
 
 ---@param options gpusim.hep.StudyOptions
@@ -39,8 +40,9 @@ end
 ---@param options gpusim.hep.StudyOptions
 ---@return gpusim.Model
 return function(options)
-  check.keys(options, { "process", "sqrts", "cuts", "name", "samples", "loop", "tuning", "theory" },
-    "hep.study")
+  check.keys(options, { "process", "sqrts", "cuts", "name", "samples", "loop", "tuning", "theory",
+    "phase_space" }, "hep.study")
+  check.choice(options.phase_space or "rambo", { "rambo" }, "`phase_space`")
   local process = processes.check(options.process, "hep.study")
   local filter, real = gs.const("filter", true), gs.const("real", "f64")
   local sampler = check.choice(gs.const("sampler", "plain"), { "plain", "vegas", "sobol" },
