@@ -20,6 +20,11 @@
 // The evaluator puts a call of a gs.noinline function between BEGIN_CALL and END_CALL, and passes
 // its numbers through BARRIERs, which are their operands' values. gs_outline_calls replaces all
 // that by a CALL, whose JOINED values are the results that their `integer`s name.
+//
+// gs_differentiate replaces these: a DETACH is its operand without a derivative, and a WITH_SLOPE
+// its first, with the second's derivative times the third added to its own. A SCORE is 0, with its
+// operand's derivative. A DERIVATIVE gives the one by the param that its slot names, and
+// HAS_DERIVATIVE whether any is other than 0.
 #ifndef GS_CODEGEN_IR_IR_H
 #define GS_CODEGEN_IR_IR_H
 
@@ -197,6 +202,7 @@ typedef struct gs_ir_reducer {
   int64_t cells; // in one batch; if per segment, for one segment and lane
   int batches;
   bool is_per_segment;
+  bool is_derivative;
   bool is_striped; // of extremes without segments: the batch is the row modulo the batches
 
   gs_layout layout; // as asked for, until gs_schedule settles it
@@ -231,6 +237,8 @@ typedef struct gs_program {
   GS_LIST(gs_ir_function) functions; // each after those that it calls
   GS_LIST(gs_site) sites;
   GS_LIST(gs_ir_piece) pieces;
+  GS_LIST(const char *) derivatives;    // the names of the params to differentiate by; at most 64
+  GS_LIST(int64_t) nonzero_derivatives; // the `integer` of each DERIVATIVE that a param reaches
 
   int node_count;
   int64_t requested; // nodes, with those that folded away or had a twin

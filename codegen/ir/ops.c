@@ -1,6 +1,7 @@
 #include "codegen/ir/ops.h"
 
 #include "templates/common/arithmetic.h"
+#include "templates/common/digamma.h"
 #include "templates/common/quantile.h"
 
 #define INFO(id, op_name, ...) [GS_OP_##id] = {#op_name, __VA_ARGS__},

@@ -27,6 +27,9 @@ enum { GS_ANY_COUNT = -1 };
 enum { GS_DRAW_WHOLE, GS_DRAW_SIGNED, GS_DRAW_COARSE };
 enum { GS_COARSE_BITS = 23 };
 
+// The slot of a SCORE.
+enum { GS_SCORE_OF_DRAW, GS_SCORE_OF_MODEL };
+
 // X(ID, name, operands, flags, C operator, its precedence, function for integers, for floats)
 // A float function takes an `f` at its end in f32.
 #define GS_IR_OPS(X)                                                                               \
@@ -92,7 +95,12 @@ enum { GS_COARSE_BITS = 23 };
   X(BARRIER, barrier, 1, GS_IS_PURE, 0, 0, 0, 0)                                                   \
   X(BEGIN_CALL, begin_call, 0, 0, 0, 0, 0, 0)                                                      \
   X(END_CALL, end_call, GS_ANY_COUNT, 0, 0, 0, 0, 0)                                               \
-  X(CALL, call, GS_ANY_COUNT, 0, 0, 0, 0, 0)
+  X(CALL, call, GS_ANY_COUNT, 0, 0, 0, 0, 0)                                                       \
+  X(DETACH, detach, 1, GS_IS_PURE, 0, 0, 0, 0)                                                     \
+  X(WITH_SLOPE, with_slope, 3, GS_IS_PURE, 0, 0, 0, 0)                                             \
+  X(SCORE, score_term, 1, GS_IS_PURE, 0, 0, 0, 0)                                                  \
+  X(DERIVATIVE, derivative, 1, GS_IS_PURE, 0, 0, 0, 0)                                             \
+  X(HAS_DERIVATIVE, has_derivative, 1, GS_IS_PURE, 0, 0, 0, 0)
 
 // M(X, ID, name, C function)
 #define GS_IR_MATH_1(M, X)                                                                         \
@@ -126,12 +134,58 @@ enum { GS_COARSE_BITS = 23 };
   M(X, ERFC, erfc, erfc)                                                                           \
   M(X, GAMMA, gamma, tgamma)                                                                       \
   M(X, LGAMMA, lgamma, lgamma)                                                                     \
+  M(X, DIGAMMA, digamma, gs_digamma)                                                               \
   M(X, NORMAL_QUANTILE, normal_quantile, gs_normal_quantile)
 #define GS_IR_MATH_2(M, X)                                                                         \
   M(X, POW, pow, gs_pow)                                                                           \
   M(X, ATAN2, atan2, atan2)                                                                        \
   M(X, HYPOT, hypot, hypot)                                                                        \
   M(X, COPYSIGN, copysign, copysign)
+
+enum { GS_SMOOTH, GS_STEEP };
+
+// X(ID, whether a slope can be infinite, the partial derivative by each operand)
+// `a` and `b` are the operands, `y` is the result, and nonzero(x) is x, or 1 in place of 0.
+// An operation on floats counts as a jump in each operand that has no slope here.
+#define GS_IR_SLOPES(X)                                                                            \
+  X(ADD, SMOOTH, "1", "1")                                                                         \
+  X(SUB, SMOOTH, "1", "-1")                                                                        \
+  X(MUL, SMOOTH, "b", "a")                                                                         \
+  X(DIV, SMOOTH, "1 / b", "-y * (1 / b)")                                                          \
+  X(NEG, SMOOTH, "-1")                                                                             \
+  X(ABS, SMOOTH, "copysign(1, a)")                                                                 \
+  X(SQRT, STEEP, "1 / 2 / y")                                                                      \
+  X(CBRT, STEEP, "1 / (3 * y * y)")                                                                \
+  X(EXP, SMOOTH, "y")                                                                              \
+  X(EXPM1, SMOOTH, "exp(a)")                                                                       \
+  X(LOG, STEEP, "1 / a")                                                                           \
+  X(LOG2, STEEP, "1 / log(2) / a")                                                                 \
+  X(LOG10, STEEP, "1 / log(10) / a")                                                               \
+  X(LOG1P, STEEP, "1 / (1 + a)")                                                                   \
+  X(SIN, SMOOTH, "cos(a)")                                                                         \
+  X(COS, SMOOTH, "-sin(a)")                                                                        \
+  X(SIN_PI, SMOOTH, "pi * cos_pi(a)")                                                              \
+  X(COS_PI, SMOOTH, "-pi * sin_pi(a)")                                                             \
+  X(RSQRT, STEEP, "-y * y * y / 2")                                                                \
+  X(TAN, SMOOTH, "1 + y * y")                                                                      \
+  X(ASIN, STEEP, "1 / sqrt((1 - a) * (1 + a))")                                                    \
+  X(ACOS, STEEP, "-1 / sqrt((1 - a) * (1 + a))")                                                   \
+  X(ATAN, SMOOTH, "1 / (1 + a * a)")                                                               \
+  X(SINH, SMOOTH, "cosh(a)")                                                                       \
+  X(COSH, SMOOTH, "sinh(a)")                                                                       \
+  X(TANH, SMOOTH, "1 / (cosh(a) * cosh(a))")                                                       \
+  X(ASINH, SMOOTH, "1 / hypot(a, 1)")                                                              \
+  X(ACOSH, STEEP, "1 / (sqrt(a - 1) * sqrt(a + 1))")                                               \
+  X(ATANH, STEEP, "1 / ((1 - a) * (1 + a))")                                                       \
+  X(ERF, SMOOTH, "2 / sqrt(pi) * exp(-a * a)")                                                     \
+  X(ERFC, SMOOTH, "-2 / sqrt(pi) * exp(-a * a)")                                                   \
+  X(GAMMA, STEEP, "y * digamma(a)")                                                                \
+  X(LGAMMA, STEEP, "digamma(a)")                                                                   \
+  X(NORMAL_QUANTILE, STEEP, "sqrt(2 * pi) * exp(y * y / 2)")                                       \
+  X(POW, STEEP, "b * pow(a, nonzero(b) - 1)", "y * log(nonzero(a))")                               \
+  X(ATAN2, STEEP, "b / hypot(a, b) / hypot(a, b)", "-a / hypot(a, b) / hypot(a, b)")               \
+  X(HYPOT, SMOOTH, "a / nonzero(y)", "b / nonzero(y)")                                             \
+  X(COPYSIGN, SMOOTH, "copysign(1, a) * copysign(1, b)")
 
 #define GS_IR_UNARY_MATH(X, id, name, function) X(id, name, 1, GS_ON_FLOATS, 0, 0, 0, #function)
 #define GS_IR_BINARY_MATH(X, id, name, function) X(id, name, 2, GS_ON_FLOATS, 0, 0, 0, #function)

@@ -26,6 +26,9 @@ void gs_coarsen_draws(gs_program *program, gs_region *region);
 // Gives integers the narrowest type that holds them. Nothing may move afterwards.
 void gs_narrow(gs_program *program, gs_region *region);
 
+// Computes the derivatives that the program asks for, or throws. It ends the evaluation.
+void gs_differentiate(gs_program *program);
+
 // Checks the accesses to each array that samples could race on. It comes before all other passes.
 void gs_guard_against_races(gs_program *program);
 

@@ -54,6 +54,7 @@ static int of_scalar(const gs_node *node) {
   case GS_OP_COS_PI: return 36;
   case GS_OP_LOG10: return 90;
   case GS_OP_GAMMA:
+  case GS_OP_DIGAMMA:
   case GS_OP_LGAMMA: return 240;
   default: return gs_is_float(node->type) && node->op != GS_OP_SELECT ? 2 : 1;
   }

@@ -25,6 +25,7 @@ gs_group_math gs_group_math_of(gs_op op) {
   case GS_OP_COPYSIGN:
   case GS_OP_LOG10: // the library's vector version misses whole numbers, which models round down
   case GS_OP_GAMMA:
+  case GS_OP_DIGAMMA:
   case GS_OP_LGAMMA: return GS_GROUP_MATH_NONE;
   default:
     return gs_ops[op].flags == GS_ON_FLOATS && gs_ops[op].float_function ? GS_GROUP_MATH_LIBRARY
@@ -195,6 +196,7 @@ static gs_stage_kind kind_of(const gs_group_plan *plan, const gs_node *node) {
   case GS_OP_LOOKUP:
   case GS_OP_LOG10:
   case GS_OP_GAMMA:
+  case GS_OP_DIGAMMA:
   case GS_OP_LGAMMA: return GS_STAGE_SERIAL;
   case GS_OP_FLOOR_DIV:
   case GS_OP_MOD:

@@ -73,8 +73,10 @@ static gs_values extreme(gs_eval *ev, gs_values arguments, const char *name, boo
   for (int i = 1; i < arguments.count && ev->is_live; i++) {
     gs_value next = comparable(ev, arguments, i, name);
     ev->operands[0] = ev->operands[1] = NULL;
+    // The result is continuous, so its comparison is no jump to a derivative.
+    gs_value held = gs_detached(ev, best), other = gs_detached(ev, next);
     gs_value is_better =
-        gs_operate(ev, GS_OPERATOR_LT, is_greatest ? best : next, is_greatest ? next : best);
+        gs_operate(ev, GS_OPERATOR_LT, is_greatest ? held : other, is_greatest ? other : held);
     best = gs_resolve(ev, gs_choose(ev, gs_truth(ev, is_better), GS_VALUES(ev, best, next), NULL));
   }
   return gs_one(ev, best);

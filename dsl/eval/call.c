@@ -160,7 +160,7 @@ static gs_values inline_call(gs_eval *ev, const gs_closure *closure, gs_values a
 
 static void look_up_builtin(gs_host *function, const char *name) {
   const gs_named_builtin *const lists[] = {gs_base_builtins, gs_math_builtins, gs_host_builtins,
-                                           gs_primitives};
+                                           gs_primitives, gs_derivative_primitives};
   for (int i = 0; i < GS_COUNT(lists); i++)
     for (const gs_named_builtin *builtin = lists[i]; builtin->name; builtin++)
       if (!function->builtin && strcmp(builtin->name, name) == 0)

@@ -1,6 +1,7 @@
 #include "dsl/eval/compile.h"
 
 #include "codegen/ir/twins.h"
+#include "codegen/passes/passes.h"
 #include "dsl/eval/eval.h"
 
 #include <string.h>
@@ -25,6 +26,9 @@ static void read_options(gs_eval *ev, int request) {
   program->lanes = (int)request_field(ev, request, "lanes").integer;
   ev->short_turns = (int)request_field(ev, request, "short_turns").integer;
   program->row_limit = GS_MAX_ROWS;
+  gs_value names = request_field(ev, request, "derivatives");
+  for (int64_t i = 1; names.kind != GS_NIL && i <= gs_host_length(ev, names); i++)
+    GS_PUSH(ev->context, program->derivatives, gs_host_get(ev, names, gs_integer(i)).host->text);
   gs_value offsets = request_field(ev, request, "offset_type");
   program->has_segments = offsets.kind == GS_STRING;
   if (program->has_segments) program->offset_element = gs_element_named(offsets.host->text);
@@ -160,5 +164,6 @@ gs_program *gs_compile_kernel(gs_context *context, lua_State *L, int request) {
   program->twins = NULL;
   gs_release(ev.objects, (gs_level){0});
   gs_release(ev.scratch, (gs_level){0});
+  gs_differentiate(program);
   return program;
 }

@@ -411,7 +411,7 @@ void gs_execute_generic_for(gs_eval *ev, const gs_stat *statement);
 // Runs a loop statement from its first test to its exit.
 void gs_open_loop(gs_eval *ev, gs_loop *loop, const gs_stat *statement);
 
-// ---- builtins*.c, primitives.c, arrays.c, print.c and noinline.c ----
+// ---- builtins*.c, primitives.c, derivatives.c, arrays.c, print.c and noinline.c ----
 
 typedef struct gs_named_builtin {
   const char *name;
@@ -420,7 +420,7 @@ typedef struct gs_named_builtin {
 
 // Each list ends with an empty entry.
 extern const gs_named_builtin gs_base_builtins[], gs_math_builtins[], gs_host_builtins[],
-    gs_primitives[];
+    gs_primitives[], gs_derivative_primitives[];
 // Raises an error if there are not that many.
 gs_value gs_any_argument(gs_eval *ev, gs_values arguments, int index, const char *function);
 // The function comes first, then its arguments. A pure one takes no table, function or userdata.
@@ -436,6 +436,8 @@ gs_builtin gs_builtin_write, gs_builtin_format_number, gs_builtin_call_outlined;
 bool gs_is_array(gs_eval *ev, gs_value value);
 // Adds a param, array or reducer to the list of that name, in which the host will find it.
 void gs_bind(gs_eval *ev, const char *list, gs_value object, int slot);
+// Anything but a number or a boolean stays as it is.
+gs_value gs_detached(gs_eval *ev, gs_value value);
 void gs_need_sample(gs_eval *ev, const char *what);
 
 #endif

@@ -105,6 +105,7 @@ static void add_reducer(gs_eval *ev, gs_value channel) {
       .cells = gs_host_field(ev, channel, "cells").integer,
       .batches = (int)gs_host_field(ev, channel, "batches").integer,
       .is_per_segment = gs_may_be_true(gs_host_field(ev, channel, "per_segment")),
+      .is_derivative = gs_may_be_true(gs_host_field(ev, channel, "is_derivative")),
       .is_striped = gs_may_be_true(gs_host_field(ev, channel, "is_striped")),
       .layout = position_in(text_field(ev, channel, "layout"), layouts, GS_COUNT(layouts)),
       .copies = (int)gs_host_field(ev, channel, "copies").integer,

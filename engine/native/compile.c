@@ -54,6 +54,15 @@ static void describe_arrays(lua_State *L, const gs_program *program) {
   lua_setfield(L, -2, "array_names");
 }
 
+static void describe_derivatives(lua_State *L, const gs_program *program) {
+  lua_newtable(L);
+  GS_EACH(tag, program->nonzero_derivatives) {
+    lua_pushboolean(L, true);
+    lua_rawseti(L, -2, *tag);
+  }
+  lua_setfield(L, -2, "nonzero_derivatives");
+}
+
 static void describe_watched(lua_State *L, const gs_program *program) {
   gs_set_integer(L, "shadow_count", program->shadow_count);
   lua_newtable(L);
@@ -114,6 +123,7 @@ static void run_evaluator(void *data) {
   j->compiled->program = program;
   gs_set_text(j->L, "identity", gs_program_identity(program));
   describe_arrays(j->L, program);
+  describe_derivatives(j->L, program);
 }
 
 static int evaluate(lua_State *L) {

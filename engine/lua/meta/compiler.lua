@@ -28,6 +28,7 @@ local compiler = {}
 ---@field params gpusim.Param[]
 ---@field arrays gpusim.Array[]
 ---@field array_names string[]
+---@field nonzero_derivatives table<integer, boolean> by the tags of primitives.derivative
 ---@field pieces gpusim.Piece[]
 ---@field shadow_count integer
 ---@field watched {name: string, written_at: string, slot: integer, first_shadow: integer}[]

@@ -1,0 +1,13 @@
+// Builds the IR for the rules of differentiation in ops.h.
+#ifndef GS_CODEGEN_IR_SLOPES_H
+#define GS_CODEGEN_IR_SLOPES_H
+
+#include "codegen/ir/ir.h"
+
+bool gs_has_slope(gs_op op, int operand);
+// Whether a slope can be infinite where the operation's value is not NaN.
+bool gs_is_steep(gs_op op);
+// The partial derivative of a float operation by an operand for which it has one.
+gs_node *gs_ir_slope(gs_builder *builder, gs_node *node, int operand);
+
+#endif
