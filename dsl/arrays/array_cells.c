@@ -279,6 +279,12 @@ int gs_array_copy(lua_State *L) {
     gs_array_fail(L, "cannot copy between arrays of different cells or fields");
   gs_array_read(L, source);
   gs_array_write(L, target);
+  const gs_array_field *from = &source->fields[first];
+  if (target->field_count == 1 && from->element == target->fields[0].element && from->cell_stride) {
+    gs_array_import(L, target, 0, (const char *)source->bytes + from->offset,
+                    (size_t)from->cell_stride);
+    return 0;
+  }
   for (int64_t cell = 0; cell < target->cells; cell++)
     for (int i = 0; i < target->field_count; i++)
       gs_array_put(L, target, i, cell, gs_array_number(source, (int)first + i, cell));

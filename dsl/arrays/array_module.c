@@ -181,11 +181,12 @@ static int is_array(lua_State *L) {
   return 1;
 }
 
-// take_was_read(array)
+// take_was_read(array [, new_value])
 static int take_was_read(lua_State *L) {
   gs_array *array = gs_array_self(L);
+  const bool new_value = lua_toboolean(L, 2);
   lua_pushboolean(L, array->was_read);
-  array->was_read = false;
+  array->was_read = new_value;
   return 1;
 }
 

@@ -14,7 +14,7 @@
 ---@field sum fun(self: gpusim.Array): number
 ---@field min fun(self: gpusim.Array): number
 ---@field max fun(self: gpusim.Array): number
----@field scale fun(self: gpusim.Array, factor: number): gpusim.Array
+---@field scale fun(self: gpusim.Array, factor: number|gpusim.Array): gpusim.Array
 ---@field fill fun(self: gpusim.Array, v: number|gpusim.Array, first: integer[], last: integer[])
 ---@field tobytes fun(self: gpusim.Array): string
 ---@field transpose fun(self: gpusim.Array, axes?: integer[]): gpusim.Array
@@ -82,8 +82,9 @@ function native.assign(target, source) end
 
 ---Whether host code has used the array's cells since the last call.
 ---@param array gpusim.Array
+---@param new_value? boolean what the next call gives if it does not; false by default
 ---@return boolean
-function native.take_was_read(array) end
+function native.take_was_read(array, new_value) end
 
 ---Names the cells that an array has now. It is valid while their own array lives.
 ---@param array gpusim.Array

@@ -16,6 +16,7 @@ local run = require "gpusim.run"
 local special = require "gpusim.native.math"
 local stack = require "gpusim.stack"
 local system = require "gpusim.native.system"
+local variables = require "gpusim.variables"
 local vegas = require "gpusim.samplers.vegas"
 
 local session = select(2, ...) --[[@as gpusim.Session]]
@@ -42,12 +43,14 @@ local gs = {
   collect = require "gpusim.reducers.collect",
   replicated = require("gpusim.reducers.layouts").replicated,
   hot_spot = require("gpusim.reducers.layouts").hot_spot,
+  move_hot_spot = require("gpusim.reducers.hot_spot").move,
 
   array = arrays.array,
   aosoa = arrays.aosoa,
   tiled = arrays.tiled,
   morton = require "gpusim.morton",
 
+  variable = variables.new,
   series = require "gpusim.series",
   solve = require "gpusim.solve",
 
@@ -93,6 +96,16 @@ end
 ---@param default? gpusim.Array|gpusim.InputOptions
 ---@return gpusim.Array
 function gs.input(name, default) return inputs.input(session, name, default) end
+
+---@param value any
+---@return boolean whether it is an array of gs.input
+function gs.is_input(value) return variables.is_input(session, value) end
+
+---Calls `f`, which may read params. The inputs that it reads do not count as used by the loading.
+---@param f function
+---@return any ...
+function gs.preview(f) return variables.preview(session, f) end
+builtins[gs.preview] = function(f) return f() end
 
 ---The folder of `-o`, where a `drive` may write files of its own; nil without that option.
 ---@return string?
@@ -197,7 +210,7 @@ end
 function gs.note(text) session:note(tostring(text)) end
 
 for _, name in ipairs { "array", "layout", "load", "const", "param", "model", "run", "segments",
-  "progress", "resample", "series", "solve" } do
+  "progress", "resample", "series", "solve", "variable" } do
   local message = ("a kernel cannot call gs.%s; call it before the model is built, and capture the "
     .. "result"):format(name)
   builtins[gs[name]] = function() primitives.reject(message) end

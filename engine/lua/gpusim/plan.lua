@@ -7,7 +7,7 @@ local make_sample = require "gpusim.kernel.sample"
 local reproducible = require "gpusim.reproducible"
 local segments = require "gpusim.segments"
 local stack = require "gpusim.stack"
-local with_hot_spot = require "gpusim.reducers.hot_spot"
+local with_hot_spot = require("gpusim.reducers.hot_spot").output
 local with_order = require "gpusim.reducers.ordered"
 
 ---@class gpusim.Plan

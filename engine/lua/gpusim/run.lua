@@ -14,6 +14,7 @@ local stand_ins = require "gpusim.stand_ins"
 ---@class gpusim.RunFacts
 ---@field samples integer
 ---@field seconds number spent in kernels
+---@field stream? integer if the results come from a single launch
 ---@field partial? boolean the run was stopped, and there can be no other
 
 local KEYS = { "samples", "params", "stream", "accumulate", "rtol", "atol", "time", "reproducible",
@@ -87,7 +88,9 @@ local function measured(session, model, checked, body)
     return body(session, model, checked)
   end)
   count_bulk_costs(session)
+  local latest = session.latest_launches[model]
   return results, { samples = session.samples - samples, seconds = session.seconds.kernel - seconds,
+    stream = latest and latest.run.launches == 1 and latest.run.job.stream or nil,
     partial = session.stop_reason and true }
 end
 

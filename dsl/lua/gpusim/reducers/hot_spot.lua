@@ -1,8 +1,41 @@
 -- A reducer with a hot spot is two reducers behind one handle: a small one for the box, and one for
 -- the whole shape, whose cells in the box stay empty. The result joins them.
 local arrays = require "gpusim.array"
+local check = require "gpusim.check"
 local common = require "gpusim.reducers.common"
 local primitives = require "gpusim.kernel.primitives"
+
+local hot_spot = {}
+
+---From the first call on, kernels take the box's place as arguments.
+---@param reducer gpusim.Reducer
+---@param first integer[] the indices of the box's new first cell
+function hot_spot.move(reducer, first)
+  local spot = common.is_reducer(reducer) and reducer.spot
+    or check.fail("gs.move_hot_spot takes a reducer whose layout is a gs.hot_spot") or {}
+  if not check.is_list(first) or #first ~= #spot.first then
+    check.fail("gs.move_hot_spot needs a list of %d indices", #spot.first)
+  end
+  spot.before = spot.before or {}
+  for axis, index in ipairs(first) do
+    local beyond = spot.last[axis] - spot.first[axis]
+    index = check.integer(index, ("index %d of the hot spot"):format(axis), 1,
+      reducer.shape[axis] - beyond)
+    spot.first[axis], spot.last[axis] = index, index + beyond
+    if beyond + 1 < reducer.shape[axis] then
+      spot.before[axis] = spot.before[axis] or { name = "=spot" .. axis, type = "u32" }
+      spot.before[axis].default = index - 1
+    end
+  end
+end
+
+---@param spot gpusim.HotSpot
+---@param axis integer
+---@return integer the cells before the box
+local function cells_before(spot, axis)
+  local param = spot.before and spot.before[axis]
+  return param and primitives.param(param) or spot.first[axis] - 1
+end
 
 ---The box is small enough for the cache, so it needs neither tiles nor stages.
 ---@param reducer gpusim.Reducer
@@ -76,7 +109,7 @@ end
 ---@param name string
 ---@param plan gpusim.Plan
 ---@return gpusim.Output
-return function(reducer, name, plan)
+function hot_spot.output(reducer, name, plan)
   local spot = reducer.spot --[[@as gpusim.HotSpot]]
   local box = reducer_of_box(reducer, spot)
   local outside, inside = reducer:output(name, plan), box:output(name, plan)
@@ -88,7 +121,7 @@ return function(reducer, name, plan)
   local handle = common.handle(name, function(...)
     local handles, count, within = primitives.current().sums[inside], select("#", ...), { ... }
     for axis in primitives.next_unrolled, math.min(rank, count), 0 do
-      within[axis] = primitives.fit(within[axis], "i64", subject) - (spot.first[axis] - 1)
+      within[axis] = primitives.fit(within[axis], "i64", subject) - cells_before(spot, axis)
     end
     if count >= rank and contains(box.shape, within) then
       handles.inside:add(table.unpack(within, 1, count))
@@ -116,7 +149,14 @@ return function(reducer, name, plan)
     close = for_both "close",
     count = for_both "count",
     result = function(run)
+      local place = table.concat(spot.first, " ")
+      if (run.memory[spot] or place) ~= place then
+        check.fail("the hot spot of '%s' has moved, so a launch cannot `accumulate`", name)
+      end
+      run.memory[spot] = place
       return joined(assert(outside.result(run)), assert(inside.result(run)), spot)
     end,
   }
 end
+
+return hot_spot

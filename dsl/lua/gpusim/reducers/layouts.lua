@@ -14,6 +14,7 @@ local MOST_COPIES, SPOT_COPIES = 1 << 16, 32
 ---@field last integer[]
 ---@field layout string
 ---@field copies integer
+---@field before? table<integer, gpusim.Param> once it has moved: the cells before it, on each axis
 
 ---At least `count` copies of a reducer's cells in global memory.
 ---@param count integer
