@@ -13,11 +13,11 @@ local amplitude = {}
 ---@field poles gpusim.ComplexOrReal[] 1 / (p^2 - m^2 + i m width) for each propagator
 ---@field states any[][] for each leg, a wavefunction for each of its helicities
 
----@param line gpusim.hep.Line
+---@param line {particle: gpusim.hep.Particle, kind: string, index: integer} an external one
 ---@param p gpusim.hep.Momentum
 ---@param helicity integer
 ---@return any
-local function wavefunction(line, p, helicity)
+function amplitude.wavefunction(line, p, helicity)
   local particle = line.particle
   if line.kind == "vector" then
     return wavefunctions.polarisation(p, particle.mass, line.index <= 2 and helicity or -helicity)
@@ -38,7 +38,7 @@ function amplitude.kinematics(process, p, gauge_leg)
     inward[leg], states[leg] = leg <= 2 and vector or -vector, {}
     for i in gs.unroll(1, #line.particle.helicities) do
       states[leg][i] = leg == gauge_leg and vector * complex(math.sqrt(0.5) / p[leg].e)
-        or wavefunction(line, p[leg], line.particle.helicities[i])
+        or amplitude.wavefunction(line, p[leg], line.particle.helicities[i])
     end
   end
 

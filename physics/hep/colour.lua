@@ -94,41 +94,68 @@ function colour.fierz(a, b)
     { factor = -1 / N, links = { [-a] = a, [-b] = b } } }
 end
 
+---@param a table<integer, integer>
+---@param b table<integer, integer>
+---@param count integer of lines
+---@return integer loops that two flows close, if gluons have no singlet part to remove
+local function loops_between(a, b, count)
+  local before, seen, loops = {}, {}, 0
+  for line = 1, count do before[b[line] or 0] = line end
+  for first = 1, count do
+    local line = first
+    if a[line] and not seen[line] then loops = loops + 1 end
+    while a[line] and not seen[line] do seen[line], line = true, before[a[line]] end
+  end
+  return loops
+end
+
+---@param links table<integer, integer>
+---@param gluon integer
+---@param count integer of lines
+---@return table<integer, integer> links in which the gluon's colour and anticolour are contracted
+---@return number factor
+local function without(links, gluon, count)
+  local rest = {}
+  for line = 1, count do
+    if line ~= gluon then rest[line] = links[line] == -gluon and links[gluon] or links[line] end
+  end
+  return rest, links[gluon] == -gluon and N or 1
+end
+
 ---The sum over all colours of one flow times the conjugate of another.
 ---@param a table<integer, integer>
 ---@param b table<integer, integer>
 ---@param is_gluon boolean[] for each external line
+---@param first? integer the first line to which the Fierz identity is still to be applied
 ---@return number
-local function overlap(a, b, is_gluon)
-  local mirror, conjugate = #is_gluon, {}
-  local function mirrored(index)
-    if not is_gluon[math.abs(index)] then return index end
-    return index < 0 and mirror - index or -(mirror + index)
+function colour.overlap(a, b, is_gluon, first)
+  local count = #is_gluon
+  local sum = N ^ loops_between(a, b, count)
+  for line = first or 1, count do
+    if is_gluon[line] then
+      local left, left_factor = without(a, line, count)
+      local right, right_factor = without(b, line, count)
+      sum = sum - left_factor * right_factor / N * colour.overlap(left, right, is_gluon, line + 1)
+    end
   end
-  for from, to in pairs(b) do conjugate[mirrored(to)] = mirrored(from) end
-  local product = colour.product({ { factor = 1, links = a } },
-    { { factor = 1, links = conjugate } })
-  for line = 1, #is_gluon do
-    if is_gluon[line] then product = colour.product(product, colour.fierz(line, mirror + line)) end
-  end
-  return product[1] and product[1].factor or 0
+  return sum
 end
 
 ---@class gpusim.hep.Square
 ---@field weight number
 ---@field shares number[] one for each flow
 
----The colour matrix as a sum of squares, L D L^T: the colour sum of amplitudes A_f is the sum of
+---A colour matrix as a sum of squares, L D L^T: the colour sum of amplitudes A_f is the sum of
 ---weight |sum of shares[f] A_f|^2, which costs half as much as the matrix and is never negative.
----@param flows table<integer, integer>[]
----@param is_gluon boolean[]
+---@param matrix number[][] of which the upper triangle is enough
+---@param norm number the size of its entries before any cancellation
 ---@return gpusim.hep.Square[]
-function colour.squares(flows, is_gluon)
+function colour.decompose(matrix, norm)
   local squares = {}
-  for k, flow in ipairs(flows) do
-    local row, norm = {}, overlap(flow, flow, is_gluon)
-    for j = 1, #flows do
-      row[j] = j < k and 0 or overlap(flow, flows[j], is_gluon)
+  for k = 1, #matrix do
+    local row = {}
+    for j = 1, #matrix do
+      row[j] = j < k and 0 or matrix[k][j]
       for _, square in ipairs(j < k and {} or squares) do
         row[j] = row[j] - square.weight * square.shares[k] * square.shares[j]
       end
@@ -142,6 +169,19 @@ function colour.squares(flows, is_gluon)
     end
   end
   return squares
+end
+
+---@param flows table<integer, integer>[]
+---@param is_gluon boolean[]
+---@return gpusim.hep.Square[]
+function colour.squares(flows, is_gluon)
+  local matrix, norm = {}, 0
+  for k, flow in ipairs(flows) do
+    matrix[k] = {}
+    for j = k, #flows do matrix[k][j] = colour.overlap(flow, flows[j], is_gluon) end
+    norm = math.max(norm, matrix[k][k])
+  end
+  return colour.decompose(matrix, norm)
 end
 
 return colour

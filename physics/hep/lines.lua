@@ -197,7 +197,8 @@ local function start_line(rule, given)
   local line, slot, fermions = setmetatable({ legs = 0, closed_fermions = {} }, Line), nil, {}
   for i, kind in ipairs(rule.kinds) do
     local other = given[i]
-    if particles.is_particle(other) and other.is_fermion == (kind ~= "vector") then
+    if particles.is_particle(other) and other.is_fermion == (kind ~= "vector")
+      and not other.is_scalar then
       if slot then
         check.fail("only one line of %s can be new; give lines for the rest", rule.name)
       end

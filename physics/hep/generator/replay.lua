@@ -1,0 +1,77 @@
+-- Runs what a tape has recorded, in a kernel or on the host.
+local gs = require "gpusim"
+local tapes = require "gpusim.hep.generator.tape"
+
+local replay = {}
+
+---@class gpusim.hep.Program
+---@field stages gpusim.hep.TapeNode[][] the nodes that the results need
+---@field results {factor: number, left?: integer}[]
+
+---@param tape gpusim.hep.Tape
+---@param results gpusim.hep.Real[]
+---@param stage_count integer
+---@return gpusim.hep.Program
+function replay.program(tape, results, stage_count)
+  local program, is_needed = { stages = {}, results = {} }, {}
+  for i, result in ipairs(results) do
+    result = tapes.settle(result)
+    program.results[i] = type(result) == "number" and { factor = result + 0.0 }
+      or { factor = result.scale, left = result.left }
+    is_needed[program.results[i].left or 0] = true
+  end
+  for id = #tape.nodes, 1, -1 do
+    local node = tape.nodes[id]
+    for _, input in ipairs(is_needed[id] and (node.terms or node.arguments) or {}) do
+      is_needed[input.left or input.id or 0], is_needed[input.right or 0] = true, true
+    end
+  end
+  for stage = 1, stage_count do program.stages[stage] = {} end
+  for id, node in ipairs(tape.nodes) do
+    if is_needed[id] then table.insert(program.stages[node.stage], node) end
+  end
+  return program
+end
+
+---@param term {factor: number, left?: integer, right?: integer}
+---@param values any[]
+---@return number
+local function value_of(term, values)
+  if term.right then return values[term.left] * values[term.right] * term.factor end
+  return term.left and values[term.left] * term.factor or term.factor
+end
+
+---@param program gpusim.hep.Program
+---@param stage integer
+---@param argument any
+---@param outer? any[] the values of the stage before
+---@return any[] values by the ids of their nodes
+function replay.stage(program, stage, argument, outer)
+  local nodes, values = program.stages[stage], setmetatable({}, { __index = outer })
+  for i in gs.unroll(1, #nodes) do
+    local node = nodes[i]
+    local terms, arguments = node.terms, node.arguments
+    if terms then
+      local sum = value_of(terms[1], values)
+      for k in gs.unroll(2, #terms) do sum = sum + value_of(terms[k], values) end
+      values[node.id] = sum
+    elseif arguments then
+      local given = {}
+      for k in gs.unroll(1, #arguments) do
+        given[k] = arguments[k].id and values[arguments[k].id] or arguments[k].constant
+      end
+      values[node.id] = node.call(table.unpack(given))
+    else
+      values[node.id] = argument
+    end
+  end
+  return values
+end
+
+---@param program gpusim.hep.Program
+---@param values any[] of its last stage
+---@param index integer
+---@return number
+function replay.result(program, values, index) return value_of(program.results[index], values) end
+
+return replay
