@@ -1,0 +1,95 @@
+-- mesh.box: a grid of cubes, each cut into six tetrahedra around its diagonal.
+local check = require "gpusim.check"
+local drafts = require "gpusim.mesh.draft"
+local lists = require "gpusim.mesh.lists"
+local meshes = require "gpusim.mesh.mesh"
+
+---@class gpusim.mesh.BoxOptions
+---@field lo number[]
+---@field hi number[]
+---@field cells integer[] cubes along x, y and z
+
+local AXES = { "x", "y", "z" }
+-- A cell's corners lie on a path along the cube's edges, which takes these two axes first.
+local PATHS = { { 1, 2 }, { 1, 3 }, { 2, 1 }, { 2, 3 }, { 3, 1 }, { 3, 2 } }
+
+---@param options gpusim.mesh.BoxOptions
+---@return number[][] planes for each axis
+local function check_planes(options)
+  check.keys(options, { "lo", "hi", "cells" }, "mesh.box")
+  for _, key in ipairs { "lo", "hi", "cells" } do
+    if not check.is_list(options[key]) or #options[key] ~= 3 then
+      check.fail("`%s` of mesh.box must be a list of three numbers, for x, y and z", key)
+    end
+  end
+  local counts, total, planes = {}, 6.0, {}
+  for axis, name in ipairs(AXES) do
+    counts[axis] = check.integer(options.cells[axis], name .. " of `cells` of mesh.box", 1)
+    total = total * counts[axis]
+  end
+  if total > drafts.MOST_CELLS then
+    check.fail("mesh.box would have %.3g cells, but a mesh has at most %d", total, drafts.MOST_CELLS)
+  end
+  for axis, name in ipairs(AXES) do
+    local lo = check.number(options.lo[axis], name .. " of `lo` of mesh.box") + 0.0
+    local hi = check.number(options.hi[axis], name .. " of `hi` of mesh.box") + 0.0
+    if hi <= lo then check.fail("`hi` of mesh.box must be above `lo` in %s", name) end
+    planes[axis] = {}
+    for i = 1, counts[axis] do planes[axis][i] = lo + (hi - lo) * (i - 1) / counts[axis] end
+    table.insert(planes[axis], hi)
+  end
+  return planes
+end
+
+---The six sides, with the labels 1 to 6 and the names "xmin", "xmax" and so on.
+---@param planes number[][]
+---@param strides integer[] between the points along each axis
+---@return gpusim.mesh.Triangles
+local function sides(planes, strides)
+  local triangles = { corners = {}, labels = {}, groups = {} }
+  for label = 1, 6 do
+    local axis, is_upper, members = (label + 1) // 2, label % 2 == 0, {}
+    local u, v = axis % 3 + 1, (axis + 1) % 3 + 1
+    local origin = 1 + (is_upper and (#planes[axis] - 1) * strides[axis] or 0)
+    for i = 0, #planes[u] - 2 do
+      for j = 0, #planes[v] - 2 do
+        local first = origin + i * strides[u] + j * strides[v]
+        local last, count = first + strides[u] + strides[v], #triangles.labels
+        lists.append(triangles.corners,
+          { first, first + strides[u], last, first, first + strides[v], last })
+        lists.append(triangles.labels, { label, label })
+        lists.append(members, { count + 1, count + 2 })
+      end
+    end
+    triangles.groups[AXES[axis] .. (is_upper and "max" or "min")] = members
+  end
+  return triangles
+end
+
+---@param options gpusim.mesh.BoxOptions
+---@return gpusim.mesh.Mesh
+return function(options)
+  local planes = check_planes(options)
+  local xs, ys, zs = table.unpack(planes)
+  local strides = { 1, #xs, #xs * #ys }
+  local offsets = {} -- from a cube's first point to the corners of its cells
+  for _, path in ipairs(PATHS) do
+    local step = strides[path[1]]
+    lists.append(offsets, { 0, step, step + strides[path[2]], 1 + strides[2] + strides[3] })
+  end
+  local coordinates, corners, point, slot = {}, {}, 0, 0
+  for k, z in ipairs(zs) do
+    for j, y in ipairs(ys) do
+      for i, x in ipairs(xs) do
+        point = point + 1
+        coordinates[3 * point - 2], coordinates[3 * point - 1], coordinates[3 * point] = x, y, z
+        if i < #xs and j < #ys and k < #zs then
+          for n = 1, #offsets do corners[slot + n] = point + offsets[n] end
+          slot = slot + #offsets
+        end
+      end
+    end
+  end
+  return meshes.new { name = "mesh.box", coordinates = coordinates, corners = corners,
+    triangles = sides(planes, strides), is_conforming = true }
+end
