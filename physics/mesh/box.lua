@@ -28,7 +28,7 @@ local function check_planes(options)
     total = total * counts[axis]
   end
   if total > drafts.MOST_CELLS then
-    check.fail("mesh.box would have %.3g cells, but a mesh has at most %d", total, drafts.MOST_CELLS)
+    check.fail("mesh.box would have %.3g cells, but the limit is %d", total, drafts.MOST_CELLS)
   end
   for axis, name in ipairs(AXES) do
     local lo = check.number(options.lo[axis], name .. " of `lo` of mesh.box") + 0.0

@@ -187,7 +187,9 @@ function Inspection:shells()
       local a, b, c = self:corners(table.remove(pending))
       for _ = 1, 3 do
         local twin = face_at[b << 32 | a]
-        if twin and not is_reached[twin] then is_reached[twin], pending[#pending + 1] = true, twin end
+        if twin and not is_reached[twin] then
+          is_reached[twin], pending[#pending + 1] = true, twin
+        end
         a, b, c = b, c, a
       end
     end

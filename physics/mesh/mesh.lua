@@ -35,6 +35,7 @@ local meshes = {}
 ---@field face_groups table<string, gpusim.Array>
 ---@field links gpusim.Array
 ---@field tree gpusim.Array
+---@field has_thin_cells boolean
 ---@field precisions table<string, gpusim.mesh.Precision>
 local Mesh = { ray = rays.in_cell, enter = search.enter, locate = search.locate }
 Mesh.__index = Mesh
@@ -42,7 +43,9 @@ Mesh.__index = Mesh
 ---@param rows gpusim.Array
 ---@param row integer
 ---@return gpusim.Vec
-local function vector_at(rows, row) return vec(rows:get(row, 1), rows:get(row, 2), rows:get(row, 3)) end
+local function vector_at(rows, row)
+  return vec(rows:get(row, 1), rows:get(row, 2), rows:get(row, 3))
+end
 
 ---@param cell integer
 ---@return gpusim.Vec, gpusim.Vec, gpusim.Vec, gpusim.Vec
@@ -151,7 +154,7 @@ function meshes.new(parts)
     cell_groups = store_groups(draft.groups or {}), face_groups = store_groups(face_groups),
     links = cells.links(draft.corners, neighbours),
     tree = trees.store(nodes, precisions.f64.lattice),
-    precisions = precisions,
+    precisions = precisions, has_thin_cells = has_thin_cells,
   }, Mesh)
   if not draft.is_conforming then check_conformity(mesh, draft, boundary, nodes) end
   return mesh

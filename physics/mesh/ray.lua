@@ -54,10 +54,13 @@ end
 ---@param direction gpusim.Vec
 ---@return gpusim.mesh.Ray
 function rays.in_cell(mesh, cell, origin, direction)
-  if cell == nil then error("a ray needs a cell, but got nil: is its point outside the mesh?", 0) end
+  if cell == nil then error("a ray needs a cell, not nil: is its point outside the mesh?", 0) end
   local ray = rays.new(mesh, origin, direction)
   ray.holder = gs.i32(cell)
-  start(ray, precision_of(mesh))
+  local precision = precision_of(mesh)
+  if start(ray, precision) > precision.tolerance then
+    error("the ray's point is not in cell " .. cell .. "; use locate to find its cell", 0)
+  end
   return ray
 end
 
@@ -122,7 +125,9 @@ function Ray:reenter()
   local precision = precision_of(mesh)
   local lattice, faces = precision.lattice, mesh.faces
   local function inward_gate(face)
-    local function corner(k) return lattices.project(lattice, self.line, faces.corners:get(face, k)) end
+    local function corner(k)
+      return lattices.project(lattice, self.line, faces.corners:get(face, k))
+    end
     return lattices.gate(lattice, corner(1), corner(3), corner(2))
   end
   -- Entries are taken in the order of distance and face, so that rounding cannot repeat one.
@@ -160,9 +165,14 @@ end
 ---@param direction gpusim.Vec
 ---@param distance? number by default that of the face ahead
 function Ray:turn(direction, distance)
+  local precision = precision_of(self.mesh)
+  if distance and (distance < self.from - precision.tolerance
+    or distance > self.to + precision.tolerance) then
+    error("a ray can turn only in its cell, at a distance between ray.from and ray.to", 0)
+  end
   self.origin, self.direction = self:point(distance), rays.real_vector(direction):normalized()
   self.entry.face, self.entry.distance = 0, -math.huge
-  start(self, precision_of(self.mesh))
+  start(self, precision)
 end
 
 ---Starts anew from the face ahead, as from a mirror.

@@ -3,26 +3,30 @@
 -- A point on a face, an edge or a corner may round to just outside its cell, and a line along them
 -- may then miss the cell. Such a line is moved sideways, by as little as it takes.
 local cells = require "gpusim.mesh.cells"
+local gs = require "gpusim"
 local lattices = require "gpusim.mesh.lattice"
 
 local EDGES = { { 1, 2 }, { 1, 3 }, { 1, 4 }, { 2, 3 }, { 2, 4 }, { 3, 4 } }
+local MOST_HOPS = 200
 
 ---@param lattice gpusim.mesh.Lattice
 ---@param corners gpusim.mesh.Corner[]
----@return integer? corner opposite the exit; nil if the line misses
-local function find_exit(lattice, corners)
+---@param is_exit boolean or else the entry
+---@return integer corner opposite that face; 0 if the line misses
+local function find_face(lattice, corners, is_exit)
   local is_left = { {}, {}, {}, {} }
   for _, edge in ipairs(EDGES) do
     local i, j = edge[1], edge[2]
-    is_left[i][j] = lattices.is_left(corners[i], corners[j], lattice.cross(corners[i], corners[j]))
+    local a, b = corners[i], corners[j]
+    is_left[i][j] = lattices.is_left(a, b, lattice.cross(a, b)) == is_exit
     is_left[j][i] = not is_left[i][j]
   end
-  local exit
+  local found = 0
   for k, face in ipairs(cells.FACES) do
     local a, b, c = face[1], face[2], face[3]
-    if is_left[a][b] and is_left[b][c] and is_left[c][a] then exit = k end
+    if is_left[a][b] and is_left[b][c] and is_left[c][a] then found = k end
   end
-  return exit
+  return found
 end
 
 ---The point of the cell's outline that is nearest to the line.
@@ -45,78 +49,103 @@ end
 
 ---Moves the line to the nearest point of the cell, and on towards the centroid until it is inside.
 ---@param lattice gpusim.mesh.Lattice
+---@param line gpusim.mesh.Line
 ---@param corners gpusim.mesh.Corner[]
----@param tolerance number
----@return integer? exit nil if the cell is further away than `tolerance`
----@return number shift_u, number shift_v
-local function nudge(lattice, corners, tolerance)
+---@return integer exit
+---@return number gap that was between the line and the cell
+---@return number excess by which it moved further than that
+local function nudge(lattice, line, corners)
   local near_u, near_v, square = nearest_point(lattice, corners)
-  local inward_u, inward_v = -near_u, -near_v
+  local inward_u, inward_v, narrow = -near_u, -near_v, lattice.narrow
   for _, corner in ipairs(corners) do
     inward_u = inward_u + lattice.float(corner.u) / 4
     inward_v = inward_v + lattice.float(corner.v) / 4
   end
-  local share = 2 / (math.abs(inward_u) + math.abs(inward_v) + 2)
-  local exit, shift_u, shift_v = nil, lattice.whole(0), lattice.whole(0)
-  while not exit and share < 4 and square <= (tolerance / lattice.spacing) ^ 2 do
-    shift_u = lattice.whole(near_u + math.min(share, 1.0) * inward_u + 0.5)
-    shift_v = lattice.whole(near_v + math.min(share, 1.0) * inward_v + 0.5)
-    local moved = {}
-    for k, corner in ipairs(corners) do
-      moved[k] = { u = lattice.narrow(corner.u - shift_u), v = lattice.narrow(corner.v - shift_v) }
+  local span = math.abs(inward_u) + math.abs(inward_v) + 1
+  local share, moved_u, moved_v = 1 / span, lattice.whole(0), lattice.whole(0)
+  while true do
+    local du = lattice.whole(near_u + math.min(share, 1.0) * inward_u + 0.5) - moved_u
+    local dv = lattice.whole(near_v + math.min(share, 1.0) * inward_v + 0.5) - moved_v
+    for _, corner in ipairs(corners) do
+      corner.u, corner.v = narrow(corner.u - du), narrow(corner.v - dv)
     end
-    exit, share = find_exit(lattice, moved), 4 * share
+    moved_u, moved_v = narrow(moved_u + du), narrow(moved_v + dv)
+    local exit = find_face(lattice, corners, true)
+    if exit > 0 then
+      line.u, line.v = narrow(line.u + moved_u * line.sense), narrow(line.v + moved_v)
+      return exit, math.sqrt(square) * lattice.spacing, share * span * lattice.spacing
+    end
+    assert(share < 1, "a line through the centroid of a cell has missed it")
+    share = 4 * share
   end
-  return exit, shift_u, shift_v
+end
+
+---The row `face` of cells.FACES, by selections that stay in registers.
+---@param lattice gpusim.mesh.Lattice
+---@param corners gpusim.mesh.Corner[]
+---@param face integer
+---@return gpusim.mesh.Gate
+local function gate_at(lattice, corners, face)
+  local function pick(condition, one, other)
+    local picked = {}
+    for key, value in pairs(one) do picked[key] = condition and value or other[key] end
+    return picked
+  end
+  local p, q, r, s = table.unpack(corners)
+  return (lattices.gate(lattice, pick(face == 1, q, p), pick(face == 2, s, pick(face == 3, q, r)),
+    pick(face == 4, q, pick(face == 2, r, s))))
 end
 
 ---@param ray gpusim.mesh.Ray
 ---@param lattice gpusim.mesh.Lattice
----@param corners gpusim.mesh.Corner[]
----@param shift_u number
----@param shift_v number
-local function move_line(ray, lattice, corners, shift_u, shift_v)
-  local line, narrow = ray.line, lattice.narrow
-  line.u, line.v = narrow(line.u + shift_u * line.sense), narrow(line.v + shift_v)
-  for _, corner in ipairs(corners) do
-    corner.u, corner.v = narrow(corner.u - shift_u), narrow(corner.v - shift_v)
+---@param cell integer
+---@return number gap at most about the distance from the origin to the cell
+---@return number excess of the nudge
+---@return gpusim.mesh.Corner[]
+local function place(ray, lattice, cell)
+  ray.cell, ray.holder, ray.line = cell, cell, lattices.line(lattice, ray.origin, ray.direction)
+  local corners, nearest, furthest = {}, math.huge, -math.huge
+  for k = 1, 4 do
+    corners[k] = lattices.project(lattice, ray.line, ray.mesh.cells:get(cell, k))
+    nearest = math.min(nearest, corners[k].distance)
+    furthest = math.max(furthest, corners[k].distance)
   end
-  local x, y, z = lattices.turned(line.axis == 3 and 3 or 3 - line.axis,
-    lattices.real(shift_u * line.sense * lattice.spacing), lattices.real(shift_v * lattice.spacing),
-    0.0)
-  ray.origin = ray.origin + { x = x, y = y, z = z }
+  local exit, gap, excess = find_face(lattice, corners, true), 0.0, 0.0
+  if exit == 0 then exit, gap, excess = nudge(lattice, ray.line, corners) end
+  ray.gate, ray.beyond = gate_at(lattice, corners, exit), ray.mesh.neighbours:get(cell, exit)
+  ray.from, ray.to = 0.0, math.max(lattices.distance_to(ray.gate), 0.0)
+  return math.max(gap, nearest, -furthest), excess, corners
+end
+
+---Seen edge on, the tip of a sliver is thinner than the lattice, so a line has to move far to get
+---inside. The ray then wanders among the cells at its origin, until one needs no such move.
+---@param ray gpusim.mesh.Ray
+---@param precision gpusim.mesh.Precision
+---@return number gap
+local function place_among_slivers(ray, precision)
+  local lattice, first = precision.lattice, ray.holder
+  local slack = math.max(precision.rounding, 256 * lattice.spacing)
+  local cell, last_near, first_gap, hops, hash = first, first, lattice.float(0), 0, 1
+  while true do
+    local gap, excess, corners = place(ray, lattice, cell)
+    if hops == 0 then first_gap = gap end
+    local margin = first_gap + slack
+    local entry = gate_at(lattice, corners, find_face(lattice, corners, false))
+    local holds_origin = hops == 0 or gap <= margin and lattices.distance_to(entry) <= margin
+      and lattices.distance_to(ray.gate) >= -margin
+    if excess <= slack and holds_origin or hops == MOST_HOPS then return first_gap end
+    if gap <= margin then last_near = cell end
+    hops, hash = hops + 1, hash * 69069 + 1 & 0xffffffff
+    local neighbour = ray.mesh.neighbours:get(last_near, (hash >> 30) + 1)
+    cell = gs.i32(hops == MOST_HOPS and first or neighbour > 0 and neighbour or last_near)
+  end
 end
 
 ---Sets the ray's other fields by its holder, origin and direction.
 ---@param ray gpusim.mesh.Ray
 ---@param precision gpusim.mesh.Precision
+---@return number gap at most about the distance from the origin to the holder
 return function(ray, precision)
-  local mesh, lattice, tolerance = ray.mesh, precision.lattice, precision.tolerance
-  ray.cell, ray.line = ray.holder, lattices.line(lattice, ray.origin, ray.direction)
-  local corners, nearest, furthest = {}, math.huge, -math.huge
-  for k = 1, 4 do
-    corners[k] = lattices.project(lattice, ray.line, mesh.cells:get(ray.cell, k))
-    nearest = math.min(nearest, corners[k].distance)
-    furthest = math.max(furthest, corners[k].distance)
-  end
-  local exit = find_exit(lattice, corners)
-  if not exit then
-    local shift_u, shift_v
-    exit, shift_u, shift_v = nudge(lattice, corners, tolerance)
-    move_line(ray, lattice, corners, shift_u, shift_v)
-  end
-  if not exit or nearest > tolerance or furthest < -tolerance then
-    error("the ray's point is not in cell " .. ray.cell .. "; use locate to find its cell", 0)
-  end
-  -- The rows of cells.FACES, by selections that stay in registers.
-  local function pick(condition, i, j)
-    local one, other = corners[i], corners[j]
-    return { id = condition and one.id or other.id, u = condition and one.u or other.u,
-      v = condition and one.v or other.v, distance = condition and one.distance or other.distance }
-  end
-  corners[5], corners[6] = pick(exit == 3, 2, 3), pick(exit == 2, 3, 4)
-  ray.gate = lattices.gate(lattice, pick(exit == 1, 2, 1), pick(exit == 2, 4, 5),
-    pick(exit == 4, 2, 6))
-  ray.beyond = mesh.neighbours:get(ray.cell, exit)
-  ray.from, ray.to = 0.0, math.max(lattices.distance_to(ray.gate), 0.0)
+  if ray.mesh.has_thin_cells then return place_among_slivers(ray, precision) end
+  return (place(ray, precision.lattice, ray.holder))
 end

@@ -16,7 +16,8 @@ local meshes = require "gpusim.mesh.mesh"
 local function flatten(rows, width, noun, example)
   if lists.is_array(rows) then
     if rows.fields or #rows.shape ~= 2 or rows.shape[2] ~= width then
-      check.fail("the %ss of mesh.tetrahedra need the shape {n, %d}, but are an %s", noun, width, rows)
+      check.fail("the %ss of mesh.tetrahedra need the shape {n, %d}, but are an %s", noun, width,
+        rows)
     end
     return lists.from_array(rows)
   end

@@ -47,7 +47,8 @@ end
 ---@param margins number[] around each face
 ---@return gpusim.mesh.Nodes
 function trees.build(draft, corners, margins)
-  local axes, codes, scale = { draft.x, draft.y, draft.z }, lists.zeros(#margins), STEPS / draft.size
+  local axes, scale = { draft.x, draft.y, draft.z }, STEPS / draft.size
+  local codes = lists.zeros(#margins)
   for axis, values in ipairs(axes) do
     for face = 1, #codes do
       local sum = values[corners[3 * face - 2]] + values[corners[3 * face - 1]]
@@ -191,9 +192,8 @@ end
 ---@param visit fun(face: integer)
 function trees.around_point(tree, precision, point, visit)
   local lattice, place = precision.lattice, { point:unpack() }
-  for axis = 1, 3 do
-    place[axis] = (place[axis] - lattice.centre[axis]) * (STEPS / lattice.spacings / lattice.spacing)
-  end
+  local scale = STEPS / (lattice.spacing * lattice.spacings)
+  for axis = 1, 3 do place[axis] = (place[axis] - lattice.centre[axis]) * scale end
   each_face(tree, precision, function(middle, half)
     local function is_within(axis) return math.abs(place[axis] - middle[axis]) <= half[axis] end
     return is_within(1) and is_within(2) and is_within(3)

@@ -1,5 +1,5 @@
--- Writes values on a mesh as VTK's XML files: a .vtu, or a series of them with its .pvd. The numbers
--- are binary, since VTK's readers do not all take NaN or infinity as text.
+-- Writes values on a mesh as VTK's XML files: a .vtu, or a series of them with its .pvd. The
+-- numbers are binary, since VTK's readers do not all take NaN or infinity as text.
 local bytes = require "gpusim.bytes"
 local check = require "gpusim.check"
 local gs = require "gpusim"
@@ -9,6 +9,7 @@ local xml = require "gpusim.mesh.xml"
 local writing = {}
 
 local CELL_TYPES = { [4] = 10, [6] = 13 } -- tetrahedra and wedges, by their corners
+local OTHER_FORMATS = { [".vtk"] = true, [".msh"] = true, [".pvd"] = true }
 local BYTE_ORDER = ("=I2"):pack(1) == "\1\0" and "LittleEndian" or "BigEndian"
 
 ---@class gpusim.mesh.Grid
@@ -16,10 +17,11 @@ local BYTE_ORDER = ("=I2"):pack(1) == "\1\0" and "LittleEndian" or "BigEndian"
 ---@field cells gpusim.Array
 ---@field labels? gpusim.Array
 
----Each is an array or a list with a row for each cell or point, or a result that has such a `value`.
+---Each is an array or a list with a row for each cell or point, or a result with such a `value`.
 ---@class gpusim.mesh.Fields
 ---@field cell_data? table<string, any>
 ---@field point_data? table<string, any>
+---@field shown? string the one that ParaView colours by; by default the first in sorted order
 
 ---@param name string
 ---@param element_type string
@@ -27,8 +29,9 @@ local BYTE_ORDER = ("=I2"):pack(1) == "\1\0" and "LittleEndian" or "BigEndian"
 ---@param components integer
 ---@return string
 local function data_array(name, element_type, data, components)
-  return ('<DataArray type="%s" Name="%s"%s format="binary">\n'):format(xml.TYPE_NAMES[element_type],
-    xml.escape(name), components > 1 and (' NumberOfComponents="%d"'):format(components) or "")
+  return ('<DataArray type="%s" Name="%s"%s format="binary">\n'):format(
+    xml.TYPE_NAMES[element_type], xml.escape(name),
+    components > 1 and (' NumberOfComponents="%d"'):format(components) or "")
     .. bytes.to_base64(("=s8"):pack(data)) .. "\n</DataArray>\n"
 end
 
@@ -80,30 +83,32 @@ end
 
 ---@param pieces string[]
 ---@param noun "cell"|"point"
----@param given any
+---@param fields gpusim.mesh.Fields
 ---@param count integer
 ---@param labels? gpusim.Array
-local function add_fields(pieces, noun, given, count, labels)
+local function add_fields(pieces, noun, fields, count, labels)
+  local given = fields[noun .. "_data"] or {}
   if type(given) ~= "table" then
     check.fail("`%s_data` must be a table of arrays by name, not %s", noun, check.describe(given))
   end
-  local arrays, first = {}, nil
+  local arrays, shown = {}, nil
   local function add(name, values)
     table.insert(arrays, field_array(name, check_field(values, name, count, noun)))
   end
   for name, values in pairs(given) do
     if not check.is_name(name) or name:find("[\1-\31]") then
-      check.fail("the keys of `%s_data` must be printable names, not %s", noun, check.describe(name))
+      check.fail("the keys of `%s_data` must be printable names, not %s", noun,
+        check.describe(name))
     end
     local result = type(values) == "table" and values.value and values or { value = values }
     add(name, result.value)
     if result.stderr and not given[name .. "_stderr"] then add(name .. "_stderr", result.stderr) end
-    first = first or name
+    if name == (fields.shown or shown or name) then shown = name end
   end
   if labels and not given.label then add("label", labels) end
   local tag = noun == "cell" and "CellData" or "PointData"
   table.insert(pieces, ("<%s%s>\n"):format(tag,
-    first and (' Scalars="%s"'):format(xml.escape(first)) or ""))
+    shown and (' Scalars="%s"'):format(xml.escape(shown)) or ""))
   lists.append(pieces, arrays)
   table.insert(pieces, ("</%s>\n"):format(tag))
 end
@@ -120,29 +125,36 @@ end
 ---@param geometry string
 ---@param fields gpusim.mesh.Fields
 local function write_grid(path, grid, geometry, fields)
-  check.keys(fields, { "cell_data", "point_data" }, "the data of a mesh")
+  check.keys(fields, { "cell_data", "point_data", "shown" }, "the data of a mesh")
   local pieces = { opening "UnstructuredGrid",
     ('<Piece NumberOfPoints="%d" NumberOfCells="%d">\n'):format(#grid.points, #grid.cells) }
-  add_fields(pieces, "point", fields.point_data or {}, #grid.points)
-  add_fields(pieces, "cell", fields.cell_data or {}, #grid.cells, grid.labels)
+  add_fields(pieces, "point", fields, #grid.points)
+  add_fields(pieces, "cell", fields, #grid.cells, grid.labels)
+  local shown = fields.shown
+  if shown and not ((fields.cell_data or {})[shown] or (fields.point_data or {})[shown]) then
+    check.fail("`shown` is %s, but there are no data of that name", check.describe(shown))
+  end
   lists.append(pieces, { geometry, "</Piece>\n</UnstructuredGrid>\n</VTKFile>\n" })
   gs.write_file(path, pieces)
 end
 
 ---@param path any
----@param ending string by which readers know the format
+---@return string? ending by which readers know the format
+local function ending_of(path) return type(path) == "string" and path:sub(-4):lower() or nil end
+
 ---@param what string
-local function check_path(path, ending, what)
-  if type(path) ~= "string" or path:sub(-#ending):lower() ~= ending then
-    check.fail("%s takes a path that ends in %s, not %s", what, ending, check.describe(path))
-  end
+---@param ending string
+---@param path any
+local function refuse_path(what, ending, path)
+  check.fail("%s takes a path that ends in %s, not %s", what, ending, check.describe(path))
 end
 
 ---@param path string
 ---@param grid gpusim.mesh.Grid
 ---@param fields? gpusim.mesh.Fields
 function writing.write(path, grid, fields)
-  check_path(path, ".vtu", "mesh.write")
+  local ending = ending_of(path)
+  if not ending or OTHER_FORMATS[ending] then refuse_path("mesh.write", ".vtu", path) end
   write_grid(path, grid, geometry_of(grid, "mesh.write"), fields or {})
 end
 
@@ -154,7 +166,7 @@ end
 ---@param grid gpusim.mesh.Grid
 ---@return gpusim.mesh.Series
 function writing.series(path, grid)
-  check_path(path, ".pvd", "mesh.series")
+  if ending_of(path) ~= ".pvd" then refuse_path("mesh.series", ".pvd", path) end
   local geometry, entries, latest = geometry_of(grid, "mesh.series"), {}, -math.huge
   local function add(_, time, fields)
     if check.number(time, "the time of a series") <= latest then
@@ -165,7 +177,8 @@ function writing.series(path, grid)
     latest = time
     table.insert(entries, ('<DataSet timestep="%.17g" part="0" file="%s"/>\n'):format(time,
       xml.escape(file:match "[^/]*$")))
-    gs.write_file(path, { opening "Collection", table.concat(entries), "</Collection>\n</VTKFile>\n" })
+    gs.write_file(path,
+      { opening "Collection", table.concat(entries), "</Collection>\n</VTKFile>\n" })
   end
   return { add = add }
 end

@@ -87,6 +87,6 @@ t.test("rays along faces and edges keep to their cells and reach the wall", func
 end)
 
 t.test("so do rays among slivers", function()
-  walk_awkwardly(slivers(1e-10), "f32", 1e-4)
-  walk_awkwardly(slivers(1e-10), "f64", 1e-4)
+  walk_awkwardly(slivers(1e-10), "f32", 2e-6)
+  walk_awkwardly(slivers(1e-10), "f64", 2e-12)
 end)
