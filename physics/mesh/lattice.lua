@@ -23,11 +23,16 @@ lattices.FINE_HEIGHT, lattices.COARSE_HEIGHT, lattices.COARSE_ASPECT = 0x1p-44, 
 ---@field shear fun(slope: number, w: number): number
 ---@field cross fun(a: gpusim.mesh.Corner, b: gpusim.mesh.Corner): number exact before rounding
 
+---Coordinates never wrap, but the compiler cannot prove that, and would keep them in 64 bits.
+---@param x integer
+---@return integer
+local function wrap(x) return (x + 0x80000000 & 0xffffffff) - 0x80000000 end
+
 ---32-bit integers, whose products fit 64 bits.
 ---@type gpusim.mesh.Arithmetic
 lattices.COARSE = {
-  type = "i32", spacings = 0x1p29, unit_slope = 0x1p30, float = gs.f32, narrow = gs.i32,
-  whole = function(x) return gs.i32(math.floor(x)) end,
+  type = "i32", spacings = 0x1p29, unit_slope = 0x1p30, float = gs.f32, narrow = wrap,
+  whole = function(x) return wrap(math.floor(x)) end,
   shear = function(slope, w) return slope * w // (1 << 30) end,
   cross = function(a, b) return gs.f32(a.u * b.v - a.v * b.u) end,
 }

@@ -47,7 +47,8 @@ local function nearest_point(lattice, corners)
   return best_u, best_v, least
 end
 
----Moves the line to the nearest point of the cell, and on towards the centroid until it is inside.
+---Moves the line to the nearest point of the cell. It tries the four diagonal steps from there,
+---which do for a side of the outline, and then growing steps towards the centroid.
 ---@param lattice gpusim.mesh.Lattice
 ---@param line gpusim.mesh.Line
 ---@param corners gpusim.mesh.Corner[]
@@ -62,10 +63,13 @@ local function nudge(lattice, line, corners)
     inward_v = inward_v + lattice.float(corner.v) / 4
   end
   local span = math.abs(inward_u) + math.abs(inward_v) + 1
-  local share, moved_u, moved_v = 1 / span, lattice.whole(0), lattice.whole(0)
+  local tries, moved_u, moved_v, step = 0, lattice.whole(0), lattice.whole(0), lattice.float(2)
   while true do
-    local du = lattice.whole(near_u + math.min(share, 1.0) * inward_u + 0.5) - moved_u
-    local dv = lattice.whole(near_v + math.min(share, 1.0) * inward_v + 0.5) - moved_v
+    local share = math.min(step / span, 1.0)
+    local step_u = tries < 4 and (tries & 1) * 4 - 2 or share * inward_u
+    local step_v = tries < 4 and (tries & 2) * 2 - 2 or share * inward_v
+    local du = lattice.whole(near_u + step_u + 0.5) - moved_u
+    local dv = lattice.whole(near_v + step_v + 0.5) - moved_v
     for _, corner in ipairs(corners) do
       corner.u, corner.v = narrow(corner.u - du), narrow(corner.v - dv)
     end
@@ -73,10 +77,10 @@ local function nudge(lattice, line, corners)
     local exit = find_face(lattice, corners, true)
     if exit > 0 then
       line.u, line.v = narrow(line.u + moved_u * line.sense), narrow(line.v + moved_v)
-      return exit, math.sqrt(square) * lattice.spacing, share * span * lattice.spacing
+      return exit, math.sqrt(square) * lattice.spacing, step * lattice.spacing
     end
-    assert(share < 1, "a line through the centroid of a cell has missed it")
-    share = 4 * share
+    assert(tries < 4 or share < 1, "a line through the centroid of a cell has missed it")
+    tries, step = tries + 1, tries < 4 and step or 4 * step
   end
 end
 
