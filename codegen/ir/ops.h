@@ -98,7 +98,7 @@ enum { GS_SCORE_OF_DRAW, GS_SCORE_OF_MODEL };
   X(CALL, call, GS_ANY_COUNT, 0, 0, 0, 0, 0)                                                       \
   X(DETACH, detach, 1, GS_IS_PURE, 0, 0, 0, 0)                                                     \
   X(WITH_SLOPE, with_slope, 3, GS_IS_PURE, 0, 0, 0, 0)                                             \
-  X(SCORE, score_term, 1, GS_IS_PURE, 0, 0, 0, 0)                                                  \
+  X(SCORE, score_term, 1, 0, 0, 0, 0, 0)                                                           \
   X(DERIVATIVE, derivative, 1, GS_IS_PURE, 0, 0, 0, 0)                                             \
   X(HAS_DERIVATIVE, has_derivative, 1, GS_IS_PURE, 0, 0, 0, 0)
 

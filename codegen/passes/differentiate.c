@@ -44,7 +44,7 @@ static void set_tangent(differentiator *d, const gs_node *node, gs_param_set par
   gs_node ***all = &d->tangents[node->id];
   if (!*all) *all = GS_NEW_ARRAY(d->program->scratch, gs_node *, d->program->derivatives.count);
   (*all)[param] = own;
-  if (own->name || gs_has_flag(own, GS_IS_LEAF)) return;
+  if (!own || own->name || gs_has_flag(own, GS_IS_LEAF)) return;
   own->name = tangent_name(d, node->name, param);
   own->holder = node->holder;
 }
@@ -131,8 +131,8 @@ static gs_node *resolved(differentiator *d, gs_builder *builder, gs_node *node, 
   case GS_OP_HAS_DERIVATIVE: {
     gs_node *has_none = gs_ir_bool(program, true);
     EACH_PARAM(param, params_of(d, given[0]))
-    has_none =
-        gs_ir_binary(builder, GS_OP_AND, has_none, is_zero(builder, tangent(d, given[0], param)));
+      has_none =
+          gs_ir_binary(builder, GS_OP_AND, has_none, is_zero(builder, tangent(d, given[0], param)));
     return gs_ir_unary(builder, GS_OP_NOT, has_none);
   }
   default: return NULL;
@@ -140,9 +140,9 @@ static gs_node *resolved(differentiator *d, gs_builder *builder, gs_node *node, 
 }
 
 static void differentiate_operation(differentiator *d, gs_builder *builder, gs_node *node) {
-  gs_node *given[3] = {NULL};
-  for (int i = 0; i < node->operands.count && i < GS_COUNT(given); i++)
-    given[i] = gs_operand(node, i);
+  gs_node *given[3];
+  for (int i = 0; i < GS_COUNT(given); i++)
+    given[i] = i < node->operands.count ? gs_operand(node, i) : node;
   gs_ir_update_operands(node);
   node->replacement = resolved(d, builder, node, given);
   if (!node->replacement) gs_ir_append(builder, node);
@@ -152,7 +152,7 @@ static void differentiate_operation(differentiator *d, gs_builder *builder, gs_n
     apply_rule(d, builder, node, given);
   } else {
     EACH_PARAM(param, params_of(d, node))
-    set_tangent(d, node, param, carried(d, builder, node, given, param));
+      set_tangent(d, node, param, carried(d, builder, node, given, param));
   }
 }
 
@@ -160,7 +160,7 @@ static void add_joined_tangents(differentiator *d, gs_builder *builder, gs_node 
   for (int i = 0, count = target->joined.count; i < count; i++) {
     const gs_node *joined = target->joined.items[i];
     EACH_PARAM(param, params_of(d, joined))
-    set_tangent(d, joined, param, gs_ir_add_joined(builder, target, joined->type));
+      set_tangent(d, joined, param, gs_ir_add_joined(builder, target, joined->type));
   }
 }
 
@@ -220,7 +220,7 @@ void gs_differentiate(gs_program *program) {
   for (int i = 0, count = program->leaves.count; i < count; i++) {
     const gs_node *leaf = program->leaves.items[i];
     EACH_PARAM(param, params_of(&d, leaf))
-    set_tangent(&d, leaf, param, gs_ir_float(program, leaf->type, 1));
+      set_tangent(&d, leaf, param, gs_ir_float(program, leaf->type, 1));
   }
   add_local_tangents(&d);
   differentiate_region(&d, program->body);

@@ -68,6 +68,7 @@ typedef enum gpusim_setting {
   GPUSIM_DEVICES,          // the GPUs that share each launch: all, or numbers as in "0,2"
   GPUSIM_PREFIX,           // starts the names in emitted `cuda`; by default the model's name
   GPUSIM_KERNEL,           // the one of a model's kernels to emit or report, by its model's name
+  GPUSIM_DERIVATIVES,      // the params to differentiate by, as in "spot,sigma"; "" for none
   GPUSIM_SETTING_COUNT
 } gpusim_setting;
 
@@ -214,8 +215,9 @@ gpusim_status gpusim_report(gpusim_session *session, const char *model_path);
 // What the last run, emit or report made belongs to the session, and lasts until the next one, or
 // the next load, starts. A run whose files could not be written fails, but still has its results.
 
-// `field` is spelled as in the JSON: "value" (or NULL), "stderr", or "value.x" for a record's. A
-// NULL `name` gives facts of the run, such as "samples" and "seconds.kernel".
+// `field` is spelled as in the JSON: "value" (or NULL), "stderr", "derivatives.spot.value", or
+// "value.x" for a record's. A NULL `name` gives facts of the run, such as "samples" and
+// "seconds.kernel".
 gpusim_status gpusim_result(gpusim_session *session, const char *name, const char *field,
                             gpusim_array *array);
 // Lists the results' fields, from index 0. False past the last.

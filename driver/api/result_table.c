@@ -130,7 +130,7 @@ static const char *show_member(gs_context *context, gs_datum *record, const char
 
 // A result's fields, sorted by how they are shown. Those that don't fit their role are NULL.
 typedef struct result_parts {
-  gs_datum *value, *error, *edges, *hints;
+  gs_datum *value, *error, *edges, *hints, *derivatives;
   const char *summary; // of a value that has rows of its own
   gs_rows rows;
 } result_parts;
@@ -139,10 +139,20 @@ static const char *cell_label(gs_context *context, const gs_array *array, int64_
   return gs_format(context, "  %s", gs_readable_indices(context, array->rank, array->shape, cell));
 }
 
+static bool are_estimates(gs_datum *record) {
+  if (!is_kind(record, GS_DATUM_RECORD)) return false;
+  GS_EACH(member, record->members) {
+    if (!gs_datum_member(*member, "value") || !gs_datum_member(*member, "stderr")) return false;
+  }
+  return true;
+}
+
 static result_parts find_parts(gs_context *context, gs_datum *result) {
   gs_datum *value = gs_datum_member(result, "value"), *error = gs_datum_member(result, "stderr");
   result_parts parts = {
       .value = value, .error = is_estimate(result) ? error : NULL, .hints = gs_plot_hints(result)};
+  gs_datum *derivatives = gs_datum_member(result, "derivatives");
+  if (are_estimates(derivatives)) parts.derivatives = derivatives;
   if (!is_kind(value, GS_DATUM_ARRAY)) return parts;
   const gs_array *array = value->array;
   if (is_kind(error, GS_DATUM_ARRAY) && error->array->cells == array->cells) parts.error = error;
@@ -170,7 +180,7 @@ static gs_text *next_detail(gs_text *details) {
 
 static bool is_other_field(const result_parts *parts, gs_datum *field) {
   return field != parts->value && field != parts->error && field != parts->edges &&
-         field != parts->hints;
+         field != parts->hints && field != parts->derivatives;
 }
 
 // The number NAME_stderr, if the result has one for its number NAME.
@@ -246,6 +256,15 @@ static void add_result_rows(gs_context *context, gs_rows *rows, gs_datum *result
   GS_EACH(field, result->members) {
     if (is_other_field(&parts, *field) && holds_arrays(*field))
       add_field_row(context, rows, *field);
+  }
+  if (!parts.derivatives) return;
+  GS_EACH(member, parts.derivatives->members) {
+    gs_datum labelled = **member;
+    int first = rows->count;
+    labelled.name = gs_format(context, "d/d %s", labelled.name);
+    add_result_rows(context, rows, &labelled);
+    for (gs_row *row = rows->items + first; row < rows->items + rows->count; row++)
+      row->cells[0] = gs_format(context, "  %s", row->cells[0]);
   }
 }
 

@@ -12,6 +12,7 @@
 
 typedef enum rule_kind {
   RULE_TEXT,
+  RULE_NAMES, // which only the model can check
   RULE_CHOICE,
   RULE_FLAG,
   RULE_COUNT,
@@ -77,6 +78,7 @@ static const setting_rule RULES[GPUSIM_SETTING_COUNT] = {
                         .expected = "all, or numbers from 0 with commas between them, such as 0,2"},
     [GPUSIM_PREFIX] = {"prefix", RULE_TEXT, .expected = "a C name"},
     [GPUSIM_KERNEL] = {"kernel", RULE_TEXT, .expected = "a model's name"},
+    [GPUSIM_DERIVATIVES] = {"derivatives", .kind = RULE_NAMES},
     [GPUSIM_TRUST_CHECKPOINT] = FLAG_RULE("trust_checkpoint"),
 };
 
@@ -152,6 +154,7 @@ static void check_value(gs_context *context, const setting_rule *rule, const cha
   int64_t count = 0;
   switch (rule->kind) {
   case RULE_TEXT: is_valid = *value != '\0'; break;
+  case RULE_NAMES: break;
   case RULE_TOLERANCE: is_valid = is_tolerance(value); break;
   case RULE_SECONDS: is_valid = is_tolerance(value) && strtod(value, NULL) > 0; break;
   case RULE_ARCH: is_valid = is_architecture(value); break;

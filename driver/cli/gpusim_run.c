@@ -18,6 +18,7 @@ static const gs_option OPTIONS[] = {
     {GPUSIM_TIME, "time", 0, "SECONDS", "run for this long; -n is the cap"},
     {GPUSIM_SEED, "seed", 0, "S", "the random seed (default: the model's)"},
     {GS_OPTION_DEFINE, "define", 'D', "NAME=VALUE", "set a gs.const or gs.param; may be repeated"},
+    {GPUSIM_DERIVATIVES, "derivatives", 0, "NAMES", "differentiate by these params, such as a,b"},
     {GPUSIM_BACKEND, "backend", 0, "B", "auto (the default), cuda, cpu or lua"},
     {GPUSIM_DEVICES, "devices", 0, "LIST", "the GPUs that share the run: 0,2 or all (default: 0)"},
     {GPUSIM_THREADS, "threads", 0, "T", "threads of the cpu back end (default: all cores)"},

@@ -23,6 +23,7 @@ static const gs_option OPTIONS[] = {
     {GPUSIM_AFTER, "after", 0, "PASS", "with --emit ir: stop after that pass of the compiler"},
     {GPUSIM_ARCH, "arch", 0, "ARCH", "the GPU to compile for (default: sm_90)"},
     {GS_OPTION_DEFINE, "define", 'D', "NAME=VALUE", "set a gs.const or gs.param; may be repeated"},
+    {GPUSIM_DERIVATIVES, "derivatives", 0, "NAMES", "differentiate by these params, such as a,b"},
     {GPUSIM_BLOCK, "block", 0, "N", "threads in a CUDA block, a multiple of 32"},
     {GPUSIM_UNCHECKED, "unchecked", 0, NULL, "leave most run-time checks out of the kernel"},
     {GPUSIM_TRAP_NAN, "trap-nan", 0, NULL, "stop at the first operation that makes a NaN"},

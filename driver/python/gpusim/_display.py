@@ -77,6 +77,12 @@ def _with_error(value: Any, error: Any) -> str:
     return f"{brief(value)} ± stderr"
 
 
+def _are_estimates(record: Any) -> bool:
+    return isinstance(record, Mapping) and all(
+        isinstance(record[name], Mapping) and "value" in record[name] for name in record
+    )
+
+
 def describe(result: Mapping[str, Any]) -> tuple[str, str]:
     """A result's value, and its other fields."""
     result = dict(zip(result, map(result.__getitem__, result)))  # a field may hide a method
@@ -89,6 +95,8 @@ def describe(result: Mapping[str, Any]) -> tuple[str, str]:
         is_error = name.endswith("_stderr") and name.removesuffix("_stderr") in result
         if name == "note" and isinstance(result[name], str):
             details.append(result[name])
+        elif name == "derivatives" and _are_estimates(result[name]):
+            details += [f"d/d {by} {describe(result[name][by])[0]}" for by in result[name]]
         elif not is_error and not (value and name in _IMPLIED_FIELDS):
             details.append(f"{name} {_with_error(result[name], result.get(name + '_stderr'))}")
     return value, ", ".join(details)

@@ -120,6 +120,17 @@ def _inputs(given: Mapping[str, Any] | None, is_kept: bool) -> dict[str, Input]:
     }
 
 
+def _names_text(names: str | Iterable[str]) -> str:
+    """As `--derivatives` takes them."""
+    if not isinstance(names, Iterable):
+        raise TypeError(f"derivatives must be names of params, not {type(names).__name__}")
+    listed = names.split(",") if isinstance(names, str) else list(names)
+    for name in listed:
+        if not isinstance(name, str) or "," in name:
+            raise UsageError(f"derivatives takes names of params without commas, not {name!r}")
+    return ",".join(listed)
+
+
 def _unpacking(progress: Callable[[Progress], object]) -> Callable[..., object]:
     return lambda *facts: progress(Progress(*facts))
 
@@ -202,6 +213,7 @@ class Model:
         checkpoint_every: float | None = None,
         trust_checkpoint: bool = False,
         output: Path | None = None,
+        derivatives: str | Iterable[str] | None = None,
         progress: bool | Callable[[Progress], object] | None = None,
         on_device: bool = False,
     ) -> Results:
@@ -217,6 +229,8 @@ class Model:
             checkpoint: a file to save the run to every `checkpoint_every` seconds, and resume from.
             trust_checkpoint: resume although the model seems to have changed.
             output: a folder to write the results to as well, for `read`.
+            derivatives: names of params, in place of the model's `derivatives`. Estimates then
+                have `derivatives[name].value` and `.stderr`, from the same samples.
             progress: True for a bar, or a function that is called a few times a second.
             on_device: leave array results on the GPU, as `DeviceArray`s.
 
@@ -224,6 +238,7 @@ class Model:
             Error: the model or the run has failed.
             Interrupted: Ctrl-C was pressed. Its `results` are the partial ones.
         """
+        names = None if derivatives is None else _names_text(derivatives)
         settings = (samples, seed, rtol, atol, time, checkpoint, checkpoint_every, output)
         arrays = self._recipe.inputs
         if inputs is not None:
@@ -232,7 +247,7 @@ class Model:
             self._adopt()
         with self._lock:
             session = self._prepared(_mapping("params", params), arrays)
-            session.set_for_run((*settings, trust_checkpoint or None, on_device or None))
+            session.set_for_run((*settings, trust_checkpoint or None, on_device or None, names))
             if not progress:
                 return self._run(session, None)
             if callable(progress):

@@ -29,6 +29,7 @@ RUN_SETTINGS = (
     "output_folder",
     "trust_checkpoint",
     "on_device",
+    "derivatives",
 )
 
 

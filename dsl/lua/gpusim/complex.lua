@@ -1,11 +1,13 @@
 -- Complex numbers. In a kernel they are two numbers in registers. Each operation tries the
 -- textbook's formula, and rescales where that would overflow or underflow on the way.
-local is_finite = require("gpusim.kernel.primitives").is_finite
+local primitives = require "gpusim.kernel.primitives"
 local scaling = require "gpusim.scaling"
 local special = require "gpusim.native.math"
 
 local abs, copysign, hypot, is_ordinary = math.abs, special.copysign, special.hypot,
   scaling.is_ordinary
+local detach, has_derivative, is_finite = primitives.detach, primitives.has_derivative,
+  primitives.is_finite
 
 local MOST_WHOLE_POWER = 0x1p24 -- of floats, which are all whole beyond it in f32
 
@@ -66,9 +68,10 @@ local new = define_arithmetic(Complex)
 local product = Complex.__mul
 Complex.new = new
 
+---For choosing between formulas.
 ---@param z gpusim.Complex
 ---@return number
-local function size(z) return math.max(abs(z.re), abs(z.im)) end
+local function size(z) return detach(math.max(abs(z.re), abs(z.im))) end
 
 ---@param z gpusim.Complex
 ---@return gpusim.Complex scaled away from the ends of the range
@@ -84,7 +87,7 @@ end
 function Complex.__sub(a, b)
   if type(a) ~= "number" then return a + -b end
   -- As with complex(a) - b, a real difference lies above the branch cut.
-  return new(a - b.re, b.im == 0 and 0.0 or -b.im)
+  return new(a - b.re, detach(b.im) == 0 and primitives.with_slope(0.0, b.im, -1.0) or -b.im)
 end
 
 ---@param a gpusim.ComplexOrReal
@@ -105,7 +108,8 @@ end
 ---@return number
 local function times_ratio(x, small, large)
   local ratio, share = small / large, x / large
-  local is_safer = abs(ratio) < 0x1p-120 and abs(x) > abs(small) and is_finite(share)
+  local is_safer = abs(detach(ratio)) < 0x1p-120 and abs(detach(x)) > abs(detach(small))
+    and is_finite(share)
   return is_safer and share * small or x * ratio
 end
 
@@ -117,11 +121,11 @@ local function scaled_quotient(a, b)
   local above, above_factor = rescaled(a)
   local below, below_factor = rescaled(b)
   local x, y, large, small = above.re, above.im, below.re, below.im
-  if abs(small) > abs(large) then x, y, large, small = y, -x, small, -large end
+  if abs(detach(small)) > abs(detach(large)) then x, y, large, small = y, -x, small, -large end
   local denominator = large + small * (small / large)
   local function part(own, other)
     local term = times_ratio(other, small, large)
-    if abs(term) > 0x1p-120 then return (own + term) / denominator end
+    if abs(detach(term)) > 0x1p-120 then return (own + term) / denominator end
     return own / denominator + times_ratio(other / denominator, small, large)
   end
   return new(part(x, y), part(y, -x)) * (above_factor / below_factor)
@@ -176,8 +180,9 @@ local function from_polar(first, second, angle) return Complex.polar(first, angl
 ---@return gpusim.Complex
 local function real_power(z, power)
   if math.type(power) == "integer" then return whole_power(z, power) end
-  if power // 1 == power and abs(power) <= MOST_WHOLE_POWER then
-    return whole_power(z, math.floor(power))
+  local fixed = detach(power)
+  if not has_derivative(power) and fixed // 1 == fixed and abs(fixed) <= MOST_WHOLE_POWER then
+    return whole_power(z, math.floor(fixed))
   end
   local scaled, factor = rescaled(z)
   local root = scaled:abs() ^ (power / 2) * factor ^ (power / 2)
@@ -189,8 +194,8 @@ end
 function Complex.__pow(a, b)
   a = type(a) == "number" and new(a) or new(a.re, a.im)
   if type(b) == "number" then return real_power(a, b) end
-  if b.im == 0 then return real_power(a, b.re) end
-  if a.re == 0 and a.im == 0 and b.re > 0 then return new(0) end
+  if not has_derivative(b.im) and detach(b.im) == 0 then return real_power(a, b.re) end
+  if detach(a.re) == 0 and detach(a.im) == 0 and detach(b.re) > 0 then return new(0) end
   return (a:log() * b):exp()
 end
 
@@ -218,7 +223,7 @@ end
 
 ---@return gpusim.Complex
 function Complex:exp()
-  local is_large = self.re > 64
+  local is_large = detach(self.re) > 64
   local first = math.exp(is_large and self.re / 2 or self.re)
   return from_polar(first, is_large and first or 1.0, self.im)
 end
@@ -226,9 +231,9 @@ end
 ---@return gpusim.Complex
 function Complex:log()
   local larger, smaller = abs(self.re), abs(self.im)
-  if larger < smaller then larger, smaller = smaller, larger end
+  if detach(larger) < detach(smaller) then larger, smaller = smaller, larger end
   -- Near the unit circle, a rounded modulus has lost the digits of its logarithm.
-  if larger > 0.5 and larger < 2 then
+  if detach(larger) > 0.5 and detach(larger) < 2 then
     return new(special.log1p((larger - 1) * (larger + 1) + smaller * smaller) / 2, self:arg())
   end
   local scaled, factor = rescaled(self)
@@ -240,9 +245,9 @@ end
 function Complex:sqrt()
   local scaled, factor = rescaled(self)
   local larger = math.sqrt((abs(scaled.re) + scaled:abs()) / 2) * math.sqrt(factor)
-  local smaller = larger > 0 and abs(self.im) / larger / 2 or 0.0
-  if self.re >= 0 then return new(larger, copysign(smaller, self.im)) end
-  return new(smaller, copysign(larger, self.im))
+  local smaller = detach(larger) > 0 and abs(self.im) / larger / 2 or 0.0
+  if detach(self.re) >= 0 then return new(larger, copysign(smaller, detach(self.im))) end
+  return new(smaller, copysign(larger, detach(self.im)))
 end
 
 for name, member in pairs(Complex) do Limited[name] = Limited[name] or member end

@@ -1,8 +1,10 @@
 -- Three-vectors. In a kernel they are three numbers in registers. Products and lengths try the
 -- textbook's formula, and rescale where that would overflow or underflow on the way.
 local hypot = require("gpusim.native.math").hypot
-local is_finite = require("gpusim.kernel.primitives").is_finite
+local primitives = require "gpusim.kernel.primitives"
 local scaling = require "gpusim.scaling"
+
+local detach, is_finite = primitives.detach, primitives.is_finite
 
 ---@class gpusim.Vec
 ---@field x number
@@ -71,7 +73,7 @@ local function cancelling_sum(a, b, root)
   local large, small = 0.0, 0.0
   for i = 1, #a do
     local shrunk = (a[i] / root) * (b[i] / root)
-    local is_large = math.abs(shrunk) > 0x1p-8
+    local is_large = math.abs(detach(shrunk)) > 0x1p-8
     large = large + (is_large and shrunk or 0.0)
     small = small + (is_large and 0.0 or a[i] / 16 * b[i])
   end
@@ -89,7 +91,7 @@ local function sum_of_products(a, b)
   local largest = 0.0
   for i = 1, #a do largest = math.max(largest, math.abs(a[i] * 1.0), math.abs(b[i] * 1.0)) end
   -- Terms of f64 overflow only with a factor that no f32 reaches.
-  if largest > 0x1p129 then return cancelling_sum(a, b, 0x1p513) end
+  if detach(largest) > 0x1p129 then return cancelling_sum(a, b, 0x1p513) end
   return cancelling_sum(a, b, 0x1p65)
 end
 

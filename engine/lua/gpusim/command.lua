@@ -1,5 +1,6 @@
 -- What gpusim-run and gpusimc do with a model's file.
 local check = require "gpusim.check"
+local derivatives = require "gpusim.derivatives"
 local environment = require "gpusim.environment"
 local host = require "gpusim.native.host"
 local models = require "gpusim.model"
@@ -57,7 +58,7 @@ end
 ---@return integer samples
 local function run_model(session, model, settings)
   local given = { samples = settings.samples, rtol = settings.rtol, atol = settings.atol,
-    time = settings.time }
+    time = settings.time, derivatives = derivatives.of_settings(session) }
   local is_cap = given.rtol or given.atol or given.time
   if given.samples and not is_cap and segments.is_segments(model.samples) then
     error({ usage = "-n does not apply to this model, whose segments set the number of samples" })
@@ -96,6 +97,7 @@ local function run_loaded(session, model, settings)
       .. "never returned a number (x[0] is nil: lists start at 1)"):format(
       check.place_of(model.integrand)))
   end
+  derivatives.account_for(session, model, results)
   local backend = session:backend()
   return {
     model = model.name, backend = backend.name, device = backend.device, samples = samples,

@@ -1,6 +1,7 @@
 -- From a plan to source text, for a target.
 local builtins = require "gpusim.kernel.builtins"
 local compiler = require "gpusim.native.compiler"
+local derivatives = require "gpusim.derivatives"
 local knobs = require "gpusim.tuning.knobs"
 local layouts = require "gpusim.tuning.layouts"
 local models = require "gpusim.model"
@@ -36,7 +37,7 @@ local function evaluate(session, plan, offset_type, short_turns, relaid)
   local compilation = compiler.evaluate {
     name = model.name, real = model.real, fast_math = model.math == "fast", rng = generator,
     philox_rounds = philox_rounds, rng_bits = model.rng_bits, reproducible = plan.is_reproducible,
-    sample = plan.sample, writable = plan.writable, open = open,
+    sample = plan.sample, writable = plan.writable, open = open, derivatives = plan.derivatives,
     lanes = plan.lanes or 1, offset_type = offset_type, builtins = builtins, relaid = relaid,
     short_turns = short_turns or SHORT_TURNS, unchecked = session.settings.unchecked,
     trap_nan = session.settings.trap_nan, stop_flag = session:stop_flag(),
@@ -121,14 +122,22 @@ function compile.plan(session, plan, target, offset_type, may_stream)
   return compilation
 end
 
+---Evaluates a plan that is not going to be compiled, for what that finds out and refuses.
+---@param session gpusim.Session
+---@param plan gpusim.Plan
+---@param offset_type string?
+---@return gpusim.Compilation
+function compile.examine(session, plan, offset_type)
+  return evaluate(session, plan, offset_type, plan.model.tuning.unroll_loops, {})
+end
+
 ---Whether a param has any effect on what a model without segments adds to its reducers.
 ---@param session gpusim.Session
 ---@param model gpusim.Model
 ---@param param gpusim.Param
 ---@return boolean
 function compile.depends_on(session, model, param)
-  local plan = plan_for(model, 1, reproducible.asked(session))
-  local compilation = evaluate(session, plan, nil, model.tuning.unroll_loops, {})
+  local compilation = compile.examine(session, plan_for(model, 1, reproducible.asked(session)))
   for slot, own in ipairs(compilation.params) do
     if own == param then return compiler.param_reaches_reducers(compilation.program, slot) end
   end
@@ -148,7 +157,8 @@ function compile.model(session, model, arch, last_pass, rows)
   local samples = model.samples --[[@as any]]
   local offsets, own_rows = nil, samples
   if segments.is_segments(samples) then offsets, own_rows = segments.read(samples) end
-  local plan = plan_for(model, samples, reproducible.asked(session))
+  local plan = plan_for(model, samples, reproducible.asked(session), nil,
+    derivatives.of_settings(session) or model.derivatives)
   local target = { arch = arch, last_pass = last_pass }
   local offset_type = offsets and offsets.type
   local compilation = compile.plan(session, plan, target, offset_type, true)

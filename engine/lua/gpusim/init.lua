@@ -3,6 +3,7 @@ local arrays = require "gpusim.array"
 local builtins = require "gpusim.kernel.builtins"
 local check = require "gpusim.check"
 local clock_seed = require "gpusim.clock_seed"
+local derivatives = require "gpusim.derivatives"
 local environment = require "gpusim.environment"
 local estimates = require "gpusim.reducers.estimates"
 local files = require "gpusim.files"
@@ -58,7 +59,7 @@ local gs = {
   f64 = primitives.f64,
   real = primitives.real,
   isfinite = primitives.is_finite,
-  detach = primitives.detach,
+  detach = require "gpusim.derivatives.detach",
 
   erf = special.erf, erfc = special.erfc, gamma = special.gamma, lgamma = special.lgamma,
   log1p = special.log1p, expm1 = special.expm1, log2 = special.log2, log10 = special.log10,
@@ -71,6 +72,7 @@ local gs = {
 ---@return gpusim.Model
 function gs.model(options)
   local model = models.new(options, session.model_name, session.stacks)
+  model.derivatives = derivatives.check(session, options.derivatives)
   if session.is_loading then table.insert(session.loaded_models, model) end
   return model
 end

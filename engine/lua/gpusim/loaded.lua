@@ -15,7 +15,7 @@ local IS_FOR_ONE_RUN = {
   samples = true, seed = true, sample = true, stream = true, rtol = true, atol = true, time = true,
   checkpoint = true, checkpoint_every = true, plot = true, output_folder = true, tune_time = true,
   arch = true, emit = true, against = true, max_registers = true, longest_slice = true,
-  on_device = true, after = true, trust_checkpoint = true,
+  on_device = true, after = true, trust_checkpoint = true, derivatives = true,
 }
 
 ---@class gpusim.Loaded

@@ -2,6 +2,7 @@
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local common = require "gpusim.reducers.common"
+local derivatives = require "gpusim.reducers.derivatives"
 local estimates = require "gpusim.reducers.estimates"
 local make_sample = require "gpusim.kernel.sample"
 local reproducible = require "gpusim.reproducible"
@@ -21,6 +22,7 @@ local with_order = require "gpusim.reducers.ordered"
 ---@field has_uneven_points boolean whether a sampler weighs its points
 ---@field is_reproducible boolean
 ---@field cache_bytes? integer the GPU's, if a reducer is fitted to it
+---@field derivatives? string[] the params that it differentiates by; never empty
 ---@field sample function
 
 ---A plan follows from its model alone. What its launches leave is in the back ends.
@@ -50,25 +52,35 @@ local function make_output(plan, name, reducer)
   return reducer:output(name, plan)
 end
 
+---@param plan gpusim.Plan
+---@param name string
+---@param reducer any
+local function add_output(plan, name, reducer)
+  local has_derivatives = plan.derivatives and derivatives.are_carried_by(reducer)
+  local output = has_derivatives and derivatives.output(reducer, name, plan, make_output)
+  table.insert(plan.outputs, output or make_output(plan, name, reducer))
+end
+
 ---@param model gpusim.Model
 ---@param lanes integer?
 ---@param is_reproducible boolean
 ---@param cache_bytes integer?
+---@param params string[]?
 ---@return gpusim.Plan
-local function make_plan(model, lanes, is_reproducible, cache_bytes)
+local function make_plan(model, lanes, is_reproducible, cache_bytes, params)
   local plan = { model = model, lanes = lanes, names = {}, outputs = {}, writable = {},
     writes_arrays = false, has_uneven_points = model.has_uneven_points or false,
-    is_reproducible = is_reproducible, cache_bytes = cache_bytes }
+    is_reproducible = is_reproducible, cache_bytes = cache_bytes, derivatives = params }
   for _, reducer in pairs(model.reduce) do
     plan.writes_arrays = plan.writes_arrays or arrays.is_array(reducer)
   end
   for name, reducer in pairs(model.reduce) do
     table.insert(plan.names, name)
-    table.insert(plan.outputs, make_output(plan, name, reducer))
+    add_output(plan, name, reducer)
   end
   if model.integrand then
     plan.integral = model.integral or estimates.tally()
-    table.insert(plan.outputs, plan.integral:output("integral", plan))
+    add_output(plan, "integral", plan.integral)
   end
   if is_reproducible then reproducible.make_exact(plan.outputs) end
   plan.sample = make_sample(plan)
@@ -88,14 +100,19 @@ end
 ---@param samples any a count or segments
 ---@param asked boolean? whether it must be reproducible; nil leaves it to the model
 ---@param cache_bytes integer? unless the plan must be the same on every device
+---@param params string[]? to differentiate by
 ---@return gpusim.Plan
-return function(model, samples, asked, cache_bytes)
+return function(model, samples, asked, cache_bytes, params)
   local has_segments = segments.is_segments(samples)
   local lanes = has_segments and (samples.lanes or 1) or nil
   plans[model] = plans[model] or {}
   local is_reproducible = reproducible.is_wanted(model, lanes, asked)
   if is_reproducible or not depends_on_cache(model) then cache_bytes = nil end
-  local key = ("%s %s %s"):format(lanes, is_reproducible, cache_bytes)
-  plans[model][key] = plans[model][key] or make_plan(model, lanes, is_reproducible, cache_bytes)
+  -- What a sampler only observes needs no derivatives.
+  if model.observe or params and not params[1] then params = nil end
+  local key = ("%s %s %s %s"):format(lanes, is_reproducible, cache_bytes,
+    table.concat(params or {}, "="))
+  plans[model][key] = plans[model][key]
+    or make_plan(model, lanes, is_reproducible, cache_bytes, params)
   return plans[model][key]
 end

@@ -1,7 +1,9 @@
 -- gs.run: checks a run's options, and hands them to the model's `drive` if it has one.
 local Clock = require "gpusim.long.clock"
 local Options = require "gpusim.options"
+local Watch = require "gpusim.derivatives.watch"
 local check = require "gpusim.check"
+local derivatives = require "gpusim.derivatives"
 local devices = require "gpusim.native.devices"
 local models = require "gpusim.model"
 local override = require "gpusim.override"
@@ -18,7 +20,7 @@ local stand_ins = require "gpusim.stand_ins"
 ---@field partial? boolean the run was stopped, and there can be no other
 
 local KEYS = { "samples", "params", "stream", "accumulate", "rtol", "atol", "time", "reproducible",
-  "trap_nan", "inputs" }
+  "trap_nan", "inputs", "derivatives" }
 
 ---@param session gpusim.Session
 ---@param given any
@@ -27,7 +29,8 @@ local KEYS = { "samples", "params", "stream", "accumulate", "rtol", "atol", "tim
 local function check_options(session, given, defaults)
   if given == nil then given = {} end
   check.keys(given, KEYS, "a run")
-  local checked = { samples = defaults.samples, params = {} }
+  local checked = { samples = defaults.samples, params = {}, own_params = given.params,
+    derivatives = derivatives.check(session, given.derivatives) }
   if given.samples ~= nil then checked.samples = segments.check_samples(given.samples) end
   if given.stream ~= nil then
     checked.stream = check.integer(given.stream, "`stream`", 0, 0xffffffff)
@@ -102,8 +105,13 @@ local function run_once(session, model, checked)
   local _ <close> = session:set_interruptible(false) -- its launches hear a stop themselves
   local _ <close> = override(session.settings, "trap_nan", checked.trap_nan)
   local _ <close> = reproducible.choose(session, checked.reproducible, model)
+  local _ <close> = derivatives.choose(session, checked.derivatives, model)
+  local watch = session.drive_watch
+  if watch then watch:check_run(session.derivatives, checked) end
   local results, samples = run_rounds(session, model, checked)
   session.samples = session.samples + samples
+  if session.derivatives then derivatives.review(model, results) end
+  if watch then watch:note_results(results) end
   return results
 end
 
@@ -138,7 +146,12 @@ local function drive(session, model, defaults)
   })
   local _ <close> = override(session, "drive_seed", model.seed)
   session.is_driving[model] = true
-  function running.read_param(param) return Options.value_of(param, defaults.params) end
+  local watch = session.drive_watch or session.derivatives and Watch.new()
+  local _ <close> = override(session, "drive_watch", watch)
+  function running.read_param(param, is_detached)
+    if watch and not is_detached then watch:note_read(param.name) end
+    return Options.value_of(param, defaults.params)
+  end
   local first = { stream = defaults.stream, accumulate = defaults.accumulate }
   local limit = defaults.limit --[[@as gpusim.Limit]]
   local function time_left()
@@ -165,6 +178,7 @@ local function drive(session, model, defaults)
     check.fail("%s`drive` must return a table of results, as in `return run()`, not %s",
       check.place_of(model.drive), check.describe(results))
   end
+  if watch then watch:check_results(results, model.drive) end
   return results
 end
 
@@ -182,6 +196,8 @@ return function(session, model, given, latest)
   local checked = check_options(session, given, { trap_nan = session.settings.trap_nan })
   checked.latest = latest
   local _ <close> = reproducible.choose(session, checked.reproducible, model)
+  local _ <close> = derivatives.choose(session, checked.derivatives, model)
+  derivatives.require_carrier(model, checked.derivatives or model.derivatives)
   local drives = model.drive and not session.is_driving[model]
   return measured(session, model, checked, drives and drive or run_once)
 end

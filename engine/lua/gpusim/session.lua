@@ -22,6 +22,7 @@ local override = require "gpusim.override"
 ---@field unchecked? boolean
 ---@field trap_nan? boolean
 ---@field reproducible? boolean
+---@field derivatives? string names, with commas between them
 ---@field defines table<string, string>
 ---@field output_folder? string
 ---@field arch? string
@@ -115,6 +116,8 @@ local override = require "gpusim.override"
 ---@field stop_reason? "request"|"time" once set, the results are partial, and no launch begins
 ---@field write_failures? string[] while a command runs
 ---@field reproducible? boolean what the run under way has asked for
+---@field derivatives? string[] the params that the runs under way differentiate by
+---@field drive_watch? gpusim.DriveWatch while a `drive` runs with those
 ---@field samples integer of all runs so far
 ---@field default_rng? string under a checkpoint, which keeps the one that it began with
 local Session = {}

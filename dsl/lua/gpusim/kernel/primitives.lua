@@ -36,13 +36,14 @@ function primitives.random_integer(count)
 end
 
 ---@param param gpusim.Param
+---@param is_detached? boolean whether the caller knows that host code gets no derivative
 ---@return number
-function primitives.param(param)
+function primitives.param(param, is_detached)
   if not running.read_param then
     error(("the param '%s' can be read only inside kernels and `drive`; for a value that is needed "
       .. "while the model loads, use gs.const"):format(param.name), 0)
   end
-  return running.read_param(param)
+  return running.read_param(param, is_detached)
 end
 
 ---Adds a value for each of the channel's fields to a cell. Batches and cells count from 0.
@@ -113,6 +114,8 @@ function primitives.is_finite(x) return -math.huge < x and x < math.huge end
 ---@return integer
 function primitives.trunc_to_integer(x) return (math.modf(x)) --[[@as integer]] end
 
+-- The next five have these bodies only without `derivatives`. See gpusim/backend/duals.lua.
+
 ---The same number, with no derivative.
 ---@param x number
 ---@return number
@@ -130,9 +133,29 @@ function primitives.has_derivative(_x) return false end -- luacheck: no unused a
 ---@return number
 function primitives.with_slope(value, _x, _slope) return value end -- luacheck: no unused args
 
----Adds the derivative of a log density to the sample's score.
+---0, with the derivative of `log_p`.
 ---@param _log_p number
-function primitives.score(_log_p) end -- luacheck: no unused args
+---@param _is_models boolean? whether it comes from ctx:score, which may have been called too late
+---@return number
+function primitives.score_term(_log_p, _is_models) return 0.0 end -- luacheck: no unused args
+
+---The derivative of x by the plan's param of that number. If the param can reach x, the compiler
+---lists the tag among its `nonzero_derivatives`.
+---@param _x number
+---@param _number integer
+---@param _tag integer
+---@return number
+function primitives.derivative(_x, _number, _tag) return 0.0 end -- luacheck: no unused args
+
+---Adds the derivative of a log density to the sample's score, if it has one.
+---@param log_p number
+---@param is_models? boolean
+function primitives.score(log_p, is_models)
+  local sample = primitives.current()
+  if sample and sample.score then
+    sample.score = sample.score + primitives.score_term(log_p, is_models)
+  end
+end
 
 ---Calls `step` until it returns false. A kernel may do other samples' work between the calls.
 ---@param step fun(): boolean?

@@ -10,7 +10,7 @@
 
 ---@class gpusim.Running
 ---@field interpreter? gpusim.Interpreter
----@field read_param? fun(param: gpusim.Param): number set in kernels and in `drive`
+---@field read_param? fun(param: gpusim.Param, is_detached?: boolean): number in kernels and `drive`
 ---@field before_seeding? fun() set while a model's file runs, and called by math.randomseed
 local running = {}
 

@@ -20,6 +20,7 @@ local stack = require "gpusim.stack"
 ---@field jacobian? number the sampler's part of it
 ---@field is_weighed boolean false until the source has returned
 ---@field needs_unit_weight? string what the source did that counted on a weight of 1
+---@field score? number with `derivatives`: 0, whose derivative is that of the path's log density
 ---@field real string
 ---@field stacks table<table, gpusim.Stack>
 ---@field sums table<table, any> what each reducer keeps until the sample's end
@@ -46,7 +47,7 @@ end
 ---@param log_p any
 local function add_score(ctx, log_p)
   if type(ctx) ~= "table" then check.fail("call it with a colon, as in ctx:score(log_p)") end
-  primitives.score(primitives.number(log_p, "the argument of ctx:score"))
+  primitives.score(primitives.number(log_p, "the argument of ctx:score"), true)
 end
 
 ---@param plan gpusim.Plan
@@ -124,7 +125,8 @@ return function(plan)
   return function()
     primitives.blame(model.integrand or model.step or model.source)
     ---@type gpusim.Sample
-    local sample = { weight = 1.0, is_weighed = false, real = model.real, stacks = {}, sums = {} }
+    local sample = { weight = 1.0, is_weighed = false, real = model.real, stacks = {}, sums = {},
+      score = plan.derivatives and 0.0 }
     primitives.enter(sample)
     stack.create_shared(sample, model.stacks)
     local handles, own = {}, {}

@@ -68,10 +68,25 @@ local function reducer_for(stores, plan, job, positions)
   end
 end
 
+---Makes the named params dual numbers, whose derivatives only the tallies' siblings take.
+---@param plan gpusim.Plan
+---@param job gpusim.Job
+---@param interpreter gpusim.Interpreter
+---@return table restorer when it is closed
+local function use_duals(plan, job, interpreter)
+  local duals, reduce = require "gpusim.backend.duals", interpreter.reduce
+  function running.read_param(param)
+    return duals.seeded(job.read_param(param), param.name, plan.derivatives)
+  end
+  function interpreter.reduce(...) return reduce(duals.all_plain(...)) end
+  return require "gpusim.backend.duals_in_place"(plan.sample)
+end
+
 ---@param plan gpusim.Plan
 ---@param job gpusim.Job
 ---@param interpreter gpusim.Interpreter
 local function run_rows(plan, job, interpreter)
+  local _ <close> = plan.derivatives and use_duals(plan, job, interpreter)
   local positions = interpreter.positions
   for row = job.first, job.first + job.count - 1 do
     while job.offsets and positions.segment_end <= row do

@@ -69,7 +69,8 @@ function Trial.new(kernel, knobs)
   local lanes, offsets = kernel.plan.lanes, kernel.job.offsets
   local plan = plan_for(models.derive(kernel.plan.model, { candidate = knobs,
     reproducible = kernel.plan.is_reproducible }),
-    lanes and segments.new { offsets = { 0 }, lanes = lanes }, nil, kernel.plan.cache_bytes)
+    lanes and segments.new { offsets = { 0 }, lanes = lanes }, nil, kernel.plan.cache_bytes,
+    kernel.plan.derivatives)
   local compilation = compile.plan(kernel.session, plan, kernel.compilation.target,
     offsets and offsets.type, true)
   return setmetatable({ plan = plan, compilation = compilation, inputs = kernel.inputs,

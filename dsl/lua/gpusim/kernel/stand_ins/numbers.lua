@@ -12,8 +12,9 @@ local stand_ins = {}
 stand_ins[math.log] = function(x, base)
   if base == nil then return special.log(x) end
   base = number(base, "argument 2 of 'log'")
-  if base == 2 then return special.log2(x) end
-  if base == 10 then return special.log10(x) end
+  local is_fixed = not primitives.has_derivative(base)
+  if is_fixed and primitives.detach(base) == 2 then return special.log2(x) end
+  if is_fixed and primitives.detach(base) == 10 then return special.log10(x) end
   return special.log(x) / special.log(base)
 end
 
