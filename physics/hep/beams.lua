@@ -9,7 +9,17 @@ local beams = {}
 
 beams.PICOBARNS = 3.893793721e8 -- in 1 / GeV^2
 
----The first goes along +z.
+---Two momenta that sum to (sqrts, 0, 0, 0). The first goes along +z.
+---@param a number their masses
+---@param b number
+---@param sqrts number
+---@return gpusim.hep.Momentum[]
+function beams.at_rest(a, b, sqrts)
+  local half, shift = sqrts / 2, (a * a - b * b) / (2 * sqrts)
+  local z = half * math.sqrt((1 - ((a + b) / sqrts) ^ 2) * (1 - ((a - b) / sqrts) ^ 2))
+  return { momentum(half + shift, 0.0, 0.0, z), momentum(half - shift, 0.0, 0.0, -z) }
+end
+
 ---@param process gpusim.hep.Process
 ---@param sqrts number
 ---@return gpusim.hep.Momentum[]
@@ -18,9 +28,7 @@ function beams.momenta(process, sqrts)
   if check.number(sqrts, "`sqrts`") <= a + b then
     check.fail("sqrts = %g must be above the sum of the incoming masses, %g", sqrts, a + b)
   end
-  local half, shift = sqrts / 2, (a * a - b * b) / (2 * sqrts)
-  local z = half * math.sqrt((1 - ((a + b) / sqrts) ^ 2) * (1 - ((a - b) / sqrts) ^ 2))
-  return { momentum(half + shift, 0.0, 0.0, z), momentum(half - shift, 0.0, 0.0, -z) }
+  return beams.at_rest(a, b, sqrts)
 end
 
 ---A source of whole events, beams first. Weight times |M|^2 averages to the cross-section in pb.

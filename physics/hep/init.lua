@@ -12,6 +12,9 @@ local hep = {
   rambo = require "gpusim.hep.rambo",
   collisions = beams.collisions,
   cuts = require "gpusim.hep.cuts",
+  detector_cuts = require "gpusim.hep.detector",
+  pdf = require("gpusim.hep.pdf").read,
+  running_alpha_s = require("gpusim.hep.strong").running,
 
   lorentz = require "gpusim.hep.lorentz",
   wavefunctions = require "gpusim.hep.wavefunctions",
@@ -32,7 +35,8 @@ local hep = {
   store = stored.store,
   matrix_elements = stored.matrix_elements,
   unweight = require "gpusim.hep.unweight",
-  write_lhe = require "gpusim.hep.lhe",
+  draw_helicities = require("gpusim.hep.helicities").draw,
+  write_lhe = require("gpusim.hep.lhe").write,
   study = require "gpusim.hep.study",
 }
 

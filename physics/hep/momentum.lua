@@ -100,6 +100,14 @@ function Momentum:boost(frame, mass)
     self.z + share * frame.z)
 end
 
+---@param rapidity number which is added to its own
+---@return gpusim.hep.Momentum
+function Momentum:boost_z(rapidity)
+  local grown = math.exp(rapidity)
+  local plus, minus = (self.e + self.z) * (grown / 2), (self.e - self.z) * (0.5 / grown)
+  return new(plus + minus, self.x, self.y, plus - minus)
+end
+
 ---The same energy, in the opposite direction.
 ---@return gpusim.hep.Momentum
 function Momentum:reversed() return new(self.e, -self.x, -self.y, -self.z) end

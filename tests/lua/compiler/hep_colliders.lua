@@ -1,0 +1,201 @@
+-- Cross-sections from channels, and their events.
+local gs = require "gpusim"
+local hep = require "gpusim.hep"
+local limits = require "gpusim.hep.limits"
+local new_multichannel = require "gpusim.hep.multichannel"
+local sieves = require "gpusim.hep.sieve"
+local t = require "harness"
+local toy = require "toy_proton"
+
+local function agrees(estimate, value, stderr, what)
+  assert(estimate.stderr < 0.01 * value, "the error is too large to tell")
+  t.consistent({ value = estimate.value, stderr = gs.hypot(estimate.stderr, stderr) }, value, what)
+end
+
+local function share(hits, count)
+  return { value = hits / count, stderr = math.sqrt(hits * (count - hits) / count) / count }
+end
+
+-- Runs the model that `make` returns, and reads its events as rows of numbers.
+local function with_events(count, samples, make)
+  local folder <close> = toy.folder()
+  local results = t.with({ output_folder = folder.path, defines = { events = tostring(count) } },
+    function() return gs.run(make(folder.path), { samples = samples }) end)
+  local file <close> = assert(io.open(folder.path .. "/events.lhe"))
+  local text, blocks = file:read("a"), {}
+  for block in text:gmatch(">\n([^<]+)</") do
+    local rows = {}
+    for line in block:gmatch("[^\n]+") do
+      rows[#rows + 1] = require("gpusim.bytes").parse_numbers(line)
+    end
+    blocks[#blocks + 1] = rows
+  end
+  local init = table.remove(blocks, 1)
+  t.equal({ #blocks, results.events.count }, { count, count })
+  return results, blocks, init
+end
+
+local function momentum_of(row) return hep.momentum(row[10], row[7], row[8], row[9]) end
+
+t.test("channels with every kind of propagator cover phase space evenly", function()
+  local process, sqrts = hep.generate "e+ e- > e- ve~ u d~", 300
+  local space = new_multichannel { topologies = process.topologies(), sqrts = sqrts,
+    limits = limits.new(process.particles, {}), incoming = { 0, 0 }, has_partons = true }
+  local reduce = space:reducers()
+  reduce.pt2, reduce.flaw = gs.tally(), gs.max()
+  local model = gs.model {
+    samples = 2e4,
+    reduce = reduce,
+    source = function(ctx) return space:draw(ctx.rng) end,
+    integrand = function(point, ctx)
+      local densities, p = space:weigh(point), point.momenta
+      local weight, balance = 1 / densities.total, p[1] + p[2] - p[3] - p[4] - p[5] - p[6]
+      space:learn(densities, weight ^ 2, ctx)
+      ctx.out.pt2:add(weight * p[5]:pt2() / point.mass ^ 2)
+      ctx.out.flaw:add(math.abs(balance.e) + balance:length() + math.abs(p[4]:mass2()) / sqrts)
+      return weight
+    end,
+  }
+  for _ = 1, 5 do space:adapt(gs.run(model)) end
+  local results = gs.run(model, { samples = 1e5 })
+  -- RAMBO's volume is proportional to (x1 x2)^2, whose mean is 1/9. A particle's share z of the
+  -- greatest energy has the density 6 z (1 - z), and its direction is isotropic.
+  local volume = (math.pi / 2) ^ 3 * sqrts ^ 4 / 12 / (2 * math.pi) ^ 8 / 9
+  agrees(results.integral, volume, 0)
+  agrees(results.pt2, volume * 2 / 3 * 0.3 / 4, 0)
+  assert(results.flaw.value < 1e-6)
+end)
+
+t.test("weights far above the first maximum do not bias the events", function()
+  local sieve, rare = sieves.new(0, { { "x", "f64" } }), 1e-5
+  local sifted = sieve:run(gs.model {
+    source = gs.box { dim = 1 },
+    reduce = sieve:reducers(),
+    integrand = function(x, ctx)
+      local is_spike = x[1] < rare and sieve.ceiling:get(1) > 0 -- the first launch misses it
+      local weight = is_spike and 100 or x[1] > 0.99 and 1 or 0
+      sieve:offer({}, weight, ctx, function() return { x = x[1] } end)
+      return weight
+    end,
+  }, 4000, {})
+  local spikes = 0
+  for i = 1, sifted.count do spikes = spikes + (sifted.event_at(i).x < rare and 1 or 0) end
+  t.near(sifted.efficiency, 0.011 / 100, 3e-6)
+  t.consistent(share(spikes, sifted.count), 1 / 11)
+end)
+
+t.test("e+ e- > mu+ mu- has its exact cross-section and helicities", function()
+  local results, events, init = with_events(3000, 2e4,
+    function() return t.example("process", { sqrts = 200, events = 3000 }) end)
+  local w, s = 0.222246485786, 200 ^ 2
+  local x = s / require("gpusim.complex")(s - 91.188 ^ 2, 91.188 * 2.441404) / (w * (1 - w))
+  local couplings, expected, total, counts = { [-1] = w - 0.5, [1] = w }, {}, 0, {}
+  for _, key in ipairs { -3, -1, 1, 3 } do -- twice the electron's helicity, plus the muon's
+    local electron = key < 0 and -1 or 1
+    expected[key] = (1 + couplings[electron] * couplings[key - 2 * electron] * x):abs2()
+    total, counts[key] = total + expected[key], 0
+  end
+  agrees(results.integral, math.pi / 132.507 ^ 2 / (3 * s) * total * hep.PICOBARNS, 0)
+  t.equal(init[1], { -11, 11, 100, 100, 0, 0, 0, 0, 3, 1 })
+  for _, rows in ipairs(events) do
+    t.equal({ rows[2][13], rows[4][13] }, { -rows[3][13], -rows[5][13] })
+    local key = 2 * rows[3][13] + rows[5][13]
+    counts[key] = counts[key] + 1
+  end
+  for key, count in pairs(counts) do t.consistent(share(count, #events), expected[key] / total) end
+  assert(results.events.efficiency > 0.5)
+end)
+
+local function w_and_jet(path)
+  local process = hep.generate "p p > e+ ve j"
+  return hep.study { process = process, sqrts = 13000, pdf = path, scale = "half_ht",
+    cuts = hep.detector_cuts { process = process, min_pt = 20, max_eta = 2.5, min_delta_r = 0.4 },
+    reduce = { hard = gs.tally() },
+    observe = function(p, weight, ctx) ctx.out.hard:add(p[5]:pt() > 40 and weight or 0) end }
+end
+
+-- The references here and below are MadGraph 3.5.7's, with LHAPDF 6.5.5 and the toy set.
+t.test("p p > e+ ve j has MadGraph's cross-section, and events that follow it", function()
+  local pdf
+  local results, events, init = with_events(1000, 1e5, function(folder)
+    pdf = hep.pdf(toy.write(folder, nil, toy.INFO))
+    return w_and_jet(pdf)
+  end)
+  agrees(results.integral, 488.7, 1.9)
+  t.equal(init[1], { 2212, 2212, 6500, 6500, 0, 0, 990000, 990000, 3, 1 })
+  local hard, gluon_jets, forward, quark_first, quark_ahead = 0, 0, 0, 0, 0
+  for _, rows in ipairs(events) do
+    local head, a, b, positron, neutrino, jet = table.unpack(rows)
+    local p, ends = {}, {}
+    for leg = 1, 5 do
+      p[leg] = momentum_of(rows[leg + 1])
+      for k = 5, 6 do
+        local tag = rows[leg + 1][k]
+        ends[tag] = (ends[tag] or 0) + ((leg <= 2) == (k == 5) and 1 or -1)
+      end
+    end
+    ends[0] = nil
+    t.equal(ends, { [501] = 0, [502] = 0 }, "colour lines")
+    t.near((p[1] + p[2] - p[3] - p[4] - p[5]):length(), 0, 1e-7)
+    assert(a[9] > 0 and b[9] < 0 and p[3]:pt() >= 20 and p[3]:delta_r(p[5]) >= 0.4)
+    t.equal({ positron[1], positron[13], neutrino[1], neutrino[13] }, { -11, 1, 12, -1 })
+    t.close({ head[4], head[6] },
+      { (p[3]:pt() + p[4]:pt() + p[5]:pt()) / 2, pdf.alpha_s(head[4]) }, 1e-7)
+    hard, forward = hard + (p[5]:pt() > 40 and 1 or 0), forward + (positron[9] > 0 and 1 or 0)
+    gluon_jets = gluon_jets + (jet[1] == 21 and 1 or 0)
+    if a[1] == 2 or b[1] == 2 then
+      quark_first = quark_first + (a[1] == 2 and 1 or -1)
+      quark_ahead = quark_ahead + ((a[1] == 2) == (a[10] > b[10]) and 1 or -1)
+    end
+  end
+  local sigma = results.integral.value
+  t.consistent(share(hard, #events), results.hard.value / sigma)
+  t.consistent(share(gluon_jets, #events),
+    results.subprocesses["u d~ > e+ ve g and 3 more"].value / sigma)
+  t.consistent(share(forward, #events), 0.5)
+  assert(math.abs(quark_first) < 100 and quark_ahead > 100, "valence quarks come from either side")
+end)
+
+t.test("negative densities give events of the weight -1", function()
+  local results, events, init = with_events(400, 3e4, function(folder)
+    local grid = toy.grid():gsub("\n(%S+e%S+ %S+ %S+ %S+ )(%S+ %S+ %S+ %S+ %S+)%f[\n]", "\n%1-%2")
+    return w_and_jet(toy.write(folder, grid, toy.INFO))
+  end)
+  local negative = 0
+  for _, rows in ipairs(events) do
+    t.equal(rows[1][3], rows[6][1] == 21 and 1 or -1, "the gluon's density is negated")
+    negative = negative + (rows[1][3] < 0 and 1 or 0)
+  end
+  local positive = results.subprocesses["u d~ > e+ ve g and 3 more"].value
+  t.consistent(share(negative, #events), 1 - positive / (2 * positive - results.integral.value))
+  t.equal(init[1][9], -3)
+end)
+
+if t.backend ~= "cuda" then return end
+
+t.test("more cross-sections are MadGraph's", function()
+  local folder <close> = toy.folder()
+  local pdf = toy.write(folder.path, nil, toy.INFO)
+  for _, case in ipairs {
+    { 961.1, 3.0, process = "p p > t t~ j", pdf = pdf, scale = 173, min_pt = 20, max_eta = 5 },
+    { 7.643e5, 1.6e3, process = "p p > j j", pdf = pdf, min_pt = 100, max_eta = 2.5 },
+    { 3.904e-3, 9.3e-6, process = "e+ e- > mu+ mu- u u~", min_pt = 10, max_eta = 2.5,
+      min_delta_r = 0.4 },
+  } do
+    local value, stderr = table.remove(case, 1), table.remove(case, 1)
+    case.sqrts = case.pdf and 13000 or 500
+    agrees(gs.run(t.example("process", case), { samples = 4e6 }).integral, value, stderr,
+      case.process)
+  end
+end)
+
+t.test("alpha_s runs inside amplitudes that mix its powers", function()
+  local function integral(alpha_s, scale)
+    local process = hep.generate("u u > u u QED=2",
+      { theory = hep.standard_model { alpha_s = alpha_s } })
+    return gs.run(hep.study { process = process, sqrts = 2000, scale = scale,
+      cuts = hep.detector_cuts { process = process, min_pt = 500 } }).integral
+  end
+  local fixed = integral(0.0939981, nil)
+  agrees(integral(0.118, function() return 500 end), fixed.value, fixed.stderr)
+end)
