@@ -1,5 +1,5 @@
--- Amplified spontaneous emission in a disc of Yb:YAG, on a mesh that is built here. The disc is
--- pumped through its top, and a ring of absorbing cladding surrounds it.
+-- Amplified spontaneous emission in a disc of Yb:YAG. The disc is pumped through its top, and a
+-- ring of absorbing cladding surrounds it.
 --   ./dev run examples/ase_disc.lua -D rtol=0.005 -o out     (open out/ase.vtu in ParaView)
 local ase = require "gpusim.ase"
 local gs = require "gpusim"
@@ -7,29 +7,6 @@ local gs = require "gpusim"
 local radius, height = 2.0, 0.6 -- cm
 local spot, cladding_radius = 1.2, 1.75
 local rings, planes = gs.const("rings", 8), gs.const("planes", 5)
-
--- Ring r has 6r points. Each of its six sectors is joined to the ring within by 2r - 1 triangles.
-local points, triangles = { { 0, 0 } }, {}
-
----@param ring integer
----@param place integer from 0, around the ring
----@return integer
-local function index(ring, place)
-  return ring == 0 and 1 or 2 + 3 * ring * (ring - 1) + place % (6 * ring)
-end
-
-for ring = 1, rings do
-  for place = 0, 6 * ring - 1 do
-    local r, angle = radius * ring / rings, math.pi * place / (3 * ring)
-    points[index(ring, place)] = { r * math.cos(angle), r * math.sin(angle) }
-    local inner = place - place // ring
-    table.insert(triangles, { index(ring, place), index(ring, place + 1), index(ring - 1, inner) })
-    if place % ring > 0 then
-      table.insert(triangles,
-        { index(ring, place), index(ring - 1, inner), index(ring - 1, inner - 1) })
-    end
-  end
-end
 
 ---A Lorentzian line at 1030 nm.
 ---@param peak number in cm²
@@ -48,9 +25,7 @@ local face = { inside = 1.82, outside = 1 }
 return ase.model {
   name = "ase_disc",
   crystal = ase.crystal {
-    mesh = ase.mesh {
-      points = points, triangles = triangles, planes = planes, thickness = height / (planes - 1),
-    },
+    mesh = ase.disc { radius = radius, height = height, rings = rings, planes = planes },
     density = 2.8e20,
     lifetime = 9.5e-4,
     beta = function(x, y, z)

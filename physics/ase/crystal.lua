@@ -1,101 +1,180 @@
 -- A pumped crystal: its mesh, excitation, spectra, cladding and mirrors, checked.
 local check = require "gpusim.check"
+local fields = require "gpusim.ase.fields"
 local gs = require "gpusim"
-local meshes = require "gpusim.ase.mesh"
+local lines = require "gpusim.ase.lines"
+local prism_meshes = require "gpusim.ase.mesh"
 local spectra = require "gpusim.ase.spectrum"
+local tetrahedra = require "gpusim.mesh"
 
-local crystals = {}
-
----A number, a function of the place, or a list with a number for each cell.
----@alias gpusim.ase.Field number|number[]|number[][]|gpusim.Array|fun(...: number): number
+local crystals = { FACE_NAMES = { "bottom", "top" } }
 
 ---@class gpusim.ase.FaceOptions
 ---@field inside? number the refractive index
 ---@field outside? number
 ---@field reflectivity? gpusim.ase.Field short of total internal reflection
 
+---@class gpusim.ase.CladdingOptions
+---@field absorption number in 1/cm
+---@field triangles? boolean[]|fun(x: number, y: number): boolean
+---@field cells? boolean[]|gpusim.Array|fun(...: number): boolean of x, y, z and the label
+
 ---@class gpusim.ase.CrystalOptions
----@field mesh gpusim.ase.Mesh
+---@field mesh any from ase.mesh or gpusim.mesh
 ---@field density number of active ions, in 1/cm³
 ---@field lifetime number in s
----@field beta gpusim.ase.Field the excited fraction in each prism
----@field sample_beta? gpusim.ase.Field the same at the sample points
+---@field beta gpusim.ase.Field the excited fraction in each cell
+---@field sample_beta? gpusim.ase.Field the same at the sample points of prisms
 ---@field emission number|gpusim.ase.Curve
 ---@field absorption number|gpusim.ase.Curve
 ---@field weighting? "emission"|"uniform"
 ---@field depletion? "spectral"|"peak"
 ---@field lines? integer|number[] how many, or their wavelengths
----@field cladding? {absorption: number, triangles: boolean[]|fun(x: number, y: number): boolean}
+---@field cladding? gpusim.ase.CladdingOptions
 ---@field bottom? gpusim.ase.FaceOptions
 ---@field top? gpusim.ase.FaceOptions
 
 ---@class gpusim.ase.Face
 ---@field critical_cosine number rays with a smaller |cos θ| are totally reflected
----@field reflectivity gpusim.Array
+---@field reflectivity gpusim.Array for each triangle, or each boundary face of tetrahedra
 ---@field is_partial boolean whether it reflects any steeper ray
 
 ---@class gpusim.ase.Crystal
----@field mesh gpusim.ase.Mesh
+---@field cells "prisms"|"tetrahedra"
+---@field mesh any
 ---@field density number
 ---@field lifetime number
----@field beta gpusim.Array {layers, triangles}
----@field sample_beta gpusim.Array {planes, points}
+---@field beta gpusim.Array {layers, triangles}, or {cells}
+---@field sample_beta gpusim.Array of prisms: {planes, points}
+---@field sides gpusim.Array of tetrahedra: 1 for a boundary face at the bottom, 2 at the top, or 0
+---@field has_side boolean[] of tetrahedra: whether any face is
+---@field emission gpusim.ase.Curve
+---@field absorption gpusim.ase.Curve
 ---@field spectrum gpusim.ase.Spectrum
 ---@field depletion "spectral"|"peak" whether dβ/dt takes each line's gain, or the peak's for all
----@field is_cladding boolean[]
+---@field is_cladding boolean[] for each triangle or tetrahedron; empty without cladding
 ---@field cladding_absorption number
 ---@field faces gpusim.ase.Face[] bottom, top
 local Crystal = {}
 
 local KEYS = { "mesh", "density", "lifetime", "beta", "sample_beta", "emission", "absorption",
   "weighting", "depletion", "lines", "cladding", "bottom", "top" }
+local FLAT = 1e-6 -- of the mesh's size, which allows for files in single precision
 
----@param value any
----@param what string
----@return number
-local function positive(value, what)
-  if check.number(value, what) <= 0 then check.fail("%s must be positive, not %s", what, value) end
-  return value + 0.0
-end
+---How a kind of mesh reads the fields that depend on it.
+---@class gpusim.ase.Reader
+---@field cladding_key string
+---@field cladding fun(given: any, what: string): boolean[]
+---@field reflectivity fun(given: any, what: string, side: integer): gpusim.Array
 
----A field of numbers from 0 to 1, as an array whose last index runs over `places`.
----@param given any
----@param what string
----@param places number[][]
----@param heights? number[] for the first index
----@return gpusim.Array
-local function fractions(given, what, places, heights)
-  local shape = heights and { #heights, #places } or { #places }
-  if type(given) == "userdata" then given = given:tolist() end
-  if type(given) == "table" then
-    local fits = #given == shape[1]
-    for _, row in ipairs(heights and given or {}) do
-      fits = fits and type(row) == "table" and #row == #places
-    end
-    if not fits then check.fail("%s must have the shape {%s}", what, table.concat(shape, ", ")) end
+---@param crystal gpusim.ase.Crystal gets its β
+---@param options gpusim.ase.CrystalOptions
+---@return gpusim.ase.Reader
+local function on_prisms(crystal, options)
+  local mesh = crystal.mesh
+  local function centroid(t) return table.unpack(mesh.centroids[t]) end
+  crystal.beta = fields.fractions(options.beta, "`beta`", { mesh.layers, #mesh.triangles },
+    function(layer, t)
+      return mesh.centroids[t][1], mesh.centroids[t][2], (layer - 0.5) * mesh.thickness
+    end)
+  if not options.sample_beta and type(options.beta) ~= "number"
+    and type(options.beta) ~= "function" then
+    check.fail("a list for `beta` needs `sample_beta` beside it, for dβ/dt at the sample points")
   end
-  return gs.array { shape = shape, fill = function(i, j)
-    local value, place = given, places[j or i]
-    if type(given) == "function" then value = given(place[1], place[2], heights and heights[i]) end
-    if type(given) == "table" then value = j and given[i][j] or not j and given[i] end
-    if type(value) ~= "number" or not (value >= 0 and value <= 1) then
-      check.fail("%s must be from 0 to 1, but is %s at (%s)", what, check.describe(value),
-        table.concat({ i, j }, ", "))
-    end
-    return value
-  end }
+  crystal.sample_beta = fields.fractions(options.sample_beta or options.beta, "`sample_beta`",
+    { mesh.planes, #mesh.points }, function(plane, point)
+      return mesh.points[point][1], mesh.points[point][2], (plane - 1) * mesh.thickness
+    end)
+  return {
+    cladding_key = "triangles",
+    cladding = function(given, what)
+      return fields.flags(given, what, "x and y", #mesh.triangles, centroid)
+    end,
+    reflectivity = function(given, what)
+      return fields.fractions(given, what, { #mesh.triangles }, centroid)
+    end,
+  }
 end
 
+---@param mesh gpusim.Mesh
+---@return gpusim.Array sides
+---@return boolean[] has_side
+local function find_sides(mesh)
+  local faces, size, has_side = mesh.faces, 0, { false, false }
+  for axis = 1, 3 do size = math.max(size, mesh.hi[axis] - mesh.lo[axis]) end
+  return gs.array { type = "u8", shape = { #faces.cells }, fill = function(face)
+    local upward = faces.normals:get(face, 3)
+    if math.abs(upward) < 0.5 then return 0 end
+    local side, level = upward < 0 and 1 or 2, upward < 0 and mesh.lo[3] or mesh.hi[3]
+    for k = 1, 3 do
+      if math.abs(mesh.points:get(faces.corners:get(face, k), 3) - level) > FLAT * size then
+        return 0
+      end
+    end
+    has_side[side] = true
+    return side
+  end }, has_side
+end
+
+---@param crystal gpusim.ase.Crystal
+---@param side integer
+---@param purpose string
+function crystals.need_face(crystal, side, purpose)
+  if crystal.cells == "prisms" or crystal.has_side[side] then return end
+  check.fail("the mesh has no flat face at its %s z, where %s; the %s must be normal to z",
+    side == 1 and "least" or "greatest", purpose, crystals.FACE_NAMES[side])
+end
+
+---@param crystal gpusim.ase.Crystal gets its β and its sides
+---@param options gpusim.ase.CrystalOptions
+---@return gpusim.ase.Reader
+local function on_tetrahedra(crystal, options)
+  local mesh = crystal.mesh
+  if options.sample_beta ~= nil then
+    check.fail("tetrahedra have no sample points, so leave out `sample_beta`")
+  end
+  crystal.beta = fields.fractions(options.beta, "`beta`", { #mesh.cells },
+    function(cell) return mesh:centroid(cell):unpack() end)
+  crystal.sides, crystal.has_side = find_sides(mesh)
+  local function middle(face, axis)
+    local sum = 0
+    for k = 1, 3 do sum = sum + mesh.points:get(mesh.faces.corners:get(face, k), axis) end
+    return sum / 3
+  end
+  return {
+    cladding_key = "cells",
+    cladding = function(given, what)
+      return fields.flags(given, what, "x, y, z and the label", #mesh.cells, function(cell)
+        local centroid = mesh:centroid(cell)
+        return centroid.x, centroid.y, centroid.z, mesh.labels:get(cell)
+      end)
+    end,
+    reflectivity = function(given, what, side)
+      if type(given) ~= "number" and type(given) ~= "function" then
+        check.fail("on tetrahedra, %s must be a number or a function of x and y", what)
+      end
+      return fields.fractions(function(face)
+        if crystal.sides:get(face) ~= side then return 0 end
+        if type(given) == "number" then return given end
+        return given(middle(face, 1), middle(face, 2))
+      end, what, { #crystal.sides }, function(face) return face end)
+    end,
+  }
+end
+
+---@param crystal gpusim.ase.Crystal
+---@param reader gpusim.ase.Reader
+---@param side integer
 ---@param given? gpusim.ase.FaceOptions
----@param name string
----@param mesh gpusim.ase.Mesh
 ---@return gpusim.ase.Face
-local function new_face(given, name, mesh)
+local function new_face(crystal, reader, side, given)
+  local name = crystals.FACE_NAMES[side]
   given = check.keys(given or {}, { "inside", "outside", "reflectivity" }, "`" .. name .. "`")
-  local ratio = positive(given.outside or 1, "the index outside the " .. name)
-    / positive(given.inside or 1, "the index inside the " .. name)
-  local reflectivity = fractions(given.reflectivity or 0, "the reflectivity of the " .. name,
-    mesh.centroids)
+  if next(given) then crystals.need_face(crystal, side, ("`%s` applies"):format(name)) end
+  local ratio = fields.positive(given.outside or 1, "the index outside the " .. name)
+    / fields.positive(given.inside or 1, "the index inside the " .. name)
+  local reflectivity = reader.reflectivity(given.reflectivity or 0,
+    "the reflectivity of the " .. name, side)
   return {
     critical_cosine = math.sqrt(math.max(1 - ratio ^ 2, 0)),
     reflectivity = reflectivity, is_partial = reflectivity:max() > 0,
@@ -103,72 +182,49 @@ local function new_face(given, name, mesh)
 end
 
 ---@param given any
----@param mesh gpusim.ase.Mesh
+---@param reader gpusim.ase.Reader
 ---@return boolean[] is_cladding
 ---@return number absorption
-local function read_cladding(given, mesh)
+local function read_cladding(given, reader)
   if given == nil then return {}, 0.0 end
-  local triangles = check.keys(given, { "triangles", "absorption" }, "`cladding`").triangles
-  local absorption = check.number(given.absorption, "the absorption of the cladding")
-  if absorption < 0 then check.fail("the absorption of the cladding cannot be negative") end
-  local is_cladding = {}
-  for t, centroid in ipairs(mesh.centroids) do
-    if type(triangles) == "function" then
-      is_cladding[t] = triangles(centroid[1], centroid[2]) or false
-    elseif type(triangles) == "table" and #triangles == #mesh.centroids then
-      is_cladding[t] = triangles[t]
-    end
-    if type(is_cladding[t]) ~= "boolean" then
-      check.fail("the triangles of the cladding must be a function of x and y that gives true or "
-        .. "false, or a list of %d booleans", #mesh.centroids)
-    end
-  end
-  return is_cladding, absorption + 0.0
+  local key = reader.cladding_key
+  check.keys(given, { key, "absorption" }, "`cladding`")
+  local absorption = fields.not_negative(given.absorption, "the absorption of the cladding")
+  return reader.cladding(given[key], ("the %s of the cladding"):format(key)), absorption
 end
 
 ---@param options gpusim.ase.CrystalOptions
 ---@return gpusim.ase.Crystal
 function crystals.new(options)
   local mesh = check.keys(options, KEYS, "ase.crystal").mesh
-  if not meshes.is_mesh(mesh) then check.fail("ase.crystal needs a `mesh` from ase.mesh") end
-  local planes, middles = { 0.0 }, {}
-  for layer = 1, mesh.layers do
-    planes[layer + 1], middles[layer] = layer * mesh.thickness, (layer - 0.5) * mesh.thickness
-  end
-  local beta = fractions(options.beta, "`beta`", mesh.centroids, middles)
-  if not options.sample_beta and type(options.beta) ~= "number"
-    and type(options.beta) ~= "function" then
-    check.fail("a list for `beta` needs `sample_beta` beside it, for dβ/dt at the sample points")
-  end
-  local is_cladding, cladding_absorption = read_cladding(options.cladding, mesh)
-  return setmetatable({
-    mesh = mesh, beta = beta,
-    sample_beta = fractions(options.sample_beta or options.beta, "`sample_beta`", mesh.points,
-      planes),
-    density = positive(options.density, "`density`"),
-    lifetime = positive(options.lifetime, "`lifetime`"),
+  local cells = prism_meshes.is_mesh(mesh) and "prisms" or tetrahedra.is_mesh(mesh) and "tetrahedra"
+    or check.fail("ase.crystal needs a `mesh` from ase.mesh or gpusim.mesh")
+  local crystal = setmetatable({
+    cells = cells, mesh = mesh,
+    density = fields.positive(options.density, "`density`"),
+    lifetime = fields.positive(options.lifetime, "`lifetime`"),
     spectrum = spectra.new(options),
     depletion = check.choice(options.depletion or "spectral", { "spectral", "peak" },
       "`depletion`"),
-    is_cladding = is_cladding, cladding_absorption = cladding_absorption,
-    faces = { new_face(options.bottom, "bottom", mesh), new_face(options.top, "top", mesh) },
   }, Crystal)
+  crystal.emission, crystal.absorption = crystal.spectrum.curves.emission,
+    crystal.spectrum.curves.absorption
+  local reader = (cells == "prisms" and on_prisms or on_tetrahedra)(crystal, options)
+  crystal.is_cladding, crystal.cladding_absorption = read_cladding(options.cladding, reader)
+  crystal.faces = { new_face(crystal, reader, 1, options.bottom),
+    new_face(crystal, reader, 2, options.top) }
+  return crystal
 end
 
 ---@param value any
----@return boolean
-function crystals.is_crystal(value) return getmetatable(value) == Crystal end
-
----In 1/cm, outside the cladding.
----@param crystal gpusim.ase.Crystal
----@param line gpusim.ase.Line
----@param beta number
----@return number
-function crystals.gain(crystal, line, beta)
-  return crystal.density * (beta * (line.emission + line.absorption) - line.absorption)
+---@param user string
+---@return gpusim.ase.Crystal
+function crystals.check(value, user)
+  if getmetatable(value) == Crystal then return value end
+  return check.fail("%s needs a `crystal` from ase.crystal or ase.read_hase", user)
 end
 
----@param crystal gpusim.ase.Crystal
+---@param crystal gpusim.ase.Crystal of prisms
 ---@param triangle integer
 ---@return number
 function crystals.mean_beta(crystal, triangle)
@@ -178,22 +234,24 @@ function crystals.mean_beta(crystal, triangle)
 end
 
 ---Light that gains on a round trip between the mirrors grows without bound, and so does F.
----@param crystal gpusim.ase.Crystal
+---@param round_trip number
+---@param place string
+function crystals.check_round_trip(round_trip, place)
+  if round_trip <= 1 then return end
+  check.fail("the crystal lases%s a round trip between top and bottom gains a factor of %.3g, so "
+    .. "its ASE has no finite value; lower beta or the reflectivity", place, round_trip)
+end
+
+---@param crystal gpusim.ase.Crystal of prisms
 function crystals.check_below_threshold(crystal)
   local mesh, bottom, top = crystal.mesh, crystal.faces[1], crystal.faces[2]
+  local envelope = bottom.is_partial and top.is_partial and lines.envelope(crystal)
   for t, centroid in ipairs(mesh.centroids) do
     local kept = bottom.reflectivity:get(t) * top.reflectivity:get(t)
-    if kept > 0 and not crystal.is_cladding[t] then
-      local beta, gain = crystals.mean_beta(crystal, t), -math.huge
-      for _, line in ipairs(crystal.spectrum.lines) do
-        gain = math.max(gain, crystals.gain(crystal, line, beta))
-      end
-      local round_trip = kept * math.exp(2 * gain * mesh.layers * mesh.thickness)
-      if round_trip > 1 then
-        check.fail("the crystal lases at (%g, %g), where a round trip between top and bottom gains "
-          .. "a factor of %.3g, so its ASE has no finite value; lower beta or the reflectivity",
-          centroid[1], centroid[2], round_trip)
-      end
+    if envelope and kept > 0 and not crystal.is_cladding[t] then
+      local log_gain = envelope(crystals.mean_beta(crystal, t)) * mesh.layers * mesh.thickness
+      crystals.check_round_trip(kept * math.exp(2 * log_gain),
+        (" at (%g, %g), where"):format(centroid[1], centroid[2]))
     end
   end
 end

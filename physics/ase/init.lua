@@ -6,9 +6,12 @@
 -- its reflection factors. The mean over λ is weighted by the emission. Lengths are in cm.
 return {
   mesh = require("gpusim.ase.mesh").new,
+  disc = require "gpusim.ase.disc",
   crystal = require("gpusim.ase.crystal").new,
   read_hase = require "gpusim.ase.hase",
   model = require "gpusim.ase.model",
+  pump = require("gpusim.ase.pump").new,
+  evolve = require "gpusim.ase.evolve",
   interpolate = require("gpusim.ase.spectrum").interpolate,
-  write_vtk = require "gpusim.ase.vtk",
+  write_vtk = require("gpusim.ase.vtk").write,
 }

@@ -1,6 +1,8 @@
--- A crystal as the arrays that kernels read.
+-- A crystal of prisms as the arrays that kernels read.
 local crystals = require "gpusim.ase.crystal"
+local fields = require "gpusim.ase.fields"
 local gs = require "gpusim"
+local lines = require "gpusim.ase.lines"
 local meshes = require "gpusim.ase.mesh"
 
 ---@class gpusim.ase.Medium
@@ -12,7 +14,7 @@ local meshes = require "gpusim.ase.mesh"
 ---For each half-edge, the corner that faces it, and the twins of the edges from that corner to the
 ---half-edge's start (`left`) and end (`right`).
 ---@field edges gpusim.Array
----@field beta gpusim.Array {layers, triangles}
+---@field beta gpusim.Array {layers, triangles}, after the replica in an evolution
 ---@field lines gpusim.Array the gain is slope · β - loss
 ---@field cladding? gpusim.Array 1 for each triangle that is
 ---@field cladding_absorption number
@@ -50,40 +52,24 @@ local function geometry(mesh, real)
 end
 
 ---@param crystal gpusim.ase.Crystal
----@param real string
----@param has_reflections boolean
+---@param tracing gpusim.ase.Tracing
+---@param replicas? integer of an evolution, which then sets β and the greatest gain
 ---@return gpusim.ase.Medium
-return function(crystal, real, has_reflections)
-  local mesh, faces = crystal.mesh, crystal.faces
+return function(crystal, tracing, replicas)
+  local mesh, faces, real = crystal.mesh, crystal.faces, tracing.real
+  local beta = math.max(crystal.beta:max(), replicas and lines.PUMPED or 0)
   local medium = {
     crystal = crystal, real = real, layers = mesh.layers, thickness = mesh.thickness,
-    beta = crystal.beta:convert { type = real }, cladding_absorption = crystal.cladding_absorption,
-    mirrors = has_reflections and faces or nil,
+    beta = replicas and gs.array { type = real, shape = { replicas, mesh.layers, #mesh.triangles } }
+      or crystal.beta:convert { type = real },
+    cladding = fields.mask(crystal.is_cladding, #mesh.triangles),
+    cladding_absorption = crystal.cladding_absorption,
+    mirrors = tracing.has_reflections and faces or nil, lines = lines.sorted(crystal, beta, real),
   }
   medium.points, medium.edges = geometry(mesh, real)
-
-  -- In order of gain, a ray's worth varies smoothly from line to line, which evenly spread draws
-  -- turn into a smaller error.
-  local lines, beta = {}, crystal.beta:max()
-  for i, line in ipairs(crystal.spectrum.lines) do
-    local loss = -crystals.gain(crystal, line, 0)
-    lines[i] = { slope = crystals.gain(crystal, line, 1) + loss, loss = loss }
-  end
-  local function gain(line) return line.slope * beta - line.loss end
-  -- table.sort picks some pivots by the clock, so a tie would leave another order in each run.
-  table.sort(lines, function(a, b)
-    if gain(a) ~= gain(b) then return gain(a) < gain(b) end
-    return a.slope < b.slope or a.slope == b.slope and a.loss < b.loss
-  end)
-  medium.lines = gs.array { fields = { { "slope", real }, { "loss", real } }, shape = { #lines },
-    fill = lines }
   medium.greatest_gain = gs.array { type = real, shape = { 1 },
-    fill = math.max(gain(lines[#lines]), 0) }
-
-  local cladding = gs.array { type = "u8", shape = { #mesh.triangles },
-    fill = function(t) return crystal.is_cladding[t] and 1 or 0 end }
-  medium.cladding = cladding:max() > 0 and cladding or nil
-  if has_reflections and (faces[1].is_partial or faces[2].is_partial) then
+    fill = math.max(lines.gain(medium.lines:get(#medium.lines), beta), 0) }
+  if tracing.has_reflections and (faces[1].is_partial or faces[2].is_partial) then
     crystals.check_below_threshold(crystal)
     medium.reflectivity = gs.array { type = real, shape = { 2, #mesh.triangles },
       fill = function(face, t) return faces[face].reflectivity:get(t) end }

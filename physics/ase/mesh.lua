@@ -60,6 +60,20 @@ function meshes.corners(mesh, edge)
   return corners[(edge - 1) % 3 + 1], corners[edge % 3 + 1], corners[(edge + 1) % 3 + 1]
 end
 
+---The weights of a triangle's corners that give a place; all are positive inside it.
+---@param mesh gpusim.ase.Mesh
+---@param triangle integer
+---@param place number[]
+---@return number[]
+function meshes.barycentric(mesh, triangle, place)
+  local weights, whole = {}, 2 * mesh.areas[triangle]
+  for k = 1, 3 do
+    local _, following, facing = meshes.corners(mesh, 3 * (triangle - 1) + k)
+    weights[k] = cross(place, mesh.points[following], mesh.points[facing]) / whole
+  end
+  return weights
+end
+
 ---The half-edge that follows in the same triangle.
 ---@param edge integer
 ---@return integer

@@ -4,12 +4,15 @@
 --
 -- and each prism's piece of the ray has a closed form. Directions and wavelengths are quasi-random.
 -- Rays are dealt in turn to independent scramblings, which are also the batches of the tally.
+local fields = require "gpusim.ase.fields"
 local gs = require "gpusim"
+local lines = require "gpusim.ase.lines"
 local meshes = require "gpusim.ase.mesh"
 local walk = require "gpusim.ase.walk"
 
+local outward = { CONVERGENCE = 0.65 }
+
 local SCRAMBLINGS = 32
-local SKEW = 0.7 -- draws more often the lines of high gain, whose rays differ most
 local PRISMS_A_STEP = 20 -- spreads the cost of starting rays, for which a whole warp waits
 
 ---The triangles around each point, in order of azimuth, so that no ray starts outside the crystal.
@@ -42,11 +45,16 @@ local function fans_of(medium)
       { "before", "i32" } }, shape = { #wedges }, fill = wedges }
 end
 
+---@class gpusim.ase.OutwardRays
+---Gives the path and weight of a ray, which is a point of one scrambling of Sobol's sequence.
+---@field start fun(point: integer, plane: integer, place: integer, key: integer): table, number
+---@field step fun(path: table, ctx: gpusim.Context): boolean
+---@field draw_key fun(): boolean makes the scramblings anew; false after a stop
+
 ---@param medium gpusim.ase.Medium
----@param schedule gpusim.ase.Schedule
 ---@param seed? integer
----@return gpusim.ase.Estimator
-return function(medium, schedule, seed)
+---@return gpusim.ase.OutwardRays
+function outward.rays(medium, seed)
   local fans, wedges = fans_of(medium)
   local sobol = gs.sobol_sequence(3)
   -- A launch draws the scramblings' key, so that it follows the seed and no run repeats another.
@@ -56,14 +64,8 @@ return function(medium, schedule, seed)
     integrand = function(_, ctx) key:set(1, ctx.rng:integer(1 << 60)) end,
   }
 
-  ---@param ctx gpusim.Context
-  local function source(ctx)
-    local point, plane = schedule:sample(ctx.segment)
-    local number = ctx.index - 1 - schedule.offsets:get(ctx.segment)
-    local earlier = (schedule.done:get(ctx.segment) + SCRAMBLINGS - 1) // SCRAMBLINGS
-    local u, v, w = table.unpack(sobol:point(earlier + number // SCRAMBLINGS,
-      key:get(1) + ctx.segment * SCRAMBLINGS + number % SCRAMBLINGS))
-
+  local function start(point, plane, place, scrambling)
+    local u, v, w = table.unpack(sobol:point(place, key:get(1) + scrambling))
     local fan = fans:get(point)
     local angle, i = fan.angle * v, fan.first
     while angle > wedges:get(i).upto do i = gs.i32(i + 1) end
@@ -80,10 +82,9 @@ return function(medium, schedule, seed)
     ray.layer, ray.climb = math.max(1, math.min(layer, medium.layers)), cosine > 0 and 1 or -1
     ray.plane = layer == ray.layer and 1.0 or 0.0
 
-    local skew = #medium.lines > 1 and SKEW or 0
-    local line = walk.line(medium, w + skew * w * (1 - w))
+    local line, weight = lines.draw(medium.lines, w)
     return { ray = ray, line = line, amplification = 1.0, sum = 0.0 },
-      (1 + skew * (1 - 2 * w)) * fan.angle / (2 * math.pi)
+      weight * fan.angle / (2 * math.pi)
   end
 
   ---@param path table
@@ -91,11 +92,12 @@ return function(medium, schedule, seed)
   local function step(path, ctx)
     local ray = path.ray
     for _ = 1, PRISMS_A_STEP do
-      local length, beta = walk.traverse(ray), medium.beta:get(ray.layer, ray.triangle)
+      local length = walk.traverse(ray)
+      local beta = path.replica and medium.beta:get(path.replica, ray.layer, ray.triangle)
+        or medium.beta:get(ray.layer, ray.triangle)
       local gain = walk.is_in_cladding(medium, ray) and -medium.cladding_absorption
-        or walk.gain(path.line, beta)
-      local growth = gs.expm1(gain * length)
-      local integral = math.abs(gain) > 1e-12 and growth / gain or length
+        or lines.gain(path.line, beta)
+      local growth, integral = lines.amplify(gain, length)
       path.sum = path.sum + beta * ray.kept * path.amplification * integral
       path.amplification = path.amplification * (1 + growth)
       if not walk.cross(medium, ray, ctx.rng) then return false end
@@ -103,12 +105,33 @@ return function(medium, schedule, seed)
     return true
   end
 
+  return { start = start, step = step,
+    draw_key = function()
+      fields.clear(key)
+      return not select(2, gs.run(draw_key)).partial
+    end }
+end
+
+---@param medium gpusim.ase.Medium
+---@param schedule gpusim.ase.Schedule
+---@param seed? integer
+---@return gpusim.ase.Estimator
+function outward.estimator(medium, schedule, seed)
+  local rays = outward.rays(medium, seed)
   return {
-    source = source,
-    step = step,
-    score = function(path, beta) return path.sum, walk.gain(path.line, beta) * path.sum end,
+    source = function(ctx)
+      local point, plane = schedule:sample(ctx.segment)
+      local number = ctx.index - 1 - schedule.offsets:get(ctx.segment)
+      local earlier = (schedule.done:get(ctx.segment) + SCRAMBLINGS - 1) // SCRAMBLINGS
+      return rays.start(point, plane, earlier + number // SCRAMBLINGS,
+        ctx.segment * SCRAMBLINGS + number % SCRAMBLINGS)
+    end,
+    step = rays.step,
+    score = function(path, beta) return path.sum, lines.gain(path.line, beta) * path.sum end,
     batches = SCRAMBLINGS,
-    prepare = function() return not select(2, gs.run(draw_key)).partial end,
-    convergence = 0.65,
+    prepare = rays.draw_key,
+    convergence = outward.CONVERGENCE,
   }
 end
+
+return outward

@@ -8,6 +8,8 @@
 -- and β. Every choice is weighed by its exact probability, and none that can give light has none.
 local gs = require "gpusim"
 local crystals = require "gpusim.ase.crystal"
+local fields = require "gpusim.ase.fields"
+local lines = require "gpusim.ase.lines"
 local walk = require "gpusim.ase.walk"
 
 local CANDIDATES = 4 -- prisms of its column that a ray chooses among
@@ -124,22 +126,22 @@ end
 ---ρ exp(∫g ds) of a path that has ended, as a mean over evenly spaced lines.
 ---@param medium gpusim.ase.Medium
 ---@param path gpusim.ase.Path
----@param lines integer
+---@param count integer
 ---@param u number places them
 ---@param beta number at the sample point
 ---@return number
 ---@return number # the same with each line times its gain at that β
-local function amplification(medium, path, lines, u, beta)
+local function amplification(medium, path, count, u, beta)
   local ray, sum, with_gain = path.ray, 0.0, 0.0
   if ray.at < 0 then return 0.0, 0.0 end
-  lines = math.min(lines, #medium.lines)
-  for i = 1, lines do
-    local line = walk.line(medium, (i - u) / lines)
+  count = math.min(count, #medium.lines)
+  for i = 1, count do
+    local line = lines.at(medium.lines, (i - u) / count)
     local growth = math.exp(line.slope * path.excited - line.loss * (-ray.start - path.clad)
       - medium.cladding_absorption * path.clad)
-    sum, with_gain = sum + growth, with_gain + walk.gain(line, beta) * growth
+    sum, with_gain = sum + growth, with_gain + lines.gain(line, beta) * growth
   end
-  local share = (path.ends_on_mirror and walk.reflection(medium, ray) or 1) * ray.kept / lines
+  local share = (path.ends_on_mirror and walk.reflection(medium, ray) or 1) * ray.kept / count
   return share * sum, share * with_gain
 end
 
@@ -190,7 +192,10 @@ local function ticket_office(medium, schedule, tickets)
     end,
     reduce = { tickets = tickets },
   }
+  local is_used = false
   return function()
+    if is_used then fields.clear(importance, tickets) end
+    is_used = true
     return not (select(2, gs.run(pilots)).partial or select(2, gs.run(shares)).partial)
   end
 end

@@ -8,6 +8,8 @@ local gs = require "gpusim"
 ---@field beta gpusim.Array at each segment's sample point
 ---@field offsets gpusim.Array of this round's rays
 ---@field done gpusim.Array each segment's rays in the rounds before
+---@field convergence number the error falls about as rays to the minus this
+---@field samples? integer of this round, if it has no segments
 local Schedule = {}
 Schedule.__index = Schedule
 
@@ -32,6 +34,14 @@ end
 function Schedule:sample(segment)
   local slot = (segment - 1) // self.planes + 1
   return self.points:get(slot), (segment - 1) % self.planes + 1, slot
+end
+
+---@param tallies table
+---@param segment integer
+---@return number value of its F
+---@return number stderr
+function Schedule.flux(_, tallies, segment)
+  return tallies.flux.value:get(segment), tallies.flux.stderr:get(segment)
 end
 
 ---Sets up a round that takes each segment from one total of rays to another.

@@ -24,6 +24,7 @@ local GAUSS_LEGENDRE = {
 ---@class gpusim.ase.Spectrum
 ---@field lines gpusim.ase.Line[]
 ---@field peak gpusim.ase.Line where the emission is greatest
+---@field curves gpusim.ase.Curves as they were given
 
 ---A checked copy in ascending order. A number is a curve that is the same everywhere.
 ---@param given any
@@ -250,8 +251,8 @@ function spectra.new(options)
   local default = type(options.lines) == "table" and "uniform" or "emission"
   local is_weighted = check.choice(options.weighting or default, { "emission", "uniform" },
     "`weighting`") == "emission"
-  local emission = check_curve(options.emission, "the emission spectrum")
-  if is_weighted then emission = without_padding(emission) end
+  local whole_emission = check_curve(options.emission, "the emission spectrum")
+  local emission = is_weighted and without_padding(whole_emission) or whole_emission
   local curves = { emission = emission,
     absorption = check_curve(options.absorption, "the absorption spectrum") }
   local grid, covered = emission.wavelengths, curves.absorption.wavelengths
@@ -266,7 +267,8 @@ function spectra.new(options)
     if value > emission.values[highest] then highest = i end
   end
   local peak = line_at(curves, grid[highest])
-  return { peak = peak, lines = lines_of(options, curves, is_weighted, peak) }
+  return { peak = peak, lines = lines_of(options, curves, is_weighted, peak),
+    curves = { emission = whole_emission, absorption = curves.absorption } }
 end
 
 return spectra

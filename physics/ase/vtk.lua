@@ -1,113 +1,98 @@
--- Writes a crystal and its results as a VTK grid of wedges. The numbers are binary, since VTK's
--- readers do not all take NaN or infinity as text.
+-- Writes a crystal and its results for ParaView. The numbers are binary, since VTK's readers do not
+-- all take NaN or infinity as text.
 local check = require "gpusim.check"
 local gs = require "gpusim"
-local to_base64 = require("gpusim.bytes").to_base64
+local meshes = require "gpusim.mesh"
 
-local WEDGE = 13
+local vtk = {}
 
----@class gpusim.ase.Grid
----@field points number[][] x, y and z
----@field wedges integer[][] six points each, from 0
----@field point_data {name: string, rows: number[][]}[]
----@field cell_data {name: string, rows: number[][]}[]
+local CELL_TYPES = { [4] = 10, [6] = 13 } -- VTK's numbers for tetrahedra and wedges
+
+---@alias gpusim.ase.Grid {points: gpusim.Array, cells: gpusim.Array}
+---@alias gpusim.ase.Data table<"point_data"|"cell_data", table<string, gpusim.Array>>
+
+---A crystal's mesh as gpusim.mesh writes it. Prisms become wedges.
+---@param crystal gpusim.ase.Crystal
+---@return gpusim.ase.Grid
+function vtk.grid(crystal)
+  local mesh = crystal.mesh
+  if crystal.cells == "tetrahedra" then return mesh end
+  local points, triangles = #mesh.points, #mesh.triangles
+  local order = { 1, 3, 2 } -- the normal of a wedge's first face points out of it
+  return {
+    points = gs.array { shape = { mesh.planes, points, 3 }, fill = function(plane, point, axis)
+      return mesh.points[point][axis] or (plane - 1) * mesh.thickness
+    end }:reshape { mesh.planes * points, 3 },
+    cells = gs.array { type = "i32", shape = { mesh.layers, triangles, 2, 3 },
+      fill = function(layer, t, face, k)
+        return (layer + face - 2) * points + mesh.triangles[t][order[k]]
+      end }:reshape { mesh.layers * triangles, 6 },
+  }
+end
+
+---@param array gpusim.Array
+---@return gpusim.Array
+local function flat(array)
+  return array:convert { type = "f64" }:reshape { #array * (array.shape[2] or 1) }
+end
 
 ---@param crystal gpusim.ase.Crystal
 ---@param results table
----@return gpusim.ase.Grid
-local function grid_of(crystal, results)
-  local mesh, points, wedges = crystal.mesh, {}, {}
-  for plane = 0, mesh.layers do
-    for _, point in ipairs(mesh.points) do
-      points[#points + 1] = { point[1], point[2], plane * mesh.thickness }
-    end
+---@return gpusim.ase.Data
+local function data_of(crystal, results)
+  if not (results.phi_ase and results.dndt and results.rays) then
+    check.fail("ase.write_vtk takes the results of ase.model")
   end
-  for layer = 0, mesh.layers - 1 do
-    local below, above = layer * #mesh.points - 1, (layer + 1) * #mesh.points - 1
-    for _, corners in ipairs(mesh.triangles) do
-      local a, c, b = table.unpack(corners) -- the normal of a wedge's first face points out of it
-      wedges[#wedges + 1] = { below + a, below + b, below + c, above + a, above + b, above + c }
+  local data = { point_data = {}, cell_data = { beta = flat(crystal.beta) } }
+  local shape = table.concat((crystal.sample_beta or crystal.beta).shape, ", ")
+  for name, array in pairs { phi_ase = results.phi_ase.value, stderr = results.phi_ase.stderr,
+    dndt = results.dndt.value, dndt_stderr = results.dndt.stderr, rays = results.rays.value } do
+    if table.concat(array.shape, ", ") ~= shape then
+      check.fail("ase.write_vtk got the results of another mesh: %s is not of the shape {%s}", name,
+        shape)
     end
+    data[crystal.cells == "prisms" and "point_data" or "cell_data"][name] = flat(array)
   end
-  local function field(name, array) return { name = name, rows = array:tolist() } end
-  local point_data = { field("phi_ase", results.phi_ase.value),
-    field("stderr", results.phi_ase.stderr), field("dndt", results.dndt.value),
-    field("dndt_stderr", results.dndt.stderr), field("rays", results.rays.value) }
-  for _, data in ipairs(point_data) do
-    if #data.rows ~= mesh.planes or #data.rows[1] ~= #mesh.points then
-      check.fail("ase.write_vtk got the results of another mesh: %s is not of the shape {%d, %d}",
-        data.name, mesh.planes, #mesh.points)
-    end
-  end
-  return { points = points, wedges = wedges, point_data = point_data,
-    cell_data = { field("beta", crystal.beta) } }
+  return data
 end
 
 ---@param format string of string.pack, for one number
 ---@param rows number[][]
 ---@param prefix? string before each row
+---@param shift? integer added to each number
 ---@return string
-local function packed(format, rows, prefix)
+local function packed(format, rows, prefix, shift)
   local parts = {}
   for _, row in ipairs(rows) do
     parts[#parts + 1] = prefix
-    for _, value in ipairs(row) do parts[#parts + 1] = format:pack(value) end
+    for _, value in ipairs(row) do parts[#parts + 1] = format:pack(value + (shift or 0)) end
   end
   return table.concat(parts)
 end
 
 ---@param grid gpusim.ase.Grid
+---@param data gpusim.ase.Data
 ---@return string[]
-local function xml_pieces(grid)
-  local pieces, ends = {}, {}
-  local function line(format, ...) pieces[#pieces + 1] = format:format(...) .. "\n" end
-  local function array(element_type, name, bytes, components)
-    line('<DataArray type="%s" Name="%s"%s format="binary">', element_type, name,
-      components and (' NumberOfComponents="%d"'):format(components) or "")
-    line("%s\n</DataArray>", to_base64(("<s8"):pack(bytes)))
-  end
-  local function fields(tag, list)
-    line('<%s Scalars="%s">', tag, list[1].name)
-    for _, data in ipairs(list) do array("Float64", data.name, packed("<d", data.rows)) end
-    line("</%s>", tag)
-  end
-  for i = 1, #grid.wedges do ends[i] = 6 * i end
-
-  line('<?xml version="1.0"?>')
-  line('<VTKFile type="UnstructuredGrid" version="1.0" byte_order="LittleEndian" '
-    .. 'header_type="UInt64">\n<UnstructuredGrid>')
-  line('<Piece NumberOfPoints="%d" NumberOfCells="%d">', #grid.points, #grid.wedges)
-  fields("PointData", grid.point_data)
-  fields("CellData", grid.cell_data)
-  line("<Points>")
-  array("Float64", "points", packed("<d", grid.points), 3)
-  line("</Points>\n<Cells>")
-  array("Int32", "connectivity", packed("<i4", grid.wedges))
-  array("Int32", "offsets", packed("<i4", { ends }))
-  array("UInt8", "types", string.char(WEDGE):rep(#grid.wedges))
-  line("</Cells>\n</Piece>\n</UnstructuredGrid>\n</VTKFile>")
-  return pieces
-end
-
----@param grid gpusim.ase.Grid
----@return string[]
-local function legacy_pieces(grid)
-  local pieces, cells = {}, #grid.wedges
+local function legacy_pieces(grid, data)
+  local pieces, cells, corners = {}, #grid.cells, grid.cells.shape[2]
   local function block(heading, bytes) pieces[#pieces + 1] = heading .. "\n" .. bytes .. "\n" end
   -- Readers take every array of a FIELD, but by default only the first of several SCALARS.
-  local function fields(section, count, list)
-    block(("%s %d"):format(section, count), ("FIELD fields %d"):format(#list))
-    for _, data in ipairs(list) do
-      block(("%s 1 %d double"):format(data.name, count), packed(">d", data.rows))
+  local function fields(section, count, arrays)
+    local names = {}
+    for name in pairs(arrays) do names[#names + 1] = name end
+    if #names > 0 then block(("%s %d"):format(section, count), "FIELD fields " .. #names) end
+    for _, name in ipairs(names) do
+      block(("%s 1 %d double"):format(name, count), packed(">d", { arrays[name]:tolist() }))
     end
   end
   block("# vtk DataFile Version 3.0\nAmplified spontaneous emission\nBINARY",
     "DATASET UNSTRUCTURED_GRID")
-  block(("POINTS %d double"):format(#grid.points), packed(">d", grid.points))
-  block(("CELLS %d %d"):format(cells, 7 * cells), packed(">i4", grid.wedges, (">i4"):pack(6)))
-  block(("CELL_TYPES %d"):format(cells), (">i4"):pack(WEDGE):rep(cells))
-  fields("POINT_DATA", #grid.points, grid.point_data)
-  fields("CELL_DATA", cells, grid.cell_data)
+  block(("POINTS %d double"):format(#grid.points), packed(">d", grid.points:tolist()))
+  block(("CELLS %d %d"):format(cells, (corners + 1) * cells),
+    packed(">i4", grid.cells:tolist(), (">i4"):pack(corners), -1))
+  block(("CELL_TYPES %d"):format(cells), (">i4"):pack(CELL_TYPES[corners]):rep(cells))
+  fields("POINT_DATA", #grid.points, data.point_data)
+  fields("CELL_DATA", cells, data.cell_data)
   return pieces
 end
 
@@ -115,7 +100,11 @@ end
 ---@param path string
 ---@param crystal gpusim.ase.Crystal
 ---@param results table of ase.model
-return function(path, crystal, results)
-  local format = path:lower():find("%.vtk$") and legacy_pieces or xml_pieces
-  gs.write_file(path, format(grid_of(crystal, results)))
+function vtk.write(path, crystal, results)
+  local grid, data = vtk.grid(crystal), data_of(crystal, results)
+  if path:lower():find("%.vtk$") then return gs.write_file(path, legacy_pieces(grid, data)) end
+  meshes.write(path, grid,
+    { point_data = data.point_data, cell_data = data.cell_data, shown = "phi_ase" })
 end
+
+return vtk

@@ -148,18 +148,4 @@ function walk.is_in_cladding(medium, ray)
   return medium.cladding ~= nil and medium.cladding:get(ray.triangle) ~= 0
 end
 
----@param medium gpusim.ase.Medium
----@param u number between 0 and 1
----@return {slope: number, loss: number}
-function walk.line(medium, u)
-  local count = #medium.lines
-  return medium.lines:get(count == 1 and 1 or math.min(math.floor(u * count) + 1, count))
-end
-
----In 1/cm, outside the cladding.
----@param line {slope: number, loss: number}
----@param beta number
----@return number
-function walk.gain(line, beta) return line.slope * beta - line.loss end
-
 return walk

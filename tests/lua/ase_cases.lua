@@ -1,5 +1,6 @@
 -- Crystals and files that the tests of gpusim.ase share.
 local ase = require "gpusim.ase"
+local meshes = require "gpusim.mesh"
 
 local cases = {}
 
@@ -11,14 +12,15 @@ cases.BOX = {
 }
 cases.CORNER, cases.AXIS = 1, 13
 
--- The square from -1 to 1 in 4 by 4 cells, with triangles of both senses.
-function cases.square()
-  local points, triangles = {}, {}
-  for i = 0, 24 do points[i + 1] = { i % 5 / 2 - 1, i // 5 / 2 - 1 } end
-  for cell = 0, 15 do
-    local first = cell // 4 * 5 + cell % 4 + 1
-    table.insert(triangles, { first, first + 1, first + 6 })
-    table.insert(triangles, { first, first + 5, first + 6 })
+-- The square from -1 to 1 in n by n cells, 4 by default, with triangles of both senses.
+function cases.square(n)
+  n = n or 4
+  local points, triangles, row = {}, {}, n + 1
+  for i = 0, row * row - 1 do points[i + 1] = { i % row * 2 / n - 1, i // row * 2 / n - 1 } end
+  for cell = 0, n * n - 1 do
+    local first = cell // n * row + cell % n + 1
+    table.insert(triangles, { first, first + 1, first + row + 1 })
+    table.insert(triangles, { first, first + row, first + row + 1 })
   end
   return points, triangles
 end
@@ -27,6 +29,11 @@ function cases.mesh(planes, points, triangles)
   if not points then points, triangles = cases.square() end
   return ase.mesh { points = points, triangles = triangles, planes = planes,
     thickness = 1 / (planes - 1) }
+end
+
+-- The same box in cubes of six tetrahedra.
+function cases.tetrahedra(across, layers)
+  return meshes.box { lo = { -1, -1, 0 }, hi = { 1, 1, 1 }, cells = { across, across, layers } }
 end
 
 -- The box of height 1 over that square, with a gain of 0.5.

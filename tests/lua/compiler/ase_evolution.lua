@@ -1,0 +1,112 @@
+-- Evolutions with ASE: their values, their error bars, and long runs.
+local ase = require "gpusim.ase"
+local cases = require "ase_cases"
+local gs = require "gpusim"
+local slicing = require "slicing"
+local t = require "harness"
+local variants = require "variants"
+
+t.test("β first falls by the box's known flux", function()
+  local beta = gs.run(ase.evolve { crystal = cases.box(), duration = 1e-7, steps = 1, rays = 256,
+    rtol = 0.01 }).beta
+  for name, place in pairs { centre = { 3, cases.AXIS }, face = { 5, cases.AXIS },
+    corner = { 1, cases.CORNER } } do
+    local lost = 0.24 * math.exp(-1e-4) - beta.value:get(2, table.unpack(place))
+    local flux = { value = lost / 5e-5, stderr = beta.stderr:get(2, table.unpack(place)) / 5e-5 }
+    t.consistent(flux, 0.24 * cases.BOX[true][name], name)
+    assert(flux.stderr < 0.011 * flux.value)
+  end
+end)
+
+-- ASE takes more than a third of the gain's logarithm.
+local function amplifier(mesh, options)
+  local mirror = { inside = 1.83, reflectivity = 0.1 }
+  options.crystal = cases.box { mesh = mesh, density = 2e20, beta = 0,
+    bottom = mirror, top = mirror,
+    emission = { wavelengths = { 1000, 1030, 1040 }, values = { 0, 2.4e-20, 1e-20 } } }
+  options.pump = ase.pump { wavelength = 940, absorption = 5e-21, emission = 1e-21, intensity = 4e4,
+    back_reflectivity = 1, duration = 0.95e-3 }
+  options.duration, options.steps = 1e-3, options.steps or 10
+  return ase.evolve(options)
+end
+
+local function last_gain(model)
+  local gain = gs.run(model).gain
+  return { value = gain.value:get(#gain.value), stderr = gain.stderr:get(#gain.value) }
+end
+
+local MESHES = { prisms = cases.mesh(3, cases.square(2)), tetrahedra = cases.tetrahedra(2, 2) }
+
+for name, mesh in pairs(MESHES) do
+  t.test(name .. ": the gain's error holds over seeds, which compile nothing", function()
+    local truth = last_gain(amplifier(mesh, { rays = variants.size(0, 1024, 65536) }))
+    local model, seeds = amplifier(mesh, { rays = 32 }), variants.size(0, 30, 100)
+    local sum, squares = 0, 0
+    last_gain(model)
+    local loads = t.as_lists(t.session.loads)
+    for seed = 1, seeds do
+      local gain = t.with({ seed = seed }, function() return last_gain(model) end)
+      local pull = (gain.value - truth.value) / gain.stderr
+      sum, squares = sum + pull, squares + pull ^ 2
+    end
+    t.near({ sum / seeds, math.sqrt(squares / seeds) }, { 0, 1.07 }, 3 / math.sqrt(seeds))
+    t.equal(t.session.loads, loads)
+  end)
+
+  t.test(name .. ": a stop keeps the rows so far, and a checkpoint goes on", function()
+    local path, reports = os.tmpname(), {}
+    local _ <close> = setmetatable({}, { __close = function() os.remove(path) end })
+    os.remove(path)
+    local model = amplifier(mesh, { rays = 64 })
+    local whole, all_rows = slicing.run(model, { slice = 1e4,
+      progress = function(report) table.insert(reports, report) end })
+    local stopped, first_rows = slicing.run(model, { checkpoint = path, stop_after = 25 })
+    local resumed, other_rows = slicing.run(model, { checkpoint = path })
+    local gain = whole.results.gain.value
+    t.close({ stopped.partial, stopped.results.gain.value[3], stopped.results.gain.value[11] },
+      { true, gain[3], 0 / 0 }, 1e-6)
+    t.close(resumed.results, whole.results, 1e-5)
+    t.equal(first_rows + other_rows, all_rows)
+    for i = 2, #reports do assert(reports[i].fraction >= reports[i - 1].fraction) end
+    local last = reports[#reports]
+    t.close({ last.fraction, last.estimate_name, last.estimate }, { 0.9, "gain", gain[10] })
+  end)
+
+  t.test(name .. ": a time limit is shared among the steps", function()
+    local model = amplifier(mesh, { rays = 64 })
+    local short = slicing.run(model, { slice = 1e5, time = 1e-3 }).results.gain
+    local long = slicing.run(model, { slice = 1e5, time = 5 }).results.gain
+    t.consistent({ value = short.value[11], stderr = short.stderr[11] }, long.value[11])
+    assert(long.stderr[11] < short.stderr[11] / 2)
+  end)
+end
+
+t.test("a crystal that is pumped to its threshold is refused, with the time", function()
+  -- Without ASE, β = 0.8 (1 - exp(-t / 1 µs)) gives the gain ln 2 at β = 0.317, or 0.505 µs.
+  local mirror = { reflectivity = 0.5 }
+  t.fails(function()
+    gs.run(ase.evolve { duration = 1e-6, steps = 3, rays = 32,
+      crystal = cases.box { mesh = MESHES.prisms, beta = 0, bottom = mirror, top = mirror },
+      pump = ase.pump { wavelength = 940, absorption = 8e-27, emission = 2e-27,
+        intensity = 1e32 * 6.62607015e-34 * 299792458 / 940e-9 } })
+  end, "the crystal lases at t = 5.0")
+end)
+
+-- These take too long without a GPU.
+if t.backend == "cuda" then
+  t.test("prisms and tetrahedra give the same gain", function()
+    local fine = cases.mesh(17, cases.square(16))
+    local prisms = last_gain(amplifier(fine, { rays = 512, steps = 40 }))
+    local tetrahedra = last_gain(amplifier(cases.tetrahedra(16, 16), { rays = 128, steps = 40 }))
+    print(prisms.value, prisms.stderr, tetrahedra.value, tetrahedra.stderr)
+    t.near(tetrahedra.value / prisms.value, 1, 0.004)
+  end)
+
+  t.test("the published amplifier", function()
+    local input = t.reference "ase/cylindrical"
+    local gain = gs.run(t.example("laser", { input = input })).two_passes.value
+    for row, right in pairs { [11] = 1.29, [26] = 2.59, [41] = 3.49, [51] = 3.74, [76] = 1.57 } do
+      t.near(gain:get(row) / right, 1, input and 0.01 or 0.03)
+    end
+  end)
+end
