@@ -98,4 +98,17 @@ function arguments.array(value, rank, what)
   return value
 end
 
+---@param array any
+---@param size integer[]
+---@param what string
+---@return gpusim.Array
+function arguments.volume(array, size, what)
+  local shape = table.concat(arguments.array(array, 3, what).shape, ", ")
+  if shape ~= table.concat(size, ", ") then
+    check.fail("%s has the shape {%s}, but the grid has {%s}", what, shape,
+      table.concat(size, ", "))
+  end
+  return array
+end
+
 return arguments

@@ -19,14 +19,19 @@ local LEAST_DEPTH = 1e-30 -- a clear medium's endless free path times 0 would be
 ---@field phase number the distance to the next mark, as a multiple of that
 
 ---@param setup gpusim.photon.Setup
----@param cover gpusim.photon.Cover
 ---@param marks gpusim.photon.Marks
 ---@return gpusim.photon.Walk
-return function(setup, cover, marks)
+return function(setup, marks)
   local events, domain, clock = new_events(setup), setup.domain, setup.clock
-  local boxes = new_boxes(domain, cover, setup.precision.epsilon)
+  local boxes = new_boxes(domain, setup.cover, setup.precision.epsilon)
   local has_cyclic_faces = setup.boundaries.cyclic ~= 0
-  local has_clear_medium = domain.may_have("mus", -1, LEAST_DEPTH / domain.unit)
+  local speed = domain.derived("speed", function(medium) return 1 / medium.n end)
+  local free_path = domain.derived("free_path", function(medium)
+    return 1 / (medium.mus * domain.unit)
+  end)
+  local gates_an_edge = clock.stop and domain.derived("gates_an_edge", function(medium)
+    return medium.n / clock.gate_width
+  end)
 
   ---@param packet gpusim.photon.BoxPacket
   ---@return number
@@ -35,7 +40,7 @@ return function(setup, cover, marks)
   ---@param packet gpusim.photon.BoxPacket
   ---@return number
   local function to_mark(packet)
-    return marks.turn.marks > 0 and packet.phase * packet.spacing or math.huge
+    return marks.are_left and packet.phase * packet.spacing or math.huge
   end
 
   ---@param packet gpusim.photon.BoxPacket
@@ -47,16 +52,16 @@ return function(setup, cover, marks)
   ---@param distance number
   ---@return number the path from there until time runs out
   local function path_left(packet, distance)
-    return packet.time_left.value / packet.medium.n - (packet.leg.value + distance)
+    return packet.time_left.value * speed(packet.medium) - (packet.leg.value + distance)
   end
 
   ---@param packet gpusim.photon.BoxPacket
   ---@param distance number
   ---@return integer
   local function gate_at(packet, distance)
-    local first = clock.start > 0 and 0 or 1
+    local first = clock.starts_late and 0 or 1
     if clock.gates == first then return first end
-    local from_end = 1 + path_left(packet, distance) * (packet.medium.n / clock.gate_width)
+    local from_end = 1 + path_left(packet, distance) * gates_an_edge(packet.medium)
     local most = clock.gates + 1.0 - first
     return clock.gates + 1 - math.floor(math.min(most, math.max(1.0, from_end)))
   end
@@ -68,7 +73,7 @@ return function(setup, cover, marks)
   local function can_reach(packet, distance)
     local is_in_box = boxes.contains(packet.box, point_at(packet, distance))
     local is_in_time = clock.stop == nil
-      or packet.leg.value + distance <= packet.time_left.value / packet.medium.n
+      or packet.leg.value + distance <= packet.time_left.value * speed(packet.medium)
     return is_in_box and is_in_time
   end
 
@@ -83,19 +88,28 @@ return function(setup, cover, marks)
   ---@param point gpusim.Vec
   ---@param ctx gpusim.Context
   local function leave_mark(packet, point, ctx)
-    local thickness = events.thickness_at(packet, packet.leg.value + to_mark(packet))
+    local leg = packet.leg.value + to_mark(packet)
+    local thickness = events.thickness_at(packet, leg)
     local weight = packet.weight * math.exp(-math.max(0.0, thickness)) -- so it needs no check
     packet.gate = gate_at(packet, to_mark(packet))
-    setup.deposit(packet, boxes.voxel_at(point), weight * packet.spacing, ctx)
+    local stretch = { leg = leg, track = weight * packet.spacing }
+    setup.deposit(packet, boxes.voxel_at(point), stretch, ctx)
     packet.phase = packet.phase + 1
+  end
+
+  ---@param packet gpusim.photon.BoxPacket
+  local function set_free_path(packet)
+    packet.free_path = free_path(packet.medium)
+    if setup.precision.has_clear_medium then
+      packet.depth.value = math.max(LEAST_DEPTH, packet.depth.value)
+    end
   end
 
   ---@param packet gpusim.photon.BoxPacket
   ---@param voxel gpusim.Vec
   local function enter_box(packet, voxel)
     packet.box = boxes.around(voxel)
-    packet.free_path = 1 / (packet.medium.mus * domain.unit)
-    if has_clear_medium then packet.depth.value = math.max(LEAST_DEPTH, packet.depth.value) end
+    set_free_path(packet)
     packet.spacing = marks.spacing(packet)
   end
 
@@ -152,6 +166,7 @@ return function(setup, cover, marks)
   ---@param packet gpusim.photon.BoxPacket
   ---@param rng gpusim.Rng
   local function start(packet, rng)
+    marks.check()
     packet.position = (packet.corner - boxes.middle) + packet.offset.value
     if clock.stop then
       packet.time_left = sums.plus(packet.time_left, (clock.gates - packet.gate) * clock.gate_width)
@@ -168,18 +183,21 @@ return function(setup, cover, marks)
   ---@return boolean
   local function step(packet, ctx)
     if not packet.has_entered then return false end
-    for _ = 1, marks.turns do
-      for _ in gs.unroll(1, marks.turn.marks) do
+    for _ = 1, marks.counts.turns do
+      for i in gs.unroll(1, marks.are_left and 2 or 0) do
+        if i > 1 and marks.counts.marks == 1 then break end
         local mark, flight = to_mark(packet), to_scattering(packet)
         if can_reach(packet, mark) and mark < flight then
           leave_mark(packet, point_at(packet, mark), ctx)
         end
       end
-      for _ in gs.unroll(1, marks.turn.scatterings) do
+      for i in gs.unroll(1, 2) do
+        if i > 1 and marks.counts.scatterings == 1 then break end
         local mark, flight = to_mark(packet), to_scattering(packet)
         if can_reach(packet, flight) and flight <= mark then
           advance(packet, flight)
-          events.scatter(packet, ctx.rng)
+          events.scatter(packet, ctx)
+          if setup.similarity then set_free_path(packet) end
           if not events.survives_roulette(packet, ctx.rng) then return false end
           packet.spacing = marks.spacing(packet)
         end
@@ -196,5 +214,10 @@ return function(setup, cover, marks)
     events.settle_weight(packet)
   end
 
-  return { start = start, step = step, finish = finish }
+  ---@param packet gpusim.photon.BoxPacket
+  ---@return gpusim.Vec position
+  ---@return number leg
+  local function place(packet) return packet.position + boxes.middle, packet.leg.value end
+
+  return { start = start, step = step, finish = finish, place = place }
 end

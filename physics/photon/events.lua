@@ -3,6 +3,7 @@
 local grid = require "gpusim.photon.grid"
 local gs = require "gpusim"
 local optics = require "gpusim.photon.optics"
+local split = require "gpusim.photon.split"
 local sums = require "gpusim.photon.sums"
 
 local ROULETTE_ODDS = 10
@@ -15,25 +16,35 @@ local ROULETTE_ODDS = 10
 ---@field step fun(packet: gpusim.photon.Packet, ctx: gpusim.Context): boolean
 ---@field finish fun(packet: gpusim.photon.Packet, ctx: gpusim.Context) brings the ray, `weight` and
 ---`absorbed` up to date
+---@field place fun(packet: gpusim.photon.Packet): gpusim.Vec, number where it is, and how far into
+---its leg
+
+---A feature that follows packets, and changes no path. Each function is optional.
+---@class gpusim.photon.Observer
+---@field reducers? table<string, gpusim.Reducer>
+---@field start? fun(packet: gpusim.photon.Packet, ctx: gpusim.Context)
+---@field flown? fun(packet: gpusim.photon.Packet, length: number) a leg
+---@field scattered? fun(packet: gpusim.photon.Packet, versine: number, ctx: gpusim.Context)
+---@field finish? fun(packet: gpusim.photon.Packet, ctx: gpusim.Context) if it has entered
 
 ---@param setup gpusim.photon.Setup
 ---@return gpusim.photon.Events
 return function(setup)
-  local domain, detection, unit = setup.domain, setup.detection, setup.domain.unit
+  local domain, unit, polarisation = setup.domain, setup.domain.unit, setup.polarisation
   local clock, precision = setup.clock, setup.precision
 
   ---@class gpusim.photon.Events
   local events = {}
 
   ---@param packet gpusim.photon.Packet
-  ---@param rng gpusim.Rng
-  function events.scatter(packet, rng)
-    local versine = setup.versine(rng, packet.medium)
-    local direction = optics.turn_by_versine(packet.direction, versine, rng)
+  ---@param ctx gpusim.Context
+  function events.scatter(packet, ctx)
+    local direction, versine = setup.deflect(packet, ctx.rng)
     if precision.renormalises then direction = direction * (1.5 - 0.5 * direction:norm2()) end
     packet.direction = direction
-    packet.depth = sums.new(optics.free_depth(rng, precision.depth), precision.depth)
-    if detection then detection.scattered(packet, versine) end
+    packet.depth = sums.new(optics.free_depth(ctx.rng, precision.depth), precision.depth)
+    if setup.similarity then setup.similarity.count(packet) end
+    setup.notify("scattered", packet, versine, ctx)
   end
 
   ---@param packet gpusim.photon.Packet
@@ -56,7 +67,8 @@ return function(setup)
     local length, medium = packet.leg.value, packet.medium
     packet.thickness = sums.plus(packet.thickness, medium.mua * unit * length)
     if clock.stop then packet.time_left = sums.minus(packet.time_left, medium.n * length) end
-    if detection then detection.flown(packet, length) end
+    packet.time = sums.plus(packet.time, medium.n * length)
+    setup.notify("flown", packet, length)
     packet.leg = sums.new(0.0, precision.leg)
   end
 
@@ -98,6 +110,7 @@ return function(setup)
   ---@return boolean
   local function is_transmitted(packet, normal, n, rng)
     if n == packet.medium.n then return true end
+    if polarisation then return polarisation.is_transmitted(packet, normal, n, rng) end
     local near = precision.refracts_in_f64 and gs.f64(packet.medium.n) or packet.medium.n
     local reflectance, refracted = optics.fresnel(packet.direction, normal, near / n)
     local is_reflected = rng:uniform() < reflectance
@@ -108,13 +121,31 @@ return function(setup)
 
   ---@param packet gpusim.photon.Packet
   ---@param normal gpusim.Vec
+  ---@param face integer the one that it counts as leaving by
   ---@param has_fresnel boolean
   ---@param rng gpusim.Rng
   ---@return boolean is_inside
-  local function meet_outside(packet, normal, has_fresnel, rng)
-    if has_fresnel and not is_transmitted(packet, normal, domain.outside, rng) then return true end
-    packet.exit = grid.face(normal)
+  local function meet_outside(packet, normal, face, has_fresnel, rng)
+    if has_fresnel and not is_transmitted(packet, normal, domain.outside.n, rng) then
+      return true
+    end
+    packet.exit = face
     return false
+  end
+
+  ---@param packet gpusim.photon.Packet
+  ---@param normal gpusim.Vec
+  ---@param voxel gpusim.Vec
+  ---@param label integer
+  ---@param rng gpusim.Rng
+  ---@return boolean has_passed
+  local function meet_medium(packet, normal, voxel, label, rng)
+    local medium = domain.medium_at(voxel, label)
+    if setup.mismatch and not is_transmitted(packet, normal, medium.n, rng) then return false end
+    events.end_leg(packet)
+    packet.label = label
+    packet.medium = setup.similarity and setup.similarity.seen(packet, medium) or medium
+    return true
   end
 
   ---Takes a packet through the wall that it has reached, or turns it back.
@@ -129,24 +160,45 @@ return function(setup)
     local voxel = from and from + normal
     if not (voxel and grid.contains(domain.size, voxel)) then
       if face_is("mirror", normal) then
+        if polarisation then polarisation.mirror(packet, normal) end
         packet.direction = optics.reflect(packet.direction, normal)
         return true
       elseif not face_is("cyclic", normal) then
-        return meet_outside(packet, normal, face_is("fresnel", normal), rng)
+        return meet_outside(packet, normal, grid.face(normal), face_is("fresnel", normal), rng)
       end
       voxel = grid.wrap(domain.size, voxel --[[@as gpusim.Vec]])
     end
-    local label = domain.label_at(voxel)
+    local label, plane
+    if setup.interior then
+      label, plane = setup.interior.beyond_wall(packet, voxel, axis, rng)
+    else
+      label = domain.label_at(voxel)
+    end
     if label ~= packet.label or domain.varies_by_voxel then
       if domain.has_void and label == 0 then
-        return meet_outside(packet, normal, setup.mismatch, rng)
+        return meet_outside(packet, normal, grid.face(normal), setup.mismatch, rng)
       end
-      local medium = domain.medium_at(voxel, label)
-      if setup.mismatch and not is_transmitted(packet, normal, medium.n, rng) then return true end
-      events.end_leg(packet)
-      packet.label, packet.medium = label, medium
+      if not meet_medium(packet, normal, voxel, label, rng) then return true end
     end
+    packet.plane = plane
     pass(packet, voxel, axis)
+    return true
+  end
+
+  ---The same for the plane that splits its voxel.
+  ---@param packet gpusim.photon.Packet
+  ---@param rng gpusim.Rng
+  ---@return boolean is_inside
+  function events.cross_plane(packet, rng)
+    local plane, label = packet.plane --[[@as gpusim.photon.Plane]], packet.label
+    if plane.label == 0 then
+      local face = grid.face(grid.normal(plane.normal, split.nearest_axis(plane)))
+      packet.left_by_plane = not meet_outside(packet, plane.normal, face, setup.mismatch, rng)
+      return not packet.left_by_plane
+    end
+    if meet_medium(packet, plane.normal, grid.voxel(packet), plane.label, rng) then
+      packet.plane = split.from_beyond(plane, label)
+    end
     return true
   end
 

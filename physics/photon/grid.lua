@@ -65,6 +65,13 @@ function grid.face(normal)
   return signed_axis < 0 and -signed_axis or 3 + signed_axis
 end
 
+---@param packet gpusim.photon.Packet that has escaped
+---@return gpusim.Vec the outward normal of the wall that it left by; all 0 if by a plane
+function grid.exit_normal(packet)
+  local sign = packet.exit > 3 and 1 or -1
+  return grid.normal(vec(sign, sign, sign), packet.left_by_plane and 0 or (packet.exit - 1) % 3 + 1)
+end
+
 ---@param size integer[]
 ---@param voxel gpusim.Vec
 ---@return boolean
@@ -89,6 +96,18 @@ function grid.convert(v, to_type) return vec(to_type(v.x), to_type(v.y), to_type
 ---@param ray gpusim.photon.Ray
 ---@return gpusim.Vec
 function grid.position(ray) return ray.corner + ray.offset.value end
+
+---Where a ray is, but within its voxel, and exactly on the wall with this outward normal.
+---@param ray gpusim.photon.Ray
+---@param normal gpusim.Vec all 0 for none
+---@return gpusim.Vec
+function grid.position_on_wall(ray, normal)
+  local function along(name)
+    local offset = math.min(math.max(ray.offset.value[name], 0.0), 1.0)
+    return ray.corner[name] + (normal[name] > 0 and 1.0 or normal[name] < 0 and 0.0 or offset)
+  end
+  return vec(along "x", along "y", along "z")
+end
 
 ---@param size integer[]
 ---@param position gpusim.Vec

@@ -1,5 +1,7 @@
 -- The module "gpusim.photon": Monte Carlo transport of light through voxels.
 local check = require "gpusim.check"
+local live = require "gpusim.photon.live"
+local mie = require "gpusim.photon.mie"
 local optics = require "gpusim.photon.optics"
 local shapes = require "gpusim.photon.shapes"
 local sources = require "gpusim.photon.sources"
@@ -20,6 +22,7 @@ local photon = {
   slit = sources.slit, spread = sources.spread,
 
   henyey_greenstein = optics.henyey_greenstein, tabulated = optics.tabulated, turn = optics.turn,
+  mie = mie.sphere, watched = live.watched,
 }
 
 local names = {}

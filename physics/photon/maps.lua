@@ -1,142 +1,112 @@
--- The tallies over voxels and time gates: `volume` and `surface`.
+-- What packets give to the maps `volume` and `surface`, and to their imaginary parts.
 local arguments = require "gpusim.photon.arguments"
 local check = require "gpusim.check"
 local grid = require "gpusim.photon.grid"
 local gs = require "gpusim"
 local narrow_beam = require "gpusim.photon.narrow_beam"
+local new_map = require "gpusim.photon.map"
 local tallies = require "gpusim.photon.tallies"
-local vec = require "gpusim.vec"
 
----Gives a voxel the product of a weight and a length, its `track`.
----@alias gpusim.photon.Deposit
----| fun(packet: gpusim.photon.Packet, voxel: gpusim.Vec, track: number, ctx: gpusim.Context)
+---@alias gpusim.photon.Deposit fun(packet: gpusim.photon.Packet, voxel: gpusim.Vec,
+---  stretch: gpusim.photon.Stretch, ctx: gpusim.Context)
 
----@class gpusim.photon.Maps
----@field reducers table<string, gpusim.Reducer>
+---@class gpusim.photon.Maps: gpusim.photon.Observer
+---@field by_name table<string, gpusim.photon.Map>
+---@field type string of their cells
 ---@field first_reducers fun(): table<string, gpusim.Reducer>, gpusim.photon.Spot? as gpusim 0.1.0
 ---stored them, which kept the spot apart
 ---@field deposit gpusim.photon.Deposit
----@field finish fun(packet: gpusim.photon.Packet, ctx: gpusim.Context)
----@field results fun(raw: table, photons: integer, launched: number, entered: integer): table
 
-local OUTPUTS = { "fluence", "flux", "energy", "none" }
-local LABELS = { fluence = "fluence (mm⁻²)", flux = "flux (mm⁻² s⁻¹)", energy = "share absorbed" }
-
----Labels and extents for --plot.
----@param label string
----@param domain gpusim.photon.Domain
----@param clock gpusim.photon.Clock
----@return table
-local function plot_of(label, domain, clock)
-  local axes = {}
-  for axis, name in ipairs { "x", "y", "z" } do
-    axes[axis] = { label = name, unit = "mm", lo = 0, hi = domain.size[axis] * domain.unit }
-  end
-  local tick = 1e9 * clock.tick
-  axes[4] = clock.stop and { label = "t", unit = "ns", lo = clock.start * tick,
-    hi = clock.stop * tick } or {}
-  return { label = label, axes = axes }
+---@param options gpusim.photon.Options
+---@param setup gpusim.photon.Setup
+---@return string
+local function type_of(options, setup)
+  local size = setup.domain.size
+  local _, cells = check.shape({ size[1], size[2], size[3], setup.clock.gates,
+    table.unpack(setup.layers.shape) }, "the shape of a map")
+  local usual = cells > tallies.CACHED_CELLS and options.real ~= "f64" and "f32" or "f64"
+  return check.choice(options.map_type or usual, { "f32", "f64" }, "`map_type`")
 end
 
 ---@param options gpusim.photon.Options
----@param domain gpusim.photon.Domain
----@param clock gpusim.photon.Clock
----@param source gpusim.photon.Source
----@param has_marks boolean
+---@param setup gpusim.photon.Setup
 ---@return gpusim.photon.Maps
-return function(options, domain, clock, source, has_marks)
-  local output = check.choice(options.output or "fluence", OUTPUTS, "`output`")
-  if output == "flux" and not clock.stop then
-    check.fail('output = "flux" divides by the width of a gate, so it needs `time`')
+return function(options, setup)
+  local domain, clock, output, frequency = setup.domain, setup.clock, setup.output, setup.frequency
+  local surface = options.surface == "void" and "void"
+    or arguments.flag(options.surface, '`surface`, unless it is "void",', false)
+  if surface and output.is_replayed then
+    check.fail('`surface` cannot be used with output = "%s"', options.output or "jacobian_mua")
   end
-  local is_normalised = arguments.flag(options.normalise, "`normalise`", true)
-  local has_surface = arguments.flag(options.surface, "`surface`", false)
-  local size, gates = domain.size, clock.gates
-  local names = { volume = output ~= "none" or nil, surface = has_surface or nil }
-  local hot = names.volume and narrow_beam.entry_box(source, domain)
+  local has_volume = output.along ~= nil or output.at_scattering ~= nil
+  local hot = has_volume and #setup.layers.shape == 0
+    and narrow_beam.entry_box(setup.emitter, domain) or nil
+  local by_name, maps = {}, { reducers = {}, type = type_of(options, setup) }
+  maps.by_name = by_name
 
-  ---The first gate has the hot voxels, at the source, and the others have the bulk.
-  ---@param first gpusim.photon.Spot? those hot voxels
-  ---@param tiles_later boolean
-  ---@return table<string, gpusim.Reducer>
-  local function new_reducers(first, tiles_later)
-    local reducers = {}
-    for name in pairs(names) do
-      reducers[name] = tallies.new { size = size, gates = 1, batches = options.batches,
-        hot = name == "volume" and first or nil, may_tile = true }
-      reducers[name .. "_later"] = gates > 1 and tallies.new { size = size, gates = gates - 1,
-        batches = options.batches, may_tile = tiles_later } or nil
+  -- An adjoint Jacobian takes the sum over the gates, whose error only a tally of its own gives.
+  for kind, gates in pairs { volume = has_volume and clock.gates or nil,
+    surface = surface and clock.gates or nil,
+    steady = options.adjoint and #options.adjoint > 0 and clock.gates > 1 and 1 or nil } do
+    for _, name in ipairs { kind, frequency and kind .. "_imag" } do
+      by_name[name] = new_map({ name = name, gates = gates, type = maps.type,
+        batches = options.batches, hot = kind == "volume" and hot or nil }, setup)
+      for key, reducer in pairs(by_name[name].reducers) do maps.reducers[key] = reducer end
     end
-    return reducers
   end
-
-  -- Among the later gates, tiles cost marks more instructions than they save in the cache.
-  local maps = { reducers = new_reducers(hot, not has_marks) }
 
   function maps.first_reducers()
-    local _, spot = tallies.new { size = size, gates = 1, batches = options.batches, hot = hot,
-      may_tile = true }
-    return new_reducers(nil, true), spot
+    local reducers = {}
+    for _, map in pairs(by_name) do
+      for key, reducer in pairs(map.new_reducers(nil, true)) do reducers[key] = reducer end
+    end
+    return reducers, by_name.volume and by_name.volume.spot
   end
 
-  ---@param name string
-  ---@param voxel gpusim.Vec
-  ---@param packet gpusim.photon.Packet
-  ---@param share number of its launched weight
-  ---@param ctx gpusim.Context
-  local function add(name, voxel, packet, share, ctx)
-    if clock.start > 0 and packet.gate == 0 then return end
-    local value = packet.launched * share
-    if gates > 1 and packet.gate > 1 then
-      ctx.out[name .. "_later"]:add(voxel.x, voxel.y, voxel.z, packet.gate - 1, value)
-    else
-      ctx.out[name]:add(voxel.x, voxel.y, voxel.z, 1, value)
+  function maps.update()
+    if setup.is_folded.sources and setup.is_folded.volume then return end
+    for name, map in pairs(by_name) do
+      local first = map.spot and (narrow_beam.entry_box(setup.emitter, domain) or map.spot).first
+      if first then gs.move_hot_spot(map.reducers[name], { first[1], first[2], first[3], 1 }) end
     end
   end
 
-  ---Joins the tallies of one map.
-  ---@param raw table
-  ---@param name string
-  ---@param field "value"|"stderr"
-  ---@return gpusim.Array
-  local function whole_map(raw, name, field)
-    local first, later = raw[name][field], raw[name .. "_later"]
-    if not later then return first end
-    local shape = { size[1], size[2], size[3], gates }
-    local all = gs.array { shape = shape }
-    all:fill(first, { 1, 1, 1, 1 }, first.shape)
-    all:fill(later[field], { 1, 1, 1, 2 }, shape)
-    return all
+  ---@param kind string
+  ---@param packet gpusim.photon.Packet
+  ---@param voxel gpusim.Vec
+  ---@param share any of the packet's weight; complex in the frequency domain
+  ---@param ctx gpusim.Context
+  local function add(kind, packet, voxel, share, ctx)
+    local gate, weight = packet.scored_gate or packet.gate, packet.scored_weight or packet.launched
+    if not by_name[kind] or packet.is_unscored or clock.starts_late and gate == 0 then return end
+    by_name[kind].add(packet, voxel, gate, weight * (frequency and share.re or share), ctx)
+    if frequency then by_name[kind .. "_imag"].add(packet, voxel, gate, weight * share.im, ctx) end
   end
 
-  function maps.deposit(packet, voxel, track, ctx)
-    if output == "none" then return end
-    add("volume", voxel, packet,
-      output == "energy" and track * packet.medium.mua * domain.unit or track, ctx)
+  function maps.deposit(packet, voxel, stretch, ctx)
+    if not output.along then return end
+    local track = frequency and frequency.track(packet, stretch) or stretch.track
+    local share = output.along(track, stretch, packet.medium, domain.unit)
+    add("volume", packet, voxel, output.is_replayed and packet.scored_factor * share or share, ctx)
+    add("steady", packet, voxel, share, ctx)
+  end
+
+  function maps.scattered(packet, versine, ctx)
+    if not output.at_scattering then return end
+    add("volume", packet, grid.voxel(packet),
+      packet.scored_factor * output.at_scattering(versine, packet.medium), ctx)
   end
 
   function maps.finish(packet, ctx)
-    if not has_surface or packet.exit == 0 then return end
-    local sign = packet.exit > 3 and 1 or -1
+    if not surface or packet.exit == 0 then return end
     local voxel = grid.voxel(packet)
-    local beyond = voxel + grid.normal(vec(sign, sign, sign), (packet.exit - 1) % 3 + 1)
-    add("surface", grid.contains(size, beyond) and beyond or voxel, packet, packet.weight, ctx)
+    local beyond = voxel + grid.exit_normal(packet)
+    local is_in_grid = grid.contains(domain.size, beyond)
+    if surface == "void" and not is_in_grid then return end
+    add("surface", packet, is_in_grid and beyond or voxel,
+      frequency and frequency.phase(packet.time.value) * packet.weight or packet.weight, ctx)
   end
 
-  function maps.results(raw, photons, launched, entered)
-    local per_area = output == "energy" and 1 or domain.unit ^ -2
-    local per_time = output == "flux" and 1 / clock.gate_seconds or 1
-    local factor = is_normalised and per_area * per_time / launched or photons ^ 2 / entered
-    local results = {}
-    for name in pairs(names) do
-      local label = name == "surface" and (output == "energy" and "share that escaped"
-        or "escaping " .. (LABELS[output] or LABELS.fluence)) or LABELS[output]
-      results[name] = { value = whole_map(raw, name, "value"):scale(factor),
-        stderr = whole_map(raw, name, "stderr"):scale(factor),
-        plot = plot_of(is_normalised and label or "sum of weights", domain, clock) }
-    end
-    return results
-  end
-
-  return maps
+  maps.update()
+  return maps --[[@as gpusim.photon.Maps]]
 end

@@ -1,5 +1,6 @@
 -- How far apart a packet's marks are, and how its walk is cut into steps. Any spacing is unbiased.
 -- A wider one saves time, and a closer one lowers the noise, until that nears the track's own.
+local live = require "gpusim.photon.live"
 
 -- In voxel edges. Where light scatters often, marks are a small part of the work, and lie closer.
 local CLOSEST, CLOSEST_IF_TURBID = 1.0, 0.5
@@ -12,9 +13,12 @@ local TURNS_A_WALL = 4
 local LEAST_TURNS, MOST_TURNS = 4, 20
 
 ---@class gpusim.photon.Marks
+---@field are_left boolean whether there is a map for them
 ---@field spacing fun(packet: gpusim.photon.Packet): number in voxel edges, where its `leg` ends
----@field turn {marks: integer, scatterings: integer} about as many as come in the same path
----@field turns integer in a step
+---@field counts {turns: integer, marks: integer, scatterings: integer} the turns of a step, and
+---about as many marks and scatterings as come in the path of one turn
+---@field check fun() once for each packet, which spares every mark the test for a finite value
+---@field update fun()
 
 ---@param x number
 ---@param least number
@@ -25,35 +29,49 @@ local function clamp(x, least, most) return math.max(least, math.min(most, x)) e
 ---A packet that meets a wall idles for half a step on average. The best step balances that against
 ---the cost of ending it, so it goes as the square root of the turns between two walls.
 ---@param setup gpusim.photon.Setup
----@param cover gpusim.photon.Cover
 ---@param per_turn integer
 ---@return integer
-local function turns_a_step(setup, cover, per_turn)
-  local stops = cover.crossings + 1 / (setup.clock.stop or math.huge)
-  local between_walls = math.sqrt(math.max(cover.scatterings, 1)) / stops
+local function turns_a_step(setup, per_turn)
+  local stops = setup.cover.crossings + 1 / (setup.clock.stop or math.huge)
+  local between_walls = math.sqrt(math.max(setup.cover.scatterings, 1)) / stops
   return math.floor(clamp(math.sqrt(2 * TURNS_A_WALL * between_walls) / per_turn, LEAST_TURNS,
     MOST_TURNS))
 end
 
 ---@param setup gpusim.photon.Setup
----@param cover gpusim.photon.Cover
 ---@param output string? the option
 ---@return gpusim.photon.Marks
-return function(setup, cover, output)
-  local scatterings = cover.scatterings
-  local closest = clamp(CLOSEST / math.sqrt(scatterings), CLOSEST_IF_TURBID, CLOSEST)
-  local by_thickness = closest * GROWTH_BY_THICKNESS
-  local by_path = closest * GROWTH_BY_PATH * math.min(scatterings, 1)
-  local by_absorption, widest = by_thickness * setup.domain.unit, closest * WIDEST
-  local marks_a_turn = output == "none" and 0 or scatterings < SPARSE and 2 or 1
-  local scatterings_a_turn = scatterings > DENSE and 2 or 1
-  return {
-    spacing = function(packet)
-      local growth = by_absorption * packet.medium.mua + by_path
-      return clamp(closest + by_thickness * packet.thickness.value + growth * packet.leg.value,
-        closest, widest)
-    end,
-    turn = { marks = marks_a_turn, scatterings = scatterings_a_turn },
-    turns = turns_a_step(setup, cover, math.max(marks_a_turn, scatterings_a_turn)),
-  }
+return function(setup, output)
+  local domain, is_folded = setup.domain, setup.is_folded
+  local is_fixed = is_folded.media and is_folded.volume and is_folded.time
+  local spacing, set_spacing = live.numbers("spacing", is_fixed)
+  local counts, set_counts = live.numbers("count", is_fixed, "u8")
+  local growth = domain.derived("growth", function(medium)
+    return spacing.by_absorption * medium.mua + spacing.by_path
+  end)
+  local marks = { are_left = output ~= "none", counts = counts }
+
+  function marks.spacing(packet)
+    local wanted = spacing.closest + spacing.by_thickness * packet.thickness.value
+      + growth(packet.medium) * packet.leg.value
+    return clamp(wanted, is_fixed and spacing.closest or CLOSEST_IF_TURBID, spacing.widest)
+  end
+
+  function marks.check() assert(spacing.widest <= CLOSEST * WIDEST) end
+
+  function marks.update()
+    local scatterings = setup.cover.scatterings
+    local closest = clamp(CLOSEST / math.sqrt(scatterings), CLOSEST_IF_TURBID, CLOSEST)
+    set_spacing { closest = closest, widest = closest * WIDEST,
+      by_thickness = closest * GROWTH_BY_THICKNESS,
+      by_absorption = closest * GROWTH_BY_THICKNESS * domain.unit,
+      by_path = closest * GROWTH_BY_PATH * math.min(scatterings, 1) }
+    local marks_a_turn = marks.are_left and scatterings < SPARSE and 2 or 1
+    local scatterings_a_turn = scatterings > DENSE and 2 or 1
+    set_counts { marks = marks_a_turn, scatterings = scatterings_a_turn,
+      turns = turns_a_step(setup, math.max(marks_a_turn, scatterings_a_turn)) }
+  end
+
+  marks.update()
+  return marks --[[@as gpusim.photon.Marks]]
 end

@@ -15,9 +15,18 @@ local optics = {}
 ---@return number
 function optics.henyey_greenstein_versine(rng, medium)
   local g, u = medium.g, rng:uniform()
-  local fall = ((1 - g) - (1 - g) * u) / ((1 - g) / 2 + g * u)
-  return fall * ((1 - g) + g / 2 * fall)
+  local rest = medium.rest_of_g or 1 - g
+  local fall = (rest - rest * u) / ((medium.half_rest_of_g or rest / 2) + g * u)
+  return fall * (rest + (medium.half_g or g / 2) * fall)
 end
+
+---What that takes from g, for a host that can work it out in advance.
+---@type table<string, gpusim.photon.Formula>
+optics.HENYEY_GREENSTEIN_TERMS = {
+  rest_of_g = function(medium) return 1 - medium.g end,
+  half_rest_of_g = function(medium) return (1 - medium.g) / 2 end,
+  half_g = function(medium) return medium.g / 2 end,
+}
 
 ---@type gpusim.photon.Phase
 function optics.henyey_greenstein(rng, medium)
@@ -122,6 +131,7 @@ end
 ---@param b gpusim.Vec
 ---@return number
 local function cosine_between(a, b) return a.x * b.x + a.y * b.y + a.z * b.z end
+optics.dot = cosine_between
 
 ---@param direction gpusim.Vec
 ---@param normal gpusim.Vec

@@ -3,35 +3,36 @@ local arguments = require "gpusim.photon.arguments"
 local check = require "gpusim.check"
 local grid = require "gpusim.photon.grid"
 local gs = require "gpusim"
-local narrow_beam = require "gpusim.photon.narrow_beam"
+local live = require "gpusim.photon.live"
+local new_emitter = require "gpusim.photon.emitter"
 local optics = require "gpusim.photon.optics"
+local source_object = require "gpusim.photon.source_object"
 local vec = require "gpusim.vec"
 
 local sources = {}
 
----The direction has length 1, and the weight is 1 unless it is given.
----@alias gpusim.photon.Source fun(rng: gpusim.Rng): gpusim.Vec, gpusim.Vec, number?
-
----The options of a source, with `position` and `direction` checked.
----@class gpusim.photon.Beam
----@field position gpusim.Vec
----@field direction gpusim.Vec
----@field widen fun(v: gpusim.Vec): gpusim.Vec to f64, if the source is too far out for f32
----@field [string] any
+---Checks a source's options, and adds to `at` the vectors that its code needs. That code must not
+---capture any, nor anything that follows from them. The position that it gives is relative.
+---@alias gpusim.photon.Make fun(options: table, at: table): gpusim.photon.Emit
 
 local TURN = 2 * math.pi
 local NARROW_RADIUS = 4
 local FAR = 1024 -- beyond this, f32 is coarser than 1e-4 of a voxel
+local IS_VECTOR = { position = true, direction = true, edge = true, edge1 = true, edge2 = true }
 
 ---As v:normalized(), for a kernel's vectors, which are of ordinary size.
 ---@param v gpusim.Vec
 ---@return gpusim.Vec
 local function unit(v) return v * (1 / math.sqrt(v:norm2())) end
 
+---@param v gpusim.Vec
+---@param at table
+---@return gpusim.Vec in f64, if the source is too far out for f32
+local function widen(v, at) return at.is_far and grid.convert(v, gs.f64) or v end
+
 ---@param focus any
----@param centre gpusim.Vec?
----@return fun(offset: gpusim.Vec, direction: gpusim.Vec, rng: gpusim.Rng): gpusim.Vec
-local function lens(focus, centre)
+---@return fun(offset: gpusim.Vec, direction: gpusim.Vec, rng: gpusim.Rng, at: table): gpusim.Vec
+local function lens(focus)
   if focus == nil or focus == 0 then return function(_, direction) return direction end end
   if type(focus) == "string" then check.choice(focus, { "isotropic", "lambertian" }, "`focus`") end
   if focus == "isotropic" then return function(_, _, rng) return vec.isotropic(rng) end end
@@ -41,38 +42,51 @@ local function lens(focus, centre)
     end
   end
   local sign = check.number(focus, "`focus`") > 0 and 1 or -1
-  return function(offset, direction)
-    return unit((centre or 0) + focus * direction - offset) * sign
+  return function(offset, direction, _, at)
+    return unit((at.centre or 0) + focus * direction - offset) * sign
   end
 end
 
+---@param name string
+---@param given table the user's options
+---@param make gpusim.photon.Make
+---@return gpusim.photon.Design
+local function design(name, given, make)
+  local options, kind = {}, { name }
+  for key, value in pairs(given) do
+    if IS_VECTOR[key] then options[key] = live.entries(value) else options[key] = value end
+    if not IS_VECTOR[key] then kind[key] = value end
+  end
+  local vectors = { position = arguments.vector(options.position, "a source's position"),
+    direction = arguments.nonzero_vector(options.direction or { 0, 0, 1 },
+      "a source's direction"):normalized() }
+  vectors.is_far = vectors.position:norm2() > FAR ^ 2
+  local power = arguments.within(options.weight or 1, "a source's weight", 0)
+  local emit_here, bend = make(options, vectors), lens(options.focus)
+  local function emit(rng, at)
+    local offset, direction, weight, pixel = emit_here(rng, at)
+    offset = widen(offset, at)
+    return at.position + offset, bend(offset, direction, rng, at), gs.f64(power) * (weight or 1),
+      pixel
+  end
+  local is_wide = vectors.centre or vectors.edge
+    or (options.radius or options.waist or 0) > NARROW_RADIUS
+  return { emit = emit, at = vectors, kind = kind, is_narrow = not is_wide,
+    patterns = options.patterns }
+end
+
 ---Defines a constructor, which takes `position`, `direction` and `weight` besides its own keys.
----What `make` gives is relative to `position`.
 ---@param name string
 ---@param keys string[]
----@param make fun(beam: gpusim.photon.Beam): gpusim.photon.Source, gpusim.Vec? and its centre
+---@param make gpusim.photon.Make
 ---@return fun(options: table): gpusim.photon.Source
 local function define(name, keys, make)
   return function(options)
-    local beam = {}
     check.keys(options, { "position", "direction", "weight", table.unpack(keys) },
       "photon." .. name)
-    for key, value in pairs(options) do beam[key] = value end
-    beam.position = arguments.vector(options.position, "a source's position")
-    beam.direction = arguments.nonzero_vector(options.direction or { 0, 0, 1 },
-      "a source's direction"):normalized()
-    local power = arguments.within(options.weight or 1, "a source's weight", 0)
-    local is_far = beam.position:norm2() > FAR ^ 2
-    function beam.widen(v) return is_far and grid.convert(v, gs.f64) or v end
-    local emit, centre = make(beam)
-    local bend = lens(options.focus, centre)
-    local function source(rng)
-      local offset, direction, weight = emit(rng)
-      offset = beam.widen(offset)
-      return beam.position + offset, bend(offset, direction, rng), gs.f64(power) * (weight or 1)
-    end
-    local is_wide = centre or beam.edge or (beam.radius or beam.waist or 0) > NARROW_RADIUS
-    return is_wide and source or narrow_beam.mark(source, beam)
+    local given, varies = live.snapshot(options), false
+    for key in pairs(IS_VECTOR) do varies = varies or live.varies(given[key]) end
+    return source_object.new(function() return design(name, given, make) end, varies)
   end
 end
 
@@ -80,41 +94,40 @@ end
 
 local HERE = vec(0.0, 0.0, 0.0)
 
----@param beam gpusim.photon.Beam
 ---@param draw_angle fun(rng: gpusim.Rng): number
----@return gpusim.photon.Source
-local function point(beam, draw_angle)
-  return function(rng)
-    return HERE, optics.turn_by_angle(beam.widen(beam.direction), draw_angle(rng), rng)
+---@return gpusim.photon.Emit
+local function point(draw_angle)
+  return function(rng, at)
+    return HERE, optics.turn_by_angle(widen(at.direction, at), draw_angle(rng), rng)
   end
 end
 
-sources.pencil = define("pencil", { "focus" }, function(beam)
-  return function() return HERE, beam.direction end
+sources.pencil = define("pencil", { "focus" }, function()
+  return function(_, at) return HERE, at.direction end
 end)
 
 sources.isotropic = define("isotropic", {}, function()
   return function(rng) return HERE, vec.isotropic(rng) end
 end)
 
-sources.arcsine = define("arcsine", {}, function(beam)
-  return point(beam, function(rng) return math.pi * rng:uniform() end)
+sources.arcsine = define("arcsine", {}, function()
+  return point(function(rng) return math.pi * rng:uniform() end)
 end)
 
-sources.cone = define("cone", { "half_angle", "even_angles" }, function(beam)
-  local angle = arguments.within(beam.half_angle, "a cone's half angle", 0, math.pi + 1e-4)
-  if arguments.flag(beam.even_angles, "`even_angles`", false) then
-    return point(beam, function(rng) return angle * rng:uniform() end)
+sources.cone = define("cone", { "half_angle", "even_angles" }, function(options)
+  local angle = arguments.within(options.half_angle, "a cone's half angle", 0, math.pi + 1e-4)
+  if arguments.flag(options.even_angles, "`even_angles`", false) then
+    return point(function(rng) return angle * rng:uniform() end)
   end
   local versine = 2 * optics.sine(angle / 2) ^ 2
-  return function(rng)
-    return HERE, optics.turn_by_versine(beam.widen(beam.direction), versine * rng:uniform(), rng)
+  return function(rng, at)
+    return HERE, optics.turn_by_versine(widen(at.direction, at), versine * rng:uniform(), rng)
   end
 end)
 
-sources.zgaussian = define("zgaussian", { "width" }, function(beam)
-  local width = arguments.within(beam.width, "the angular width", 0)
-  return point(beam, function(rng)
+sources.zgaussian = define("zgaussian", { "width" }, function(options)
+  local width = arguments.within(options.width, "the angular width", 0)
+  return point(function(rng)
     return width * math.sqrt(2 * math.abs(rng:exponential())) * rng:uniform()
   end)
 end)
@@ -130,58 +143,67 @@ local function across(direction)
   return side:normalized():cross(direction), side:normalized()
 end
 
----@param beam gpusim.photon.Beam
----@return gpusim.photon.Source
-local function annulus(beam)
-  local outer = arguments.within(beam.radius, "a source's radius", 0)
-  local inner = arguments.within(beam.inner_radius or 0, "a source's inner radius", 0, outer)
-  local from, to = table.unpack(arguments.numbers(beam.sector or { 0, TURN }, 2, "`sector`"))
-  local u, v = across(beam.direction)
-  return function(rng)
+---@type gpusim.photon.Make
+local function annulus(options, vectors)
+  local outer = arguments.within(options.radius, "a source's radius", 0)
+  local inner = arguments.within(options.inner_radius or 0, "a source's inner radius", 0, outer)
+  local from, to = table.unpack(arguments.numbers(options.sector or { 0, TURN }, 2, "`sector`"))
+  vectors.u, vectors.v = across(vectors.direction)
+  return function(rng, at)
     local azimuth = from + (to - from) * rng:uniform()
     local radius = math.sqrt(inner ^ 2 + (outer ^ 2 - inner ^ 2) * rng:uniform())
-    return radius * (math.cos(azimuth) * u + math.sin(azimuth) * v), beam.direction
+    return radius * (math.cos(azimuth) * at.u + math.sin(azimuth) * at.v), at.direction
   end
 end
 
 sources.disk = define("disk", { "radius", "inner_radius", "focus" }, annulus)
 sources.ring = define("ring", { "radius", "inner_radius", "sector", "focus" }, annulus)
 
-sources.gaussian = define("gaussian", { "waist", "focus" }, function(beam)
-  local sigma = arguments.within(beam.waist, "a beam's waist", 0) / 2
-  local u, v = across(beam.direction)
-  return function(rng)
-    return sigma * (rng:normal() * u + rng:normal() * v), beam.direction
+---For adjoint sources: a disk whose radius is the length of `edge`.
+sources.sized_disk = define("disk", { "edge", "focus" }, function(options, vectors)
+  local radius = arguments.within(options.edge[1], "a detector's radius", 0)
+  local emit = annulus({ radius = 1 }, vectors)
+  vectors.u, vectors.v = radius * vectors.u, radius * vectors.v
+  return emit
+end)
+
+sources.gaussian = define("gaussian", { "waist", "focus" }, function(options, vectors)
+  local sigma = arguments.within(options.waist, "a beam's waist", 0) / 2
+  vectors.u, vectors.v = across(vectors.direction)
+  return function(rng, at)
+    return sigma * (rng:normal() * at.u + rng:normal() * at.v), at.direction
   end
 end)
 
 -- Skew rays that are the generators of a Gaussian beam's hyperboloids.
 sources.hyperboloid = define("hyperboloid", { "waist", "distance", "rayleigh_range" },
-  function(beam)
-    local sigma = arguments.within(beam.waist, "a beam's waist", 0) / 2
-    local distance = check.number(beam.distance, "the distance to the waist")
-    local range = arguments.positive(beam.rayleigh_range, "the Rayleigh range")
-    local u, v = across(beam.direction)
-    return function(rng)
+  function(options, vectors)
+    local sigma = arguments.within(options.waist, "a beam's waist", 0) / 2
+    local distance = check.number(options.distance, "the distance to the waist")
+    local range = arguments.positive(options.rayleigh_range, "the Rayleigh range")
+    vectors.u, vectors.v = across(vectors.direction)
+    return function(rng, at)
       local a, b = sigma * rng:normal(), sigma * rng:normal()
-      local at_waist, slope = a * u + b * v, (a * v - b * u) / range
-      return at_waist - distance * slope, unit(beam.direction + beam.widen(slope))
+      local at_waist, slope = a * at.u + b * at.v, (a * at.v - b * at.u) / range
+      return at_waist - distance * slope, unit(at.direction + widen(slope, at))
     end
   end)
 
 -- Parallelograms
 
----@param beam gpusim.photon.Beam
----@param place fun(s: number, t: number): number, number, number? two uniform numbers to a place
----along the edges and a weight
----@return gpusim.photon.Source
----@return gpusim.Vec centre
-local function parallelogram(beam, place)
-  local a, b = arguments.vector(beam.edge1, "`edge1`"), arguments.vector(beam.edge2, "`edge2`")
-  return function(rng)
-    local s, t, weight = place(rng:uniform(), rng:uniform())
-    return s * a + t * b, beam.direction, weight
-  end, (a + b) / 2
+---@param options table
+---@param vectors table
+---@param place fun(s: number, t: number): number, number, number?, integer[]? two uniform numbers
+---to a place along the edges, a weight and a pixel
+---@return gpusim.photon.Emit
+local function parallelogram(options, vectors, place)
+  vectors.edge1 = arguments.vector(options.edge1, "`edge1`")
+  vectors.edge2 = arguments.vector(options.edge2, "`edge2`")
+  vectors.centre = (vectors.edge1 + vectors.edge2) / 2
+  return function(rng, at)
+    local s, t, weight, pixel = place(rng:uniform(), rng:uniform())
+    return s * at.edge1 + t * at.edge2, at.direction, weight, pixel
+  end
 end
 
 ---@param uniform number
@@ -189,63 +211,72 @@ end
 ---@return integer from 1
 local function cell(uniform, count) return math.min(math.floor(uniform * count) + 1, count) end
 
----@param weights any
+---Weights with one more axis are several patterns, whose photon starts with a weight of 1.
+---@param options table gets those as `patterns`
 ---@param rank integer
----@return gpusim.Array
-local function check_weights(weights, rank)
+---@return integer[] shape
+---@return fun(...: integer): number, integer[]? from a pixel's indices to its weight, and to itself
+local function read_weights(options, rank)
+  local weights = live.unwrap(options.weights)
+  if type(weights) == "userdata" and #weights.shape == rank + 1 then
+    options.patterns = arguments.array(weights, rank + 1, "`weights`")
+    return weights.shape, function(...) return 1, { ... } end
+  end
   arguments.within(arguments.array(weights, rank, "`weights`"):min(), "a pattern's weight", 0)
-  return weights
+  return weights.shape, function(...) return gs.f64(weights:get(...)) end
 end
 
-sources.planar = define("planar", { "edge1", "edge2", "focus" }, function(beam)
-  return parallelogram(beam, function(s, t) return s, t end)
+sources.planar = define("planar", { "edge1", "edge2", "focus" }, function(options, vectors)
+  return parallelogram(options, vectors, function(s, t) return s, t end)
 end)
 
-sources.pattern = define("pattern", { "edge1", "edge2", "weights", "focus" }, function(beam)
-  local weights = check_weights(beam.weights, 2)
-  return parallelogram(beam, function(s, t)
-    return s, t, gs.f64(weights:get(cell(s, weights.shape[1]), cell(t, weights.shape[2])))
+sources.pattern = define("pattern", { "edge1", "edge2", "weights", "focus" },
+  function(options, vectors)
+    local shape, weigh = read_weights(options, 2)
+    return parallelogram(options, vectors, function(s, t)
+      return s, t, weigh(cell(s, shape[1]), cell(t, shape[2]))
+    end)
   end)
-end)
 
-sources.pattern3d = define("pattern3d", { "weights", "focus" }, function(beam)
-  local weights = check_weights(beam.weights, 3)
-  local size = vec(table.unpack(weights.shape))
-  return function(rng)
+sources.pattern3d = define("pattern3d", { "weights", "focus" }, function(options, vectors)
+  local shape, weigh = read_weights(options, 3)
+  local size = vec(shape[1], shape[2], shape[3])
+  vectors.centre = size / 2
+  return function(rng, at)
     local place = vec(rng:uniform(), rng:uniform(), rng:uniform())
-    return place * size, beam.direction,
-      gs.f64(weights:get(cell(place.x, size.x), cell(place.y, size.y), cell(place.z, size.z)))
-  end, size / 2
+    return place * size, at.direction,
+      weigh(cell(place.x, size.x), cell(place.y, size.y), cell(place.z, size.z))
+  end
 end)
 
 sources.pencil_array = define("pencil_array", { "edge1", "edge2", "counts", "focus" },
-  function(beam)
+  function(options, vectors)
     local function spacing(axis)
-      local count = check.integer(arguments.numbers(beam.counts, 2, "`counts`")[axis],
+      local count = check.integer(arguments.numbers(options.counts, 2, "`counts`")[axis],
         "a count of pencils", 1)
       return function(uniform) return (cell(uniform, count) - 1) / math.max(count - 1, 1) end
     end
     local first, second = spacing(1), spacing(2)
-    return parallelogram(beam, function(s, t) return first(s), second(t) end)
+    return parallelogram(options, vectors, function(s, t) return first(s), second(t) end)
   end)
 
 -- Frequencies count periods along each edge, and phases are in periods too.
 sources.fourier = define("fourier", { "edge1", "edge2", "frequencies", "phase", "depth", "focus" },
-  function(beam)
-    local k1, k2 = table.unpack(arguments.numbers(beam.frequencies, 2, "`frequencies`"))
-    local phase = check.number(beam.phase or 0, "`phase`")
-    local depth = arguments.within(beam.depth or 1, "the depth of modulation", -1, 1)
-    return parallelogram(beam, function(s, t)
+  function(options, vectors)
+    local k1, k2 = table.unpack(arguments.numbers(options.frequencies, 2, "`frequencies`"))
+    local phase = check.number(options.phase or 0, "`phase`")
+    local depth = arguments.within(options.depth or 1, "the depth of modulation", -1, 1)
+    return parallelogram(options, vectors, function(s, t)
       return s, t, math.abs(1 + depth * math.cos(TURN * (k1 * s + k2 * t + phase))) / 2
     end)
   end)
 
 sources.fourier2d = define("fourier2d", { "edge1", "edge2", "frequencies", "phases", "focus" },
-  function(beam)
-    local k1, k2 = table.unpack(arguments.numbers(beam.frequencies, 2, "`frequencies`"))
-    local phase1, phase2 = table.unpack(arguments.numbers(beam.phases or { 0, 0 }, 2, "`phases`"))
-    return parallelogram(beam, function(s, t)
-      local wave = math.sin(TURN * (k1 * s + phase1)) * math.sin(TURN * (k2 * t + phase2))
+  function(options, vectors)
+    local k1, k2 = table.unpack(arguments.numbers(options.frequencies, 2, "`frequencies`"))
+    local p1, p2 = table.unpack(arguments.numbers(options.phases or { 0, 0 }, 2, "`phases`"))
+    return parallelogram(options, vectors, function(s, t)
+      local wave = math.sin(TURN * (k1 * s + p1)) * math.sin(TURN * (k2 * t + p2))
       return s, t, math.abs(1 + wave) / 2
     end)
   end)
@@ -261,32 +292,35 @@ local function across_both(edge, direction)
   return side:normalized()
 end
 
-sources.line = define("line", { "edge", "half_angle" }, function(beam)
-  local edge = arguments.nonzero_vector(beam.edge, "a line's edge")
-  local half_angle = arguments.within(beam.half_angle or math.pi, "a fan's half angle", 0)
-  local side = beam.half_angle and across_both(edge, beam.direction) or across(edge:normalized())
-  local ahead = side:cross(edge:normalized())
-  return function(rng)
-    local offset = rng:uniform() * edge
+sources.line = define("line", { "edge", "half_angle" }, function(options, vectors)
+  local edge = arguments.nonzero_vector(options.edge, "a line's edge")
+  local half_angle = arguments.within(options.half_angle or math.pi, "a fan's half angle", 0)
+  local side = options.half_angle and across_both(edge, vectors.direction)
+    or across(edge:normalized())
+  vectors.edge, vectors.side, vectors.ahead = edge, side, side:cross(edge:normalized())
+  return function(rng, at)
+    local offset = rng:uniform() * at.edge
     local angle = half_angle * (2 * rng:uniform() - 1)
-    return offset, math.cos(angle) * ahead + optics.sine(angle) * side
+    return offset, math.cos(angle) * at.ahead + optics.sine(angle) * at.side
   end
 end)
 
 -- The widths are standard deviations of the slope, across the slit and along it.
-sources.slit = define("slit", { "edge", "width_across", "width_along", "focus" }, function(beam)
-  local edge = arguments.nonzero_vector(beam.edge, "a slit's edge")
-  local width_across = arguments.within(beam.width_across or 0, "`width_across`", 0)
-  local width_along = arguments.within(beam.width_along or 0, "`width_along`", 0)
-  local spreads = {}
-  if width_across > 0 then spreads[1] = width_across * across_both(edge, beam.direction) end
-  if width_along > 0 then table.insert(spreads, width_along * edge:normalized()) end
-  return function(rng)
-    local offset, direction = rng:uniform() * edge, beam.widen(beam.direction)
-    for _, spread in ipairs(spreads) do direction = direction + rng:normal() * spread end
-    return offset, #spreads > 0 and unit(direction) or direction
-  end, edge / 2
-end)
+sources.slit = define("slit", { "edge", "width_across", "width_along", "focus" },
+  function(options, vectors)
+    local edge = arguments.nonzero_vector(options.edge, "a slit's edge")
+    local width_across = arguments.within(options.width_across or 0, "`width_across`", 0)
+    local width_along = arguments.within(options.width_along or 0, "`width_along`", 0)
+    vectors.edge, vectors.centre = edge, edge / 2
+    vectors.across = width_across > 0 and width_across * across_both(edge, vectors.direction) or nil
+    vectors.along = width_along > 0 and width_along * edge:normalized() or nil
+    return function(rng, at)
+      local offset, direction = rng:uniform() * at.edge, widen(at.direction, at)
+      if at.across then direction = direction + rng:normal() * at.across end
+      if at.along then direction = direction + rng:normal() * at.along end
+      return offset, (at.across or at.along) and unit(direction) or direction
+    end
+  end)
 
 -- Sources made of others
 
@@ -297,34 +331,24 @@ end)
 function sources.spread(source, draw_angle)
   check.callable(source, "the source of photon.spread")
   check.callable(draw_angle, "the angle of photon.spread")
-  local function turned(rng)
-    local position, direction, weight = source(rng)
-    return position, optics.turn_by_angle(direction, draw_angle(rng), rng), weight
-  end
-  local beam = narrow_beam.of(source)
-  return beam and narrow_beam.mark(turned, beam) or turned
+  return source_object.new(function()
+    local inner = source_object.design_of(source)
+    local emit_straight = inner.emit
+    local function emit(rng, at)
+      local position, direction, weight, pixel = emit_straight(rng, at)
+      return position, optics.turn_by_angle(direction, draw_angle(rng), rng), weight, pixel
+    end
+    return { emit = emit, at = inner.at, kind = { inner.kind, draw_angle },
+      is_narrow = inner.is_narrow, patterns = inner.patterns }
+  end, source_object.varies(source))
 end
 
 ---One source, or a list of which each launches an equal share of the photons.
 ---@param list any
 ---@return gpusim.photon.Source
 function sources.any_of(list)
-  if not check.is_list(list) or #list == 0 then list = { list or false } end
-  for _, source in ipairs(list) do
-    check.callable(source or nil, "`source`, such as photon.pencil{...},")
-  end
-  if #list == 1 then return list[1] end
-  return function(rng)
-    local chosen = rng:integer(#list)
-    local function emit(number)
-      local position, direction, weight = list[number](rng)
-      return position, direction, weight or 1.0
-    end
-    for number in gs.unroll(1, #list - 1) do
-      if number == chosen then return emit(number) end
-    end
-    return emit(#list)
-  end
+  local emitter = new_emitter(list, true)
+  return function(rng) return emitter.emit(emitter.choose(rng), rng) end
 end
 
 return sources

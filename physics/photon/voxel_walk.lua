@@ -2,6 +2,7 @@
 local grid = require "gpusim.photon.grid"
 local new_events = require "gpusim.photon.events"
 local optics = require "gpusim.photon.optics"
+local split = require "gpusim.photon.split"
 local sums = require "gpusim.photon.sums"
 
 ---@class gpusim.photon.VoxelPacket: gpusim.photon.Packet
@@ -12,7 +13,12 @@ local sums = require "gpusim.photon.sums"
 return function(setup)
   local events, unit = new_events(setup), setup.domain.unit
   local clock, precision = setup.clock, setup.precision
-  local has_one_gate = clock.stop ~= nil and clock.start == 0 and clock.gates == 1
+  local speed = setup.domain.derived("speed", function(medium) return 1 / medium.n end)
+
+  ---@return boolean
+  local function has_one_gate()
+    return clock.stop ~= nil and not clock.starts_late and clock.gates == 1
+  end
 
   ---@param packet gpusim.photon.VoxelPacket
   local function start(packet) packet.path = sums.new(0.0, precision.path) end
@@ -23,14 +29,16 @@ return function(setup)
   local function deposit(packet, path, ctx)
     path = math.abs(path) -- where a gate ends at a wall, rounding may leave it below 0
     local mean = optics.mean_survival(packet.medium.mua * unit * path, precision.thin)
-    setup.deposit(packet, grid.voxel(packet), events.weight_of(packet) * path * mean, ctx)
+    local weight = events.weight_of(packet)
+    setup.deposit(packet, grid.voxel(packet),
+      { leg = packet.leg.value, path = path, weight = weight, track = weight * path * mean }, ctx)
     packet.leg = sums.plus(packet.leg, path)
   end
 
   ---@param packet gpusim.photon.VoxelPacket
   ---@return number the path since the last deposit at which this gate ends
   local function path_to_gate_end(packet)
-    return packet.time_left.value / packet.medium.n - packet.leg.value
+    return packet.time_left.value * speed(packet.medium) - packet.leg.value
   end
 
   ---The packet stays where it is, and the next step tries the same flight again. What has been
@@ -39,9 +47,9 @@ return function(setup)
   ---@param deposited number
   ---@return boolean has_time
   local function enter_next_gate(packet, deposited)
+    packet.path = sums.minus(packet.path, deposited)
     if packet.gate >= clock.gates then return false end
     events.end_leg(packet)
-    packet.path = sums.minus(packet.path, deposited)
     packet.gate, packet.time_left = packet.gate + 1, sums.new(clock.gate_width, precision.leg)
     return true
   end
@@ -53,36 +61,50 @@ return function(setup)
   local function step(packet, ctx)
     if not packet.has_entered then return false end
     local distance, axis = grid.wall_ahead(packet)
+    if packet.plane then distance, axis = split.nearer(packet, distance, axis) end
     local mus = packet.medium.mus * unit
     local depth = sums.minus(packet.depth, distance * mus)
     if depth.value < 0 then distance = packet.depth.value / mus end
     local path, gate_end = sums.plus(packet.path, distance), path_to_gate_end(packet)
     local is_late = clock.stop ~= nil and path.value > gate_end
-    if is_late and has_one_gate then return false end
+    if is_late and has_one_gate() then return false end
     if not is_late then
       packet.offset = sums.plus(packet.offset, distance * packet.direction)
       packet.path, packet.depth = path, depth
       if depth.value < 0 then
-        events.scatter(packet, ctx.rng)
+        events.scatter(packet, ctx)
         return true
       end
     end
     deposit(packet, is_late and gate_end or path.value, ctx)
     if is_late then return enter_next_gate(packet, gate_end) end
     packet.path = sums.new(0.0, precision.path)
-    return events.survives_roulette(packet, ctx.rng)
-      and events.cross(packet, grid.voxel(packet), axis, grid.pass_wall, ctx.rng)
+    if not events.survives_roulette(packet, ctx.rng) then return false end
+    if packet.plane and axis == split.PLANE then return events.cross_plane(packet, ctx.rng) end
+    return events.cross(packet, grid.voxel(packet), axis, grid.pass_wall, ctx.rng)
   end
 
   ---A single gate's last deposit is made here, which keeps it out of the walk's loop.
   ---@param packet gpusim.photon.VoxelPacket
   ---@param ctx gpusim.Context
   local function finish(packet, ctx)
-    if has_one_gate and packet.exit == 0 and packet.weight > 0 then
-      deposit(packet, path_to_gate_end(packet), ctx)
+    if has_one_gate() and packet.exit == 0 and packet.weight > 0 then
+      local last_path = path_to_gate_end(packet)
+      deposit(packet, last_path, ctx)
+      packet.path = sums.minus(packet.path, last_path)
     end
     events.settle_weight(packet)
   end
 
-  return { start = start, step = step, finish = finish }
+  ---A packet whose time has run out is as far ahead as it has deposited in advance.
+  ---@param packet gpusim.photon.VoxelPacket
+  ---@return gpusim.Vec position
+  ---@return number leg
+  local function place(packet)
+    local path = packet.path.value
+    return grid.position(packet) + math.max(-path, 0) * packet.direction,
+      packet.leg.value + math.max(path, 0)
+  end
+
+  return { start = start, step = step, finish = finish, place = place }
 end

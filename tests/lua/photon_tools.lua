@@ -5,11 +5,16 @@ local t = require "harness"
 
 local tools = {}
 
--- The options of one of MCX's benchmarks, with some replaced; `false` removes one.
-function tools.benchmark(name, changes)
-  local options = photon.read_mcx(("%s/examples/mcx/%s.json"):format(t.source_folder, name))
+-- The options, with some replaced; `false` removes one.
+function tools.changed(options, changes)
   for key, value in pairs(changes or {}) do options[key] = value or nil end
   return options
+end
+
+-- The same for one of MCX's benchmarks.
+function tools.benchmark(name, changes)
+  return tools.changed(photon.read_mcx(("%s/examples/mcx/%s.json"):format(t.source_folder, name)),
+    changes)
 end
 
 function tools.run(options, photons)

@@ -1,0 +1,87 @@
+-- From the tallies of the maps to results in their units.
+local arguments = require "gpusim.photon.arguments"
+local check = require "gpusim.check"
+local gs = require "gpusim"
+
+local ORDINARY = 1e15 -- f32 holds the cells of a map whose photons have such a weight, or 1 over it
+
+---Labels and extents for --plot.
+---@param label string
+---@param setup gpusim.photon.Setup
+---@return table
+local function plot_of(label, setup)
+  local domain, clock, axes = setup.domain, setup.clock, {}
+  for axis, name in ipairs { "x", "y", "z" } do
+    axes[axis] = { label = name, unit = "mm", lo = 0, hi = domain.size[axis] * domain.unit }
+  end
+  local tick = 1e9 * clock.tick
+  axes[4] = clock.stop and { label = "t", unit = "ns", lo = clock.start * tick,
+    hi = clock.stop * tick } or {}
+  for _ in ipairs(setup.layers.shape) do table.insert(axes, {}) end
+  return { label = label, axes = axes }
+end
+
+---@param name string
+---@param output gpusim.photon.Output
+---@return string
+local function label_of(name, output)
+  local label = not name:find("^surface") and output.label
+    or output.is_per_area and "escaping " .. output.label or "share that escaped"
+  return name:find("_imag$") and label .. ", imaginary part" or label
+end
+
+---@param options gpusim.photon.Options
+---@param setup gpusim.photon.Setup
+---@return fun(raw: table, sums: gpusim.photon.Sums): table results
+return function(options, setup)
+  local is_normalised = arguments.flag(options.normalise, "`normalise`", true)
+  local output, layers, maps = setup.output, setup.layers, setup.maps
+
+  ---The factor on a tally's mean over all photons.
+  ---@param weight number of the photons that were scored
+  ---@param sums gpusim.photon.Sums
+  ---@return number
+  local function factor_for(weight, sums)
+    local mean = math.abs(weight) / sums.photons
+    if maps.type == "f32" and mean > 0 and (mean > ORDINARY or mean < 1 / ORDINARY) then
+      check.fail('weights of about %.2g do not fit maps of f32; set map_type = "f64"', mean)
+    end
+    if not is_normalised then
+      return setup.replay and sums.photons or sums.photons ^ 2 / sums.entered
+    end
+    local per_area = output.is_per_area and setup.domain.unit ^ -2 or 1
+    local per_time = output.is_per_time and 1 / setup.clock.gate_seconds or 1
+    return weight == 0 and 0 or per_area * per_time / (weight / sums.photons)
+  end
+
+  ---@param raw table
+  ---@param sums gpusim.photon.Sums
+  ---@return number|gpusim.Array factors
+  ---@return number first
+  local function factors_of(raw, sums)
+    local weights = layers.has_sums and layers.weights(raw)
+    if #layers.shape == 0 then
+      local factor = factor_for(weights and weights:get(1) or sums.launched, sums)
+      return factor, factor
+    end
+    local first
+    return gs.array { shape = layers.shape, fill = function(...)
+      local factor = factor_for(weights:get(...), sums)
+      first = first or factor
+      return factor
+    end }, first
+  end
+
+  return function(raw, sums)
+    if not next(maps.by_name) then return {} end
+    local factors, first = factors_of(raw, sums)
+    local normaliser = { value = is_normalised and first / sums.photons or 1.0 }
+    local results = { normaliser = options.normalise ~= nil and normaliser or nil }
+    for name, map in pairs(maps.by_name) do
+      results[name] = { value = map.take(raw, "value"):scale(factors),
+        stderr = map.take(raw, "stderr"):scale(factors),
+        plot = plot_of(is_normalised and label_of(name, output) or "sum of weights", setup) }
+    end
+    return results
+  end
+end
