@@ -1,4 +1,4 @@
-"""The field's codes, run beside gpusim: m-Cubes, cuVegas and madgraph4gpu.
+"""The field's codes, run beside gpusim: m-Cubes, cuVegas, madgraph4gpu and HASEonGPU.
 
 As a command, this builds a program around each checkout that it is given, in FOLDER. With
 GPUSIM_PEERS=FOLDER the benchmarks run those programs, and otherwise they quote earlier figures.
@@ -8,6 +8,7 @@ import argparse
 import functools
 import math
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -139,6 +140,23 @@ def madgraph(process: str, events: int) -> Amplitudes:
     return QUOTED_AMPLITUDES[process]
 
 
+def haseongpu_build(checkout: Path, alpaka: Path) -> list[object]:
+    """One file, for one GPU and no other back end."""
+    sources = ["calcForwardPhiAse", "geometry", "logging", "srm", "../utils/interpolation"]
+    absent = ["Host_Cpu", "HWLOC", "TBB", "STD_SIMD"]
+    absent += [f"EXEC_Cpu{name}" for name in ("Serial", "OmpBlocks", "TbbBlocks")]
+    return [
+        BENCH / "peers/haseongpu.cu",
+        *["-std=c++20", "--expt-relaxed-constexpr", "--extended-lambda", "-DNDEBUG"],
+        *["-DDISABLE_MPI", *(f"-DALPAKA_DISABLE_{name}" for name in absent)],
+        *(
+            f"-I{path}"
+            for path in (checkout / "include", checkout / "Benchmark", alpaka / "include")
+        ),
+        *(f"--pre-include={checkout}/src/core/{name}.cpp" for name in sources),
+    ]
+
+
 def builds(options: argparse.Namespace) -> dict[str, list[object]]:
     """Each program's arguments for nvcc."""
     found: dict[str, list[object]] = {}
@@ -155,19 +173,26 @@ def builds(options: argparse.Namespace) -> dict[str, list[object]]:
         flags = ["--use_fast_math", "-DMGONGPU_HARDCODE_PARAM", "-lcurand"]
         includes = [f"-I{folder}" for folder in folders]
         found[f"madgraph_{process}"] = [BENCH / "peers/madgraph.cu", *rambo, *includes, *flags]
+    if options.haseongpu:
+        found["haseongpu"] = haseongpu_build(options.haseongpu, options.alpaka)
     return found
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, metavar="FOLDER")
-    for peer in ["mcubes", "cuvegas", "madgraph"]:
+    for peer in ["mcubes", "cuvegas", "madgraph", "haseongpu", "alpaka"]:
         parser.add_argument(f"--{peer}", type=Path, metavar="CHECKOUT")
     parser.add_argument("--arch", default="native", help="as for nvcc, such as sm_90")
     options = parser.parse_args()
+    if options.haseongpu and not options.alpaka:
+        parser.error("--haseongpu needs --alpaka, a checkout of alpaka3")
     if not (programs := builds(options)):
-        parser.error("give at least one of --mcubes, --cuvegas and --madgraph")
+        parser.error("give at least one of --mcubes, --cuvegas, --madgraph and --haseongpu")
     options.folder.mkdir(parents=True, exist_ok=True)
+    if options.haseongpu:
+        example = options.folder / "haseongpu_example"
+        shutil.copytree(options.haseongpu / "example", example, dirs_exist_ok=True)
     for name, arguments in programs.items():
         nvcc = ["nvcc", "-O3", "-std=c++17", "-w", f"-arch={options.arch}"]
         output_of([*nvcc, *arguments, "-o", options.folder / name])

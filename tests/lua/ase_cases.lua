@@ -46,6 +46,22 @@ function cases.box(changes)
   return ase.crystal(options)
 end
 
+function cases.coarse_meshes()
+  return { prisms = cases.mesh(3, cases.square(2)), tetrahedra = cases.tetrahedra(2, 2) }
+end
+
+-- The box as an amplifier with strong ASE.
+function cases.amplifier(mesh, options)
+  local mirror = { inside = 1.83, reflectivity = 0.1 }
+  options.crystal = cases.box { mesh = mesh, density = 2e20, beta = 0,
+    bottom = mirror, top = mirror,
+    emission = { wavelengths = { 1000, 1030, 1040 }, values = { 0, 2.4e-20, 1e-20 } } }
+  options.pump = ase.pump { wavelength = 940, absorption = 5e-21, emission = 1e-21, intensity = 4e4,
+    back_reflectivity = 1, duration = 0.95e-3 }
+  options.duration, options.steps = 1e-3, options.steps or 10
+  return ase.evolve(options)
+end
+
 function cases.flux(results, plane, point)
   local phi = results.phi_ase
   return { value = phi.value:get(plane, point), stderr = phi.stderr:get(plane, point) }

@@ -6,6 +6,8 @@ local slicing = require "slicing"
 local t = require "harness"
 local variants = require "variants"
 
+local amplifier, MESHES = cases.amplifier, cases.coarse_meshes()
+
 t.test("β first falls by the box's known flux", function()
   local beta = gs.run(ase.evolve { crystal = cases.box(), duration = 1e-7, steps = 1, rays = 256,
     rtol = 0.01 }).beta
@@ -18,24 +20,10 @@ t.test("β first falls by the box's known flux", function()
   end
 end)
 
--- ASE takes more than a third of the gain's logarithm.
-local function amplifier(mesh, options)
-  local mirror = { inside = 1.83, reflectivity = 0.1 }
-  options.crystal = cases.box { mesh = mesh, density = 2e20, beta = 0,
-    bottom = mirror, top = mirror,
-    emission = { wavelengths = { 1000, 1030, 1040 }, values = { 0, 2.4e-20, 1e-20 } } }
-  options.pump = ase.pump { wavelength = 940, absorption = 5e-21, emission = 1e-21, intensity = 4e4,
-    back_reflectivity = 1, duration = 0.95e-3 }
-  options.duration, options.steps = 1e-3, options.steps or 10
-  return ase.evolve(options)
-end
-
 local function last_gain(model)
   local gain = gs.run(model).gain
   return { value = gain.value:get(#gain.value), stderr = gain.stderr:get(#gain.value) }
 end
-
-local MESHES = { prisms = cases.mesh(3, cases.square(2)), tetrahedra = cases.tetrahedra(2, 2) }
 
 for name, mesh in pairs(MESHES) do
   t.test(name .. ": the gain's error holds over seeds, which compile nothing", function()

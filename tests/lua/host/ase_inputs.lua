@@ -1,6 +1,8 @@
 -- What gpusim.ase makes of meshes, spectra and input folders, and what it refuses.
 local ase = require "gpusim.ase"
 local cases = require "ase_cases"
+local gs = require "gpusim"
+local meshes = require "gpusim.mesh"
 local t = require "harness"
 
 local function read(changes, options)
@@ -129,6 +131,54 @@ t.test("a model's bad options are named", function()
   refused({ only = function() return false end }, "leaves no sample point")
   local mirror = { reflectivity = 0.7 } -- 0.49 e = 1.33
   refused({ crystal = cases.box { bottom = mirror, top = mirror } }, "gains a factor of 1.33")
+end)
+
+t.test("the bad options of a pump and of an evolution are named", function()
+  local function pump(changes)
+    local options = { wavelength = 940, intensity = 1e4 }
+    for key, value in pairs(changes) do options[key] = value end
+    return ase.pump(options)
+  end
+  t.fails(function() pump { intensity = -1 } end, "`intensity` cannot be negative")
+  t.fails(function() pump { back_reflectivity = 95 } end, "from 0 to 1, not 95")
+  t.fails(function() pump { face = "side" } end, "`face` cannot be 'side'")
+  t.fails(function() ase.pump { intensity = 1 } end, "`wavelength` must be")
+  local function refused(options, message)
+    options.crystal = options.crystal or cases.box()
+    options.duration, options.steps = options.duration or 1e-3, options.steps or 1
+    t.fails(function() gs.run(ase.evolve(options), { samples = options.finish and 7 }) end, message)
+  end
+  refused({ duration = 0 }, "`duration` must be positive")
+  refused({ steps = 2.5 }, "`steps` must be an integer")
+  refused({ ase = "no" }, "`ase` must be true or false")
+  refused({ pump = { wavelength = 940, intensity = 1 } }, "must be from ase.pump")
+  refused({ pump = pump { intensity = function(x) return x end } }, "is -1.0 at (-1, -1)")
+  refused({ probe = { 1.1, 0 } }, "(1.1, 0), along which the gain is taken, misses the mesh")
+  refused({ probe = { 1.1, 0 }, crystal = cases.box { mesh = cases.tetrahedra(1, 1) } }, "misses")
+  refused({ ase = false, finish = print }, "set its `rays`")
+  refused({ pump = pump { absorption = 1e-21 },
+    crystal = cases.box { emission = { wavelengths = { 1000, 1050 }, values = { 1e-20, 0 } } } },
+    "outside the crystal's emission spectrum, 1000 to 1050 nm")
+end)
+
+t.test("tetrahedra refuse what only prisms have, and faces that the mesh lacks", function()
+  local pointed = meshes.tetrahedra { cells = { { 1, 2, 3, 4 } },
+    points = { { 0, 0, 0 }, { 1, 0, 0 }, { 0, 1, 0 }, { 0, 0, 1 } } }
+  local function crystal(changes)
+    changes.mesh, changes.top = pointed, changes.top or {}
+    return cases.box(changes)
+  end
+  t.fails(function() crystal { top = { inside = 1.5 } } end, "no flat face at its greatest z")
+  t.fails(function() crystal { sample_beta = 0 } end, "leave out `sample_beta`")
+  t.fails(function() crystal { beta = { 0, 0 } } end, "must have the shape {1}")
+  t.fails(function() crystal { cladding = { triangles = {}, absorption = 1 } } end, "triangles")
+  t.fails(function() ase.model { crystal = crystal {}, method = "outward" } end, "is for prisms")
+  t.fails(function()
+    ase.evolve { crystal = crystal {}, duration = 1, steps = 1, probe = { 0.1, 0.1 },
+      pump = ase.pump { wavelength = 940, intensity = 1, back_reflectivity = 1 } }
+  end, "where a pump is returned")
+  t.equal(crystal { cladding = { absorption = 1, cells = gs.array { shape = { 1 }, fill = 1 } } }
+    .is_cladding, { true })
 end)
 
 t.test("a folder's numbers land in their places", function()
