@@ -1,37 +1,40 @@
-"""Helicity amplitudes: the whole chain, and matrix elements from stored momenta in each layout."""
+"""Helicity amplitudes: the whole chain, matrix elements from stored momenta, and compile time.
+
+The arguments pick among `chain`, `stored` and `compile`. The last needs no GPU.
+"""
 
 import json
-import os
-import tempfile
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from bench_compile import cost_of
 from common import BENCH, BUILD, ROOT, Headline, output_of, print_table, run_model
-from peer_programs import madgraph
+from peer_programs import QUOTED_AMPLITUDES, madgraph
 
 
 class Process(NamedTuple):
     name: str
+    source: dict[str, object]  # the options of amplitudes.lua that select it
     samples: int
-    stored_events: int
-    exact: float | None  # in pb
+    stored_events: int = 0
+    exact: float | None = None  # in pb
 
 
+MODEL = BENCH / "amplitudes.lua"
 PROCESSES = [
-    Process("ee_mumu", 2_000_000_000, 1 << 22, 0.04722784433),
-    Process("gg_tt", 1_000_000_000, 1 << 22, 6.8603676),
-    Process("gg_ttg", 30_000_000, 1 << 20, None),
+    Process("ee_mumu", {"process": "e+ e- > mu+ mu-"}, 10**9, 1 << 22, 0.04722784433),
+    Process("ee_mumu, photon only", {"process": "e+ e- > mu+ mu- / z"}, 10**9, 0, 0.04128586504),
+    Process("gg_tt", {"process": "g g > t t~"}, 5 * 10**8, 1 << 22, 6.8603676),
+    Process("gg_tt, by hand", {"example": ROOT / "examples/gg_tt.lua"}, 5 * 10**8, 0, 6.8603676),
+    Process("gg_ttg", {"process": "g g > t t~ g"}, 30_000_000, 1 << 20),
+    Process("gg_ttgg", {"process": "g g > t t~ g g"}, 2_000_000, 1 << 19),
+    Process("gg_ttggg", {"process": "g g > t t~ g g g"}, 200_000, 1 << 17),
 ]
 LAYOUTS = ["aos", "soa", "aosoa(4)"]
 
 
 def timed(process: Process, samples: int, **defines: object) -> Any:
-    """Runs with an empty cache, so that the time to compile is that of a first run."""
-    example = ROOT / f"examples/{process.name}.lua"
-    with tempfile.TemporaryDirectory() as cache:
-        env = {**os.environ, "XDG_CACHE_HOME": cache}
-        model = BENCH / "amplitudes.lua"
-        run = run_model(model, env=env, example=example, samples=samples, repeats=3, **defines)
+    run = run_model(MODEL, env=None, samples=samples, repeats=3, **process.source, **defines)
     run["rate"] = samples / run["results"]["seconds"]["value"]
     return run
 
@@ -40,33 +43,46 @@ def chains() -> list[Headline]:
     rows, lines = [], []
     for process in PROCESSES:
         run = timed(process, process.samples)
-        example = ROOT / f"examples/{process.name}.lua"
-        report = json.loads(output_of([BUILD / "gpusimc", example, "--report", "--json"]))
-        kernel, integral = report["kernels"][0], run["results"]["integral"]
+        integral = run["results"]["integral"]
         pull = (integral["value"] - process.exact) / integral["stderr"] if process.exact else ""
-        peer = madgraph(process.name, process.stored_events)
-        line = Headline(process.name, run["device"], run["rate"], "events/s")
-        lines.append(line._replace(peer=peer.peer, peer_rate=peer.chain))
-        cost = [kernel["registers"], kernel["spill_bytes"], run["seconds"]["compile"]]
-        rows.append([process.name, *cost, f"{integral['value']:.7g}", pull])
-    header = ["process", "registers", "spills", "compile, s"]
-    print_table(f"The whole chain on {run['device']}", [*header, "pb", "pull"], rows)
+        rows.append([process.name, run["rate"], f"{integral['value']:.7g}", pull])
+        if process.name in QUOTED_AMPLITUDES:
+            peer = madgraph(process.name, process.stored_events)
+            line = Headline(process.name, run["device"], run["rate"], "events/s")
+            lines.append(line._replace(peer=peer.peer, peer_rate=peer.chain))
+    print_table(f"The whole chain on {run['device']}", ["process", "events/s", "pb", "pull"], rows)
     return lines
 
 
 def matrix_elements() -> None:
     rows = []
     for process in PROCESSES:
-        events = process.stored_events
-        runs = [timed(process, events, stored=layout) for layout in LAYOUTS]
-        runs.append(timed(process, events, stored=LAYOUTS[-1], fixed_beams="true"))
-        peer = madgraph(process.name, events)
-        rows.append([process.name, *(run["rate"] for run in runs), peer.peer, peer.matrix_element])
+        if events := process.stored_events:
+            runs = [timed(process, events, stored=layout) for layout in LAYOUTS]
+            runs.append(timed(process, events, stored=LAYOUTS[-1], fixed_beams="true"))
+            peer = madgraph(process.name, events)
+            rates = [run["rate"] for run in runs]
+            rows.append([process.name, *rates, peer.peer, peer.matrix_element])
     header = ["process", *LAYOUTS, f"{LAYOUTS[-1]}, fixed beams", "peer", "its rate"]
     print_table(f"Matrix elements alone on {runs[0]['device']}, events/s", header, rows)
 
 
+def compilation() -> None:
+    """From the line of text to machine code, with an empty cache."""
+    rows = []
+    for process in PROCESSES:
+        options = ["-Dtimed=false", *(f"-D{key}={value}" for key, value in process.source.items())]
+        words = [MODEL, *options, "--arch", "sm_90", "--report", "--json"]
+        seconds, megabytes, _ = cost_of("gpusimc", *words)
+        kernel = json.loads(output_of([BUILD / "gpusimc", *words]))["kernels"][0]
+        rows.append([process.name, seconds, megabytes, kernel["registers"], kernel["stack_bytes"]])
+    print_table("A first compilation", ["process", "s", "MB", "registers", "stack bytes"], rows)
+
+
 def main(arguments: Sequence[str]) -> list[Headline]:
-    if "stored" in arguments or not arguments:
+    parts = arguments or ["compile", "stored", "chain"]
+    if "compile" in parts:
+        compilation()
+    if "stored" in parts:
         matrix_elements()
-    return chains() if "chain" in arguments or not arguments else []
+    return chains() if "chain" in parts else []

@@ -1,5 +1,6 @@
 -- What the tests of gpusim.hep share: closed forms, events and reference points.
 local hep = require "gpusim.hep"
+local json = require "gpusim.json"
 local t = require "harness"
 
 local scattering = {}
@@ -62,5 +63,22 @@ function scattering.reference(name, particles)
   assert(#rows > 0)
   return rows
 end
+
+-- The cases of a file of MadGraph's values, each with its `generated` process and its `events`.
+function scattering.madgraph_cases(path)
+  local cases = path and json.decode(require("gpusim.bytes").read_text(path)).processes or {}
+  for _, case in ipairs(cases) do
+    case.generated = hep.generate(case.process,
+      { theory = hep.standard_model { widths = case.widths }, orders = case.orders })
+    case.events = {}
+    for i, point in ipairs(case.points) do
+      case.events[i] = {}
+      for leg, p in ipairs(point.momenta) do case.events[i][leg] = hep.momentum(table.unpack(p)) end
+    end
+  end
+  return cases
+end
+
+scattering.MADGRAPH_POINTS = t.source_folder .. "/tests/lua/madgraph_points.json"
 
 return scattering

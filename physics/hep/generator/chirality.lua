@@ -1,5 +1,6 @@
 -- The helicity filter of generated processes. It follows the chiralities of massless fermions
 -- through the currents, so it needs no trial events and cannot drop a term that contributes.
+local check = require "gpusim.check"
 local diagrams = require "gpusim.hep.generator.diagrams"
 local processes = require "gpusim.hep.process"
 
@@ -61,6 +62,9 @@ function chirality.contributing(process)
     end
     if known[key] == nil then known[key] = contributes(process, choice) end
     if known[key] then kept[#kept + 1] = choice end
+  end
+  if #kept == 0 then
+    check.fail("the diagrams of %s vanish for all helicities of its fermions", process.name)
   end
   return kept
 end

@@ -81,7 +81,13 @@ end
 ---@return fun(amplitudes: gpusim.hep.Real[]): gpusim.hep.Real
 return function(process)
   local list, is_gluon, blocks = process.flows, {}, {}
-  for leg, particle in ipairs(process.particles) do is_gluon[leg] = particle.colours == 8 end
+  local has_quarks = false -- without which the amplitudes have no singlet part to remove
+  for _, particle in ipairs(process.particles) do
+    has_quarks = has_quarks or particle.colours == 3
+  end
+  for leg, particle in ipairs(process.particles) do
+    is_gluon[leg] = has_quarks and particle.colours == 8
+  end
   local orbits = orbits_of(#list, symmetries_of(process))
   local size = #orbits[1]
   for b = 1, size do blocks[b] = {} end

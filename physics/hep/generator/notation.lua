@@ -19,6 +19,7 @@ local UNSUPPORTED = {
   { "[%[%]]", "loop corrections, as in `[QCD]`, are not supported" },
   { "[{}]", "polarised particles, as in `w+{0}`, are not supported; hep.polarised gives each "
     .. "helicity" },
+  { " %->", "the arrow is `>` alone" },
   { "%^", "orders of the squared amplitude, as in `QED^2==2`, are not supported" },
 }
 

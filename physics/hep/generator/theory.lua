@@ -92,6 +92,20 @@ local function add_particle(index, particle, place)
   end
 end
 
+---The rules for colourless vectors change when two lines are exchanged, but for the first or the
+---last two of four.
+---@param lines gpusim.hep.Particle[]
+---@return boolean
+local function breaks_bose_symmetry(lines)
+  if lines[1].is_fermion or lines[#lines].is_scalar or lines[1].colours > 1 then return false end
+  for i = 1, #lines do
+    for j = i + 1, #lines do
+      if lines[i] == lines[j] and (#lines == 3 or i <= 2 and j > 2) then return true end
+    end
+  end
+  return false
+end
+
 ---@param index gpusim.hep.TheoryIndex
 ---@param entry any
 ---@param what string
@@ -121,6 +135,10 @@ local function read_vertex(index, entry, what)
   end
   if not colour or colours[1] == 8 and #colours < #lines then
     check.fail("there is no colour factor for %s", what)
+  end
+  if breaks_bose_symmetry(lines) then
+    check.fail("the rule of %s is not symmetric in its identical particles; they can only be the "
+      .. "first two or the last two of four vectors", what)
   end
   local is_chiral = lines[1].is_fermion and options.coupling == nil
   check.keys(options, is_chiral and { "left", "right", "orders" } or { "coupling", "orders" }, what)
@@ -156,6 +174,31 @@ local function add_joins(index, vertex)
   end
 end
 
+---@param vertex gpusim.hep.Interaction
+---@param conjugates boolean
+---@return string
+local function sorted_names(vertex, conjugates)
+  local names = {}
+  for i, particle in ipairs(vertex.particles) do
+    names[i] = (conjugates and particle.anti or particle).name:lower()
+  end
+  table.sort(names)
+  return table.concat(names, " ")
+end
+
+---A vertex without its Hermitian conjugate would lose diagrams in silence.
+---@param vertices gpusim.hep.Interaction[]
+local function check_conjugates(vertices)
+  local exists = {}
+  for _, vertex in ipairs(vertices) do exists[sorted_names(vertex, false)] = true end
+  for _, vertex in ipairs(vertices) do
+    if not exists[sorted_names(vertex, true)] then
+      check.fail("the theory has a vertex for %s, but lacks its conjugate, for %s",
+        sorted_names(vertex, false), sorted_names(vertex, true))
+    end
+  end
+end
+
 ---@param theory gpusim.hep.Theory
 ---@return gpusim.hep.TheoryIndex
 function theories.index(theory)
@@ -173,6 +216,7 @@ function theories.index(theory)
       add_joins(index, vertex)
     end
   end
+  check_conjugates(index.vertices)
   return index
 end
 

@@ -43,8 +43,8 @@ end
 
 t.test("each process keeps the helicities that it needs, and says so", function()
   t.equal(helicities("ee_mumu", {}, 1500), 4)
-  assert(table.concat(t.notes):find("kept 4 of 16 helicity combinations", 1, true))
   t.equal(helicities("gg_tt", { top_width = 0 }, 1500), 12)
+  assert(table.concat(t.notes):find("kept 12 of 16 helicity combinations", 1, true))
   t.equal(helicities("gg_tt", {}, 1500), 16)
   t.equal(helicities("gg_ttg", {}, 1500), 32)
 end)
