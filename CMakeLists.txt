@@ -41,7 +41,7 @@ gpusim_add_part(support support m)
 gpusim_embed(gs_support templates dsl/lua engine/lua physics)
 gpusim_add_part(syntax dsl/syntax gs::Lua)
 # glibc has base64 in resolv.
-gpusim_add_part(host dsl/host gs::Lua gs::Jansson gs::LZMA ZLIB::ZLIB resolv)
+gpusim_add_part(host dsl/host gs::Lua gs::CSV gs::Jansson gs::LZMA ZLIB::ZLIB resolv)
 gpusim_add_part(arrays dsl/arrays gs::Lua)
 gpusim_add_part(native dsl/native gs::Lua)
 gpusim_add_part(eval dsl/eval gs::Lua)

@@ -15,6 +15,7 @@ function(gpusim_find_library name)
 endfunction()
 
 gpusim_find_library(Lua HEADER lua.h SUFFIXES lua5.4 NAMES lua5.4 lua54 lua PACKAGE liblua5.4-dev)
+gpusim_find_library(CSV HEADER csv.h NAMES csv PACKAGE libcsv-dev)
 gpusim_find_library(Jansson HEADER jansson.h NAMES jansson PACKAGE libjansson-dev)
 gpusim_find_library(LZMA HEADER lzma.h NAMES lzma PACKAGE liblzma-dev)
 gpusim_find_library(xxHash HEADER xxhash.h NAMES xxhash PACKAGE libxxhash-dev)

@@ -7,6 +7,9 @@
 // Opens the module "gpusim.json".
 int gs_open_json(lua_State *L);
 
+// Opens the module "gpusim.native.csv".
+int gs_open_csv(lua_State *L);
+
 // Opens the module "gpusim.bytes".
 int gs_open_bytes(lua_State *L);
 

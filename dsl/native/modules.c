@@ -32,6 +32,7 @@ void gs_open_dsl_modules(lua_State *L) {
   luaL_requiref(L, "gpusim.bytes", gs_open_bytes, false);
   luaL_requiref(L, "gpusim.file_hooks", gs_open_file_hooks, false);
   luaL_requiref(L, "gpusim.json", gs_open_json, false);
+  luaL_requiref(L, "gpusim.native.csv", gs_open_csv, false);
   luaL_requiref(L, "gpusim.native.math", open_math, false);
   gs_add_module(L, "gpusim.native.bulk", gs_bulk_functions);
   gs_add_module(L, "gpusim.native.cells", gs_cell_functions);

@@ -1,7 +1,10 @@
 -- Typed and record arrays: their constructors, their layouts, and the methods that make copies.
+local bytes = require "gpusim.bytes"
 local check = require "gpusim.check"
+local csv = require "gpusim.csv"
 local morton = require "gpusim.morton"
 local native = require "gpusim.native.arrays"
+local native_cells = require "gpusim.native.cells"
 local own_layouts = require "gpusim.layout"
 
 local arrays = { is_array = native.is_array, element_types = native.element_types }
@@ -137,20 +140,38 @@ function arrays.resolve(path, folder)
   return folder:gsub("/$", "") .. "/" .. path
 end
 
----@class gpusim.LoadOptions
+---@class gpusim.LoadOptions: gpusim.CsvOptions
 ---@field layout? string|gpusim.Layout
 ---@field relative_to? "model"|"current"
 
----Reads a .npy file.
+---@param path string
+---@param options gpusim.CsvOptions
+---@return gpusim.Array
+local function load_csv(path, options)
+  local columns, fields = csv.read(path, options), {}
+  for i, column in ipairs(columns) do fields[i] = { column.name, "f64" } end
+  local rows = #columns[1].numbers
+  local array = new_array({ rows }, nil, fields)
+  for i, column in ipairs(columns) do
+    native_cells.set_column(array, i, 0, rows, bytes.pack_numbers(column.numbers, "f64"))
+  end
+  return array
+end
+
+---Reads a .npy file, or a CSV file if its name ends in .csv or .tsv.
 ---@param path string
 ---@param options? gpusim.LoadOptions
 ---@param folder? string the model's
 ---@return gpusim.Array
 function arrays.load(path, options, folder)
   if type(path) ~= "string" or path == "" then
-    check.fail("gs.load takes the path of a .npy file, not %s", check.describe(path))
+    check.fail("gs.load takes the path of a .npy or .csv file, not %s", check.describe(path))
   end
-  if options ~= nil then check.keys(options, { "layout", "relative_to" }, "gs.load") end
+  local is_csv = csv.is_named(path)
+  if options ~= nil then
+    check.keys(options, { "layout", "relative_to", table.unpack(is_csv and csv.KEYS or {}) },
+      "gs.load")
+  end
   local start = check.choice(options and options.relative_to or "model", { "model", "current" },
     "`relative_to`")
   local is_beside_model = start == "model" and path:sub(1, 1) ~= "/"
@@ -160,7 +181,8 @@ function arrays.load(path, options, folder)
     check.fail("cannot open %s%s", problem,
       is_beside_model and " (a relative path starts at the model's folder)" or "")
   end
-  local array = native.read_npy(file --[[@as file*]], path)
+  local array = is_csv and load_csv(path, options or {})
+    or native.read_npy(file --[[@as file*]], path)
   local layout = options and options.layout
   return parse_layout(layout, array.shape) == "aos" and array or array:convert { layout = layout }
 end

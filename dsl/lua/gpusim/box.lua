@@ -1,4 +1,5 @@
--- gs.box: points spread evenly over a box, with its volume as their weight.
+-- gs.box: points spread evenly over a box, with its volume as their weight. An infinite range is
+-- reached by a change of variables, whose Jacobian joins the weight.
 local check = require "gpusim.check"
 local host = require "gpusim.native.host"
 local primitives = require "gpusim.kernel.primitives"
@@ -12,7 +13,8 @@ local FEWEST_FLOATS = 256 -- on an axis
 ---@class gpusim.BoxAxis
 ---@field lo number
 ---@field hi number
----@field width number
+---@field width number of an infinite range, the scale of its change of variables
+---@field open_ends integer how many of its ends are infinite
 ---@field is_from_hi boolean whether `hi` is nearer to 0, where floats are dense
 ---@field inside table<string, number[]> for each float type, the least and greatest in the box
 
@@ -22,6 +24,7 @@ local FEWEST_FLOATS = 256 -- on an axis
 ---@param real string
 ---@return number
 local function next_float(x, direction, real)
+  if math.abs(x) == math.huge then return x end
   if real == "f32" then x = host.f32(x) end
   if math.abs(x) < NORMAL_FLOATS[real][1] then return direction * NORMAL_FLOATS[real][1] end
   local float, bits = table.unpack(FORMATS[real])
@@ -30,10 +33,12 @@ end
 
 ---@param lo number
 ---@param hi number
+---@param scale number
 ---@return gpusim.BoxAxis
-local function new_axis(lo, hi)
-  local axis = { lo = lo, hi = hi, width = hi - lo, is_from_hi = math.abs(hi) < math.abs(lo),
-    inside = {} }
+local function new_axis(lo, hi, scale)
+  local open_ends = (lo == -math.huge and 1 or 0) + (hi == math.huge and 1 or 0)
+  local axis = { lo = lo, hi = hi, width = open_ends > 0 and scale or hi - lo,
+    open_ends = open_ends, is_from_hi = math.abs(hi) < math.abs(lo), inside = {} }
   for real in pairs(FORMATS) do
     axis.inside[real] = { next_float(lo, 1, real), next_float(hi, -1, real) }
   end
@@ -46,23 +51,47 @@ end
 local function find_coarse_axis(axes, real)
   for _, axis in ipairs(axes) do
     local least, greatest = table.unpack(axis.inside[real])
-    local spacing = math.max(least - axis.lo, axis.hi - greatest)
+    local spacing = math.max(least > axis.lo and least - axis.lo or 0,
+      greatest < axis.hi and axis.hi - greatest or 0)
     if FEWEST_FLOATS * spacing > axis.width then return axis end
   end
+end
+
+---With u / (1 - u) for a half-open range, half of the points lie within the scale of its end.
+---@param axis gpusim.BoxAxis
+---@param rng any
+---@return number x
+---@return number jacobian in units of the scale
+local function draw_unbounded(axis, rng)
+  local u, rest
+  if rng._uniform_and_rest then u, rest = rng:_uniform_and_rest() else u = rng:uniform() end
+  local per_u, per_rest = 1 / u, 1 / (rest or 1 - u)
+  if axis.open_ends == 2 then
+    return axis.width * (per_rest - per_u) * (3 / 8), (per_rest ^ 2 + per_u ^ 2) * (3 / 8)
+  end
+  local distance = axis.width * (u * per_rest)
+  return axis.is_from_hi and axis.hi - distance or axis.lo + distance, per_rest ^ 2
 end
 
 ---In a kernel: a number strictly inside the axis.
 ---@param axis gpusim.BoxAxis
 ---@param rng any ctx.rng, or a stand-in with its public methods
 ---@param real string
----@return number
+---@return number x
+---@return number jacobian
 local function draw_inside(axis, rng, real)
   local least, greatest = axis.inside[real][1], axis.inside[real][2]
-  local x = rng._on_axis and rng:_on_axis(axis) or axis.lo + axis.width * rng:uniform()
+  local x, jacobian
+  if axis.open_ends > 0 then
+    x, jacobian = draw_unbounded(axis, rng)
+  else
+    x = rng._on_axis and rng:_on_axis(axis) or axis.lo + axis.width * rng:uniform()
+    jacobian = 1.0
+  end
   -- The product of `hi` and a float below 1 is below `hi`.
-  if axis.lo == 0 then return x end
+  if axis.lo == 0 or axis.open_ends == 2 then return x, jacobian end
   x = x > least and x or least
-  return x < greatest and x or greatest
+  return x < greatest and x or greatest, jacobian
 end
 
 ---@param bound any
@@ -76,7 +105,8 @@ local function per_axis(bound, name, dim)
   local bounds = {}
   for axis = 1, dim do
     local value = type(bound) == "table" and bound[axis] or bound
-    bounds[axis] = check.number(value, ("`%s` of gs.box"):format(name)) + 0.0
+    local is_open = name ~= "scale" and (value == math.huge or value == -math.huge)
+    bounds[axis] = is_open and value or check.number(value, ("`%s` of gs.box"):format(name)) + 0.0
   end
   return bounds
 end
@@ -85,22 +115,27 @@ end
 ---@field dim? integer
 ---@field lo? number|number[]
 ---@field hi? number|number[]
+---@field scale? number|number[] of infinite ranges: the distance within which half their points lie
 
 ---@param options gpusim.BoxOptions
 ---@return fun(ctx: gpusim.Context): number[], number
 return function(options)
-  check.keys(options, { "dim", "lo", "hi" }, "gs.box")
+  check.keys(options, { "dim", "lo", "hi", "scale" }, "gs.box")
   local list = type(options.lo) == "table" and options.lo or type(options.hi) == "table"
     and options.hi
-  local dim = check.integer(options.dim or list and #list or nil, "`dim` of gs.box", 1,
-    MOST_DIMENSIONS)
+  local usual_dim = list and #list or (options.lo or options.hi) and 1 or nil
+  local dim = check.integer(options.dim or usual_dim, "`dim` of gs.box", 1, MOST_DIMENSIONS)
   local lo, hi = per_axis(options.lo or 0, "lo", dim), per_axis(options.hi or 1, "hi", dim)
-  local volume, axes = 1.0, {}
+  local scales, volume, axes = per_axis(options.scale or 1, "scale", dim), 1.0, {}
   for axis = 1, dim do
     if lo[axis] >= hi[axis] then
       check.fail("gs.box needs lo < hi, but axis %d has %s and %s", axis, lo[axis], hi[axis])
     end
-    volume, axes[axis] = volume * (hi[axis] - lo[axis]), new_axis(lo[axis], hi[axis])
+    if scales[axis] <= 0 then
+      check.fail("`scale` of gs.box must be positive, not %s", scales[axis])
+    end
+    axes[axis] = new_axis(lo[axis], hi[axis], scales[axis])
+    volume = volume * axes[axis].width
   end
   local coarse = { f32 = find_coarse_axis(axes, "f32"), f64 = find_coarse_axis(axes, "f64") }
   return function(ctx)
@@ -116,10 +151,13 @@ return function(options)
     end
     local x, sampled = {}, ctx.rng.point and #ctx.rng.point or 0
     local unrolled = dim - sampled > MOST_UNROLLED and sampled or dim
-    for axis in primitives.next_unrolled, unrolled, 0 do
-      x[axis] = draw_inside(axes[axis], ctx.rng, real)
+    local weight = volume
+    local function draw(axis)
+      local own, jacobian = draw_inside(axes[axis], ctx.rng, real)
+      x[axis], weight = own, weight * jacobian
     end
-    for axis = unrolled + 1, dim do x[axis] = draw_inside(axes[axis], ctx.rng, real) end
-    return x, volume
+    for axis in primitives.next_unrolled, unrolled, 0 do draw(axis) end
+    for axis = unrolled + 1, dim do draw(axis) end
+    return x, weight
   end
 end

@@ -2,6 +2,7 @@
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local common = require "gpusim.reducers.common"
+local derived_results = require "gpusim.derived"
 local knobs = require "gpusim.tuning.knobs"
 local segments = require "gpusim.segments"
 local stack = require "gpusim.stack"
@@ -26,6 +27,8 @@ local models = { DEFAULT_RNG = "philox7" }
 ---@field registers? integer short for the same in `tuning`
 ---@field tuning? gpusim.Knobs
 ---@field reduce? table<string, gpusim.Reducer|gpusim.Array|gpusim.Stack>
+---@field derived? table<string, fun(r: table<string, any>): any> results made from the tallies
+---@field derivatives? string[] the params by which results are differentiated
 ---@field nonfinite? "error"|"count"
 ---@field reproducible? boolean
 ---@field drive? fun(run: gpusim.DrivenRun, time_left?: (fun(): number), samples?: any): table
@@ -62,7 +65,7 @@ local Model = {}
 
 local KEYS = { "name", "samples", "real", "math", "seed", "rng", "rng_bits", "sampler", "source",
   "step", "integrand", "max_steps", "registers", "tuning", "reduce", "nonfinite", "reproducible",
-  "drive", "watch", "revision", "first_revision" }
+  "drive", "watch", "revision", "first_revision", "derived", "derivatives" }
 local CHOICES = {
   real = { "f64", "f32" },
   math = { "exact", "fast" },
@@ -143,6 +146,8 @@ function models.new(options, file_name, stacks)
   if model.reduce.integral and model.integrand then
     check.fail("the name 'integral' in `reduce` is taken by the integrand's result; choose another")
   end
+  model.derived = options.derived and derived_results.check(options.derived, model) or nil
+  model.derivatives = options.derivatives
   if model.sampler and not (type(model.sampler) == "table" and model.sampler.kernel) then
     check.fail("`sampler` must be gs.vegas() or gs.sobol(), not %s", check.describe(model.sampler))
   end

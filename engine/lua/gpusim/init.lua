@@ -19,6 +19,7 @@ local stack = require "gpusim.stack"
 local system = require "gpusim.native.system"
 local variables = require "gpusim.variables"
 local vegas = require "gpusim.samplers.vegas"
+local weighted = require "gpusim.tables.weighted"
 
 local session = select(2, ...) --[[@as gpusim.Session]]
 
@@ -32,6 +33,7 @@ local gs = {
 
   tally = estimates.tally,
   histogram = estimates.histogram,
+  histogram2d = estimates.histogram2d,
   sum = raw.sum,
   min = raw.min,
   max = raw.max,
@@ -50,6 +52,11 @@ local gs = {
   aosoa = arrays.aosoa,
   tiled = arrays.tiled,
   morton = require "gpusim.morton",
+
+  discrete = weighted.discrete,
+  tabulated = weighted.tabulated,
+  multivariate_normal = require "gpusim.tables.multivariate_normal",
+  interp = require "gpusim.tables.interp",
 
   variable = variables.new,
   series = require "gpusim.series",
@@ -138,7 +145,7 @@ function gs.write_file(path, contents) return files.write(session, path, content
 ---@return integer
 function gs.clock_seed(asker) return clock_seed(session, asker) end
 
----Reads a .npy file.
+---Reads a .npy or a CSV file.
 ---@param path string
 ---@param options? gpusim.LoadOptions
 ---@return gpusim.Array
@@ -212,7 +219,8 @@ end
 function gs.note(text) session:note(tostring(text)) end
 
 for _, name in ipairs { "array", "layout", "load", "const", "param", "model", "run", "segments",
-  "progress", "resample", "series", "solve", "variable" } do
+  "progress", "resample", "series", "solve", "variable", "discrete", "tabulated",
+  "multivariate_normal", "interp" } do
   local message = ("a kernel cannot call gs.%s; call it before the model is built, and capture the "
     .. "result"):format(name)
   builtins[gs[name]] = function() primitives.reject(message) end

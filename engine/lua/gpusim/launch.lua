@@ -2,6 +2,7 @@
 local Options = require "gpusim.options"
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
+local derived = require "gpusim.derived"
 local plan_for = require "gpusim.plan"
 local printing = require "gpusim.printing"
 local reproducible = require "gpusim.reproducible"
@@ -230,6 +231,9 @@ return function(session, model, given, is_repeat)
   streams[job.stream], run.repeats_stream = true, run.repeats_stream or streams[job.stream]
   run.has_single_row = run.has_single_row or has_single_row
   local results = results_of(plan, run, record)
+  if model.derived and not given.is_warm_up and record.status ~= "superseded" then
+    derived.add(plan, run, results)
+  end
   session.latest_launches[model] = { run = run, plan = plan, backend = backend, streams = streams }
   if session.journal and not job.is_stopped then session.journal:finish(backend, plan, job) end
   if session.stop_reason then session:close_journal() end

@@ -1,6 +1,7 @@
 -- Runs a model, under its sampler if it has one: once, or in rounds until it reaches a tolerance
 -- or its time is up.
 local check = require "gpusim.check"
+local derived = require "gpusim.derived"
 local generators = require "gpusim.native.random"
 local index = require "gpusim.trust.index"
 local launch = require "gpusim.launch"
@@ -67,6 +68,7 @@ local function start(session, model, options, budget)
     local results, done, least = round(samples, launch_once, generator)
     rows = rows + done
     rounding.review(session, model, results and results.integral, rows, options.params)
+    if results and model.derived then derived.review(results) end
     session.latest_rounds[model] = round
     return results, done, least
   end
@@ -126,9 +128,10 @@ end
 ---@return number?
 local function size_for_tolerance(session, rounds, results, remedy)
   local options, done, cap = rounds.options, rounds.done, rounds.cap
-  local integral = results.integral or check.fail("a tolerance applies to `integral`, but this "
-    .. "model has no integrand that returns a number")
   local function goal(size) return math.max(options.atol or 0, (options.rtol or 0) * size) end
+  local integral = results.integral or derived.furthest_from_goal(rounds.model, results, goal)
+    or check.fail("a tolerance applies to `integral`, but this model has no integrand that returns "
+      .. "a number, and no `derived` number either")
   local value, stderr = math.abs(integral.value), integral.stderr
   -- Samples that are all the same may only not have met a rare event yet. Until they are too many
   -- for one to matter, the run goes on as far as it may.

@@ -5,6 +5,7 @@ local bulk = require "gpusim.bulk"
 local check = require "gpusim.check"
 local inputs = require "gpusim.inputs"
 local native_arrays = require "gpusim.native.arrays"
+local table_data = require "gpusim.tables.data"
 
 local stand_ins = {}
 
@@ -177,7 +178,10 @@ local function new_rows_param(name, array)
   end })
 end
 
----The inputs whose first extent a kernel that is compiled now must read as a param.
+---@type table<gpusim.Array, gpusim.Param>
+local part_params = setmetatable({}, { __mode = "k" })
+
+---The inputs and tables whose first extent a kernel that is compiled now must read as a param.
 ---@param session gpusim.Session
 ---@return table<gpusim.Array, gpusim.Param>
 ---@return string names
@@ -188,6 +192,10 @@ function stand_ins.open_arrays(session)
       input.rows_param = input.rows_param or new_rows_param(name, input.array)
       open[input.array], names[#names + 1] = input.rows_param, name
     end
+  end
+  for part in next, table_data.open_parts do
+    open[part] = part_params[part] or new_rows_param("table", part)
+    part_params[part] = open[part]
   end
   return open, table.concat(names, " ")
 end

@@ -1,30 +1,55 @@
--- ctx.rng. Every draw takes one uniform number, so that a sampler can stand in for each.
---
--- Floats are dense near 0 and sparse near 1. A draw that needs both ends therefore works with the
--- distance from the nearer one.
+-- ctx.rng: checks the parameters of each draw, and adds the scores of the discrete ones.
 local check = require "gpusim.check"
+local continuous = require "gpusim.draws.continuous"
+local counts = require "gpusim.draws.counts"
 local primitives = require "gpusim.kernel.primitives"
-local special = require "gpusim.native.math"
+local standard = require "gpusim.draws.standard"
 
-local f64, quantile = primitives.f64, special.normal_quantile
+local detach, f64, is_finite = primitives.detach, primitives.f64, primitives.is_finite
 
----What a draw makes of its number: a box's axis, or "uniform", "tails" or "integer".
----@alias gpusim.DrawUse gpusim.BoxAxis|string
+---@class gpusim.Rng: gpusim.Draws
+local Rng = { _on_axis = standard.on_axis, _uniform_and_rest = standard.uniform_and_rest }
 
----A sampler's numbers, one for each axis.
----@class gpusim.Point
----@field [integer] number
----@field rest fun(axis: integer): number 1 less the number, to full precision
----In f64, the start and length of a stretch around the number that the sampler covers evenly.
----@field cell fun(axis: integer): number, number
----@field note? fun(axis: integer, use: gpusim.DrawUse)
+local LARGEST_COUNT = 1e15 -- a double counts exactly to nine times that
 
----@class gpusim.Rng
----@field point? gpusim.Point for the source's first draws
----@field drawn integer how many of its numbers are used
-local Rng = {}
+---@class gpusim.Range
+---@field text string
+---@field holds fun(x: number): boolean
 
-local METHODS = { "uniform", "normal", "exponential", "integer" }
+---@type table<string, gpusim.Range>
+local RANGES = {
+  finite = { text = "finite", holds = is_finite },
+  positive = { text = "positive and finite",
+    holds = function(x) return x > 0 and is_finite(x) end },
+  scale = { text = "finite and not negative",
+    holds = function(x) return x >= 0 and is_finite(x) end },
+  chance = { text = "from 0 to 1", holds = function(x) return x >= 0 and x <= 1 end },
+  count = { text = "from 0 to 1e15", holds = function(x) return x >= 0 and x <= LARGEST_COUNT end },
+}
+
+---Each method's parameters: a name, a range, and any default.
+local SIGNATURES = {
+  uniform = { { "lo", "finite", 0.0 }, { "hi", "finite", 1.0 } },
+  normal = { { "mean", "finite", 0.0 }, { "sd", "scale", 1.0 } },
+  exponential = { { "scale", "scale", 1.0 } },
+  lognormal = { { "mean", "finite", 0.0 }, { "sigma", "scale", 1.0 } },
+  gamma = { { "shape", "positive" }, { "scale", "scale", 1.0 } },
+  beta = { { "a", "positive" }, { "b", "positive" } },
+  student_t = { { "dof", "positive" } },
+  poisson = { { "mean", "count", 1.0 } },
+  binomial = { { "n", "count" }, { "p", "chance" } },
+  bernoulli = { { "p", "chance" } },
+  integer = { { "n" } },
+  draw = { { "distribution" } },
+}
+
+local METHODS, USAGES = {}, {}
+for method, signature in pairs(SIGNATURES) do
+  local names = {}
+  for i, parameter in ipairs(signature) do names[i] = parameter[1] end
+  METHODS[#METHODS + 1], USAGES[method] = method, table.concat(names, ", ")
+end
+
 local meta = {
   __index = function(_, name)
     if name == "point" then return nil end
@@ -34,121 +59,168 @@ local meta = {
 
 ---@param rng any
 ---@param method string
----@param extra_arguments integer
-local function check_call(rng, method, extra_arguments)
+---@param count integer of its arguments
+local function check_call(rng, method, count)
   if getmetatable(rng) ~= meta then
     check.fail("call the generator with a colon, as in ctx.rng:%s()", method)
   end
-  if extra_arguments > 0 then
-    check.fail("rng:%s takes %s; scale and shift its result instead", method,
-      method == "integer" and "one argument" or "no arguments")
+  local signature = SIGNATURES[method]
+  if count > #signature or count < #signature and not signature[count + 1][3] then
+    check.fail("rng:%s takes (%s), but got %d argument%s", method, USAGES[method], count,
+      count == 1 and "" or "s")
   end
 end
 
----@param rng gpusim.Rng
----@return boolean
-local function is_sampled(rng) return rng.point ~= nil and rng.drawn < #rng.point end
-
----@param rng gpusim.Rng
----@param use gpusim.DrawUse
----@return gpusim.Point
----@return integer axis
-local function take_axis(rng, use)
-  local point = rng.point --[[@as gpusim.Point]]
-  rng.drawn = rng.drawn + 1
-  if point.note then point.note(rng.drawn, use) end
-  return point, rng.drawn
+---The checks stay under --unchecked, since a bad parameter could keep a loop from ending.
+---@param rng any
+---@param method string
+---@param ... any
+---@return any ... the arguments, or their defaults
+local function parameters(rng, method, ...)
+  local signature, count, given = SIGNATURES[method], select("#", ...), { ... }
+  check_call(rng, method, count)
+  for i in primitives.next_unrolled, #signature, 0 do
+    local what, range = "`" .. signature[i][1] .. "` of rng:" .. method, RANGES[signature[i][2]]
+    given[i] = i > count and signature[i][3] or primitives.number(given[i], what)
+    if not range.holds(detach(given[i])) then
+      primitives.insist(false, what .. " must be " .. range.text .. ", not " .. detach(given[i]))
+    end
+  end
+  return table.unpack(given, 1, #signature)
 end
 
----@return boolean
-local function is_f32() return primitives.current().real == "f32" end
+---Where an outcome has no chance at all, the score misses how that chance grows.
+---@param parameter number
+---@param is_inside boolean whether it is off the ends of its range
+---@param what string
+---@param slope fun(): number of the outcome's log probability
+local function add_score(parameter, is_inside, what, slope)
+  if not primitives.has_derivative(parameter) then return end
+  if not is_inside then
+    primitives.insist(false, what .. " is " .. detach(parameter) .. ", where a draw has no "
+      .. "derivative by it; keep it off that limit, or use gs.detach")
+  end
+  primitives.score(primitives.with_slope(0.0, parameter,
+    primitives[primitives.current().real](slope())))
+end
 
----Strictly between 0 and 1.
+---@param ... number lo, hi
 ---@return number
 function Rng:uniform(...)
-  check_call(self, "uniform", select("#", ...))
-  if not is_sampled(self) then return primitives.uniform() end
-  local point, axis = take_axis(self, "uniform")
-  return point[axis]
+  if select("#", ...) == 0 then
+    check_call(self, "uniform", 0)
+    return standard.uniform(self)
+  end
+  local lo, hi = parameters(self, "uniform", ...)
+  lo, hi = 1.0 * lo, 1.0 * hi
+  if not RANGES.scale.holds(detach(hi - lo)) then
+    primitives.insist(false, "rng:uniform needs lo <= hi and a finite width, not " .. detach(lo)
+      .. " and " .. detach(hi))
+  end
+  return continuous.uniform(self, lo, hi)
 end
 
----With mean 0 and variance 1.
+---@param ... number mean, sd
 ---@return number
 function Rng:normal(...)
-  check_call(self, "normal", select("#", ...))
-  if is_sampled(self) then
-    local point, axis = take_axis(self, "tails")
-    local u = point[axis]
-    return special.copysign(quantile(u < 0.5 and u or point.rest(axis)), u - 0.5)
+  if select("#", ...) == 0 then
+    check_call(self, "normal", 0)
+    return standard.normal(self)
   end
-  if not is_f32() then return quantile(primitives.uniform()) end
-  local signed = primitives.signed_uniform()
-  local tail, below_half = math.abs(signed), 0.5 - 0x1p-25
-  return special.copysign(quantile(tail < below_half and tail or below_half), -signed)
+  local mean, sd = parameters(self, "normal", ...)
+  return mean + sd * standard.normal(self)
 end
 
----With mean 1.
+---@param ... number scale, which is the mean
 ---@return number
 function Rng:exponential(...)
-  check_call(self, "exponential", select("#", ...))
-  if is_sampled(self) then
-    local point, axis = take_axis(self, "tails")
-    local u = point[axis]
-    return u < 0.5 and -math.log(u) or -special.log1p(-point.rest(axis))
+  if select("#", ...) == 0 then
+    check_call(self, "exponential", 0)
+    return standard.exponential(self)
   end
-  if not is_f32() then return -math.log(primitives.uniform()) end
-  local signed = primitives.signed_uniform()
-  local u = signed < 0 and 1 + signed or signed
-  local by_log, by_series = -math.log(u), signed * (0.5 * signed - 1)
-  return u < 1 - 0x1p-8 and by_log or by_series
+  return parameters(self, "exponential", ...) * standard.exponential(self)
 end
 
----Where the sampler's cell holds several integers, pseudo-random numbers pick among them.
----@param point gpusim.Point
----@param axis integer
----@param count integer
----@return integer from 0
-local function sampled_integer(point, axis, count)
-  local start, length = point.cell(axis)
-  local function at(share)
-    return math.min(math.floor((start + share * length) * f64(count) * f64(1 - 0x1p-53)), count - 1)
-  end
-  local value = at(0)
-  if value ~= at(1) then value = at(f64(primitives.random_integer(1 << 52)) * f64(0x1p-52)) end
-  if count <= 1 << 32 then return value end
-  local block = (count >> 32) + 1 -- within which a double is too coarse
-  value = value - value % block
-  return value + primitives.random_integer(math.min(block, count - value)) - 1
+---@param ... number the mean and the sd of its logarithm
+---@return number
+function Rng:lognormal(...)
+  local mean, sigma = parameters(self, "lognormal", ...)
+  return math.exp(mean + sigma * standard.normal(self))
+end
+
+---@param ... number shape, scale
+---@return number
+function Rng:gamma(...)
+  local shape, scale = parameters(self, "gamma", ...)
+  return scale * continuous.gamma(self, 1.0 * shape)
+end
+
+---@param ... number a, b
+---@return number
+function Rng:beta(...)
+  local a, b = parameters(self, "beta", ...)
+  return continuous.beta(self, 1.0 * a, 1.0 * b)
+end
+
+---@param ... number the degrees of freedom
+---@return number
+function Rng:student_t(...)
+  return continuous.student_t(self, 1.0 * parameters(self, "student_t", ...))
+end
+
+---@param ... number mean
+---@return integer
+function Rng:poisson(...)
+  local given = parameters(self, "poisson", ...)
+  local mean = f64(detach(given))
+  local count = counts.poisson(self, mean)
+  add_score(given, mean > 0, "`mean` of rng:poisson", function() return (count - mean) / mean end)
+  return count
+end
+
+---@param ... number n, p
+---@return integer
+function Rng:binomial(...)
+  local trials, given = parameters(self, "binomial", ...)
+  local n, p = primitives.fit(trials, "i64", "`n` of rng:binomial"), f64(detach(given))
+  local count = counts.binomial(self, n, p)
+  add_score(given, p > 0 and p < 1, "`p` of rng:binomial",
+    function() return (count - n * p) / (p * (1 - p)) end)
+  return count
+end
+
+---@param ... number p
+---@return boolean
+function Rng:bernoulli(...)
+  local given = parameters(self, "bernoulli", ...)
+  local p = 1.0 * detach(given)
+  local outcome = counts.bernoulli(self, p)
+  add_score(given, p > 0 and p < 1, "`p` of rng:bernoulli",
+    function() return 1 / (outcome and p or p - 1) end)
+  return outcome
 end
 
 ---From 1 to `count`.
----@param count integer
+---@param ... integer count
 ---@return integer
-function Rng:integer(count, ...)
+function Rng:integer(...)
   check_call(self, "integer", select("#", ...))
-  count = primitives.fit(count, "i64", "the argument of rng:integer")
+  local count = primitives.fit((...), "i64", "the argument of rng:integer")
   if count < 1 then error("the argument of rng:integer must be at least 1, not " .. count, 0) end
-  if not is_sampled(self) then return primitives.random_integer(count) end
-  local point, axis = take_axis(self, "integer")
-  return sampled_integer(point, axis, count) + 1
+  return standard.integer(self, count)
 end
 
----For gs.box: a number from `lo` to `hi`, which rounding may put on either.
----@param range gpusim.BoxAxis
----@return number
-function Rng:_on_axis(range)
-  local lo, hi, width = range.lo, range.hi, range.width
-  local function from_lo(u) return lo == 0 and hi * u or lo + width * u end
-  if is_sampled(self) then
-    local point, axis = take_axis(self, range)
-    return range.is_from_hi and hi - width * point.rest(axis) or from_lo(point[axis])
+---@param ... gpusim.Distribution
+---@return any
+function Rng:draw(...)
+  check_call(self, "draw", select("#", ...))
+  local distribution = ...
+  local draw = type(distribution) == "table" and rawget(distribution, "_draw")
+  if not draw then
+    error("rng:draw takes what gs.discrete, gs.tabulated or gs.multivariate_normal returns, not a "
+      .. type(distribution) .. " value", 0)
   end
-  if not (is_f32() and lo < 0 and hi >= 0) then return from_lo(primitives.uniform()) end
-  -- Measured from 0 and wrapped round, the points are as fine as the floats near 0.
-  local x = width * primitives.signed_uniform()
-  if hi == -lo then return x end
-  if hi > -lo then return x < lo and x + width or x end
-  return x > hi and x - width or x
+  return draw(self)
 end
 
 ---@return gpusim.Rng

@@ -16,7 +16,8 @@ local types = require "gpusim.types"
 local common = {}
 
 ---The fields of a result that describe all of its cells at once.
-common.SHARED_BY_CELLS = { edges = true, levels = true }
+common.SHARED_BY_CELLS = { edges = true, x_edges = true, y_edges = true, levels = true }
+common.MOST_CELLS = 1 << 36
 
 ---@class gpusim.ChannelField
 ---@field name? string
@@ -80,9 +81,9 @@ common.SHARED_BY_CELLS = { edges = true, levels = true }
 ---@field has_single_row boolean whether some segment had exactly one row
 ---@field memory table<any, any> for outputs to keep things in, from launch to launch
 ---@field job gpusim.Job the latest
+---@field traced? gpusim.Traced[] if its results are to hold their cells' numbers, for `derived`
 
 local Reducer = {}
-local MOST_CELLS = 1 << 36
 
 ---@param value any
 ---@return boolean
@@ -108,7 +109,7 @@ function common.new(kind, options, own_keys, output)
   local reducer = { kind = kind, cells = 1, type = options.type, output = output }
   if options.shape ~= nil then
     reducer.shape, reducer.cells = check.shape(options.shape, "the shape of " .. what)
-    if reducer.cells < 1 or reducer.cells > MOST_CELLS then
+    if reducer.cells < 1 or reducer.cells > common.MOST_CELLS then
       check.fail("%s must have from 1 to 2^36 cells, not %d", what, reducer.cells)
     end
   end

@@ -1,9 +1,10 @@
 -- Tallies, histograms and the integral: weighted means over the samples, with errors.
-local arrays = require "gpusim.array"
+local bins = require "gpusim.reducers.bins"
 local chains = require "gpusim.trust.chains"
 local check = require "gpusim.check"
 local common = require "gpusim.reducers.common"
 local estimators = require "gpusim.reducers.estimators"
+local fluctuations = require "gpusim.derived.fluctuations"
 local primitives = require "gpusim.kernel.primitives"
 local trust = require "gpusim.trust"
 
@@ -12,48 +13,24 @@ local untile = require("gpusim.native.arrays").untile
 local estimates = {}
 
 local SPREAD_COLUMNS = 1024
+local USAGES = { [0] = "v", "x [, v]", "x, y [, v]" } -- by the number of coordinates
 
 ---@class gpusim.Tally: gpusim.Reducer
 ---@field batches? integer
 ---@field interleave? integer|"auto"
 ---@field batch_sums? fun(): number[], number[] of a single cell: each batch's sum and rows
 ---@field strata_errors? fun(): gpusim.Array, gpusim.Array each one's error and mean
----@field bins? integer of a histogram, which has a cell for `under` before them and `over` after
----@field edges? number[]
-
----The cell for x, from 0 to bins + 1. Comparing with the nearest edge makes it exact.
----@param reducer gpusim.Tally
----@param real "f32"|"f64" the precision of the comparison
----@return fun(x: number): integer
-local function bin_finder(reducer, real)
-  local bins, lo = reducer.bins or 1, reducer.edges[1]
-  local scale = bins / (reducer.edges[bins + 1] - lo)
-  local edges = arrays.array { type = real, shape = { bins + 1 }, fill = reducer.edges }
-  local convert = primitives[real]
-  return function(x)
-    x = convert(x)
-    local place = (x - lo) * scale + 0.5
-    place = place > 0 and place or 0.0
-    local nearest = math.floor(place < bins and place or bins)
-    return x < convert(edges:get(nearest + 1)) and nearest or nearest + 1
-  end
-end
-
----Whether f32 places each edge to a thousandth of a bin, and holds all integers between them.
----@param edges number[]
----@return boolean
-local function suits_f32(edges)
-  local largest = math.max(-edges[1], edges[#edges])
-  return largest < 0x1p24 and largest <= 0x1p14 * (edges[2] - edges[1]) and largest > 0x1p-100
-end
+---@field binning? gpusim.Binning of a histogram, which has its cells for each of its `shape`
+---@field coordinates? integer of a histogram's points
 
 ---@param reducer gpusim.Tally
 ---@param shape integer[]
 ---@param values gpusim.Array
 ---@param errors gpusim.Array
 ---@param present gpusim.Array?
+---@param element_type string?
 ---@return table
-local function shaped_result(reducer, shape, values, errors, present)
+local function shaped_result(reducer, shape, values, errors, present, element_type)
   if reducer.tile then
     values, errors = untile(values, shape, reducer.tile), untile(errors, shape, reducer.tile)
   elseif reducer.spread then
@@ -63,20 +40,12 @@ local function shaped_result(reducer, shape, values, errors, present)
   end
   local function part(own_shape, ...)
     return {
-      value = common.take(values, 1, own_shape, reducer.type, ...),
-      stderr = common.take(errors, 1, own_shape, reducer.type, ...),
+      value = common.take(values, 1, own_shape, element_type, ...),
+      stderr = common.take(errors, 1, own_shape, element_type, ...),
       present = present and common.take(present, 1, own_shape, nil, ...),
     }
   end
-  local bins = reducer.bins
-  if not bins then return part(shape) end
-  local under, over = part(shape, 0, 1, bins + 2), part(shape, bins + 1, 1, bins + 2)
-  shape[#shape + 1] = bins
-  local result = part(shape, 1, bins, bins + 2)
-  result.edges = arrays.array { shape = { bins + 1 }, fill = reducer.edges }
-  result.under, result.under_stderr = under.value, under.stderr
-  result.over, result.over_stderr = over.value, over.stderr
-  return result
+  return reducer.binning and bins.result(reducer.binning, shape, part) or part(shape)
 end
 
 ---@param reducer gpusim.Tally
@@ -85,22 +54,29 @@ end
 ---@return gpusim.Output
 local function output(reducer, name, plan)
   local estimator, guard = estimators.choose(reducer, name, plan), common.guard(name, plan)
-  local is_single = not (reducer.shape or reducer.bins or reducer.per_segment)
+  local is_single = not (reducer.shape or reducer.binning or reducer.per_segment)
   local checks = is_single and trust.new(name, plan) or nil
   local chain = estimator.close and chains.for_tally(reducer, name, plan) or nil
-  local find_bin = reducer.bins and bin_finder(reducer, suits_f32(reducer.edges) and plan.model.real
-    or "f64")
-  local locate = find_bin and common.locator(reducer, name, plan, "x [, v]", 1, 2)
-    or common.locator(reducer, name, plan, "v", 1, 1)
+  local aligned = fluctuations.estimator(reducer, name, plan, estimator)
+  local second = aligned ~= estimator and aligned or nil
+  local binning, coordinates = reducer.binning, reducer.coordinates or 0
+  local find_bin = binning and bins.finder(binning, plan.model.real)
+  local locate = common.locator(reducer, name, plan, USAGES[coordinates], math.max(coordinates, 1),
+    coordinates + 1)
   local what = ("the value for '%s'"):format(name)
   local function own_sum() return primitives.current().sums[estimator] end
   local handle = common.handle(name, function(...)
-    local cell, value, amount = locate(...)
-    value = primitives.number(value, what)
-    if find_bin then
-      if not guard.accepts(value) then return end
-      cell = cell * (reducer.bins + 2) + find_bin(value)
-      value = select("#", ...) > #(reducer.shape or {}) + 1 and primitives.number(amount, what) or 1
+    local cell, given, value = locate(...), { select(#(reducer.shape or {}) + 1, ...) }, 1
+    if binning and find_bin then
+      local point = {}
+      for i in primitives.next_unrolled, coordinates, 0 do
+        point[i] = primitives.number(given[i], what)
+      end
+      if not guard.accepts_all(point) then return end
+      cell = cell * binning.cells + find_bin(point[1], point[2])
+    end
+    if select("#", ...) > #(reducer.shape or {}) + coordinates then
+      value = primitives.number(given[coordinates + 1], what)
     end
     local sample = primitives.current() --[[@as gpusim.Sample]]
     if not sample.is_weighed and not estimator.close then
@@ -110,6 +86,7 @@ local function output(reducer, name, plan)
     if not guard.accepts(value) then return end
     local own = own_sum()
     if estimator.add then estimator.add(own, cell, value) end
+    if second and estimator.add then second.add(own, cell, value) end
     if estimator.close or checks then
       own.sum, own.has_added = own.sum + primitives.f64(value), true
     end
@@ -128,10 +105,11 @@ local function output(reducer, name, plan)
     recipe = { kind = "tally", reducer = reducer, estimator = estimator, checks = checks,
       guard = guard.channel },
     channels = common.channels({ estimator.channel, guard.channel }, checks and checks.channels,
-      chain and { chain.channel }),
+      chain and { chain.channel }, second and { second.channel }),
     count = function(run)
       if estimator.count then estimator.count(run) end
       if chain and chain.count then chain.count(run) end
+      if second and second.count then second.count(run) end
     end,
     -- Unlike 0, the sum's -0 can be folded away.
     open = function(sample)
@@ -146,6 +124,9 @@ local function output(reducer, name, plan)
       if chain and own.has_added then
         chain.add(own, common.segment_cell(reducer, plan), own.sum)
       end
+      if second and estimator.close and own.has_added then
+        second.add(own, common.segment_cell(reducer, plan), own.sum)
+      end
       if checks and common.may_hold(own.has_added) then checks.observe(own.sum) end
     end,
     result = function(run)
@@ -153,6 +134,11 @@ local function output(reducer, name, plan)
         and (guard.report(run, {}).nonfinite or 0) == 0
       if is_integral and is_unused then return nil end
       local values, errors, present, largest = estimator.finish(run)
+      local shape = common.result_shape(reducer, plan, run)
+      if run.traced then
+        return shaped_result(reducer, shape, fluctuations.trace(run, plan, aligned, values, errors),
+          errors)
+      end
       if chain and run.launches > 1 then
         errors = chains.larger_errors(errors, select(2, chain.finish(run)), chain.channel.batches)
       end
@@ -161,8 +147,7 @@ local function output(reducer, name, plan)
         checks.review(run, estimate, run.rows, largest)
         return guard.report(run, common.narrowed(estimate, reducer.type))
       end
-      local shape = common.result_shape(reducer, plan, run)
-      return guard.report(run, shaped_result(reducer, shape, values, errors, present))
+      return guard.report(run, shaped_result(reducer, shape, values, errors, present, reducer.type))
     end,
   }
 end
@@ -221,22 +206,36 @@ function estimates.tally(options)
   return reducer
 end
 
----@class gpusim.HistogramOptions: gpusim.TallyOptions
----@field bins integer
----@field lo number
----@field hi number
+---@param reducer gpusim.Tally
+---@param binning gpusim.Binning
+---@return gpusim.Reducer
+local function with_bins(reducer, binning)
+  if reducer.cells > common.MOST_CELLS // binning.cells then
+    check.fail("gs.%s can have at most 2^36 cells", reducer.kind)
+  end
+  reducer.kind, reducer.cells = "histogram", reducer.cells * binning.cells
+  reducer.binning, reducer.coordinates = binning, #binning.axes
+  return reducer
+end
+
+---@class gpusim.HistogramOptions: gpusim.TallyOptions, gpusim.BinOptions
 
 ---@param options gpusim.HistogramOptions
 ---@return gpusim.Reducer
 function estimates.histogram(options)
-  local reducer, given = new_tally("histogram", options, { "bins", "lo", "hi" })
-  local bins = check.integer(given.bins, "the bins of gs.histogram", 1, 1 << 20)
-  local lo = check.number(given.lo, "`lo` of gs.histogram") + 0.0
-  local hi = check.number(given.hi, "`hi` of gs.histogram") + 0.0
-  if lo >= hi then check.fail("gs.histogram needs lo < hi, not %s and %s", given.lo, given.hi) end
-  reducer.bins, reducer.cells, reducer.edges = bins, reducer.cells * (bins + 2), {}
-  for i = 0, bins do reducer.edges[i + 1] = i < bins and lo + (hi - lo) * i / bins or hi end
-  return reducer
+  local reducer, given = new_tally("histogram", options, bins.KEYS)
+  return with_bins(reducer, bins.on_line(given))
+end
+
+---@class gpusim.Histogram2dOptions: gpusim.TallyOptions
+---@field x gpusim.BinOptions|number[]|gpusim.Array the bins of an axis, or just its edges
+---@field y gpusim.BinOptions|number[]|gpusim.Array
+
+---@param options gpusim.Histogram2dOptions
+---@return gpusim.Reducer
+function estimates.histogram2d(options)
+  local reducer, given = new_tally("histogram2d", options, { "x", "y" })
+  return with_bins(reducer, bins.on_plane(given))
 end
 
 return estimates

@@ -239,6 +239,8 @@ local function by_contrasts(reducer, name, plan, pairs_count)
   }
 end
 
+estimators.contrasted = by_contrasts
+
 ---A row's batch is the same in every launch.
 ---@param reducer gpusim.Reducer
 ---@param name string
@@ -275,7 +277,7 @@ end
 function estimators.choose(reducer, name, plan)
   local is_stratified = plan.lanes and not reducer.per_segment
   -- A row's lanes share their random numbers, so they cannot count as separate samples.
-  local has_own_sums = not reducer.shape and not reducer.bins and not reducer.batches
+  local has_own_sums = not reducer.shape and not reducer.binning and not reducer.batches
     and not (is_stratified and plan.lanes > 1)
   if has_own_sums then return (is_stratified and by_strata or by_moments)(reducer, name, plan) end
   local batches = reducer.batches or common.batches_for(reducer.cells)

@@ -47,7 +47,7 @@ local function reducer_of_box(reducer, spot)
   box.layout, box.copies = spot.layout, spot.copies
   box.spot, box.tile, box.spread, box.interleave = nil, nil, nil, nil
   box.batches = box.batches or common.batches_for(reducer.cells)
-  box.shape, box.cells = {}, box.bins and box.bins + 2 or 1
+  box.shape, box.cells = {}, box.binning and box.binning.cells or 1
   for axis, first in ipairs(spot.first) do
     box.shape[axis] = spot.last[axis] - first + 1
     box.cells = box.cells * box.shape[axis]

@@ -10,6 +10,7 @@ local printing = require "gpusim.printing"
 local races = require "gpusim.races"
 local stand_ins = require "gpusim.stand_ins"
 local system = require "gpusim.native.system"
+local table_data = require "gpusim.tables.data"
 local totals = require "gpusim.long.totals"
 local variants = require "gpusim.backend.variants"
 
@@ -214,6 +215,7 @@ function compiled.open(session, name, number, siblings)
     if math.max(job.total_rows, job.first + job.count) > compilation.row_limit then
       compilation = variant(plan, job, false)
     end
+    table_data.refresh(compilation.arrays)
     if plan.writes_arrays then stand_ins.check_overlap(compilation, plan) end
     for _, warning in pairs(compilation.warnings) do session:note(warning) end -- in every run
     if not kernels[compilation] then

@@ -1,4 +1,5 @@
 -- An exported kernel's tallies, histograms and means, with the checks on their errors.
+local common = require "gpusim.reducers.common"
 local pieces = require "gpusim.export.code"
 local rounding = require "gpusim.samplers.rounding"
 local text = require "gpusim.export.text"
@@ -65,31 +66,34 @@ local function checked(unit, checks, raw)
     column("note", "text", {}, ("gs_note_on(s, %s)"):format(estimate)) }, estimate
 end
 
----Parts a histogram's bins from the cells before and after them.
+---Parts a histogram's bins from its other cells.
 ---@param unit gpusim.ExportUnit
 ---@param flat gpusim.Column[]
----@param reducer gpusim.Tally
+---@param binning gpusim.Binning
 ---@return gpusim.Column[]
-local function binned(unit, flat, reducer)
-  local made, outside, bins = {}, {}, assert(reducer.bins)
+local function binned(unit, flat, binning)
+  local made, outside = {}, {}
   for _, own in ipairs(flat) do
-    local size, shape = text.BYTES[own.type], { table.unpack(own.shape) }
-    local groups = { extent = count(own.shape), outer = (bins + 2) * size }
-    table.insert(shape, bins)
+    local size = text.BYTES[own.type]
+    local groups = { extent = count(own.shape), outer = binning.cells * size }
+    local cells = { extent = count(binning.shape), outer = size }
+    local shape = common.extended(own.shape, table.unpack(binning.shape))
     table.insert(made, column(own.name, own.type, shape,
-      gathered(own.code, size, own.type, { groups, { extent = bins, outer = size } })))
-    for side, place in pairs(own.type == "f64" and { under = 0, over = bins + 1 } or {}) do
+      gathered(own.code, binning.first * size, own.type, { groups, cells })))
+    for side, place in pairs(own.type == "f64" and binning.others or {}) do
       table.insert(outside, column(own.name == "error" and side .. "_error" or side, "f64",
         own.shape,
         gathered(own.code, place * size, "f64", { groups })))
     end
   end
-  local name, bytes = ("%s_edges_%d"):format(unit.prefix, #unit.parts.tables), {}
-  for i, edge in ipairs(reducer.edges) do bytes[i] = ("d"):pack(edge) end
-  table.insert(unit.parts.tables, text.packed(name, table.concat(bytes)))
-  table.insert(made, column("edges", "f64", { bins + 1 },
-    ("gs_unpack(s, &s->of_results, %s, %d)"):format(name, bins + 1)))
-  made[#made].is_shared = true
+  for i, axis in ipairs(binning.axes) do
+    local name = ("%s_edges_%d"):format(unit.prefix, #unit.parts.tables)
+    table.insert(unit.parts.tables,
+      text.packed(name, axis.edges:convert { type = "f64", layout = "aos" }:tobytes()))
+    table.insert(made, column(binning.edge_names[i], "f64", { axis.bins + 1 },
+      ("gs_unpack(s, &s->of_results, %s, %d)"):format(name, axis.bins + 1)))
+    made[#made].is_shared = true
+  end
   return table.move(outside, 1, #outside, #made + 1, made)
 end
 
@@ -121,7 +125,7 @@ function estimates.tally(unit, recipe, output)
     own.code = gathered(own.code, 0, "f64", assert(stored_axes(reducer, 8)))
   end
   add_presence(unit, made, channel, shape)
-  return reducer.bins and binned(unit, made, reducer) or made
+  return reducer.binning and binned(unit, made, reducer.binning) or made
 end
 
 ---@param unit gpusim.ExportUnit

@@ -9,6 +9,7 @@ local native_arrays = require "gpusim.native.arrays"
 local native_export = require "gpusim.native.export"
 local segments = require "gpusim.segments"
 local system = require "gpusim.native.system"
+local table_data = require "gpusim.tables.data"
 local text = require "gpusim.export.text"
 local train = require "gpusim.export.training"
 
@@ -170,6 +171,7 @@ return function(session, model)
     {}
   for name, input in pairs(session.inputs) do
     frozen_inputs[name] = native_arrays.take_was_read(input.array)
+      or table_data.sources[input.array]
   end
   for _, word in ipairs { "default", "identity", "contents", "edges", "places", "read",
     "survey" } do

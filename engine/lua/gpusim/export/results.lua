@@ -85,6 +85,10 @@ return function(unit)
   add(parts.finish, "results->%s.seconds = s->seconds;", info)
   add(parts.show, 'gs_show(command, "%s.samples", &results.%s.samples, 1);', info, info)
   add(parts.show, 'gs_show(command, "%s.seconds", &results.%s.seconds, 1);', info, info)
+  for name in pairs(unit.model.derived or {}) do
+    add(parts.notes, "// The derived result '%s' is left out, since it takes Lua to compute.",
+      text.comment(name))
+  end
   for name in pairs(unit.unfinished) do
     add(parts.notes, "// '%s' has only its raw `state`, since it takes Lua to finish that.",
       text.comment(name))

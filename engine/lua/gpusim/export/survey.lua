@@ -6,7 +6,7 @@ local text = require "gpusim.export.text"
 local add = text.add
 
 local SIDES = { { "value", "error", "stderr" }, { "under", "under_error", "under_stderr" },
-  { "over", "over_error", "over_stderr" } }
+  { "over", "over_error", "over_stderr" }, { "outside", "outside_error", "outside_stderr" } }
 
 ---@param value number|gpusim.Array
 ---@return number[]

@@ -71,7 +71,11 @@ local function endings_of(reducer)
     end
     return endings
   end
-  if kind == "histogram" then return { ".npy", ".stderr.npy", ".edges.npy" } end
+  if kind == "histogram" then
+    local endings = { ".npy", ".stderr.npy" }
+    for i, name in ipairs(reducer.binning.edge_names) do endings[2 + i] = "." .. name .. ".npy" end
+    return endings
+  end
   if kind == "top" then return { ".npy" } end
   if kind == "covariance" then return { ".npy", ".mean.npy" } end
   if kind == "quantiles" then return { ".npy", ".lower.npy", ".upper.npy", ".levels.npy" } end

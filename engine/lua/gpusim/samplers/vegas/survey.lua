@@ -140,7 +140,7 @@ local function review_cells(result, plain)
     if proven > 0 then errors:set(i, proven) end
   end
   result.stderr = errors:reshape(shape)
-  for _, side in ipairs(result.under and { "under", "over" } or {}) do
+  for _, side in ipairs(result.under and { "under", "over" } or { result.outside and "outside" }) do
     local key = side .. "_stderr"
     local proven = proven_error(result[side], result[key], plain[side], plain[key])
     if proven > 0 then result[key] = proven end
