@@ -59,15 +59,18 @@ static bool is_infinite(const gs_node *node) {
   return gs_is_constant(node) && gs_is_float(node->type) && isinf(node->number);
 }
 
-static bool tests_for_nonfinite(const gs_node *node) {
-  const gs_node *first = gs_operand(node, 0), *last = GS_LAST(node->operands);
-  return node->type == GS_BOOL && (first == last || is_infinite(first) || is_infinite(last));
+// No param moves a number to infinity. But it can move the edge of a function's domain, so only the
+// library's tests for NaN pass, which guard against overflow or fail.
+static bool is_harmless_test(const gs_node *node) {
+  if (node->op == GS_OP_IS_FINITE) return node->span.maker != GS_ROLE_MODEL;
+  return node->type == GS_BOOL &&
+         (is_infinite(gs_operand(node, 0)) || is_infinite(GS_LAST(node->operands)));
 }
 
 // The params in which the operation itself is not continuous.
 static gs_param_set steps_in(const analysis *a, const gs_node *node) {
   if (!gs_has_flag(node, GS_TAKES_FLOAT) && node->op != GS_OP_TO_INT) return 0;
-  if (tests_for_nonfinite(node)) return 0;
+  if (is_harmless_test(node)) return 0;
   gs_param_set set = 0;
   for (int i = 0; i < node->operands.count; i++)
     if (!gs_has_slope(node->op, i)) set |= gs_depends_on(a->dependence, gs_operand(node, i));

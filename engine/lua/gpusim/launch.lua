@@ -29,6 +29,7 @@ local watch = require "gpusim.long.watch"
 ---@field read_param fun(param: gpusim.Param): number
 ---@field params? table<string, number> those that the run was given
 ---@field kernel? gpusim.Kernel once it is prepared
+---@field nonzero_derivatives? table<integer, boolean> as in gpusim.Compilation
 ---@field printed? gpusim.Printed|false
 ---@field settled? table<gpusim.Channel, integer> the records that collectors have from before
 ---@field is_later_slice? boolean of the same launch as the job before
@@ -46,6 +47,8 @@ local watch = require "gpusim.long.watch"
 ---@class gpusim.RunOptions
 ---@field samples? integer|number|gpusim.Segments
 ---@field params? table<string, number>
+---@field derivatives? string[]|false the params to differentiate by, in place of the model's
+---@field own_params? table<string, number> the `params` that this very run was given
 ---@field inputs? table<string, any> arrays for the gs.inputs of these names
 ---@field stream? integer
 ---@field accumulate? boolean
@@ -125,6 +128,17 @@ local function keep_only(job, index)
   job.first, job.count, job.is_fresh = row, 1, true
 end
 
+---Only the compiler can tell whether derivatives are right, so the `lua` back end asks it too.
+---@param session gpusim.Session
+---@param plan gpusim.Plan
+---@param job gpusim.Job
+local function examine_derivatives(session, plan, job)
+  local compilation = job.kernel.compilation
+    or require("gpusim.compile").examine(session, plan, job.offsets and job.offsets.type)
+  job.nonzero_derivatives = compilation.nonzero_derivatives
+  if session.drive_watch then session.drive_watch:note_launch(plan, compilation.params) end
+end
+
 ---What a progress bar shows: the model's choice, its integral, or its first single estimate.
 ---@param model gpusim.Model
 ---@param result_of fun(name: string): table?
@@ -194,14 +208,14 @@ return function(session, model, given, is_repeat)
   local samples = given.samples or model.samples
   local backend, is_portable = session:backend(), session.journal or session.ranks.count > 1
   local plan = plan_for(model, samples, reproducible.asked(session),
-    not is_portable and backend.cache_bytes or nil)
+    not is_portable and backend.cache_bytes or nil, session.derivatives)
   local job, has_single_row = make_job(session, model, samples, given)
   job.is_repeat = is_repeat
   local before = given.accumulate and session.latest_launches[model]
   if before then
     if before.plan ~= plan or before.backend ~= backend or before.run.segments ~= job.segments then
       check.fail("`accumulate` needs the same number of segments and lanes as the launch before, "
-        .. "and the same `reproducible`")
+        .. "and the same `reproducible` and `derivatives`")
     end
     job.is_fresh = false
   end
@@ -219,6 +233,7 @@ return function(session, model, given, is_repeat)
     note = function(text) session:note(text) end,
   }
   job.kernel = backend.prepare(plan, job)
+  if plan.derivatives then examine_derivatives(session, plan, job) end
   local queued = given.queue and given.queue:take(backend, plan, job)
   if queued then return queued, job.count end
   job.settled = run.memory

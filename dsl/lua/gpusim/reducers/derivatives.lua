@@ -12,6 +12,9 @@ local derivatives = {}
 ---@field tag integer for primitives.derivative
 ---@field reducer gpusim.Reducer
 
+---@class gpusim.Output
+---@field siblings? gpusim.Sibling[]
+
 ---@param reducer any
 ---@return boolean
 function derivatives.are_carried_by(reducer)
@@ -32,7 +35,7 @@ end
 ---@param run gpusim.Run
 ---@return table
 local function result_of(sibling, run)
-  local result = sibling.result(run) or { value = 0.0, stderr = 0.0 }
+  local result = assert(sibling.result(run))
   for key in pairs(common.SHARED_BY_CELLS) do result[key] = nil end
   result.present, result.nonfinite = nil, nil
   -- Samples that are all 0 prove nothing, but the compiler can.
@@ -86,7 +89,7 @@ function derivatives.output(reducer, name, plan, make)
   end
 
   -- One cell waits for the sample's end, and so for its whole score. Many cells cannot.
-  local places = #(reducer.shape or {}) + (reducer.coordinates or reducer.bins and 1 or 0)
+  local places = #(reducer.shape or {}) + (reducer.coordinates or 0)
   local what, problem = "the value for '" .. name .. "'", "the derivative of '" .. name .. "' by '"
   local not_finite = ("a sample of '%s' is not finite. With derivatives it cannot be left out, "
     .. "since a param may decide which samples are"):format(name)

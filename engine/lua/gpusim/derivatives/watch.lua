@@ -1,8 +1,10 @@
 -- A kernel differentiates what it computes itself. This watches a `drive` for ways by which a named
 -- param gets into its results without passing through one launch's kernel.
+local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local common = require "gpusim.reducers.common"
 local host = require "gpusim.native.host"
+local native_cells = require "gpusim.native.cells"
 
 ---@class gpusim.DriveWatch
 ---@field reads table<string, string> by param: the located error for the drive's first read of it
@@ -51,15 +53,22 @@ function Watch:note_launch(plan, params)
   end
 end
 
+---@param value any
+---@return any mark that is another once the value has changed, also in place
+local function mark_of(value)
+  if not arrays.is_array(value) then return value == value and value end
+  return ("%p %d"):format(value, native_cells.count_writes(value))
+end
+
 ---@param result any
 ---@return {value: any, derivatives: table}?
 local function values_of(result)
   if type(result) ~= "table" or type(result.derivatives) ~= "table" then return nil end
   local values = {}
   for name, own in pairs(result.derivatives) do
-    values[name] = type(own) == "table" and own.value or nil
+    values[name] = type(own) == "table" and mark_of(own.value)
   end
-  return { value = result.value, derivatives = values }
+  return { value = mark_of(result.value), derivatives = values }
 end
 
 ---@param results table of one of the drive's runs
@@ -72,7 +81,7 @@ end
 function Watch:check_results(results, drive)
   for name, result in pairs(results) do
     local before, now = self.given[result], values_of(result)
-    local is_changed = before and now and now.value ~= before.value and now.value == now.value
+    local is_changed = before and now and now.value ~= before.value
     local is_stale = is_changed and next(now.derivatives) ~= nil
     for param, value in pairs(is_changed and now.derivatives or {}) do
       is_stale = is_stale and value == before.derivatives[param]

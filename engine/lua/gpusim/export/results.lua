@@ -74,6 +74,10 @@ return function(unit)
     if made then
       apply_survey(unit, output, made)
       add_result(parts, text.identifier(output.name, taken), made)
+      for _, sibling in ipairs(output.siblings or {}) do
+        add_result(parts, text.identifier(sibling.name, taken),
+          assert(columns.of(unit, sibling, sibling.reducer)))
+      end
     end
   end
   local info = text.identifier("info", taken)
