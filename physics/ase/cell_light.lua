@@ -15,14 +15,15 @@ return function(crystal, sites, replicas, tracing, goal)
     if goal.rtol > 0 then ctx.out.flux:add(cell, flux) end
   end, math.max(crystal.beta:max(), lines.PUMPED))
   rays.schedule.is_ignored = crystal.is_cladding
-  rays.keys.reduce = { depletion = gs.sum { shape = { replicas * sites.count } },
+  rays.keys.reduce = { depletion = gs.sum { shape = { replicas * sites.count }, on_device = true },
     flux = goal.rtol > 0 and gs.tally { shape = { sites.count }, batches = replicas } or nil }
 
   return {
     keys = rays.keys, begin = rays.begin, load = rays.load,
     deplete = function(trace)
       local tallies, done = trace(rays.schedule, { goal.rays }, rays.inputs())
-      return tallies and tallies.depletion.value:scale(replicas / done[1] / crystal.lifetime)
+      return tallies
+        and { sums = tallies.depletion.value, factor = replicas / done[1] / crystal.lifetime }
     end,
   }
 end

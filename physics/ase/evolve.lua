@@ -46,7 +46,7 @@ local rounds = require "gpusim.ase.rounds"
 ---@field begin fun() before each evolution
 ---@field load fun(beta: gpusim.Array): gpusim.ase.Loaded? prepares for rays; nil after a stop
 ---The rate at which ASE lowers the β that was loaded; nil after a stop.
----@field deplete fun(trace: gpusim.ase.Trace, beta: gpusim.Array, loaded: table): gpusim.Array?
+---@field deplete fun(trace: gpusim.ase.Trace, beta: any, loaded: table): gpusim.ase.Depletion?
 
 ---@class gpusim.ase.Loaded
 ---@field greatest {value: number} β

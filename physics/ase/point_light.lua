@@ -44,23 +44,23 @@ local function prisms_model(medium, envelope)
   }
 end
 
----Divides each site's sums by its rays.
+---Scales the sums of sites that have had fewer rays, as if they had had the most.
 ---@param sums gpusim.Array
 ---@param schedule gpusim.ase.Schedule
 ---@param done integer[]
----@param factor number
----@param common_rays? integer if all segments that have rays have so many
----@return gpusim.Array
-local function means(sums, schedule, done, factor, common_rays)
-  if common_rays then return sums:scale(factor / common_rays) end
-  local points, count = #schedule.points, #done
+---@return integer most
+local function level(sums, schedule, done)
+  local most = 0
+  for _, rays in ipairs(done) do most = rays > most and rays or most end
   for segment, rays in ipairs(done) do
-    local _, plane, point = schedule:sample(segment)
-    for i = (plane - 1) * points + point, rays > 0 and #sums or 0, count do
-      sums:set(i, sums:get(i) * factor / rays)
+    if rays > 0 and rays < most then
+      local _, plane, point = schedule:sample(segment)
+      for i = (plane - 1) * #schedule.points + point, #sums, #done do
+        sums:set(i, sums:get(i) * most / rays)
+      end
     end
   end
-  return sums
+  return most
 end
 
 ---@param crystal gpusim.ase.Crystal
@@ -104,8 +104,11 @@ return function(crystal, sites, replicas, tracing, goal)
       ctx.out.depletion:add(i, ctx.weight * path.sum * lines.gain(peak or path.line, beta:get(i)))
       if goal.rtol > 0 then ctx.out.flux:add(path.sum) end
     end,
-    reduce = { depletion = gs.sum { shape = { replicas * sites.count }, layout = "global" },
-      flux = goal.rtol > 0 and gs.tally { per = "segment", batches = replicas } or nil },
+    reduce = {
+      depletion = gs.sum { shape = { replicas * sites.count },
+        layout = "global", on_device = true },
+      flux = goal.rtol > 0 and gs.tally { per = "segment", batches = replicas } or nil,
+    },
   }
 
   local function deplete(trace, held, loaded)
@@ -116,13 +119,10 @@ return function(crystal, sites, replicas, tracing, goal)
     local tallies, done = trace(schedule, table.move(first_round, 1, sites.count, 1, {}),
       { ase_held = held })
     if not tallies then return nil end
-    local most, is_even = 0, true
-    for _, own in ipairs(done) do
-      is_even, most = is_even and (own == most or own == 0 or most == 0), math.max(most, own)
-    end
+    local sums = tallies.depletion.value
+    local most = level(sums, schedule, done)
     earlier:set(1, earlier:get(1) + most // replicas)
-    return means(tallies.depletion.value, schedule, done, replicas / crystal.lifetime,
-      is_even and most or nil)
+    return { sums = sums, factor = replicas / most / crystal.lifetime }
   end
 
   return {

@@ -9,11 +9,13 @@ local gs = require "gpusim"
 
 local FAINT = 1e-6 -- errors in a β below this do not shorten a step
 
+---@alias gpusim.ase.Depletion {sums: gpusim.Array, factor: number} whose product is D
+
 ---Lists of β and D hold one replica after another.
 ---@class gpusim.ase.Stage
 ---@field start gpusim.Array β at the start
 ---@field held gpusim.Array the β that decides the pumps' fluxes
----@field depletion? gpusim.Array D
+---@field depletion? gpusim.ase.Depletion
 ---@field out gpusim.Array gets β at the end
 ---@field span number in s
 ---@field time number that decides which pumps are on
@@ -32,7 +34,7 @@ local FAINT = 1e-6 -- errors in a β below this do not shorten a step
 return function(crystal, sites, beams, has_ase)
   local start, held, out = fields.input "start", fields.input "held", fields.input "out"
   local depletion = has_ase and fields.input "depletion"
-  local clock = gs.array { shape = { 1 + #beams } } -- the span, and 1 for each pump that is on
+  local clock = gs.array { shape = { 2 + #beams } } -- the span, D's factor, and the pumps on
 
   ---@param site integer
   ---@param before integer the sites of the earlier replicas
@@ -41,7 +43,7 @@ return function(crystal, sites, beams, has_ase)
   local function pump_and_decay(site, before)
     local source, rate, entering, total = 0.0, 1 / crystal.lifetime, {}, 0.0
     for i, beam in ipairs(beams) do
-      entering[i] = clock:get(1 + i) * beam.entering:get(site)
+      entering[i] = clock:get(2 + i) * beam.entering:get(site)
       total = total + entering[i]
     end
     if total == 0 then return source, rate end
@@ -60,7 +62,7 @@ return function(crystal, sites, beams, has_ase)
     local site, beta = (i - 1) % sites.count + 1, start:get(i)
     if not (sites.is_fixed and sites.is_fixed:get(site) ~= 0) then
       local source, rate = pump_and_decay(site, i - site)
-      if depletion then source = source - depletion:get(i) end
+      if depletion then source = source - clock:get(2) * depletion:get(i) end
       local function after(time)
         local moved = beta * math.exp(-rate * time) - source * gs.expm1(-rate * time) / rate
         return math.max(0, math.min(moved, 1))
@@ -80,10 +82,11 @@ return function(crystal, sites, beams, has_ase)
       reduce = { out = out, miss = gs.sum(), size = gs.sum() } },
     advance = function(run, stage)
       clock:set(1, stage.span)
-      for i, beam in ipairs(beams) do clock:set(1 + i, stage.time < beam.duration and 1 or 0) end
+      clock:set(2, stage.depletion and stage.depletion.factor or 0)
+      for i, beam in ipairs(beams) do clock:set(2 + i, stage.time < beam.duration and 1 or 0) end
       local results, facts = run { samples = #stage.start, time = false, inputs = {
         ase_start = stage.start, ase_held = stage.held, ase_out = stage.out,
-        ase_depletion = stage.depletion,
+        ase_depletion = stage.depletion and stage.depletion.sums,
       } }
       if facts.partial then return nil end
       return math.abs(results.miss.value) / results.size.value

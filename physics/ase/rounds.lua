@@ -156,7 +156,7 @@ end
 ---@param rays integer that the round has run
 local function add_rays(done, wanted, rays)
   for segment, count in ipairs(wanted) do
-    local own = math.min(count - done[segment], rays)
+    local own = count - done[segment] < rays and count - done[segment] or rays
     done[segment], rays = done[segment] + own, rays - own
   end
 end

@@ -1,5 +1,6 @@
 -- Which sample points a launch serves, and how many rays each gets. A launch takes a group of the
 -- mesh's points, one in each slot, and has a segment for each slot and plane.
+local bytes = require "gpusim.bytes"
 local gs = require "gpusim"
 
 ---@class gpusim.ase.Schedule
@@ -44,18 +45,27 @@ function Schedule.flux(_, tallies, segment)
   return tallies.flux.value:get(segment), tallies.flux.stderr:get(segment)
 end
 
+---Leaves an array that has these integers already alone, so that it is not sent to a GPU again.
+---@param array gpusim.Array
+---@param list integer[]
+local function store(array, list)
+  local packed = bytes.pack_numbers(list, "i64")
+  if packed == array:tobytes() then return end
+  array:fill(gs.array { type = "i64", shape = { #list }, bytes = packed }, { 1 }, { #list })
+end
+
 ---Sets up a round that takes each segment from one total of rays to another.
 ---@param done integer[]
 ---@param wanted integer[]
 ---@return integer rays in the round
 function Schedule:plan(done, wanted)
-  local rays = 0
-  for segment = 1, #self.done do
-    rays = rays + wanted[segment] - done[segment]
-    self.done:set(segment, done[segment])
-    self.offsets:set(segment + 1, rays)
+  local offsets = { 0 }
+  for segment = 1, #done do
+    offsets[segment + 1] = offsets[segment] + wanted[segment] - done[segment]
   end
-  return rays
+  store(self.done, done)
+  store(self.offsets, offsets)
+  return offsets[#offsets]
 end
 
 return Schedule

@@ -12,7 +12,7 @@ local THRESHOLD_RESOLUTION = 1e-3 -- of a step
 
 ---@class gpusim.ase.StepperLight
 ---@field load fun(beta: gpusim.Array): gpusim.ase.Loaded?
----@field deplete fun(beta: gpusim.Array, loaded: gpusim.ase.Loaded): gpusim.Array?
+---@field deplete fun(beta: gpusim.Array, loaded: gpusim.ase.Loaded): gpusim.ase.Depletion?
 ---@field can_lase boolean
 
 ---@class gpusim.ase.Stepper
@@ -22,7 +22,7 @@ local THRESHOLD_RESOLUTION = 1e-3 -- of a step
 ---@field beta gpusim.Array
 ---@field halfway gpusim.Array
 ---@field ahead gpusim.Array
----@field depletion? gpusim.Array the latest
+---@field depletion? gpusim.ase.Depletion the latest
 ---@field longest number part of a step that is likely to succeed, in s
 local Stepper = {}
 Stepper.__index = Stepper
@@ -49,13 +49,13 @@ local function refuse_lasing(time)
 end
 
 ---@param beta gpusim.Array
----@return gpusim.Array? depletion nil after a stop, or if it lases
+---@return gpusim.ase.Depletion? # nil after a stop, or if it lases
 ---@return boolean? lases
 function Stepper:deplete(beta)
   local loaded = self.light.load(beta)
   if not loaded or loaded.round_trip.value > 1 then return nil, loaded ~= nil end
-  if loaded.greatest.value == 0 then return gs.array { shape = beta.shape } end
-  return self.light.deplete(beta, loaded)
+  if loaded.greatest.value > 0 then return self.light.deplete(beta, loaded) end
+  return { sums = gs.array { shape = beta.shape }, factor = 0 }
 end
 
 ---Takes one part of a step, unless it proves too long.

@@ -21,8 +21,10 @@ return gs.model {
   integrand = function(i, ctx)
     weights:set(i, bank:get(i).x)
     ctx.out.sites:add(bank:get(i))
+    ctx.out.sums:add(i, 1)
   end,
-  reduce = { weights = weights, sites = gs.collect { fields = FIELDS, capacity = COUNT } },
+  reduce = { weights = weights, sites = gs.collect { fields = FIELDS, capacity = COUNT },
+    sums = gs.sum { shape = { 100000 }, on_device = true } },
   drive = function(run)
     local total, records = 0, gs.array { fields = FIELDS, shape = { COUNT } }
     for generation = 1, generations do

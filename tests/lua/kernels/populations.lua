@@ -236,3 +236,12 @@ t.test("lesson 12: an American put", function()
   end
   t.consistent(lesson("12_american_put", {}, variants.size(0, 40000, 1000000)).price, 4.478)
 end)
+
+t.test("a sum that stays on the device is a result of its own", function()
+  local model = gs.model { samples = 3, integrand = function(i, ctx) ctx.out.sums:add(i, i) end,
+    reduce = { sums = gs.sum { shape = { 100000 }, on_device = true } } }
+  local first = gs.run(model).sums.value
+  local second = gs.run(model, { accumulate = true }).sums.value
+  t.equal({ first.shape, first:get(3), first:sum(), second:sum() }, { { 100000 }, 3, 6, 12 })
+  t.fails(function() gs.sum { shape = { 2, 2 }, on_device = true } end, "a `shape` of one axis")
+end)

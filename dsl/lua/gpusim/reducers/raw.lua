@@ -1,4 +1,6 @@
 -- Sums, counts and extremes, which take values as they come, without the weight.
+local bulk = require "gpusim.bulk"
+local check = require "gpusim.check"
 local common = require "gpusim.reducers.common"
 local native_cells = require "gpusim.native.cells"
 local primitives = require "gpusim.kernel.primitives"
@@ -46,7 +48,11 @@ local function number_output(reducer, name, plan)
       if item_type and item_type ~= "i64" then
         native_cells.clamp(cells, table.unpack(types.ranges[item_type]))
       end
-      return guard.report(run, { value = common.totals(reducer, name, cells, 1, shape),
+      -- A small sum has copies of its cells, and has come to the host with its launch.
+      local stays = reducer.on_device and #cells == reducer.cells
+      return guard.report(run, {
+        value = stays and bulk.gather(cells, cells)
+          or common.totals(reducer, name, cells, 1, shape),
         present = present and common.take(present, 1, shape) })
     end,
   }
@@ -58,7 +64,25 @@ local function number_reducer(kind)
   return function(options) return (common.new(kind, options, {}, number_output)) end
 end
 
-raw.sum, raw.count = number_reducer("sum"), number_reducer("count")
+---@class gpusim.Reducer
+---@field on_device? boolean of a sum: its result stays where it was computed
+
+---@class gpusim.SumOptions: gpusim.ReducerOptions
+---@field on_device? boolean
+
+---@param given? gpusim.SumOptions
+---@return gpusim.Reducer
+function raw.sum(given)
+  local reducer, options = common.new("sum", given, { "on_device" }, number_output)
+  reducer.on_device = check.choice((options --[[@as gpusim.SumOptions]]).on_device or false,
+    { true, false }, "`on_device`") or nil
+  if reducer.on_device and (#(reducer.shape or {}) ~= 1 or reducer.type or reducer.per_segment) then
+    check.fail("gs.sum with `on_device` needs a `shape` of one axis, and neither `type` nor `per`")
+  end
+  return reducer
+end
+
+raw.count = number_reducer("count")
 raw.min, raw.max = number_reducer("min"), number_reducer("max")
 
 return raw
