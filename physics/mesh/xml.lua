@@ -11,4 +11,57 @@ local ENTITIES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&qu
 ---@return string
 function xml.escape(text) return (text:gsub("[&<>\"']", ENTITIES)) end
 
+---@param text string
+---@return string
+local function unescape(text)
+  return (text:gsub("&#?%w+;", function(entity)
+    local code = entity:match "^&#(%d+);" or entity:match "^&#(x%x+);"
+    if code then return utf8.char(math.min(tonumber("0" .. code), 0x10ffff) // 1) end
+    for character, known in pairs(ENTITIES) do
+      if known == entity then return character end
+    end
+  end))
+end
+
+---@class gpusim.mesh.Tag
+---@field name string
+---@field attributes table<string, string>
+---@field parent? string
+---@field after integer the position of its contents
+
+---Goes through the opening tags.
+---@param data string
+---@param last_name string of a tag whose contents are not XML, and end the search
+---@return fun(): gpusim.mesh.Tag?
+function xml.tags(data, last_name)
+  local open, at = {}, 1
+  return function()
+    while open[#open] ~= last_name do
+      local start = data:find("<", at, true)
+      local is_comment = start and data:sub(start, start + 3) == "<!--"
+      local finish = start and data:find(is_comment and "-->" or ">", start, true)
+      if not finish then return nil end
+      at = finish + 1
+      local text = data:sub(start + 1, finish - 1)
+      local tag = { name = text:match "^[%w_]+", attributes = {}, parent = open[#open], after = at }
+      if text:find "^/" then table.remove(open) end
+      if tag.name then
+        for key, _, value in text:gmatch "%f[%w_]([%w_]+)%s*=%s*([\"'])(.-)%2" do
+          tag.attributes[key] = unescape(value)
+        end
+        if text:sub(-1) ~= "/" then table.insert(open, tag.name) end
+        return tag
+      end
+    end
+  end
+end
+
+---What a tag holds before any other tag.
+---@param data string
+---@param tag gpusim.mesh.Tag
+---@return string
+function xml.text(data, tag)
+  return data:sub(tag.after, (data:find("<", tag.after, true) or 0) - 1)
+end
+
 return xml
