@@ -94,6 +94,10 @@ int gs_array_fill_box(lua_State *L);
 
 int gs_array_boxes(lua_State *L);
 
+// array_neighbours.c
+
+int gs_array_neighbours(lua_State *L);
+
 // array_exchange.c
 
 int gs_array_assign(lua_State *L);

@@ -89,10 +89,15 @@ typedef union number_bytes {
 } number_bytes;
 
 static void copy_bytes(char *to, const char *from, number_format format) {
-  if (format.is_swapped)
+  if (format.is_swapped) {
     for (int i = 0; i < format.size; i++) to[i] = from[format.size - 1 - i];
-  else
+  } else if (format.size == 4) { // a size that the compiler knows needs no call
+    memcpy(to, from, 4);
+  } else if (format.size == 8) {
+    memcpy(to, from, 8);
+  } else {
     memcpy(to, from, (size_t)format.size);
+  }
 }
 
 static lua_Integer integer_of(number_bytes number, number_format format) {
@@ -129,12 +134,12 @@ int gs_unpack_numbers(lua_State *L) {
 
 // Takes the value on top of the stack. Returns false if it does not fit.
 static bool encode(lua_State *L, number_format format, number_bytes *number) {
-  int fits = lua_type(L, -1) == LUA_TNUMBER;
-  if (!fits) return false;
+  if (lua_type(L, -1) != LUA_TNUMBER) return false;
   if (format.kind == 'f') {
-    gs_element element = format.size == 4 ? GS_ELEMENT_F32 : GS_ELEMENT_F64;
-    return gs_number_store(element, number, gs_number_real(lua_tonumber(L, -1)));
+    number->f64 = lua_tonumber(L, -1);
+    return format.size == 8 || gs_number_store(GS_ELEMENT_F32, number, gs_number_real(number->f64));
   }
+  int fits = 0;
   lua_Integer value = lua_tointegerx(L, -1, &fits);
   switch (format.size) {
   case 1: number->i8 = (int8_t)value; break;

@@ -91,62 +91,34 @@ local function refuse_face(draft, slot)
 end
 
 ---@param draft gpusim.mesh.Draft
----@return integer[] neighbours by slot: a cell, or minus a boundary face
+---@return gpusim.Array corners
+---@return gpusim.Array neighbours opposite each: a cell, or minus a boundary face
 ---@return integer[] slots of the boundary faces
 function cells.join(draft)
-  local corners, neighbours = draft.corners, lists.zeros(#draft.corners)
-  local faces_from = {} -- by a face's least point and its other two: its slot, signed by its sense
-  for point = 1, #draft.x do faces_from[point] = {} end
-  local function join(slot, a, b, c)
-    if b < a and b < c then a, b, c = b, c, a elseif c < a then a, b, c = c, a, b end
-    local signed, faces = slot, faces_from[a]
-    if c < b then b, c, signed = c, b, -slot end
-    local key = b << 32 | c
-    local twin = faces[key]
-    if not twin then
-      faces[key] = signed
-      return
-    end
-    if signed > 0 then twin = -twin end
-    if neighbours[twin] ~= 0 then refuse_face(draft, slot) end
-    neighbours[slot], neighbours[twin] = (twin + 3) >> 2, (slot + 3) >> 2
-  end
-  for last = 4, #corners, 4 do
-    local a, b, c, d = corners[last - 3], corners[last - 2], corners[last - 1], corners[last]
-    join(last - 3, b, c, d)
-    join(last - 2, a, d, c)
-    join(last - 1, a, b, d)
-    join(last, a, c, b)
-  end
-  local slots = {}
-  for slot = 1, #neighbours do
-    if neighbours[slot] == 0 then
-      slots[#slots + 1] = slot
-      neighbours[slot] = -#slots
-    end
-  end
-  return neighbours, slots
+  local corners = lists.to_array(draft.corners, "i32", 4)
+  local neighbours, slots = corners:neighbours()
+  if not neighbours then refuse_face(draft, slots --[[@as integer]]) end
+  return corners, neighbours --[[@as gpusim.Array]], lists.from_array(slots --[[@as gpusim.Array]])
 end
 
 ---All that the walk reads of a cell, in 16 bytes. With the corners in rising order, entries 1 to 3
 ---are the neighbours opposite the first three, each XOR that opposite the last. Entry 4 is the XOR
 ---of the corners. A ray knows the face and the cell that it comes from, and so finds the rest.
 ---@param corners integer[]
----@param neighbours integer[]
+---@param neighbours gpusim.Array
 ---@return gpusim.Array
 function cells.links(corners, neighbours)
-  local links = lists.zeros(#corners)
+  local links = lists.from_array(neighbours)
   for last = 4, #corners, 4 do
-    local a, b, c, d = corners[last - 3], corners[last - 2], corners[last - 1], corners[last]
-    local p, q = neighbours[last - 3], neighbours[last - 2]
-    local r, s = neighbours[last - 1], neighbours[last]
+    local first, second, third = last - 3, last - 2, last - 1
+    local a, b, c, d = corners[first], corners[second], corners[third], corners[last]
+    local p, q, r, s = links[first], links[second], links[third], links[last]
     if b < a then a, b, p, q = b, a, q, p end
     if d < c then c, d, r, s = d, c, s, r end
     if c < a then a, c, p, r = c, a, r, p end
     if d < b then b, d, q, s = d, b, s, q end
     if c < b then q, r = r, q end
-    links[last - 3], links[last - 2], links[last - 1] = p ~ s, q ~ s, r ~ s
-    links[last] = a ~ b ~ c ~ d
+    links[first], links[second], links[third], links[last] = p ~ s, q ~ s, r ~ s, a ~ b ~ c ~ d
   end
   return lists.to_array(links, "i32", 4)
 end

@@ -3,147 +3,95 @@
 -- Once all cells are oriented and joined in pairs, the number of cells that cover a point is the
 -- number of times that the boundary winds around it. So it is enough that the boundary nowhere
 -- touches or crosses itself, and that none of its closed shells has a cell just outside it.
-local cells = require "gpusim.mesh.cells"
 local lattices = require "gpusim.mesh.lattice"
+local new_surface = require "gpusim.mesh.surface"
 local trees = require "gpusim.mesh.tree"
 
 local SMOOTH = 0.9 -- adjacent faces whose normals agree this well are not compared
 local CONTACT = 0x1p-47 -- of the mesh's reach; less than any cell is high
 
----@class gpusim.mesh.Inspection
----@field draft gpusim.mesh.Draft
----@field boundary gpusim.mesh.Boundary
-local Inspection = {}
-Inspection.__index = Inspection
-
----@param face integer
----@return integer, integer, integer
-function Inspection:corners(face)
-  local corners = self.boundary.corners
-  return corners[3 * face - 2], corners[3 * face - 1], corners[3 * face]
-end
-
----A point just outside the middle of a face.
----@param face integer
----@return number, number, number
-function Inspection:probe(face)
-  local x, y, z, a, b, c = self.draft.x, self.draft.y, self.draft.z, self:corners(face)
-  local normal, gap = self.boundary.normals[face], self.boundary.gaps[face]
-  return (x[a] + x[b] + x[c]) / 3 + gap * normal.x, (y[a] + y[b] + y[c]) / 3 + gap * normal.y,
-    (z[a] + z[b] + z[c]) / 3 + gap * normal.z
-end
-
----How far a point is in front of a face's plane.
----@param face integer
----@param x number
----@param y number
----@param z number
----@return number
-function Inspection:height(face, x, y, z)
-  local draft, a, normal = self.draft, self.boundary.corners[3 * face], self.boundary.normals[face]
-  return normal.x * (x - draft.x[a]) + normal.y * (y - draft.y[a]) + normal.z * (z - draft.z[a])
-end
-
----Whether a point lies over a face, or at most `margin` beside it.
----@param face integer
----@param x number
----@param y number
----@param z number
----@param margin number
----@return boolean
-function Inspection:is_over(face, x, y, z, margin)
-  local xs, ys, zs, a, b, c = self.draft.x, self.draft.y, self.draft.z, self:corners(face)
-  local n = self.boundary.normals[face]
-  for _ = 1, 3 do
-    local ex, ey, ez = xs[b] - xs[a], ys[b] - ys[a], zs[b] - zs[a]
-    local px, py, pz = x - xs[a], y - ys[a], z - zs[a]
-    local inward = n.x * (ey * pz - ez * py) + n.y * (ez * px - ex * pz) + n.z * (ex * py - ey * px)
-    if inward < 0 and inward * inward > margin * margin * (ex * ex + ey * ey + ez * ez) then
-      return false
-    end
-    a, b, c = b, c, a
-  end
-  return true
-end
-
----@param cell integer
----@param x number
----@param y number
----@param z number
----@return boolean
-function Inspection:is_in_cell(cell, x, y, z)
-  local draft = self.draft
-  for slot = 4 * cell - 3, 4 * cell do
-    local a, b, c = cells.face(draft.corners, slot)
-    local n = draft:area_vector(a, b, c)
-    if n.x * (x - draft.x[a]) + n.y * (y - draft.y[a]) + n.z * (z - draft.z[a]) > 0 then
-      return false
-    end
-  end
-  return true
-end
-
----@param face integer
----@return string
-function Inspection:name_cell_of(face) return self.draft:name_cell(self.boundary.cells[face]) end
-
----Names the likeliest cause for two faces that touch or cross.
+---@param surface gpusim.mesh.Surface
 ---@param face integer
 ---@param other integer
-function Inspection:refuse_contact(face, other)
-  local draft, normals = self.draft, self.boundary.normals
-  local gap = math.max(self.boundary.gaps[face], self.boundary.gaps[other])
-  local both = ("%s and %s"):format(self:name_cell_of(math.min(face, other)),
-    self:name_cell_of(math.max(face, other)))
-  local hanging
-  for own, facing in pairs { [face] = other, [other] = face } do
-    for _, point in ipairs { self:corners(own) } do
-      local x, y, z = draft:point(point):unpack()
-      local is_on = math.abs(self:height(facing, x, y, z)) <= gap
-        and self:is_over(facing, x, y, z, gap)
-      for _, corner in ipairs { self:corners(facing) } do
-        if corner == point then
-          is_on = false
-        elseif (draft:point(corner) - draft:point(point)):norm() <= gap then
-          draft:refuse("%s meet, but are not joined: %s and %s are duplicates at (%g, %g, %g). "
-            .. "Merge them", both, draft:name_point(point), draft:name_point(corner), x, y, z)
-        end
+---@param gap number
+---@return string? duplicate what is wrong, if a corner of the first face repeats one of the other
+---@return string? hanging or if it lies elsewhere on the other
+local function explain_corners(surface, face, other, gap)
+  local draft, hanging = surface.draft, nil
+  for _, point in ipairs { surface:corners(face) } do
+    local x, y, z = draft:point(point):unpack()
+    local is_on = math.abs(surface:height(other, x, y, z)) <= gap and surface:is_over(other, x, y,
+      z, gap)
+    for _, corner in ipairs { surface:corners(other) } do
+      if corner == point then
+        is_on = false
+      elseif (draft:point(corner) - draft:point(point)):norm() <= gap then
+        return ("%s and %s are duplicates at (%g, %g, %g); merge them"):format(
+          draft:name_point(point), draft:name_point(corner), x, y, z)
       end
-      hanging = hanging or is_on and ("%s is a hanging node, on a face of %s but not one of its "
-        .. "corners"):format(draft:name_point(point), self:name_cell_of(facing))
+    end
+    if is_on then
+      hanging = ("%s is a hanging node, on a face of %s but not one of its corners"):format(
+        draft:name_point(point), surface:name_cell_of(other))
     end
   end
-  if hanging then draft:refuse("%s do not conform: %s", both, hanging) end
-  if normals[face]:dot(normals[other]) < -0.999 then
-    draft:refuse("%s do not conform: they touch, but do not share a whole face", both)
+  return nil, hanging
+end
+
+---Names the likeliest cause for two cells whose faces touch or cross.
+---@param surface gpusim.mesh.Surface
+---@param one integer a face of the first
+---@param another integer
+local function refuse_contact(surface, one, another)
+  local draft, boundary = surface.draft, surface.boundary
+  local owners, normals = boundary.cells, boundary.normals
+  local gap, faces = math.max(boundary.gaps[one], boundary.gaps[another]), {}
+  for face, cell in ipairs(owners) do
+    if cell == owners[one] or cell == owners[another] then table.insert(faces, face) end
   end
-  draft:refuse("%s overlap", both)
+  local duplicate, hanging, mismatch
+  for _, face in ipairs(faces) do
+    for _, other in ipairs(faces) do
+      if owners[face] ~= owners[other] then
+        local own_duplicate, own_hanging = explain_corners(surface, face, other, gap)
+        duplicate, hanging = duplicate or own_duplicate, hanging or own_hanging
+        local is_against = normals[face]:dot(normals[other]) < -0.999
+          and math.abs(surface:height(other, surface:probe(face))) <= 2 * gap
+        if is_against then mismatch = "they touch, but do not share a whole face" end
+      end
+    end
+  end
+  local cause = duplicate or hanging or mismatch
+  draft:refuse("%s and %s %s", surface:name_cell_of(faces[1]), surface:name_cell_of(faces[#faces]),
+    cause and "do not conform: " .. cause or "overlap")
 end
 
 ---Whether a face lies against another's cell, or has a corner on it or an edge through it.
+---@param surface gpusim.mesh.Surface
 ---@param face integer
 ---@param other integer
 ---@return boolean
-function Inspection:meets(face, other)
-  local draft, x, y, z = self.draft, self:probe(face)
-  if self:height(other, x, y, z) < 0 and self:is_over(other, x, y, z, self.boundary.gaps[other])
-    and self:is_in_cell(self.boundary.cells[other], x, y, z) then
+local function meets(surface, face, other)
+  local draft, x, y, z = surface.draft, surface:probe(face)
+  if surface:height(other, x, y, z) < 0 and surface:is_over(other, x, y, z,
+    surface.boundary.gaps[other])
+    and surface:is_in_cell(surface.boundary.cells[other], x, y, z) then
     return true
   end
   local contact, xs, ys, zs = CONTACT * draft.reach, draft.x, draft.y, draft.z
-  local p, q, r = self:corners(other)
+  local p, q, r = surface:corners(other)
   local function height_of(point) -- nil for a shared corner
     if point == p or point == q or point == r then return nil end
-    return self:height(other, xs[point], ys[point], zs[point])
+    return surface:height(other, xs[point], ys[point], zs[point])
   end
-  local a, b, c = self:corners(face)
+  local a, b, c = surface:corners(face)
   local height_a, height_b, height_c = height_of(a), height_of(b), height_of(c)
   for _ = 1, 3 do
     if height_a and math.abs(height_a) <= contact then
-      if self:is_over(other, xs[a], ys[a], zs[a], contact / 64) then return true end
+      if surface:is_over(other, xs[a], ys[a], zs[a], contact / 64) then return true end
     elseif height_a and height_b and height_a * height_b < 0 and math.abs(height_b) > contact then
       local share = height_a / (height_a - height_b)
-      if self:is_over(other, xs[a] + share * (xs[b] - xs[a]), ys[a] + share * (ys[b] - ys[a]),
+      if surface:is_over(other, xs[a] + share * (xs[b] - xs[a]), ys[a] + share * (ys[b] - ys[a]),
         zs[a] + share * (zs[b] - zs[a]), 0) then
         return true
       end
@@ -153,9 +101,10 @@ function Inspection:meets(face, other)
   return false
 end
 
+---@param surface gpusim.mesh.Surface
 ---@param nodes gpusim.mesh.Nodes
-function Inspection:check_contacts(nodes)
-  local corners, normals = self.boundary.corners, self.boundary.normals
+local function check_contacts(surface, nodes)
+  local corners, normals = surface.boundary.corners, surface.boundary.normals
   trees.each_close_pair(nodes, function(face, other)
     local m, n = normals[face], normals[other]
     if m.x * n.x + m.y * n.y + m.z * n.z > SMOOTH then
@@ -165,15 +114,18 @@ function Inspection:check_contacts(nodes)
         if point == p or point == q or point == r then return end
       end
     end
-    if self:meets(face, other) or self:meets(other, face) then self:refuse_contact(face, other) end
+    if meets(surface, face, other) or meets(surface, other, face) then
+      refuse_contact(surface, face, other)
+    end
   end)
 end
 
+---@param surface gpusim.mesh.Surface
 ---@return integer[] # a face of each patch of the boundary that hangs together at plain edges
-function Inspection:shells()
-  local count, face_at, is_reached, firsts = #self.boundary.cells, {}, {}, {}
+local function shells(surface)
+  local count, face_at, is_reached, firsts = #surface.boundary.cells, {}, {}, {}
   for face = 1, count do
-    local a, b, c = self:corners(face)
+    local a, b, c = surface:corners(face)
     for _ = 1, 3 do
       local edge = a << 32 | b
       face_at[edge] = face_at[edge] == nil and face -- false where more than two faces meet
@@ -184,7 +136,7 @@ function Inspection:shells()
     local pending = not is_reached[first] and { first }
     if pending then table.insert(firsts, first) end
     while pending and #pending > 0 do
-      local a, b, c = self:corners(table.remove(pending))
+      local a, b, c = surface:corners(table.remove(pending))
       for _ = 1, 3 do
         local twin = face_at[b << 32 | a]
         if twin and not is_reached[twin] then
@@ -197,14 +149,15 @@ function Inspection:shells()
   return firsts
 end
 
+---@param surface gpusim.mesh.Surface
 ---@param mesh gpusim.mesh.Mesh
 ---@param face integer
-function Inspection:check_outside_is_empty(mesh, face)
-  local precision, x, y, z = mesh.precisions.f64, self:probe(face)
+local function check_outside_is_empty(surface, mesh, face)
+  local precision, x, y, z = mesh.precisions.f64, surface:probe(face)
   local lattice, winding = precision.lattice, 0
-  local line = lattices.line(lattice, { x = x, y = y, z = z }, self.boundary.normals[face])
+  local line = lattices.line(lattice, { x = x, y = y, z = z }, surface.boundary.normals[face])
   trees.along_line(mesh.tree, precision, line, function(other)
-    local seen = { self:corners(other) }
+    local seen = { surface:corners(other) }
     for k, point in ipairs(seen) do seen[k] = lattices.project(lattice, line, point) end
     for sense = -1, 1, 2 do
       local gate, is_passed = lattices.gate(lattice, seen[2 - sense], seen[2], seen[2 + sense])
@@ -212,11 +165,14 @@ function Inspection:check_outside_is_empty(mesh, face)
     end
   end)
   for cell = 1, winding > 0 and #mesh.cells or 0 do
-    if cell ~= self.boundary.cells[face] and self:is_in_cell(cell, x, y, z) then
-      self.draft:refuse("%s and %s overlap", self:name_cell_of(face), self.draft:name_cell(cell))
+    if cell ~= surface.boundary.cells[face] and surface:is_in_cell(cell, x, y, z) then
+      surface.draft:refuse("%s and %s overlap", surface:name_cell_of(face),
+        surface.draft:name_cell(cell))
     end
   end
-  if winding > 0 then self.draft:refuse("%s overlaps other cells", self:name_cell_of(face)) end
+  if winding > 0 then
+    surface.draft:refuse("%s overlaps other cells", surface:name_cell_of(face))
+  end
 end
 
 ---@param mesh gpusim.mesh.Mesh
@@ -224,7 +180,7 @@ end
 ---@param boundary gpusim.mesh.Boundary
 ---@param nodes gpusim.mesh.Nodes
 return function(mesh, draft, boundary, nodes)
-  local inspection = setmetatable({ draft = draft, boundary = boundary }, Inspection)
-  inspection:check_contacts(nodes)
-  for _, face in ipairs(inspection:shells()) do inspection:check_outside_is_empty(mesh, face) end
+  local surface = new_surface(draft, boundary)
+  check_contacts(surface, nodes)
+  for _, face in ipairs(shells(surface)) do check_outside_is_empty(surface, mesh, face) end
 end

@@ -76,11 +76,13 @@ local function mark_corners(draft)
   for point = 1, #draft.coordinates // 3 do is_corner[point] = false end
   for slot = 1, #corners do
     local point = corners[slot]
-    if is_corner[point] == nil then
-      draft:refuse("%s has the corner %s, but the points are numbered from 1 to %d",
-        draft:name_cell((slot + 3) // 4), check.describe(point), #is_corner)
+    if not is_corner[point] then
+      if is_corner[point] == nil then
+        draft:refuse("%s has the corner %s, but the points are numbered from 1 to %d",
+          draft:name_cell((slot + 3) // 4), check.describe(point), #is_corner)
+      end
+      is_corner[point] = true
     end
-    is_corner[point] = true
   end
   draft.is_corner = is_corner
 end

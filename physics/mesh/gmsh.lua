@@ -134,8 +134,10 @@ end
 local function groups_of(set, names)
   local groups = {}
   for tag, name in pairs(names) do
-    groups[name] = groups[name] or {}
-    lists.append(groups[name], set.members[tag] or {})
+    if set.members[tag] then
+      groups[name] = groups[name] or {}
+      lists.append(groups[name], set.members[tag])
+    end
   end
   return groups
 end

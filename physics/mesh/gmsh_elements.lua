@@ -1,6 +1,4 @@
 -- Reads the section $Elements of a .msh file, and keeps its triangles and tetrahedra.
-local lists = require "gpusim.mesh.lists"
-
 local elements = {}
 
 ---@class gpusim.mesh.GmshElements
@@ -29,13 +27,6 @@ local function refuse_type(file, element_type)
 end
 
 ---@param file gpusim.mesh.GmshFile
----@param element number
----@param node number
-local function refuse_node(file, element, node)
-  file.cursor:refuse("element %s has the node %s, which is not in $Nodes", element, node)
-end
-
----@param file gpusim.mesh.GmshFile
 ---@param set gpusim.mesh.GmshElements
 ---@param physical number whose sign gives an orientation
 ---@return integer label
@@ -49,27 +40,44 @@ end
 
 ---@param file gpusim.mesh.GmshFile
 ---@param set gpusim.mesh.GmshElements
+---@param nodes integer 3 or 4
+---@return fun(tag: integer, label: integer, numbers: integer[], before: integer): integer adds the
+---element whose nodes follow `before`, and gives its number in the set
+local function adder(file, set, nodes)
+  local corners, tags, labels, point_with = set.corners, set.tags, set.labels, file.point_with
+  local n = #tags
+  return function(tag, label, numbers, before)
+    local a, b = point_with[numbers[before + 1]], point_with[numbers[before + 2]]
+    local c, last = point_with[numbers[before + 3]], point_with[numbers[before + nodes]]
+    if not (a and b and c and last) then
+      file.cursor:refuse("element %s has the node %s, which is not in $Nodes", tag,
+        numbers[before + (not a and 1 or not b and 2 or not c and 3 or 4)])
+    end
+    local slot = nodes * n
+    n = n + 1
+    tags[n], labels[n], corners[slot + 1] = tag, label, a
+    corners[slot + 2] = b
+    corners[slot + 3] = c
+    corners[slot + nodes] = last
+    return n
+  end
+end
+
+---@param file gpusim.mesh.GmshFile
+---@param set gpusim.mesh.GmshElements
 ---@param count integer
 ---@param nodes integer of each
 ---@param physicals integer[]
 local function read_block(file, set, count, nodes, physicals)
-  local corners, tags, labels, point_with = set.corners, set.tags, set.labels, file.point_with
-  local first, n, slot, label = #tags + 1, #tags, #corners, group_of(file, set, physicals[1] or 0)
+  local first, add = #set.tags + 1, adder(file, set, nodes)
+  local label = group_of(file, set, physicals[1] or 0)
   file.cursor:rows(count, nodes + 1, file.size_type, function(numbers)
-    for row = 1, #numbers, nodes + 1 do
-      n = n + 1
-      tags[n], labels[n] = numbers[row], label
-      for k = 1, nodes do
-        corners[slot + k] = point_with[numbers[row + k]]
-          or refuse_node(file, numbers[row], numbers[row + k])
-      end
-      slot = slot + nodes
-    end
+    for row = 1, #numbers, nodes + 1 do add(numbers[row], label, numbers, row) end
   end)
   for _, physical in ipairs(physicals) do
     local _, members = group_of(file, set, physical)
     local shift = #members + 1 - first
-    for element = first, n do members[element + shift] = element end
+    for element = first, #set.tags do members[element + shift] = element end
   end
 end
 
@@ -93,27 +101,20 @@ end
 ---@param set gpusim.mesh.GmshElements
 ---@param nodes integer
 ---@return fun(tag: integer, physical: integer, numbers: integer[], before: integer)
-local function adder(file, set, nodes)
-  local corners, tags, labels, point_with = set.corners, set.tags, set.labels, file.point_with
-  local n, last_physical, label, members = #tags, nil, 0, {}
+local function adder_without_repeats(file, set, nodes)
+  local add, last_physical, label, members, count = adder(file, set, nodes), nil, 0, {}, 0
   return function(tag, physical, numbers, before)
-    local slot, is_repeat = nodes * n, false
+    local is_repeat = false
     if physical ~= last_physical then
       last_physical, label, members = physical, group_of(file, set, physical)
-      is_repeat = n > 0
+      count, is_repeat = #members, #set.tags > 0
       for k = 1, nodes do
-        is_repeat = is_repeat and corners[slot - nodes + k] == point_with[numbers[before + k]]
+        is_repeat = is_repeat
+          and set.corners[#set.corners - nodes + k] == file.point_with[numbers[before + k]]
       end
     end
-    if not is_repeat then
-      n = n + 1
-      tags[n], labels[n] = tag, label
-      for k = 1, nodes do
-        corners[slot + k] = point_with[numbers[before + k]]
-          or refuse_node(file, tag, numbers[before + k])
-      end
-    end
-    members[#members + 1] = n
+    count = count + 1
+    members[count] = is_repeat and #set.tags or add(tag, label, numbers, before)
   end
 end
 
@@ -123,13 +124,14 @@ end
 local function read_version_2(file)
   local cursor, is_binary = file.cursor, file.cursor.byte_order ~= nil
   local count, window, used, size = cursor:check_count(cursor:words()[1]), {}, 0, 0
-  local function refill(needed)
-    window = table.move(window, used + 1, size, 1, {})
-    lists.append(window, cursor:up_to(CHUNK + needed, "i32"))
-    used, size = 0, #window
-    if size < needed then cursor:numbers(needed, "i32") end
+  local function refill(needed) -- what is left goes before index 1
+    local more = cursor:up_to(CHUNK + needed, "i32")
+    window, used, size = table.move(window, used + 1, size, used - size + 1, more), used - size,
+      #more
+    if used + needed > size then cursor:numbers(needed, "i32") end
   end
-  local adders = { [2] = adder(file, file.sets[2], 3), [4] = adder(file, file.sets[3], 4) }
+  local adders = { [2] = adder_without_repeats(file, file.sets[2], 3),
+    [4] = adder_without_repeats(file, file.sets[3], 4) }
   local run, element_type, tag_count, checked_count = 0, 0, 0, 0
   for _ = 1, count do
     if run == 0 and used + 3 > size then refill(3) end

@@ -137,15 +137,14 @@ end
 function meshes.new(parts)
   local draft = drafts.new(parts)
   local volumes, has_thin_cells = cells.orient(draft)
-  local neighbours, slots = cells.join(draft)
+  local corners, neighbours, slots = cells.join(draft)
   local boundary = boundaries.new(draft, slots)
   local faces, face_groups = boundaries.store(boundary, draft.triangles)
   local nodes = trees.build(draft, boundary.corners, boundary.gaps)
   local precisions = make_precisions(draft, has_thin_cells)
   local mesh = setmetatable({
     points = lists.to_array(draft.coordinates, "f64", 3),
-    cells = lists.to_array(draft.corners, "i32", 4),
-    neighbours = lists.to_array(neighbours, "i32", 4),
+    cells = corners, neighbours = neighbours,
     volumes = lists.to_array(volumes, "f64"),
     labels = draft.labels and lists.to_array(draft.labels, "i32")
       or gs.array { type = "i32", shape = { #volumes } },

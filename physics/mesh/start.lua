@@ -100,25 +100,42 @@ local function gate_at(lattice, corners, face)
     pick(face == 4, q, pick(face == 2, r, s))))
 end
 
+---A lower bound for the distance from the origin to a cell that its line passes through. A face
+---that the line grazes may be far along it and yet close, so it counts by its projected area.
+---@param lattice gpusim.mesh.Lattice
+---@param corners gpusim.mesh.Corner[]
+---@param entry gpusim.mesh.Gate
+---@param exit gpusim.mesh.Gate
+---@return number
+local function gap_along_line(lattice, corners, entry, exit)
+  local nearest, furthest, radius = math.huge, -math.huge, 0.0
+  for _, corner in ipairs(corners) do
+    nearest, furthest = math.min(nearest, corner.distance), math.max(furthest, corner.distance)
+    radius = math.max(radius, math.abs(lattice.float(corner.u)) + math.abs(lattice.float(corner.v)))
+  end
+  local diameter = 2 * radius + (furthest - nearest) / lattice.spacing
+  local function outside(gate) -- an entry runs clockwise, so its area is negative
+    return -lattices.distance_to(gate) * ((gate.ab + gate.bc + gate.ca) / diameter ^ 2)
+  end
+  return math.max(nearest, -furthest, outside(entry), outside(exit))
+end
+
 ---@param ray gpusim.mesh.Ray
 ---@param lattice gpusim.mesh.Lattice
 ---@param cell integer
 ---@return number gap at most about the distance from the origin to the cell
 ---@return number excess of the nudge
----@return gpusim.mesh.Corner[]
+---@return gpusim.mesh.Gate entry
 local function place(ray, lattice, cell)
   ray.cell, ray.holder, ray.line = cell, cell, lattices.line(lattice, ray.origin, ray.direction)
-  local corners, nearest, furthest = {}, math.huge, -math.huge
-  for k = 1, 4 do
-    corners[k] = lattices.project(lattice, ray.line, ray.mesh.cells:get(cell, k))
-    nearest = math.min(nearest, corners[k].distance)
-    furthest = math.max(furthest, corners[k].distance)
-  end
+  local corners = {}
+  for k = 1, 4 do corners[k] = lattices.project(lattice, ray.line, ray.mesh.cells:get(cell, k)) end
   local exit, gap, excess = find_face(lattice, corners, true), 0.0, 0.0
   if exit == 0 then exit, gap, excess = nudge(lattice, ray.line, corners) end
   ray.gate, ray.beyond = gate_at(lattice, corners, exit), ray.mesh.neighbours:get(cell, exit)
   ray.from, ray.to = 0.0, math.max(lattices.distance_to(ray.gate), 0.0)
-  return math.max(gap, nearest, -furthest), excess, corners
+  local entry = gate_at(lattice, corners, find_face(lattice, corners, false))
+  return math.max(gap, gap_along_line(lattice, corners, entry, ray.gate)), excess, entry
 end
 
 ---Seen edge on, the tip of a sliver is thinner than the lattice, so a line has to move far to get
@@ -131,10 +148,9 @@ local function place_among_slivers(ray, precision)
   local slack = math.max(precision.rounding, 256 * lattice.spacing)
   local cell, last_near, first_gap, hops, hash = first, first, lattice.float(0), 0, 1
   while true do
-    local gap, excess, corners = place(ray, lattice, cell)
+    local gap, excess, entry = place(ray, lattice, cell)
     if hops == 0 then first_gap = gap end
     local margin = first_gap + slack
-    local entry = gate_at(lattice, corners, find_face(lattice, corners, false))
     local holds_origin = hops == 0 or gap <= margin and lattices.distance_to(entry) <= margin
       and lattices.distance_to(ray.gate) >= -margin
     if excess <= slack and holds_origin or hops == MOST_HOPS then return first_gap end

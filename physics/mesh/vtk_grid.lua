@@ -29,37 +29,46 @@ local LABELS = { "label", "labels", "gmsh:physical", "CellEntityIds", "medit:ref
 
 ---@param cursor gpusim.mesh.Cursor
 ---@param grid gpusim.mesh.VtkGrid
----@return gpusim.mesh.VtkCells tetrahedra, gpusim.mesh.VtkCells triangles
-local function sort_cells(cursor, grid)
-  local connectivity, ends, types, skip = grid.connectivity, grid.ends, grid.types, grid.skip
-  local points, last = #grid.coordinates // 3, 0
-  if #ends ~= #types then cursor:refuse("it has %d cells, but %d types", #ends, #types) end
-  local sets = { [TETRAHEDRON] = { corners = {}, rows = {} }, [TRIANGLE] = { corners = {},
-    rows = {} } }
+local function check_types(cursor, grid)
+  local types = grid.types
+  if #grid.ends ~= #types then
+    cursor:refuse("it has %d cells, but %d types", #grid.ends, #types)
+  end
   for row = 1, #types do
-    local cell_type, before = types[row], last + skip
-    local set, count = sets[cell_type], cell_type == TETRAHEDRON and 4 or 3
-    last = ends[row]
-    if set then
-      if last ~= before + count then
-        cursor:refuse("VTK cell %d has %s points, not %d", row - 1, last - before, count)
-      end
-      local corners, n = set.corners, #set.rows
-      set.rows[n + 1] = row
-      for k = 1, count do
-        local point = connectivity[before + k]
-        if not (point and point >= 0 and point < points and point % 1 == 0) then
-          cursor:refuse("VTK cell %d has the point %s, but the points are numbered from 0 to %d",
-            row - 1, point, points - 1)
-        end
-        corners[count * n + k] = point + 1
-      end
-    elseif not (cell_type >= 0 and cell_type < TETRAHEDRON) then
+    local cell_type = types[row]
+    if cell_type ~= TETRAHEDRON and not (cell_type >= 0 and cell_type < TETRAHEDRON) then
       cursor:refuse("VTK cell %d is %s, but a mesh must consist of tetrahedra with four points",
         row - 1, OTHERS[cell_type] or "of type " .. cell_type)
     end
   end
-  return sets[TETRAHEDRON], sets[TRIANGLE]
+end
+
+---@param cursor gpusim.mesh.Cursor
+---@param grid gpusim.mesh.VtkGrid
+---@param cell_type integer
+---@param count integer of such a cell's points
+---@return gpusim.mesh.VtkCells
+local function cells_of_type(cursor, grid, cell_type, count)
+  local connectivity, ends, types, skip = grid.connectivity, grid.ends, grid.types, grid.skip
+  local corners, rows, n, from_one = {}, {}, 0, {}
+  for point = 1, #grid.coordinates // 3 do from_one[point] = point end
+  for row = 1, #types do
+    if types[row] == cell_type then
+      local before, slot = (ends[row - 1] or 0) + skip, count * n
+      if ends[row] ~= before + count or not connectivity[before + 1]
+        or ends[row] > #connectivity then
+        cursor:refuse("VTK cell %d does not have %d points", row - 1, count)
+      end
+      n = n + 1
+      rows[n] = row
+      for k = 1, count do
+        corners[slot + k] = from_one[connectivity[before + k] + 1]
+          or cursor:refuse("VTK cell %d has the point %s, but the points are numbered from 0 to %d",
+            row - 1, connectivity[before + k], #from_one - 1)
+      end
+    end
+  end
+  return { corners = corners, rows = rows }
 end
 
 ---@param cursor gpusim.mesh.Cursor
@@ -116,7 +125,9 @@ end
 ---@param label_name? string
 ---@return gpusim.mesh.Parts
 return function(cursor, grid, label_name)
-  local cells, triangles = sort_cells(cursor, grid)
+  check_types(cursor, grid)
+  local cells = cells_of_type(cursor, grid, TETRAHEDRON, 4)
+  local triangles = cells_of_type(cursor, grid, TRIANGLE, 3)
   local kept = #cells.rows < #grid.types and lists.to_array(cells.rows, "i32") or nil
   local cell_data = arrays_of(cursor, grid.cell_data, #grid.types, kept)
   local labels_of = labeller(cursor, grid.cell_data, label_name)

@@ -29,6 +29,18 @@ end
 ---@field parent? string
 ---@field after integer the position of its contents
 
+---@param data string
+---@param start integer of its "<"
+---@return integer? # the position of its ">"
+local function end_of_tag(data, start)
+  if data:sub(start, start + 3) == "<!--" then return (select(2, data:find("-->", start, true))) end
+  local at, _, mark = data:find("([>\"'])", start)
+  while at and mark ~= ">" do
+    at, _, mark = data:find("([>\"'])", (data:find(mark, at + 1, true) or #data) + 1)
+  end
+  return at
+end
+
 ---Goes through the opening tags.
 ---@param data string
 ---@param last_name string of a tag whose contents are not XML, and end the search
@@ -38,8 +50,7 @@ function xml.tags(data, last_name)
   return function()
     while open[#open] ~= last_name do
       local start = data:find("<", at, true)
-      local is_comment = start and data:sub(start, start + 3) == "<!--"
-      local finish = start and data:find(is_comment and "-->" or ">", start, true)
+      local finish = start and end_of_tag(data, start)
       if not finish then return nil end
       at = finish + 1
       local text = data:sub(start + 1, finish - 1)

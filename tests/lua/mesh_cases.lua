@@ -38,4 +38,17 @@ function cases.with_slivers(points, cells, share)
   return { points = points, cells = cut }
 end
 
+-- A box of unit cubes, of which `keeps(i, j, k)` chooses some, counting from 0.
+function cases.cubes(counts, keeps)
+  local points, cells = cases.lists({ 0, 0, 0 }, counts, counts)
+  local kept = {}
+  for i, cell in ipairs(cells) do
+    local cube = (i - 1) // 6
+    if keeps(cube % counts[1], cube // counts[1] % counts[2], cube // (counts[1] * counts[2])) then
+      table.insert(kept, cell)
+    end
+  end
+  return { points = points, cells = kept }
+end
+
 return cases

@@ -20,6 +20,7 @@
 ---@field transpose fun(self: gpusim.Array, axes?: integer[]): gpusim.Array
 ---@field add fun(self: gpusim.Array, other: gpusim.Array, factor?: number): gpusim.Array
 ---@field boxes fun(self: gpusim.Array, most?: integer): gpusim.Array?, gpusim.Array?
+---@field neighbours fun(self: gpusim.Array): gpusim.Array?, gpusim.Array|integer
 ---@operator len: integer
 
 ---@class gpusim.native.arrays
