@@ -12,7 +12,7 @@ local albedo = gs.param("albedo", 1) -- the chance that a collision scatters
 
 local body = path ~= "" and mesh.read(path)
   or mesh.box { lo = { 0, 0, 0 }, hi = { 2, 1, 1 }, cells = { 8, 4, 4 } }
-local areas, surface = body.faces.areas:cumsum(), body.faces.areas:sum()
+local by_area, surface = gs.discrete(body.faces.areas), body.faces.areas:sum()
 
 -- Collisions for each unit of length: the half at low x is ten times as dense as the other.
 local width = body.hi[1] - body.lo[1]
@@ -27,7 +27,7 @@ return gs.model {
   rng = "xoshiro",
   source = function(ctx)
     local rng = ctx.rng
-    local face = math.min(1 + areas:search(surface * rng:uniform()), #areas)
+    local face = rng:draw(by_area)
     local direction = vec.isotropic(rng) - body:normal(face) -- by the cosine law
     return {
       ray = body:ray(body.faces.cells:get(face), body:point_on(face, rng), direction),
