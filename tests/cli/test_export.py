@@ -58,6 +58,14 @@ class HostTest(CommandTest):
                     self.assertEqual(printed["zero.error"], "inf")
                     self.assertIn("error bar", printed["heavy.note"])
 
+    def test_derivatives_are_those_of_the_interpreter(self):
+        words = (SOURCE / "examples/13_greeks.lua", "-n", "500", "--derivatives", "spot,rate")
+        printed = printed_results(output_of(self.build(*words, more="-DGPUSIM_MAIN"), "--all"))
+        expected = results_of_run(*words, "--backend", "lua")
+        renamed = {name.replace(".derivatives.", "_by_"): expected[name] for name in expected}
+        self.assertIn("integral_by_rate.error", renamed)
+        compare(printed, renamed, 1e-9)
+
     def test_the_interface(self):
         output_of(self.build(OWN / "calls.lua", "-Dscale=10", more=OWN / "calls.cpp"))
         output_of("cc", "-std=c99", "-pedantic-errors", "-fsyntax-only", self.folder / "calls.h")

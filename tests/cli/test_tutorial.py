@@ -27,6 +27,9 @@ class TutorialTest(unittest.TestCase):
     def test_writing_a_library(self):
         self.follow("writing_a_library.md", least_commands=3)
 
+    def test_derivatives(self):
+        self.follow("derivatives.md", least_commands=3)
+
     def follow(self, page, least_commands):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)

@@ -6,7 +6,7 @@ local function count(text, pattern) return select(2, text:gsub(pattern, "")) end
 
 for _, name in ipairs { "01_pi", "02_peak", "03_asian_option", "04_neutron_slab", "05_metropolis",
   "06_sweep", "07_argmax", "08_layouts", "09_secondaries", "10_criticality", "11_particle_filter",
-  "12_american_put", "15_mean_path", "segreduce" } do
+  "12_american_put", "13_greeks", "14_fit", "15_mean_path", "segreduce" } do
   t.test(name .. " compiles without spills", function()
     local _, binary = t.compile(t.example(name), true)
     assert(binary.kernels[1].registers > 0)

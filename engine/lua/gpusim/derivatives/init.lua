@@ -121,9 +121,11 @@ function derivatives.account_for(session, model, results)
   if not (names and names[1] and next(results)) or session.stop_reason then return end
   local lacking, has_any = {}, false
   for name, result in pairs(results) do
-    local has = type(result) == "table" and result.derivatives ~= nil
-    has_any = has_any or has
-    if not has then table.insert(lacking, tostring(name)) end
+    if type(result) == "table" and result.derivatives then
+      has_any = true
+    elseif type(result) == "table" then
+      table.insert(lacking, tostring(name))
+    end
   end
   if not has_any then
     error({ message = "none of the results has derivatives: " .. CARRIERS .. ", and a `drive` "
