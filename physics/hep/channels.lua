@@ -5,7 +5,8 @@
 -- a decay. Channels share most of their splits, whose densities are then computed only once.
 local members = require("gpusim.hep.limits").members
 
-local MOST_CHANNELS = 4000 -- each covers all of phase space, so any choice of them is right
+-- Each channel covers all of phase space, so any choice of them is right.
+local MOST_CHANNELS, MOST_SPLITS = 4000, 2000
 local RESOLUTION = 1e-4 -- of the energy: where a power law flattens if no cut gives a scale
 
 ---How the squared mass s of some particles is drawn.
@@ -169,8 +170,13 @@ return function(topologies, limits, sqrts, has_partons)
     roots = {}, list = {} }, Builder)
   -- A channel without peaks covers the far tails of narrow resonances, and contact vertices.
   self:add({}, has_partons)
-  local stride = math.ceil(#topologies / MOST_CHANNELS)
-  for i = 1, #topologies, math.max(stride, 1) do self:add(topologies[i], has_partons) end
+  local stride = #topologies // MOST_SPLITS + 1 -- so that those left out are of every kind
+  for first = 1, stride do
+    for i = first, #topologies, stride do
+      if #self.list >= MOST_CHANNELS or #self.splits >= MOST_SPLITS then break end
+      self:add(topologies[i], has_partons)
+    end
+  end
   local least_pt = math.huge
   for _, pt in ipairs(limits.pt) do least_pt = pt > 0 and math.min(least_pt, pt) or least_pt end
   return { sets = self.sets, splits = self.splits, roots = self.roots, list = self.list,

@@ -54,8 +54,9 @@ local function adapt_row(self, row, parts, errors)
   local size, total, noise = self.size, 0.0, 0.0
   for i = 1, size do total, noise = total + parts[i], noise + errors[i] end
   if not (total > 0 and gs.isfinite(total + noise)) then return end
-  -- The noisier the tally, the less it moves the probabilities.
-  local caution, wanted, sum = (noise / total) ^ 2, {}, 0.0
+  noise = noise / total
+  -- The noisier the tally, the less it moves the probabilities. Single hits have errors of 100%.
+  local caution, wanted, sum = noise ^ 2 / math.max(1 - noise ^ 2, 0.01), {}, 0.0
   for i = 1, size do
     local part, probability = parts[i], self:probability(row, i)
     if self.is_ordered then
