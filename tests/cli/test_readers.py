@@ -14,6 +14,7 @@ import numpy as np
 
 RUN = Path(os.environ["GPUSIM_BUILD_DIR"], "gpusim-run")
 EXAMPLES = Path(os.environ["GPUSIM_SOURCE_DIR"], "examples")
+PYLHE_PYTHON = EXAMPLES.parent / ".deps/test-tools/bin/python"  # ./dev test installs it
 
 # Triangles of both senses, and sample points that are left out or that no ray lights.
 CRYSTAL = """
@@ -52,6 +53,23 @@ int main(int, char **arguments) {
   }
 }
 """
+
+PYLHE_READER = """
+import dataclasses, json, sys, pylhe
+file = pylhe.LHEFile.fromfile(sys.argv[1])
+fields = ["id", "status", "color1", "color2", "px", "py", "pz", "e", "m", "spin"]
+json.dump({"beams": dataclasses.asdict(file.init.initInfo),
+           "process": dataclasses.asdict(file.init.procInfo[0]),
+           "events": [{**dataclasses.asdict(event.eventinfo),
+                       **{key: [getattr(p, key) for p in event.particles] for key in fields}}
+                      for event in file.events]}, sys.stdout)
+"""
+
+
+def read_with_pylhe(path):
+    if not PYLHE_PYTHON.exists():
+        raise unittest.SkipTest("pylhe is not installed; ./dev test does that")
+    return json.loads(subprocess.check_output([PYLHE_PYTHON, "-c", PYLHE_READER, path]))
 
 
 def needs(module):
@@ -156,29 +174,36 @@ class LesHouchesTest(FolderTest):
         rows = np.loadtxt(subprocess.check_output([self.folder / "reader", self.path]).splitlines())
         self.check(rows[0], rows[1:])
 
-    @needs("pylhe")
     def test_pylhe(self):
-        import pylhe
-
-        file = pylhe.LHEFile.fromfile(self.path)
-        process = file.init.procInfo[0]
+        file = read_with_pylhe(self.path)
+        process = [file["process"][key] for key in ("xSection", "error", "unitWeight")]
         self.check(
-            [
-                file.init.initInfo.weightingStrategy,
-                process.xSection,
-                process.error,
-                process.unitWeight,
-            ],
-            [
-                [
-                    event.eventinfo.weight,
-                    event.particles[3].id,
-                    event.particles[2].m,
-                    event.particles[2].e + event.particles[3].e,
-                ]
-                for event in file.events
-            ],
+            [file["beams"]["weightingStrategy"], *process],
+            [[e["weight"], e["id"][3], e["m"][2], e["e"][2] + e["e"][3]] for e in file["events"]],
         )
+
+
+class ProtonsTest(FolderTest):
+    def test_pylhe(self):
+        toy = EXAMPLES.parent / "tests/lua/toy_proton.lua"
+        self.run_model(EXAMPLES.parent / "bench/collider/toy_grid.lua", f"-Dtoy={toy}")
+        options = ["process=p p > w+ j", "sqrts=13000", "min_pt=30", "scale=300", "events=50"]
+        options.append(f"pdf={self.folder}/out/toy_0000.dat")
+        self.run_model(EXAMPLES / "process.lua", "-n", "1e4", *(f"-D{each}" for each in options))
+        file = read_with_pylhe(self.folder / "out/events.lhe")
+        beams = [file["beams"][key] for key in ("beamA", "beamB", "energyA", "energyB", "PDFsetA")]
+        self.assertEqual(beams, [2212, 2212, 6500, 6500, 990000])
+        self.assertEqual(len(file["events"]), 50)
+        for event in file["events"]:
+            self.assertEqual([event["scale"], event["aqcd"], event["id"][2]], [300, 0.106, 24])
+            for key in ("px", "py", "pz", "e"):
+                self.assertAlmostEqual(np.dot(event[key], event["status"]), 0)
+            starts = sorted(event["color2"][:2] + event["color1"][2:])
+            self.assertEqual(starts, sorted(event["color1"][:2] + event["color2"][2:]))
+            self.assertEqual(starts, [0, 0, 501, 502])
+            for pdg, helicity in zip(event["id"], event["spin"], strict=True):
+                if abs(pdg) < 6:  # a W couples to left-handed quarks
+                    self.assertEqual(helicity, -np.sign(pdg))
 
 
 if __name__ == "__main__":
