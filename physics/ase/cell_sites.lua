@@ -64,11 +64,9 @@ return function(crystal)
       end }
     end,
 
-    column = function(cell, beta)
-      return (vertical.stretch(crystal, cladding, cell, 1, beta)),
-        (vertical.stretch(crystal, cladding, cell, 2, beta))
+    stretch = function(cell, side, add)
+      return (vertical.stretch(crystal, cladding, cell, side, add))
     end,
-
     probe = function(x, y) return probe(crystal, x, y) end,
   }
 end

@@ -32,8 +32,9 @@ local rounds = require "gpusim.ase.rounds"
 ---@field is_fixed? gpusim.Array 1 in the cladding
 ---@field middle number[] x and y
 ---@field seen_from_above fun(f: fun(x: number, y: number): number): gpusim.Array f at each site
----For kernels: the stretches below and above a site.
----@field column fun(site: integer, beta: function): gpusim.ase.Stretch, gpusim.ase.Stretch
+---For kernels: the stretch below (1) or above (2) a site. In place of summing `excited`, it calls
+---`add` with each site whose β counts, and the length for which it does.
+---@field stretch fun(site: integer, side: integer, add: function): gpusim.ase.Stretch
 ---@field probe fun(x: number, y: number): gpusim.ase.Probe? nil if the line misses the mesh
 
 ---@class gpusim.ase.Probe
@@ -81,11 +82,10 @@ end
 ---@param replicas integer
 ---@return gpusim.Array
 local function first_beta(sites, replicas)
-  local beta = gs.array { shape = { replicas * sites.count } }
-  for replica = 1, replicas do
-    beta:fill(sites.start, { (replica - 1) * sites.count + 1 }, { replica * sites.count })
-  end
-  return beta
+  local beta = gs.array { shape = { sites.count, replicas } }
+  local column = sites.start:reshape { sites.count, 1 }
+  for replica = 1, replicas do beta:fill(column, { 1, replica }, { sites.count, replica }) end
+  return beta:reshape { sites.count * replicas }
 end
 
 ---@param options gpusim.ase.EvolveOptions
@@ -104,7 +104,7 @@ return function(options)
   end
   for i, pump in ipairs(pumps.list(options.pump)) do beams[i] = pumps.beam(pump, crystal, sites) end
   local start_history = new_history(crystal, sites, check_probe(options.probe, sites), replicas)
-  local equation = new_rate_equation(crystal, sites, beams, has_ase)
+  local equation = new_rate_equation(crystal, sites, beams, replicas)
   local light = has_ase and geometry.light(crystal, sites, replicas, tracing, goal)
   local can_lase = tracing.has_reflections and crystal.faces[1].is_partial
     and crystal.faces[2].is_partial
@@ -154,6 +154,7 @@ return function(options)
     return history.results
   end
 
-  keys.name, keys.seed, keys.tuning = options.name or "ase_evolution", options.seed, options.tuning
+  keys.name, keys.seed = options.name or "ase_evolution", options.seed
+  keys.tuning = options.tuning or keys.tuning
   return gs.model(keys)
 end

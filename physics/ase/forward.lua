@@ -29,14 +29,14 @@ local function cells_model(crystal, tracing, cells, emission)
   return gs.model {
     name = "ase_cells", samples = #cells,
     integrand = function(i, ctx)
-      local cell = (i - 1) % count + 1
-      local own, volume = beta:get(i), mesh.volumes:get(cell)
+      local replica, cell = (i - 1) // count + 1, (i - 1) % count + 1
+      local function beta_of(other) return beta:get((other - 1) * (#cells // count) + replica) end
+      local own, volume = beta_of(cell), mesh.volumes:get(cell)
       emission:set(i, own * volume)
       cells:set(i, 1, cladding and cladding:get(cell) ~= 0 and CLADDING or own)
       cells:set(i, 2, 1 / volume)
       ctx.out.greatest:add(own)
-      ctx.out.round_trip:add(round_trip
-        and round_trip(cell, function(other) return beta:get(i - cell + other) end) or 0)
+      ctx.out.round_trip:add(round_trip and round_trip(cell, beta_of) or 0)
     end,
     reduce = { cells = cells, emission = emission, greatest = gs.max(), round_trip = gs.max() },
   }

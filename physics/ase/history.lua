@@ -38,7 +38,7 @@ local function summary_model(sites, probe, replicas, value, stderr)
   return gs.model {
     name = "ase_summary", samples = sites.count,
     integrand = function(site, ctx)
-      local function beta_of(replica) return beta:get((replica - 1) * sites.count + site) end
+      local function beta_of(replica) return beta:get((site - 1) * replicas + replica) end
       local mean, error = mean_and_error(replicas, beta_of)
       value:set(site, mean)
       stderr:set(site, error)

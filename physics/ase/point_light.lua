@@ -23,9 +23,11 @@ local function prisms_model(medium, envelope)
       local replica, t = (i - 1) // triangles + 1, (i - 1) % triangles + 1
       local is_clad = medium.cladding ~= nil and medium.cladding:get(t) ~= 0
       local function on_plane(plane)
-        local before = ((replica - 1) * mesh.planes + plane - 1) * points
-        return (beta:get(before + corners:get(t, 1)) + beta:get(before + corners:get(t, 2))
-          + beta:get(before + corners:get(t, 3))) / 3
+        local sum = 0.0
+        for k = 1, 3 do
+          sum = sum + beta:get(((plane - 1) * points + corners:get(t, k) - 1) * replicas + replica)
+        end
+        return sum / 3
       end
       local lower, sum = on_plane(1), 0.0
       for layer = 1, mesh.layers do
@@ -100,8 +102,9 @@ return function(crystal, sites, replicas, tracing, goal)
     step = rays.step,
     integrand = function(path, ctx)
       local _, plane, point = schedule:sample(ctx.segment)
-      local i = (path.replica - 1) * sites.count + (plane - 1) * points + point
-      ctx.out.depletion:add(i, ctx.weight * path.sum * lines.gain(peak or path.line, beta:get(i)))
+      local site = (plane - 1) * points + point
+      local gain = lines.gain(peak or path.line, beta:get((site - 1) * replicas + path.replica))
+      ctx.out.depletion:add((path.replica - 1) * sites.count + site, ctx.weight * path.sum * gain)
       if goal.rtol > 0 then ctx.out.flux:add(path.sum) end
     end,
     reduce = {

@@ -76,18 +76,13 @@ return function(crystal)
       return by_site(function(point) return values[point] end)
     end,
 
-    column = function(site, beta)
-      local point, layers_below = (site - 1) % points + 1, (site - 1) // points
-      local lower, below, above = beta(point), 0.0, 0.0
-      for layer = 1, planes - 1 do
-        local upper = beta(layer * points + point)
-        local excited = (lower + upper) * (thickness / 2)
-        if layer <= layers_below then below = below + excited else above = above + excited end
-        lower = upper
+    stretch = function(site, side, add)
+      local below = (site - 1) // points
+      local layers, stride = side == 1 and below or planes - 1 - below, (2 * side - 3) * points
+      for step = 0, layers > 0 and layers or -1 do
+        add(site + step * stride, (step == 0 or step == layers) and thickness / 2 or thickness)
       end
-      return { excited = below, active = layers_below * thickness, clad = 0.0, is_open = true },
-        { excited = above, active = (planes - 1 - layers_below) * thickness, clad = 0.0,
-          is_open = true }
+      return { excited = 0.0, active = layers * thickness, clad = 0.0, is_open = true }
     end,
 
     probe = function(x, y)

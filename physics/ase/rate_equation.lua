@@ -11,7 +11,7 @@ local FAINT = 1e-6 -- errors in a β below this do not shorten a step
 
 ---@alias gpusim.ase.Depletion {sums: gpusim.Array, factor: number} whose product is D
 
----Lists of β and D hold one replica after another.
+---A list of β has each site's replicas side by side, and D has one replica after another.
 ---@class gpusim.ase.Stage
 ---@field start gpusim.Array β at the start
 ---@field held gpusim.Array the β that decides the pumps' fluxes
@@ -29,62 +29,89 @@ local FAINT = 1e-6 -- errors in a β below this do not shorten a step
 ---@param crystal gpusim.ase.Crystal
 ---@param sites gpusim.ase.Sites
 ---@param beams gpusim.ase.Beam[]
----@param has_ase boolean
+---@param replicas integer 1 without ASE
 ---@return gpusim.ase.RateEquation
-return function(crystal, sites, beams, has_ase)
+return function(crystal, sites, beams, replicas)
   local start, held, out = fields.input "start", fields.input "held", fields.input "out"
-  local depletion = has_ase and fields.input "depletion"
+  local depletion = replicas > 1 and fields.input "depletion"
   local clock = gs.array { shape = { 2 + #beams } } -- the span, D's factor, and the pumps on
 
   ---@param site integer
-  ---@param before integer the sites of the earlier replicas
-  ---@return number source dβ/dt at β = 0
-  ---@return number rate by which it falls with β
-  local function pump_and_decay(site, before)
-    local source, rate, entering, total = 0.0, 1 / crystal.lifetime, {}, 0.0
+  ---@param side integer
+  ---@return gpusim.ase.Stretch
+  ---@return number[] excited its ∫β dz in each replica
+  local function stretch_of(site, side)
+    local excited = {}
+    for replica = 1, replicas do excited[replica] = 0.0 end
+    return sites.stretch(site, side, function(other, length)
+      for replica in gs.unroll(1, replicas) do
+        excited[replica] = excited[replica] + length * held:get((other - 1) * replicas + replica)
+      end
+    end), excited
+  end
+
+  ---One walk along the site's column serves all pumps and replicas.
+  ---@param site integer
+  ---@return number[] sources dβ/dt at β = 0, in each replica
+  ---@return number[] rates by which that falls with β
+  local function pump_and_decay(site)
+    local sources, rates, entering, total = {}, {}, {}, 0.0
+    for replica = 1, replicas do sources[replica], rates[replica] = 0.0, 1 / crystal.lifetime end
     for i, beam in ipairs(beams) do
       entering[i] = clock:get(2 + i) * beam.entering:get(site)
       total = total + entering[i]
     end
-    if total == 0 then return source, rate end
-    local below, above = sites.column(site, function(other) return held:get(before + other) end)
-    for i, beam in ipairs(beams) do
-      local flux = entering[i] * beam.transmission(below, above)
-      source = source + beam.absorption * flux
-      rate = rate + (beam.absorption + beam.emission) * flux
+    if total == 0 then return sources, rates end
+    local below, excited_below = stretch_of(site, 1)
+    local above, excited_above = stretch_of(site, 2)
+    for replica = 1, replicas do
+      below.excited, above.excited = excited_below[replica], excited_above[replica]
+      for i, beam in ipairs(beams) do
+        local flux = entering[i] * beam.transmission(below, above)
+        sources[replica] = sources[replica] + beam.absorption * flux
+        rates[replica] = rates[replica] + (beam.absorption + beam.emission) * flux
+      end
     end
-    return source, rate
+    return sources, rates
   end
 
   ---@param ctx gpusim.Context
   local function integrand(_, ctx)
-    local i = ctx.index
-    local site, beta = (i - 1) % sites.count + 1, start:get(i)
-    if not (sites.is_fixed and sites.is_fixed:get(site) ~= 0) then
-      local source, rate = pump_and_decay(site, i - site)
-      if depletion then source = source - clock:get(2) * depletion:get(i) end
+    local site = ctx.index
+    local is_fixed = sites.is_fixed and sites.is_fixed:get(site) ~= 0
+    local volume = sites.volumes:get(site)
+    local sources, rates = pump_and_decay(site)
+    for replica = 1, replicas do
+      local i = (site - 1) * replicas + replica
+      local beta, source, rate = start:get(i), sources[replica], rates[replica]
+      if depletion then
+        source = source - clock:get(2) * depletion:get((replica - 1) * sites.count + site)
+      end
       local function after(time)
         local moved = beta * math.exp(-rate * time) - source * gs.expm1(-rate * time) / rate
         return math.max(0, math.min(moved, 1))
       end
-      -- The miss keeps its sign, so that the rays' noise cancels. Steps that were repeated for
-      -- their noise would lose the brightest rays.
-      local halfway, guess = after(clock:get(1) / 2) ^ 2, held:get(i) ^ 2
-      ctx.out.miss:add(sites.volumes:get(site) * (halfway - guess))
-      ctx.out.size:add(sites.volumes:get(site) * (halfway + guess + FAINT ^ 2))
-      beta = after(clock:get(1))
+      if not is_fixed then
+        -- The miss keeps its sign, so that the rays' noise cancels. Steps that were repeated for
+        -- their noise would lose the brightest rays.
+        local halfway, guess = after(clock:get(1) / 2) ^ 2, held:get(i) ^ 2
+        ctx.out.miss:add(volume * (halfway - guess))
+        ctx.out.size:add(volume * (halfway + guess + FAINT ^ 2))
+        beta = after(clock:get(1))
+      end
+      out:set(i, beta)
     end
-    out:set(i, beta)
   end
 
   return {
     keys = { name = "ase_rates", samples = sites.count, integrand = integrand,
+      tuning = { block = 64 }, -- so that a few thousand sites reach all of a GPU
       reduce = { out = out, miss = gs.sum(), size = gs.sum() } },
     advance = function(run, stage)
       clock:set(1, stage.span)
       clock:set(2, stage.depletion and stage.depletion.factor or 0)
       for i, beam in ipairs(beams) do clock:set(2 + i, stage.time < beam.duration and 1 or 0) end
-      local results, facts = run { samples = #stage.start, time = false, inputs = {
+      local results, facts = run { samples = sites.count, time = false, inputs = {
         ase_start = stage.start, ase_held = stage.held, ase_out = stage.out,
         ase_depletion = stage.depletion and stage.depletion.sums,
       } }
