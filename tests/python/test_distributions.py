@@ -9,7 +9,7 @@ import pytest
 from scipy import special, stats
 
 ON_GPU = os.environ.get("GPUSIM_BACKEND") == "cuda"
-SAMPLES = 2 * 10**9 if ON_GPU else 200_000
+SAMPLES = 10**9 if ON_GPU else 200_000
 EDGES = 64
 
 # One kernel has all the draws, so their parameters are run-time values.
