@@ -9,20 +9,23 @@ enum Draw { UNIFORM, NORMAL, LOGNORMAL, POISSON, DRAW_COUNT };
 const char *const NAMES[] = {"uniform", "normal", "lognormal", "poisson"};
 constexpr int BLOCK = 256, THREADS = 1 << 20, DRAWS = 16, SAMPLES = 16;
 
-template <Draw draw, class State> __device__ float one(State *state, float a, float b) {
+template <Draw draw, class State>
+__device__ float one(State *state, float a, float b) {
   if (draw == UNIFORM) return a + (b - a) * curand_uniform(state);
   if (draw == NORMAL) return a + b * curand_normal(state);
   return draw == LOGNORMAL ? curand_log_normal(state, a, b) : curand_poisson(state, a);
 }
 
-template <Draw draw, class State> __device__ double one(State *state, double a, double b) {
+template <Draw draw, class State>
+__device__ double one(State *state, double a, double b) {
   if (draw == UNIFORM) return a + (b - a) * curand_uniform_double(state);
   if (draw == NORMAL) return a + b * curand_normal_double(state);
   return draw == LOGNORMAL ? curand_log_normal_double(state, a, b) : curand_poisson(state, a);
 }
 
 // Seeding is not timed. Distinct seeds spare XORWOW its slow skip to a subsequence.
-template <class State> __global__ void seed(State *states) {
+template <class State>
+__global__ void seed(State *states) {
   int thread = blockIdx.x * BLOCK + threadIdx.x;
   curand_init(thread * 0x9E3779B97F4A7C15ULL, 0, 0, &states[thread]);
 }
@@ -40,10 +43,11 @@ __global__ void sum(State *states, Real a, Real b, double *totals) {
   totals[thread] = total;
 }
 
-template <class State, class Real> double rate(int draw, Real a, Real b) {
-  void (*const kernels[])(State *, Real, Real, double *) = {
-      sum<UNIFORM, State, Real>, sum<NORMAL, State, Real>, sum<LOGNORMAL, State, Real>,
-      sum<POISSON, State, Real>};
+template <class State, class Real>
+double rate(int draw, Real a, Real b) {
+  void (*const kernels[])(State *, Real, Real,
+                          double *) = {sum<UNIFORM, State, Real>, sum<NORMAL, State, Real>,
+                                       sum<LOGNORMAL, State, Real>, sum<POISSON, State, Real>};
   State *states;
   double *totals;
   CHECK(cudaMalloc(&states, THREADS * sizeof(State)));
@@ -56,7 +60,8 @@ template <class State, class Real> double rate(int draw, Real a, Real b) {
   return (double)THREADS * SAMPLES * DRAWS / seconds;
 }
 
-template <class Real> void print(const char *real, const char *text, int draw, Real a, Real b) {
+template <class Real>
+void print(const char *real, const char *text, int draw, Real a, Real b) {
   std::printf("{\"case\": \"%s\", \"real\": \"%s\", \"philox\": %g, \"xorwow\": %g}\n", text, real,
               rate<curandStatePhilox4_32_10_t>(draw, a, b), rate<curandStateXORWOW_t>(draw, a, b));
 }

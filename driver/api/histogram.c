@@ -28,15 +28,25 @@ static bool asks_for_scale(gs_datum *result, const char *name) {
   return scale && scale->kind == GS_DATUM_STRING && strcmp(scale->string, name) == 0;
 }
 
+static gs_datum *rising_edges(gs_datum *result, const char *name, int64_t bins) {
+  gs_datum *edges = member_of_size(result, name, bins + 1);
+  if (!edges || !isfinite(number_at(edges, bins) - number_at(edges, 0))) return NULL;
+  for (int64_t i = 0; i < bins; i++)
+    if (!(number_at(edges, i + 1) >= number_at(edges, i))) return NULL;
+  return edges;
+}
+
 bool gs_histograms_read(gs_datum *result, gs_histograms *histograms) {
   gs_datum *value = gs_datum_member(result, "value");
-  int64_t cells = value->array->cells, bins = value->array->shape[value->array->rank - 1];
-  gs_datum *edges = member_of_size(result, "edges", bins + 1);
-  if (!edges || !isfinite(number_at(edges, bins) - number_at(edges, 0))) return false;
-  for (int64_t i = 0; i < bins; i++)
-    if (!(number_at(edges, i + 1) >= number_at(edges, i))) return false;
+  int rank = value->array->rank;
+  int64_t cells = value->array->cells, bins = value->array->shape[rank - 1];
+  gs_datum *row_edges =
+      rank > 1 ? rising_edges(result, "x_edges", value->array->shape[rank - 2]) : NULL;
+  gs_datum *edges = rising_edges(result, row_edges ? "y_edges" : "edges", bins);
+  if (!edges) return false;
   *histograms = (gs_histograms){.value = value,
                                 .edges = edges,
+                                .row_edges = row_edges,
                                 .error = member_of_size(result, "stderr", cells),
                                 .count = cells / bins,
                                 .bins = bins,

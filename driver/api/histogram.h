@@ -7,6 +7,7 @@
 typedef struct gs_histograms {
   gs_datum *value, *edges; // arrays; the bins lie along the value's last axis
   gs_datum *error;         // an array of as many cells as the value, or NULL
+  gs_datum *row_edges;     // with two binned axes, those of the last but one; else NULL
   int64_t count, bins;
   bool wants_linear, wants_log;
 } gs_histograms;
@@ -31,7 +32,8 @@ typedef struct gs_scale {
 // The result's field `plot`, if that is a table or false, and so speaks of its pictures.
 gs_datum *gs_plot_hints(gs_datum *result);
 
-// False unless the result has rising `edges` for the last axis of its value, an array with cells.
+// False unless the result has rising `edges` for the last axis of its value, an array with cells;
+// or else `x_edges` and `y_edges` for the last two.
 bool gs_histograms_read(gs_datum *result, gs_histograms *histograms);
 double gs_histograms_edge(const gs_histograms *histograms, int64_t bin);
 gs_series gs_series_read(gs_context *context, const gs_histograms *histograms, int64_t row,

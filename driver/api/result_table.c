@@ -130,7 +130,7 @@ static const char *show_member(gs_context *context, gs_datum *record, const char
 
 // A result's fields, sorted by how they are shown. Those that don't fit their role are NULL.
 typedef struct result_parts {
-  gs_datum *value, *error, *edges, *hints, *derivatives;
+  gs_datum *value, *error, *edges, *row_edges, *hints, *derivatives;
   const char *summary; // of a value that has rows of its own
   gs_rows rows;
 } result_parts;
@@ -160,6 +160,7 @@ static result_parts find_parts(gs_context *context, gs_datum *result) {
   gs_histograms histograms;
   if (gs_histograms_read(result, &histograms)) {
     parts.edges = histograms.edges;
+    parts.row_edges = histograms.row_edges;
     parts.summary = gs_text_histogram_add(context, &parts.rows, &histograms);
   } else if (parts.error && array->cells <= MOST_ROWS) {
     gs_text shape = {.context = context};
@@ -180,7 +181,7 @@ static gs_text *next_detail(gs_text *details) {
 
 static bool is_other_field(const result_parts *parts, gs_datum *field) {
   return field != parts->value && field != parts->error && field != parts->edges &&
-         field != parts->hints && field != parts->derivatives;
+         field != parts->row_edges && field != parts->hints && field != parts->derivatives;
 }
 
 // The number NAME_stderr, if the result has one for its number NAME.

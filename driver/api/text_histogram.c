@@ -41,21 +41,34 @@ static const char *sparkline(gs_context *context, gs_scale scale, const gs_serie
   return gs_text_string(&text);
 }
 
-// "[2, 3]": the indices of a histogram in its array. Empty if it is alone.
-static const char *row_label(gs_context *context, const gs_histograms *histograms, int64_t row) {
-  const gs_array *array = histograms->value->array;
-  return array->rank > 1 ? gs_readable_indices(context, array->rank - 1, array->shape, row) : "";
+// Enough to tell one edge from the other.
+static int digits_for(const gs_bin *bin) {
+  double size = fmax(fabs(bin->from), fabs(bin->to));
+  double digits = fmax(4, log10(size / (bin->to - bin->from)) + 3);
+  return (int)fmin(size < 1e7 ? fmax(digits, log10(size) + 1) : digits, 17);
 }
 
-// Enough to tell each edge from the next.
+// "[2, 3]": the indices of a histogram in its array. Empty if it is alone. With two binned axes,
+// "x 0 to 1" takes the place of the last index.
+static const char *row_label(gs_context *context, const gs_histograms *histograms, int64_t row) {
+  const gs_array *array = histograms->value->array;
+  int rank = array->rank - (histograms->row_edges ? 2 : 1);
+  int64_t rows = histograms->row_edges ? array->shape[rank] : 1;
+  const char *indices =
+      rank > 0 ? gs_readable_indices(context, rank, array->shape, row / rows) : "";
+  if (!histograms->row_edges) return indices;
+  gs_histograms across = {.edges = histograms->row_edges};
+  gs_bin bin = {.from = gs_histograms_edge(&across, row % rows),
+                .to = gs_histograms_edge(&across, row % rows + 1)};
+  int digits = digits_for(&bin);
+  return gs_format(context, "%s%sx %.*g to %.*g", indices, *indices ? " " : "", digits, bin.from,
+                   digits, bin.to);
+}
+
 static int edge_digits(const gs_series *series) {
-  double digits = 4;
-  GS_EACH(bin, series->bins) {
-    double size = fmax(fabs(bin->from), fabs(bin->to));
-    digits = fmax(digits, log10(size / (bin->to - bin->from)) + 3);
-    if (size < 1e7) digits = fmax(digits, log10(size) + 1);
-  }
-  return (int)fmin(digits, 17);
+  int digits = 0;
+  GS_EACH(bin, series->bins) digits = (int)fmax(digits, digits_for(bin));
+  return digits;
 }
 
 static gs_row total_row(gs_context *context, const gs_histograms *histograms, const char *label,
@@ -70,13 +83,14 @@ static gs_row total_row(gs_context *context, const gs_histograms *histograms, co
 static void add_bars(gs_context *context, gs_rows *rows, const gs_histograms *histograms,
                      int64_t row, const gs_series *series, gs_scale scale) {
   const char *indices = row_label(context, histograms, row);
+  const char *gap = histograms->row_edges ? ", y " : *indices ? " " : "";
   int digits = edge_digits(series), width = 0;
   GS_EACH(bin, series->bins) {
     width = (int)fmax(width, strlen(gs_format(context, "%.*g", digits, bin->from)));
   }
   GS_EACH(bin, series->bins) {
-    const char *label = gs_format(context, "  %s%s%*.*g to %.*g", indices, *indices ? " " : "",
-                                  width, digits, bin->from, digits, bin->to);
+    const char *label = gs_format(context, "  %s%s%*.*g to %.*g", indices, gap, width, digits,
+                                  bin->from, digits, bin->to);
     GS_PUSH(context, *rows,
             total_row(context, histograms, label, *bin, bar(context, scale, bin->mean)));
   }
@@ -108,7 +122,8 @@ const char *gs_text_histogram_add(gs_context *context, gs_rows *rows,
   if (count > 1) gs_text_format(&text, "%s × ", gs_readable_count(context, count));
   gs_text_format(&text, "%s bin%s", gs_readable_count(context, bins), bins == 1 ? "" : "s");
   if (!has_bars) {
-    gs_text_format(&text, " from %g to %g, summed in each row", gs_histograms_edge(histograms, 0),
+    gs_text_format(&text, "%s from %g to %g, summed in each row",
+                   histograms->row_edges ? ", y" : "", gs_histograms_edge(histograms, 0),
                    gs_histograms_edge(histograms, bins));
   } else if (series[0].group > 1) {
     gs_text_format(&text, ", %s to a row", gs_readable_count(context, series[0].group));

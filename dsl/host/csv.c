@@ -1,4 +1,4 @@
-// gpusim.native.csv: splits text into rows of cells with libcsv. dsl/lua/gpusim/csv.lua judges
+// gpusim.native.csv: splits text into rows of cells with libcsv. gpusim.csv judges
 // them.
 #include "dsl/host/formats.h"
 

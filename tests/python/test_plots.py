@@ -235,3 +235,14 @@ def test_a_real_run_and_its_convergence(power):
     errors, misses = gpusim.plot_convergence(runs, exact=0.5).lines
     assert_allclose(errors.get_ydata(), np.sqrt(1 / 12 / np.array([1e2, 1e3, 1e4])), rtol=0.15)
     assert_allclose(misses.get_ydata(), abs(values - 0.5))
+
+
+def test_a_histogram_on_two_axes_keeps_its_edges():
+    edges = {"x_edges": (1, 10, 100, 1000), "y_edges": (-1, 0, 3)}
+    ax = result(((1, 2), (0, 4), (5, 6)), outside=0.5, outside_stderr=0.1, **edges).plot()
+    mesh = ax.collections[0]
+    assert_array_equal(mesh.get_array().reshape(2, 3).T.filled(0), [[1, 2], [0, 4], [5, 6]])
+    assert_array_equal(mesh.get_coordinates()[0, :, 0], edges["x_edges"])
+    assert_array_equal(mesh.get_coordinates()[:, 0, 1], edges["y_edges"])
+    assert (ax.get_xscale(), ax.get_yscale(), ax.get_xlim()) == ("log", "linear", (1, 1000))
+    assert "Outside the bins, in all: 0.5." in notes(ax)

@@ -11,7 +11,7 @@ import numpy as np
 from ._device import DeviceArray
 
 _MOST_LISTED = 6
-_IMPLIED_FIELDS = {"value", "stderr", "shape", "plot", "edges", "raw_stderr"}
+_IMPLIED_FIELDS = {"value", "stderr", "shape", "plot", "edges", "x_edges", "y_edges", "raw_stderr"}
 
 
 def choices(typed: object, names: Iterable[str]) -> str:
@@ -88,9 +88,10 @@ def describe(result: Mapping[str, Any]) -> tuple[str, str]:
     result = dict(zip(result, map(result.__getitem__, result)))  # a field may hide a method
     value = _with_error(result["value"], result.get("stderr")) if "value" in result else ""
     details = []
-    edges = result.get("edges")
-    if isinstance(edges, np.ndarray) and edges.ndim == 1 and edges.size > 1:
-        details.append(f"{edges.size - 1} bins from {edges[0]:g} to {edges[-1]:g}")
+    for name, axis in ("edges", ""), ("x_edges", " of x"), ("y_edges", " of y"):
+        edges = result.get(name)
+        if isinstance(edges, np.ndarray) and edges.ndim == 1 and edges.size > 1:
+            details.append(f"{edges.size - 1} bins{axis} from {edges[0]:g} to {edges[-1]:g}")
     for name in result:
         is_error = name.endswith("_stderr") and name.removesuffix("_stderr") in result
         if name == "note" and isinstance(result[name], str):

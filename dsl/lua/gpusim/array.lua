@@ -146,9 +146,11 @@ end
 
 ---@param path string
 ---@param options gpusim.CsvOptions
+---@param note? fun(text: string)
 ---@return gpusim.Array
-local function load_csv(path, options)
-  local columns, fields = csv.read(path, options), {}
+local function load_csv(path, options, note)
+  local fields, columns, warning = {}, csv.read(path, options)
+  if warning and note then note(warning) end
   for i, column in ipairs(columns) do fields[i] = { column.name, "f64" } end
   local rows = #columns[1].numbers
   local array = new_array({ rows }, nil, fields)
@@ -162,8 +164,9 @@ end
 ---@param path string
 ---@param options? gpusim.LoadOptions
 ---@param folder? string the model's
+---@param note? fun(text: string) tells the user of columns that were left out
 ---@return gpusim.Array
-function arrays.load(path, options, folder)
+function arrays.load(path, options, folder, note)
   if type(path) ~= "string" or path == "" then
     check.fail("gs.load takes the path of a .npy or .csv file, not %s", check.describe(path))
   end
@@ -181,7 +184,7 @@ function arrays.load(path, options, folder)
     check.fail("cannot open %s%s", problem,
       is_beside_model and " (a relative path starts at the model's folder)" or "")
   end
-  local array = is_csv and load_csv(path, options or {})
+  local array = is_csv and load_csv(path, options or {}, note)
     or native.read_npy(file --[[@as file*]], path)
   local layout = options and options.layout
   return parse_layout(layout, array.shape) == "aos" and array or array:convert { layout = layout }

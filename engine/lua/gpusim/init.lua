@@ -149,7 +149,7 @@ function gs.clock_seed(asker) return clock_seed(session, asker) end
 ---@param path string
 ---@param options? gpusim.LoadOptions
 ---@return gpusim.Array
-function gs.load(path, options) return arrays.load(path, options, session.folder) end
+function gs.load(path, options) return arrays.load(path, options, session.folder, gs.note) end
 
 ---@param options? gpusim.VegasOptions
 ---@return gpusim.Sampler

@@ -1,4 +1,4 @@
--- gs.input: an array that a host program binds, or that -D reads from a .npy file.
+-- gs.input: an array that a host program binds, or that -D reads from a .npy or CSV file.
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local native_arrays = require "gpusim.native.arrays"
@@ -183,7 +183,8 @@ local function obtain(session, name, path, wanted)
     inputs.fill(input, binding)
     return input
   elseif path and path ~= "" then
-    local array = arrays.load(path, { relative_to = "current" })
+    local array = arrays.load(path, { relative_to = "current" }, nil,
+      function(text) session:note(text) end)
     check_form(name, array, wanted, path)
     local is_ready = (wanted.layout or array.layout) == array.layout
     return { array = is_ready and array or array:convert { layout = wanted.layout } }

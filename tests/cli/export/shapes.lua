@@ -5,6 +5,8 @@ local gs = require "gpusim"
 local grid = gs.array { shape = { 5, 7 }, layout = gs.tiled { 2, 4 } }
 local marks = gs.array { type = "i32", shape = { 5, 7 }, layout = gs.morton }
 local weights = gs.input("weights", gs.array { shape = { 3 }, fill = { 1, 2, 4 } })
+local pick = gs.discrete(gs.input("chances", gs.array { shape = { 3 }, fill = { 3, 0, 1 } }))
+local line = gs.interp { x = { 0, 0.3, 1 }, y = { 1, 5, 2 } }
 local turns = gs.param("class", 3, "i32")
 
 return gs.model {
@@ -29,6 +31,7 @@ return gs.model {
     out.tiled:add(i, j, x)
     out.spread:add(i, j, x)
     out.hot:add(i, j, x)
+    out.plane:add(i, line(x), ctx.rng:draw(pick) + ctx.rng:poisson(x))
     out.heavy:add(x ^ -0.9)
     out.finished:add(j)
     out.zero:add(0)
@@ -47,6 +50,8 @@ return gs.model {
     spread = gs.tally { shape = { 5, 7 }, spread = true },
     hot = gs.histogram { shape = { 5, 7 }, bins = 2, lo = 0.1, hi = 0.9,
       layout = gs.hot_spot { first = { 2, 3 }, last = { 3, 6 } } },
+    plane = gs.histogram2d { shape = { 5 }, x = { bins = 3, lo = 1, hi = 4, scale = "log" },
+      y = { 0, 2, 5 } },
     finished = gs.reducer { identity = { sum = 0 }, finish = function(state) return state end,
       add = function(state, j) return { sum = state.sum + j } end,
       combine = function(a, b) return { sum = a.sum + b.sum } end },

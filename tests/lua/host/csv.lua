@@ -20,6 +20,9 @@ t.test("files as they are saved give the same records", function()
     'E,"σ, b"\n0.5,-1250\n2,1.5e-7\n',
     '\u{feff}"E","σ, b"\r\n"0.5","-1250"\r\n"2","1.50E-07"',
     '\r E , "σ, b" ,,\r.5, -1250. ,,\r,,,\r+2,1.5e-7\r\r',
+    '# 2.5 kV, "run 7\n#a\nE,"σ, b"\n0.5,-1250\n2,1.5e-7\n',
+    "# E\tσ, b\n5.0e-01\t-1.25e+03\n2\t1.5e-7\n",
+    'E,remark,"σ, b"\n0.5,,-1250\n2,"see run 7, again",1.5e-7\n',
     "E;σ, b\n0,5;-1250\n2;1,5E-07\n;\n",
     "sep=;\r\nE;σ, b\r\n0.5;-1250\r\n2;1.5e-7\r\n",
     "E\tσ, b\n0,50\t-1250\n2,000\t1,5e-7\n",
@@ -27,6 +30,7 @@ t.test("files as they are saved give the same records", function()
   } do
     t.equal(load(text), RECORDS, text)
   end
+  assert(t.notes[1]:find("^warning: .* has no numbers under 'remark'"))
   t.equal(load("b,a\n1,2\n").fields, { { "b", "f64" }, { "a", "f64" } })
   t.equal(load("x\n0.1\n1e308\n4.9e-324\n"):field("x"), { 0.1, 1e308, 4.9e-324 })
 end)
@@ -44,6 +48,7 @@ t.test("anything else is refused with its line and cause", function()
     { "x,y\r\n1,2\r\n3\r\n", "line 3: the column 'y' is empty" },
     { "x,y\n1,2\n3,4,5\n", "line 3: it has 3 cells, but the header names 2" },
     { "x,y\n1,#N/A\n", "line 2: the column 'y' has '#N/A'" },
+    { "x,y\nm,s\n1,2\n", "line 2: the column 'x' has 'm'" }, { "x\na\nb\n", "line 2", "'a'" },
     { "x\n0x10\n", "'0x10'" }, { "x\n1e999\n", "not a finite number" }, { "x\nnan\n", "'nan'" },
     { "x\n2024-01-02\n", "'2024-01-02'" }, { "x\n5%\n", "percentages" },
     { 'x,y\n"1,234",2\n', "ambiguous", "1,234" }, { "x;y\n1.234;2\n", "ambiguous", "1.234" },

@@ -10,9 +10,10 @@ from matplotlib import colormaps, colors
 from matplotlib.axes import Axes
 
 from .common import group_means, label_axis, plain
-from .plot import Axis, Floats, Plot
+from .plot import Axis, Floats, Plot, has_log_bins
 
 ZERO_COLOUR, UNDEFINED_COLOUR = "#d6d6d6", "#8c8c8c"
+_GREYS: Any = {"cmap": colors.ListedColormap([ZERO_COLOUR, UNDEFINED_COLOUR]), "vmin": 0, "vmax": 1}
 _MOST_PIXELS, _MOST_FRAMES = 720, 6
 _THINNEST_ASPECT, _STRETCHED_ASPECT = 0.12, 0.6
 _TELLING_SHARE = 0.1  # of the maximum, which the centroid's slices must reach
@@ -80,9 +81,10 @@ def _choose_cut(plot: Plot) -> tuple[list[int], list[str]]:
     notes = [f"Slices through {name}."]
     for i, axis in enumerate(plot.axes[:3]):
         if axis.at is not None:
-            cut[i] = min(
-                int((axis.at - axis.lo) * axis.cells / (axis.hi - axis.lo)), axis.cells - 1
-            )
+            place = (axis.at - axis.lo) * axis.cells / (axis.hi - axis.lo)
+            if axis.edges is not None:
+                place = float(np.searchsorted(axis.edges, axis.at, "right") - 1)
+            cut[i] = min(int(place), axis.cells - 1)
             notes = []
     return cut, notes
 
@@ -149,7 +151,7 @@ def lay_out(plot: Plot, view: str) -> Sheet:
     if summed := ", ".join(axis.name for axis in axes[cells.ndim :]):
         notes.append(f"Summed over {summed}{', with the errors taken as independent' * is_errors}.")
     if outside := plot.outside_text(None):
-        notes.append(f"Outside the bins, in all: {outside}.")
+        notes.append(f"Outside the bins, in all: {outside.removeprefix('outside ')}.")
     if is_errors:
         return Sheet(panels, columns, "relative standard error", "auto", notes)
     return Sheet(panels, columns, plot.label, plot.scale, notes)
@@ -180,7 +182,21 @@ def _colouring(values: Floats, scale: str) -> tuple[colors.Normalize, str]:
     return colors.Normalize(-largest, largest), "RdBu_r"
 
 
-def _paint(ax: Axes, panel: Panel, cells: Floats, groups: tuple[int, ...], style: Any) -> Any:
+def _paint_bins(ax: Axes, panel: Panel, cells: Floats, groups: tuple[int, ...], style: Any) -> Any:
+    """Each bin between its own edges."""
+    corners = []
+    for axis, group, set_scale in zip(
+        (panel.across, panel.up), groups, (ax.set_xscale, ax.set_yscale)
+    ):
+        edges = np.linspace(axis.lo, axis.hi, axis.cells + 1) if axis.edges is None else axis.edges
+        corners.append(np.append(edges[:-1:group], edges[-1]))
+        set_scale("log" if has_log_bins(axis.edges) else "linear")
+    image = ax.pcolormesh(*corners, np.where(cells == 0, np.nan, cells).T, **style)
+    ax.pcolormesh(*corners, np.isnan(cells).T, zorder=image.get_zorder() - 1, **_GREYS)
+    return image
+
+
+def _paint_cells(ax: Axes, panel: Panel, cells: Floats, groups: tuple[int, ...], style: Any) -> Any:
     across, up = panel.across, panel.up
     # The last group may be smaller than the others, and is then cut off at the frame.
     right, top = (
@@ -189,9 +205,15 @@ def _paint(ax: Axes, panel: Panel, cells: Floats, groups: tuple[int, ...], style
     )
     place: Any = {"origin": "lower", "extent": (across.lo, right, up.lo, top), "aspect": "auto"}
     place["interpolation"] = "nearest"
-    greys = colors.ListedColormap([ZERO_COLOUR, UNDEFINED_COLOUR])
     image = ax.imshow(np.where(cells == 0, np.nan, cells).T, **{**place, **style})
-    ax.imshow(np.isnan(cells).T, cmap=greys, vmin=0, vmax=1, zorder=image.get_zorder() - 1, **place)
+    ax.imshow(np.isnan(cells).T, zorder=image.get_zorder() - 1, **_GREYS, **place)
+    return image
+
+
+def _paint(ax: Axes, panel: Panel, cells: Floats, groups: tuple[int, ...], style: Any) -> Any:
+    across, up = panel.across, panel.up
+    has_bins = across.edges is not None or up.edges is not None
+    image = (_paint_bins if has_bins else _paint_cells)(ax, panel, cells, groups, style)
     ax.set(xlim=(across.lo, across.hi), ylim=(up.lo, up.hi))
     ax.set_box_aspect(panel.height / panel.width)
     ax.set_title(plain(panel.caption), fontsize="medium")

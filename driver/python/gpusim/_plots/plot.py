@@ -28,6 +28,7 @@ class Axis:
     is_index: bool = False
     unit: str | None = None
     at: float | None = None
+    edges: Floats | None = None  # in a histogram with two binned axes
 
     @staticmethod
     def of_indices(label: str, cells: int) -> Axis:
@@ -44,6 +45,9 @@ class Axis:
     def position(self, cell: int) -> str:
         if self.is_index:
             return f"{self.label} = {cell + 1:,}"
+        if self.edges is not None:
+            first, last = self.edges[cell : cell + 2]
+            return f"{self.label} = {first:g} to {last:g} {self.unit or ''}".rstrip()
         width = (self.hi - self.lo) / self.cells
         centre = self.lo + (cell + 0.5) * width
         centre = 0.0 if abs(centre) < 1e-9 * width else centre
@@ -180,6 +184,7 @@ def _read(value: Any, result: Mapping[str, Any], hints: Any) -> Plot:
     axes = [Axis.of_indices(chr(ord("i") + i), cells) for i, cells in enumerate(values.shape)]
     plot = Plot(values, errors, axes)
     _read_edges(plot, result)
+    _read_two_edges(plot, result)
     if hints is not None:
         try:
             plot = _with_hints(plot, hints)
@@ -191,16 +196,43 @@ def _read(value: Any, result: Mapping[str, Any], hints: Any) -> Plot:
     shape = [axis.cells for axis in kept]
     plot.axes, plot.values = kept, plot.values.reshape(shape)
     plot.errors = None if errors is None else errors.reshape(shape)
+    if len(kept) == 1 and kept[0].edges is not None:
+        plot.edges = kept[0].edges
     _rescale_extremes(plot)
     return plot
 
 
+def has_log_bins(edges: Floats | None) -> bool:
+    if edges is None or edges[0] <= 0:
+        return False
+    return bool(edges[-1] - edges[-2] > 5 * (edges[1] - edges[0]))
+
+
+def _rising_edges(result: Mapping[str, Any], name: str, bins: int) -> Floats | None:
+    edges = _member(result, name, bins + 1)
+    if edges is None or not np.all(edges[1:] >= edges[:-1]):
+        return None
+    return edges if 0 < float(edges[-1]) - float(edges[0]) < _SAFE_SIZES[1] else None
+
+
+def _read_two_edges(plot: Plot, result: Mapping[str, Any]) -> None:
+    axes = [
+        Axis(bins, name, float(edges[0]), float(edges[-1]), edges=edges)
+        for name, bins in zip("xy", plot.values.shape[-2:])
+        if (edges := _rising_edges(result, f"{name}_edges", bins)) is not None
+    ]
+    if len(axes) < 2 or plot.edges is not None:
+        return
+    plot.axes[-2:], plot.label = axes, "value in each bin"
+    rows = math.prod(plot.values.shape[:-2])
+    if (values := _member(result, "outside", rows)) is not None:
+        plot.outside["outside"] = values, _member(result, "outside_stderr", rows)
+
+
 def _read_edges(plot: Plot, result: Mapping[str, Any]) -> None:
     bins = plot.values.shape[-1]
-    edges = _member(result, "edges", bins + 1)
-    if edges is None or not np.all(edges[1:] >= edges[:-1]):
-        return
-    if not 0 < float(edges[-1]) - float(edges[0]) < _SAFE_SIZES[1]:
+    edges = _rising_edges(result, "edges", bins)
+    if edges is None:
         return
     plot.edges, plot.label = edges, "value in each bin"
     plot.axes[-1] = Axis(bins, "x", float(edges[0]), float(edges[-1]))
@@ -286,7 +318,7 @@ def _reference(plot: Plot, hints: dict[str, Any]) -> Reference | None:
 def _axis_with_hints(axis: Axis, given: Any, path: str, has_edges: bool) -> Axis:
     hints = _checked(given, _AXIS_KEYS, path)
     if "lo" in hints or "hi" in hints:
-        if has_edges:
+        if has_edges or axis.edges is not None:
             raise _BadHint(f"{path} takes no lo and hi, since it has `edges`")
         if not 0 < hints.get("hi", math.nan) - hints.get("lo", math.nan) < math.inf:
             raise _BadHint(f"{path} needs both lo and hi, finite and with lo < hi")

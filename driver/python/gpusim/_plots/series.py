@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from .common import group_means, group_sums, label_axis, plain
-from .plot import Axis, Floats, Plot
+from .plot import Axis, Floats, Plot, has_log_bins
 
 _MOST_STEPS, _MOST_POINTS, _MOST_MARKERS = 250, 1000, 64
 _VANISHING_SHARE, _WIDEST_LOG_RANGE = 0.01, 1e20
@@ -96,13 +96,6 @@ def _caption(plot: Plot, row: int) -> str:
     return ", ".join(axis.position(int(cell)) for axis, cell in zip(plot.axes, cells))
 
 
-def _has_log_bins(plot: Plot) -> bool:
-    edges = plot.edges
-    if edges is None or edges[0] <= 0:
-        return False
-    return bool(edges[-1] - edges[-2] > 5 * (edges[1] - edges[0]))
-
-
 def _set_log_values(ax: Axes, floor: float) -> None:
     was_log, foot = ax.get_yscale() == "log", ax.get_ylim()[0]
     top = max(ax.dataLim.y1, 2 * floor)
@@ -123,7 +116,7 @@ def draw(plot: Plot, axes: list[Axes], style: dict[str, Any]) -> list[str]:
     is_overlaid = count > len(axes)
     for row, series in enumerate(rows):
         ax = axes[row % len(axes)]
-        if _has_log_bins(plot):
+        if has_log_bins(plot.edges):
             ax.set_xscale("log")
         label = {"label": plain(_caption(plot, row))} if is_overlaid else {}
         _draw_row(ax, plot, series, is_curve, {**label, **style})
