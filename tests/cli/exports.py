@@ -22,7 +22,7 @@ CASES = {
     "exact": (OWN / "shapes.lua", "-Dexact=true"),
 }
 RENAMED = {"stderr": "error", "2 words\n#error": "n2_words_error"}
-NOT_EXPORTED = {"evaluations", "raw_stderr", "type"}
+NOT_EXPORTED = {"evaluations", "raw_stderr", "type", "quotient"}  # the last is derived
 
 
 def output_of(*words, **options):

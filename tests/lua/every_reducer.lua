@@ -9,6 +9,7 @@ local MARKED, has_marks = 2000, gs.const("marks", true)
 
 local marks = gs.array { fields = { { "x", "f32" }, { "visits", "u8" } }, shape = { MARKED },
   layout = "soa" }
+local line = gs.interp { x = { 0, 0.25, 1 }, y = { 0, 0.25, 1 } }
 local fields = { { "index", "i64" }, { "x", "f64" } }
 local reduce = {
   calls = gs.count(), total = gs.sum(), least = gs.min(), greatest = gs.max { type = "i64" },
@@ -45,7 +46,7 @@ return gs.model {
     out.least:add(f)
     out.greatest:add(ctx.index)
     out.mean:add(f)
-    out.tally:add(x[1])
+    out.tally:add(line(x[1]))
     out.spread:add(x[1], f)
     out.copies:add(ctx.index % 3 + 1, f)
     out.best:add { x = x[1], index = ctx.index }
@@ -62,6 +63,7 @@ return gs.model {
     return f
   end,
   reduce = reduce,
+  derived = { quotient = function(r) return r.tally / r.integral end },
   -- Each launch depends on the one before.
   drive = case == "drive" and function(run)
     local first = run { samples = 700 }

@@ -165,3 +165,26 @@ def test_counts_change_exactly_where_their_distribution_function_says():
     counts = gpusim.loads(INVERTING, inputs={"cases": cases}).run()["counts"].value
     assert len(cases) > 1000
     assert cases[counts != cases[:, 3]].tolist() == []
+
+
+def test_a_table_follows_its_input_without_compiling_and_keeps_rare_entries():
+    text = """
+    local gs = require "gpusim"
+    local index, at = gs.discrete(gs.input("weights")), gs.param("at", 0.5, "f64")
+    return gs.model { real = "f32", samples = 1, reduce = { index = gs.max() },
+      source = function(ctx)
+        ctx.rng.point = { 0.5, cell = function() return gs.f64(at()), gs.f64(0) end }
+        ctx.out.index:add(ctx.rng:draw(index))
+      end }
+    """
+    model = gpusim.loads(text, inputs={"weights": np.array([1.0, 2.0])})
+    assert model.run()["index"].value == 2
+    weights = np.random.default_rng(1).lognormal(0, 6, 20_000)
+    ends = np.cumsum(weights.astype(np.longdouble)) / weights.astype(np.longdouble).sum()
+    inputs = {"weights": weights}
+    for i in np.flatnonzero((weights > 1e-14 * weights.sum()) & (weights < 1e-12 * weights.sum()))[
+        :20
+    ]:
+        results = model.run(params={"at": float(ends[i - 1] + ends[i]) / 2}, inputs=inputs)
+        assert (results["index"].value, results.info["cached"]) == (i + 1, True)
+    assert i > 0

@@ -6,6 +6,7 @@ local errors = {}
 
 local PROBE = 1 / 32 -- of an error: a step over which a function is as good as linear
 local REACH, MOST_BEND = 3, 1.5 -- so many errors away, it may have changed by this much more
+local NOISE_PROBES, NOISE_STEP = 32, 0x1p-10
 local MOST_SHARED_FACTOR = 4
 local SIGNS_FACTOR = 0x9e3779b97f4a7c15
 
@@ -82,6 +83,19 @@ local function bend(own, changes, stderr)
   return most
 end
 
+---Where fluctuations cancel exactly, rounding is all that is left. It does not shrink with a move.
+---@param own gpusim.Propagation
+---@param stderr number
+---@return boolean
+local function is_rounding(own, stderr)
+  local value, most = own.values[1], 0
+  for group = 1, math.min(own.groups, NOISE_PROBES) do
+    local values = own.shifted(function(variable) return NOISE_STEP * variable.moves[group] end)
+    most = math.max(most, math.abs(values[1] - value))
+  end
+  return stderr <= 1e-11 * math.abs(value) or most * math.sqrt(own.groups) > stderr / 16
+end
+
 ---@param own gpusim.Propagation
 ---@return number[] errors
 ---@return number bend of a single value, if it is enough to matter; else 1
@@ -94,9 +108,8 @@ function errors.propagate(own)
     changes[group] = own.values[1] and values[1] - own.values[1]
   end
   local batched, precise = as_if_independent(own, batched_error), as_if_independent(own, own_error)
-  local is_above_rounding = #totals == 1 and totals[1] > 1e-6 * batched[1]
-    and totals[1] > 1e-11 * math.abs(own.values[1])
-  local bent = is_above_rounding and bend(own, changes, totals[1]) or 1
+  local may_bend = #totals == 1 and totals[1] > 0 and not is_rounding(own, totals[1])
+  local bent = may_bend and bend(own, changes, totals[1]) or 1
   -- Most tallies know their own errors better than batches do. The correction counts as far as
   -- their fluctuations do not cancel.
   for i, total in ipairs(totals) do
