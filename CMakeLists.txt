@@ -60,11 +60,13 @@ set_target_properties(gpusim PROPERTIES LINK_DEPENDS "${exports}" VERSION ${PROJ
   SOVERSION ${PROJECT_VERSION_MAJOR})
 
 file(GLOB command_sources CONFIGURE_DEPENDS driver/cli/*.c)
-list(FILTER command_sources EXCLUDE REGEX "/(gpusimc|gpusim_run)\\.c$")
+list(FILTER command_sources EXCLUDE REGEX "/(gpusimc|gpusim_run|gpusim_mcx)\\.c$")
 add_library(gs_commands OBJECT ${command_sources})
 target_link_libraries(gs_commands PRIVATE gs_core)
 add_executable(gpusimc driver/cli/gpusimc.c)
 add_executable(gpusim-run driver/cli/gpusim_run.c)
+add_executable(gpusim-mcx driver/cli/gpusim_mcx.c)
+target_link_libraries(gpusim-mcx PRIVATE gs_commands gs_core)
 target_link_libraries(gpusimc PRIVATE gs_commands gs_core)
 target_link_libraries(gpusim-run PRIVATE gs_commands gs_core)
 

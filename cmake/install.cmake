@@ -6,8 +6,9 @@ set(config_folder "${CMAKE_INSTALL_LIBDIR}/cmake/gpusim")
 set(data_folder "${CMAKE_INSTALL_DATADIR}/gpusim")
 
 # Dependencies outside the system's folders, such as a cluster's MPI, stay found once installed.
-set_target_properties(gpusim gpusimc gpusim-run PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS gpusim gpusimc gpusim-run EXPORT gpusim
+set_target_properties(gpusim gpusimc gpusim-run gpusim-mcx PROPERTIES
+  INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS gpusim gpusimc gpusim-run gpusim-mcx EXPORT gpusim
   INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(FILES driver/api/gpusim.h TYPE INCLUDE)
 
@@ -67,5 +68,6 @@ endfunction()
 gpusim_add_man_page(gpusim 3 "${PROJECT_SOURCE_DIR}/driver/api/gpusim.h")
 if(NOT CMAKE_CROSSCOMPILING)
   gpusim_add_man_page(gpusim-run 1 $<TARGET_FILE:gpusim-run>)
+  gpusim_add_man_page(gpusim-mcx 1 $<TARGET_FILE:gpusim-mcx>)
   gpusim_add_man_page(gpusimc 1 $<TARGET_FILE:gpusimc>)
 endif()

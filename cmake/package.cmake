@@ -9,9 +9,9 @@ set(CPACK_PACKAGE_CONTACT "The gpusim project" CACHE STRING "The packages' maint
 set(CPACK_PACKAGE_FILE_NAME "gpusim-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}")
 set(CPACK_PACKAGE_DESCRIPTION "\
 A model is plain Lua, which gpusim turns into a kernel for that one problem.
-This package has the commands gpusim-run and gpusimc, libgpusim with its
-header, the Python package, the examples and the manual. To run on a GPU,
-also install NVIDIA's driver and the CUDA Toolkit.")
+This package has the commands gpusim-run, gpusimc and gpusim-mcx, libgpusim
+with its header, the Python package, the examples and the manual. To run on a
+GPU, also install NVIDIA's driver and the CUDA Toolkit.")
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)

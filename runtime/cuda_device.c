@@ -380,6 +380,7 @@ static bool describe(cuda_device *device, gs_status *status) {
   gs_device_info *info = &device->base.info;
   int major, minor, has_watchdog;
   if (!CALL(device, status, cuDeviceGetName, info->name, sizeof info->name, device->handle) ||
+      !CALL(device, status, cuDeviceTotalMem, &info->memory_bytes, device->handle) ||
       !read_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major, status) ||
       !read_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor, status) ||
       !read_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &info->processors,

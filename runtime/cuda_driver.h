@@ -16,6 +16,7 @@
   X(cuDeviceGetCount)                                                                              \
   X(cuDeviceGetName)                                                                               \
   X(cuDevicePrimaryCtxRelease)                                                                     \
+  X(cuDeviceTotalMem)                                                                              \
   X(cuDevicePrimaryCtxRetain)                                                                      \
   X(cuDriverGetVersion)                                                                            \
   X(cuEventCreate)                                                                                 \

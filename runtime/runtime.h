@@ -44,10 +44,11 @@ typedef struct gs_device_info {
   char arch[16];  // "sm_90"; empty on the CPU
   int processors; // multiprocessors, or the CPU threads in use
   // The rest is zero on the CPU.
-  int number;        // among the visible GPUs, from 0
-  int count;         // of those
-  int shared_limit;  // for one block, in bytes
-  int thread_limit;  // on one multiprocessor
+  int number;       // among the visible GPUs, from 0
+  int count;        // of those
+  int shared_limit; // for one block, in bytes
+  int thread_limit; // on one multiprocessor
+  size_t memory_bytes;
   int cache_bytes;   // of L2
   bool has_watchdog; // the system ends a kernel that runs for seconds, since it holds up a display
 } gs_device_info;

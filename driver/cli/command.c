@@ -52,30 +52,33 @@ static void print_note(void *data, const char *text) {
   fprintf(stderr, "%s\n", text);
 }
 
-static gpusim_status dispatch(const gs_command *command, char *const *argv,
-                              gpusim_session *session) {
+static gpusim_status dispatch(gpusim_session *session, char *const *argv, const void *data) {
+  const gs_command *command = data;
   gs_arguments arguments;
   if (!gs_options_parse(command->options, argv, session, &arguments))
     return gs_command_fail(command->name, GPUSIM_USAGE, "%s", arguments.problem);
-  if (arguments.given[GS_OPTION_HELP]) {
+  if (arguments.given[GS_OPTION_HELP])
     print_help(command);
-  } else if (arguments.given[GS_OPTION_VERSION]) {
+  else if (arguments.given[GS_OPTION_VERSION])
     printf("%s %s\n", command->name, gpusim_version());
-  } else {
-    gpusim_on_note(session, print_note, NULL);
+  else
     return command->act(session, &arguments);
-  }
   return GPUSIM_OK;
 }
 
-int gs_command_main(const gs_command *command, char *const *argv) {
+int gs_command_serve(const char *name, gs_command_body *body, char *const *argv, const void *data) {
   gpusim_session *session = gpusim_new();
-  if (!session) return gs_command_fail(command->name, GPUSIM_FAILED, "out of memory");
+  if (!session) return gs_command_fail(name, GPUSIM_FAILED, "out of memory");
   session->may_exit = true;
-  gpusim_status status = dispatch(command, argv, session);
+  gpusim_on_note(session, print_note, NULL);
+  gpusim_status status = body(session, argv, data);
   if (fflush(stdout) != 0 || ferror(stdout))
-    status = gs_command_fail(command->name, GPUSIM_FAILED, "cannot write to standard output: %s",
+    status = gs_command_fail(name, GPUSIM_FAILED, "cannot write to standard output: %s",
                              strerror(errno));
   gpusim_free(session);
   return status;
+}
+
+int gs_command_main(const gs_command *command, char *const *argv) {
+  return gs_command_serve(command->name, dispatch, argv, command);
 }

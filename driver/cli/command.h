@@ -1,4 +1,4 @@
-// What the two commands share: help, messages and exit statuses.
+// What the commands share: help, messages and exit statuses.
 #ifndef GS_DRIVER_CLI_COMMAND_H
 #define GS_DRIVER_CLI_COMMAND_H
 
@@ -14,6 +14,9 @@ typedef struct gs_command {
 
 // Returns the exit status.
 int gs_command_main(const gs_command *command, char *const *argv);
+// The same for a command that reads its words itself.
+typedef gpusim_status gs_command_body(gpusim_session *session, char *const *argv, const void *data);
+int gs_command_serve(const char *name, gs_command_body *body, char *const *argv, const void *data);
 
 // Both print a message to stderr and return `status`. The second prints the session's error, if
 // any.

@@ -9,7 +9,6 @@
 #include <string.h>
 
 static const char NAME[] = "gpusim-run";
-enum { AFTER_SIGNAL = 128 }; // plus its number, as shells have it
 
 static const gs_option OPTIONS[] = {
     {GPUSIM_SAMPLES, "samples", 'n', "N", "how many samples, such as 1e10 (default: the model's)"},
@@ -100,7 +99,5 @@ int main(int argc, char **argv) {
   (void)argc;
   const gs_command command = {NAME, "Compiles a model, runs it and prints its results.", OPTIONS,
                               run};
-  int status = gs_command_main(&command, argv);
-  if (status != GPUSIM_OK && gs_signals_received()) return AFTER_SIGNAL + gs_signals_received();
-  return status == GPUSIM_STOPPED ? GPUSIM_FAILED : status;
+  return gs_signals_exit_status(gs_command_main(&command, argv));
 }

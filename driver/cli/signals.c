@@ -57,6 +57,8 @@ void gs_signals_release(void) {
   stoppable = NULL;
 }
 
-int gs_signals_received(void) {
-  return first_signal;
+int gs_signals_exit_status(int status) {
+  enum { AFTER_SIGNAL = 128 }; // plus its number, as shells have it
+  if (status != GPUSIM_OK && first_signal) return AFTER_SIGNAL + first_signal;
+  return status == GPUSIM_STOPPED ? GPUSIM_FAILED : status;
 }

@@ -7,7 +7,7 @@
 void gs_signals_catch(gpusim_session *session);
 // Lets go of the session.
 void gs_signals_release(void);
-// The first one, or 0.
-int gs_signals_received(void);
+// For a command that has ended with this gpusim_status.
+int gs_signals_exit_status(int status);
 
 #endif

@@ -17,5 +17,9 @@ def run() -> None:
     _start("gpusim-run")
 
 
+def mcx() -> None:
+    _start("gpusim-mcx")
+
+
 def compile() -> None:
     _start("gpusimc")

@@ -64,6 +64,9 @@ return function(options, setup, heading)
     local sums = balance.sums(raw, photons)
     local results = balance.results(sums, heading.face(raw, sums), setup)
     results.detected, results.trajectories = { value = 0.0, stderr = 0.0 }, raw.trajectories
+    if options.relaunch ~= nil then
+      results.photons = { value = sums.photons, entered = sums.entered }
+    end
     if setup.detection then
       results.detected, results.records = setup.detection.results(raw, sums.entered)
     end

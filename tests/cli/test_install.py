@@ -126,7 +126,7 @@ class InstallTest(unittest.TestCase):
         self.assertTrue((out / "absorbed.png").exists())
 
     def test_man_pages_have_every_option(self):
-        for command in "gpusim-run", "gpusimc":
+        for command in "gpusim-run", "gpusimc", "gpusim-mcx":
             page = (self.prefix / f"share/man/man1/{command}.1").read_text().replace("\\-", "-")
             options = re.findall(r"^ +((?:-\w, )?--[\w-]+)", run(BUILD / command, "--help"), re.M)
             self.assertIn("--version", options)

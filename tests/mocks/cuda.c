@@ -145,6 +145,9 @@ CUresult cuDeviceGetCount(int *count) {
 CUresult cuDeviceGet(CUdevice *device, int number) {
   return ANYWHERE(*device = number);
 }
+CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
+  return ANYWHERE(*bytes = (size_t)(device + 1) << 30);
+}
 CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
   return ANYWHERE(snprintf(name, (size_t)size, "Mock %d", device));
 }

@@ -51,7 +51,7 @@ def test_one_wheel_holds_its_libraries(wheel):
     assert "-cp310-abi3-manylinux_" in wheel.name
     names = zipfile.ZipFile(wheel).namelist()
     held = {name.split("/")[1].split("-")[0] for name in names if name.startswith("gpusim.libs/")}
-    assert {"liblua5", "libjansson", "libgomp"} <= {name.split(".")[0] for name in held}
+    assert {"liblua5", "libjansson", "liblzma", "libgomp"} <= {x.split(".")[0] for x in held}
     assert "gpusim/py.typed" in names and not any("libmpi" in name for name in names)
 
 
@@ -75,3 +75,4 @@ def test_the_commands_run_and_draw(programs):
     assert math.isclose(json.loads(printed)["results"]["integral"]["value"], 0.5, abs_tol=0.02)
     assert Path("out/where.png").read_bytes().startswith(b"\x89PNG")
     assert ".entry" in run(programs / "gpusimc", "m.lua", "--emit", "ptx")
+    assert "absorbed: 1" in run(programs / "gpusim-mcx", "-Q", "cube60", "-n", "1e4", "-S", "0")

@@ -12,6 +12,8 @@
 True
 """
 
+from typing import TYPE_CHECKING
+
 from ._device import DeviceArray
 from ._errors import Error, Interrupted, ModelWarning, UsageError
 from ._folder import read
@@ -38,3 +40,15 @@ __all__ = [
 ]
 
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from . import mcx as mcx
+else:
+
+    def __getattr__(name: str) -> object:
+        """Imports `gpusim.mcx` only when it is used."""
+        if name != "mcx":
+            raise AttributeError(f"module 'gpusim' has no attribute {name!r}")
+        from importlib import import_module
+
+        return import_module(".mcx", __name__)

@@ -7,8 +7,15 @@ local optics = require "gpusim.photon.optics"
 local sources = require "gpusim.photon.sources"
 local values = require "gpusim.photon.mcx.values"
 
-local KEYS = { "Type", "Pos", "Dir", "Param1", "Param2", "Pattern", "SrcNum", "Weight", "ID",
-  "Frequency", "IQUV", "WaveLength", "AngleInverseCDF" }
+local mcx_sources = {}
+
+---A source as plain data.
+---@class gpusim.photon.McxBeam
+---@field constructor string of gpusim.photon
+---@field options table
+---@field least_weight number that a photon may start with
+---@field angles? number[] to turn its rays by, in radians
+---@field picks_angle? boolean whether it takes one of those, or interpolates between them
 
 ---@param list number[]
 ---@return number[]
@@ -83,45 +90,54 @@ for name in pairs(TYPES) do table.insert(TYPE_NAMES, name) end
 local SETS_OWN_ANGLES = { isotropic = true, arcsine = true, cone = true, zgaussian = true,
   hyperboloid = true, line = true }
 
----The weights, in which MCX takes the first index to vary fastest however they are stored.
 ---@param pattern any
----@param extents number[]
 ---@param locate fun(name: string): string
----@return gpusim.Array
-local function read_pattern(pattern, extents, locate)
-  local what, reversed = "Optode.Source.Pattern", {}
-  local shape, cells = check.shape(extents, "the pattern's size in Param1 and Param2")
-  for axis, extent in ipairs(shape) do reversed[#shape + 1 - axis] = extent end
+---@return gpusim.Array flat in the order stored
+function mcx_sources.read_weights(pattern, locate)
+  local what = "Optode.Source.Pattern"
   if pattern == nil then check.fail("this type of source needs %s", what) end
+  if type(pattern) == "userdata" then return pattern end
   if not jdata.is_jdata(pattern) and not check.is_list(pattern) then
     pattern = values.members(pattern, { "Nx", "Ny", "Nz", "Data" }, what).Data
   end
-  local weights
-  if jdata.is_jdata(pattern) then
-    weights = jdata.flat_values(jdata.read(pattern, what))
-  elseif type(pattern) == "string" then
+  if jdata.is_jdata(pattern) then return jdata.flat_values(jdata.read(pattern, what)) end
+  if type(pattern) == "string" then
     local data = values.read_file(locate(pattern))
-    weights = gs.array { type = "f32", shape = { #data // 4 }, bytes = data }
-  else
-    local flat = values.flatten(pattern, what .. ".Data")
-    weights = gs.array { shape = { #flat }, fill = flat }
+    return gs.array { type = "f32", shape = { #data // 4 }, bytes = data }
   end
-  if #weights ~= cells then
-    check.fail("%s has %d weights, but Param1 and Param2 ask for %s", what, #weights,
-      table.concat(shape, " x "))
+  local flat = values.flatten(pattern, what .. ".Data")
+  return gs.array { shape = { #flat }, fill = flat }
+end
+
+---MCX takes the pattern's number to vary fastest, and then x, however the weights are stored.
+---@param weights gpusim.Array flat
+---@param extents number[]
+---@param patterns integer
+---@return gpusim.Array with a last axis for the patterns, if there are several
+local function arrange_weights(weights, extents, patterns)
+  local shape, cells = check.shape(extents, "the pattern's size in Param1 and Param2")
+  if #weights ~= cells * patterns then
+    check.fail("Optode.Source.Pattern has %d weights, but Optode.Source.Param1 and "
+      .. "Optode.Source.Param2 ask for %s%s", #weights, table.concat(shape, " x "),
+      patterns > 1 and (" in each of %d patterns"):format(patterns) or "")
   end
-  return weights:reshape(reversed):transpose()
+  local stored, axes = {}, {}
+  for axis, extent in ipairs(shape) do
+    stored[#shape + 1 - axis], axes[axis] = extent, #shape + 1 - axis
+  end
+  if patterns > 1 then stored[#shape + 1], axes[#shape + 1] = patterns, #shape + 1 end
+  return weights:reshape(stored):transpose(axes)
 end
 
 ---A key's four numbers for each source.
----@param source table<string, any>
----@param key string
+---@param given any
+---@param what string
 ---@param least integer how many must be given
 ---@param fourth number by default
 ---@return number[][]
-local function read_rows(source, key, least, fourth)
-  local what, rows = "Optode.Source." .. key, {}
-  local given = jdata.expand(source[key], what)
+local function read_rows(given, what, least, fourth)
+  local rows = {}
+  given = jdata.expand(given, what)
   if type(given) == "number" then given = { given } end
   for i, row in ipairs(values.items(given, what)) do
     if not check.is_list(row) or #row < least or #row > 4 then
@@ -130,7 +146,7 @@ local function read_rows(source, key, least, fourth)
     end
     rows[i] = { 0, 0, 0, fourth }
     for j, number in ipairs(row) do
-      local is_focus = key == "Dir" and j == 4 -- which may be infinite or NaN
+      local is_focus = j == 4 and what:find("Dir$") -- which may be infinite or NaN
       rows[i][j] = is_focus and values.flatten({ number }, what)[1]
         or check.number(number, "each entry of " .. what)
     end
@@ -145,33 +161,38 @@ local function named_focus(focus)
     or focus == math.huge and 0 or focus
 end
 
----@param angles any in half turns
----@param focus number 0 interpolates between them, and 1 picks one
----@return fun(rng: gpusim.Rng): number
-local function angle_table(angles, focus)
-  local what, radians = "Optode.Source.AngleInverseCDF", {}
-  for i, angle in ipairs(arguments.list(angles, what)) do
-    radians[i] = math.pi * arguments.within(angle, "each entry of " .. what, 0, 1)
-  end
-  if focus ~= 0 and focus ~= 1 then
-    check.fail("%s needs 0 or 1 as the fourth entry of Dir", what)
-  end
-  if focus == 0 and #radians ~= 1 then return optics.tabulated(radians) end
-  return function(rng) return radians[rng:integer(#radians)] end
+---@param given any
+---@param what string
+---@return gpusim.Vec direction
+---@return number|string focus
+function mcx_sources.read_direction(given, what)
+  local row = read_rows(given, what, 3, 0)[1] or check.fail("%s is empty", what)
+  return arguments.nonzero_vector(xyz(row), what):normalized(), named_focus(row[4])
 end
 
----@param source table<string, any>
-local function refuse_unsupported(source)
-  if source.IQUV ~= nil then values.refuse("Optode.Source.IQUV", "polarisation") end
-  if (source.Frequency or 0) ~= 0 then
-    values.refuse("Optode.Source.Frequency", "the frequency domain")
+---@param beam gpusim.photon.McxBeam
+---@param angles any in half turns
+---@param focus number 0 interpolates between them, and 1 picks one
+local function set_angles(beam, angles, focus)
+  local what = "Optode.Source.AngleInverseCDF"
+  beam.angles = {}
+  for i, angle in ipairs(values.flatten(jdata.expand(angles, what), what)) do
+    beam.angles[i] = math.pi * arguments.within(angle, "each entry of " .. what, 0, 1)
   end
-  if check.integer(source.SrcNum or 1, "Optode.Source.SrcNum", 0) > 1 then
-    values.refuse("Optode.Source.SrcNum", "patterns that share photons")
+  if focus ~= 0 and focus ~= 1 then
+    check.fail("%s needs 0 or 1 as the fourth entry of Optode.Source.Dir", what)
   end
-  if check.integer(source.ID or 0, "Optode.Source.ID") < 0 then
-    values.refuse("Optode.Source.ID", "a volume for each source")
-  end
+  beam.picks_angle = focus == 1 or #beam.angles == 1
+end
+
+---@param beam gpusim.photon.McxBeam
+---@param options? table in place of its own
+---@return gpusim.photon.Source
+function mcx_sources.build(beam, options)
+  local emit, angles = sources[beam.constructor](options or beam.options), beam.angles
+  if not angles then return emit end
+  return sources.spread(emit, not beam.picks_angle and optics.tabulated(angles)
+    or function(rng) return angles[rng:integer(#angles)] end)
 end
 
 ---@param constructor string
@@ -183,20 +204,16 @@ local function least_modulation(constructor, options)
   return constructor == "fourier2d" and 0 or 1
 end
 
----@param object any
----@param origin number
----@param locate fun(name: string): string
----@return gpusim.photon.Source[]
----@return number the least weight that a photon may start with
-return function(object, origin, locate)
-  local source = values.members(object, KEYS, "Optode.Source")
-  refuse_unsupported(source)
-  local type_name = check.choice(type(source.Type) == "string" and source.Type:lower()
-    or source.Type or "pencil", TYPE_NAMES, "Optode.Source.Type")
-  local rows = { Pos = read_rows(source, "Pos", 3, 1), Dir = read_rows(source, "Dir", 3, 0),
-    Param1 = read_rows(source, "Param1", 1, 0), Param2 = read_rows(source, "Param2", 1, 0) }
+---@param source table<string, any>
+---@return table<string, number[][]> rows by key, with at least one each
+---@return integer sources
+local function read_all_rows(source)
+  local rows, count = {}, 1
+  for key, least in pairs { Pos = 3, Dir = 3, Param1 = 1, Param2 = 1 } do
+    rows[key] = read_rows(source[key], "Optode.Source." .. key, least, key == "Pos" and 1 or 0)
+    count = math.max(count, #rows[key])
+  end
   if #rows.Pos == 0 then check.fail("Optode.Source.Pos is missing") end
-  local count = math.max(#rows.Pos, #rows.Dir, #rows.Param1, #rows.Param2)
   for key, list in pairs(rows) do
     if #list > 1 and #list < count then
       check.fail("Optode.Source.%s has %d rows, but there are %d sources", key, #list, count)
@@ -206,26 +223,56 @@ return function(object, origin, locate)
     end
     list[1] = list[1] or { 0, 0, key == "Dir" and 1 or 0, 0 }
   end
-  local chosen = check.integer(source.ID or 0, "Optode.Source.ID", 0, count)
-  local list, least = {}, math.huge
-  for i = math.max(chosen, 1), chosen > 0 and chosen or count do
+  return rows, count
+end
+
+---A JData array of three axes has a flat pattern for each entry of its first.
+---@param source table<string, any>
+---@param type_name string
+---@return integer
+local function count_patterns(source, type_name)
+  local size = jdata.is_jdata(source.Pattern) and source.Pattern._ArraySize_
+  local stored = type_name == "pattern" and type(size) == "table" and #size == 3 and size[3] ~= 1
+    and size[1]
+  local count = math.max(check.integer(source.SrcNum or stored or 1, "Optode.Source.SrcNum", 0), 1)
+  if count > 1 and not type_name:find("^pattern") then
+    check.fail("Optode.Source.SrcNum counts patterns, but Optode.Source.Type is '%s'", type_name)
+  end
+  return count
+end
+
+---@param source table<string, any>
+---@param origin number
+---@param locate fun(name: string): string
+---@return gpusim.photon.McxBeam[]
+---@return integer patterns that share each photon
+function mcx_sources.read(source, origin, locate)
+  local type_name = check.choice(type(source.Type) == "string" and source.Type:lower()
+    or source.Type or "pencil", TYPE_NAMES, "Optode.Source.Type")
+  local rows, count = read_all_rows(source)
+  local beams, patterns = {}, count_patterns(source, type_name)
+  local function pattern(...)
+    return arrange_weights(mcx_sources.read_weights(source.Pattern, locate), { ... }, patterns)
+  end
+  for i = 1, count do
     local function row(key) return rows[key][i] or rows[key][1] end
     local direction = arguments.nonzero_vector(xyz(row "Dir"), "Optode.Source.Dir"):normalized()
     local focus = row("Dir")[4]
-    local constructor, options = TYPES[type_name](row "Param1", row "Param2", {
-      direction = direction, focus = focus,
-      pattern = function(...) return read_pattern(source.Pattern, { ... }, locate) end,
-    })
+    local constructor, options = TYPES[type_name](row "Param1", row "Param2",
+      { direction = direction, focus = focus, pattern = pattern })
     options.position = arguments.vector(xyz(row "Pos"), "Optode.Source.Pos") - origin
-    local weight = i == 1 and source.Weight or row("Pos")[4]
+    local weight = check.number(i == 1 and source.Weight or row("Pos")[4], "Optode.Source.Weight")
     options.direction, options.weight = direction, weight == 0 and 1 or weight
-    if not (SETS_OWN_ANGLES[type_name] or source.AngleInverseCDF) then
+    local least = patterns > 1 and 1 or least_modulation(constructor, options)
+    beams[i] = { constructor = constructor, options = options,
+      least_weight = options.weight * least }
+    if source.AngleInverseCDF then
+      set_angles(beams[i], source.AngleInverseCDF, focus)
+    elseif not SETS_OWN_ANGLES[type_name] then
       options.focus = named_focus(focus)
     end
-    local emit = sources[constructor](options)
-    table.insert(list, source.AngleInverseCDF
-      and sources.spread(emit, angle_table(source.AngleInverseCDF, focus)) or emit)
-    least = math.min(least, options.weight * least_modulation(constructor, options))
   end
-  return list, least
+  return beams, patterns
 end
+
+return mcx_sources

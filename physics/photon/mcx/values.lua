@@ -36,16 +36,26 @@ function values.read_file(path)
 end
 
 ---MCX lets a string run over several lines, and its tools write base64 that way.
----@param path string
+---@param text string
+---@param name string for messages
 ---@return any
-function values.read_json(path)
-  local text = bytes.read_text(path):gsub("\\.", { ['\\"'] = "\\u0022" })
+function values.decode_json(text, name)
+  text = text:gsub("\\.", { ['\\"'] = "\\u0022" })
   text = text:gsub('"([^"]*)"([ \t]*[,:]?)', function(content, after)
     local flat = content:gsub("[\t\r\n]", " ")
     return '"' .. flat .. '"' .. after .. content:gsub("[^\n]+", "") -- keeps the line numbers
   end)
-  return json.decode(text, path, true)
+  return json.decode(text, name, true)
 end
+
+---@param path string
+---@return any
+function values.read_json(path) return values.decode_json(bytes.read_text(path), path) end
+
+---@param folder string empty, or with a slash at its end
+---@param name string
+---@return string
+function values.inside(folder, name) return name:sub(1, 1) == "/" and name or folder .. name end
 
 ---@param key string
 ---@return boolean
@@ -112,15 +122,43 @@ function values.flag(value, what, default)
   return arguments.flag(value, what, default)
 end
 
+---@param value any
 ---@param what string
----@param feature string
-function values.refuse(what, feature)
-  check.fail("%s asks for %s, which gpusim does not support; remove it", what, feature)
+---@return string? nil for an empty one
+function values.text(value, what)
+  if value ~= nil and type(value) ~= "string" then
+    check.fail("%s must be a string, not %s", what, check.describe(value))
+  end
+  return value ~= "" and value or nil
 end
 
 ---@param what string
+---@param feature string
+function values.refuse(what, feature)
+  check.fail("%s asks for %s, which gpusim does not support", what, feature)
+end
+
+---Calls a function, and starts the message of its failure with the input's name.
+---@generic T
+---@param name string
+---@param read fun(...: any): T
+---@return T
+function values.naming(name, read, ...)
+  local is_read, result = pcall(read, ...)
+  if is_read then return result end
+  error(type(result) == "string" and ("%s: %s"):format(name, result) or result, 0)
+end
+
+---Gives the keys in a message the names that the user has written. pmcx's interface replaces it.
+---@param message string
+---@return string
+function values.in_own_words(message) return message end
+
+---@param what string
 ---@param difference string
-function values.warn(what, difference) gs.note(("warning: %s: %s"):format(what, difference)) end
+function values.warn(what, difference)
+  gs.note(values.in_own_words(("warning: %s: %s"):format(what, difference)))
+end
 
 ---JSON has no words for these numbers, so JData has strings.
 values.NAMED_NUMBERS = { _NaN_ = 0 / 0, _Inf_ = math.huge, ["+_Inf_"] = math.huge,

@@ -1,43 +1,29 @@
--- MCX's Domain and Shapes: the grid, its labels and its media.
+-- MCX's Domain and Shapes: the grid and its labels.
 local arguments = require "gpusim.photon.arguments"
 local check = require "gpusim.check"
+local gs = require "gpusim"
 local jdata = require "gpusim.photon.mcx.jdata"
 local read_shapes = require "gpusim.photon.mcx.shapes"
+local shapes = require "gpusim.photon.shapes"
 local values = require "gpusim.photon.mcx.values"
 local voxels = require "gpusim.photon.mcx.voxels"
 
-local PROPERTIES = { "mua", "mus", "g", "n" }
+local volumes = {}
 
----@param list any
----@return table[] media from label 1
----@return number outside
-local function read_media(list)
-  local media = {}
-  list = jdata.expand(list, "Domain.Media")
-  for number, entry in ipairs(values.items(list, "Domain.Media")) do
-    local what, medium = ("Domain.Media[%d]"):format(number), {}
-    local is_list = check.is_list(entry)
-    entry = is_list and arguments.numbers(entry, 4, what) or values.members(entry, PROPERTIES, what)
-    for i, name in ipairs(PROPERTIES) do
-      medium[name] = check.number(entry[is_list and i or name], what .. "." .. name)
-    end
-    media[number] = medium
-  end
-  if #media < 2 then check.fail("Domain.Media needs an entry for the outside, then the media") end
-  local outside = table.remove(media, 1)
-  return media, outside.n
-end
+local PLANES = { "yz", "xz", "xy" }
 
 ---@param options gpusim.photon.Options
 ---@param format table
 ---@param list any
 ---@param origin number
-local function set_shapes(options, format, list, origin)
-  if jdata.is_jdata(list) then return voxels.set_from_jdata(options, format, list) end
+local function paint(options, format, list, origin)
   if format.decode then check.fail("a list of shapes needs a Domain.MediaFormat with labels") end
   local scene = read_shapes(list, origin)
-  options.size, options.labels, options.shapes = scene.size or options.size, scene.background,
-    scene.shapes
+  if scene.size or not options.labels then
+    options.size, options.labels, options.shapes = scene.size or options.size, scene.background, {}
+  end
+  options.shapes = options.shapes or {}
+  table.move(scene.shapes, 1, #scene.shapes, #options.shapes + 1, options.shapes)
 end
 
 ---@param domain table<string, any>
@@ -49,34 +35,61 @@ local function voxel_edge(domain)
   return unit == 1 and x or unit
 end
 
----@param options gpusim.photon.Options
----@param domain table<string, any>
----@param shapes any
+---An extent of 1 on exactly one axis keeps scattering in the plane of the other two.
+---@param size integer[]
+---@return string?
+local function plane_of(size)
+  local flat = {}
+  for axis, extent in ipairs(size) do flat[#flat + 1] = extent == 1 and axis or nil end
+  return #flat == 1 and PLANES[flat[1]] or nil
+end
+
+---@param options gpusim.photon.Options with its media
+---@param document gpusim.photon.McxDocument
 ---@param origin number
 ---@param locate fun(name: string): string
-return function(options, domain, shapes, origin, locate)
-  local format = voxels.format(domain.MediaFormat)
-  options.media, options.outside = read_media(domain.Media)
+---@return table format
+---@return gpusim.Array? voxels {nx, ny, nz, channels}, unless they are plain labels
+function volumes.set(options, document, origin, locate)
+  local domain, given, extra = document.Domain, document.Shapes, document.Extra
+  local format, cells = extra.format or voxels.format(domain.MediaFormat), nil
   options.unit = voxel_edge(domain)
   options.size = domain.Dim and arguments.numbers(domain.Dim, 3, "Domain.Dim")
-  local file = domain.VolumeFile or ""
-  if type(file) ~= "string" then check.fail("Domain.VolumeFile must be a file's name") end
-  if (file == "") == (shapes == nil) then
+  local file = values.text(domain.VolumeFile, "Domain.VolumeFile")
+  if file and given or not (file or given or extra.painted[1]) then
     check.fail("the volume must come from either Shapes or Domain.VolumeFile, but %s given",
-      shapes and "both are" or "neither is")
+      given and "both are" or "neither is")
   end
-  if shapes then
-    set_shapes(options, format, shapes, origin)
-  elseif file:lower():find("%.json$") then
+  if file and file:lower():find("%.json$") then
     local content = values.read_json(locate(file))
-    set_shapes(options, format, type(content) == "table" and content.Shapes
-      or check.fail("%s has no Shapes", file), origin)
-  elseif options.size then
-    voxels.set(options, format, values.read_file(locate(file)), true, file)
+    given = type(content) == "table" and content.Shapes or check.fail("%s has no Shapes", file)
+  elseif file and options.size then
+    cells = voxels.from_bytes(format, values.read_file(locate(file)), options.size,
+      not extra.is_row_major, file)
   end
+  if type(given) == "userdata" then
+    cells = given
+  elseif jdata.is_jdata(given) then
+    cells = voxels.from_jdata(format, given)
+  elseif given then
+    paint(options, format, given, origin)
+  end
+  if cells then voxels.set(options, format, cells) end
+  for _, list in ipairs(extra.painted) do paint(options, format, list, origin) end
   if not options.size then check.fail("Domain.Dim is missing") end
-  if math.min(table.unpack(options.size)) == 1 then
-    check.fail("Domain.Dim has an extent of 1, which asks MCX for scattering in two dimensions; "
-      .. "gpusim does not support that, so use at least 2 voxels along each axis")
-  end
+  options.plane = plane_of(options.size)
+  return format, format.decode and cells or nil
 end
+
+---The labels with all shapes painted in.
+---@param options gpusim.photon.Options
+---@return gpusim.Array
+function volumes.labels(options)
+  local given, element = options.labels, #options.media > 0xff and "u16" or "u8"
+  local labels = type(given) == "userdata" and given:convert { type = element }
+    or gs.array { type = element, shape = options.size, fill = given }
+  for _, shape in ipairs(options.shapes or {}) do shapes.paint(shape, labels) end
+  return labels
+end
+
+return volumes

@@ -3,6 +3,7 @@ local check = require "gpusim.check"
 local gs = require "gpusim"
 local jdata = require "gpusim.photon.mcx.jdata"
 local values = require "gpusim.photon.mcx.values"
+local vec = require "gpusim.vec"
 
 local voxels = {}
 
@@ -91,6 +92,54 @@ local function labels_plus(options, read)
   end
 end
 
+---pmcx's form of it, in floats: the new value, the property that it replaces, and the label.
+---@param options gpusim.photon.Options
+---@param read gpusim.photon.McxChannel
+local function labels_plus_floats(options, read)
+  local function label(i, j, k) return math.floor(read(3, i, j, k)) end
+  local media = options.media
+  options.labels, options.optics = label, {}
+  for number, name in ipairs(PROPERTIES) do
+    options.optics[name] = function(i, j, k)
+      local property = read(2, i, j, k)
+      assert(property >= 0 and property < 4, "the second number of a voxel must be from 0 to 3")
+      return math.floor(property) == number - 1 and read(1, i, j, k) or media[label(i, j, k)][name]
+    end
+  end
+end
+
+---Two labels, a point and a normal, in bytes. An upper label of 0 leaves the voxel whole.
+---@param options gpusim.photon.Options
+---@param read gpusim.photon.McxChannel
+local function split_voxels(options, read)
+  function options.labels(i, j, k) return read(1, i, j, k) end
+  function options.split(i, j, k)
+    local function vector(first)
+      return vec(read(first, i, j, k), read(first + 1, i, j, k), read(first + 2, i, j, k)) / 255
+    end
+    return read(2, i, j, k), vector(3), 2 * vector(6) - 1
+  end
+end
+
+---Two labels, and the share of the second in 15 bits.
+---@param options gpusim.photon.Options
+---@param read gpusim.photon.McxChannel
+local function mixed_labels(options, read)
+  function options.labels(i, j, k) return read(1, i, j, k) end
+  function options.mix(i, j, k) return read(2, i, j, k), (read(3, i, j, k) & 0x7fff) / 0x7fff end
+end
+
+---The same with both labels in one channel.
+---@param options gpusim.photon.Options
+---@param read gpusim.photon.McxChannel
+local function packed_mixed_labels(options, read)
+  mixed_labels(options, function(channel, i, j, k)
+    if channel == 3 then return read(2, i, j, k) end
+    return read(1, i, j, k) >> 8 * (channel - 1) & 0xff
+  end)
+end
+
+---`reads_media` marks those whose decoding compiles the media into the kernel.
 local FORMATS = {
   byte = { type = "u8" },
   short = { type = "u16" },
@@ -99,9 +148,14 @@ local FORMATS = {
   muamus_float = { type = "f32", channels = 2, decode = floats },
   asgn_float = { type = "f32", channels = 4, decode = floats },
   muamus_half = { type = "u16", channels = 2, decode = halves, has_halves = true },
-  muamus_short = { type = "u16", channels = 2, decode = interpolated { 65535, 65535 } },
-  asgn_byte = { type = "u8", channels = 4, decode = interpolated { 255, 255, 255, 127 } },
-  labelplus = { type = "u16", channels = 2, decode = labels_plus, has_halves = true },
+  muamus_short = { type = "u16", channels = 2, decode = interpolated { 65535, 65535 },
+    reads_media = true },
+  asgn_byte = { type = "u8", channels = 4, decode = interpolated { 255, 255, 255, 127 },
+    reads_media = true },
+  labelplus = { type = "u16", channels = 2, decode = labels_plus, has_halves = true,
+    reads_media = true },
+  svmc = { type = "u8", channels = 8, decode = split_voxels },
+  mixlabel = { type = "u16", channels = 2, decode = packed_mixed_labels },
 }
 local FORMAT_NAMES = {}
 for name in pairs(FORMATS) do table.insert(FORMAT_NAMES, name) end
@@ -110,21 +164,30 @@ for name in pairs(FORMATS) do table.insert(FORMAT_NAMES, name) end
 ---@return table format
 function voxels.format(name)
   name = type(name) == "string" and name:lower() or name or "byte"
-  if name == "svmc" or name == "mixlabel" then
-    values.refuse(("Domain.MediaFormat '%s'"):format(name), "two media in a voxel")
-  end
   return FORMATS[check.choice(name, FORMAT_NAMES, "Domain.MediaFormat")]
 end
 
+---pmcx has no MediaFormat, but goes by the type of `vol` and the length of its first axis.
+local BY_CELLS = {
+  f32 = { FORMATS.mua_float, FORMATS.muamus_float,
+    { type = "f32", channels = 3, decode = labels_plus_floats, reads_media = true },
+    FORMATS.asgn_float },
+  u8 = { [4] = FORMATS.asgn_byte, [8] = FORMATS.svmc },
+  u16 = { [2] = FORMATS.muamus_short, [3] = { type = "u16", channels = 3, decode = mixed_labels } },
+}
+
+---@param cells gpusim.Array {nx, ny, nz, channels}
+---@return table? format
+function voxels.format_of(cells) return (BY_CELLS[cells.type] or {})[cells.shape[4]] end
+
 ---Whether any voxel has a number in this channel that passes a test.
----@param data string
+---@param cells gpusim.Array
 ---@param code string of the channels' type, for string.unpack
 ---@param channel integer
----@param channels integer
 ---@param test fun(number: number): boolean
 ---@return boolean
-local function any_voxel(data, code, channel, channels, test)
-  local width = code:packsize()
+local function any_voxel(cells, code, channel, test)
+  local data, channels, width = cells:tobytes(), cells.shape[4], code:packsize()
   for place = 1 + (channel - 1) * width, #data, channels * width do
     if test((code:unpack(data, place))) then return true end
   end
@@ -132,18 +195,20 @@ local function any_voxel(data, code, channel, channels, test)
 end
 
 ---@param format table
----@param data string
+---@param cells gpusim.Array
 ---@param medium table the first
-local function warn_of_differences(format, data, medium)
-  if format == FORMATS.asgn_float and any_voxel(data, "f", 3, 4, function(g) return g < 0 end) then
+local function warn_of_differences(format, cells, medium)
+  if format == FORMATS.asgn_float and any_voxel(cells, "f", 3, function(g) return g < 0 end) then
     values.warn("Domain.MediaFormat", "a negative g is used as it is, but MCX takes its size")
   end
   if format == FORMATS.muamus_short
-    and any_voxel(data, "I2", 2, 2, function(mus) return mus >= 1 << 15 end) then
+    and any_voxel(cells, "I2", 2, function(mus) return mus >= 1 << 15 end) then
     values.warn("Domain.MediaFormat", "a mus of 32768 or more is used whole, but MCX drops its top "
       .. "bit")
   end
-  if format.channels == 2 and format ~= FORMATS.labelplus and medium.mus == 0 and medium.g ~= 1 then
+  local takes_g = format == FORMATS.muamus_float or format == FORMATS.muamus_half
+    or format == FORMATS.muamus_short
+  if takes_g and medium.mus == 0 and medium.g ~= 1 then
     values.warn("Domain.Media", "the voxels take the g of medium 1, but MCX sets that to 1 since "
       .. "its mus is 0")
   end
@@ -151,28 +216,38 @@ end
 
 ---@param options gpusim.photon.Options
 ---@param format table
+---@param cells gpusim.Array {nx, ny, nz}, and the channels if the format has them
+function voxels.set(options, format, cells)
+  options.size = table.move(cells.shape, 1, 3, 1, {})
+  if not format.decode then
+    options.labels = cells
+    return
+  end
+  if options.polarisation then
+    check.fail("Domain.MieScatter needs a Domain.MediaFormat with a label for each voxel")
+  end
+  warn_of_differences(format, cells, options.media[1])
+  format.decode(options, function(channel, i, j, k) return cells:get(i, j, k, channel) end,
+    format.channels)
+end
+
+---@param format table
 ---@param data string
+---@param size integer[]
 ---@param is_x_fastest boolean
 ---@param what string
-function voxels.set(options, format, data, is_x_fastest, what)
-  local nx, ny, nz = table.unpack((check.shape(options.size, "Domain.Dim")))
-  local channels = format.channels or 1
-  local needed = nx * ny * nz * channels * jdata.SIZES[format.type]
+---@return gpusim.Array cells for voxels.set
+function voxels.from_bytes(format, data, size, is_x_fastest, what)
+  local nx, ny, nz = table.unpack((check.shape(size, "Domain.Dim")))
+  local channels = format.channels
+  local needed = nx * ny * nz * (channels or 1) * jdata.SIZES[format.type]
   if #data ~= needed then
     check.fail("%s has %d bytes, but %d x %d x %d voxels in this Domain.MediaFormat need %d", what,
       #data, nx, ny, nz, needed)
   end
-  local shape = is_x_fastest and { nz, ny, nx, format.channels } or { nx, ny, nz, format.channels }
-  local array = gs.array { type = format.type, shape = shape, bytes = data }
-  if not format.decode then
-    options.labels = is_x_fastest and array:transpose() or array
-    return
-  end
-  warn_of_differences(format, data, options.media[1])
-  format.decode(options, function(channel, i, j, k)
-    if is_x_fastest then return array:get(k, j, i, channel) end
-    return array:get(i, j, k, channel)
-  end, channels)
+  local cells = gs.array { type = format.type, bytes = data,
+    shape = is_x_fastest and { nz, ny, nx, channels } or { nx, ny, nz, channels } }
+  return is_x_fastest and cells:transpose { 3, 2, 1, channels and 4 } or cells
 end
 
 ---A number for each channel stands for its value. Integers may also hold the bits of a packed
@@ -200,23 +275,25 @@ local function packed_cells(array, format)
   return jdata.flat_values(array):convert { type = format.type }
 end
 
----@param options gpusim.photon.Options
 ---@param format table
 ---@param object any Shapes, as a JData array
-function voxels.set_from_jdata(options, format, object)
+---@return gpusim.Array cells for voxels.set
+function voxels.from_jdata(format, object)
   local array = jdata.read(object, "Shapes")
   if #array.shape < 3 then check.fail("Shapes._ArraySize_ must have three extents") end
-  options.size = table.move(array.shape, 1, 3, 1, {})
+  local size = table.move(array.shape, 1, 3, 1, {})
   if array.is_column_major then
     values.warn("Shapes._ArrayOrder_", "the array is read by columns, but MCX ignores this key")
   end
   if format.decode then
     local data = jdata.arrange(array, packed_cells(array, format)):tobytes()
-    return voxels.set(options, format, data, false, "Shapes")
+    return voxels.from_bytes(format, data, size, false, "Shapes")
   end
   local labels = jdata.arrange(array, jdata.flat_values(array))
-  if labels:min() < 0 then check.fail("Shapes has a negative label, %s", labels:min()) end
-  options.labels = #array.shape > 3 and labels:reshape(options.size) or labels
+  if not labels.type:find("^u") and labels:min() < 0 then
+    check.fail("Shapes has a negative label, %s", labels:min())
+  end
+  return #array.shape > 3 and labels:reshape(size) or labels
 end
 
 return voxels

@@ -350,17 +350,37 @@ t.test("boundary flags, time gates and output types", function()
   t.close(read { Domain = '"InverseCDF": [0.5]' }.phase(quarter), -0.25)
 end)
 
+t.test("an extent of 1 on one axis is a plane, and a single voxel is not", function()
+  for size, plane in pairs { ["1, 5, 5"] = "yz", ["5, 5, 1"] = "xy", ["1, 1, 1"] = false,
+    ["1, 1, 5"] = false } do
+    local options = read { Shapes = ('[{"Grid": {"Tag": 1, "Size": [%s]}}]'):format(size) }
+    t.equal(options.plane or false, plane, size)
+  end
+end)
+
+t.test("DoSaveRef leaves out what escapes through the grid's faces", function()
+  local function escaped(shapes)
+    return run(read { Session = '"RNGSeed": 1, "DoSaveRef": 1, "OutputType": "e"',
+      Shapes = '[{"Grid": {"Tag": 1, "Size": [2, 3, 4]}}' .. shapes .. "]" }).surface.value
+  end
+  t.equal(escaped(""):sum(), 0)
+  t.close(escaped(', {"ZLayers": [4, 4, 0]}'):get(1, 1, 4, 1), math.exp(-0.3), 1e-6)
+end)
+
+t.test("a refusal names what is missing, and advises no change of the physics", function()
+  t.fails(function() read({}, function() return '{"Shapes": []}' end) end, "only Shapes")
+  t.fails(function() read { Forward = "" } end, "needs the section Forward")
+  local _, message = pcall(read, { Domain = '"Step": [1, 1, 2]' })
+  assert(message:find("not cubes, which gpusim does not support$"), message)
+end)
+
 t.test("what is not supported, or is wrong, is refused by name", function()
   for _, case in ipairs {
-    { Domain = '"MieScatter": [{"mua": 0}]', "Domain.MieScatter", "polarisation" },
-    { Source = '"Pos": [1, 1, 1], "IQUV": [1, 1, 0, 0]', "IQUV", "polarisation" },
-    { Session = '"RNGSeed": "run.mch"', "RNGSeed", "replay" },
-    { Session = '"OutputType": "jacobian"', "OutputType 'jacobian'" },
-    { Source = '"Pos": [1, 1, 1], "Frequency": 1e8', "Frequency" },
-    { Source = '"Pos": [1, 1, 1], "SrcNum": 3', "SrcNum" },
-    { Domain = '"MediaFormat": "svmc"', "MediaFormat 'svmc'" },
+    { Domain = '"MieScatter": [[0, 1, 1, 1.5, 1]]', "MieScatter has 1 entries", "has 2" },
+    { Session = '"RNGSeed": "run.mch"', "cannot open", "run.mch" },
+    { Session = '"OutputType": "jacobian"', "'jacobian', comes from a replay" },
+    { Source = '"Pos": [1, 1, 1], "SrcNum": 3', "SrcNum counts patterns" },
     { Domain = '"Step": [1, 1, 2]', "Domain.Step" },
-    { Shapes = '[{"Grid": {"Tag": 1, "Size": [1, 5, 5]}}]', "two dimensions" },
     { Session = '"DoMismach": 1', "in.json: Session", "did you mean 'DoMismatch'" },
     { Source = '"Pos": [1, 1, 1], "Type": "silt"', "did you mean 'slit'" },
     { Shapes = '[{"Sphere": {"O": [1, 1, 1]}}]', "Shapes[1].Sphere needs the key 'R'" },
