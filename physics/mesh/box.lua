@@ -1,6 +1,7 @@
 -- mesh.box: a grid of cubes, each cut into six tetrahedra around its diagonal.
 local check = require "gpusim.check"
 local drafts = require "gpusim.mesh.draft"
+local gs = require "gpusim"
 local lists = require "gpusim.mesh.lists"
 local meshes = require "gpusim.mesh.mesh"
 
@@ -9,6 +10,7 @@ local meshes = require "gpusim.mesh.mesh"
 ---@field hi number[]
 ---@field cells integer[] cubes along x, y and z
 
+local BYTES_TO_BUILD = 300 -- a cell
 local AXES = { "x", "y", "z" }
 -- A cell's corners lie on a path along the cube's edges, which takes these two axes first.
 local PATHS = { { 1, 2 }, { 1, 3 }, { 2, 1 }, { 2, 3 }, { 3, 1 }, { 3, 2 } }
@@ -29,6 +31,11 @@ local function check_planes(options)
   end
   if total > drafts.MOST_CELLS then
     check.fail("mesh.box would have %.3g cells, but the limit is %d", total, drafts.MOST_CELLS)
+  end
+  -- Nothing limits Lua's lists, but an array is refused if it does not fit, and is free unused.
+  if not pcall(gs.array, { type = "u8", shape = { total * BYTES_TO_BUILD } }) then
+    check.fail("mesh.box with %.3g cells needs about %.3g GiB, which is more than is free", total,
+      total * BYTES_TO_BUILD / 2 ^ 30)
   end
   for axis, name in ipairs(AXES) do
     local lo = check.number(options.lo[axis], name .. " of `lo` of mesh.box") + 0.0

@@ -57,8 +57,12 @@ end
 ---@param cell integer
 ---@return gpusim.Vec
 function Mesh:centroid(cell)
-  local a, b, c, d = self:corners(cell)
-  return (a + b + c + d) / 4
+  local points, x, y, z = self.points, 0.0, 0.0, 0.0
+  for k = 1, 4 do
+    local point = self.cells:get(cell, k)
+    x, y, z = x + points:get(point, 1), y + points:get(point, 2), z + points:get(point, 3)
+  end
+  return vec(x / 4, y / 4, z / 4)
 end
 
 ---@param face integer of the boundary
