@@ -36,54 +36,43 @@ return function(crystal, sites, beams, replicas)
   local depletion = replicas > 1 and fields.input "depletion"
   local clock = gs.array { shape = { 2 + #beams } } -- the span, D's factor, and the pumps on
 
+  ---One walk serves all pumps and replicas.
   ---@param site integer
   ---@param side integer
+  ---@param is_needed boolean
   ---@return gpusim.ase.Stretch
   ---@return number[] excited its ∫β dz in each replica
-  local function stretch_of(site, side)
+  local function stretch_of(site, side, is_needed)
     local excited = {}
     for replica = 1, replicas do excited[replica] = 0.0 end
-    return sites.stretch(site, side, function(other, length)
+    return is_needed and sites.stretch(site, side, function(other, length)
       for replica in gs.unroll(1, replicas) do
         excited[replica] = excited[replica] + length * held:get((other - 1) * replicas + replica)
       end
-    end), excited
-  end
-
-  ---One walk along the site's column serves all pumps and replicas.
-  ---@param site integer
-  ---@return number[] sources dβ/dt at β = 0, in each replica
-  ---@return number[] rates by which that falls with β
-  local function pump_and_decay(site)
-    local sources, rates, entering, total = {}, {}, {}, 0.0
-    for replica = 1, replicas do sources[replica], rates[replica] = 0.0, 1 / crystal.lifetime end
-    for i, beam in ipairs(beams) do
-      entering[i] = clock:get(2 + i) * beam.entering:get(site)
-      total = total + entering[i]
-    end
-    if total == 0 then return sources, rates end
-    local below, excited_below = stretch_of(site, 1)
-    local above, excited_above = stretch_of(site, 2)
-    for replica = 1, replicas do
-      below.excited, above.excited = excited_below[replica], excited_above[replica]
-      for i, beam in ipairs(beams) do
-        local flux = entering[i] * beam.transmission(below, above)
-        sources[replica] = sources[replica] + beam.absorption * flux
-        rates[replica] = rates[replica] + (beam.absorption + beam.emission) * flux
-      end
-    end
-    return sources, rates
+    end) or { excited = 0.0, active = 0.0, clad = 0.0, is_open = false }, excited
   end
 
   ---@param ctx gpusim.Context
   local function integrand(_, ctx)
-    local site = ctx.index
+    local site, entering, is_pumped = ctx.index, {}, false
     local is_fixed = sites.is_fixed and sites.is_fixed:get(site) ~= 0
     local volume = sites.volumes:get(site)
-    local sources, rates = pump_and_decay(site)
-    for replica = 1, replicas do
+    for i, beam in ipairs(beams) do
+      entering[i] = clock:get(2 + i) * beam.entering:get(site)
+      is_pumped = is_pumped or entering[i] > 0
+    end
+    local below, excited_below = stretch_of(site, 1, is_pumped)
+    local above, excited_above = stretch_of(site, 2, is_pumped)
+    -- A bound that is not known keeps this loop from being unrolled, and quick to compile.
+    for replica = 1, math.min(replicas, #start) do
       local i = (site - 1) * replicas + replica
-      local beta, source, rate = start:get(i), sources[replica], rates[replica]
+      local beta, source, rate = start:get(i), 0.0, 1 / crystal.lifetime
+      below.excited, above.excited = excited_below[replica], excited_above[replica]
+      for j, beam in ipairs(beams) do
+        local flux = entering[j] * beam.transmission(below, above)
+        source = source + beam.absorption * flux
+        rate = rate + (beam.absorption + beam.emission) * flux
+      end
       if depletion then
         source = source - clock:get(2) * depletion:get((replica - 1) * sites.count + site)
       end
@@ -105,7 +94,8 @@ return function(crystal, sites, beams, replicas)
 
   return {
     keys = { name = "ase_rates", samples = sites.count, integrand = integrand,
-      tuning = { block = 64 }, -- so that a few thousand sites reach all of a GPU
+      -- Small blocks spread a few thousand sites over a GPU. SIMD lanes would gain little here.
+      tuning = { block = 64, simd = false },
       reduce = { out = out, miss = gs.sum(), size = gs.sum() } },
     advance = function(run, stage)
       clock:set(1, stage.span)
