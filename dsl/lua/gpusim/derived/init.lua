@@ -3,11 +3,10 @@ local Reading = require "gpusim.derived.reading"
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 local errors = require "gpusim.derived.errors"
+local slopes = require "gpusim.derived.slopes"
 local trust = require "gpusim.trust"
 
 local derived = {}
-
-local FIRST_STEP, STEP_FACTOR, STEP_TRIES = 0x1p-10, 8, 10
 
 ---@type table<table, {propagation: gpusim.Propagation, stderrs: number[]}> by result
 local unreviewed = setmetatable({}, { __mode = "k" })
@@ -34,47 +33,6 @@ function derived.check(given, model)
     checked[name] = check.callable(f, ("'%s' in `derived`"):format(name))
   end
   return next(checked) and checked
-end
-
----Central differences of the fourth order, and how far those of the second order are from them.
----@param reading gpusim.Reading
----@param shift fun(variable: gpusim.Variable): number
----@param param string
----@param step number
----@return number[] slopes
----@return number doubt
-local function differences(reading, shift, param, step)
-  local function at(steps) return (reading:evaluate(shift, param, steps * step)) end
-  local far_below, below, above, far_above, slopes, doubt = at(-2), at(-1), at(1), at(2), {}, 0
-  for i = 1, #below do
-    local near, far = (above[i] - below[i]) / (2 * step), (far_above[i] - far_below[i]) / (4 * step)
-    slopes[i] = near + (near - far) / 3
-    local own = near == far and 0 or math.abs((near - far) / slopes[i])
-    doubt = math.max(doubt, own == own and own or math.huge)
-  end
-  return slopes, doubt
-end
-
----A step of the param that changes no tally by much, and less still if the function is steep.
----@param reading gpusim.Reading
----@param param string
----@return number
-local function choose_step(reading, param)
-  reading:evaluate(unshifted, param, 0)
-  local value, longest = reading.params[param], math.huge
-  if value then longest = value ~= 0 and math.abs(value) or 1 end
-  for _, variable in ipairs(reading.variables) do
-    local size = variable.slope and math.abs(variable.value) + variable.error or 0
-    if size > 0 then longest = math.min(longest, size / math.abs(variable.slope.value)) end
-  end
-  local step, best, least_doubt = FIRST_STEP * (longest < math.huge and longest or 1), nil, nil
-  for _ = 1, STEP_TRIES do
-    local has_run, _, doubt = pcall(differences, reading, unshifted, param, step)
-    if has_run and (not best or doubt < least_doubt) then best, least_doubt = step, doubt end
-    if best and least_doubt < 1e-5 then break end
-    step = step / STEP_FACTOR
-  end
-  return best or step
 end
 
 ---@param list number[]
@@ -116,10 +74,10 @@ local function result_of(name, launched)
   local result = estimate(reading, function(shift) return (reading:evaluate(shift)) end, shape)
   for _, param in ipairs(launched.plan.derivatives or {}) do
     local own = Reading.new(name, launched)
-    local step = choose_step(own, param)
+    local step = slopes.choose_step(own, param)
     result.derivatives = result.derivatives or {}
     result.derivatives[param] = estimate(own, function(shift)
-      return (differences(own, shift, param, step))
+      return (slopes.at(own, shift, param, step))
     end, shape)
   end
   return result

@@ -9,6 +9,7 @@ local running = require "gpusim.kernel.running"
 ---@class gpusim.ReadVariable: gpusim.Variable
 ---@field traced gpusim.Traced
 ---@field cell integer
+---@field is_listed boolean false if only a shifted evaluation has come across it
 ---@field slope? gpusim.ReadVariable its derivative, by the one param of this reading
 
 ---What the derived results of one launch share.
@@ -86,7 +87,8 @@ function Reading:tally(name, param)
       if stderr ~= result.stderr then stderr, stderr_at = result.stderr, by_place(result.stderr) end
       return stderr_at(place)
     end
-    if not self.groups then table.insert(self.variables, variable) end
+    variable.is_listed = not self.groups
+    if variable.is_listed then table.insert(self.variables, variable) end
     return variable
   end
   self.tallies[key] = { shape = arrays.is_array(numbered.value) and numbered.value.shape or nil,
@@ -140,7 +142,7 @@ end
 function Reading:evaluate(shift, param, step)
   local functions, is_open = assert(self.launched.plan.model.derived), {}
   local function shifted(variable)
-    return variable.value + (variable.moves and shift(variable) or 0)
+    return variable.value + (variable.is_listed and shift(variable) or 0)
   end
   local values = setmetatable({}, { __index = function(values, name)
     if functions[name] then
