@@ -86,7 +86,7 @@ function Collider:strong(scale)
 end
 
 ---Whether that factor must go into the amplitudes, which mix several powers of the coupling.
----@param process gpusim.hep.Process
+---@param process gpusim.hep.GeneratedProcess
 ---@return boolean
 function Collider:is_running(process)
   local scales = self.scales
@@ -130,7 +130,7 @@ return function(options, filter)
     check.fail("sqrts = %g must be above %g, the least that the masses and cuts of %s allow", sqrts,
       limits.least[limits.all], options.process.name)
   end
-  local theory = options.process.theory or options.theory or {}
+  local theory = (parts[1] --[[@as gpusim.hep.GeneratedProcess]]).theory or options.theory or {}
   local self = setmetatable({ sqrts = sqrts, theory = theory, pdf = pdf, cuts = cuts, squares = {},
     scales = new_scales(options, pdf, theory), helicities = { kept = 0, total = 0 },
     subprocesses = sort_subprocesses(options.process, pdf, limits) }, Collider)

@@ -135,7 +135,8 @@ return function(options, defines, sampler)
     local heaviest = results.heaviest and results.heaviest.value
     for name in pairs(internal) do results[name] = nil end
     results.cos_theta.plot = { label = "σ in each bin (pb)", axes = { { label = "cos θ" } } }
-    results.subprocesses = results.subprocesses and by_name(collider, results.subprocesses)
+    local by_group = results.subprocesses --[[@as any]]
+    results.subprocesses = by_group and by_name(collider, by_group)
     results.helicities, results.channels = collider.helicities, #phase_space.channels.list
     if stages.events then
       stages.stage:set(1, UNWEIGHTING)

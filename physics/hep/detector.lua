@@ -7,7 +7,7 @@ local IS_SEEN = {}
 for _, pdg in ipairs { 1, 2, 3, 4, 21, 22, 11, 13, 15 } do IS_SEEN[pdg] = true end
 
 ---@class gpusim.hep.DetectorOptions
----@field process gpusim.hep.Process
+---@field process gpusim.hep.Process|gpusim.hep.ProcessSum
 ---@field min_pt? number
 ---@field max_eta? number
 ---@field min_delta_r? number between any two

@@ -8,7 +8,7 @@ local ROUNDING = 1e-9
 local FORWARD = { eta = math.huge, rapidity = math.huge, cos_theta = 1 }
 
 ---@class gpusim.hep.Setting
----@field process gpusim.hep.Process
+---@field process gpusim.hep.GeneratedProcess
 ---@field limits gpusim.hep.Limits
 ---@field sqrts number
 ---@field has_partons boolean
@@ -56,8 +56,9 @@ end
 local function avoids_beam(limits, set, beam)
   for _, cut in ipairs(limits.cuts) do
     local edge, is_inside = FORWARD[cut.quantity], cut.set & ~set == 0
-    local is_recoil = cut.set == limits.all ~ set and cut.quantity ~= "rapidity"
-    if edge and (is_inside or is_recoil) then
+    -- Only a massless particle has an infinite rapidity along a beam.
+    local is_angle = edge and (cut.quantity ~= "rapidity" or limits.least[cut.set] == 0)
+    if is_angle and (is_inside or cut.set == limits.all ~ set and is_single(cut.set)) then
       local is_forward = (beam == 1) == is_inside
       if is_forward and cut.max < edge or not is_forward and cut.min > -edge then return true end
     end

@@ -103,7 +103,7 @@ end
 ---@param accepted gpusim.hep.Accepted gets the event if its ratio is above the ceiling
 ---@param columns table<string, gpusim.Array>
 ---@param row integer
----@param label integer
+---@param label integer?
 ---@param ceiling number
 local function judge(accepted, columns, row, label, ceiling)
   if columns.ratio:get(row) <= ceiling then return end
@@ -142,13 +142,13 @@ function Sieve:run(model, count, options)
       self.ceiling:set(1, highest)
     end
     local fresh, labels = none(), {} ---@type gpusim.hep.Accepted, integer[]?
-    for row = 1, results.events.count do judge(fresh, results.events.value, row, 0, highest) end
+    for row = 1, results.events.count do judge(fresh, results.events.value, row, nil, highest) end
     if options.label then
       labels = not facts.partial
         and options.label(#fresh.rows, function(i) return event_at(self, fresh, i) end) or nil
     end
     for i, row in ipairs(labels and fresh.rows or {}) do
-      judge(accepted, fresh.columns[i], row, labels and labels[i] or 0, highest)
+      judge(accepted, fresh.columns[i], row, labels and labels[i], highest)
     end
     local efficiency, found = highest > 0 and total / samples / highest or 0.0, #accepted.rows
     if found >= count or facts.partial or not labels then

@@ -15,7 +15,7 @@ local unweight = require "gpusim.hep.unweight"
 local weighted_mean = require "gpusim.hep.weighted_mean"
 
 ---@class gpusim.hep.StudyOptions
----@field process gpusim.hep.Process
+---@field process gpusim.hep.Process|gpusim.hep.ProcessSum
 ---@field sqrts number
 ---@field cuts? gpusim.hep.Cut[]
 ---@field name? string
@@ -54,7 +54,8 @@ local function write_events(options, chain, integral)
   local events, facts = unweight(chain)
   if #events == 0 then return { count = 0 } end
   if not facts.partial then helicities.draw { process = chain.process, events = events } end
-  local theory = options.theory or chain.process.theory or {}
+  local process = chain.process --[[@as gpusim.hep.GeneratedProcess]]
+  local theory = options.theory or process.theory or {}
   lhe.write(gs.output_folder() .. "/events.lhe", { process = chain.process, events = events,
     cross_section = integral, alpha = theory.alpha, alpha_s = theory.alpha_s })
   return { count = #events, efficiency = facts.efficiency }
@@ -65,6 +66,7 @@ end
 ---@return gpusim.Model
 local function with_rambo(options, defines)
   local process = processes.check(options.process, 'hep.study with phase_space = "rambo"')
+  ---@cast process gpusim.hep.GeneratedProcess or a hand-written one, which lacks its fields
   local filter, sampler, count = defines.filter, defines.sampler, defines.events
   local source = beams.collisions { process = process, sqrts = options.sqrts,
     method = sampler ~= "plain" and "sequential" or nil }
@@ -126,9 +128,10 @@ return function(options)
   check.keys(options, KEYS, "hep.study")
   local channel_key
   for _, key in ipairs(CHANNEL_KEYS) do channel_key = options[key] and key or channel_key end
-  local is_generated = processes.parts(options.process, "hep.study")[1].topologies ~= nil
+  local first = processes.parts(options.process, "hep.study")[1]
+  ---@cast first gpusim.hep.GeneratedProcess
   local phase_space = check.choice(options.phase_space
-    or (is_generated or channel_key) and "channels" or "rambo", { "channels", "rambo" },
+    or (first.topologies or channel_key) and "channels" or "rambo", { "channels", "rambo" },
     "`phase_space`")
   local defines = { filter = gs.const("filter", true), real = gs.const("real", "f64"),
     sampler = check.choice(gs.const("sampler", "plain"), { "plain", "vegas", "sobol" },
@@ -138,7 +141,8 @@ return function(options)
     if defines.events > 0 or defines.sampler ~= "plain" then
       check.fail("-D momenta only evaluates the given events; leave out -D events and -D sampler")
     end
-    return stored.matrix_elements { process = options.process, filter = defines.filter,
+    return stored.matrix_elements { filter = defines.filter,
+      process = processes.check(options.process, "-D momenta"),
       momenta = gs.load(momenta, { layout = layout, relative_to = "current" }),
       loop = options.loop, real = defines.real }
   end

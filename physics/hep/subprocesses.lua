@@ -14,7 +14,7 @@ local GLUON = 21
 
 ---@class gpusim.hep.Subprocesses
 ---@field list gpusim.hep.Subprocess[]
----@field groups gpusim.hep.Process[] one of each
+---@field groups gpusim.hep.GeneratedProcess[] one of each; a hand-written one lacks those fields
 ---@field sizes integer[] how many subprocesses each stands for
 ---@field mirrors boolean
 
@@ -72,7 +72,7 @@ local function check_beams(name, parts, pdf)
 end
 
 ---A sum lists each set of outgoing particles in one order only, so cuts must not tell them apart.
----@param process {name: string, labels: string[]?}
+---@param process table a process or a sum
 ---@param parts gpusim.hep.Process[]
 ---@param limits gpusim.hep.Limits
 local function check_cuts(process, parts, limits)
@@ -97,12 +97,12 @@ local function check_cuts(process, parts, limits)
   end
 end
 
----@param process gpusim.hep.Process or a sum
+---@param process gpusim.hep.Process|gpusim.hep.ProcessSum
 ---@param pdf gpusim.hep.Pdf?
 ---@param limits gpusim.hep.Limits
 ---@return gpusim.hep.Subprocesses
 return function(process, pdf, limits)
-  local parts = processes.parts(process, "hep.study")
+  local parts = processes.parts(process, "hep.study") --[[@as gpusim.hep.GeneratedProcess[] ]]
   check_beams(process.name, parts, pdf)
   check_cuts(process, parts, limits)
   local sorted, places = { list = {}, groups = {}, sizes = {} }, {}

@@ -67,20 +67,20 @@ t.test("channels with every kind of propagator cover phase space evenly", functi
 end)
 
 t.test("weights far above the first maximum do not bias the events", function()
-  local sieve, rare = sieves.new(0, { { "x", "f64" } }), 1e-5
+  local sieve, rare = sieves.new(0, { { "x", "f64" } }), 4e-5
   local sifted = sieve:run(gs.model {
     source = gs.box { dim = 1 },
     reduce = sieve:reducers(),
     integrand = function(x, ctx)
       local is_spike = x[1] < rare and sieve.ceiling:get(1) > 0 -- the first launch misses it
-      local weight = is_spike and 100 or x[1] > 0.99 and 1 or 0
+      local weight = is_spike and 25 or x[1] > 0.99 and 1 or 0
       sieve:offer({}, weight, ctx, function() return { x = x[1] } end)
       return weight
     end,
   }, 4000, {})
   local spikes = 0
   for i = 1, sifted.count do spikes = spikes + (sifted.event_at(i).x < rare and 1 or 0) end
-  t.near(sifted.efficiency, 0.011 / 100, 3e-6)
+  t.near(sifted.efficiency, 0.011 / 25, 1e-5)
   t.consistent(share(spikes, sifted.count), 1 / 11)
 end)
 
