@@ -166,13 +166,36 @@ return function(setup, marks)
   ---@param packet gpusim.photon.BoxPacket
   ---@param rng gpusim.Rng
   local function start(packet, rng)
-    marks.check()
     packet.position = (packet.corner - boxes.middle) + packet.offset.value
     if clock.stop then
       packet.time_left = sums.plus(packet.time_left, (clock.gates - packet.gate) * clock.gate_width)
     end
     enter_box(packet, grid.voxel(packet))
     packet.phase = rng:uniform()
+  end
+
+  ---@param packet gpusim.photon.BoxPacket
+  ---@param ctx gpusim.Context
+  local function mark_if_next(packet, ctx)
+    local mark, flight = to_mark(packet), to_scattering(packet)
+    if can_reach(packet, mark) and mark < flight then
+      leave_mark(packet, point_at(packet, mark), ctx)
+    end
+  end
+
+  ---@param packet gpusim.photon.BoxPacket
+  ---@param ctx gpusim.Context
+  ---@return boolean is_alive
+  local function scatter_if_next(packet, ctx)
+    local mark, flight = to_mark(packet), to_scattering(packet)
+    if can_reach(packet, flight) and flight <= mark then
+      advance(packet, flight)
+      events.scatter(packet, ctx)
+      if setup.similarity then set_free_path(packet) end
+      if not events.survives_roulette(packet, ctx.rng) then return false end
+      packet.spacing = marks.spacing(packet)
+    end
+    return true
   end
 
   ---A turn takes the next few marks and then the next few scatterings, as far as they come in that
@@ -183,23 +206,13 @@ return function(setup, marks)
   ---@return boolean
   local function step(packet, ctx)
     if not packet.has_entered then return false end
-    for _ = 1, marks.counts.turns do
-      for i in gs.unroll(1, marks.are_left and 2 or 0) do
-        if i > 1 and marks.counts.marks == 1 then break end
-        local mark, flight = to_mark(packet), to_scattering(packet)
-        if can_reach(packet, mark) and mark < flight then
-          leave_mark(packet, point_at(packet, mark), ctx)
-        end
+    for turn = 1, marks.step.turns do
+      for _ in gs.unroll(1, marks.turn.marks) do
+        if marks.skips.marks & turn == 0 then mark_if_next(packet, ctx) end
       end
-      for i in gs.unroll(1, 2) do
-        if i > 1 and marks.counts.scatterings == 1 then break end
-        local mark, flight = to_mark(packet), to_scattering(packet)
-        if can_reach(packet, flight) and flight <= mark then
-          advance(packet, flight)
-          events.scatter(packet, ctx)
-          if setup.similarity then set_free_path(packet) end
-          if not events.survives_roulette(packet, ctx.rng) then return false end
-          packet.spacing = marks.spacing(packet)
+      for _ in gs.unroll(1, marks.turn.scatterings) do
+        if marks.skips.scatterings & turn == 0 and not scatter_if_next(packet, ctx) then
+          return false
         end
       end
     end

@@ -14,6 +14,7 @@ local new_labels = require "gpusim.photon.labels"
 ---@field last_label integer
 ---@field some_label integer that `medium_at` takes
 ---@field has_live_media boolean
+---@field mus_may_change boolean whether the options say so
 ---@field has_void boolean whether the kernel allows for label 0
 ---@field is_uniform boolean whether one medium fills the grid
 ---@field varies_by_voxel boolean whether voxels of one label may differ
@@ -51,6 +52,9 @@ return function(options, complete_medium)
   local domain = { size = size, unit = arguments.positive(options.unit or 1, "`unit`"),
     outside = outside, labels = labels, label_at = labels.at, last_label = count,
     has_live_media = not is_folded.media, varies_by_voxel = next(by_voxel) ~= nil }
+
+  domain.mus_may_change = not is_folded.media
+    and (labels.may_change or media.mus_may_change(options.media))
 
   local formulas, spans, first, last = {}, {}, 1, count
   local has_one_medium = count == 1 or labels.only ~= nil and not labels.array and not is_divided

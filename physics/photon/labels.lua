@@ -11,6 +11,7 @@ local shapes = require "gpusim.photon.shapes"
 ---@field greatest integer
 ---@field only? integer the label of every voxel, if the kernel counts on that
 ---@field is_function boolean
+---@field may_change? boolean
 ---@field array? gpusim.Array another one whenever the labels have changed
 ---@field at fun(voxel: gpusim.Vec): integer
 ---@field update fun()
@@ -84,6 +85,7 @@ return function(options, size, media_count, is_folded)
   end
 
   local store, labels = new_store(is_folded), { is_function = false }
+  labels.may_change = is_watched or is_repainted
   local is_one_number = type(background) == "number" and not has_shapes
 
   local function set_range(least, greatest)
@@ -108,7 +110,7 @@ return function(options, size, media_count, is_folded)
   function labels.at(voxel) return labels.only or store.get(voxel) end
 
   function labels.update()
-    if is_watched or is_repainted then paint() end
+    if labels.may_change then paint() end
   end
 
   if is_one_number then set_range(background, background) else paint() end

@@ -12,12 +12,14 @@ local SPARSE, DENSE = 0.3, 3 -- scatterings for each edge
 local TURNS_A_WALL = 4
 local LEAST_TURNS, MOST_TURNS = 4, 20
 
+---A turn has about as many marks and scatterings as come in the same path. Where mus will change,
+---it has one of each, and leaves one of them out in every other turn.
 ---@class gpusim.photon.Marks
 ---@field are_left boolean whether there is a map for them
 ---@field spacing fun(packet: gpusim.photon.Packet): number in voxel edges, where its `leg` ends
----@field counts {turns: integer, marks: integer, scatterings: integer} the turns of a step, and
----about as many marks and scatterings as come in the path of one turn
----@field check fun() once for each packet, which spares every mark the test for a finite value
+---@field step {turns: integer}
+---@field turn {marks: integer, scatterings: integer}
+---@field skips {marks: integer, scatterings: integer} 1 if odd turns have none, and else 0
 ---@field update fun()
 
 ---@param x number
@@ -38,38 +40,47 @@ local function turns_a_step(setup, per_turn)
     MOST_TURNS))
 end
 
+---@param options gpusim.photon.Options
 ---@param setup gpusim.photon.Setup
----@param output string? the option
 ---@return gpusim.photon.Marks
-return function(setup, output)
+return function(options, setup)
   local domain, is_folded = setup.domain, setup.is_folded
   local is_fixed = is_folded.media and is_folded.volume and is_folded.time
   local spacing, set_spacing = live.numbers("spacing", is_fixed)
-  local counts, set_counts = live.numbers("count", is_fixed, "u8")
+  local step, set_step = live.numbers("step", is_fixed, "u8")
+  local skips, set_skips = live.numbers("skips", not domain.mus_may_change, "u8")
   local growth = domain.derived("growth", function(medium)
     return spacing.by_absorption * medium.mua + spacing.by_path
   end)
-  local marks = { are_left = output ~= "none", counts = counts }
+  local marks = { are_left = options.output ~= "none", step = step, turn = {}, skips = skips }
 
+  -- Constant limits show the compiler that a mark's value is finite.
   function marks.spacing(packet)
     local wanted = spacing.closest + spacing.by_thickness * packet.thickness.value
       + growth(packet.medium) * packet.leg.value
-    return clamp(wanted, is_fixed and spacing.closest or CLOSEST_IF_TURBID, spacing.widest)
+    if is_fixed then return clamp(wanted, spacing.closest, spacing.closest * WIDEST) end
+    return clamp(wanted, CLOSEST_IF_TURBID, CLOSEST * WIDEST)
   end
-
-  function marks.check() assert(spacing.widest <= CLOSEST * WIDEST) end
 
   function marks.update()
     local scatterings = setup.cover.scatterings
     local closest = clamp(CLOSEST / math.sqrt(scatterings), CLOSEST_IF_TURBID, CLOSEST)
-    set_spacing { closest = closest, widest = closest * WIDEST,
-      by_thickness = closest * GROWTH_BY_THICKNESS,
+    set_spacing { closest = closest, by_thickness = closest * GROWTH_BY_THICKNESS,
       by_absorption = closest * GROWTH_BY_THICKNESS * domain.unit,
       by_path = closest * GROWTH_BY_PATH * math.min(scatterings, 1) }
-    local marks_a_turn = marks.are_left and scatterings < SPARSE and 2 or 1
-    local scatterings_a_turn = scatterings > DENSE and 2 or 1
-    set_counts { marks = marks_a_turn, scatterings = scatterings_a_turn,
-      turns = turns_a_step(setup, math.max(marks_a_turn, scatterings_a_turn)) }
+    local more_marks = marks.are_left and scatterings < SPARSE and 1 or 0
+    local more_scatterings = scatterings > DENSE and 1 or 0
+    local per_turn = 1 + more_marks + more_scatterings
+    local turns = turns_a_step(setup, per_turn)
+    if domain.mus_may_change then
+      set_skips { marks = marks.are_left and more_scatterings or 0, scatterings = more_marks }
+      turns, more_marks, more_scatterings = turns * per_turn, 0, 0
+    else
+      set_skips { marks = 0, scatterings = 0 }
+    end
+    set_step { turns = turns }
+    marks.turn.marks = marks.are_left and 1 + more_marks or 0
+    marks.turn.scatterings = 1 + more_scatterings
   end
 
   marks.update()

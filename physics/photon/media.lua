@@ -56,6 +56,16 @@ function media.read(option, complete)
   return checked
 end
 
+---@param option any
+---@return boolean whether a later run may find another mus in it
+function media.mus_may_change(option)
+  if not check.is_list(option) or live.varies(option) then return true end
+  for _, medium in ipairs(option) do
+    if live.varies(medium.mus) or medium.spheres then return true end
+  end
+  return false
+end
+
 ---Kernels get the media of the labels from `first` to `last`.
 ---@class gpusim.photon.MediaTable
 ---@field set fun(list: gpusim.photon.Medium[], first: integer, last: integer)

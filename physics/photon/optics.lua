@@ -14,17 +14,15 @@ local optics = {}
 ---@param medium gpusim.photon.Medium
 ---@return number
 function optics.henyey_greenstein_versine(rng, medium)
-  local g, u = medium.g, rng:uniform()
-  local rest = medium.rest_of_g or 1 - g
-  local fall = (rest - rest * u) / ((medium.half_rest_of_g or rest / 2) + g * u)
-  return fall * (rest + (medium.half_g or g / 2) * fall)
+  local g, centred = medium.g, rng:uniform() - 0.5
+  local fall = (0.5 - centred) / (0.5 + g * centred)
+  return (medium.hg_width or (1 - g) ^ 2) * fall * (1 + (medium.half_g or g / 2) * fall)
 end
 
 ---What that takes from g, for a host that can work it out in advance.
 ---@type table<string, gpusim.photon.Formula>
 optics.HENYEY_GREENSTEIN_TERMS = {
-  rest_of_g = function(medium) return 1 - medium.g end,
-  half_rest_of_g = function(medium) return (1 - medium.g) / 2 end,
+  hg_width = function(medium) return (1 - medium.g) ^ 2 end,
   half_g = function(medium) return medium.g / 2 end,
 }
 

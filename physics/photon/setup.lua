@@ -113,7 +113,7 @@ return function(options)
   } --[[@as gpusim.photon.Setup]]
   add_scene(options, setup)
   add_observers(options, setup)
-  local marks = new_marks(setup, options.output)
+  local marks = new_marks(options, setup)
   local box_walk, voxel_walk = new_box_walk(setup, marks), new_voxel_walk(setup)
   -- Each reads only those before it.
   local parts = present(setup.polarisation, setup.domain, setup.clock, setup.cover, setup.precision,

@@ -28,6 +28,7 @@ local SECOND = { mua = 0.3, mus = 8, g = 0.9, n = 1.4, outside = 1.1, x = 33, le
 t.test("models that differ only in their data have one kernel, unless that is folded", function()
   local function source(values, fold)
     local options = tissue(values, volume(values.depth))
+    options.media[1].mus = math.min(values.mus, 2)
     options.fold, options.real, options.estimator = fold, nil, nil
     return t.compile(photon.model(options)).source
   end
