@@ -80,8 +80,11 @@ static bool cpu_fill(gs_device *device, gs_address to, const void *pattern, size
   size_t bytes = pattern_size * count, tile_size = gs_pattern_tile_size(pattern_size, count);
   gs_pattern_write_tile(tile, tile_size, pattern, pattern_size);
 #pragma omp parallel for num_threads(device->info.processors) if (bytes >= PARALLEL_FILL_BYTES)
-  for (size_t done = tile_size; done < bytes; done += tile_size)
-    memcpy(tile + done, tile, tile_size < bytes - done ? tile_size : bytes - done);
+  for (size_t done = tile_size; done < bytes; done += tile_size) {
+    // Zeros that have never been written take no memory, so those are left alone.
+    const size_t piece = tile_size < bytes - done ? tile_size : bytes - done;
+    if (memcmp(tile + done, tile, piece) != 0) memcpy(tile + done, tile, piece);
+  }
   return true;
 }
 

@@ -3,6 +3,13 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
+
+enum { LANES = 16, BLOCK_CELLS = 1024 };
+
+static bool is_packed(const gs_array_field *field) {
+  return field->cell_stride == gs_elements[field->element].size;
+}
 
 static bool sum_exactly(const gs_array *array, int field, int64_t *sum) {
   for (int64_t cell = 0; cell < array->cells; cell++)
@@ -17,8 +24,15 @@ gs_number gs_array_total(const gs_array *array, int field) {
     return gs_number_integer(exact);
   // Neumaier's variant of Kahan's sum, which also holds when a term outweighs the sum so far.
   double sum = 0, lost = 0;
+  const gs_array_field *own = &array->fields[field];
+  const void *cells = (const char *)array->bytes + own->offset;
+  const bool has_f32 = is_packed(own) && own->element == GS_ELEMENT_F32;
+  const bool has_f64 = is_packed(own) && own->element == GS_ELEMENT_F64;
   for (int64_t cell = 0; cell < array->cells; cell++) {
-    double term = gs_number_double(gs_array_number(array, field, cell)), next = sum + term;
+    const double term = has_f32   ? ((const float *)cells)[cell]
+                        : has_f64 ? ((const double *)cells)[cell]
+                                  : gs_number_double(gs_array_number(array, field, cell));
+    const double next = sum + term;
     lost += fabs(sum) >= fabs(term) ? (sum - next) + term : (term - next) + sum;
     sum = next;
   }
@@ -29,40 +43,54 @@ static bool is_less(gs_number a, gs_number b) {
   return a.is_float ? a.real < b.real : a.integer < b.integer;
 }
 
-// Without branches, so that the C compiler can use vectors.
-#define DEFINE_EXTREME(type)                                                                       \
-  static double extreme_of_##type(const type *cells, int64_t count, bool greatest) {               \
-    type least = cells[0], most = cells[0];                                                        \
-    bool has_nan = false;                                                                          \
-    for (int64_t i = 0; i < count; i++) {                                                          \
-      least = cells[i] < least ? cells[i] : least;                                                 \
-      most = cells[i] > most ? cells[i] : most;                                                    \
-      has_nan |= isnan((double)cells[i]);                                                          \
-    }                                                                                              \
-    return has_nan ? NAN : greatest ? most : least;                                                \
-  }
-DEFINE_EXTREME(uint8_t)
-DEFINE_EXTREME(uint16_t)
-DEFINE_EXTREME(float)
-DEFINE_EXTREME(double)
+typedef struct range {
+  double least, most; // both NaN if any cell is
+} range;
 
-static bool is_packed(const gs_array_field *field) {
-  return field->cell_stride == gs_elements[field->element].size;
+// Loops of a fixed length, and without branches, become vector instructions.
+#define DEFINE_RANGE(type)                                                                         \
+  static range range_of_##type(const type *cells, int64_t count) {                                 \
+    type least[LANES], most[LANES], nans[LANES] = {0};                                             \
+    for (int i = 0; i < LANES; i++) least[i] = most[i] = cells[0];                                 \
+    for (int64_t done = 0; done < count; done += LANES) {                                          \
+      const type *next = cells + (done + LANES <= count ? done : count - LANES);                   \
+      for (int i = 0; i < LANES; i++) {                                                            \
+        least[i] = next[i] < least[i] ? next[i] : least[i];                                        \
+        most[i] = next[i] > most[i] ? next[i] : most[i];                                           \
+        nans[i] = next[i] != next[i] ? 1 : nans[i];                                                \
+      }                                                                                            \
+    }                                                                                              \
+    range all = {cells[0], cells[0]};                                                              \
+    for (int i = 0; i < LANES; i++) {                                                              \
+      if (nans[i] != 0) return (range){NAN, NAN};                                                  \
+      all = (range){fmin(all.least, least[i]), fmax(all.most, most[i])};                           \
+    }                                                                                              \
+    return all;                                                                                    \
+  }
+DEFINE_RANGE(uint8_t)
+DEFINE_RANGE(uint16_t)
+DEFINE_RANGE(float)
+DEFINE_RANGE(double)
+
+// False if the cells must go one by one.
+static bool find_range(const gs_array *array, const gs_array_field *field, range *found) {
+  if (!is_packed(field) || array->cells < LANES) return false;
+  const void *cells = (const char *)array->bytes + field->offset;
+  switch (field->element) {
+  case GS_ELEMENT_U8: *found = range_of_uint8_t(cells, array->cells); return true;
+  case GS_ELEMENT_U16: *found = range_of_uint16_t(cells, array->cells); return true;
+  case GS_ELEMENT_F32: *found = range_of_float(cells, array->cells); return true;
+  case GS_ELEMENT_F64: *found = range_of_double(cells, array->cells); return true;
+  default: return false;
+  }
 }
 
 gs_number gs_array_extreme(const gs_array *array, int field, bool greatest) {
-  const gs_array_field *own = &array->fields[field];
-  const void *cells = (const char *)array->bytes + own->offset;
-  if (is_packed(own)) {
-    switch (own->element) {
-    case GS_ELEMENT_U8:
-      return gs_number_integer((int64_t)extreme_of_uint8_t(cells, array->cells, greatest));
-    case GS_ELEMENT_U16:
-      return gs_number_integer((int64_t)extreme_of_uint16_t(cells, array->cells, greatest));
-    case GS_ELEMENT_F32: return gs_number_real(extreme_of_float(cells, array->cells, greatest));
-    case GS_ELEMENT_F64: return gs_number_real(extreme_of_double(cells, array->cells, greatest));
-    default: break;
-    }
+  range all;
+  if (find_range(array, &array->fields[field], &all)) {
+    const double extreme = greatest ? all.most : all.least;
+    return gs_elements[array->fields[field].element].is_float ? gs_number_real(extreme)
+                                                              : gs_number_integer((int64_t)extreme);
   }
   gs_number best = gs_array_number(array, field, 0);
   for (int64_t cell = 1; cell < array->cells; cell++) {
@@ -113,35 +141,35 @@ static gs_number product(gs_number a, gs_number b) {
   return gs_number_real(rounded == -0x1p63 ? nextafter(rounded, -INFINITY) : rounded);
 }
 
-// Cells that stay 0 are not written, so that they still take no memory.
+// Blocks that would stay as they are, such as zeros that take no memory, are not written.
 #define DEFINE_SCALE(type)                                                                         \
-  static void scale_##type(void *bytes, int64_t count, const double *factors, int64_t period) {    \
-    type *cells = bytes; /* NOLINT(bugprone-macro-parentheses) */                                  \
-    for (int64_t i = 0, phase = 0; i < count; i++, phase = phase + 1 < period ? phase + 1 : 0) {   \
-      const type scaled = (type)(cells[i] * factors[phase]);                                       \
-      if (scaled != cells[i] || signbit(scaled) != signbit(cells[i])) cells[i] = scaled;           \
+  static void scale_##type(char *bytes, int64_t count, const double *factors, int64_t block) {     \
+    type scaled[BLOCK_CELLS] = {0};                                                                \
+    for (; count > 0; count -= block, bytes += (size_t)block * sizeof(type)) {                     \
+      const size_t size = (size_t)(count < block ? count : block) * sizeof(type);                  \
+      memcpy(scaled, bytes, size);                                                                 \
+      for (int i = 0; i < BLOCK_CELLS; i++) scaled[i] = (type)(scaled[i] * factors[i]);            \
+      if (memcmp(bytes, scaled, size) != 0) memcpy(bytes, scaled, size);                           \
     }                                                                                              \
   }
 DEFINE_SCALE(float)
 DEFINE_SCALE(double)
 
-static bool fits_f32_when_scaled(const gs_array *array, const double *factors, int64_t period) {
-  float largest = 0;
-  const float *cells = array->bytes;
-  for (int64_t i = 0; i < array->cells; i++)
-    largest = fabsf(cells[i]) > largest ? fabsf(cells[i]) : largest;
-  for (int64_t i = 0; i < period; i++)
-    if (!(largest * fabs(factors[i]) <= FLT_MAX)) return false;
-  return true;
-}
-
 // False if the cells must go one by one.
 static bool scale_floats(lua_State *L, gs_array *array, const double *factors, int64_t period) {
   const gs_element element = array->fields[0].element;
-  if (!is_packed(array->fields) || !gs_elements[element].is_float) return false;
-  if (element == GS_ELEMENT_F32 && !fits_f32_when_scaled(array, factors, period)) return false;
+  if (!is_packed(array->fields) || !gs_elements[element].is_float || period > BLOCK_CELLS ||
+      array->cells < LANES)
+    return false;
+  range all = {0};
+  if (element == GS_ELEMENT_F32) find_range(array, array->fields, &all);
+  double repeated[BLOCK_CELLS];
+  for (int i = 0; i < BLOCK_CELLS; i++) {
+    repeated[i] = factors[i % period];
+    if (!(fmax(-all.least, all.most) * fabs(repeated[i]) <= FLT_MAX)) return false;
+  }
   (element == GS_ELEMENT_F32 ? scale_float : scale_double)(gs_array_write(L, array), array->cells,
-                                                           factors, period);
+                                                           repeated, BLOCK_CELLS / period * period);
   return true;
 }
 

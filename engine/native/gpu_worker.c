@@ -41,23 +41,24 @@ static void *scratch(lua_State *L, gs_worker *self, size_t bytes) {
   return gs_pointer_to(gs_buffer_address(buffer));
 }
 
-static void load_kernels(lua_State *L, gs_gpu_worker *worker) {
+static void load_kernel(lua_State *L, gs_gpu_worker *worker, gs_bulk_step step) {
 #define KERNEL_NAME(name, type) "gs_bulk_" #name,
   static const char *const names[] = {GS_BULK_STEPS(KERNEL_NAME)};
+  const bool is_for_tallies = step == GS_STEP_finish_tally;
+  gs_module **module = &worker->modules[is_for_tallies];
   double start = gs_seconds_now();
   gs_status status;
   bool is_cached = true;
-  if (!worker->module) {
-    gs_unit unit = {.source = gs_push_cuda_template(L, "templates/cuda/kernel_bulk.cuh")};
-    worker->module = gs_module_load(worker->device, unit, &is_cached, &status);
+  if (!*module) {
+    const char *path =
+        is_for_tallies ? "templates/cuda/kernel_tally.cuh" : "templates/cuda/kernel_bulk.cuh";
+    gs_unit unit = {.source = gs_push_cuda_template(L, path)};
+    *module = gs_module_load(worker->device, unit, &is_cached, &status);
     lua_pop(L, 1);
   }
-  if (!worker->module) gs_native_fail(L, status.message);
-  for (int step = 0; step < GS_STEP_COUNT; step++) {
-    worker->kernels[step] =
-        gs_module_kernel(worker->module, names[step], GS_BULK_BLOCK, 0, &status);
-    if (!worker->kernels[step]) gs_native_fail(L, status.message);
-  }
+  if (*module)
+    worker->kernels[step] = gs_module_kernel(*module, names[step], GS_BULK_BLOCK, 0, &status);
+  if (!worker->kernels[step]) gs_native_fail(L, status.message);
   worker->has_compiled |= !is_cached;
   worker->compile_seconds += gs_seconds_now() - start;
 }
@@ -101,7 +102,7 @@ static void run(lua_State *L, gs_worker *self, gs_bulk_step step, const void *ar
   i64 tasks = *(const i64 *)arguments;
   i64 blocks = takes_block[step] ? tasks : (tasks + GS_BULK_BLOCK - 1) / GS_BULK_BLOCK;
   if (blocks == 0) return;
-  if (!worker->kernels[step]) load_kernels(L, worker);
+  if (!worker->kernels[step]) load_kernel(L, worker, step);
   start_timer(L, worker);
   gs_status status;
   if (!gs_kernel_launch(worker->kernels[step], (int)blocks, arguments, size, &status))
@@ -148,6 +149,7 @@ int gs_gpu_worker_push_costs(lua_State *L, gs_gpu_worker *worker) {
 void gs_gpu_worker_close(gs_gpu_worker *worker) {
   for (int timer = 0; timer < GS_WORKER_TIMERS; timer++) gs_submission_free(worker->timers[timer]);
   gs_pool_close(&worker->pool);
-  if (worker->module) gs_module_free(worker->module);
+  for (size_t i = 0; i < GS_COUNT(worker->modules); i++)
+    if (worker->modules[i]) gs_module_free(worker->modules[i]);
   memset(worker, 0, sizeof *worker);
 }

@@ -11,7 +11,7 @@ enum { GS_WORKER_TIMERS = 4 };
 typedef struct gs_gpu_worker {
   gs_worker base;
   gs_device *device;
-  gs_module *module;
+  gs_module *modules[2]; // for the other steps, and for the one that finishes tallies
   gs_kernel *kernels[GS_STEP_COUNT];
   gs_buffer_pool pool;
 

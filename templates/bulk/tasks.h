@@ -5,6 +5,7 @@
 #define GS_BULK_TASKS_H
 
 #include "templates/bulk/sort.h"
+#include "templates/bulk/tallies.h"
 
 enum { GS_BULK_BLOCK = 256 };
 
@@ -23,6 +24,8 @@ enum { GS_BULK_BLOCK = 256 };
   X(count_digits, gs_radix_pass)                                                                   \
   X(place_digits, gs_radix_pass)
 
-#define GS_BULK_STEPS(X) GS_BULK_THREAD_STEPS(X) GS_BULK_TILE_STEPS(X)
+#define GS_BULK_TALLY_STEPS(X) X(finish_tally, gs_finish_tally)
+
+#define GS_BULK_STEPS(X) GS_BULK_THREAD_STEPS(X) GS_BULK_TILE_STEPS(X) GS_BULK_TALLY_STEPS(X)
 
 #endif

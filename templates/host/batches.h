@@ -2,37 +2,10 @@
 #ifndef GS_HOST_BATCHES_H
 #define GS_HOST_BATCHES_H
 
-#include "templates/common/prelude.h"
+#include "templates/common/batched_cell.h"
 
 static inline i64 gs_rows_in_batch(i64 rows, i64 batch, i64 batches) {
   return rows / batches + (batch < rows % batches);
-}
-
-// A power of two that brings values of this size to where their squares fit a double.
-static inline double gs_scale_for(double total) {
-  double size = fabs(total);
-  return size > 0x1p300 ? 0x1p-600 : size > 0 && size < 0x1p-300 ? 0x1p600 : 1;
-}
-
-static inline void gs_finish_batched_cell(const double *sums, i64 stride, const double *rows,
-                                          i64 batches, double *mean, double *error) {
-  double total = 0;
-  double count = 0;
-  double used = 0;
-  for (i64 b = 0; b < batches; b++) {
-    total += sums[b * stride];
-    count += rows[b];
-    used += rows[b] > 0;
-  }
-  if (count == 0) return;
-  *mean = total / count;
-  double scale = gs_scale_for(total);
-  double deviations = 0;
-  for (i64 b = 0; b < batches; b++) {
-    double deviation = (sums[b * stride] - rows[b] * *mean) * scale;
-    if (rows[b] > 0) deviations += deviation * deviation / rows[b];
-  }
-  *error = used > 1 ? sqrt(deviations / (used - 1) / count) / scale : NAN;
 }
 
 // The ratio of two batched sums, by the delta method. Batches without weight say nothing of it.

@@ -39,6 +39,12 @@ return gs.model {
 }
 """
 
+LARGE_TALLY = """
+local gs = require "gpusim"
+return gs.model { reduce = { cells = gs.tally { shape = { 1 << 18 }, type = "f32" } },
+  integrand = function(_, ctx) ctx.out.cells:add(1, 1) end }
+"""
+
 
 class PopulationTest(MockTest):
     def test_operations_agree_with_lua(self):
@@ -63,6 +69,12 @@ class PopulationTest(MockTest):
         self.assertEqual(many["cuMemcpyHtoD"], few["cuMemcpyHtoD"])
         self.assertLess(many["cuMemAlloc"] - few["cuMemAlloc"], 10)
         self.assertLessEqual(many["bytes read"], 60 * 3 * 8)  # two counts and the total
+
+    def test_a_large_tally_sends_the_host_only_its_values_and_errors(self):
+        self.model.write_text(LARGE_TALLY)
+        self.mocked("--backend=cuda")
+        read = sum(int(words[0]) for words in self.logged("read"))
+        self.assertLessEqual(read, 2 * 4 * 2**18 + 4096)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,13 @@ function tools.run(options, photons)
   return (gs.run(photon.model(options), { samples = photons, stream = 0 }))
 end
 
+-- For short runs, which take less time than the CPU's SIMD code takes to compile.
+tools.WITHOUT_SIMD = { simd = false }
+
+function tools.short_run(options, photons)
+  return tools.run(tools.changed(options, { tuning = tools.WITHOUT_SIMD }), photons)
+end
+
 -- The estimate in one cell of an array result.
 function tools.cell(result, ...)
   return { value = result.value:get(...), stderr = result.stderr:get(...) }

@@ -288,7 +288,8 @@ static const struct bulk_step {
   const char *name;
   void (*run)(const void *arguments, i64 covered);
   bool takes_block;
-} STEPS[] = {GS_BULK_THREAD_STEPS(LIST_THREAD_STEP) GS_BULK_TILE_STEPS(LIST_TILE_STEP){0}};
+} STEPS[] = {GS_BULK_THREAD_STEPS(LIST_THREAD_STEP) GS_BULK_TALLY_STEPS(LIST_THREAD_STEP)
+                 GS_BULK_TILE_STEPS(LIST_TILE_STEP){0}};
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   const char *target = memcmp(image, "\177ELF", 4) == 0 ? "cubin\n" : strstr(image, ".target ");

@@ -285,7 +285,62 @@ static int sorted_columns(lua_State *L) {
   return finish(L, worker);
 }
 
+// ---- Tallies ----
+
+static i64 integer_at(lua_State *L, int list, int position) {
+  lua_geti(L, list, position);
+  const i64 integer = luaL_checkinteger(L, -1);
+  lua_pop(L, 1);
+  return integer;
+}
+
+// From a flat list, with four numbers for each axis.
+static gs_tiling read_order(lua_State *L, int list) {
+  gs_tiling order = {.rank = (int)(luaL_len(L, list) / 4)};
+  luaL_argcheck(L, order.rank <= GS_MOST_AXES, list, "too many axes");
+  for (int axis = 0; axis < order.rank; axis++) {
+    order.axes[axis].extent = integer_at(L, list, 4 * axis + 1);
+    order.axes[axis].tile = integer_at(L, list, 4 * axis + 2);
+    order.axes[axis].outer = integer_at(L, list, 4 * axis + 3);
+    order.axes[axis].inner = integer_at(L, list, 4 * axis + 4);
+  }
+  return order;
+}
+
+// finish_tally(sums, stride, rows, order, shape, type)
+static int finish_tally(lua_State *L) {
+  enum { SUMS = 1, STRIDE, ROWS, ORDER, SHAPE, TYPE };
+  gs_array *sums = array_at(L, SUMS), *rows = array_at(L, ROWS);
+  gs_array_field field = {.element = gs_element_named(luaL_checkstring(L, TYPE))};
+  gs_array_plan plan = {
+      .rank = (int)luaL_len(L, SHAPE), .field_count = 1, .fields = &field, .layout = "aos"};
+  luaL_argcheck(L, plan.rank <= GS_ARRAY_MAX_RANK, SHAPE, "too many axes");
+  for (int axis = 0; axis < plan.rank; axis++) plan.shape[axis] = integer_at(L, SHAPE, axis + 1);
+  gs_finish_tally tally = {.stride = luaL_checkinteger(L, STRIDE),
+                           .batches = rows->cells,
+                           .order = read_order(L, ORDER)};
+  const double *counts = gs_array_read(L, rows);
+  int used = 0;
+  for (i64 batch = 0; batch < rows->cells; batch++) used += counts[batch] > 0;
+
+  gs_worker *worker = gs_worker_for(L, &sums, 1);
+  tally.sums = (const double *)worker->place(L, worker, sums, false);
+  tally.rows = (const double *)worker->place(L, worker, rows, false);
+  tally.overflows = worker->scratch(L, worker, sizeof(gs_word));
+  gs_array *values = worker->push(L, worker, &plan), *errors = worker->push(L, worker, &plan);
+  tally.tasks = values->cells;
+  tally.are_clear = !values->mirror && used > 1; // with fewer batches, even a 0 has no error
+  tally.values = column_of(L, worker, values, 0, true);
+  tally.errors = column_of(L, worker, errors, 0, true);
+  GS_RUN_STEP(L, worker, finish_tally, tally);
+  worker->ask(L, worker, tally.overflows);
+  const bool overflows = worker->answer(L, worker, tally.overflows).integer;
+  worker->finish(L, worker);
+  return overflows ? 0 : 2;
+}
+
 const luaL_Reg gs_bulk_functions[] = {
+    {"finish_tally", finish_tally},
     {"gather", gather},
     {"are_within", are_within},
     {"cumsum", cumsum},

@@ -43,4 +43,15 @@ function bulk.resample(weights, draws, shift) end
 ---@return gpusim.Array[]
 function bulk.sorted_columns(words, settled, count, field_types) end
 
+---The values and errors of a tally, or nothing if they do not fit the type.
+---@param sums gpusim.Array of all batches
+---@param stride integer from one batch to the next
+---@param rows gpusim.Array in each batch
+---@param order integer[] as in gpusim.reducers.large_tally
+---@param shape integer[]
+---@param element_type string
+---@return gpusim.Array? values
+---@return gpusim.Array? errors
+function bulk.finish_tally(sums, stride, rows, order, shape, element_type) end
+
 return bulk

@@ -24,7 +24,8 @@ end
 ---@param value number
 function Variable.__index:set(value)
   if type(value) ~= "number" then
-    check.fail("the variable '%s' takes a number, not %s", self.name:sub(2), check.describe(value))
+    check.fail("the variable '%s' takes a number, not %s", self.name:sub(1, -2),
+      check.describe(value))
   end
   self.default = types.ranges[self.type] and primitives.fit(value, self.type, "a variable's value")
     or value + 0.0
@@ -40,7 +41,7 @@ function variables.new(name, value, element_type)
   end
   if element_type ~= nil then check.choice(element_type, types.names, "the type of gs.variable") end
   -- No option has a '=' in its name, so a run's `params` cannot reach it.
-  local variable = setmetatable({ name = "=" .. name, type = element_type }, Variable)
+  local variable = setmetatable({ name = name .. "=", type = element_type }, Variable)
   variable:set(value)
   return variable --[[@as any]]
 end

@@ -10,7 +10,7 @@ local N, LIGHT_SPEED = variants.size(nil, 40000, 4000000), 299.792458e9
 
 t.test("each source has its own Beer's law, with its phase, and its own dref", function()
   local omega, n, mua, unit = 2e11, 1.5, 0.3, 0.5
-  local results = tools.run({
+  local results = tools.short_run({
     size = { 3, 1, 6 }, unit = unit, media = { { mua = mua, n = n } }, mismatch = false,
     shapes = { photon.box { label = 0, corner = { 0, 0, 4 }, size = { 2, 1, 2 } } },
     source = { photon.pencil { position = { 0.5, 0.5, -2 } },
@@ -39,7 +39,7 @@ end)
 
 t.test("with marks, an endless medium holds the fluence 1 / (mua + i omega n / c)", function()
   local omega, medium = 4e10, { mua = 0.2, mus = 2, g = 0.5, n = 1.4 }
-  local results = tools.run({ size = { 1, 1, 1 }, media = { medium }, boundary = "cyclic",
+  local results = tools.short_run({ size = { 1, 1, 1 }, media = { medium }, boundary = "cyclic",
     source = photon.isotropic { position = { 0.5, 0.5, 0.5 } }, time = { stop = 4e-10 },
     omega = omega, estimator = "marks" }, N // 10)
   local total = 1 / complex(medium.mua, omega * medium.n / LIGHT_SPEED)
@@ -49,7 +49,8 @@ end)
 
 t.test("shared patterns each light their own columns, and weigh the path at its start", function()
   local weights = { { { 1, 0, 2 }, { 1, 0, 0 } }, { { 1, 3, 0 }, { 1, 0, 6 } } }
-  local results = tools.run({ size = { 2, 2, 2 }, media = { { mua = 0.5 } }, output = "length",
+  local results = tools.short_run({ size = { 2, 2, 2 }, media = { { mua = 0.5 } },
+    output = "length",
     source = photon.pattern { position = { 0, 0, 0 }, edge1 = { 2, 0, 0 }, edge2 = { 0, 2, 0 },
       weights = gs.array { shape = { 2, 2, 3 }, fill = weights } },
     detectors = { { face = "+z" } } }, 1000)
@@ -70,7 +71,7 @@ end)
 
 t.test("adjoint Jacobians are those of diffusion in an endless medium", function()
   local mua, mus, unit, edge = 0.03, 1.5, 2, 17
-  local results = tools.run({ size = { edge, edge, edge }, unit = unit, mismatch = false,
+  local results = tools.short_run({ size = { edge, edge, edge }, unit = unit, mismatch = false,
     media = { { mua = mua, mus = 2 * mus, g = 0.5 } }, time = { stop = 6e-10, gates = 2 },
     source = photon.isotropic { position = { 6.5, 8.5, 8.5 } },
     detectors = { { position = { 10.5, 8.5, 8.5 }, radius = 0, direction = { 0, 0, 1 },

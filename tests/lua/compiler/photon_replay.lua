@@ -12,6 +12,7 @@ local mua, mus = gs.param("mua", 0.05), gs.param("mus", 2)
 local function slab(changes)
   return tools.changed({
     size = { 6, 6, 4 }, unit = UNIT, seed = 5, photons = N, real = "f64",
+    tuning = tools.WITHOUT_SIMD,
     media = { { mua = 0.02, mus = 3, g = 0.5, n = 1.3 }, { mua = mua, mus = mus, n = 1.4 } },
     shapes = { photon.layer { label = 2, from = 2, to = 4 } },
     source = photon.fourier { position = { 2, 2, 0 }, edge1 = { 2, 0, 0 }, edge2 = { 0, 2, 0 },

@@ -17,7 +17,7 @@ local function tissue(v, labels)
     media = { { mua = v.mua, mus = v.mus, g = v.g, n = v.n }, { mua = 0.02, mus = 1, n = 1.2 } },
     source = photon.disk { position = { v.x, 6, -1 }, direction = { v.lean, 0, 1 }, radius = 2 },
     detectors = { { position = { v.x, 6, v.depth }, radius = v.radius } },
-    time = { start = v.start, stop = v.stop, gates = 2 } }
+    time = { start = v.start, stop = v.stop, gates = 2 }, tuning = tools.WITHOUT_SIMD }
 end
 
 local FIRST = { mua = 0.01, mus = 1, g = 0, n = 1.2, outside = 1, x = 5, lean = 0, depth = 0,
@@ -47,7 +47,8 @@ t.test("params and inputs give what a model with those values folded gives", fun
     inputs = { labels = volume(SECOND.depth) } })
   assert(t.compile(model).source == source and model.reduce.volume.spot.first[1] > spot)
 
-  local folded = tools.run(tools.changed(tissue(SECOND, volume(SECOND.depth)), { fold = true }), N)
+  local folded = tools.run(tools.changed(tissue(SECOND, volume(SECOND.depth)),
+    { fold = { "media", "time", "sources", "detectors" } }), N)
   assert(folded.records.count > 100)
   t.close(swept.absorbed.value, folded.absorbed.value, 1e-9)
   t.close(swept.records.value.time:tolist(), folded.records.value.time:tolist(), 1e-9)
@@ -57,7 +58,7 @@ end)
 
 t.test("a run takes the estimator that its data needs", function()
   local mus, labels = 1, gs.array { type = "u8", shape = { 20, 20, 20 }, fill = 1 }
-  local model = photon.model { labels = photon.watched(labels),
+  local model = photon.model { labels = photon.watched(labels), tuning = tools.WITHOUT_SIMD,
     media = function() return { { mua = 0.1, mus = mus } } end,
     source = photon.pencil { position = { 9.5, 9.5, 0 } } }
   assert(t.compile(model).source:find("box_walk.lua", 1, true))

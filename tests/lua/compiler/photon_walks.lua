@@ -30,8 +30,8 @@ for _, estimator in ipairs { "marks", "track" } do
   -- similar medium. That gives the mean square distance.
   t.test("trajectories spread as a persistent random walk, with " .. estimator, function()
     local length, is_flat = 12, estimator == "track"
-    local paths = paths_of(tools.run({ size = { 40, is_flat and 1 or 40, 40 }, output = "none",
-      media = { { mua = 0.1, mus = 1, g = 0.6, n = 1.5 } }, estimator = estimator,
+    local paths = paths_of(tools.short_run({ size = { 40, is_flat and 1 or 40, 40 },
+      media = { { mua = 0.1, mus = 1, g = 0.6, n = 1.5 } }, estimator = estimator, output = "none",
       source = photon.pencil { position = { 20, is_flat and 0.5 or 20, 20 } },
       plane = is_flat and "xz" or nil, isotropic_after = not is_flat and 0 or nil,
       time = { stop = length * 1.5 / LIGHT_SPEED }, trajectories = { photons = N // 4 } }, N))
@@ -60,7 +60,8 @@ t.test("a split plane refracts about its own normal, on the way in and out", fun
   local labels = gs.array { type = "u8", shape = { 12, 1, 16 }, fill = function(...)
     return height(...) > 6.7 and height(...) < 10.3 and 1 or 0
   end }
-  local results = tools.run({ labels = labels, media = { { mua = mua, n = n } }, specular = true,
+  local results = tools.short_run({ labels = labels, media = { { mua = mua, n = n } },
+    specular = true,
     split = function(i, j, k)
       local is_top = height(i, j, k) < 8.5
       local gap = (is_top and 6 or 11) - height(i, j, k)
@@ -92,7 +93,7 @@ t.test("under even light, the fluence in split voxels follows the volume of each
     end
   end
   -- The plane cuts a corner with a sixth of the volume off the middle voxel.
-  local results = tools.run({ size = { edge, edge, edge }, source = faces,
+  local results = tools.short_run({ size = { edge, edge, edge }, source = faces,
     media = { { mus = 0.5 }, { mus = 2, n = 1.6 } }, split = function(i, j, k)
       return i == 2 and j == 2 and k == 2 and 2 or 0, vec(1, 0, 0), vec(-1, -1, -1)
     end }, 5 * N)
@@ -100,7 +101,7 @@ t.test("under even light, the fluence in split voxels follows the volume of each
 end)
 
 t.test("a mixed voxel is one of its media, and a photon that misses is drawn again", function()
-  local results = tools.run({ size = { 1, 1, 3 }, media = { { mua = 0.1 }, { mua = 1 } },
+  local results = tools.short_run({ size = { 1, 1, 3 }, media = { { mua = 0.1 }, { mua = 1 } },
     mix = function(_, _, k) return 2, 0.25 * (k - 1) end, relaunch = true, void_time = false,
     source = photon.slit { position = { 0, 0.5, -50 }, edge = { 4, 0, 0 } },
     time = { stop = 4 / LIGHT_SPEED } }, N)
@@ -110,7 +111,7 @@ t.test("a mixed voxel is one of its media, and a photon that misses is drawn aga
 end)
 
 t.test("photons leave exactly on a face, also from a grid of one voxel", function()
-  local results = tools.run({ size = { 1, 1, 1 }, media = { { mus = 3 } }, estimator = "track",
+  local results = tools.short_run({ size = { 1, 1, 1 }, media = { { mus = 3 } }, estimator = "track",
     source = photon.isotropic { position = { 0.3, 0.3, 0.3 } },
     detectors = { { position = { 0, 0, 0 }, radius = 2 } } }, 2000)
   local records = t.as_lists(results.records.value)

@@ -38,5 +38,13 @@ t.test("an array is scaled along its last axes", function()
     local array = gs.array { type = element, shape = { 2, 2 }, fill = { { 1, 2 }, { 0, 4 } } }
     t.equal(array:scale(factors):tolist(), { { 2, -6 }, { 0, -12 } }, element)
   end
+  local function cell(i, j) return i * j - 5 end
+  local long = gs.array { type = "f32", shape = { 999, 3 }, fill = cell }
+  long:scale(gs.array { shape = { 3 }, fill = { 1, -2, 4 } })
+  t.equal({ long:get(700, 2), long:min(), long:max() },
+    { -2 * cell(700, 2), -2 * cell(999, 2), 4 * cell(999, 3) })
+  t.fails(function() long:scale(1e36) end, "f32")
+  long:set(500, 1, 0 / 0)
+  assert(gs.isnan(long:min()) and gs.isnan(long:max()))
   t.fails(function() gs.array { shape = { 2, 3 } }:scale(factors) end, "the last axes")
 end)

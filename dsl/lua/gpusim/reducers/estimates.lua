@@ -5,6 +5,7 @@ local check = require "gpusim.check"
 local common = require "gpusim.reducers.common"
 local estimators = require "gpusim.reducers.estimators"
 local fluctuations = require "gpusim.derived.fluctuations"
+local large_tally = require "gpusim.reducers.large_tally"
 local primitives = require "gpusim.kernel.primitives"
 local trust = require "gpusim.trust"
 
@@ -133,6 +134,8 @@ local function output(reducer, name, plan)
       local is_unused = not run.read(estimator.channel)
         and (guard.report(run, {}).nonfinite or 0) == 0
       if is_integral and is_unused then return nil end
+      local in_one_pass = not (binning or run.traced) and large_tally(reducer, estimator, plan, run)
+      if in_one_pass then return guard.report(run, in_one_pass) end
       local values, errors, present, largest = estimator.finish(run)
       local shape = common.result_shape(reducer, plan, run)
       if run.traced then

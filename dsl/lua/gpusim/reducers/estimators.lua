@@ -26,6 +26,7 @@ local USUAL_CACHE_BYTES = 48 << 20
 ---@field batch? fun(): integer worked out once for each sample
 ---@field close? fun(own: gpusim.OwnSum) takes the sample's sum
 ---@field count? fun(run: gpusim.Run) as in gpusim.Output
+---@field review? fun(run: gpusim.Run) gives the warnings of `finish`
 ---Gives values, errors, presence if per segment, and under strata the most that one row has moved
 ---the value.
 ---@field finish fun(run: gpusim.Run): gpusim.Array, gpusim.Array, gpusim.Array?, number?
@@ -171,8 +172,14 @@ local function by_stages(reducer, name, plan, batches, ways)
   local function batch_of(row, total_rows)
     return (row // stage_length(total_rows) * ways + row % ways) % batches
   end
+  local function review(run)
+    if run.job.is_stopped and run.rows > 1 and run.memory[channel]:get(1, 2) == 0 then
+      run.note(("warning: '%s' has no errors yet. It fills its batches one after another, "
+        .. "and the run was stopped in the first; with --time, all fill early"):format(name))
+    end
+  end
   return {
-    channel = channel, method = "batches", ways = ways,
+    channel = channel, method = "batches", ways = ways, review = review,
     batch = function() return batch_of(position("row"), position("total_rows")) end,
     add = function(own, cell, value) reduce(channel, own.batch, cell, value) end,
     count = function(run)
@@ -193,10 +200,7 @@ local function by_stages(reducer, name, plan, batches, ways)
     end,
     finish = function(run)
       local cells, _, size = common.read(channel, plan, run)
-      if run.job.is_stopped and run.rows > 1 and run.memory[channel]:get(1, 2) == 0 then
-        run.note(("warning: '%s' has no errors yet. It fills its batches one after another, "
-          .. "and the run was stopped in the first; with --time, all fill early"):format(name))
-      end
+      review(run)
       return statistics.finish_batches(cells, size, run.memory[channel])
     end,
   }

@@ -23,7 +23,7 @@ function hot_spot.move(reducer, first)
       reducer.shape[axis] - beyond)
     spot.first[axis], spot.last[axis] = index, index + beyond
     if beyond + 1 < reducer.shape[axis] then
-      spot.before[axis] = spot.before[axis] or { name = "=spot" .. axis, type = "u32" }
+      spot.before[axis] = spot.before[axis] or { name = "spot" .. axis .. "=", type = "u32" }
       spot.before[axis].default = index - 1
     end
   end
