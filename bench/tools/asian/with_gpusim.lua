@@ -11,7 +11,7 @@ return gs.model {
   integrand = function(_, ctx)
     local growth, sum = 0, 0
     for _ = 1, dates // 2 do -- Box and Muller's pairs cost half as much as rng:normal
-      local radius = math.sqrt(2 * spread ^ 2 * ctx.rng:exponential())
+      local radius = math.sqrt(-2 * spread ^ 2 * math.log(ctx.rng:uniform()))
       local angle = 2 * math.pi * ctx.rng:uniform()
       growth = growth + drift + radius * math.sin(angle)
       sum = sum + math.exp(growth)

@@ -9,7 +9,7 @@ return gs.model {
   rng = "xoshiro",
   source = function() return { depth = 0, cosine = 1 } end,
   step = function(neutron, ctx)
-    neutron.depth = neutron.depth + neutron.cosine * ctx.rng:exponential()
+    neutron.depth = neutron.depth - neutron.cosine * math.log(ctx.rng:uniform())
     neutron.cosine = 2 * ctx.rng:uniform() - 1
     return ctx.rng:uniform() < albedo and neutron.depth >= 0 and neutron.depth <= thickness
   end,

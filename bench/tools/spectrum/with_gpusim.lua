@@ -7,7 +7,7 @@ return gs.model {
   integrand = function(_, ctx)
     local rng = ctx.rng
     local share = math.cos(math.pi / 2 * rng:uniform()) ^ 2
-    ctx.out.energy:add(rng:exponential() + share * rng:exponential())
+    ctx.out.energy:add(-math.log(rng:uniform()) - share * math.log(rng:uniform()))
   end,
   reduce = { energy = gs.histogram { bins = 256, lo = 0, hi = 8 } },
 }

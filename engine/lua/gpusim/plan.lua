@@ -90,7 +90,7 @@ end
 ---@param model gpusim.Model
 ---@return boolean
 local function depends_on_cache(model)
-  for _, reducer in pairs(model.reduce) do
+  for _, reducer in next, model.reduce do
     if common.is_reducer(reducer) and reducer.interleave == "auto" then return true end
   end
   return false
