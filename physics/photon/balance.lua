@@ -126,6 +126,10 @@ local function share(sums, row, is_impossible)
   return { value = ratio, stderr = error_of_sum(sums, deviations) / sums.launched }
 end
 
+---@param face integer
+---@return integer
+function balance.opposite(face) return (face + 2) % 6 + 1 end
+
 ---@param sums gpusim.photon.Sums
 ---@param beam integer the face that the beam heads for
 ---@param setup gpusim.photon.Setup
@@ -146,7 +150,7 @@ function balance.results(sums, beam, setup)
       stderr = error_of_sum(sums, sums.launched_squares - sums.launched ^ 2 / photons) / photons },
     absorbed = share(sums, ABSORBED, not setup.domain.may_have("mua", 0, math.huge)),
     transmittance = share(sums, beam),
-    reflectance = share(sums, (beam + 2) % 6 + 1),
+    reflectance = share(sums, balance.opposite(beam)),
     escaped = escaped,
     timed_out = share(sums, TIMED_OUT, not setup.clock.stop),
     specular = specular.value > 0 and specular or nil,

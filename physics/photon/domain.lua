@@ -42,8 +42,9 @@ end
 
 ---@param options gpusim.photon.Options
 ---@param complete_medium? fun(medium: table, label: integer)
+---@param perturbation? gpusim.photon.Perturbation
 ---@return gpusim.photon.Domain
-return function(options, complete_medium)
+return function(options, complete_medium, perturbation)
   local size, is_folded = size_of(options), live.folded_groups(options.fold)
   local count = #media.read(options.media, complete_medium)
   local labels = new_labels(options, size, count, is_folded.volume)
@@ -64,6 +65,7 @@ return function(options, complete_medium)
 
   function domain.medium_at(voxel, label)
     local medium = rows.get(label)
+    if perturbation then medium = perturbation.absorbing(medium, label) end
     if not domain.varies_by_voxel then return medium end
     local own = {}
     for name in pairs(media.RANGES) do

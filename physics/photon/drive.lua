@@ -62,7 +62,9 @@ return function(options, setup, heading)
     setup.update()
     local raw, photons = launch(...)
     local sums = balance.sums(raw, photons)
-    local results = balance.results(sums, heading.face(raw, sums), setup)
+    local beam = heading.face(raw, sums)
+    local results = balance.results(sums, beam, setup)
+    if setup.perturbation then setup.perturbation.add_to(results, raw, beam) end
     results.detected, results.trajectories = { value = 0.0, stderr = 0.0 }, raw.trajectories
     if options.relaunch ~= nil then
       results.photons = { value = sums.photons, entered = sums.entered }

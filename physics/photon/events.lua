@@ -86,7 +86,9 @@ return function(setup)
   ---@param rng gpusim.Rng
   ---@return boolean
   function events.survives_roulette(packet, rng)
-    if setup.roulette == 0 or events.weight_of(packet) >= setup.roulette then return true end
+    if setup.roulette == 0 or gs.detach(events.weight_of(packet)) >= setup.roulette then
+      return true
+    end
     events.settle_weight(packet)
     local survives = rng:uniform() < 1 / ROULETTE_ODDS
     packet.weight = survives and ROULETTE_ODDS * packet.weight or 0.0

@@ -2,6 +2,7 @@
 -- exp(-i omega t) of its time of flight, as if mua were mua + i omega n / c.
 local arguments = require "gpusim.photon.arguments"
 local complex = require "gpusim.complex"
+local gs = require "gpusim"
 local live = require "gpusim.photon.live"
 
 local TURN = 2 * math.pi
@@ -11,7 +12,9 @@ local TURN = 2 * math.pi
 ---@param thin number below this, 1 - exp(-z) cancels
 ---@return gpusim.Complex
 local function mean_survival(z, thin)
-  if z:abs2() < thin * thin then return 1 + z * (-1 / 2 + z * (1 / 6 - z * (1 / 24))) end
+  if gs.detach(z:abs2()) < thin * thin then
+    return 1 + z * (-1 / 2 + z * (1 / 6 - z * (1 / 24)))
+  end
   local survival = math.exp(-z.re)
   return complex.limited_range(1 - survival * math.cos(z.im), survival * math.sin(z.im)) / z
 end

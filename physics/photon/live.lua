@@ -30,7 +30,7 @@ end
 
 ---@param option any
 ---@return boolean
-local function is_callable(option)
+function live.is_callable(option)
   local meta = type(option) == "table" and getmetatable(option)
   return type(option) == "function" or type(meta) == "table" and meta.__call ~= nil
 end
@@ -38,7 +38,7 @@ end
 ---@param option any
 ---@return any what it stands for now
 function live.value(option)
-  if is_callable(option) then return (option()) end
+  if live.is_callable(option) then return (option()) end
   return option
 end
 
@@ -56,9 +56,9 @@ end
 ---@param option any
 ---@return boolean whether `entries` may give something else at another time
 function live.varies(option)
-  if is_callable(option) then return true end
+  if live.is_callable(option) then return true end
   for _, entry in pairs(type(option) == "table" and option or {}) do
-    if is_callable(entry) then return true end
+    if live.is_callable(entry) then return true end
   end
   return false
 end

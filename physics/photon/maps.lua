@@ -33,6 +33,7 @@ end
 ---@return gpusim.photon.Maps
 return function(options, setup)
   local domain, clock, output, frequency = setup.domain, setup.clock, setup.output, setup.frequency
+  local perturbation = setup.perturbation
   local surface = options.surface == "void" and "void"
     or arguments.flag(options.surface, '`surface`, unless it is "void",', false)
   if surface and output.is_replayed then
@@ -87,6 +88,9 @@ return function(options, setup)
     if not output.along then return end
     local track = frequency and frequency.track(packet, stretch) or stretch.track
     local share = output.along(track, stretch, packet.medium, domain.unit)
+    if perturbation then
+      share = share * perturbation.likelihood(packet, stretch.leg + (stretch.path or 0))
+    end
     add("volume", packet, voxel, output.is_replayed and packet.scored_factor * share or share, ctx)
     add("steady", packet, voxel, share, ctx)
   end
@@ -103,8 +107,10 @@ return function(options, setup)
     local beyond = voxel + grid.exit_normal(packet)
     local is_in_grid = grid.contains(domain.size, beyond)
     if surface == "void" and not is_in_grid then return end
+    local weight = packet.weight
+    if perturbation then weight = weight * perturbation.likelihood(packet, 0.0) end
     add("surface", packet, is_in_grid and beyond or voxel,
-      frequency and frequency.phase(packet.time.value) * packet.weight or packet.weight, ctx)
+      frequency and frequency.phase(packet.time.value) * weight or weight, ctx)
   end
 
   maps.update()

@@ -1,5 +1,6 @@
 -- How far apart a packet's marks are, and how its walk is cut into steps. Any spacing is unbiased.
 -- A wider one saves time, and a closer one lowers the noise, until that nears the track's own.
+local gs = require "gpusim"
 local live = require "gpusim.photon.live"
 
 -- In voxel edges. Where light scatters often, marks are a small part of the work, and lie closer.
@@ -56,8 +57,8 @@ return function(options, setup)
 
   -- Constant limits show the compiler that a mark's value is finite.
   function marks.spacing(packet)
-    local wanted = spacing.closest + spacing.by_thickness * packet.thickness.value
-      + growth(packet.medium) * packet.leg.value
+    local wanted = gs.detach(spacing.closest + spacing.by_thickness * packet.thickness.value
+      + growth(packet.medium) * packet.leg.value)
     if is_fixed then return clamp(wanted, spacing.closest, spacing.closest * WIDEST) end
     return clamp(wanted, CLOSEST_IF_TURBID, CLOSEST * WIDEST)
   end

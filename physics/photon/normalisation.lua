@@ -30,6 +30,22 @@ local function label_of(name, output)
   return name:find("_imag$") and label .. ", imaginary part" or label
 end
 
+---@param map gpusim.photon.Map
+---@param raw table
+---@param name string the map's
+---@param factors number|gpusim.Array
+---@return table<string, table>
+local function map_derivatives(map, raw, name, factors)
+  local by_param = {}
+  for param in pairs(raw[name].derivatives) do
+    local own = {}
+    for key in pairs(map.reducers) do own[key] = raw[key].derivatives[param] end
+    by_param[param] = { value = map.take(own, "value"):scale(factors),
+      stderr = map.take(own, "stderr"):scale(factors) }
+  end
+  return by_param
+end
+
 ---@param options gpusim.photon.Options
 ---@param setup gpusim.photon.Setup
 ---@return fun(raw: table, sums: gpusim.photon.Sums): table results
@@ -81,6 +97,9 @@ return function(options, setup)
       results[name] = { value = map.take(raw, "value"):scale(factors),
         stderr = map.take(raw, "stderr"):scale(factors),
         plot = plot_of(is_normalised and label_of(name, output) or "sum of weights", setup) }
+      if setup.perturbation and raw[name].derivatives then
+        results[name].derivatives = map_derivatives(map, raw, name, factors)
+      end
     end
     return results
   end

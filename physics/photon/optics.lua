@@ -118,7 +118,7 @@ end
 ---@param thin number below this, 1 - exp(-thickness) cancels
 ---@return number
 function optics.mean_survival(thickness, thin)
-  if thickness < thin then
+  if gs.detach(thickness) < thin then
     return 1 + thickness * (-1 / 2 + thickness * (1 / 6 - thickness * (1 / 24)))
   end
   return (1 - math.exp(-thickness)) / thickness

@@ -23,6 +23,7 @@ local new_similarity = require "gpusim.photon.similarity"
 local new_trajectories = require "gpusim.photon.trajectories"
 local new_voxel_walk = require "gpusim.photon.voxel_walk"
 local outputs = require "gpusim.photon.outputs"
+local perturbation = require "gpusim.photon.perturbation"
 local precision = require "gpusim.photon.precision"
 
 ---@class gpusim.photon.Setup
@@ -47,6 +48,7 @@ local precision = require "gpusim.photon.precision"
 ---@field frequency? gpusim.photon.Frequency
 ---@field detection? gpusim.photon.Detection
 ---@field replay? gpusim.photon.Replay
+---@field perturbation? gpusim.photon.Perturbation
 ---@field layers gpusim.photon.Layers
 ---@field maps gpusim.photon.Maps
 ---@field deposit gpusim.photon.Deposit
@@ -66,8 +68,10 @@ end
 ---@param options gpusim.photon.Options
 ---@param setup gpusim.photon.Setup
 local function add_scene(options, setup)
+  setup.perturbation = perturbation.new(perturbation.link(options), setup)
   setup.polarisation = new_polarisation(options)
-  setup.domain = new_domain(options, setup.polarisation and setup.polarisation.complete_medium)
+  setup.domain = new_domain(options, setup.polarisation and setup.polarisation.complete_medium,
+    setup.perturbation)
   setup.interior = new_interior(options, setup.domain)
   setup.clock = new_clock(options.time, setup.domain.unit, setup.is_folded.time)
   setup.boundaries = faces_by_condition(options.boundary,
@@ -89,8 +93,8 @@ local function add_observers(options, setup)
   setup.layers = new_layers(options, setup)
   setup.maps = new_maps(options, setup)
   setup.deposit = setup.maps.deposit
-  local observers = present(setup.layers, setup.maps, setup.detection, setup.replay,
-    new_trajectories(options, setup))
+  local observers = present(setup.perturbation, setup.layers, setup.maps, setup.detection,
+    setup.replay, new_trajectories(options, setup))
   setup.observers = observers
 
   function setup.notify(event, ...)

@@ -1,5 +1,6 @@
 -- The walk from voxel to voxel. Each voxel gets the integral of the weight along the track in it.
 local grid = require "gpusim.photon.grid"
+local gs = require "gpusim"
 local new_events = require "gpusim.photon.events"
 local optics = require "gpusim.photon.optics"
 local split = require "gpusim.photon.split"
@@ -88,7 +89,7 @@ return function(setup)
   ---@param packet gpusim.photon.VoxelPacket
   ---@param ctx gpusim.Context
   local function finish(packet, ctx)
-    if has_one_gate() and packet.exit == 0 and packet.weight > 0 then
+    if has_one_gate() and packet.exit == 0 and gs.detach(packet.weight) > 0 then
       local last_path = path_to_gate_end(packet)
       deposit(packet, last_path, ctx)
       packet.path = sums.minus(packet.path, last_path)

@@ -90,6 +90,8 @@ local function percent(scale) return scale and (scale == 0 and -1 or math.ceil(1
 function compile.plan(session, plan, target, offset_type, may_stream)
   local model, settings = plan.model, session.settings
   local by_hand = knobs.with(model.tuning, { block = settings.block })
+  -- A limit that was chosen for the values alone would spill their derivatives.
+  if plan.derivatives and not model.derivatives then by_hand.registers = nil end
   local compilation = evaluate(session, plan, offset_type, by_hand.unroll_loops, {})
   local identity, key = compilation.identity, tuning_key(session, compilation, by_hand)
   local chosen = model.candidate or stored_winner(session, model, key, target) or by_hand

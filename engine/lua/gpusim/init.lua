@@ -67,6 +67,7 @@ local gs = {
   real = primitives.real,
   isfinite = primitives.is_finite,
   detach = require "gpusim.derivatives.detach",
+  has_derivatives = require "gpusim.derivatives.has_derivatives",
 
   erf = special.erf, erfc = special.erfc, gamma = special.gamma, lgamma = special.lgamma,
   log1p = special.log1p, expm1 = special.expm1, log2 = special.log2, log10 = special.log10,

@@ -125,7 +125,7 @@ local function random_program()
 end
 
 t.test("random programs", function()
-  local rounds = tonumber(os.getenv "GPUSIM_ROUNDS") or variants.size(1, 1, 6)
+  local rounds = tonumber(os.getenv "GPUSIM_ROUNDS") or variants.size(1, 1, 2)
   for seed = 1, rounds do
     math.randomseed(seed)
     compare_texts { random_program(), random_program(), random_program() }

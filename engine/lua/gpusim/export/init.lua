@@ -84,6 +84,19 @@ local function list_arrays(unit)
   end
 end
 
+---A `drive` may pass a param on in a form that has no derivative, which only a run can see.
+---@param unit gpusim.ExportUnit
+local function require_named_params(unit)
+  local is_read = {}
+  for _, param in ipairs(unit.compilation.params) do is_read[param.name] = true end
+  for _, name in ipairs(unit.plan.derivatives or {}) do
+    if not is_read[name] then
+      error({ message = ("the kernel '%s' does not read the param '%s', which its `drive` may, so "
+        .. "it cannot be exported with that derivative"):format(unit.model.name, name) })
+    end
+  end
+end
+
 ---@param unit gpusim.ExportUnit with what is known before it is compiled
 local function complete(unit)
   local session, model = unit.session, unit.model
@@ -98,6 +111,7 @@ local function complete(unit)
   unit.trained = sampler and sampler.trained and sampler:trained(model) or {}
   ---@cast rows integer
   unit.compilation, unit.plan = compile.model(session, model, session.settings.arch, nil, rows)
+  if unit.is_driven then require_named_params(unit) end
   unit.facts = native_export.describe_program(unit.compilation.program)
   unit.channels, unit.arrays, unit.parts = {}, {}, {}
   unit.tables_of_places, unit.unfinished, unit.resized = {}, {}, {}
