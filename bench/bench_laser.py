@@ -103,11 +103,11 @@ def theirs(example: Path, seeds: int, settings: Sequence[object]) -> Trial:
 
 def beside_peer(example: Path, folder: Path, seeds: int) -> tuple[Trial, Trial]:
     """Our quickest run as accurate as the peer's best, and the peer's quickest near that."""
-    truth = ours(AMPLIFIER, 1, input=folder, as_peer=True, **FINE).gains[0]
+    truth = ours(AMPLIFIER, 1, input=folder, as_peer="true", **FINE).gains[0]
     mesh = example / "data/ptTet4.vtk"
     own = {
         f"gpusim, {rays} a cell": ours(
-            AMPLIFIER, seeds, input=folder, as_peer=True, mesh=mesh, rays=rays
+            AMPLIFIER, seeds, input=folder, as_peer="true", mesh=mesh, rays=rays
         )
         for rays in (1, 8)
     }

@@ -22,8 +22,8 @@ return function(crystal, sites, replicas, tracing, goal)
     keys = rays.keys, begin = rays.begin, load = rays.load,
     deplete = function(trace)
       local tallies, done = trace(rays.schedule, { goal.rays }, rays.inputs())
-      return tallies
-        and { sums = tallies.depletion.value, factor = replicas / done[1] / crystal.lifetime }
+      return tallies and { sums = tallies.depletion.value, overflows = tallies.depletion.nonfinite,
+        factor = replicas / done[1] / crystal.lifetime }
     end,
   }
 end

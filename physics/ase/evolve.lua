@@ -155,6 +155,7 @@ return function(options)
   end
 
   keys.name, keys.seed = options.name or "ase_evolution", options.seed
+  keys.nonfinite = light and "count" or nil -- the stepper answers an overflow with a shorter step
   keys.tuning = options.tuning or keys.tuning
   return gs.model(keys)
 end

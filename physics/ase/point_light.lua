@@ -125,7 +125,8 @@ return function(crystal, sites, replicas, tracing, goal)
     local sums = tallies.depletion.value
     local most = level(sums, schedule, done)
     earlier:set(1, earlier:get(1) + most // replicas)
-    return { sums = sums, factor = replicas / most / crystal.lifetime }
+    return { sums = sums, factor = replicas / most / crystal.lifetime,
+      overflows = tallies.depletion.nonfinite }
   end
 
   return {

@@ -9,7 +9,10 @@ local gs = require "gpusim"
 
 local FAINT = 1e-6 -- errors in a β below this do not shorten a step
 
----@alias gpusim.ase.Depletion {sums: gpusim.Array, factor: number} whose product is D
+---@class gpusim.ase.Depletion
+---@field sums gpusim.Array
+---@field factor number that makes them D
+---@field overflows? integer adds of light that was amplified beyond the range of floats
 
 ---A list of β has each site's replicas side by side, and D has one replica after another.
 ---@class gpusim.ase.Stage

@@ -69,6 +69,7 @@ function Stepper:attempt(time, span)
   if self.light then
     local depletion, lases = self:deplete(self.halfway)
     if not depletion then return lases and math.huge or nil end
+    if (depletion.overflows or 0) > 0 then return 1 end
     stage.depletion = depletion
   end
   stage.held, stage.out, stage.span = self.halfway, self.ahead, span
@@ -114,6 +115,10 @@ function Stepper:step(time, finish)
     local depletion, lases = self:deplete(self.beta)
     if lases then refuse_lasing(time) end
     if not depletion then return false end
+    if (depletion.overflows or 0) > 0 then
+      check.fail("at the start, the crystal amplifies its light beyond the range of floats; check "
+        .. "`beta`, and that lengths are in cm and cross sections in cm²")
+    end
     self.depletion = depletion
   end
   local rounding = 1e-14 * finish

@@ -27,17 +27,18 @@ end
 
 for name, mesh in pairs(MESHES) do
   t.test(name .. ": the gain's error holds over seeds, which compile nothing", function()
-    local truth = last_gain(amplifier(mesh, { rays = variants.size(0, 1024, 65536) }))
-    local model, seeds = amplifier(mesh, { rays = 32 }), variants.size(0, 30, 100)
-    local sum, squares = 0, 0
+    local truth = last_gain(amplifier(mesh, { rays = variants.size(0, 512, 65536) }))
+    local model, seeds = amplifier(mesh, { rays = variants.size(0, 32, 512) }),
+      variants.size(0, 30, 60)
+    local squares = 0
     last_gain(model)
     local loads = t.as_lists(t.session.loads)
     for seed = 1, seeds do
       local gain = t.with({ seed = seed }, function() return last_gain(model) end)
-      local pull = (gain.value - truth.value) / gain.stderr
-      sum, squares = sum + pull, squares + pull ^ 2
+      squares = squares + ((gain.value - truth.value) / gs.hypot(gain.stderr, truth.stderr)) ^ 2
     end
-    t.near({ sum / seeds, math.sqrt(squares / seeds) }, { 0, 1.07 }, 3 / math.sqrt(seeds))
+    -- Pulls from 16 replicas have a root mean square of 1.07. This allows three deviations.
+    t.near(math.sqrt(squares / seeds), 1.07, 2.5 / math.sqrt(seeds))
     t.equal(t.session.loads, loads)
   end)
 
@@ -86,8 +87,17 @@ if t.backend == "cuda" then
     local fine = cases.mesh(17, cases.square(16))
     local prisms = last_gain(amplifier(fine, { rays = 512, steps = 40 }))
     local tetrahedra = last_gain(amplifier(cases.tetrahedra(16, 16), { rays = 128, steps = 40 }))
-    print(prisms.value, prisms.stderr, tetrahedra.value, tetrahedra.stderr)
-    t.near(tetrahedra.value / prisms.value, 1, 0.004)
+    t.near(tetrahedra.value / prisms.value, 1, 0.002)
+  end)
+
+  t.test("a step whose guess makes the light overflow is divided", function()
+    local function gain(steps)
+      return last_gain(ase.evolve { duration = 1e-3, steps = steps, rays = 4096,
+        crystal = cases.box { mesh = ase.disc { radius = 20, height = 1, rings = 2, planes = 3 },
+          density = 2e20, beta = 0 },
+        pump = ase.pump { wavelength = 940, absorption = 5e-21, emission = 0, intensity = 1e5 } })
+    end
+    t.near(gain(1).value / gain(200).value, 1, 0.03)
   end)
 
   t.test("the published amplifier", function()

@@ -73,15 +73,17 @@ t.test("each cell reaches rtol, with an honest error", function()
   t.equal(results.unconverged.value, 0)
 end)
 
-t.test("a cell that no ray reaches has no error bar, and does not converge", function()
+t.test("depletion by the peak, and no error bar for a cell that no ray reaches", function()
   local apart = meshes.tetrahedra { cells = { { 1, 2, 3, 4 }, { 5, 6, 7, 8 } }, points = {
     { 0, 0, 0 }, { 1, 0, 0 }, { 0, 1, 0 }, { 0, 0, 1 },
     { 5, 0, 0 }, { 6, 0, 0 }, { 5, 1, 0 }, { 5, 0, 1 },
   } }
   local results = t.with({ backend = "lua" }, function()
     return gs.run(ase.model { rays = 16, max_rays = 64, rtol = 0.5,
-      crystal = cases.box { mesh = apart, beta = { 0.2, 0 }, top = {} } })
+      crystal = cases.box { mesh = apart, beta = { 0.2, 0 }, top = {}, depletion = "peak",
+        emission = { wavelengths = { 1000, 1030 }, values = { 0, 2.4e-20 } } } })
   end)
+  t.close(results.dndt.value:get(1), 0.4 * results.phi_ase.value:get(1) / 1e-3, 1e-6)
   t.equal({ results.phi_ase.value:get(2), results.phi_ase.stderr:get(2), results.rays.value:get(2),
     results.unconverged.value }, { 0, math.huge, 64, 1 })
   t.equal(t.notes[#t.notes], "warning: 1 cells did not reach rtol = 0.5 within max_rays = 64")
