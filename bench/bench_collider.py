@@ -1,6 +1,7 @@
 """Cross-sections to 0.1% and unweighted events, beside MadGraph's cross-sections.
 
-With the path of NNPDF23_lo_as_0130_qed_0000.dat as its argument, it also runs on that real grid.
+Arguments choose among tops, jets and fermions. The path of NNPDF23_lo_as_0130_qed_0000.dat gives
+the tops that real grid, in place of the tests' made-up one.
 """
 
 import os
@@ -19,17 +20,18 @@ class Case(NamedTuple):
     madgraph: str  # version 3.5.7, in pb
 
 
-def cases(toy: Path, real: Sequence[str]) -> list[Case]:
+def cases(toy: Path, real: str | None) -> dict[str, Case]:
     tops = {"process": "p p > t t~ j", "sqrts": 13000, "min_pt": 20, "max_eta": 5}
     central = {"max_eta": 2.5, "min_delta_r": 0.4}
     jets = {"process": "p p > j j", "sqrts": 13000, "min_pt": 100, "pdf": toy}
     fermions = {"process": "e+ e- > mu+ mu- u u~", "sqrts": 500, "min_pt": 10}
-    return [
-        *(Case({**tops, "pdf": grid}, "745.4 ± 2.1") for grid in real),
-        Case({**tops, "pdf": toy, "scale": 173}, "961.1 ± 3.0"),
-        Case({**jets, **central}, "764300 ± 1600"),
-        Case({**fermions, **central}, "0.003904 ± 0.000009"),
-    ]
+    return {
+        "tops": Case({**tops, "pdf": real}, "745.4 ± 2.1")
+        if real
+        else Case({**tops, "pdf": toy, "scale": 173}, "961.1 ± 3.0"),
+        "jets": Case({**jets, **central}, "764300 ± 1600"),
+        "fermions": Case({**fermions, **central}, "0.003904 ± 0.000009"),
+    }
 
 
 def measure(case: Case, folder: Path) -> tuple[str, list[object]]:
@@ -52,12 +54,14 @@ def measure(case: Case, folder: Path) -> tuple[str, list[object]]:
 
 
 def main(arguments: Sequence[str]) -> list[Headline]:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
         toy = ROOT / "tests/lua/toy_proton.lua"
         run_model(BENCH / "collider/toy_grid.lua", "-o", folder / "toy", toy=toy)
-        grids = [word for word in arguments if word.endswith(".dat")]
-        runs = [measure(case, folder) for case in cases(folder / "toy/toy_0000.dat", grids)]
+        real = next((word for word in arguments if word.endswith(".dat")), None)
+        known = cases(folder / "toy/toy_0000.dat", real)
+        chosen = [name for name in known if name in arguments] or list(known)
+        runs = [measure(known[name], folder) for name in chosen]
     header = ["process", "densities", "pb", "MadGraph", "first compile, s", "kernels, s"]
     header += ["whole command, s", "efficiency", f"{EVENTS:,} events, s"]
     print_table(f"Cross-sections to 0.1% on {runs[0][0]}", header, [row for _, row in runs])
