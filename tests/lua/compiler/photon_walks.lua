@@ -101,7 +101,8 @@ t.test("under even light, the fluence in split voxels follows the volume of each
 end)
 
 t.test("a mixed voxel is one of its media, and a photon that misses is drawn again", function()
-  local results = tools.short_run({ size = { 1, 1, 3 }, media = { { mua = 0.1 }, { mua = 1 } },
+  local results = tools.short_run({ size = { 1, 1, 3 },
+    media = { { mua = 0.1 }, { mua = 1 } },
     mix = function(_, _, k) return 2, 0.25 * (k - 1) end, relaunch = true, void_time = false,
     source = photon.slit { position = { 0, 0.5, -50 }, edge = { 4, 0, 0 } },
     time = { stop = 4 / LIGHT_SPEED } }, N)
@@ -111,8 +112,8 @@ t.test("a mixed voxel is one of its media, and a photon that misses is drawn aga
 end)
 
 t.test("photons leave exactly on a face, also from a grid of one voxel", function()
-  local results = tools.short_run({ size = { 1, 1, 1 }, media = { { mus = 3 } }, estimator = "track",
-    source = photon.isotropic { position = { 0.3, 0.3, 0.3 } },
+  local results = tools.short_run({ size = { 1, 1, 1 }, media = { { mus = 3 } },
+    source = photon.isotropic { position = { 0.3, 0.3, 0.3 } }, estimator = "track",
     detectors = { { position = { 0, 0, 0 }, radius = 2 } } }, 2000)
   local records = t.as_lists(results.records.value)
   t.equal(#records.x, 2000)
