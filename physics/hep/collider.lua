@@ -130,6 +130,7 @@ return function(options, filter)
     check.fail("sqrts = %g must be above %g, the least that the masses and cuts of %s allow", sqrts,
       limits.least[limits.all], options.process.name)
   end
+  ---@type table
   local theory = (parts[1] --[[@as gpusim.hep.GeneratedProcess]]).theory or options.theory or {}
   local self = setmetatable({ sqrts = sqrts, theory = theory, pdf = pdf, cuts = cuts, squares = {},
     scales = new_scales(options, pdf, theory), helicities = { kept = 0, total = 0 },
