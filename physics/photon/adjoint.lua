@@ -144,7 +144,6 @@ function adjoint.add_jacobians(options, setup, results)
   local nx, ny, nz = table.unpack(domain.size)
   local detectors, suffixes = #options.detectors, { re = "", im = setup.frequency and "_imag" }
   local count, arrays = setup.emitter.count - detectors, {}
-  results.steady, results.steady_imag = nil, nil
   for _, property in ipairs(options.adjoint) do
     for _, suffix in pairs(suffixes) do
       local name, shape = "jacobian_" .. property .. suffix, { nx, ny, nz, count, detectors }
@@ -181,8 +180,9 @@ function adjoint.add_jacobians(options, setup, results)
       end
     end
   end
-  gs.run(gs.model { name = "adjoint", samples = nx * ny * nz, integrand = fill_voxel,
-    reduce = arrays })
+  local _, facts = gs.run(gs.model { name = "adjoint", samples = nx * ny * nz,
+    integrand = fill_voxel, reduce = arrays })
+  for name in pairs(facts.partial and arrays or {}) do results[name] = nil end
 end
 
 return adjoint

@@ -101,7 +101,7 @@ return function(options, complete_medium, perturbation)
       end
       if by_voxel[name] then spans[name] = { by_voxel[name].span() } end
     end
-    domain.some_label = is_folded.volume and first or labels.only or 1
+    domain.some_label = is_folded.volume and first or math.max(labels.only or 1, 1)
     domain.has_void = labels.least == 0 or is_divided ~= nil
       or not (labels.only or is_folded.volume)
     domain.is_uniform = labels.only ~= nil and not domain.varies_by_voxel and not is_divided

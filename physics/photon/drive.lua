@@ -28,7 +28,6 @@ local function launcher(options, setup)
       raw.records.stream = facts.stream or check.fail("a photon's index is its seed only in a run "
         .. "of one launch, so `record.photon` goes with neither `accumulate` nor a tolerance")
     end
-    raw.is_partial = facts.partial
     return raw, facts.samples
   end
 end
@@ -54,13 +53,18 @@ end
 ---@param options gpusim.photon.Options
 ---@param setup gpusim.photon.Setup
 ---@param heading gpusim.photon.Heading
----@return fun(name: string, ...: any): table which takes the model's name, and a drive's arguments
+---@return fun(name: string, run: function, ...: any): table which takes the model's name, and a drive's arguments
 return function(options, setup, heading)
   local launch, write = launcher(options, setup), writer(options, setup)
   local normalised_maps = new_normalisation(options, setup)
-  return function(name, ...)
+  return function(name, run, ...)
     setup.update()
-    local raw, photons = launch(...)
+    local is_stopped
+    local raw, photons = launch(function(given)
+      local own, facts = run(given)
+      is_stopped = facts.partial
+      return own, facts
+    end, ...)
     local sums = balance.sums(raw, photons)
     local beam = heading.face(raw, sums)
     local results = balance.results(sums, beam, setup)
@@ -76,7 +80,8 @@ return function(options, setup, heading)
       setup.layers.has_sums and setup.layers.results(raw) or nil } do
       for key, result in pairs(more) do results[key] = result end
     end
-    if not raw.is_partial then adjoint.add_jacobians(options, setup, results) end
+    if not is_stopped then adjoint.add_jacobians(options, setup, results) end
+    results.steady, results.steady_imag = nil, nil
     local folder = gs.output_folder()
     if folder and write then write(folder, name, results) end
     return results

@@ -53,45 +53,46 @@ return function(options, setup)
   local is_normalised = arguments.flag(options.normalise, "`normalise`", true)
   local output, layers, maps = setup.output, setup.layers, setup.maps
 
-  ---The factor on a tally's mean over all photons.
+  ---The factor on a tally's mean over its rows.
   ---@param weight number of the photons that were scored
+  ---@param rows integer
   ---@param sums gpusim.photon.Sums
   ---@return number
-  local function factor_for(weight, sums)
-    local mean = math.abs(weight) / sums.photons
+  local function factor_for(weight, rows, sums)
+    local mean = math.abs(weight) / rows
     if maps.type == "f32" and mean > 0 and (mean > ORDINARY or mean < 1 / ORDINARY) then
       check.fail('weights of about %.2g do not fit maps of f32; set map_type = "f64"', mean)
     end
-    if not is_normalised then
-      return setup.replay and sums.photons or sums.photons ^ 2 / sums.entered
-    end
+    if not is_normalised then return setup.replay and rows or rows ^ 2 / sums.entered end
     local per_area = output.is_per_area and setup.domain.unit ^ -2 or 1
     local per_time = output.is_per_time and 1 / setup.clock.gate_seconds or 1
-    return weight == 0 and 0 or per_area * per_time / (weight / sums.photons)
+    return weight == 0 and 0 or per_area * per_time / (weight / rows)
   end
 
   ---@param raw table
+  ---@param rows integer
   ---@param sums gpusim.photon.Sums
   ---@return number|gpusim.Array factors
   ---@return number first
-  local function factors_of(raw, sums)
+  local function factors_of(raw, rows, sums)
     local weights = layers.has_sums and layers.weights(raw)
     if #layers.shape == 0 then
-      local factor = factor_for(weights and weights:get(1) or sums.launched, sums)
+      local factor = factor_for(weights and weights:get(1) or sums.launched, rows, sums)
       return factor, factor
     end
     local first
     return gs.array { shape = layers.shape, fill = function(...)
-      local factor = factor_for(weights:get(...), sums)
+      local factor = factor_for(weights:get(...), rows, sums)
       first = first or factor
       return factor
     end }, first
   end
 
   return function(raw, sums)
-    if not next(maps.by_name) then return {} end
-    local factors, first = factors_of(raw, sums)
-    local normaliser = { value = is_normalised and first / sums.photons or 1.0 }
+    if not raw[next(maps.by_name) or ""] then return {} end -- or a replay was stopped before them
+    local rows = raw.scored_rows or sums.photons
+    local factors, first = factors_of(raw, rows, sums)
+    local normaliser = { value = is_normalised and first / rows or 1.0 }
     local results = { normaliser = options.normalise ~= nil and normaliser or nil }
     for name, map in pairs(maps.by_name) do
       results[name] = { value = map.take(raw, "value"):scale(factors),

@@ -28,6 +28,11 @@ local function listed_photons(option)
     :convert { type = "i64" }:sort()
   if #indices == 0 then check.fail("there are no photons to replay") end
   check.integer(indices:get(1), "the index of a photon", 1)
+  local before = 0
+  for _, index in ipairs(indices:tolist()) do
+    if index == before then check.fail("photon %d is listed twice for a replay", index) end
+    before = index
+  end
   return indices, stream
 end
 
@@ -112,41 +117,52 @@ return function(options, setup)
 
   ---@param raw table
   ---@param listed integer
-  ---@param entered integer
-  local function check_strays(raw, listed, entered)
-    local strays = raw.strays.value + listed - entered
+  local function check_strays(raw, listed)
+    local strays = raw.strays.value + raw.missed.value
     if strays <= FEW_STRAYS + FEW_STRAYS_SHARE * listed and strays < listed then return end
-    check.fail("%d of the %d photons to replay are repeated, or reach no detector this time; a "
-      .. "replay needs the seed, source, geometry, mus, g and n of the run that detected them",
-      strays, listed)
+    check.fail("%d of the %d photons to replay reach no detector this time; a replay needs the "
+      .. "seed, source, geometry, mus, g and n of the run that detected them", strays, listed)
   end
 
   ---@param run function the drive's
   ---@param time_left? fun(): number
-  ---@return table raw of the first launch, with the maps of the second
+  ---@return table raw
+  ---@return gpusim.RunFacts
+  local function find_fates(run, time_left)
+    if not given.photons then
+      stage:set(FLY_ALL)
+      return run { stream = given.stream, time = time_left and time_left() / 2 }
+    end
+    local indices, stream = listed_photons(given.photons)
+    stage:set(FLY_LISTED)
+    local raw, facts = run { stream = given.stream or stream or 0, time = false,
+      samples = indices:get(#indices),
+      inputs = { replayed_photons = fates_from { photon = indices } } }
+    local listed = indices:search(facts.samples)
+    raw.skipped = facts.samples - listed
+    raw.missed.value = raw.missed.value - raw.skipped
+    if not facts.partial then check_strays(raw, listed) end
+    return raw, facts
+  end
+
+  ---@param run function
+  ---@param time_left? fun(): number
+  ---@return table raw of the first launch, with the maps of the second, and its `scored_rows`
   ---@return integer photons
   function replay.run(run, time_left)
-    local first, listed = { stream = given.stream, time = time_left and time_left() / 2 }, nil
-    stage:set(given.photons and FLY_LISTED or FLY_ALL)
-    if given.photons then
-      local indices, stream = listed_photons(given.photons)
-      listed, first = #indices, { stream = given.stream or stream or 0, time = false,
-        samples = indices:get(#indices),
-        inputs = { replayed_photons = fates_from { photon = indices } } }
-    end
-    local raw, facts = run(first)
-    if listed and not facts.partial then
-      check_strays(raw, listed, facts.samples - raw.missed.value)
-    end
-    raw.records.stream = facts.stream
-    if facts.partial or raw.records.count == 0 then return raw, facts.samples end
-    stage:set(SCORE)
+    local raw, facts = find_fates(run, time_left)
+    local photons = facts.samples - (raw.skipped or 0)
+    raw.records.stream, raw.scored_rows = facts.stream, facts.samples
+    if raw.records.count == 0 then return raw, photons end
     for name in pairs(setup.maps.reducers) do raw[name] = nil end
-    local scored = run { samples = facts.samples, stream = facts.stream, time = false,
+    if facts.partial then return raw, photons end
+    stage:set(SCORE)
+    local scored, second = run { samples = facts.samples, stream = facts.stream, time = false,
       inputs = { replayed_photons = fates_from(raw.records.value) } }
     for name in pairs(setup.maps.reducers) do raw[name] = scored[name] end
     raw.layers, raw.trajectories = scored.layers, scored.trajectories
-    return raw, facts.samples
+    raw.scored_rows = second.samples
+    return raw, photons
   end
 
   return replay

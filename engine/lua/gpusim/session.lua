@@ -87,6 +87,7 @@ local override = require "gpusim.override"
 ---@field modules table<string, any> its own entries of package.loaded
 ---@field options gpusim.Options
 ---@field inputs table<string, gpusim.Input>
+---@field previewed table<string, boolean> the params and inputs that gs.preview has read
 ---@field stacks gpusim.Stack[] made outside kernels
 ---@field layouts gpusim.Layout[] that the model has described
 ---@field loaded_models gpusim.Model[] made while the file ran
@@ -130,6 +131,7 @@ function Session.new()
   local self = setmetatable({
     settings = { defines = {}, note = function(text) io.stderr:write(text, "\n") end },
     model_name = "model", modules = {}, inputs = {}, stacks = {}, layouts = {}, backends = {},
+    previewed = {},
     host_random = HostRandom.new(), reads = Reads.new(), ranks = Ranks.new(),
     latest_launches = setmetatable({}, BY_MODEL), latest_rounds = setmetatable({}, BY_MODEL),
     is_driving = {}, loaded_models = {},

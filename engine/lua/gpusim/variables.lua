@@ -46,21 +46,24 @@ function variables.new(name, value, element_type)
   return variable --[[@as any]]
 end
 
----@param param gpusim.Param
----@return number
-local function default_of(param) return param.default end
-
+---What it reads is noted, since an exported kernel has no host that could read it again.
 ---@param session gpusim.Session
 ---@param f function
 ---@return any ...
 function variables.preview(session, f)
   local was_read = {}
-  for _, input in next, session.inputs do
-    was_read[input] = native_arrays.take_was_read(input.array)
+  for name, input in next, session.inputs do
+    was_read[name] = native_arrays.take_was_read(input.array)
   end
-  local _ <close> = override(running, "read_param", running.read_param or default_of)
+  local _ <close> = override(running, "read_param", running.read_param or function(param)
+    session.previewed[param.name] = true
+    return param.default
+  end)
   local results = table.pack(f())
-  for input, was in next, was_read do native_arrays.take_was_read(input.array, was) end
+  for name, was in next, was_read do
+    local is_read = native_arrays.take_was_read(session.inputs[name].array, was)
+    session.previewed[name] = session.previewed[name] or is_read
+  end
   return table.unpack(results, 1, results.n)
 end
 

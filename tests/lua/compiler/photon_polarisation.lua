@@ -31,7 +31,8 @@ local q, u, v, lean = gs.param("q", 0), gs.param("u", 0), gs.param("v", 0), gs.p
 local model = photon.model { size = { 9, 9, 1 }, output = "none", specular = true,
   media = { { mus = mus, n = n, spheres = { radius = radius, n = 1.59 } } },
   polarisation = { wavelength = 632.8, stokes = { 1, q, u, v } },
-  source = photon.pencil { position = { 4.5, 4.5, -0.1 }, direction = { lean, 0, 1 } },
+  source = photon.pencil { position = { 4.5, 4.5, gs.param("depth", -0.1) },
+    direction = { lean, 0, 1 } },
   detectors = { { position = { 0, 0, 0 }, radius = 99 } }, momentum = true }
 
 -- Calls `visit` with the records that have scattered so often, and returns their count.
@@ -89,6 +90,18 @@ t.test("at Brewster's angle only the perpendicular field is reflected", function
   end)
   t.close(results.launched.value, (1 + passed) / 2, 1e-5)
   t.near(direct / count, (1 + passed ^ 2) / (1 + passed), 4 * math.sqrt(0.07 / count))
+end)
+
+t.test("each total reflection delays one field, as in Fresnel's rhomb", function()
+  local angle = math.rad(54.6)
+  local delay = 2 * math.atan(math.cos(angle) * math.sqrt(math.sin(angle) ^ 2 - 1.51 ^ -2)
+    / math.sin(angle) ^ 2)
+  t.near(delay, math.pi / 4, 1e-3)
+  -- The ray is reflected three times on its way to the +x face.
+  each_record({ mus = 0, n = 1.51, lean = math.tan(angle), u = 1, depth = 0.5 }, 0, function(record)
+    if record.path1 > 6 then return end
+    t.near(record.stokes_v / record.stokes_u, math.tan(3 * delay), 1e-3)
+  end)
 end)
 
 t.test("media of spheres are checked", function()

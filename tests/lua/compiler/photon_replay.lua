@@ -61,6 +61,7 @@ t.test("the Jacobian for mua is each record's path, and the finite difference", 
     replay = { photons = first.records, detector = "each" } }))
   t.equal(results.volume.value.shape, { 6, 6, 4, GATES, 2 })
   t.equal(results.records.value.photon:tolist(), records.photon)
+  t.close(results.launched.value, first.records.value.launched:sum() / #records.photon, 1e-12)
   for detector = 1, 2 do
     local total = 0
     for gate = 1, GATES do
@@ -104,6 +105,8 @@ t.test("photons of another seed are refused", function()
   local model = photon.model(slab { output = "jacobian_mua", seed = 6,
     replay = { photons = first.records, detector = "each" } })
   t.fails(function() gs.run(model) end, "reach no detector this time")
+  model = photon.model(slab { replay = { photons = { 7, 3, 7 } } })
+  t.fails(function() gs.run(model) end, "photon 7 is listed twice")
   t.fails(function() photon.model(slab { output = "path" }) end, "needs `replay`")
   t.fails(function() photon.model(slab { replay = true, detectors = false }) end, "`detectors`")
 end)

@@ -185,7 +185,7 @@ return function(session, model)
     {}
   for name, input in pairs(session.inputs) do
     frozen_inputs[name] = native_arrays.take_was_read(input.array)
-      or table_data.sources[input.array]
+      or table_data.sources[input.array] or session.previewed[name]
   end
   for _, word in ipairs { "default", "identity", "contents", "edges", "places", "read",
     "survey" } do

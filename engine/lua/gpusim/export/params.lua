@@ -15,7 +15,12 @@ local function add_params(unit, taken)
   local function key_of(param)
     return ("%s\0%s\0%q"):format(param.name, param.type, param.default)
   end
-  for param in next, unit.session.options.params do declared[key_of(param)] = param end
+  local function is_member(param)
+    return Options.is_declared(param) and not unit.session.previewed[param.name]
+  end
+  for param in next, unit.session.options.params do
+    declared[key_of(param)] = is_member(param) and param or nil
+  end
   for key, param in pairs(declared) do
     members[key] = text.identifier(param.name, taken)
     add(parts.params, "%s %s;", types.ranges[param.type] and text.C_TYPES[param.type] or "double",
@@ -30,8 +35,8 @@ local function add_params(unit, taken)
     local word, value = unit.facts.param_words[slot], text.number(param.default)
     local resized = unit.resized[param]
     if resized then value = ("s->arrays[%d].rows"):format(resized.slot) end
-    if Options.is_declared(param) then value = "params->" .. members[key_of(param)] end
-    if Options.is_declared(param) and word ~= "integer" then
+    if is_member(param) then value = "params->" .. members[key_of(param)] end
+    if is_member(param) and word ~= "integer" then
       value = ("gs_number_param(s, %s, %s)"):format(text.literal(param.name), value)
     end
     add(parts.read_params, "s->words[%d].%s = %s%s;", slot - 1, word,
