@@ -28,7 +28,8 @@ return gs.model {
   source = function(ctx)
     local rng = ctx.rng
     local face = rng:draw(by_area)
-    local direction = vec.isotropic(rng) - body:normal(face) -- by the cosine law
+    -- The cosine law. The factor keeps rounding from ever making the sum zero.
+    local direction = vec.isotropic(rng) - 1.000001 * body:normal(face)
     return {
       ray = body:ray(body.faces.cells:get(face), body:point_on(face, rng), direction),
       free_paths = rng:exponential(), -- to the next collision

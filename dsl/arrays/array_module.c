@@ -101,21 +101,15 @@ static int save(lua_State *L) {
 
 // The table is shared with array.lua, which adds the methods that are written in Lua.
 static void push_methods(lua_State *L) {
-  static const luaL_Reg methods[] = {{"get", gs_array_get},
-                                     {"set", gs_array_set},
-                                     {"tolist", gs_array_tolist},
-                                     {"save", save},
-                                     {"sum", gs_array_sum},
-                                     {"min", gs_array_min},
-                                     {"max", gs_array_max},
-                                     {"scale", gs_array_scale},
-                                     {"add", gs_array_add},
-                                     {"fill", gs_array_fill_box},
-                                     {"tobytes", gs_array_tobytes},
-                                     {"transpose", gs_array_transpose},
-                                     {"boxes", gs_array_boxes},
-                                     {"neighbours", gs_array_neighbours},
-                                     {NULL, NULL}};
+  static const luaL_Reg methods[] = {
+      {"get", gs_array_get},         {"set", gs_array_set},
+      {"tolist", gs_array_tolist},   {"save", save},
+      {"sum", gs_array_sum},         {"min", gs_array_min},
+      {"max", gs_array_max},         {"scale", gs_array_scale},
+      {"add", gs_array_add},         {"fill", gs_array_fill_box},
+      {"tobytes", gs_array_tobytes}, {"transpose", gs_array_transpose},
+      {"boxes", gs_array_boxes},     {"neighbours", gs_array_neighbours},
+      {"orient", gs_array_orient},   {NULL, NULL}};
   if (!luaL_getsubtable(L, LUA_REGISTRYINDEX, "gpusim.array.methods")) luaL_setfuncs(L, methods, 0);
 }
 

@@ -98,6 +98,10 @@ int gs_array_boxes(lua_State *L);
 
 int gs_array_neighbours(lua_State *L);
 
+// array_orient.c
+
+int gs_array_orient(lua_State *L);
+
 // array_exchange.c
 
 int gs_array_assign(lua_State *L);

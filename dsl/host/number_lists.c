@@ -43,20 +43,40 @@ static size_t offset_at(lua_State *L, int argument, size_t length) {
   return (size_t)position - 1;
 }
 
-// parse_numbers(text [, position [, most]])
+// Pushes the list that the caller gave for reuse, or a new one.
+static void push_list(lua_State *L, int argument, int room) {
+  if (lua_isnoneornil(L, argument)) {
+    lua_createtable(L, room, 0);
+    return;
+  }
+  luaL_checktype(L, argument, LUA_TTABLE);
+  lua_pushvalue(L, argument);
+}
+
+// Of the list on top of the stack.
+static void shorten(lua_State *L, lua_Integer count) {
+  for (lua_Integer i = (lua_Integer)lua_rawlen(L, -1); i > count; i--) {
+    lua_pushnil(L);
+    lua_rawseti(L, -2, i);
+  }
+}
+
+// parse_numbers(text [, position [, most [, list]]])
 int gs_parse_numbers(lua_State *L) {
   size_t length;
   const char *text = luaL_checklstring(L, 1, &length), *end = text + length;
   const char *word = skip_blanks(text + offset_at(L, 2, length));
   lua_Integer most = luaL_optinteger(L, 3, LUA_MAXINTEGER);
   luaL_argcheck(L, most >= 0, 3, "negative");
-  lua_createtable(L, most <= INT_MAX && most <= (end - word + 1) / 2 ? (int)most : 0, 0);
-  for (lua_Integer count = 0; count < most;) {
+  push_list(L, 4, most <= INT_MAX && most <= (end - word + 1) / 2 ? (int)most : 0);
+  lua_Integer count = 0;
+  while (count < most) {
     const char *after = push_word(L, word, end);
     if (!after) break;
     lua_rawseti(L, -2, ++count);
     word = skip_blanks(after);
   }
+  shorten(L, count);
   lua_pushinteger(L, word - text + 1);
   return 2;
 }
@@ -106,7 +126,7 @@ static lua_Integer integer_of(number_bytes number, number_format format) {
   return format.kind == 'u' ? value & (((int64_t)1 << 8 * format.size) - 1) : value;
 }
 
-// unpack_numbers(data, type [, position [, count [, stride]]])
+// unpack_numbers(data, type [, position [, count [, stride [, list]]]])
 int gs_unpack_numbers(lua_State *L) {
   size_t length;
   const char *data = luaL_checklstring(L, 1, &length);
@@ -117,7 +137,8 @@ int gs_unpack_numbers(lua_State *L) {
   lua_Integer most = left < format.size ? 0 : (left - format.size) / stride + 1;
   lua_Integer count = luaL_optinteger(L, 4, most);
   luaL_argcheck(L, count >= 0 && count <= most && count <= INT_MAX, 4, "the data are too short");
-  lua_createtable(L, (int)count, 0);
+  push_list(L, 6, (int)count);
+  shorten(L, count);
   for (lua_Integer i = 0; i < count; i++) {
     number_bytes number = {0};
     copy_bytes(number.bytes, data + offset + i * stride, format);

@@ -1,5 +1,4 @@
 -- The faces that have only one cell, with their normals, labels and groups.
-local cells = require "gpusim.mesh.cells"
 local lists = require "gpusim.mesh.lists"
 
 local boundaries = {}
@@ -21,19 +20,19 @@ local boundaries = {}
 local TEXT_ROUNDING = 4e-6 -- of coordinates that were written with six digits
 
 ---@param draft gpusim.mesh.Draft
----@param slots integer[]
+---@param joined gpusim.mesh.Joined
 ---@return gpusim.mesh.Boundary
-function boundaries.new(draft, slots)
-  local boundary = { cells = {}, corners = {}, normals = {}, areas = {}, gaps = {} }
+function boundaries.new(draft, joined)
+  local boundary = { cells = {}, corners = joined.outer_corners, normals = {}, areas = {},
+    gaps = {} }
   local corners, x, y, z = boundary.corners, draft.x, draft.y, draft.z
   local function square(a, b) return (x[a] - x[b]) ^ 2 + (y[a] - y[b]) ^ 2 + (z[a] - z[b]) ^ 2 end
-  for face, slot in ipairs(slots) do
-    local a, b, c = cells.face(draft.corners, slot)
+  for face, slot in ipairs(joined.slots) do
+    local a, b, c = corners[3 * face - 2], corners[3 * face - 1], corners[3 * face]
     local normal = draft:area_vector(a, b, c)
     local area = math.sqrt(normal.x ^ 2 + normal.y ^ 2 + normal.z ^ 2)
     normal.x, normal.y, normal.z = normal.x / area, normal.y / area, normal.z / area
     local width = 2 * area / math.sqrt(math.max(square(a, b), square(b, c), square(c, a)))
-    corners[3 * face - 2], corners[3 * face - 1], corners[3 * face] = a, b, c
     boundary.cells[face], boundary.normals[face] = (slot + 3) // 4, normal
     boundary.areas[face] = area
     boundary.gaps[face] = math.max(math.min(TEXT_ROUNDING * draft.reach, width / 1000),
@@ -65,15 +64,21 @@ function boundaries.store(boundary, triangles)
   end
   if triangles then
     local face_with, face_of = {}, {}
-    for face = 1, #labels do face_with[key_of(boundary.corners, face)] = face end
-    for triangle = #triangles.labels, 1, -1 do
-      local face = face_with[key_of(triangles.corners, triangle)]
-      if face then face_of[triangle], labels[face] = face, triangles.labels[triangle] end
+    local corners = lists.from_array(triangles.corners)
+    local given = lists.from_array(triangles.labels)
+    for face = 1, #given > 0 and #labels or 0 do face_with[key_of(boundary.corners,
+      face)] = face end
+    for triangle = #given, 1, -1 do
+      local face = face_with[key_of(corners, triangle)]
+      if face then face_of[triangle], labels[face] = face, given[triangle] end
     end
-    for name, members in pairs(triangles.groups) do
-      local faces = {}
-      for _, triangle in ipairs(members) do faces[#faces + 1] = face_of[triangle] end
-      groups[name] = faces
+    for name, runs in pairs(triangles.groups) do
+      groups[name] = {}
+      for run = 2, #runs, 2 do
+        for triangle = runs[run - 1], runs[run] do
+          if face_of[triangle] then lists.add_run(groups[name], face_of[triangle]) end
+        end
+      end
     end
   end
   return {

@@ -1,4 +1,5 @@
 -- mesh.box: a grid of cubes, each cut into six tetrahedra around its diagonal.
+local bytes = require "gpusim.bytes"
 local check = require "gpusim.check"
 local drafts = require "gpusim.mesh.draft"
 local gs = require "gpusim"
@@ -10,7 +11,7 @@ local meshes = require "gpusim.mesh.mesh"
 ---@field hi number[]
 ---@field cells integer[] cubes along x, y and z
 
-local BYTES_TO_BUILD = 300 -- a cell
+local BYTES_TO_BUILD = 200 -- a cell
 local AXES = { "x", "y", "z" }
 -- A cell's corners lie on a path along the cube's edges, which takes these two axes first.
 local PATHS = { { 1, 2 }, { 1, 3 }, { 2, 1 }, { 2, 3 }, { 3, 1 }, { 3, 2 } }
@@ -53,24 +54,23 @@ end
 ---@param strides integer[] between the points along each axis
 ---@return gpusim.mesh.Triangles
 local function sides(planes, strides)
-  local triangles = { corners = {}, labels = {}, groups = {} }
+  local corners, labels, groups = {}, {}, {}
   for label = 1, 6 do
-    local axis, is_upper, members = (label + 1) // 2, label % 2 == 0, {}
+    local axis, is_upper, before = (label + 1) // 2, label % 2 == 0, #labels
     local u, v = axis % 3 + 1, (axis + 1) % 3 + 1
     local origin = 1 + (is_upper and (#planes[axis] - 1) * strides[axis] or 0)
     for i = 0, #planes[u] - 2 do
       for j = 0, #planes[v] - 2 do
         local first = origin + i * strides[u] + j * strides[v]
-        local last, count = first + strides[u] + strides[v], #triangles.labels
-        lists.append(triangles.corners,
-          { first, first + strides[u], last, first, first + strides[v], last })
-        lists.append(triangles.labels, { label, label })
-        lists.append(members, { count + 1, count + 2 })
+        local last = first + strides[u] + strides[v]
+        lists.append(corners, { first, first + strides[u], last, first, first + strides[v], last })
+        lists.append(labels, { label, label })
       end
     end
-    triangles.groups[AXES[axis] .. (is_upper and "max" or "min")] = members
+    groups[AXES[axis] .. (is_upper and "max" or "min")] = { before + 1, #labels }
   end
-  return triangles
+  return { corners = lists.to_array(corners, "i32", 3), labels = lists.to_array(labels, "i32"),
+    groups = groups }
 end
 
 ---@param options gpusim.mesh.BoxOptions
@@ -84,19 +84,18 @@ return function(options)
     local step = strides[path[1]]
     lists.append(offsets, { 0, step, step + strides[path[2]], 1 + strides[2] + strides[3] })
   end
-  local coordinates, corners, point, slot = {}, {}, 0, 0
+  local coordinates, chunks, corners, point = {}, {}, {}, 0
   for k, z in ipairs(zs) do
     for j, y in ipairs(ys) do
       for i, x in ipairs(xs) do
         point = point + 1
         coordinates[3 * point - 2], coordinates[3 * point - 1], coordinates[3 * point] = x, y, z
-        if i < #xs and j < #ys and k < #zs then
-          for n = 1, #offsets do corners[slot + n] = point + offsets[n] end
-          slot = slot + #offsets
-        end
+        local slot = #offsets * (i - 1)
+        for n = 1, i < #xs and #offsets or 0 do corners[slot + n] = point + offsets[n] end
       end
+      if j < #ys and k < #zs then table.insert(chunks, bytes.pack_numbers(corners, "i32")) end
     end
   end
-  return meshes.new { name = "mesh.box", coordinates = coordinates, corners = corners,
-    triangles = sides(planes, strides), is_conforming = true }
+  return meshes.new { name = "mesh.box", points = lists.to_array(coordinates, "f64", 3),
+    cells = lists.join(chunks, "i32", 4), triangles = sides(planes, strides), is_conforming = true }
 end

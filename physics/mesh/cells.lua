@@ -1,8 +1,8 @@
 -- Orients a mesh's cells, and joins them at their faces.
 --
--- Corner k of cell c is entry 4(c - 1) + k of a flat list, which is called its slot. The face
--- opposite that corner has the same slot. These loops are written out, since they set the time
--- that a large mesh takes to load.
+-- Corner k of cell c has the slot 4(c - 1) + k, and so has the face opposite it.
+local bytes = require "gpusim.bytes"
+local gs = require "gpusim"
 local lattices = require "gpusim.mesh.lattice"
 local lists = require "gpusim.mesh.lists"
 
@@ -11,70 +11,47 @@ local cells = {}
 ---The corners of the face opposite each corner, anticlockwise as seen from outside the cell.
 cells.FACES = { { 2, 3, 4 }, { 1, 4, 3 }, { 1, 2, 4 }, { 1, 3, 2 } }
 
----@param corners integer[]
+---@param corners gpusim.Array
 ---@param slot integer
 ---@return integer, integer, integer
 function cells.face(corners, slot)
-  local before = (slot - 1) & ~3
-  local face = cells.FACES[slot - before]
-  return corners[before + face[1]], corners[before + face[2]], corners[before + face[3]]
+  local cell, face = (slot + 3) // 4, cells.FACES[(slot - 1) % 4 + 1]
+  return corners:get(cell, face[1]), corners:get(cell, face[2]), corners:get(cell, face[3])
 end
 
 ---@param draft gpusim.mesh.Draft
----@param cell integer
----@param volume number
----@return boolean is_thin whether the coarse lattice cannot resolve it
-local function check_height(draft, cell, volume)
-  local largest, span, first = 0, 1, draft:point(draft.corners[4 * cell - 3])
-  for slot = 4 * cell - 3, 4 * cell do
-    largest = math.max(largest, draft:area_vector(cells.face(draft.corners, slot)):norm())
-    if slot % 4 ~= 1 then span = span * (draft:point(draft.corners[slot]) - first):norm() end
+---@param heights gpusim.Array
+---@param least number
+local function check_heights(draft, heights, least)
+  for cell = 1, heights:min() > least and 0 or #heights do
+    if heights:get(cell) <= least then
+      draft:refuse("%s is degenerate: its corners lie in one plane, so it has no volume",
+        draft:name_cell(cell))
+    end
   end
-  local height = 3 * volume / largest
-  local has_sure_sign = 6 * volume > 0x1p-48 * span
-  if not (has_sure_sign and height >= lattices.FINE_HEIGHT * draft.reach) then
-    draft:refuse("%s is degenerate: its corners lie in one plane, so it has no volume",
-      draft:name_cell(cell))
-  end
-  return height < lattices.COARSE_HEIGHT * draft.size
-    or height < lattices.COARSE_ASPECT * math.sqrt(largest)
 end
 
----Swaps the last two corners of each inverted cell.
 ---@param draft gpusim.mesh.Draft
----@return number[] volumes
----@return boolean has_thin_cells
-function cells.orient(draft)
-  local corners, x, y, z = draft.corners, draft.x, draft.y, draft.z
-  local volumes, has_thin_cells = lists.zeros(#corners // 4), false
-  local ample = math.max(lattices.COARSE_HEIGHT * draft.size, lattices.FINE_HEIGHT * draft.reach)
-  local aspect = lattices.COARSE_ASPECT ^ 2
-  for cell = 1, #volumes do
-    local last = 4 * cell
-    local a, b, c, d = corners[last - 3], corners[last - 2], corners[last - 1], corners[last]
-    local ax, ay, az = x[a], y[a], z[a]
-    local bx, by, bz = x[b] - ax, y[b] - ay, z[b] - az
-    local cx, cy, cz = x[c] - ax, y[c] - ay, z[c] - az
-    local dx, dy, dz = x[d] - ax, y[d] - ay, z[d] - az
-    local triple = bx * (cy * dz - cz * dy) + by * (cz * dx - cx * dz) + bz * (cx * dy - cy * dx)
-    if triple < 0 then corners[last - 1], corners[last], triple = d, c, -triple end
-    volumes[cell] = triple / 6
-    -- No face has more than half this area, which settles most cells.
-    local squares = bx * bx + by * by + bz * bz + cx * cx + cy * cy + cz * cz
-      + dx * dx + dy * dy + dz * dz
-    local least_height = triple / squares
-    local is_plump = least_height >= ample and least_height * least_height >= aspect * squares
-    if not is_plump and check_height(draft, cell, triple / 6) then has_thin_cells = true end
+---@param volumes gpusim.Array
+---@param heights gpusim.Array
+---@return boolean # whether the coarse lattice cannot resolve some cell
+local function has_thin_cells(draft, volumes, heights)
+  local function is_flat(height, volume) -- beside the root of its largest face's area
+    return height ^ 3 < lattices.COARSE_ASPECT ^ 2 * 3 * volume
   end
-  return volumes, has_thin_cells
+  if heights:min() < lattices.COARSE_HEIGHT * draft.size then return true end
+  for cell = 1, is_flat(heights:min(), volumes:max()) and #heights or 0 do
+    if is_flat(heights:get(cell), volumes:get(cell)) then return true end
+  end
+  return false
 end
 
 ---@param draft gpusim.mesh.Draft
 ---@param slot integer of a face that two cells have on the same side
 local function refuse_face(draft, slot)
-  local a, b, c = cells.face(draft.corners, slot)
+  local a, b, c = cells.face(draft.cells, slot)
   local shared, owners = {}, {}
-  for i, point in ipairs(draft.corners) do
+  for i, point in ipairs(lists.from_array(draft.cells)) do
     if point == a or point == b or point == c then
       local cell = (i + 3) // 4
       shared[cell] = (shared[cell] or 0) + 1
@@ -90,25 +67,37 @@ local function refuse_face(draft, slot)
     owners[3], face)
 end
 
+---@class gpusim.mesh.Joined
+---@field volumes gpusim.Array
+---@field neighbours gpusim.Array opposite each corner: a cell, or minus a boundary face
+---@field slots integer[] of the boundary faces
+---@field outer_corners integer[] three for each of those
+---@field has_thin_cells boolean
+
+---Also mends the draft's inverted cells, and sets the box around them.
 ---@param draft gpusim.mesh.Draft
----@return gpusim.Array corners
----@return gpusim.Array neighbours opposite each: a cell, or minus a boundary face
----@return integer[] slots of the boundary faces
+---@return gpusim.mesh.Joined
 function cells.join(draft)
-  local corners = lists.to_array(draft.corners, "i32", 4)
-  local neighbours, slots = corners:neighbours()
-  if not neighbours then refuse_face(draft, slots --[[@as integer]]) end
-  return corners, neighbours --[[@as gpusim.Array]], lists.from_array(slots --[[@as gpusim.Array]])
+  local volumes, heights = draft.cells:orient(draft.points)
+  check_heights(draft, heights, 0)
+  local neighbours, open = draft.cells:neighbours()
+  if not neighbours then refuse_face(draft, open --[[@as integer]]) end
+  local slots, corners = lists.from_array(open --[[@as gpusim.Array]]), {}
+  for i, slot in ipairs(slots) do
+    corners[3 * i - 2], corners[3 * i - 1], corners[3 * i] = cells.face(draft.cells, slot)
+  end
+  draft:measure(corners)
+  check_heights(draft, heights, lattices.FINE_HEIGHT * draft.reach)
+  return { volumes = volumes, neighbours = neighbours --[[@as gpusim.Array]], slots = slots,
+    outer_corners = corners, has_thin_cells = has_thin_cells(draft, volumes, heights) }
 end
 
 ---All that the walk reads of a cell, in 16 bytes. With the corners in rising order, entries 1 to 3
 ---are the neighbours opposite the first three, each XOR that opposite the last. Entry 4 is the XOR
 ---of the corners. A ray knows the face and the cell that it comes from, and so finds the rest.
 ---@param corners integer[]
----@param neighbours gpusim.Array
----@return gpusim.Array
-function cells.links(corners, neighbours)
-  local links = lists.from_array(neighbours)
+---@param links integer[] the neighbours at first
+local function link_chunk(corners, links)
   for last = 4, #corners, 4 do
     local first, second, third = last - 3, last - 2, last - 1
     local a, b, c, d = corners[first], corners[second], corners[third], corners[last]
@@ -120,7 +109,22 @@ function cells.links(corners, neighbours)
     if c < b then q, r = r, q end
     links[first], links[second], links[third], links[last] = p ~ s, q ~ s, r ~ s, a ~ b ~ c ~ d
   end
-  return lists.to_array(links, "i32", 4)
+end
+
+---@param draft gpusim.mesh.Draft
+---@param neighbours gpusim.Array
+---@return gpusim.Array
+function cells.links(draft, neighbours)
+  local links = gs.array { type = "i32", shape = neighbours.shape }
+  local corner_data, neighbour_data, corners, own = draft.cells:tobytes(), neighbours:tobytes(), {},
+    {}
+  for done = 0, #links - 1, lists.CHUNK do
+    local count = math.min(lists.CHUNK, #links - done)
+    link_chunk(bytes.unpack_numbers(corner_data, "i32", 16 * done + 1, 4 * count, nil, corners),
+      bytes.unpack_numbers(neighbour_data, "i32", 16 * done + 1, 4 * count, nil, own))
+    lists.set_rows(links, done, bytes.pack_numbers(own, "i32"), count)
+  end
+  return links
 end
 
 return cells

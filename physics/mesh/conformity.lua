@@ -20,8 +20,8 @@ local function explain_corners(surface, face, other, gap)
   local draft, hanging = surface.draft, nil
   for _, point in ipairs { surface:corners(face) } do
     local x, y, z = draft:point(point):unpack()
-    local is_on = math.abs(surface:height(other, x, y, z)) <= gap and surface:is_over(other, x, y,
-      z, gap)
+    local is_on = math.abs(surface:height(other, x, y, z)) <= gap
+      and surface:is_over(other, x, y, z, gap)
     for _, corner in ipairs { surface:corners(other) } do
       if corner == point then
         is_on = false
@@ -157,8 +157,10 @@ local function check_outside_is_empty(surface, mesh, face)
   local lattice, winding = precision.lattice, 0
   local line = lattices.line(lattice, { x = x, y = y, z = z }, surface.boundary.normals[face])
   trees.along_line(mesh.tree, precision, line, function(other)
-    local seen = { surface:corners(other) }
-    for k, point in ipairs(seen) do seen[k] = lattices.project(lattice, line, point) end
+    local seen = {}
+    for k, point in ipairs { surface:corners(other) } do
+      seen[k] = lattices.project(lattice, line, point)
+    end
     for sense = -1, 1, 2 do
       local gate, is_passed = lattices.gate(lattice, seen[2 - sense], seen[2], seen[2 + sense])
       if is_passed and lattices.distance_to(gate) > 0 then winding = winding + sense end

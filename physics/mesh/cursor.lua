@@ -1,6 +1,7 @@
 -- A place in a file that mixes lines of text with numbers, which are text or binary.
 local bytes = require "gpusim.bytes"
 local check = require "gpusim.check"
+local lists = require "gpusim.mesh.lists"
 
 ---@class gpusim.mesh.Cursor
 ---@field path string
@@ -12,18 +13,12 @@ Cursor.__index = Cursor
 
 local cursors = {}
 
-local CHUNK = 1 << 14 -- numbers; a list of these stays in the cache
-
 ---@param path string
 ---@param data string
 ---@return gpusim.mesh.Cursor
 function cursors.new(path, data)
   return setmetatable({ path = path, data = data, at = 1 }, Cursor)
 end
-
----@param element_type string
----@return integer bytes
-function cursors.size_of(element_type) return tonumber(element_type:sub(2)) // 8 end
 
 ---Part of a file, as a message may show it.
 ---@param text string
@@ -99,25 +94,28 @@ end
 
 ---@param most integer
 ---@param element_type string if they are binary
+---@param list? number[] to be used again
 ---@return number[] # fewer at the end of the file, or at a word that is no number
-function Cursor:up_to(most, element_type)
+function Cursor:up_to(most, element_type, list)
   local numbers
   if not self.byte_order then
-    numbers, self.at = bytes.parse_numbers(self.data, self.at, most)
+    numbers, self.at = bytes.parse_numbers(self.data, self.at, most, list)
     return numbers
   end
-  local size = cursors.size_of(element_type)
+  local size = lists.size_of(element_type)
   local count = math.min(most, (#self.data - self.at + 1) // size)
-  numbers = bytes.unpack_numbers(self.data, self.byte_order .. element_type, self.at, count)
+  numbers = bytes.unpack_numbers(self.data, self.byte_order .. element_type, self.at, count, nil,
+    list)
   self.at = self.at + count * size
   return numbers
 end
 
 ---@param count integer
 ---@param element_type string
+---@param list? number[] to be used again
 ---@return number[]
-function Cursor:numbers(count, element_type)
-  local numbers = self:up_to(count, element_type)
+function Cursor:numbers(count, element_type, list)
+  local numbers = self:up_to(count, element_type, list)
   if #numbers < count then
     if self.byte_order then self.at = #self.data + 1 end
     self:fail_without "a number"
@@ -135,10 +133,54 @@ function Cursor:count(element_type) return self:check_count(self:numbers(1, elem
 ---@param element_type string
 ---@param visit fun(numbers: number[])
 function Cursor:rows(count, width, element_type, visit)
-  local step = CHUNK // width + 1
+  local step, list = lists.CHUNK, {}
   for done = 0, count - 1, step do
-    visit(self:numbers(math.min(step, count - done) * width, element_type))
+    visit(self:numbers(math.min(step, count - done) * width, element_type, list))
   end
+end
+
+---Numbers that are kept as bytes.
+---@class gpusim.mesh.Packed
+---@field data string
+---@field at integer
+---@field count integer
+---@field type string with any byte order
+
+---@param count number math.huge for all that come as text
+---@param element_type string
+---@return gpusim.mesh.Packed
+function Cursor:packed(count, element_type)
+  if self.byte_order then
+    ---@cast count integer
+    local at = self.at
+    self.at = math.min(at + count * lists.size_of(element_type), #self.data + 2)
+    if self.at > #self.data + 1 then self:refuse "it is cut short, where a number should follow" end
+    return { data = self.data, at = at, count = count, type = self.byte_order .. element_type }
+  end
+  if element_type == "f32" then element_type = "f64" end -- which keeps all the digits that it has
+  local chunks, list, done = {}, {}, 0
+  repeat
+    local most = math.min(4 * lists.CHUNK, count - done)
+    done = done + #self:up_to(most, element_type, list)
+    local fits, chunk = pcall(bytes.pack_numbers, list, element_type)
+    if not fits then
+      self:fail("the array before has %s, which is not of its type", chunk:match ", (.*), does")
+    end
+    table.insert(chunks, chunk)
+  until done == count or #list < most
+  if done < count and count < math.huge then self:fail_without "a number" end
+  return { data = table.concat(chunks), at = 1, count = done, type = element_type }
+end
+
+---@param packed gpusim.mesh.Packed
+---@param before integer the numbers that are left out
+---@param most integer
+---@param list number[] to be used again
+---@return number[]
+function cursors.unpack(packed, before, most, list)
+  return bytes.unpack_numbers(packed.data, packed.type,
+    packed.at + before * lists.size_of(packed.type), math.min(most, packed.count - before), nil,
+      list)
 end
 
 return cursors

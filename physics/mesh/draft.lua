@@ -1,20 +1,22 @@
 -- A mesh before it has been checked, as a file or the user's lists give it.
+local bytes = require "gpusim.bytes"
 local check = require "gpusim.check"
+local gs = require "gpusim"
 local vec = require "gpusim.vec"
 
----@alias gpusim.mesh.Groups table<string, integer[]> the members of each named group
+---@alias gpusim.mesh.Groups table<string, integer[]> by name, the first and last member of each run
 
 ---Triangles that give their labels and groups to the boundary faces with the same corners.
 ---@class gpusim.mesh.Triangles
----@field corners integer[]
----@field labels integer[]
+---@field corners gpusim.Array
+---@field labels gpusim.Array
 ---@field groups gpusim.mesh.Groups
 
 ---@class gpusim.mesh.Parts
 ---@field name string for messages
----@field coordinates number[] x, y and z of each point in turn
----@field corners integer[] four for each cell
----@field labels? integer[]
+---@field points gpusim.Array of f64
+---@field cells gpusim.Array of i32
+---@field labels? gpusim.Array
 ---@field groups? gpusim.mesh.Groups
 ---@field triangles? gpusim.mesh.Triangles
 ---@field cell_data? table<string, gpusim.Array>
@@ -27,7 +29,6 @@ local vec = require "gpusim.vec"
 ---@field x number[]
 ---@field y number[]
 ---@field z number[]
----@field is_corner boolean[] for each point
 ---@field lo number[]
 ---@field hi number[]
 ---@field size number the longest side of the box around the cells
@@ -70,58 +71,43 @@ function Draft:area_vector(a, b, c)
   return vec((by * cz - bz * cy) / 2, (bz * cx - bx * cz) / 2, (bx * cy - by * cx) / 2)
 end
 
----@param draft gpusim.mesh.Draft
-local function mark_corners(draft)
-  local corners, is_corner = draft.corners, {}
-  for point = 1, #draft.coordinates // 3 do is_corner[point] = false end
-  for slot = 1, #corners do
-    local point = corners[slot]
-    if not is_corner[point] then
-      if is_corner[point] == nil then
-        draft:refuse("%s has the corner %s, but the points are numbered from 1 to %d",
-          draft:name_cell((slot + 3) // 4), check.describe(point), #is_corner)
-      end
-      is_corner[point] = true
+---Sets the box around some points, and so leaves unused ones out.
+---@param points integer[]
+function Draft:measure(points)
+  self.lo, self.hi, self.size, self.reach = {}, {}, 0, 0
+  for axis, values in ipairs { self.x, self.y, self.z } do
+    local lo, hi = math.huge, -math.huge
+    for i = 1, #points do
+      local value = values[points[i]]
+      if value < lo then lo = value end
+      if value > hi then hi = value end
     end
+    self.lo[axis], self.hi[axis] = lo, hi
+    self.size, self.reach = math.max(self.size, hi - lo), math.max(self.reach, hi - lo, -lo, hi)
   end
-  draft.is_corner = is_corner
-end
-
----@param draft gpusim.mesh.Draft
----@param axis integer
----@return number[]
-local function measure_axis(draft, axis)
-  local coordinates, is_corner = draft.coordinates, draft.is_corner
-  local values, lo, hi = {}, math.huge, -math.huge
-  for point = 1, #is_corner do
-    local value = coordinates[3 * point - 3 + axis] + 0.0
-    if value - value ~= 0 then
-      draft:refuse("%s has the coordinate %s", draft:name_point(point), value)
-    end
-    values[point] = value
-    if value < lo and is_corner[point] then lo = value end
-    if value > hi and is_corner[point] then hi = value end
+  if self.size < LEAST_SIZE or self.size > GREATEST_SIZE then
+    check.fail("%s is %g across; choose a unit in which that is between %g and %g", self.name,
+      self.size, LEAST_SIZE, GREATEST_SIZE)
   end
-  draft.lo[axis], draft.hi[axis] = lo, hi
-  draft.size = math.max(draft.size, hi - lo)
-  draft.reach = math.max(draft.reach, hi - lo, -lo, hi)
-  return values
 end
 
 ---@param parts gpusim.mesh.Parts
 ---@return gpusim.mesh.Draft
 local function new(parts)
   local draft = setmetatable(parts, Draft) --[[@as gpusim.mesh.Draft]]
-  if #draft.corners == 0 then check.fail("%s has no tetrahedra", draft.name) end
-  if #draft.corners > 4 * MOST_CELLS then
+  if #draft.cells == 0 then check.fail("%s has no tetrahedra", draft.name) end
+  if #draft.cells > MOST_CELLS then
     check.fail("%s has more than %d cells", draft.name, MOST_CELLS)
   end
-  mark_corners(draft)
-  draft.lo, draft.hi, draft.size, draft.reach = {}, {}, 0, 0
-  draft.x, draft.y, draft.z = measure_axis(draft, 1), measure_axis(draft, 2), measure_axis(draft, 3)
-  if draft.size > 0 and draft.size < LEAST_SIZE or draft.size > GREATEST_SIZE then
-    check.fail("%s is %g across; choose a unit in which that is between %g and %g", draft.name,
-      draft.size, LEAST_SIZE, GREATEST_SIZE)
+  local data = draft.points:tobytes()
+  local function column(axis) return bytes.unpack_numbers(data, "f64", 8 * axis - 7, nil, 24) end
+  draft.x, draft.y, draft.z = column(1), column(2), column(3)
+  for point = 1, gs.isfinite(draft.points:sum()) and 0 or #draft.points do
+    for _, value in ipairs { draft:point(point):unpack() } do
+      if not gs.isfinite(value) then
+        draft:refuse("%s has the coordinate %s", draft:name_point(point), value)
+      end
+    end
   end
   return draft
 end

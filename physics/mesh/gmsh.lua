@@ -1,8 +1,9 @@
 -- Reads the sections of Gmsh's .msh files, in versions 2.2 and 4.1, as text or binary.
 local bytes = require "gpusim.bytes"
 local cursors = require "gpusim.mesh.cursor"
-local elements = require "gpusim.mesh.gmsh_elements"
 local lists = require "gpusim.mesh.lists"
+local new_elements = require "gpusim.mesh.elements"
+local read_elements = require "gpusim.mesh.gmsh_elements"
 
 ---@class gpusim.mesh.GmshFile
 ---@field cursor gpusim.mesh.Cursor
@@ -13,10 +14,11 @@ local lists = require "gpusim.mesh.lists"
 ---@field coordinates number[]
 ---@field node_tags integer[]
 ---@field point_with table<integer, integer> by node tag
----@field sets table<integer, gpusim.mesh.GmshElements> by dimension
+---@field sets table<integer, gpusim.mesh.Elements> by dimension
+---@field members table<integer, table<integer, integer[]>> runs, by dimension and physical tag
 
 ---@type table<string, fun(file: gpusim.mesh.GmshFile)>
-local sections = { Elements = elements.read }
+local sections = { Elements = read_elements }
 
 function sections.MeshFormat(file)
   local cursor = file.cursor
@@ -98,7 +100,10 @@ local function read_nodes_2(file)
   local coordinates, x, y, z = file.coordinates, column("f64", 4), column("f64", 12), column("f64",
     20)
   lists.append(file.node_tags, column("i32", 0))
-  for i = 1, count do lists.append(coordinates, { x[i], y[i], z[i] }) end
+  for i = 1, count do
+    local n = #coordinates
+    coordinates[n + 1], coordinates[n + 2], coordinates[n + 3] = x[i], y[i], z[i]
+  end
   cursor.at = cursor.at + ROW_BYTES * count
 end
 
@@ -128,15 +133,15 @@ function sections.ParametricNodes(file)
   file.cursor:refuse "it has parametric nodes; save it without them, or as version 4.1"
 end
 
----@param set gpusim.mesh.GmshElements
----@param names table<integer, string>
+---@param file gpusim.mesh.GmshFile
+---@param dimension integer
 ---@return gpusim.mesh.Groups
-local function groups_of(set, names)
-  local groups = {}
-  for tag, name in pairs(names) do
-    if set.members[tag] then
+local function groups_of(file, dimension)
+  local groups, members = {}, file.members[dimension]
+  for tag, name in pairs(file.names[dimension]) do
+    if members[tag] then
       groups[name] = groups[name] or {}
-      lists.append(groups[name], set.members[tag])
+      lists.append(groups[name], members[tag])
     end
   end
   return groups
@@ -146,9 +151,14 @@ end
 ---@return gpusim.mesh.Parts
 return function(cursor)
   local function by_dimension() return { [0] = {}, {}, {}, {} } end
+  local function refuse_node(element, node)
+    cursor:refuse("element %s has the node %s, which is not in $Nodes", element, node)
+  end
+  local point_with = {}
   local file = { cursor = cursor, names = by_dimension(), physicals = by_dimension(),
-    coordinates = {}, node_tags = {}, point_with = {},
-    sets = { [2] = elements.new_set(), [3] = elements.new_set() } }
+    members = by_dimension(), coordinates = {}, node_tags = {}, point_with = point_with,
+    sets = { [2] = new_elements(3, point_with, refuse_node),
+      [3] = new_elements(4, point_with, refuse_node) } }
   while cursor:peek() do
     local name = cursor:peek():match "^%$(%w+)$" or cursor:fail_without "a section such as $Nodes"
     cursor:rest_of_line()
@@ -162,17 +172,19 @@ return function(cursor)
     if cursor:peek() ~= "$End" .. name then cursor:fail_without("$End" .. name) end
     cursor:rest_of_line()
   end
-  local triangles, cells = file.sets[2], file.sets[3]
-  if #cells.tags == 0 then
+  local corners, labels, tags = file.sets[3].finish()
+  local triangle_corners, triangle_labels = file.sets[2].finish()
+  if #corners == 0 then
     cursor:refuse("it has no tetrahedra. Mesh in 3D, and if the geometry has physical groups, put "
       .. "the volumes in one too")
   end
+  local node_tags = file.node_tags
   return {
-    name = cursor.path, coordinates = file.coordinates, corners = cells.corners,
-    labels = cells.labels, groups = groups_of(cells, file.names[3]),
-    triangles = { corners = triangles.corners, labels = triangles.labels,
-      groups = groups_of(triangles, file.names[2]) },
-    cell_alias = function(cell) return "element " .. cells.tags[cell] end,
-    point_alias = function(point) return "node " .. file.node_tags[point] end,
+    name = cursor.path, points = lists.to_array(file.coordinates, "f64", 3), cells = corners,
+    labels = labels, groups = groups_of(file, 3),
+    triangles = { corners = triangle_corners, labels = triangle_labels, groups = groups_of(file,
+      2) },
+    cell_alias = function(cell) return ("element %.0f"):format(tags:get(cell)) end,
+    point_alias = function(point) return "node " .. node_tags[point] end,
   }
 end

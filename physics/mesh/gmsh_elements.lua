@@ -1,19 +1,9 @@
 -- Reads the section $Elements of a .msh file, and keeps its triangles and tetrahedra.
-local elements = {}
-
----@class gpusim.mesh.GmshElements
----@field corners integer[]
----@field tags integer[]
----@field labels integer[] the first physical tag, or 0
----@field members table<integer, integer[]> by physical tag
+local lists = require "gpusim.mesh.lists"
 
 local NODES = { [15] = 1, [1] = 2, [2] = 3, [3] = 4, [4] = 4 } -- by type, for the first order
 local DIMENSIONS = { [2] = 2, [4] = 3 } -- of the types that are kept
 local SOLIDS = { [5] = "hexahedra", [6] = "prisms", [7] = "pyramids" }
-local CHUNK = 1 << 14 -- numbers
-
----@return gpusim.mesh.GmshElements
-function elements.new_set() return { corners = {}, tags = {}, labels = {}, members = {} } end
 
 ---@param file gpusim.mesh.GmshFile
 ---@param element_type number
@@ -27,57 +17,29 @@ local function refuse_type(file, element_type)
 end
 
 ---@param file gpusim.mesh.GmshFile
----@param set gpusim.mesh.GmshElements
+---@param dimension integer
 ---@param physical number whose sign gives an orientation
 ---@return integer label
----@return integer[] members
-local function group_of(file, set, physical)
-  local label = math.abs(file.cursor:check_tag(physical))
-  if label >= 1 << 31 then file.cursor:refuse("the physical tag %d is too large", label) end
-  set.members[label] = set.members[label] or {}
-  return label, set.members[label]
+---@return integer[] runs of its members
+local function group_of(file, dimension, physical)
+  local label, members = math.abs(file.cursor:check_tag(physical)), file.members[dimension]
+  if label >> 31 ~= 0 then file.cursor:refuse("the physical tag %d is too large", physical) end
+  members[label] = members[label] or {}
+  return label, members[label]
 end
 
 ---@param file gpusim.mesh.GmshFile
----@param set gpusim.mesh.GmshElements
----@param nodes integer 3 or 4
----@return fun(tag: integer, label: integer, numbers: integer[], before: integer): integer adds the
----element whose nodes follow `before`, and gives its number in the set
-local function adder(file, set, nodes)
-  local corners, tags, labels, point_with = set.corners, set.tags, set.labels, file.point_with
-  local n = #tags
-  return function(tag, label, numbers, before)
-    local a, b = point_with[numbers[before + 1]], point_with[numbers[before + 2]]
-    local c, last = point_with[numbers[before + 3]], point_with[numbers[before + nodes]]
-    if not (a and b and c and last) then
-      file.cursor:refuse("element %s has the node %s, which is not in $Nodes", tag,
-        numbers[before + (not a and 1 or not b and 2 or not c and 3 or 4)])
-    end
-    local slot = nodes * n
-    n = n + 1
-    tags[n], labels[n], corners[slot + 1] = tag, label, a
-    corners[slot + 2] = b
-    corners[slot + 3] = c
-    corners[slot + nodes] = last
-    return n
-  end
-end
-
----@param file gpusim.mesh.GmshFile
----@param set gpusim.mesh.GmshElements
+---@param dimension integer
 ---@param count integer
----@param nodes integer of each
----@param physicals integer[]
-local function read_block(file, set, count, nodes, physicals)
-  local first, add = #set.tags + 1, adder(file, set, nodes)
-  local label = group_of(file, set, physicals[1] or 0)
-  file.cursor:rows(count, nodes + 1, file.size_type, function(numbers)
-    for row = 1, #numbers, nodes + 1 do add(numbers[row], label, numbers, row) end
+---@param physicals integer[] of which the first is the label
+local function read_block(file, dimension, count, physicals)
+  local set, width = file.sets[dimension], dimension + 2
+  local before, add, label = set.count(), set.add, group_of(file, dimension, physicals[1] or 0)
+  file.cursor:rows(count, width, file.size_type, function(numbers)
+    for row = 1, #numbers, width do add(numbers[row], label, numbers, row) end
   end)
   for _, physical in ipairs(physicals) do
-    local _, members = group_of(file, set, physical)
-    local shift = #members + 1 - first
-    for element = first, #set.tags do members[element + shift] = element end
+    lists.add_run(select(2, group_of(file, dimension, physical)), before + 1, before + count)
   end
 end
 
@@ -89,7 +51,7 @@ local function read_version_4(file)
     local count, dimension = cursor:count(file.size_type), DIMENSIONS[element_type]
     local nodes = NODES[element_type] or refuse_type(file, element_type)
     if dimension then
-      read_block(file, file.sets[dimension], count, nodes, file.physicals[dimension][entity] or {})
+      read_block(file, dimension, count, file.physicals[dimension][entity] or {})
     else
       cursor:rows(count, nodes + 1, file.size_type, function() end)
     end
@@ -98,23 +60,20 @@ end
 
 ---Version 2 repeats an element for each of its physical groups.
 ---@param file gpusim.mesh.GmshFile
----@param set gpusim.mesh.GmshElements
----@param nodes integer
+---@param dimension integer
 ---@return fun(tag: integer, physical: integer, numbers: integer[], before: integer)
-local function adder_without_repeats(file, set, nodes)
-  local add, last_physical, label, members, count = adder(file, set, nodes), nil, 0, {}, 0
+local function adder(file, dimension)
+  local set = file.sets[dimension]
+  local add, last_physical, label, runs, last = set.add, nil, 0, {}, 0
   return function(tag, physical, numbers, before)
-    local is_repeat = false
-    if physical ~= last_physical then
-      last_physical, label, members = physical, group_of(file, set, physical)
-      count, is_repeat = #members, #set.tags > 0
-      for k = 1, nodes do
-        is_repeat = is_repeat
-          and set.corners[#set.corners - nodes + k] == file.point_with[numbers[before + k]]
-      end
+    if physical == last_physical then
+      runs[last] = add(tag, label, numbers, before)
+      return
     end
-    count = count + 1
-    members[count] = is_repeat and #set.tags or add(tag, label, numbers, before)
+    last_physical, label, runs = physical, group_of(file, dimension, physical)
+    lists.add_run(runs, set.is_last(numbers, before) and set.count() or add(tag, label, numbers,
+      before))
+    last = #runs
   end
 end
 
@@ -125,13 +84,11 @@ local function read_version_2(file)
   local cursor, is_binary = file.cursor, file.cursor.byte_order ~= nil
   local count, window, used, size = cursor:check_count(cursor:words()[1]), {}, 0, 0
   local function refill(needed) -- what is left goes before index 1
-    local more = cursor:up_to(CHUNK + needed, "i32")
-    window, used, size = table.move(window, used + 1, size, used - size + 1, more), used - size,
-      #more
+    table.move(window, used + 1, size, used - size + 1)
+    used, size = used - size, #cursor:up_to(8 * lists.CHUNK + needed, "i32", window)
     if used + needed > size then cursor:numbers(needed, "i32") end
   end
-  local adders = { [2] = adder_without_repeats(file, file.sets[2], 3),
-    [4] = adder_without_repeats(file, file.sets[3], 4) }
+  local adders = { [2] = adder(file, 2), [4] = adder(file, 3) }
   local run, element_type, tag_count, checked_count = 0, 0, 0, 0
   for _ = 1, count do
     if run == 0 and used + 3 > size then refill(3) end
@@ -159,8 +116,6 @@ local function read_version_2(file)
 end
 
 ---@param file gpusim.mesh.GmshFile
-function elements.read(file)
+return function(file)
   if file.version == 2 then read_version_2(file) else read_version_4(file) end
 end
-
-return elements

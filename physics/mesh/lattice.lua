@@ -70,13 +70,14 @@ lattices.FINE = {
 ---@param arithmetic gpusim.mesh.Arithmetic
 ---@return gpusim.mesh.Lattice
 function lattices.new(draft, arithmetic)
-  local is_corner = draft.is_corner
-  local centre, spacing, points = {}, draft.size / arithmetic.spacings, lists.zeros(4 * #is_corner)
+  local centre, spacing, points = {}, draft.size / arithmetic.spacings, lists.zeros(4 * #draft.x)
   for axis, values in ipairs { draft.x, draft.y, draft.z } do
-    local middle = (draft.lo[axis] + draft.hi[axis]) / 2
+    local lo, hi = draft.lo[axis], draft.hi[axis]
+    local middle = (lo + hi) / 2
     for point = 1, #values do
-      if is_corner[point] then
-        points[4 * point - 4 + axis] = ((values[point] - middle) / spacing + 0.5) // 1
+      local value = values[point]
+      if value >= lo and value <= hi then -- or else it is unused
+        points[4 * point - 4 + axis] = ((value - middle) / spacing + 0.5) // 1
       end
     end
     centre[axis] = middle

@@ -20,9 +20,7 @@ local meshes = {}
 ---@field rounding number how far a point that was computed in that type may be off
 ---@field tolerance number a ray's point that is further than this from its cell is a mistake
 
----@class gpusim.mesh.Mesh
----@field points gpusim.Array
----@field cells gpusim.Array
+---@class gpusim.mesh.Mesh: gpusim.mesh.Grid
 ---@field neighbours gpusim.Array
 ---@field labels gpusim.Array
 ---@field volumes gpusim.Array
@@ -102,7 +100,7 @@ local function mask_of(groups, name, count, what)
       check.suggestion(name, names))
   end
   local mask = gs.array { type = "u8", shape = { count } }
-  for _, member in ipairs(lists.from_array(groups[name])) do mask:set(member, 1) end
+  for _, run in ipairs(groups[name]:tolist()) do mask:fill(1, { run[1] }, { run[2] }) end
   return mask
 end
 
@@ -120,7 +118,7 @@ end
 ---@return table<string, gpusim.Array>
 local function store_groups(groups)
   local stored = {}
-  for name, members in pairs(groups) do stored[name] = lists.to_array(members, "i32") end
+  for name, runs in pairs(groups) do stored[name] = lists.to_array(runs, "i32", 2) end
   return stored
 end
 
@@ -140,24 +138,21 @@ end
 ---@return gpusim.mesh.Mesh
 function meshes.new(parts)
   local draft = drafts.new(parts)
-  local volumes, has_thin_cells = cells.orient(draft)
-  local corners, neighbours, slots = cells.join(draft)
-  local boundary = boundaries.new(draft, slots)
+  local joined = cells.join(draft)
+  local boundary = boundaries.new(draft, joined)
   local faces, face_groups = boundaries.store(boundary, draft.triangles)
   local nodes = trees.build(draft, boundary.corners, boundary.gaps)
-  local precisions = make_precisions(draft, has_thin_cells)
+  local precisions = make_precisions(draft, joined.has_thin_cells)
   local mesh = setmetatable({
-    points = lists.to_array(draft.coordinates, "f64", 3),
-    cells = corners, neighbours = neighbours,
-    volumes = lists.to_array(volumes, "f64"),
-    labels = draft.labels and lists.to_array(draft.labels, "i32")
-      or gs.array { type = "i32", shape = { #volumes } },
+    points = draft.points, cells = draft.cells, neighbours = joined.neighbours,
+    volumes = joined.volumes,
+    labels = draft.labels or gs.array { type = "i32", shape = { #draft.cells } },
     faces = faces, lo = draft.lo, hi = draft.hi,
     cell_data = draft.cell_data or {}, point_data = draft.point_data or {},
     cell_groups = store_groups(draft.groups or {}), face_groups = store_groups(face_groups),
-    links = cells.links(draft.corners, neighbours),
+    links = cells.links(draft, joined.neighbours),
     tree = trees.store(nodes, precisions.f64.lattice),
-    precisions = precisions, has_thin_cells = has_thin_cells,
+    precisions = precisions, has_thin_cells = joined.has_thin_cells,
   }, Mesh)
   if not draft.is_conforming then check_conformity(mesh, draft, boundary, nodes) end
   return mesh

@@ -12,7 +12,10 @@ local read_vtu = require "gpusim.mesh.vtu"
 local function open(path)
   local file <close>, problem = io.open(path, "rb")
   if not file then check.fail("cannot read %s", problem) end
-  local data, failure = file --[[@as file*]]:read "a"
+  ---@cast file file*
+  local size = file:seek "end" -- a buffer that grows would touch three times the memory
+  file:seek "set"
+  local data, failure = file:read(size and size > 0 and size < 1 << 40 and size or "a")
   if not data then check.fail("cannot read %s: %s", path, failure) end
   local cursor = cursors.new(path, data)
   cursor.at = data:match "^\u{FEFF}()" or 1

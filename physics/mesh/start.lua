@@ -151,8 +151,9 @@ local function place_among_slivers(ray, precision)
     local gap, excess, entry = place(ray, lattice, cell)
     if hops == 0 then first_gap = gap end
     local margin = first_gap + slack
-    local holds_origin = hops == 0 or gap <= margin and lattices.distance_to(entry) <= margin
-      and lattices.distance_to(ray.gate) >= -margin
+    -- Later on it is enough that the origin is close, as it is where the line grazes a face.
+    local holds_origin = hops == 0 or gap <= margin and (hops > MOST_HOPS // 4
+      or lattices.distance_to(entry) <= margin and lattices.distance_to(ray.gate) >= -margin)
     if excess <= slack and holds_origin or hops == MOST_HOPS then return first_gap end
     if gap <= margin then last_near = cell end
     hops, hash = hops + 1, hash * 69069 + 1 & 0xffffffff

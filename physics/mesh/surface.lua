@@ -65,7 +65,7 @@ end
 function Surface:is_in_cell(cell, x, y, z)
   local draft = self.draft
   for slot = 4 * cell - 3, 4 * cell do
-    local a, b, c = cells.face(draft.corners, slot)
+    local a, b, c = cells.face(draft.cells, slot)
     local n = draft:area_vector(a, b, c)
     if n.x * (x - draft.x[a]) + n.y * (y - draft.y[a]) + n.z * (z - draft.z[a]) > 0 then
       return false

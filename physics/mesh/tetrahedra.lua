@@ -12,14 +12,14 @@ local meshes = require "gpusim.mesh.mesh"
 ---@param width integer
 ---@param noun string
 ---@param example string
----@return number[]
-local function flatten(rows, width, noun, example)
+---@return gpusim.Array
+local function as_array(rows, width, noun, example)
   if lists.is_array(rows) then
     if rows.fields or #rows.shape ~= 2 or rows.shape[2] ~= width then
       check.fail("the %ss of mesh.tetrahedra need the shape {n, %d}, but are an %s", noun, width,
         rows)
     end
-    return lists.from_array(rows)
+    return rows
   end
   if not check.is_list(rows) then
     check.fail("the %ss of mesh.tetrahedra must be an array, or a list of entries such as %s", noun,
@@ -35,12 +35,12 @@ local function flatten(rows, width, noun, example)
       check.fail("%s %d of mesh.tetrahedra must be a list such as %s", noun, i, example)
     end
   end
-  return flat
+  return lists.to_array(flat, "f64", width)
 end
 
 ---@param labels any
 ---@param count integer
----@return integer[]
+---@return gpusim.Array
 local function check_labels(labels, count)
   if lists.is_array(labels) and labels.type then labels = lists.from_array(labels) end
   if not check.is_list(labels) or #labels ~= count then
@@ -52,15 +52,31 @@ local function check_labels(labels, count)
       check.integer(label, "the label of cell " .. cell, -1 << 31, (1 << 31) - 1)
     end
   end
-  return labels
+  return lists.to_array(labels, "i32")
+end
+
+---@param cells gpusim.Array
+---@param points integer
+---@return gpusim.Array # a copy in i32
+local function check_corners(cells, points)
+  local fits, copy = pcall(cells.convert, cells, { type = "i32", layout = "aos" })
+  if fits and (#copy == 0 or copy:min() >= 1 and copy:max() <= points) then return copy end
+  for slot, point in ipairs(lists.from_array(cells)) do
+    if not (point >= 1 and point <= points and point // 1 == point) then
+      check.fail("the mesh is broken: cell %d has the corner %.15g, but the points are numbered "
+        .. "from 1 to %d", (slot + 3) // 4, point, points)
+    end
+  end
+  error(copy, 0)
 end
 
 ---@param options gpusim.mesh.TetrahedraOptions
 ---@return gpusim.mesh.Mesh
 return function(options)
   check.keys(options, { "points", "cells", "labels" }, "mesh.tetrahedra")
-  local coordinates = flatten(options.points, 3, "point", "{0, 0.5, 1}")
-  local corners = flatten(options.cells, 4, "cell", "{1, 2, 3, 4}")
-  return meshes.new { name = "the mesh", coordinates = coordinates, corners = corners,
-    labels = options.labels ~= nil and check_labels(options.labels, #corners // 4) or nil }
+  local points = as_array(options.points, 3, "point", "{0, 0.5, 1}")
+  local cells = as_array(options.cells, 4, "cell", "{1, 2, 3, 4}")
+  return meshes.new { name = "the mesh", points = points:convert { type = "f64", layout = "aos" },
+    cells = check_corners(cells, #points),
+    labels = options.labels ~= nil and check_labels(options.labels, #cells) or nil }
 end

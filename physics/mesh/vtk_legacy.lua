@@ -1,5 +1,7 @@
 -- Reads an unstructured grid in VTK's legacy format, up to version 5.1, as text or binary.
+local bytes = require "gpusim.bytes"
 local cursors = require "gpusim.mesh.cursor"
+local lists = require "gpusim.mesh.lists"
 
 local TYPES = {
   char = "i8", signed_char = "i8", unsigned_char = "u8", short = "i16", unsigned_short = "u16",
@@ -25,16 +27,15 @@ local function comes(cursor, keyword) return (cursor:peek() or ""):upper() == ke
 ---@param cursor gpusim.mesh.Cursor
 ---@param count integer
 ---@param type_name? string
----@return number[]
----@return boolean is_float
+---@return gpusim.mesh.Packed
 local function read_array(cursor, count, type_name)
   local element_type = TYPES[(type_name or ""):lower()]
     or cursor:fail("the array before has the unsupported type %s", cursors.quote(type_name or ""))
-  local numbers = cursor:numbers(count, element_type)
+  local numbers = cursor:packed(count, element_type)
   if comes(cursor, "METADATA") then
     repeat until not cursor:rest_of_line():find "%S"
   end
-  return numbers, element_type:find "f" ~= nil
+  return numbers
 end
 
 ---In binary, the top two bits of a string's length say how many bytes the length takes.
@@ -61,9 +62,31 @@ end
 local function read_field(file, name, components, rows, type_name)
   components = file.cursor:check_count(components)
   if type_name == "string" then return skip_strings(file.cursor, components * rows) end
-  local values, is_float = read_array(file.cursor, components * rows, type_name)
+  local values = read_array(file.cursor, components * rows, type_name)
   name = (name or ""):gsub("%%(%x%x)", function(code) return string.char(tonumber(code, 16)) end)
-  file.fields[name] = { values = values, components = components, is_float = is_float }
+  file.fields[name] = { values = values, components = components }
+end
+
+---@param file gpusim.mesh.LegacyFile
+---@return string
+local function colour_type(file) return file.cursor.byte_order and "unsigned_char" or "float" end
+
+---@param connectivity gpusim.mesh.Packed in which each cell's points follow their count
+---@return gpusim.mesh.Packed
+local function find_ends(connectivity)
+  local chunks, numbers, last, count = {}, {}, 0, 0
+  while last < connectivity.count do
+    local ends, first, n = {}, last, 0
+    cursors.unpack(connectivity, first, 4 * lists.CHUNK, numbers)
+    while numbers[last - first + 1] do
+      local points = numbers[last - first + 1]
+      n, last = n + 1, last + 1 + (points < 0 and connectivity.count or points)
+      ends[n] = last
+    end
+    count = count + n
+    table.insert(chunks, bytes.pack_numbers(ends, "i64"))
+  end
+  return { data = table.concat(chunks), at = 1, count = count, type = "i64" }
 end
 
 ---Each takes the other words of its line.
@@ -80,18 +103,17 @@ function keywords.CELLS(file, count_word, size_word)
     cursor.at
   if cursor.data:find("^%s*OFFSETS", start) then
     grid.ends, grid.skip = read_array(cursor, count, cursor:words()[2]), 0
-    table.remove(grid.ends, 1)
+    grid.ends.at = grid.ends.at + lists.size_of(grid.ends.type) -- the first is 0
+    grid.ends.count = count - 1
     if not comes(cursor, "CONNECTIVITY") then cursor:fail_without "CONNECTIVITY" end
     grid.connectivity = read_array(cursor, size, cursor:words()[2])
     return
   end
-  local connectivity, ends, last = read_array(cursor, size, "int"), {}, 0
-  for cell = 1, count do
-    last = last + 1 + (connectivity[last + 1] or size)
-    ends[cell] = last
+  grid.connectivity, grid.skip = read_array(cursor, size, "int"), 1
+  grid.ends = find_ends(grid.connectivity)
+  if grid.ends.count ~= count then
+    cursor:refuse("its %d CELLS do not have %d numbers", count, size)
   end
-  if last ~= size then cursor:refuse("its %d CELLS do not have %d numbers", count, size) end
-  grid.connectivity, grid.ends, grid.skip = connectivity, ends, 1
 end
 
 function keywords.CELL_TYPES(file, count)
@@ -126,11 +148,11 @@ function keywords.TEXTURE_COORDINATES(file, name, components, type_name)
 end
 
 function keywords.COLOR_SCALARS(file, _, components)
-  read_array(file.cursor, file.rows * file.cursor:check_count(components), "unsigned_char")
+  read_array(file.cursor, file.rows * file.cursor:check_count(components), colour_type(file))
 end
 
 function keywords.LOOKUP_TABLE(file, _, count)
-  read_array(file.cursor, 4 * file.cursor:check_count(count), "unsigned_char")
+  read_array(file.cursor, 4 * file.cursor:check_count(count), colour_type(file))
 end
 
 for keyword, components in pairs(COMPONENTS) do

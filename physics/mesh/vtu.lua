@@ -2,6 +2,7 @@
 -- appended, and compressed with zlib or not.
 local bytes = require "gpusim.bytes"
 local cursors = require "gpusim.mesh.cursor"
+local lists = require "gpusim.mesh.lists"
 local xml = require "gpusim.mesh.xml"
 
 local GREATEST_RATIO = 1032 -- of zlib's compression
@@ -117,22 +118,24 @@ end
 
 ---@param file gpusim.mesh.VtuFile
 ---@param tag gpusim.mesh.Tag
----@return number[]
+---@return gpusim.mesh.Packed
 local function numbers_of(file, tag)
-  local attributes, text, is_base64 = tag.attributes, xml.text(file.cursor.data, tag), true
-  local element_type = TYPES[attributes.type] or refuse_array(file, tag,
-    "the type is not a number's")
+  local attributes, cursor = tag.attributes, file.cursor
+  local element_type = TYPES[attributes.type]
+    or refuse_array(file, tag, "the type is not a number's")
+  local text, is_base64 = xml.text(cursor.data, tag), true
   if (attributes.format or "ascii") == "ascii" then
-    local numbers, at = bytes.parse_numbers(text)
-    if at <= #text then
-      refuse_array(file, tag, "%s is not a number", cursors.quote(text:match("%S+", at)))
-    end
+    local own = cursors.new(("%s, from its array %s"):format(cursor.path,
+      cursors.quote(attributes.Name or tag.parent or "")), text)
+    local numbers = own:packed(math.huge, element_type)
+    if own:peek() then own:fail_without "a number" end
     return numbers
   end
   if attributes.format == "appended" then text, is_base64 = appended_text(file, tag) end
   local byte_order = file.root.byte_order == "BigEndian" and ">" or "<"
   local data = unwrap(file, tag, is_base64 and decode(file, tag, text) or text, byte_order)
-  return bytes.unpack_numbers(data, byte_order .. element_type)
+  return { data = data, at = 1, count = #data // lists.size_of(element_type),
+    type = byte_order .. element_type }
 end
 
 ---Arrays of strings and of bits are left out.
@@ -145,8 +148,7 @@ local function fields_of(file, tags)
     local attributes = tag.attributes
     if TYPES[attributes.type] and attributes.Name then
       fields[attributes.Name] = { values = numbers_of(file, tag),
-        components = math.tointeger(tonumber(attributes.NumberOfComponents)) or 1,
-        is_float = attributes.type:find "Float" ~= nil }
+        components = math.tointeger(tonumber(attributes.NumberOfComponents)) or 1 }
     end
   end
   return fields
@@ -165,7 +167,7 @@ return function(cursor)
     ends = cell_array "offsets", skip = 0, types = cell_array "types",
     cell_data = fields_of(file, file.arrays.CellData),
     point_data = fields_of(file, file.arrays.PointData) }
-  for noun, count in pairs { Points = #grid.coordinates / 3, Cells = #grid.types } do
+  for noun, count in pairs { Points = grid.coordinates.count / 3, Cells = grid.types.count } do
     local declared = file.piece["NumberOf" .. noun]
     if count ~= tonumber(declared) then
       cursor:refuse("its NumberOf%s is %s, but it has %.10g", noun, cursors.quote(declared or ""),

@@ -16,7 +16,7 @@ function xml.escape(text) return (text:gsub("[&<>\"']", ENTITIES)) end
 local function unescape(text)
   return (text:gsub("&#?%w+;", function(entity)
     local code = entity:match "^&#(%d+);" or entity:match "^&#(x%x+);"
-    if code then return utf8.char(math.min(tonumber("0" .. code), 0x10ffff) // 1) end
+    if code then return utf8.char(math.min(tonumber("0" .. code) or 0, 0x10ffff) & 0x1fffff) end
     for character, known in pairs(ENTITIES) do
       if known == entity then return character end
     end

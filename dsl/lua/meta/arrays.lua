@@ -21,6 +21,7 @@
 ---@field add fun(self: gpusim.Array, other: gpusim.Array, factor?: number): gpusim.Array
 ---@field boxes fun(self: gpusim.Array, most?: integer): gpusim.Array?, gpusim.Array?
 ---@field neighbours fun(self: gpusim.Array): gpusim.Array?, gpusim.Array|integer
+---@field orient fun(self: gpusim.Array, points: gpusim.Array): gpusim.Array, gpusim.Array
 ---@operator len: integer
 
 ---@class gpusim.native.arrays

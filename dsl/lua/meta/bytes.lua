@@ -42,17 +42,19 @@ function bytes.read_text(path) end
 ---@param text string
 ---@param position? integer
 ---@param most? integer
+---@param list? number[] to be used again for the result
 ---@return number[]
 ---@return integer position of the next word
-function bytes.parse_numbers(text, position, most) end
+function bytes.parse_numbers(text, position, most, list) end
 
 ---@param data string
 ---@param type string such as "u8", "<i32" or ">f64"
 ---@param position? integer
 ---@param count? integer all by default
 ---@param stride? integer bytes from one number to the next
+---@param list? number[] to be used again for the result
 ---@return number[]
-function bytes.unpack_numbers(data, type, position, count, stride) end
+function bytes.unpack_numbers(data, type, position, count, stride, list) end
 
 ---@param list number[]
 ---@param type string as for unpack_numbers

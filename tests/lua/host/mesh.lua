@@ -35,6 +35,16 @@ t.test("rows of simplices find their neighbours", function()
   t.fails(function() neighbours { { 1, 2, 3, 4, 5 } } end, "2 to 4 columns")
 end)
 
+t.test("tetrahedra are oriented and measured", function()
+  local points = gs.array { shape = { 4, 3 }, fill = CORNER }:scale(2)
+  local rows = gs.array { type = "i32", shape = { 3, 4 },
+    fill = { { 1, 2, 3, 4 }, { 2, 1, 3, 4 }, { 1, 2, 3, 3 } } }
+  t.close({ rows:orient(points) }, { { 4 / 3, 4 / 3, 0 }, { 2 / 3 ^ 0.5, 2 / 3 ^ 0.5, 0 } })
+  t.equal(rows, { { 1, 2, 3, 4 }, { 2, 1, 4, 3 }, { 1, 2, 3, 3 } })
+  t.fails(function() rows:orient(points:take { 1, 2, 3 }) end, "index 4 is out of range 1..3")
+  t.fails(function() rows:orient(rows) end, "f64 points")
+end)
+
 t.test("a box has six cells around each cube's diagonal, with x running fastest", function()
   local m = mesh.box { lo = { -1, 0, 2 }, hi = { 1, 6, 3 }, cells = { 2, 3, 4 } }
   t.equal({ #m.cells, #m.points, m.lo, m.hi }, { 144, 60, { -1, 0, 2 }, { 1, 6, 3 } })
