@@ -33,7 +33,7 @@ local function check_planes(options)
   if total > drafts.MOST_CELLS then
     check.fail("mesh.box would have %.3g cells, but the limit is %d", total, drafts.MOST_CELLS)
   end
-  -- Nothing limits Lua's lists, but an array is refused if it does not fit, and is free unused.
+  -- Nothing limits Lua's lists, so an array that is never touched asks whether the memory is there.
   if not pcall(gs.array, { type = "u8", shape = { total * BYTES_TO_BUILD } }) then
     check.fail("mesh.box with %.3g cells needs about %.3g GiB, which is more than is free", total,
       total * BYTES_TO_BUILD / 2 ^ 30)

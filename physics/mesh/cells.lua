@@ -116,8 +116,8 @@ end
 ---@return gpusim.Array
 function cells.links(draft, neighbours)
   local links = gs.array { type = "i32", shape = neighbours.shape }
-  local corner_data, neighbour_data, corners, own = draft.cells:tobytes(), neighbours:tobytes(), {},
-    {}
+  local corner_data, neighbour_data = draft.cells:tobytes(), neighbours:tobytes()
+  local corners, own = {}, {}
   for done = 0, #links - 1, lists.CHUNK do
     local count = math.min(lists.CHUNK, #links - done)
     link_chunk(bytes.unpack_numbers(corner_data, "i32", 16 * done + 1, 4 * count, nil, corners),

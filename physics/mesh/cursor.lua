@@ -178,9 +178,9 @@ end
 ---@param list number[] to be used again
 ---@return number[]
 function cursors.unpack(packed, before, most, list)
-  return bytes.unpack_numbers(packed.data, packed.type,
-    packed.at + before * lists.size_of(packed.type), math.min(most, packed.count - before), nil,
-      list)
+  local at = packed.at + before * lists.size_of(packed.type)
+  local count = math.min(most, packed.count - before)
+  return bytes.unpack_numbers(packed.data, packed.type, at, count, nil, list)
 end
 
 return cursors

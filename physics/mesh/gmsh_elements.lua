@@ -71,8 +71,8 @@ local function adder(file, dimension)
       return
     end
     last_physical, label, runs = physical, group_of(file, dimension, physical)
-    lists.add_run(runs, set.is_last(numbers, before) and set.count() or add(tag, label, numbers,
-      before))
+    local is_repeat = set.is_last(numbers, before)
+    lists.add_run(runs, is_repeat and set.count() or add(tag, label, numbers, before))
     last = #runs
   end
 end
@@ -95,8 +95,8 @@ local function read_version_2(file)
     if not is_binary then
       element_type, tag_count = window[used + 2], window[used + 3]
     elseif run == 0 then
-      element_type, run, tag_count, used = window[used + 1], window[used + 2], window[used + 3],
-        used + 3
+      element_type, run, tag_count = window[used + 1], window[used + 2], window[used + 3]
+      used = used + 3
     end
     if tag_count ~= checked_count then checked_count = cursor:check_count(tag_count) end
     local head, add = is_binary and 1 or 3, adders[element_type]

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 import meshio
 import numpy as np
+from scipy.spatial import ConvexHull, Delaunay
 
 RUN = Path(os.environ["GPUSIM_BUILD_DIR"], "gpusim-run")
 MESHES = Path(__file__).resolve().parent / "meshes"
@@ -81,6 +82,21 @@ class MeshFiles(unittest.TestCase):
             (self.folder / name).write_bytes(contents)
         return [self.folder / name for name in files]
 
+    def write_with_meshio(self, grid, with_entities):
+        paths = []
+        for binary in (False, True):
+            for name, source, options in [
+                ("gmsh22.msh", grid, {"file_format": "gmsh22"}),
+                ("gmsh41.msh", with_entities, {"file_format": "gmsh"}),
+                ("old.vtk", grid, {"file_format": "vtk42"}),
+                ("new.vtk", grid, {}),
+                ("zlib.vtu", grid, {}),
+                ("plain.vtu", grid, {"compression": None, "header_type": "UInt64"}),
+            ]:
+                paths.append(self.folder / f"{binary}_{name}")
+                meshio.write(paths[-1], source, binary=binary, **options)
+        return paths
+
     def check_step(self, found):
         self.assertNotIn("refusal", found)
         arrays = {key: np.array(value) for key, value in found.items()}
@@ -112,18 +128,7 @@ class MeshFiles(unittest.TestCase):
         tags = step.cell_data["gmsh:geometrical"]
         entities = [(block.dim, own[0]) for block, own in zip(step.cells, tags)]
         step.point_data["gmsh:dim_tags"][: len(entities)] = entities
-        paths = []
-        for binary in (False, True):
-            for name, source, options in [
-                ("gmsh22.msh", grid, {"file_format": "gmsh22"}),
-                ("gmsh41.msh", step, {"file_format": "gmsh"}),
-                ("old.vtk", grid, {"file_format": "vtk42"}),
-                ("new.vtk", grid, {}),
-                ("zlib.vtu", grid, {}),
-                ("plain.vtu", grid, {"compression": None, "header_type": "UInt64"}),
-            ]:
-                paths.append(self.folder / f"{binary}_{name}")
-                meshio.write(paths[-1], source, binary=binary, **options)
+        paths = self.write_with_meshio(grid, step)
         for name, found in self.read(paths).items():
             with self.subTest(name):
                 arrays, _ = self.check_step(found)
@@ -133,6 +138,17 @@ class MeshFiles(unittest.TestCase):
                     np.testing.assert_array_equal(arrays["beta"], np.concatenate(beta[-2:]))
         chosen = self.read(paths[-1:], "-Dlabels=beta")["True_plain.vtu"]
         self.assertEqual(chosen["labels"], chosen["beta"])
+
+    def test_files_of_several_chunks(self):
+        points = np.random.default_rng(1).random((800, 3))
+        cells = Delaunay(points).simplices
+        self.assertGreater(len(cells), 4096)
+        grid = meshio.Mesh(points, [("tetra", cells)])
+        for name, found in self.read(self.write_with_meshio(grid, grid)).items():
+            with self.subTest(name):
+                np.testing.assert_array_equal(np.sort(found["cells"]), np.sort(cells) + 1)
+                np.testing.assert_allclose(found["points"], points, rtol=1e-10)
+                self.assertAlmostEqual(sum(found["areas"]), ConvexHull(points).area)
 
     def test_text_as_editors_save_it(self):
         files = {}
