@@ -9,7 +9,7 @@ import numpy as np
 
 start = time.perf_counter()
 module = importlib.import_module(sys.argv[1])
-cfg = {
+cfg: dict[str, object] = {
     "nphoton": int(float(sys.argv[2])),
     "vol": np.ones((60, 60, 60), np.uint8),
     "tstart": 0,

@@ -15,7 +15,7 @@ local NIFTI_MM_AND_SECONDS, NIFTI_LARGEST_EXTENT = 2 | 8, 0x7fff
 ---@param shape integer[] from x on
 ---@param sampling gpusim.photon.Sampling
 ---@param is_apart? boolean whether the voxels get a file of their own
----@return string? nil, with a warning, if the format cannot hold the shape
+---@return string? header unless the format cannot hold the shape, which is a warning
 function files.nifti_header(shape, sampling, is_apart)
   if math.max(table.unpack(shape)) > NIFTI_LARGEST_EXTENT then
     gs.note(("warning: only the .mc2 file is written, since NIfTI holds at most %d cells along an "

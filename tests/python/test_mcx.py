@@ -10,6 +10,7 @@ import sys
 import gpusim
 import numpy as np
 import pytest
+from conftest import BUILD
 from gpusim import mcx
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -95,6 +96,7 @@ def test_detected_photons_have_their_rows_in_mcx_s_order():
     column = [2, 0, 0, 3, 1, 0, 0, 1.5, 2.5, 4, 0, 0, 1, 2]
     assert res["detp"].dtype == "f4" and res["detp"].flags.f_contiguous
     assert_allclose(res["detp"], np.transpose([column] * 4), 1e-6)
+    assert_array_equal(mcx.run(RAY, **BEHIND, vol=np.ones((1, *SHAPE), "f4"))["detp"], [[2] * 4])
     assert "detp" not in mcx.run(RAY, detpos=BEHIND["detpos"][0])
     assert_array_equal(mcx.run(RAY, bc="______000001")["detp"][:, 0], [-1, 3, 1])
     assert set(mcx.run(RAY, **BEHIND, **TWO)["detp"][0]) == {1 + 65536, 2 + 2 * 65536}
@@ -286,6 +288,13 @@ def test_other_data_compile_nothing_and_give_what_a_first_call_does(monkeypatch)
         assert_array_equal(res["seeds"], wanted["seeds"])
 
 
-def test_importing_gpusim_leaves_mcx_for_later():
-    script = "import gpusim, sys; assert 'gpusim.mcx' not in sys.modules; gpusim.mcx.run"
-    subprocess.run([sys.executable, "-c", script], check=True)
+def test_importing_gpusim_leaves_mcx_for_later(monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(BUILD / "tests/mocks"))
+    monkeypatch.setenv("MOCK_GPUS", "2")
+    script = """if True:
+        import gpusim, sys
+        assert "gpusim.mcx" not in sys.modules
+        print(*[gpu["name"] for gpu in gpusim.mcx.gpuinfo()])
+    """
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True).strip()
+    assert printed == "Mock 0 Mock 1" * (BUILD / "tests/mocks/libcuda.so.1").exists()

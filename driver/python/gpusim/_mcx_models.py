@@ -6,7 +6,7 @@ import functools
 import json
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -85,8 +85,8 @@ def release() -> None:
 def answer(cfg: Mapping[str, Any]) -> Results:
     request = _request({key: value for key, value in cfg.items() if key not in _LOAD_KEYS})
     backend, devices, threads = map(cfg.get, _LOAD_KEYS)
-    if np.ndim(devices) > 0:
-        devices = tuple(np.ravel(np.asarray(devices)))
+    if isinstance(devices, Iterable) and not isinstance(devices, str):
+        devices = tuple(devices)
     model = _model(len(request), backend or os.environ.get("GPUSIM_BACKEND"), devices, threads)
     results = model.run(inputs={"request": request})
     if "refusal" in results:

@@ -10,12 +10,14 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import Error, __version__, loads
 from ._detp import FIELD_LETTERS, cwdref, detphoton, dettime, dettpsf, detweight, meanpath, meanscat
 from ._mcx_models import answer, release
 from ._results import Record, Results
@@ -26,11 +28,13 @@ __all__ = [
     "dettime",
     "dettpsf",
     "detweight",
+    "gpuinfo",
     "mcxlab",
     "meanpath",
     "meanscat",
     "release",
     "run",
+    "version",
 ]
 
 
@@ -74,6 +78,21 @@ def mcxlab(cfg: Mapping[str, Any]) -> dict[str, Any]:
         data = np.vstack([photons.astype(np.float32), res["traj"][1:]])
         res["traj"] = {"pos": data[1:4].T, "id": photons, "data": data}
     return res
+
+
+def gpuinfo() -> list[dict[str, Any]]:
+    """The `name` of each GPU that gpusim can use, with its `id` from 1 and the `devcount`."""
+    idle = 'return require("gpusim").model { drive = function() return {} end }'
+    names: list[str] = []
+    with contextlib.suppress(Error):  # the first GPU that is not there
+        while True:
+            names.append(loads(idle, backend="cuda", devices=len(names)).run().info.device)
+    return [{"name": name, "id": i + 1, "devcount": len(names)} for i, name in enumerate(names)]
+
+
+def version() -> str:
+    """gpusim's version."""
+    return __version__
 
 
 def _joined(parts: list[NDArray[Any]], form: Record) -> NDArray[Any]:

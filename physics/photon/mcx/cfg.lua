@@ -1,12 +1,12 @@
 -- pmcx's cfg, as a document.
 local check = require "gpusim.check"
 local documents = require "gpusim.photon.mcx.document"
+local formats = require "gpusim.photon.mcx.formats"
 local jdata = require "gpusim.photon.mcx.jdata"
 local json = require "gpusim.json"
 local seeds = require "gpusim.photon.mcx.seeds"
 local sessions = require "gpusim.photon.mcx.session"
 local values = require "gpusim.photon.mcx.values"
-local voxels = require "gpusim.photon.mcx.voxels"
 
 local cfgs = {}
 
@@ -114,7 +114,7 @@ function readers.vol(value, key, document)
   arranged[value] = arranged[value] or read_volume(array_at(value, key))
   local cells = arranged[value]
   if cells.shape[4] then
-    document.Extra.format = voxels.format_of(cells) or check.fail("vol has %d channels of the type "
+    document.Extra.format = formats.of_cells(cells) or check.fail("vol has %d channels of the type "
       .. "%s. There are formats with 1 to 4 of float32, 4 or 8 of int8, and 2 or 3 of int16",
       cells.shape[4], value.type)
   end

@@ -146,6 +146,7 @@ local function run(given, keys)
   document.Session.ID = values.text(document.Session.ID, "Session.ID") or default_id
   local folder = new_folder(document.Session, name, given.seed)
   local job = values.naming(name, jobs.read, document, folder)
+  check.choice(job.session.format, save.FORMATS, "Session.OutputFormat")
   if dumps_json(given) then
     local pieces, target = dump(document, job, folder, method), given.dumpjson
     if target ~= true and not target:find("^[-%d]$") then

@@ -2,7 +2,7 @@
 local documents = require "gpusim.photon.mcx.document"
 local encode = require "gpusim.photon.mcx.encode"
 local jdata = require "gpusim.photon.mcx.jdata"
-local mcx_sources = require "gpusim.photon.mcx.source"
+local pattern_weights = require "gpusim.photon.mcx.pattern"
 local sessions = require "gpusim.photon.mcx.session"
 local values = require "gpusim.photon.mcx.values"
 local volumes = require "gpusim.photon.mcx.volume"
@@ -62,7 +62,7 @@ return function(document, job, place, method)
     shapes, domain.MediaFormat = packed(labels, method), labels.type == "u8" and "byte" or "short"
   end
   if source.Pattern then
-    local weights = mcx_sources.read_weights(source.Pattern, place.locate):convert { type = "f32" }
+    local weights = pattern_weights.read(source.Pattern, place.locate):convert { type = "f32" }
     source.SrcNum = job.patterns
     source.Pattern = packed(weights, method, { job.patterns, #weights // job.patterns })
   end

@@ -113,7 +113,8 @@ local function read_value(flag, word, next_word)
   if (form == "N" or form == "X") and not number then
     check.fail("%s takes a number, not '%s'", word, next_word)
   end
-  if NUMBERED[flag[2]] then return NUMBERED[flag[2]][number] or next_word:lower(), true end
+  local names = NUMBERED[flag[2]]
+  if names then return names[number] or tostring(next_word):lower(), true end
   local is_number = flag[4] and (form == "N" or form == "X" or form == "SEED" or form == "LETTERS")
   return is_number and number or next_word, true
 end

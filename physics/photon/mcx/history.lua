@@ -31,7 +31,7 @@ local function facts_of(given)
     if group.name ~= "srcid" or given.is_trajectory then columns = columns + #group.columns end
   end
   local repeats = totals.photons == job.options.photons and job.repeats or 1
-  return { Version = 1, MediaNum = #job.options.media, DetNum = job.spheres, ColumnNum = columns,
+  return { Version = 1, MediaNum = #job.media - 1, DetNum = job.spheres, ColumnNum = columns,
     TotalPhoton = totals.photons // repeats, SavedPhoton = given.rows.count,
     DetectedPhoton = given.is_trajectory and 0 or totals.detected, LengthUnit = job.options.unit,
     SeedByte = given.seeds and seeds.BYTES or 0, Normalizer = totals.normaliser, Repeat = repeats,

@@ -16,10 +16,7 @@ local function split(text, path)
   local lines, number = {}, 0
   for line in (text:gsub("\r\n?", "\n") .. "\n"):gmatch("([^\n]*)\n") do
     local words = {}
-    for word in line:gmatch("%S+") do
-      if word:find("^#") then break end
-      table.insert(words, word)
-    end
+    for word in line:match("^[^#]*"):gmatch("%S+") do table.insert(words, word) end
     number = number + 1
     if #words > 0 then table.insert(lines, { number = number, words = words }) end
   end
@@ -43,7 +40,7 @@ end
 function Lines:numbers(what, least, most)
   local words, numbers = self:words(what), {}
   for i = 1, most or least do
-    local word = (words[i] or ""):match("^[^#]*")
+    local word = words[i] or ""
     numbers[i] = tonumber(word)
     -- Something such as 1,5 is a mistake, and no comment.
     if not numbers[i] and (i <= least or word:find("^[-+.]?%d")) then
@@ -51,10 +48,7 @@ function Lines:numbers(what, least, most)
         self.lines[self.taken].number, least, least > 1 and "s" or "", what,
         words[i] and check.describe(words[i]) or "fewer")
     end
-    if word ~= words[i] or not numbers[i] then
-      if i >= least then break end
-      words = {}
-    end
+    if not numbers[i] then break end
   end
   return numbers
 end

@@ -5,6 +5,7 @@ local documents = require "gpusim.photon.mcx.document"
 local gs = require "gpusim"
 local history = require "gpusim.photon.mcx.history"
 local jdata = require "gpusim.photon.mcx.jdata"
+local mcx_detectors = require "gpusim.photon.mcx.detectors"
 local mcx_sources = require "gpusim.photon.mcx.source"
 local optics = require "gpusim.photon.optics"
 local seeds = require "gpusim.photon.mcx.seeds"
@@ -32,7 +33,6 @@ local jobs = {}
 ---@field name string of the input
 ---@field locate fun(name: string): string the path of a file that it names
 
-local CONDITIONS = { a = "absorbing", r = "fresnel", m = "mirror", c = "cyclic" }
 local GATE_ROUNDING = 1e-9 -- half a gate counts as one, though T1 - T0 is rounded
 local EACH, WITH_DETECTORS = -1, -2 -- as the number of a source or detector
 local MOST_DETECTED, MOST_TRAJECTORY_POINTS, NEVER_ISOTROPIC = 1e6, 1e7, 1e9
@@ -51,46 +51,6 @@ local function read_time(forward)
     gates, width = 1, span
   end
   return { start = start, stop = start + gates * width, gates = gates }
-end
-
----@param list any
----@param origin number
----@return gpusim.photon.Detector[]
-local function read_detectors(list, origin)
-  local detectors = {}
-  for number, entry in ipairs(values.items(jdata.expand(list, "Optode.Detector"),
-    "Optode.Detector")) do
-    local what = ("Optode.Detector[%d]"):format(number)
-    if check.is_list(entry) then
-      local x, y, z, radius = table.unpack(arguments.numbers(entry, 4, what))
-      entry = { Pos = { x, y, z }, R = radius }
-    end
-    local detector = values.members(entry, { "Pos", "R", "Dir" }, what)
-    detectors[number] = { position = arguments.vector(detector.Pos, what .. ".Pos") - origin,
-      radius = arguments.within(detector.R, what .. ".R", 0) }
-    if detector.Dir then
-      detectors[number].direction, detectors[number].focus =
-        mcx_sources.read_direction(detector.Dir, what .. ".Dir")
-    end
-  end
-  return detectors
-end
-
----Six letters for the faces' conditions, and six digits for whether they detect.
----@param options gpusim.photon.Options
----@param flags string
-local function set_boundaries(options, flags)
-  flags = flags:lower()
-  if not (flags:sub(1, 6):find("^[_armc]*$") and flags:sub(7):find("^[01]*$") and #flags <= 12) then
-    check.fail("Session.BCFlags must be up to six of the letters _ a r m c, then up to six of 0 "
-      .. "and 1, not '%s'", flags)
-  end
-  local boundary = {}
-  for i, face in ipairs(arguments.FACES) do
-    boundary[face] = CONDITIONS[flags:sub(i, i)]
-    if flags:sub(6 + i, 6 + i) == "1" then table.insert(options.detectors, { face = face }) end
-  end
-  options.boundary = boundary
 end
 
 ---@param cosines any the quantiles between -1 and 1
@@ -146,7 +106,7 @@ local function choose_sources(job, source, saved)
     if adjoint and not detector.direction then
       check.fail("an adjoint Session.OutputType needs Optode.Detector.Dir, to launch photons along")
     elseif not adjoint then
-      if chosen == WITH_DETECTORS and detector.direction and not saved then
+      if chosen == WITH_DETECTORS and detector.direction then
         table.insert(job.beams, { constructor = "disk", options = detector, least_weight = 1 })
       end
       options.detectors[number] = { position = detector.position, radius = detector.radius }
@@ -194,13 +154,12 @@ local function set_records(job)
   if not (session.saves_photons or options.replay or options.adjoint) then
     options.detectors = nil
   end
-  fields.I = options.polarisation and true
+  fields.I = options.polarisation and true or nil
   if fields.I then fields.P, fields.V, fields.W = true, true, true end
   if not next(fields) then fields.D, fields.P = true, true end
-  if options.optics and not options.media[2] then fields.S, fields.P, fields.M = nil, nil, nil end
   session.saves_seeds = session.saves_seeds and session.saves_photons
-  options.record = { momentum = fields.M, source = job.sources > 1 or nil,
-    photon = session.saves_seeds or nil }
+  options.record = { momentum = fields.M or false, source = job.sources > 1,
+    photon = session.saves_seeds }
   options.max_records = session.most_photons == 0 and 0 or nil
   if session.stops_when_full and session.saves_photons and not options.replay then
     options.until_detected = math.max(session.most_photons or MOST_DETECTED, 1)
@@ -251,13 +210,14 @@ function jobs.read(document, place)
     name = session.id, mismatch = session.has_mismatch, specular = session.is_specular,
     normalise = session.is_normalised, time = read_time(document.Forward),
     roulette = arguments.within(document.Session.MinEnergy or 0, "Session.MinEnergy", 0),
-    detectors = read_detectors(document.Optode.Detector, origin),
-  } --[[@as gpusim.photon.Options]]
+    detectors = mcx_detectors.read(document.Optode.Detector, origin),
+  } --[[@as any]]
   local job = { options = options, session = session, spheres = #options.detectors }
   job.cosines = domain.InverseCDF and read_quantiles(domain.InverseCDF)
   options.phase = job.cosines and optics.tabulated(job.cosines)
   job.beams, job.patterns = mcx_sources.read(source, origin, place.locate)
-  set_boundaries(options, values.text(document.Session.BCFlags, "Session.BCFlags") or "")
+  mcx_detectors.set_boundaries(options,
+    values.text(document.Session.BCFlags, "Session.BCFlags") or "")
   job.media = set_media(options, domain, source)
   job.format, job.voxels = volumes.set(options, document, origin, place.locate)
   choose_sources(job, source, set_replay(job, document, place))
@@ -273,7 +233,9 @@ end
 function jobs.narrow(job)
   local options, fields = job.options, job.session.fields
   options.name, options.map_type, options.files, options.relaunch = "mcx", "f32", false, true
+  if job.format.has_no_labels then fields.S, fields.P, fields.M = nil, nil, nil end
   options.record.path, options.record.scatters = fields.P or false, fields.S or false
+  options.record.momentum = fields.M or false
   if not job.session.saves_volume then options.surface = nil end
   if not job.session.saves_photons then options.max_records = 0 end
 end

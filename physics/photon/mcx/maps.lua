@@ -86,7 +86,7 @@ local function grid_map(job, results, name, style)
     shape[1], axes = job.patterns * shape[1], { [#stored] = #stored }
     for axis = 1, #stored - 1 do axes[axis] = #stored - axis end
   end
-  local signs = options.replay and job.session.kind.signs
+  local signs = options.replay and job.session.kind.signs or nil
   local map = arrange(results, name, style, axes, mcx_factors(job, results), signs)
   map.is_complex = #map.value == 2 and not signs and name == "volume"
   local fifth = options.replay and options.replay.detector == "each" and stored[5]

@@ -40,9 +40,13 @@ local function changed(column, change)
     fill = function(row) return change(column:get(row), row) end }
 end
 
----@param number integer
----@return integer
-local function from_zero(number) return (number - 1 + 0x80000000 & 0xffffffff) - 0x80000000 end
+---@param name string
+---@param indices gpusim.Array from 1
+---@return gpusim.photon.McxGroup with the low 32 bits of the indices from 0
+local function from_zero(name, indices)
+  local function wrapped(index) return (index - 1 + 0x80000000 & 0xffffffff) - 0x80000000 end
+  return { name = name, type = "i32", is_bits = true, columns = { changed(indices, wrapped) } }
+end
 
 ---@param job gpusim.photon.McxJob
 ---@param records table<string, gpusim.Array>
@@ -75,7 +79,7 @@ local function field_group(job, records, letter)
   if letter == "I" then return group_of(records, "s", STOKES) end
   if letter == "W" then
     if job.patterns == 1 then return group_of(records, "w0", { "launched" }) end
-    return group_of({ changed(records.pixel, from_zero) }, "w0", { 1 }, "i32")
+    return from_zero("w0", records.pixel)
   end
   local paths = by_medium("ppath", "path")
   for _, column in ipairs(job.options.unit ~= 1 and paths.columns or {}) do
@@ -121,7 +125,7 @@ function photons.trajectories(job, results, has_stokes)
   local count = #points.photon
   local sources = job.sources > 1 and points.source or gs.array { type = "i32", shape = { count } }
   return { count = count, groups = {
-    group_of({ changed(points.photon, from_zero) }, "photonid", { 1 }, "i32"),
+    from_zero("photonid", points.photon),
     group_of(points, "p", { "x", "y", "z" }),
     group_of(points, "w0", { "weight" }),
     { name = "srcid", type = "i32", columns = { sources } },

@@ -6,6 +6,7 @@ local jdata = require "gpusim.photon.mcx.jdata"
 local maps = require "gpusim.photon.mcx.maps"
 local photons = require "gpusim.photon.mcx.photons"
 local seeds = require "gpusim.photon.mcx.seeds"
+local values = require "gpusim.photon.mcx.values"
 local volumes = require "gpusim.photon.mcx.volume"
 
 local save = {}
@@ -15,6 +16,8 @@ local save = {}
 ---@field method string of compression
 ---@field report fun(size: integer, packed: integer, encoded: integer)
 ---@field write fun(ending: string, pieces: string[]) a file named after the session
+
+save.FORMATS = { "jnii", "bnii", "mc2", "nii", "hdr", "tx3" }
 
 local GL_RGBA32F = 0x8814
 local NIFTI_KEYS = { "NIIHeaderSize", "Dim", "Param1", "Param2", "Param3", "Intent", "DataType",
@@ -76,9 +79,14 @@ local function save_volume(writer, suffix, array, description)
   local ending, shape = suffix .. "." .. format, array.shape
   if is_annotated(job) then
     local style, serialise = style_of(writer)
+    local is_packed, data = pcall(jdata.pack, array, style)
+    if not is_packed then
+      if type(data) ~= "string" then error(data) end -- a request to stop
+      values.warn(format, "the volume is too large for it, and is saved as mc2: " .. data)
+      return writer.write(suffix .. ".mc2", { array.data })
+    end
     return writer.write(ending, serialise(encode.object({ "NIFTIHeader", "NIFTIData" },
-      { NIFTIHeader = jnifti_header(job, array, description),
-        NIFTIData = jdata.pack(array, style) })))
+      { NIFTIHeader = jnifti_header(job, array, description), NIFTIData = data })))
   elseif format == "mc2" then
     return writer.write(ending, { array.data })
   elseif format == "tx3" then

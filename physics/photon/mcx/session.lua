@@ -47,7 +47,6 @@ end
 ---The fields of a detected photon, by their bits from the lowest.
 session.FIELD_LETTERS = "DSPMXVWI"
 local DEBUG_LETTERS = "RMPT"
-local FORMATS = { "jnii", "bnii", "mc2", "nii", "hdr", "tx3" }
 local STOP_WHEN_FULL = 3 -- as DoPartialPath
 
 ---@param value any letters, or the sum of their bits
@@ -71,7 +70,7 @@ end
 ---@field id? string
 ---@field kind gpusim.photon.McxOutput
 ---@field format string of the files
----@field fields table<string, boolean> of a detected photon, by letter
+---@field fields table<string, boolean?> of a detected photon, by letter
 ---@field debug table<string, boolean> by letter
 ---@field saves_volume boolean
 ---@field saves_photons boolean
@@ -104,8 +103,7 @@ function session.read(members)
   return {
     id = text "ID",
     kind = OUTPUTS_BY_LETTER[check.choice(letter, LETTERS, "the first of Session.OutputType")],
-    format = check.choice((text "OutputFormat" or "jnii"):lower(), FORMATS,
-      "Session.OutputFormat"),
+    format = (text "OutputFormat" or "jnii"):lower(),
     fields = fields,
     debug = debug,
     saves_volume = flag("DoSaveVolume", true) and not debug.T,

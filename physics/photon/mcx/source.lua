@@ -4,6 +4,7 @@ local check = require "gpusim.check"
 local gs = require "gpusim"
 local jdata = require "gpusim.photon.mcx.jdata"
 local optics = require "gpusim.photon.optics"
+local pattern_weights = require "gpusim.photon.mcx.pattern"
 local sources = require "gpusim.photon.sources"
 local values = require "gpusim.photon.mcx.values"
 
@@ -89,45 +90,6 @@ for name in pairs(TYPES) do table.insert(TYPE_NAMES, name) end
 ---MCX applies no focal length to these.
 local SETS_OWN_ANGLES = { isotropic = true, arcsine = true, cone = true, zgaussian = true,
   hyperboloid = true, line = true }
-
----@param pattern any
----@param locate fun(name: string): string
----@return gpusim.Array flat in the order stored
-function mcx_sources.read_weights(pattern, locate)
-  local what = "Optode.Source.Pattern"
-  if pattern == nil then check.fail("this type of source needs %s", what) end
-  if type(pattern) == "userdata" then return pattern end
-  if not jdata.is_jdata(pattern) and not check.is_list(pattern) then
-    pattern = values.members(pattern, { "Nx", "Ny", "Nz", "Data" }, what).Data
-  end
-  if jdata.is_jdata(pattern) then return jdata.flat_values(jdata.read(pattern, what)) end
-  if type(pattern) == "string" then
-    local data = values.read_file(locate(pattern))
-    return gs.array { type = "f32", shape = { #data // 4 }, bytes = data }
-  end
-  local flat = values.flatten(pattern, what .. ".Data")
-  return gs.array { shape = { #flat }, fill = flat }
-end
-
----MCX takes the pattern's number to vary fastest, and then x, however the weights are stored.
----@param weights gpusim.Array flat
----@param extents number[]
----@param patterns integer
----@return gpusim.Array with a last axis for the patterns, if there are several
-local function arrange_weights(weights, extents, patterns)
-  local shape, cells = check.shape(extents, "the pattern's size in Param1 and Param2")
-  if #weights ~= cells * patterns then
-    check.fail("Optode.Source.Pattern has %d weights, but Optode.Source.Param1 and "
-      .. "Optode.Source.Param2 ask for %s%s", #weights, table.concat(shape, " x "),
-      patterns > 1 and (" in each of %d patterns"):format(patterns) or "")
-  end
-  local stored, axes = {}, {}
-  for axis, extent in ipairs(shape) do
-    stored[#shape + 1 - axis], axes[axis] = extent, #shape + 1 - axis
-  end
-  if patterns > 1 then stored[#shape + 1], axes[#shape + 1] = patterns, #shape + 1 end
-  return weights:reshape(stored):transpose(axes)
-end
 
 ---A key's four numbers for each source.
 ---@param given any
@@ -226,21 +188,6 @@ local function read_all_rows(source)
   return rows, count
 end
 
----A JData array of three axes has a flat pattern for each entry of its first.
----@param source table<string, any>
----@param type_name string
----@return integer
-local function count_patterns(source, type_name)
-  local size = jdata.is_jdata(source.Pattern) and source.Pattern._ArraySize_
-  local stored = type_name == "pattern" and type(size) == "table" and #size == 3 and size[3] ~= 1
-    and size[1]
-  local count = math.max(check.integer(source.SrcNum or stored or 1, "Optode.Source.SrcNum", 0), 1)
-  if count > 1 and not type_name:find("^pattern") then
-    check.fail("Optode.Source.SrcNum counts patterns, but Optode.Source.Type is '%s'", type_name)
-  end
-  return count
-end
-
 ---@param source table<string, any>
 ---@param origin number
 ---@param locate fun(name: string): string
@@ -250,9 +197,9 @@ function mcx_sources.read(source, origin, locate)
   local type_name = check.choice(type(source.Type) == "string" and source.Type:lower()
     or source.Type or "pencil", TYPE_NAMES, "Optode.Source.Type")
   local rows, count = read_all_rows(source)
-  local beams, patterns = {}, count_patterns(source, type_name)
+  local beams, patterns = {}, pattern_weights.count(source, type_name)
   local function pattern(...)
-    return arrange_weights(mcx_sources.read_weights(source.Pattern, locate), { ... }, patterns)
+    return pattern_weights.arrange(pattern_weights.read(source.Pattern, locate), { ... }, patterns)
   end
   for i = 1, count do
     local function row(key) return rows[key][i] or rows[key][1] end

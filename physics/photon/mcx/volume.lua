@@ -1,6 +1,7 @@
 -- MCX's Domain and Shapes: the grid and its labels.
 local arguments = require "gpusim.photon.arguments"
 local check = require "gpusim.check"
+local formats = require "gpusim.photon.mcx.formats"
 local gs = require "gpusim"
 local jdata = require "gpusim.photon.mcx.jdata"
 local read_shapes = require "gpusim.photon.mcx.shapes"
@@ -22,8 +23,8 @@ local function paint(options, format, list, origin)
   if scene.size or not options.labels then
     options.size, options.labels, options.shapes = scene.size or options.size, scene.background, {}
   end
-  options.shapes = options.shapes or {}
-  table.move(scene.shapes, 1, #scene.shapes, #options.shapes + 1, options.shapes)
+  local earlier = (options.shapes or {}) --[[@as table]]
+  options.shapes = table.move(scene.shapes, 1, #scene.shapes, #earlier + 1, earlier)
 end
 
 ---@param domain table<string, any>
@@ -52,7 +53,7 @@ end
 ---@return gpusim.Array? voxels {nx, ny, nz, channels}, unless they are plain labels
 function volumes.set(options, document, origin, locate)
   local domain, given, extra = document.Domain, document.Shapes, document.Extra
-  local format, cells = extra.format or voxels.format(domain.MediaFormat), nil
+  local format, cells = extra.format or formats.named(domain.MediaFormat), nil
   options.unit = voxel_edge(domain)
   options.size = domain.Dim and arguments.numbers(domain.Dim, 3, "Domain.Dim")
   local file = values.text(domain.VolumeFile, "Domain.VolumeFile")
@@ -85,10 +86,11 @@ end
 ---@param options gpusim.photon.Options
 ---@return gpusim.Array
 function volumes.labels(options)
-  local given, element = options.labels, #options.media > 0xff and "u16" or "u8"
-  local labels = type(given) == "userdata" and given:convert { type = element }
+  local given, element = options.labels --[[@as any]], #options.media > 0xff and "u16" or "u8"
+  local labels = type(given) ~= "number" and given:convert { type = element }
     or gs.array { type = element, shape = options.size, fill = given }
-  for _, shape in ipairs(options.shapes or {}) do shapes.paint(shape, labels) end
+  local list = (options.shapes or {}) --[[@as table]]
+  for _, shape in ipairs(list) do shapes.paint(shape, labels) end
   return labels
 end
 
