@@ -51,11 +51,19 @@ def main(arguments: Sequence[str]) -> list[Headline]:
             if abs(own["mean"] - mean) > 1e-3 * max(mean, 1):
                 sys.exit(f"{case} in {real} has the mean {own['mean']}, not {mean}")
             best = max(rates, key=rates.__getitem__, default="")
-            ratio = own["rate"] / rates[best] if best else ""
-            rows.append([case, own["rate"], *(rates.get(peer, "") for peer in PEERS), ratio])
+            ratio = own["philox7"] / rates[best] if best else ""
+            rows.append(
+                [
+                    case,
+                    own["philox7"],
+                    own["xoshiro"],
+                    *(rates.get(peer, "") for peer in PEERS),
+                    ratio,
+                ]
+            )
             if case == "gamma 5 1":
-                line = Headline(f"gamma, {real}", run["device"], own["rate"], "draws/s")
+                line = Headline(f"gamma, {real}", run["device"], own["philox7"], "draws/s")
                 lines.append(line._replace(peer=PEERS.get(best, ""), peer_rate=rates.get(best)))
-        header = ["draw", "gpusim", *PEERS.values(), "ratio to the best"]
+        header = ["draw", "gpusim", "with xoshiro", *PEERS.values(), "default over the best peer"]
         print_table(f"Draws a second in {real} on {run['device']}", header, rows)
     return lines

@@ -2,7 +2,7 @@
 local gs = require "gpusim"
 
 local real, mode = gs.const("real", "f32"), gs.const("math", "exact")
-local generator, only = gs.const("rng", "philox7"), gs.const("only", "")
+local only = gs.const("only", "")
 local samples = gs.const("samples", 5e7)
 local a, b, DRAWS = gs.param("a", 1), gs.param("b", 1), 16
 
@@ -23,31 +23,36 @@ local draws = {
   discrete = function(rng) return rng:draw(discrete) end,
 }
 
-local models = {}
-for name, draw in pairs(draws) do
-  models[name] = gs.model {
-    name = name, real = real, math = mode, rng = generator, samples = samples,
-    integrand = function(_, ctx)
-      local sum = 0
-      for _ = 1, DRAWS do sum = sum + draw(ctx.rng) end
-      return sum / DRAWS
-    end,
-  }
+local models = { philox7 = {}, xoshiro = {} }
+for generator, own in pairs(models) do
+  for name, draw in pairs(draws) do
+    own[name] = gs.model {
+      name = name, real = real, math = mode, rng = generator, samples = samples,
+      integrand = function(_, ctx)
+        local sum = 0
+        for _ = 1, DRAWS do sum = sum + draw(ctx.rng) end
+        return sum / DRAWS
+      end,
+    }
+  end
 end
 
 -- `only` is a list such as "gamma 2.5 1,poisson 4". Without it, the file is one kernel to inspect.
-return only == "" and models[gs.const("draw", "gamma")] or gs.model {
+return only == "" and models.philox7[gs.const("draw", "gamma")] or gs.model {
   drive = function()
     local results = {}
     for case in only:gmatch("[^,]+") do
       local name, first, second = case:match("^(%S+) ?(%S*) ?(%S*)$")
       local options = { params = { a = tonumber(first), b = tonumber(second) } }
-      local least, mean = math.huge, nil
-      for _ = 1, 3 do
-        local own, facts = gs.run(models[name], options)
-        least, mean = math.min(least, facts.seconds), own.integral.value
+      results[case] = {}
+      for generator, own in pairs(models) do
+        local least = math.huge
+        for _ = 1, 3 do
+          local found, facts = gs.run(own[name], options)
+          least, results[case].mean = math.min(least, facts.seconds), found.integral.value
+        end
+        results[case][generator] = DRAWS * samples / least
       end
-      results[case] = { rate = DRAWS * samples / least, mean = mean }
     end
     return results
   end,

@@ -158,6 +158,14 @@ GS_FN double gs_rsqrt(double x) {
 #endif
 }
 
+GS_FN float gs_rsqrtf(float x) {
+#ifdef __CUDACC__
+  return rsqrtf(x);
+#else
+  return 1 / sqrtf(x);
+#endif
+}
+
 // The GPU's fast powf is exp2(y * log2(x)), which knows no negative base and no 0^0.
 GS_FN float gs_powf(float x, float y) {
 #if defined(__CUDACC__) && GS_FAST_MATH

@@ -6,8 +6,43 @@
 
 #ifdef __CUDACC__
 
-GS_DRAW_FN double gs_normal_quantile(double p) {
+// In constant memory a term is an operand. As a literal it would take two more instructions.
+static __constant__ double gs_log_terms[7] = {
+    0.16839196030892914, 0.18121810095796076, 0.22223438289974737, 0.28571415969715536,
+    0.400000000620566,   0.6666666666655222,  2.0000000000000004};
+static __constant__ double gs_quantile_terms[22] = {
+    -4.985685634877979e-19,  3.1458085979343353e-18,  3.2316624473270675e-17,
+    -3.679205391431594e-16,  7.326201432128772e-17,   1.8602265686125596e-14,
+    -1.1611782922247074e-13, -2.1913373513589878e-13, 7.4647558906009e-12,
+    -3.727200720196696e-11,  -1.5056912244882768e-10, 2.983052628206997e-09,
+    -1.1806174764131198e-08, -8.160775361855113e-08,  1.2016045376025287e-06,
+    -3.911154141680464e-06,  -3.912957213971851e-05,  0.0005293082210928236,
+    -0.00210736953255941,    -0.017029000010897185,   0.6794689523902114,
+    4.673275473399625};
+
+GS_CALLED_FN double gs_far_quantile(double p) {
   return normcdfinv(p);
+}
+
+// As for floats below, with Chebyshev fits that are good to 8e-16. The logarithm is that of a
+// mantissa m from 0.71 to 1.41, as a series in (m - 1) / (m + 1). One draw in 1,000 is farther out.
+GS_DRAW_FN double gs_normal_quantile(double p) {
+  const double product = fma(-p, p, p);
+  const i32 high = __double2hiint(product), least = (1023 - 11) << 20, sqrt_half = 0x3fe6a09e;
+  if (GS_IS_RARE((u32)high - least > 9U << 20)) return gs_far_quantile(p);
+  const i32 exponent = (high - sqrt_half) >> 20;
+  const double m = __hiloint2double(high - exponent * (1 << 20), __double2loint(product));
+  double inverse;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(m + 1));
+  const double error = fma(-(m + 1), inverse, 1.0);
+  const double r = (m - 1) * fma(fma(error, error, error), inverse, inverse);
+  double series = gs_log_terms[0], ratio = gs_quantile_terms[0];
+  GS_UNROLL
+  for (int i = 1; i < 7; i++) series = fma(series, r * r, gs_log_terms[i]);
+  const double u = fma(-r, series, (2 * exponent + 13) * -0.34657359027997264); // log(2) / 2
+  GS_UNROLL
+  for (int i = 1; i < 22; i++) ratio = fma(ratio, u, gs_quantile_terms[i]);
+  return ratio * (p - 0.5);
 }
 
 // In w = -log2(4 p (1 - p)), the quantile over p - 1/2 is nearly linear. The polynomial in w - 5 is

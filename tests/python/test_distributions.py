@@ -45,6 +45,8 @@ return gs.model {
 }
 """
 
+# Beyond 4.5 sd, SciPy's Poisson tails lose their digits at large means. At 1e12, the normal
+# distribution function is within 1e-7 of the true one.
 LAWS = {
     "uniform": lambda lo, hi: stats.uniform(lo, hi - lo),
     "normal": stats.norm,
@@ -53,7 +55,7 @@ LAWS = {
     "gamma": lambda shape, scale: stats.gamma(shape, scale=scale),
     "beta": stats.beta,
     "student_t": stats.t,
-    "poisson": stats.poisson,
+    "poisson": lambda mean: stats.poisson(mean) if mean < 1e9 else stats.norm(mean, mean**0.5),
     "binomial": stats.binom,
     "bernoulli": stats.bernoulli,
 }
@@ -66,7 +68,7 @@ CASES = [
     *[("gamma", shape, 2) for shape in (1e-3, 0.1, 0.999, 1, 2.5, 70, 1e4, 1e6)],
     *[("beta", a, b) for a, b in ((1e-3, 1e-3), (0.5, 0.5), (0.2, 3), (2, 5), (1e5, 3e5))],
     *[("student_t", dof) for dof in (0.05, 1, 4.5, 1e6)],
-    *[("poisson", mean) for mean in (1e-9, 1e-4, 0.7, 15.9, 16, 40, 3000, 1e7, 1e12)],
+    *[("poisson", mean) for mean in (1e-9, 1e-4, 0.7, 15.9, 16, 40, 3000, 1e6, 1e12)],
     *[("binomial", 1, 0.3), ("binomial", 20, 0.5), ("binomial", 32, 0.5), ("binomial", 200, 0.9)],
     *[("binomial", 10**12, p) for p in (1e-12, 1e-9, 0.25)],
     *[("bernoulli", p) for p in (1e-8, 0.3, 1 - 2**-20)],
@@ -78,10 +80,12 @@ def counting(real, math):
     return gpusim.loads(COUNTING, defines={"real": real, "math": math})
 
 
-def edges_for(law, real):
+def edges_for(name, law, real):
     """They reach as far into both tails as the samples do, and lie where rounding turns."""
     tails = np.geomspace(0.1 / SAMPLES, 0.49, EDGES // 2)
-    if hasattr(law, "pmf"):
+    if name == "uniform":  # whose draws keep a float away from the bounds
+        tails = np.geomspace(1e-4, 0.49, EDGES // 2)
+    if name in ("poisson", "binomial", "bernoulli"):
         places = law.mean() + law.std() * special.ndtri(np.append(tails, 1 - tails))
         return np.sort(np.append(np.floor(places[:-8]), np.arange(8)) + 0.5)
     kind = np.float32 if real == "f32" else np.float64
@@ -122,7 +126,7 @@ def test_draws_follow_their_law(case, real, math):
     given = [float(np.float32(value)) if real == "f32" else value for value in given]
     params |= dict(zip("ab", given))
     law = LAWS[name](*([params["n"]] if name == "binomial" else []), *given)
-    edges = edges_for(law, real)
+    edges = edges_for(name, law, real)
     results = counting(real, math).run(SAMPLES, seed=1, params=params, inputs={"edges": edges})
     assert_follows(results["counts"].value, chances(law, edges))
 
@@ -146,18 +150,21 @@ return gs.model {
 
 
 def test_counts_change_exactly_where_their_distribution_function_says():
-    laws = [(0, mean) for mean in (1e-9, 0.01, 3, 15.99, 16, 23.7, 100, 1234.5, 1e5)]
+    laws = [(0, mean) for mean in (1e-9, 0.01, 3, 15.99, 16, 23.7, 100, 1234.5, 1e5, 2e6)]
     laws += [(7, 0.4), (32, 0.5), (45, 0.6), (400, 0.03), (1000, 0.3), (10**5, 0.99)]
     laws += [(10**12, 2e-12), (10**12, 5e-11)]
     rows = []
     for n, p in laws:
         law = stats.binom(n, p) if 0 < n < 10**12 else stats.poisson(p * max(n, 1))
-        ks = np.unique(np.floor(law.mean() + (law.std() + 1) * np.linspace(-9, 13, 150)))
-        for k, below, above in zip(ks, law.cdf(ks), law.sf(ks)):
+        reach = np.linspace(-9, 13 if law.mean() < 1e4 else 4.4, 150)
+        ks = np.unique(np.floor(law.mean() + (law.std() + 1) * reach))
+        steps = np.minimum(law.pmf(ks), law.pmf(ks + 1))
+        for k, below, above, step in zip(ks, law.cdf(ks), law.sf(ks), steps):
             if below > 1e-13 and above > 1e-13:
-                gap = min(below, above) * 1e-7 + (1e-18 if below < 0.5 else 1e-15)
                 at = below if below < 0.5 else 1 - above
-                rows += [(at - gap, n, p, k), (at + gap, n, p, k + 1)]
+                for share in 1e-6, 1e-4, 1e-2:
+                    gap = share * step + (1e-18 if below < 0.5 else 3e-16)
+                    rows += [(at - gap, n, p, k), (at + gap, n, p, k + 1)] * bool(gap < step)
     rows += [(0.99e-15, 1, 1e-15, 1), (1.01e-15, 1, 1e-15, 0), (0, 1, 0, 0), (1, 1, 1, 1)]
     rows += [(1 - 1.1e-12, 1, 1 - 1e-12, 1), (1 - 0.9e-12, 1, 1 - 1e-12, 0)]
     rows += [(u, n, p, n * p) for u in (0, 1) for n, p in ((0, 0), (9, 0), (9, 1))]
@@ -188,3 +195,17 @@ def test_a_table_follows_its_input_without_compiling_and_keeps_rare_entries():
         results = model.run(params={"at": float(ends[i - 1] + ends[i]) / 2}, inputs=inputs)
         assert (results["index"].value, results.info["cached"]) == (i + 1, True)
     assert i > 0
+
+
+def test_the_normal_quantile_has_all_its_digits():
+    text = """
+    local gs = require "gpusim"
+    local p = gs.input("p")
+    local z = gs.array { shape = p.shape }
+    return gs.model { samples = #p, reduce = { z = z },
+      integrand = function(i) z:set(i, gs.normal_quantile(p:get(i))) end }
+    """
+    tails = np.append(np.geomspace(1e-5, 0.5, 5000), [0, 1e-300, 1e-15, 0.5 - 1e-15, -1, np.nan])
+    p = np.append(tails, 1 - tails)
+    found = gpusim.loads(text, inputs={"p": p}).run()["z"].value
+    np.testing.assert_allclose(found, special.ndtri(p), rtol=2e-15)

@@ -27,7 +27,7 @@ end
 ---@param t number above -1
 ---@return number
 local function log_remainder(t)
-  if math.abs(t) > 1 / 32 then return special.log1p(t) - t * (1 - t * (1 / 2 - t / 3)) end
+  if math.abs(t) > 1 / 32 then return special.log1p(t) - t * (1 - t * (1 / 2 - 1 / 3 * t)) end
   local sum, last = 0.0, standard.is_f32() and 8 or 14
   for i in primitives.next_unrolled, last - 3, 0 do sum = 1 / (last + 1 - i) - t * sum end
   return -sum * t ^ 4
@@ -69,7 +69,8 @@ local function gamma_parts(rng, shape)
     first_try = standard.normal(rng)
   end
   local d = shape - 1 / 3
-  local c = 1 / (3 * math.sqrt(d))
+  local c = special.rsqrt(9 * detach(d))
+  c = primitives.with_slope(c, d, -4.5 * c ^ 3)
   local z
   repeat
     z, first_try = first_try or standard.normal(PSEUDO_RANDOM), nil

@@ -1,29 +1,36 @@
 -- Discrete distributions, for parameters that have been checked. Each inverts one uniform number.
--- Poisson and binomial draws do so in f64, whatever the model's precision.
+--
+-- Poisson and binomial draws try a quick method in f32 first, with a bound on its error. If that
+-- leaves any doubt about the count, they go on to slower ones in f64. The count is therefore exact,
+-- and the same in either precision.
 local primitives = require "gpusim.kernel.primitives"
 local special = require "gpusim.native.math"
 local standard = require "gpusim.draws.standard"
 
-local f64 = primitives.f64
+local f32, f64 = primitives.f32, primitives.f64
 
 local counts = {}
 
 local WORDS, UNIT = 1 << standard.WORD_BITS, 2.0 ^ -standard.WORD_BITS
 local LEAST_EXPANDED_MEAN = 16
-local FAR_TAIL = 0x1p-20 -- beyond it, 1 less the sum of the terms before has too few digits
+local LONGEST_SEARCH = 64
+local SEARCH_ROUNDING = 1.5e-6 -- of a sum, for each of its terms, even with fast math
+local QUANTILE_ROUNDING = 2e-6 -- three times that of the normal quantile in f32
+local LARGEST_F32_MEAN = 0x1p21 -- beyond it, that would too often leave a doubt
 local NEGLIGIBLE = 0x1p-44
 
 ---A binomial distribution whose p is at most 1/2, or its limit at p = 0, which is Poisson's.
 ---@class gpusim.CountLaw
 ---@field mean number
 ---@field p number
----@field rise fun(k: number): number P(k + 1) / P(k), times k + 1
----@field surprise fun(): number -log P(0)
+---The ratio P(k + 1) / P(k), times k + 1, in the precision that `convert` gives.
+---@field rise fun(k: number, convert: function): number
+---@field surprise fun(): number -log P(0), in f32
 
----@param x number from 0 to 2^62
+---@param x number of at most 2^62 in size
 ---@return integer
 local function whole(x)
-  primitives.assume(x >= 0 and x <= 0x1p62)
+  primitives.assume(x >= -0x1p62 and x <= 0x1p62)
   return primitives.trunc_to_integer(x)
 end
 
@@ -42,48 +49,54 @@ function counts.bernoulli(rng, p)
   return word < digits
 end
 
----Adds terms from 0 upwards. Both sides are multiplied by k! / P(0), which spares a division.
+---Adds terms from 0 upwards. All are multiplied by k! / (16^k P(0)), which spares a division.
 ---@param law gpusim.CountLaw
----@param u number
----@return number
+---@param u number in f32
+---@return integer count
+---@return boolean is_sure
 local function by_search(law, u)
-  local k, term = f64(0), f64(1)
-  local left = u * math.exp(law.surprise()) - 1
-  while left > 0 do
-    term, k = term * law.rise(k), k + 1
-    left = left * k - term
+  local goal, rounding = u * math.exp(law.surprise()), SEARCH_ROUNDING * (1 + f32(law.mean))
+  local k, term, left, doubt = f32(0), f32(1), goal * (1 - rounding) - 1, 2 * rounding * goal
+  while left > 0 and k < LONGEST_SEARCH do
+    term, k = term * (law.rise(k, f32) / 16), k + 1
+    left, doubt = left * (k / 16) - term, doubt * (k / 16)
   end
-  return k
+  return whole(k), left + doubt < 0
 end
 
----The asymptotic expansion of the quantile (Giles; Giles and Beentjes), where the bound on its
----error leaves no doubt about the count.
+---The asymptotic expansion of the quantile (Giles; Giles and Beentjes).
 ---@param law gpusim.CountLaw
----@param z number the normal quantile
----@return number count
+---@param real "f32"|"f64" in which it is computed
+---@param tail number the distance of the uniform number from its nearer end, in that precision
+---@param is_upper boolean whether that end is 1
+---@return integer count
 ---@return boolean is_sure
-local function by_expansion(law, z)
-  local p, base, z2 = law.p, special.floor(law.mean), z * z
-  local pq, skew, sd = p * (1 - p), 1 - 2 * p, math.sqrt(law.mean * (1 - p))
-  local per_sd = 1 / sd
-  local third = z * ((14 * pq - 2) / 72 - (1 + 2 * pq) / 72 * z2)
-  local fourth = skew * (2 + pq) / 1620 * ((3 * z2 + 7) * z2 - 16)
-  local x = law.mean - base + sd * z + ((1 + p) / 3 + skew / 6 * z2)
-    + (third + fourth * per_sd) * per_sd
-  local doubt = (1 / 40 + 1 / 160 * math.abs(z) * z2 * z2) * per_sd ^ 3
+local function by_expansion(law, real, tail, is_upper)
+  local convert, base = primitives[real], special.floor(law.mean)
+  local size = -special.normal_quantile(tail)
+  local p, z, z2 = convert(law.p), is_upper and size or -size, size * size
+  local pq, skew, variance = p * (1 - p), 1 - 2 * p, convert(law.mean) * (1 - p)
+  local per_sd = special.rsqrt(variance)
+  local sd, third = variance * per_sd, (1 + 2 * pq) * (1 / 72) * per_sd
+  local fourth = skew * (2 + pq) * (1 / 1620) * per_sd ^ 2
+  local x = convert(law.mean - base) + (1 + p) * (1 / 3) - 16 * fourth
+    + z * (sd + (14 * pq - 2) * (1 / 72) * per_sd
+      + z * (skew * (1 / 6) + 7 * fourth + z * (z * (3 * fourth) - third)))
+  local doubt = per_sd ^ 3 * (1 / 40 + 1 / 160 * size * z2 * z2)
+  if real == "f32" then doubt = doubt + QUANTILE_ROUNDING * sd * (size + 0.25) end
   local offset = special.floor(x + doubt)
-  return base + offset, offset <= x - doubt and doubt < 0.25
+  return whole(base) + whole(offset), offset <= x - doubt and doubt < 0.25
 end
 
 ---Sums all terms that matter, outwards from the mode, and then the tail's own, inwards. It is slow,
 ---but precise in any tail.
 ---@param law gpusim.CountLaw
----@param tail number the distance of the uniform number from its nearer end
----@param is_upper boolean whether that is 1
----@return number
+---@param tail number
+---@param is_upper boolean
+---@return integer
 local function by_summation(law, tail, is_upper)
   local function step(k, term, is_up)
-    local rise = law.rise(is_up and k or k - 1)
+    local rise = law.rise(is_up and k or k - 1, f64)
     return k + (is_up and 1 or -1), term * ((is_up and rise or k) / (is_up and k + 1 or rise))
   end
   local mode, least = special.floor(law.mean), tail * NEGLIGIBLE / (1 + math.sqrt(law.mean))
@@ -103,7 +116,7 @@ local function by_summation(law, tail, is_upper)
     k, term = step(k, term, not is_upper)
     sum = sum + term
   end
-  return k
+  return whole(k)
 end
 
 ---@param law gpusim.CountLaw
@@ -111,39 +124,47 @@ end
 ---@return integer
 local function quantile(law, word)
   local is_upper = word >= WORDS // 2
-  local tail = (f64(is_upper and WORDS - 1 - word or word) + 0.5) * UNIT
-  local count, is_sure = f64(0), false
-  if law.mean >= LEAST_EXPANDED_MEAN then
-    local z = special.normal_quantile(tail)
-    count, is_sure = by_expansion(law, is_upper and -z or z)
-  elseif not is_upper or tail > FAR_TAIL then
-    count, is_sure = by_search(law, is_upper and 1 - tail or tail), true
+  local from_end = is_upper and WORDS - 1 - word or word
+  local function tail(convert) return (convert(from_end) + 0.5) * UNIT end
+  local count, is_sure = 0, false
+  if law.mean < LEAST_EXPANDED_MEAN then
+    count, is_sure = by_search(law, f32(word) * UNIT + 0.5 * UNIT)
+  else
+    if law.mean < LARGEST_F32_MEAN then
+      count, is_sure = by_expansion(law, "f32", tail(f32), is_upper)
+    end
+    if not is_sure then count, is_sure = by_expansion(law, "f64", tail(f64), is_upper) end
   end
-  return whole(is_sure and count or by_summation(law, tail, is_upper))
+  return is_sure and count or by_summation(law, tail(f64), is_upper)
 end
 
 ---@param rng gpusim.Draws
----@param mean number
+---@param mean number in f64
 ---@return integer
 function counts.poisson(rng, mean)
-  mean = f64(mean)
-  local function constant() return mean end
-  return quantile({ mean = mean, p = f64(0), rise = constant, surprise = constant },
-    standard.word(rng))
+  return quantile({
+    mean = mean, p = f64(0),
+    rise = function(_, convert) return convert(mean) end,
+    surprise = function() return f32(mean) end,
+  }, standard.word(rng))
 end
 
 ---@param rng gpusim.Draws
----@param trials integer
----@param chance number
+---@param n integer
+---@param chance number in f64
 ---@return integer
-function counts.binomial(rng, trials, chance)
-  local is_mirrored, word = f64(chance) > 0.5, standard.word(rng)
-  local n, p = f64(trials), is_mirrored and 1 - f64(chance) or f64(chance)
-  local odds = p / (1 - p)
-  local count = quantile({ mean = n * p, p = p, rise = function(k) return (n - k) * odds end,
-    surprise = function() return -n * special.log1p(-p) end },
-    is_mirrored and WORDS - 1 - word or word)
-  return is_mirrored and trials - count or count
+function counts.binomial(rng, n, chance)
+  local is_mirrored, word = chance > 0.5, standard.word(rng)
+  local p = is_mirrored and 1 - chance or chance
+  local f32_odds = f32(p) / (1 - f32(p))
+  local count = quantile({
+    mean = f64(n) * p, p = p,
+    rise = function(k, convert)
+      return (convert(n) - k) * (convert == f32 and f32_odds or p / (1 - p))
+    end,
+    surprise = function() return -f32(n) * special.log1p(-f32(p)) end,
+  }, is_mirrored and WORDS - 1 - word or word)
+  return is_mirrored and n - count or count
 end
 
 return counts
