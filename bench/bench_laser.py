@@ -66,7 +66,7 @@ def ours(model: Path, seeds: int, **defines: object) -> Trial:
 
 
 def axis_lengths(mesh_file: Path) -> Floats:
-    """Of the z axis in each tetrahedron of a VTK text file, as a mean over lines close around it."""
+    """Of the z axis in each tetrahedron of a VTK text file, as a mean over lines around it."""
     words = mesh_file.read_text().split()
     at = words.index("POINTS")
     points = np.array(words[at + 3 :][: 3 * int(words[at + 1])], float).reshape(-1, 3)

@@ -15,8 +15,10 @@ return function(crystal, sites, replicas, tracing, goal)
     if goal.rtol > 0 then ctx.out.flux:add(cell, flux) end
   end, math.max(crystal.beta:max(), lines.PUMPED))
   rays.schedule.is_ignored = crystal.is_cladding
-  rays.keys.reduce = { depletion = gs.sum { shape = { replicas * sites.count }, on_device = true },
-    flux = goal.rtol > 0 and gs.tally { shape = { sites.count }, batches = replicas } or nil }
+  rays.keys.reduce = { depletion = gs.sum { shape = { replicas * sites.count }, on_device = true } }
+  if goal.rtol > 0 then
+    rays.keys.reduce.flux = gs.tally { shape = { sites.count }, batches = replicas }
+  end
 
   return {
     keys = rays.keys, begin = rays.begin, load = rays.load,

@@ -96,7 +96,7 @@ local function on_prisms(crystal, options)
   }
 end
 
----@param mesh gpusim.Mesh
+---@param mesh gpusim.mesh.Mesh
 ---@return gpusim.Array sides
 ---@return boolean[] has_side
 local function find_sides(mesh)

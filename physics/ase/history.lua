@@ -6,7 +6,7 @@ local meshes = require "gpusim.mesh"
 local vtk = require "gpusim.ase.vtk"
 
 ---@class gpusim.ase.History
----@field results {time: table, beta: table, gain: table}
+---@field results {time: table, beta: table, gain: table, unconverged?: table}
 ---Records a row, counted from 1. Gives its gain, or nil after a stop.
 ---@field record fun(row: integer, beta: gpusim.Array): gpusim.Estimate?
 ---@field leave_out fun(first: integer) marks the rows that a stop has kept from being reached

@@ -21,7 +21,7 @@ return function(options)
   local crystal = crystals.check(check.keys(options, KEYS, "ase.model").crystal, "ase.model")
   local keys = BUILDERS[crystal.cells](options, crystal, rounds.check_goal(options),
     rounds.check_tracing(options))
-  local solve = keys.drive
+  local solve = assert(keys.drive)
   function keys.drive(...)
     local results, folder = solve(...), gs.output_folder()
     if folder then vtk.write(folder .. "/ase.vtu", crystal, results) end
