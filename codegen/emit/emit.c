@@ -226,6 +226,7 @@ const char *gs_emit(gs_program *program, const gs_schedule *schedule) {
   if (has_many_draws(&e)) gs_text_add(&e.out, "#define GS_HAS_MANY_DRAWS\n\n");
   end_section(&e, SETTINGS_TITLE);
   paste(&e, "templates/common/arithmetic.h");
+  if (e.uses_op[GS_OP_FMA]) paste(&e, "templates/common/fused.h");
   if (e.uses_op[GS_OP_DIGAMMA]) paste(&e, "templates/common/digamma.h");
   if (e.uses_op[GS_OP_NORMAL_QUANTILE]) paste(&e, "templates/common/quantile.h");
   paste(&e, gs_format(context, "templates/common/%s.h", program->generator));

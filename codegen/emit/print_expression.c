@@ -131,8 +131,8 @@ static const char *float_suffix(gs_type type) {
 static expression call(const gs_printer *p, const gs_node *node, const char *function,
                        gs_type type) {
   const char *arguments = operand(p, node, 0, type, ANYTHING);
-  if (node->operands.count > 1)
-    arguments = gs_format(p->context, "%s, %s", arguments, operand(p, node, 1, type, ANYTHING));
+  for (int i = 1; i < node->operands.count; i++)
+    arguments = gs_format(p->context, "%s, %s", arguments, operand(p, node, i, type, ANYTHING));
   return (expression){gs_format(p->context, "%s%s(%s)", function, float_suffix(type), arguments),
                       ATOM, type};
 }
@@ -190,6 +190,7 @@ static expression arithmetic(const gs_printer *p, const gs_node *node) {
     return call(p, node, "gs_divide_ordinary", type);
   if (p->has_lane_math && gs_group_math_of(node->op) != GS_GROUP_MATH_NONE)
     return call(p, node, gs_format(p->context, "gs_lane_%s", info->name), type);
+  if (node->op == GS_OP_FMA) return call(p, node, "gs_fma", type);
   if (gs_is_float(type) && info->float_function) return call(p, node, info->float_function, type);
   if (gs_is_integer(type) && (!node->is_plain || !info->symbol))
     return call(p, node, info->integer_function, GS_I64);

@@ -46,6 +46,7 @@ enum { GS_SCORE_OF_DRAW, GS_SCORE_OF_MODEL };
   X(ADD, add, 2, GS_ON_NUMBERS | GS_COMMUTES, "+", 11, "gs_add", 0)                                \
   X(SUB, sub, 2, GS_ON_NUMBERS, "-", 11, "gs_sub", 0)                                              \
   X(MUL, mul, 2, GS_ON_NUMBERS | GS_COMMUTES, "*", 12, "gs_mul", 0)                                \
+  X(FMA, fma, 3, GS_ON_FLOATS, 0, 0, 0, 0)                                                         \
   X(DIV, div, 2, GS_ON_FLOATS, "/", 12, 0, 0)                                                      \
   X(NEG, neg, 1, GS_ON_NUMBERS, "-", 13, "gs_neg", 0)                                              \
   X(FLOOR_DIV, floor_div, 2, GS_ON_INTS | GS_IS_GUARDED, "/", 12, "gs_floor_div", 0)               \

@@ -19,6 +19,9 @@ void gs_find_ranges(gs_program *program, gs_region *region);
 // Decides the conditions and checks that ranges can decide.
 void gs_apply_ranges(gs_program *program, gs_region *region);
 void gs_drop_assumptions(gs_program *program, gs_region *region);
+// Under fast math, turns sums of products into multiply-adds if many values are live. Nothing may
+// be folded afterwards.
+void gs_fuse(gs_program *program, gs_region *region);
 // Reorders long runs of arithmetic so that few values are live at once.
 void gs_order(gs_program *program, gs_region *region);
 // Under fast math, spares f32 draws the low bits that their uses would round away.

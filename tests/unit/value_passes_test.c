@@ -211,6 +211,35 @@ static void a_sum_that_fits_the_registers_keeps_its_order(sketch *s) {
   for (int i = 0; i < before.count; i++) CHECK_INT(position(s, before.items[i]), i);
 }
 
+// ---- fuse ----
+
+// The value of arithmetic on three unknowns, which are 2, 3 and 5.
+static double value_with(const gs_node *node, gs_node *const unknowns[3]) {
+  for (int i = 0; i < 3; i++)
+    if (node == unknowns[i]) return (double[]){2, 3, 5}[i];
+  double a = value_with(gs_operand(node, 0), unknowns);
+  double last = value_with(GS_LAST(node->operands), unknowns);
+  return node->op == GS_OP_FMA ? a * value_with(gs_operand(node, 1), unknowns) + last
+                               : gs_op_evaluate_float(node->op, a, last);
+}
+
+static void products_are_fused_under_fast_math_if_registers_are_short(sketch *s) {
+  gs_node *x[] = {unknown(s, GS_F64), unknown(s, GS_F64), unknown(s, GS_F64)};
+  gs_node *product = pure(s, GS_OP_MUL, x[0], x[1]), *negative = pure(s, GS_OP_NEG, product, NULL);
+  gs_node *sums[] = {pure(s, GS_OP_ADD, product, x[2]), pure(s, GS_OP_SUB, product, x[2]),
+                     pure(s, GS_OP_SUB, x[2], product), pure(s, GS_OP_SUB, negative, x[2])};
+  const double expected[] = {11, 1, -1, -11};
+  for (int i = 0; i < GS_COUNT(sums); i++) observe(s, sums[i]);
+  observe(s, sum_of_sines(s, GS_FEW_WORDS + 1));
+  finish(s);
+  run(s, gs_fuse);
+  CHECK(sums[0]->op == GS_OP_ADD);
+  s->program.fast_math = true;
+  run(s, gs_fuse);
+  for (int i = 0; i < GS_COUNT(sums); i++)
+    CHECK(sums[i]->op == GS_OP_FMA && value_with(sums[i], x) == expected[i]);
+}
+
 // ---- coarsen_draws ----
 
 static void a_draw_is_coarse_only_if_no_use_shows_its_low_bits(sketch *s) {
@@ -281,6 +310,7 @@ int main(void) {
       integers_get_the_narrowest_type_that_holds_them,
       a_long_sum_takes_each_term_when_it_needs_it,
       a_sum_that_fits_the_registers_keeps_its_order,
+      products_are_fused_under_fast_math_if_registers_are_short,
       a_draw_is_coarse_only_if_no_use_shows_its_low_bits,
       loads_by_row_become_fetches_that_limit_the_rows,
       a_sample_that_reads_a_written_array_does_not_stream,
