@@ -1,6 +1,7 @@
 """Helicity amplitudes: the whole chain, matrix elements from stored momenta, and compile time.
 
-The arguments pick among `chain`, `stored` and `compile`. The last needs no GPU.
+The arguments pick among `chain`, `stored` and `compile`, which needs no GPU. `layouts` is `stored`
+in each layout.
 """
 
 import json
@@ -54,16 +55,16 @@ def chains() -> list[Headline]:
     return lines
 
 
-def matrix_elements() -> None:
+def matrix_elements(layouts: Sequence[str]) -> None:
     rows = []
     for process in PROCESSES:
         if events := process.stored_events:
-            runs = [timed(process, events, stored=layout) for layout in LAYOUTS]
+            runs = [timed(process, events, stored=layout) for layout in layouts]
             runs.append(timed(process, events, stored=LAYOUTS[-1], fixed_beams="true"))
             peer = madgraph(process.name, events)
             rates = [run["rate"] for run in runs]
             rows.append([process.name, *rates, peer.peer, peer.matrix_element])
-    header = ["process", *LAYOUTS, f"{LAYOUTS[-1]}, fixed beams", "peer", "its rate"]
+    header = ["process", *layouts, f"{LAYOUTS[-1]}, fixed beams", "peer", "its rate"]
     print_table(f"Matrix elements alone on {runs[0]['device']}, events/s", header, rows)
 
 
@@ -83,6 +84,6 @@ def main(arguments: Sequence[str]) -> list[Headline]:
     parts = arguments or ["compile", "stored", "chain"]
     if "compile" in parts:
         compilation()
-    if "stored" in parts:
-        matrix_elements()
+    if "stored" in parts or "layouts" in parts:
+        matrix_elements(LAYOUTS if "layouts" in parts else LAYOUTS[-1:])
     return chains() if "chain" in parts else []

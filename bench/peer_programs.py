@@ -49,8 +49,11 @@ QUOTED_AMPLITUDES = {
     "ee_mumu": Amplitudes("madgraph4gpu*", 2.75e9, 4.20e9),
     "gg_tt": Amplitudes("madgraph4gpu*", 4.54e8, 4.86e8),
     "gg_ttg": Amplitudes("madgraph4gpu*", 5.65e7, 5.74e7),
+    # Its published rates on a V100S, times what gg_ttg gains on an H200.
+    "gg_ttgg": Amplitudes("madgraph4gpu, scaled*", 1.9e6, 1.9e6),
+    "gg_ttggg": Amplitudes("madgraph4gpu, scaled*", 5.6e4, 5.6e4),
 }
-# The mean |M|² over madgraph4gpu's massless phase space. Without cuts, gg_ttg has none.
+# The mean |M|² over madgraph4gpu's massless phase space. With more gluons it diverges.
 MEAN_SQUARES = {"ee_mumu": 1.371758e-2, "gg_tt": 2.083751}
 
 

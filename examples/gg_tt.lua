@@ -1,4 +1,5 @@
--- g g -> t tbar. The integral is the cross-section in pb.
+-- g g -> t tbar, as a lesson in writing diagrams by hand; hep.generate "g g > t t~" finds the same
+-- three. The integral is the cross-section in pb.
 --   ./dev run examples/gg_tt.lua -D sqrts=500 -D top_width=0
 local gs = require "gpusim"
 local hep = require "gpusim.hep"

@@ -76,9 +76,12 @@ local function transform(list)
   return list
 end
 
----Returns a function that gives the colour sum of the real or the imaginary parts of the flows.
+---Takes the real or the imaginary part of each flow's amplitude. Returns their sum over colours,
+---and then the square of each, or 0 if that flow is not leading.
+---@alias gpusim.hep.ColourSum fun(amplitude: fun(f: integer): gpusim.hep.Real): gpusim.hep.Real[]
+
 ---@param process gpusim.hep.GeneratedProcess
----@return fun(amplitudes: gpusim.hep.Real[]): gpusim.hep.Real
+---@return gpusim.hep.ColourSum
 return function(process)
   local list, is_gluon, blocks = process.flows, {}, {}
   local has_quarks = false -- without which the amplitudes have no singlet part to remove
@@ -105,20 +108,24 @@ return function(process)
   local norm = colour.overlap(list[1].links, list[1].links, is_gluon)
   for b = 1, size do blocks[b] = colour.decompose(blocks[b], norm) end
 
-  return function(amplitudes)
-    local transformed, total = {}, 0.0
+  return function(amplitude)
+    local transformed, results = {}, { 0.0 }
     for i, orbit in ipairs(orbits) do
       local members = {}
-      for k, f in ipairs(orbit) do members[k] = amplitudes[f] end
+      for k, f in ipairs(orbit) do
+        members[k] = amplitude(f)
+        results[f + 1] = list[f].is_leading and members[k] * members[k] or 0.0
+      end
       transformed[i] = transform(members)
     end
     for b, squares in ipairs(blocks) do
       for _, square in ipairs(squares) do
         local sum = 0.0
         for i, share in ipairs(square.shares) do sum = sum + transformed[i][b] * share end
-        total = total + sum * sum * square.weight
+        results[1] = results[1] + sum * sum * square.weight
       end
+      results[1] = tapes.settle(results[1])
     end
-    return total
+    return results
   end
 end

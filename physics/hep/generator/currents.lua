@@ -8,19 +8,11 @@ local tapes = require "gpusim.hep.generator.tape"
 
 local currents = {}
 
----@param kind gpusim.hep.Kind
----@param parts gpusim.hep.Real[]
----@return any
-local function settled(kind, parts)
-  for i, part in ipairs(parts) do parts[i] = tapes.settle(part) end
-  return rules.from_parts(kind, parts)
-end
-
 ---@param inward gpusim.hep.Vector[]
 ---@return fun(legs: gpusim.hep.Legs): gpusim.hep.Vector the momentum that flows in through them
 function currents.momenta(inward)
   local all, known = (1 << #inward) - 1, {}
-  for leg, vector in ipairs(inward) do known[1 << leg - 1] = vector end
+  for leg, vector in ipairs(inward) do known[1 << leg - 1] = rules.settled("vector", vector) end
   -- The shorter of the two sums cancels less, and that of the beams may be a constant.
   local function momentum(legs)
     if known[legs] then return known[legs] end
@@ -28,7 +20,7 @@ function currents.momenta(inward)
     while legs & last == 0 do last = last >> 1 end
     local sum = (lines.count(rest) < lines.count(legs) or rest == 3) and -momentum(rest)
       or momentum(legs - last) + known[last]
-    known[legs] = settled("vector", rules.parts("vector", sum))
+    known[legs] = rules.settled("vector", sum)
     return known[legs]
   end
   return momentum
@@ -43,15 +35,20 @@ function currents.pole(p, particle)
   local distance = tapes.settle(p.plus.re * p.minus.re - p.right:abs2() - mass * mass)
   if damping == 0 then return { tapes.inverse(distance), 0.0 } end
   local per_norm = tapes.inverse(distance * distance + damping * damping)
-  return { distance * per_norm, -damping * per_norm }
+  return { tapes.settle(distance * per_norm), tapes.settle(-damping * per_norm) }
 end
 
 ---@class gpusim.hep.SymbolicEvent
 ---@field momentum fun(legs: gpusim.hep.Legs): gpusim.hep.Vector
 ---@field pole fun(legs: gpusim.hep.Legs, particle: gpusim.hep.Particle): gpusim.hep.Real[]
 ---@field states any[][] for each leg
+---@field source gpusim.hep.Symbol the event that the kernel is given
 ---@field gauge? integer
----@field strong? gpusim.hep.Symbol a factor on the strong coupling
+---@field is_running? boolean whether that has a factor on the strong coupling, `strong`
+
+---@param variable {read: fun(): number}
+---@return number
+local function read_variable(variable) return variable.read() * 1.0 end
 
 ---@param event gpusim.hep.SymbolicEvent
 ---@param term gpusim.hep.ColouredTerm
@@ -90,16 +87,19 @@ function currents.evaluator(event)
       for _, slot in ipairs(term.join.slots) do
         values[slot] = value_of(term.inputs[slot], choice)
       end
+      local variable = term.join.vertex.variable
+      local factor = term.factor
+        * (variable and tapes.call(read_variable, variable, event.source) or 1)
       for i, part in ipairs(rules.parts(kind, vertex_value(event, term, values))) do
-        sum[i] = part * term.factor + (sum[i] or 0.0)
+        sum[i] = part * factor + (sum[i] or 0.0)
       end
     end
-    local value = settled(kind, sum)
+    local value = rules.settled(kind, rules.from_parts(kind, sum))
     if not current.is_open then
       poles[current] = poles[current]
         or complex(table.unpack(event.pole(current.legs, current.particle)))
       value = rules.propagate(current.particle, value, event.momentum(current.legs), poles[current])
-      value = settled(kind, rules.parts(kind, value))
+      value = rules.settled(kind, value)
     end
     known[coloured][key] = value
     return value
@@ -108,9 +108,9 @@ function currents.evaluator(event)
   return function(flow, choice)
     local sum = complex(0.0)
     for _, product in ipairs(flow.products) do
-      local factor = product.sign
-      for _ = 1, event.strong and orders.power(product.orders, orders.QCD) or 0 do
-        factor = factor * event.strong
+      local factor = product.factor
+      for _ = 1, event.is_running and orders.power(product.orders, orders.QCD) or 0 do
+        factor = factor * tapes.member(event.source, "strong")
       end
       sum = sum + rules.contract(rules.kind(product.root.current.particle),
         value_of(product.root, choice), value_of(product.rest, choice)) * complex(factor)

@@ -3,7 +3,9 @@
 --
 -- The legs have weights, and only sets with less than half of the total get currents. Each diagram
 -- has one vertex at which three or four such sets meet. There the current that holds the root leg
--- is multiplied with an open current of all other legs, which has no propagator.
+-- is multiplied with an open current of all other legs, which has no propagator. If the root
+-- outweighs all other legs, the recursion runs right up to it. That takes more arithmetic, but
+-- keeps fewer values alive.
 local diagrams = {}
 
 ---@class gpusim.hep.Current
@@ -22,9 +24,10 @@ local diagrams = {}
 
 ---Heavy quark legs keep the centre on the quark line, so that the currents of gluons stay real.
 ---@param inward gpusim.hep.Particle[]
+---@param is_rooted boolean
 ---@return integer[] weights whose sum is odd
 ---@return integer root
-local function weigh(inward)
+local function weigh(inward, is_rooted)
   local weights, root, has_gluons = {}, nil, false
   for _, particle in ipairs(inward) do has_gluons = has_gluons or particle.colours == 8 end
   for leg, particle in ipairs(inward) do
@@ -33,7 +36,7 @@ local function weigh(inward)
     root = root or (is_heavy or not has_gluons and particle.is_fermion) and leg or nil
   end
   root = root or 1
-  weights[root] = weights[root] - 1
+  weights[root] = is_rooted and 2 * #inward * #inward + 1 or weights[root] - 1
   return weights, root
 end
 
@@ -93,9 +96,11 @@ end
 ---@param index gpusim.hep.TheoryIndex
 ---@param inward gpusim.hep.Particle[]
 ---@param is_excluded table<gpusim.hep.Particle, boolean> from propagators
+---@param is_rooted boolean
 ---@return gpusim.hep.Closure[]
-function diagrams.find(index, inward, is_excluded)
-  local weights, root = weigh(inward)
+---@return integer root
+function diagrams.find(index, inward, is_excluded, is_rooted)
+  local weights, root = weigh(inward, is_rooted)
   local all, by_legs, heavy, closures = (1 << #inward) - 1, {}, {}, {}
   for leg, particle in ipairs(inward) do
     local legs = 1 << leg - 1
@@ -106,7 +111,7 @@ function diagrams.find(index, inward, is_excluded)
     for leg, weight in ipairs(weights) do
       excess = excess + (legs >> leg - 1 & 1 == 1 and weight or -weight)
     end
-    if excess < 0 then
+    if excess < 0 and legs ~= all - (1 << root - 1) then
       by_legs[legs] = by_legs[legs] or currents_of(legs, by_legs, index.joins, is_excluded)
     elseif legs >> root - 1 & 1 == 0 then
       heavy[#heavy + 1] = legs
@@ -124,7 +129,7 @@ function diagrams.find(index, inward, is_excluded)
       end
     end
   end
-  return closures
+  return closures, root
 end
 
 ---Computes something for each current from the results for its terms' inputs, once each.
@@ -225,7 +230,8 @@ function diagrams.signature(closures, divisor)
       #particle.helicities, particle.is_fermion and (particle.is_anti and 1 or 2) or 0)
     for _, term in ipairs(current.terms) do
       local vertex = term.join.vertex
-      local own = hash(vertex.coupling, vertex.left, vertex.right, term.join.open)
+      local own = hash(vertex.coupling, vertex.left, vertex.right, term.join.open,
+        vertex.variable and vertex.variable.id or 0)
       for _, slot in ipairs(term.join.slots) do own = hash(own, slot, of(term.inputs[slot])) end
       sum = sum + own
     end

@@ -189,6 +189,7 @@ function externals.of(process, event, basis)
       if particle.is_anti then own = { own[2], own[1] } end
       if kind == "barred" then own = { lorentz.bar(own[1]), lorentz.bar(own[2]) } end
     end
+    for i, state in ipairs(own) do own[i] = rules.settled(kind, state) end
     inward[leg], states[leg] = leg <= 2 and vector or -vector, own
   end
   return inward, states

@@ -21,18 +21,19 @@ local MOST_TERMS, MOST_FLOWS = 200000, 720
 ---@field from integer the leg whose colour line leaves by the open end, or 0
 ---@field to integer the leg whose colour line enters there, or 0
 ---@field is_leading boolean whether it has a term without a singlet gluon
+---@field scale number by which its terms are still to be multiplied
 ---@field terms gpusim.hep.ColouredTerm[]
 
 ---@class gpusim.hep.ColouredTerm
 ---@field join gpusim.hep.Join
 ---@field inputs gpusim.hep.ColouredCurrent[] by slot
----@field factor number of colour, coupling and the exchange of fermions
+---@field factor number of colour, coupling and the exchange of fermions, over the current's scale
 ---@field pairing? integer[]
 
 ---@class gpusim.hep.Product
 ---@field root gpusim.hep.ColouredCurrent
 ---@field rest gpusim.hep.ColouredCurrent
----@field sign integer
+---@field factor number of their scales and the exchange of fermions
 ---@field orders gpusim.hep.Orders
 
 ---@class gpusim.hep.GeneratedFlow
@@ -103,10 +104,11 @@ end
 ---@param inputs gpusim.hep.ColouredCurrent[]
 ---@return gpusim.hep.ColouredCurrent
 local function connect(current, colour, join, inputs)
-  local joined = { current = current, links = 0, from = 0, to = 0, terms = {},
+  local joined = { current = current, links = 0, from = 0, to = 0, terms = {}, scale = 1.0,
     is_leading = colour.singlet == nil }
   for _, slot in ipairs(join.slots) do
     joined.links = joined.links | inputs[slot].links
+    joined.scale = joined.scale * inputs[slot].scale
     joined.is_leading = joined.is_leading and inputs[slot].is_leading
   end
   for _, ends in ipairs(colour.links) do
@@ -131,7 +133,7 @@ local function colourer(name, fermions)
     local particle, leg, list, by_key = current.particle, current.leg, {}, {}
     if leg then
       local colours = particle.colours
-      return { { current = current, links = 0, terms = {}, is_leading = true,
+      return { { current = current, links = 0, terms = {}, is_leading = true, scale = 1.0,
         from = (colours == 8 or colours == 3 and particle.is_anti) and leg or 0,
         to = (colours == 8 or colours == 3 and not particle.is_anti) and leg or 0 } }
     end
@@ -143,10 +145,12 @@ local function colourer(name, fermions)
         each_colouring(term, colour, coloured, function(inputs)
           local joined = connect(current, colour, join, inputs)
           local key = (joined.links << BITS | joined.from) << BITS | joined.to
+          joined.scale = joined.scale * factor
           if not by_key[key] then list[#list + 1], by_key[key] = joined, joined end
           by_key[key].is_leading = by_key[key].is_leading or joined.is_leading
           table.insert(by_key[key].terms,
-            { join = join, inputs = inputs, factor = factor, pairing = colour.pairing })
+            { join = join, inputs = inputs, pairing = colour.pairing,
+              factor = joined.scale / by_key[key].scale })
           term_count = term_count + 1
           if term_count > MOST_TERMS then
             check.fail("%s is too large: its recursion has over %d vertices", name, MOST_TERMS)
@@ -170,10 +174,27 @@ local function new_flow(key, inward)
   return { key = key, links = links, is_leading = false, products = {} }
 end
 
+---@param list gpusim.hep.GeneratedFlow[]
+---@return number largest factor of a product
+local function divide_by_largest(list)
+  local largest = 0.0
+  for _, flow in ipairs(list) do
+    for _, product in ipairs(flow.products) do
+      largest = math.max(largest, math.abs(product.factor))
+    end
+  end
+  for _, flow in ipairs(list) do
+    for _, product in ipairs(flow.products) do product.factor = product.factor / largest end
+  end
+  return largest
+end
+
+---Couplings are taken out of the currents and the flows, so that most factors within are 1 or -1.
 ---@param name string
 ---@param inward gpusim.hep.Particle[]
 ---@param closures gpusim.hep.Closure[]
 ---@return gpusim.hep.GeneratedFlow[]
+---@return number scale of all their amplitudes
 function flows.of(name, inward, closures)
   local fermions, list, by_key = 0, {}, {}
   for leg, particle in ipairs(inward) do
@@ -193,8 +214,8 @@ function flows.of(name, inward, closures)
             list[#list + 1] = by_key[key]
           end
           by_key[key].is_leading = by_key[key].is_leading or root.is_leading and rest.is_leading
-          table.insert(by_key[key].products,
-            { root = root, rest = rest, sign = sign, orders = closure.orders })
+          table.insert(by_key[key].products, { root = root, rest = rest, orders = closure.orders,
+            factor = sign * root.scale * rest.scale })
         end
       end
     end
@@ -203,7 +224,7 @@ function flows.of(name, inward, closures)
     end
   end
   table.sort(list, function(a, b) return a.key < b.key end)
-  return list
+  return list, divide_by_largest(list)
 end
 
 return flows

@@ -15,11 +15,18 @@ local MOST_SUBPROCESSES = 2000
 ---@field theory? gpusim.hep.Theory
 ---@field orders? string|table<string, integer>
 
+---One way to run the recursion. All have the same flows, in the same order.
+---@class gpusim.hep.Form
+---@field flows gpusim.hep.GeneratedFlow[]
+---@field scale number by which their amplitudes are to be multiplied
+---@field root integer
+
 ---@class gpusim.hep.GeneratedProcess: gpusim.hep.Process
 ---@field theory gpusim.hep.Theory
 ---@field inward gpusim.hep.Particle[] the particles, all taken as incoming
 ---@field closures gpusim.hep.Closure[]
 ---@field flows gpusim.hep.GeneratedFlow[]
+---@field form fun(is_rooted: boolean): gpusim.hep.Form
 ---@field diagram_count integer
 ---@field alpha_s_power? integer of |M|^2, if all diagrams have the same
 ---@field signature integer the same for processes with the same |M|^2 and colour flows
@@ -29,6 +36,7 @@ local MOST_SUBPROCESSES = 2000
 ---@field particles gpusim.hep.Particle[]
 ---@field inward gpusim.hep.Particle[]
 ---@field closures gpusim.hep.Closure[]
+---@field find fun(is_rooted: boolean): gpusim.hep.Closure[], integer
 
 ---@param read gpusim.hep.Notation
 ---@param index gpusim.hep.TheoryIndex
@@ -51,7 +59,10 @@ local function candidates(read, index)
       MOST_SUBPROCESSES)
   end
   for _, candidate in ipairs(list) do
-    candidate.closures = diagrams.find(index, candidate.inward, read.is_excluded)
+    function candidate.find(is_rooted)
+      return diagrams.find(index, candidate.inward, read.is_excluded, is_rooted)
+    end
+    candidate.closures = candidate.find(false)
   end
   return list
 end
@@ -68,15 +79,21 @@ local function within_orders(list, limits)
       least = math.min(least, orders.weight(closure.orders))
     end
   end
-  for _, candidate in ipairs(list) do
+  local function allowed(all, root)
     local closures = {}
-    for _, closure in ipairs(candidate.closures) do
+    for _, closure in ipairs(all) do
       if orders.allow(limits, closure.orders)
         and (#limits > 0 or orders.weight(closure.orders) == least) then
         closures[#closures + 1] = closure
       end
     end
-    candidate.closures, kept[#kept + 1] = closures, closures[1] and candidate
+    return closures, root
+  end
+  for _, candidate in ipairs(list) do
+    local find = candidate.find
+    function candidate.find(is_rooted) return allowed(find(is_rooted)) end
+    candidate.closures = allowed(candidate.closures)
+    kept[#kept + 1] = candidate.closures[1] and candidate
   end
   return kept, least < math.huge
 end
@@ -93,7 +110,16 @@ local function new_process(candidate, theory, name)
   local process = processes.of(name or table.concat(words, " "), candidate.particles)
   ---@cast process gpusim.hep.GeneratedProcess
   process.theory, process.inward, process.closures = theory, candidate.inward, closures
-  process.flows = flows.of(process.name, process.inward, closures)
+  local forms = {}
+  function process.form(is_rooted)
+    if not forms[is_rooted] then
+      local own, root = candidate.find(is_rooted)
+      local list, scale = flows.of(process.name, process.inward, own)
+      forms[is_rooted] = { flows = list, scale = scale, root = root }
+    end
+    return forms[is_rooted]
+  end
+  process.flows = process.form(false).flows
   process.diagram_count = diagrams.count(closures)
   process.signature = diagrams.signature(closures, process.divisor)
   process.alpha_s_power = orders.power(closures[1].orders, orders.QCD)

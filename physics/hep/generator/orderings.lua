@@ -27,15 +27,17 @@ local function order_in(process, flow, is_permuted)
   return table.concat(order)
 end
 
----Of three gluons or more, a turn also takes the reverse order, which has the same gluon currents.
+---The reverse of an ordering has the same gluon currents, so one turn may take both.
 ---@param process gpusim.hep.GeneratedProcess
----@param legs integer[] ascending
+---@param all gpusim.hep.GeneratedFlow[]
+---@param plan gpusim.hep.Plan
 ---@return gpusim.hep.Orderings
-return function(process, legs)
+return function(process, all, plan)
   local orderings, is_permuted, place_of = { images = {}, flows = {}, places = {} }, {}, {}
-  local forward, takes_reverse = table.concat(legs), #legs > 2
+  local legs, takes_reverse = plan.permuted, plan.reverses
+  local forward = table.concat(legs)
   for _, leg in ipairs(legs) do is_permuted[leg] = true end
-  for _, flow in ipairs(process.flows) do
+  for _, flow in ipairs(all) do
     local order = order_in(process, flow, is_permuted)
     if order == forward or takes_reverse and order == forward:reverse() then
       table.insert(orderings.flows, flow)
@@ -53,6 +55,6 @@ return function(process, legs)
       end
     end
   end
-  for f, flow in ipairs(process.flows) do orderings.places[f] = place_of[flow.key] end
+  for f, flow in ipairs(all) do orderings.places[f] = place_of[flow.key] end
   return orderings
 end

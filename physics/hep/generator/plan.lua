@@ -1,87 +1,133 @@
 -- Decides which sums of a generated process are loops. Unrolled code shares currents between
 -- helicities and orderings and folds their zeros, but too much of it spills registers.
 local check = require "gpusim.check"
-local kernel = require "gpusim.hep.generator.kernel"
+local code_of = require "gpusim.hep.generator.code"
 
 local plans = {}
 
-local USUAL_SIZE = 8000 -- in instructions; more spills too much
-local FERMION_SIZE = 30000 -- a loop over a fermion's states loses its zeros, which costs more
-local MOST_SIZE = 150000
+-- In instructions. A loop over a fermion's states loses its zeros, so that may take longer code.
+local SMALL_SIZE, USUAL_SIZE, FERMION_SIZE, MOST_SIZE = 2000, 5000, 30000, 150000
+local SLIGHT_SLOWDOWN, MOST_UNROLLED_LEGS = 1.15, 4
 
----The gluons that may be permuted, the outgoing ones first. A trace needs one that stays.
+---The looped gluons that may be permuted. A trace needs one that stays.
 ---@param task gpusim.hep.Task
+---@param is_looped boolean[]
 ---@return integer[]
-local function permutable(task)
-  local inward, legs, has_quarks = task.process.inward, {}, false
-  for leg = #inward, 1, -1 do
-    local particle = inward[leg]
-    has_quarks = has_quarks or particle.colours == 3
-    if particle.colours == 8 and particle.anti == particle
+local function permutable(task, is_looped)
+  local inward, legs, has_anchor = task.process.inward, {}, false
+  for leg, particle in ipairs(inward) do
+    if is_looped[leg] and particle.colours == 8 and particle.anti == particle
       and particle == inward[legs[1] or leg] then
       legs[#legs + 1] = leg
+    else
+      has_anchor = has_anchor or particle.colours > 1
     end
   end
-  if not has_quarks then legs[#legs] = nil end
-  return legs
+  if not has_anchor then table.remove(legs, 1) end
+  return #legs > 1 and legs or {}
 end
 
----@param legs integer[]
----@param count integer
----@return integer[] the first of them in ascending order, or none if they are too few to permute
-local function first_of(legs, count)
-  local list = table.move(legs, 1, count > 1 and count or 0, 1, {})
-  table.sort(list)
+---@param task gpusim.hep.Task
+---@param is_looped fun(leg: integer, particle: gpusim.hep.Particle): boolean
+---@return boolean[]
+local function legs_where(task, is_looped)
+  local list = {}
+  for leg, particle in ipairs(task.process.inward) do list[leg] = is_looped(leg, particle) end
   return list
 end
 
----@param task gpusim.hep.Task
+---Keeps the fastest code that it has been shown.
+---@class gpusim.hep.Search
+---@field task gpusim.hep.Task
+---@field best? gpusim.hep.Code
+local Search = {}
+Search.__index = Search
+
 ---@param plan gpusim.hep.Plan
----@return gpusim.hep.Code
-local function required(task, plan)
-  return kernel.record(task, plan, MOST_SIZE)
-    or check.fail("%s is too large: its code would have over %d operations", task.process.name,
-      MOST_SIZE)
+---@param most_size integer
+---@return boolean whether it is the fastest so far
+function Search:try(plan, most_size)
+  local most_time = self.best and self.best.time or math.huge
+  local code = code_of(self.task, plan, most_size, most_time)
+  if code and code.time < most_time then self.best = code end
+  return code ~= nil and self.best == code
 end
 
----Loops over the states of the given legs, and over the orderings of the gluons among them if the
----code is otherwise too long.
+---@return boolean
+function Search:needs_fewer_values()
+  return not self.best or self.best.slowdown > SLIGHT_SLOWDOWN
+end
+
+---Tries the ways to run given loops over states, from the least arithmetic to the fewest values.
+---@param is_looped boolean[]
+---@param most_size integer
+function Search:try_loops(is_looped, most_size)
+  local gluons = permutable(self.task, is_looped)
+  local function try_forms(permuted, reverses, size)
+    for _, is_rooted in ipairs { false, true } do
+      if self:needs_fewer_values() then
+        self:try({ is_looped = is_looped, is_rooted = is_rooted, permuted = permuted,
+          reverses = reverses }, self.best and math.min(size, FERMION_SIZE) or size)
+      end
+    end
+  end
+  if #gluons < 4 then try_forms({}, false, #gluons > 0 and USUAL_SIZE or most_size) end
+  if #gluons == 4 then try_forms({}, false, SMALL_SIZE) end
+  if #gluons > 2 then try_forms(gluons, true, USUAL_SIZE) end
+  if #gluons > 0 then try_forms(gluons, false, most_size) end
+end
+
+---Unrolls the states of one more boson for as long as that pays, beginning with the beams, whose
+---polarisations are mostly zeros.
+function Search:unroll_bosons()
+  for boson, particle in ipairs(self.task.process.inward) do
+    local plan = self.best.plan
+    if plan.is_looped[boson] and not (particle.is_scalar or self.best.orderings) then
+      local is_looped = table.move(plan.is_looped, 1, #plan.is_looped, 1, {})
+      is_looped[boson] = false
+      if not self:try({ is_looped = is_looped, is_rooted = plan.is_rooted, permuted = {} },
+        USUAL_SIZE) then
+        return
+      end
+    end
+  end
+end
+
 ---@param task gpusim.hep.Task
 ---@param is_looped boolean[]
 ---@return gpusim.hep.Code
 function plans.with_loops(task, is_looped)
-  local gluons = {}
-  for _, leg in ipairs(permutable(task)) do gluons[#gluons + 1] = is_looped[leg] and leg or nil end
-  return #gluons > 1 and kernel.record(task, { is_looped = is_looped, permuted = {} }, USUAL_SIZE)
-    or required(task, { is_looped = is_looped, permuted = first_of(gluons, #gluons) })
+  local search = setmetatable({ task = task }, Search)
+  search:try_loops(is_looped, MOST_SIZE)
+  return search.best or check.fail("%s is too large: its code would have over %d operations",
+    task.process.name, MOST_SIZE)
 end
 
----Starts with loops over everything, and unrolls what it can: the fermions, then the orderings, and
----then the bosons, beginning with the beams, whose polarisations are mostly zeros.
 ---@param task gpusim.hep.Task
 ---@return gpusim.hep.Code
 function plans.best(task)
-  local inward, gluons, is_looped = task.process.inward, permutable(task), {}
-  for leg = 1, #inward do is_looped[leg] = true end
-  local permuted, code = first_of(gluons, #gluons), nil
-  local function try(unrolls, new_permuted, most_size)
-    local plan = { is_looped = {}, permuted = new_permuted }
-    for leg = 1, #inward do plan.is_looped[leg] = is_looped[leg] and not unrolls(leg) end
-    local better = kernel.record(task, plan, most_size)
-    if better then code, is_looped, permuted = better, plan.is_looped, new_permuted end
-    return better
+  local search, inward = setmetatable({ task = task }, Search), task.process.inward
+  local bosons = legs_where(task, function(_, particle) return not particle.is_fermion end)
+  if #inward <= MOST_UNROLLED_LEGS then
+    search:try({ is_looped = legs_where(task, function() return false end), permuted = {} },
+      SMALL_SIZE)
+    if not search:needs_fewer_values() then return search.best end
   end
-  if not try(function(leg) return inward[leg].is_fermion end, permuted, FERMION_SIZE) then
-    return required(task, { is_looped = is_looped, permuted = permuted })
+  search:try_loops(bosons, FERMION_SIZE)
+  if not search.best then
+    return plans.with_loops(task, legs_where(task, function() return true end))
+  elseif not search:needs_fewer_values() then
+    search:unroll_bosons()
+    return search.best
   end
-  if #permuted > 0 and not try(function() return false end, {}, USUAL_SIZE) then return code end
-  for boson, particle in ipairs(inward) do
-    if not particle.is_fermion and not particle.is_scalar
-      and not try(function(leg) return leg == boson end, {}, USUAL_SIZE) then
-      break
+  for first = #inward, 1, -1 do
+    if inward[first].is_fermion and inward[first].mass > 0 then
+      search:try_loops(legs_where(task, function(leg, particle)
+        return bosons[leg] or leg >= first and particle.mass > 0
+      end), USUAL_SIZE)
     end
   end
-  return code
+  return search.best
 end
 
 return plans

@@ -6,6 +6,7 @@ local replay = {}
 
 ---@class gpusim.hep.Program
 ---@field stages gpusim.hep.TapeNode[][] the nodes that the results need
+---@field imports integer[][] the earlier nodes that each stage, or a later one, needs
 ---@field results {factor: number, left?: integer}[]
 
 ---@param tape gpusim.hep.Tape
@@ -13,22 +14,29 @@ local replay = {}
 ---@param stage_count integer
 ---@return gpusim.hep.Program
 function replay.program(tape, results, stage_count)
-  local program, is_needed = { stages = {}, results = {} }, {}
+  local program, needed_until = { stages = {}, imports = {}, results = {} }, {}
+  local function need(id, stage)
+    if id then needed_until[id] = math.max(needed_until[id] or 0, stage) end
+  end
   for i, result in ipairs(results) do
     result = tapes.settle(result)
     program.results[i] = type(result) == "number" and { factor = result + 0.0 }
       or { factor = result.scale, left = result.left }
-    is_needed[program.results[i].left or 0] = true
+    need(program.results[i].left, stage_count)
   end
   for id = #tape.nodes, 1, -1 do
     local node = tape.nodes[id]
-    for _, input in ipairs(is_needed[id] and (node.terms or node.arguments) or {}) do
-      is_needed[input.left or input.id or 0], is_needed[input.right or 0] = true, true
+    for _, input in ipairs(needed_until[id] and (node.terms or node.arguments) or {}) do
+      need(input.left or input.id, node.stage)
+      need(input.right, node.stage)
     end
   end
-  for stage = 1, stage_count do program.stages[stage] = {} end
+  for stage = 1, stage_count do program.stages[stage], program.imports[stage] = {}, {} end
   for id, node in ipairs(tape.nodes) do
-    if is_needed[id] then table.insert(program.stages[node.stage], node) end
+    if needed_until[id] then table.insert(program.stages[node.stage], node) end
+    for stage = node.stage + 1, needed_until[id] or 0 do
+      table.insert(program.imports[stage], id)
+    end
   end
   return program
 end
@@ -44,10 +52,11 @@ end
 ---@param program gpusim.hep.Program
 ---@param stage integer
 ---@param argument any
----@param outer? any[] the values of the stage before
+---@param outer any[] the values of the stage before
 ---@return any[] values by the ids of their nodes
 function replay.stage(program, stage, argument, outer)
-  local nodes, values = program.stages[stage], setmetatable({}, { __index = outer })
+  local nodes, imports, values = program.stages[stage], program.imports[stage], {}
+  for i in gs.unroll(1, #imports) do values[imports[i]] = outer[imports[i]] end
   for i in gs.unroll(1, #nodes) do
     local node = nodes[i]
     local terms, arguments = node.terms, node.arguments

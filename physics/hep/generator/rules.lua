@@ -1,8 +1,9 @@
 -- The Lorentz structures of vertices and propagators. A Feynman rule is i times what is given here.
 local complex = require("gpusim.complex").limited_range
 local lorentz = require "gpusim.hep.lorentz"
+local tapes = require "gpusim.hep.generator.tape"
 
-local chiral, twice_dot = lorentz.chiral, lorentz.twice_dot
+local chiral, twice_dot, settle = lorentz.chiral, lorentz.twice_dot, tapes.settle
 
 local rules = {}
 
@@ -19,7 +20,10 @@ end
 ---@param a gpusim.hep.Vector
 ---@param b gpusim.hep.Vector
 ---@return gpusim.Complex
-local function dot(a, b) return twice_dot(a, b) * 0.5 end
+local function dot(a, b)
+  local twice = twice_dot(a, b)
+  return complex(settle(twice.re * 0.5), settle(twice.im * 0.5))
+end
 
 ---The lines at a vertex, by slot. The open slot has none.
 ---@class gpusim.hep.Meeting
@@ -82,7 +86,7 @@ rules.VERTICES = {
     while order[place + 1] ~= m.open do place = place + 1 end
     local a, b, c = m.values[order[(place ~ 1) + 1]], m.values[order[(place ~ 2) + 1]],
       m.values[order[(place ~ 3) + 1]]
-    return a * twice_dot(b, c) - b * dot(a, c) - c * dot(a, b)
+    return a * dot(b * 2, c) - b * dot(a, c) - c * dot(a, b)
   end,
   ["vector vector scalar"] = metric(3),
   ["vector vector scalar scalar"] = metric(4),
@@ -100,7 +104,7 @@ function rules.propagate(particle, value, p, pole)
   local kind, mass = rules.kind(particle), particle.mass
   if kind == "scalar" then return -value * pole end
   if kind == "vector" then
-    return (mass > 0 and value - p * (dot(p, value) * (1 / mass ^ 2)) or value) * pole
+    return (mass > 0 and value - p * dot(p * (1 / mass ^ 2), value) or value) * pole
   end
   local slashed = kind == "spinor" and lorentz.slash(p, value) or lorentz.slash_barred(value, -p)
   return chiral(lorentz.add_scaled(slashed, value, mass), -pole, -pole)
@@ -112,7 +116,7 @@ end
 ---@return gpusim.Complex
 function rules.contract(kind, a, b)
   if kind == "scalar" then return a * b end
-  return kind == "vector" and dot(a, b) or lorentz.product(a, b)
+  return kind == "vector" and twice_dot(a, b) * 0.5 or lorentz.product(a, b)
 end
 
 ---The real and imaginary parts of a line's components.
@@ -134,6 +138,15 @@ function rules.from_parts(kind, parts)
   local z = {}
   for i = 1, #parts // 2 do z[i] = complex(parts[2 * i - 1], parts[2 * i]) end
   return kind == "scalar" and z[1] or kind == "vector" and lorentz.vector(table.unpack(z)) or z
+end
+
+---@param kind gpusim.hep.Kind
+---@param value any
+---@return any
+function rules.settled(kind, value)
+  local parts = rules.parts(kind, value)
+  for i, part in ipairs(parts) do parts[i] = settle(part) end
+  return rules.from_parts(kind, parts)
 end
 
 return rules

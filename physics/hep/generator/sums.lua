@@ -1,7 +1,7 @@
 -- |M|^2 of a generated process: summed over helicities, or for one of them.
 local chirality = require "gpusim.hep.generator.chirality"
-local kernel = require "gpusim.hep.generator.kernel"
 local new_colour_sum = require "gpusim.hep.generator.colour_sum"
+local new_kernel = require "gpusim.hep.generator.kernel"
 local plans = require "gpusim.hep.generator.plan"
 local processes = require "gpusim.hep.process"
 
@@ -12,8 +12,8 @@ local sums = {}
 ---@param choices gpusim.hep.Choice[]
 ---@return gpusim.hep.Task
 local function new_task(process, basis, choices)
-  return { process = process, basis = basis, choices = choices, factor = 1 / process.divisor,
-    colour_sum = new_colour_sum(process) }
+  return { process = process, basis = basis, choices = choices,
+    factor = 1 / process.divisor, squares = new_colour_sum(process) }
 end
 
 ---Keeps one of two choices that differ in the spins of all fermions, if they are worth the same.
@@ -51,7 +51,7 @@ function sums.squared(process, basis, filters, is_looped)
   local task = new_task(process, basis, choices)
   if filters then use_mirror_symmetry(task) end
   local code = is_looped and plans.with_loops(task, is_looped) or plans.best(task)
-  local sum, turns = kernel.new(task, code), code.turns
+  local sum, turns = new_kernel(task, code), code.turns
   return function(p, strong, u)
     local event = event_of(p, strong)
     if not u or turns == 1 then return sum(event, 1, turns) end
@@ -69,7 +69,7 @@ function sums.polarised(process, is_running)
   local basis = { frame = { is_along_z = false }, has_helicities = true, is_running = is_running }
   local task, is_looped = new_task(process, basis, chirality.contributing(process)), {}
   for leg = 1, #process.particles do is_looped[leg] = true end
-  local sum = kernel.new(task, plans.with_loops(task, is_looped))
+  local sum = new_kernel(task, plans.with_loops(task, is_looped))
   return function(p, strong, index) return sum(event_of(p, strong), index, 1) end, task.choices
 end
 

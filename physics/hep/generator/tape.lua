@@ -8,7 +8,6 @@ local gs = require "gpusim"
 local tapes = {}
 
 local ROUNDING = 2e-14 -- of coefficients, relative
-local LARGEST_SCALE = 2 ^ 30 -- of a factor that is carried along, so that nodes fit f32
 local ID_BITS = 24
 local ID_MASK = (1 << ID_BITS) - 1
 
@@ -18,6 +17,7 @@ local ID_MASK = (1 << ID_BITS) - 1
 ---@class gpusim.hep.TapeNode
 ---@field id integer
 ---@field stage integer the latest stage whose argument it depends on
+---@field size integer about the number of instructions
 ---@field terms? {factor: number, left?: integer, right?: integer}[]
 ---@field call? function
 ---@field arguments? {id?: integer, constant?: any}[]
@@ -50,7 +50,7 @@ function tapes.new() return setmetatable({ nodes = {}, known = {}, size = 0 }, T
 ---@return gpusim.hep.Symbol
 local function record(tape, key, node, cost)
   if not tape.known[key] then
-    node.id, tape.size = #tape.nodes + 1, tape.size + cost
+    node.id, node.size, tape.size = #tape.nodes + 1, cost, tape.size + cost
     tape.nodes[node.id], tape.known[key] = node, node
   end
   return setmetatable({ tape = tape, scale = 1.0, left = tape.known[key].id }, Symbol)
@@ -93,35 +93,38 @@ local function gather(x, factor, factors, keys)
   factors[key] = math.abs(sum) > ROUNDING * math.abs(added) and sum or 0
 end
 
----Sorts terms by the size of their factors. The largest group comes first.
+---Sorts terms by the size of their factors. The first group has those of size 1, if any.
 ---@param terms table[]
----@return table[][]
+---@return {size: number}[]
 local function by_factor(terms)
-  local groups, largest = {}, 1
+  local groups = { { size = 1.0 } }
   for _, term in ipairs(terms) do
     local i, size = 1, math.abs(term.factor)
-    while groups[i] and math.abs(math.abs(groups[i][1].factor) - size) > ROUNDING * size do
-      i = i + 1
-    end
-    groups[i] = groups[i] or {}
+    while groups[i] and math.abs(groups[i].size - size) > ROUNDING * size do i = i + 1 end
+    groups[i] = groups[i] or { size = size }
     table.insert(groups[i], term)
-    if #groups[i] > #groups[largest] then largest = i end
   end
-  groups[1], groups[largest] = groups[largest], groups[1]
   return groups
 end
 
+---Records a sum whose first factor is positive, so that it is shared with its negative.
+---@param tape gpusim.hep.Tape
 ---@param terms table[]
----@param scale number
-local function divide(terms, scale)
+---@param size number by which the factors are divided
+---@return gpusim.hep.Symbol the sum as given
+local function record_multiple(tape, terms, size)
+  local scale = gs.copysign(size, terms[1].factor)
   for _, term in ipairs(terms) do
     local ratio = term.factor / scale
     term.factor = math.abs(math.abs(ratio) - 1) <= ROUNDING and gs.copysign(1.0, ratio) or ratio
   end
+  if #terms == 1 and terms[1].factor == 1 and not terms[1].right then
+    return setmetatable({ tape = tape, scale = scale, left = terms[1].left }, Symbol)
+  end
+  return record_sum(tape, terms) * scale
 end
 
----A multiply-add has no room for a constant factor. The commonest one is taken out of the sum, and
----the products with another are summed apart.
+---A multiply-add has no room for a constant factor, so products that have one are summed apart.
 ---@param x gpusim.hep.Symbol
 ---@return gpusim.hep.Real
 local function record_symbol(x)
@@ -135,33 +138,23 @@ local function record_symbol(x)
         { factor = factors[key], left = key >> ID_BITS, right = right })
     end
   end
-  local constant = factors[0] or 0
+  local constant, groups = factors[0] or 0.0, by_factor(products)
   if #products + #plain == 0 then return constant + 0.0 end
-  if #products == 0 and #plain == 1 and constant == 0 then
-    return setmetatable({ tape = tape, scale = plain[1].factor, left = plain[1].left }, Symbol)
-  end
-  local groups = by_factor(products)
-  local terms = groups[1] or {}
-  local scale = (terms[1] or by_factor(plain)[1][1]).factor
   for i = 2, #groups do
-    local factor = groups[i][1].factor
-    divide(groups[i], factor)
-    plain[#plain + 1] = { factor = factor, left = record_sum(tape, groups[i]).left }
+    local sum = record_multiple(tape, groups[i], groups[i].size)
+    plain[#plain + 1] = { factor = sum.scale, left = sum.left }
   end
   if constant ~= 0 then plain[#plain + 1] = { factor = constant } end
-  table.move(plain, 1, #plain, #terms + 1, terms)
-  if math.abs(math.log(math.abs(scale), LARGEST_SCALE)) > 1 then
-    return tapes.unscaled(record_symbol(x * (1 / scale)) * scale)
-  end
-  divide(terms, scale)
-  return record_sum(tape, terms) * scale
+  return record_multiple(tape, table.move(plain, 1, #plain, #groups[1] + 1, groups[1]), 1.0)
 end
 
 ---Records a value that will be used more than once.
 ---@param x gpusim.hep.Real
----@return gpusim.hep.Real a number, or a multiple of one node
+---@return gpusim.hep.Real a number, or one node or its negative
 function tapes.settle(x)
-  if type(x) == "number" or not (x.first or x.right) then return x end
+  if type(x) == "number" or not (x.first or x.right) and math.abs(x.scale) == 1 then
+    return x
+  end
   x.settled = x.settled or record_symbol(x)
   return x.settled
 end
@@ -169,7 +162,7 @@ local settle = tapes.settle
 
 ---@param x gpusim.hep.Real
 ---@return gpusim.hep.Real a number, or one node
-function tapes.unscaled(x)
+local function unsigned(x)
   x = settle(x)
   if type(x) == "number" or x.scale == 1 then return x end
   return record_sum(x.tape, { { factor = x.scale, left = x.left } })
@@ -201,7 +194,7 @@ function Symbol.__mul(a, b)
     end
     return setmetatable({ tape = a.tape, scale = a.scale * b, left = a.left }, Symbol)
   end
-  a, b = settle(a), settle(b)
+  a, b = (a.first or a.right) and settle(a) or a, (b.first or b.right) and settle(b) or b
   if type(a) == "number" or type(b) == "number" then return a * b end
   return setmetatable({ tape = a.tape, scale = a.scale * b.scale,
     left = math.max(a.left, b.left), right = math.min(a.left, b.left) }, Symbol)
@@ -219,7 +212,7 @@ function Tape:argument(stage) return record(self, "argument " .. stage, { stage 
 function tapes.call(f, ...)
   local values, arguments, words, stage, tape = { ... }, {}, { ("%p"):format(f) }, 1, nil
   for i, value in ipairs(values) do
-    if getmetatable(value) == Symbol then value = tapes.unscaled(value) end
+    if getmetatable(value) == Symbol then value = unsigned(value) end
     if getmetatable(value) == Symbol then
       tape, arguments[i], words[i + 1] = value.tape, { id = value.left }, "#" .. value.left
       stage = math.max(stage, tape.nodes[value.left].stage)

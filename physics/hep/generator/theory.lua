@@ -12,7 +12,7 @@ local ROOT_HALF = math.sqrt(0.5)
 
 ---@class gpusim.hep.VertexEntry
 ---@field [integer] string the names of the particles, all taken as incoming
----@field coupling? number
+---@field coupling? number|fun(): number such as a gs.param
 ---@field left? number
 ---@field right? number
 ---@field orders? table<string, integer>
@@ -32,6 +32,7 @@ local ROOT_HALF = math.sqrt(0.5)
 ---@field particles gpusim.hep.Particle[] by slot
 ---@field structure string a key of rules.VERTICES
 ---@field coupling number
+---@field variable? {read: (fun(): number), id: integer} a further factor, which kernels compute
 ---@field left number relative to the coupling
 ---@field right number
 ---@field orders gpusim.hep.Orders
@@ -48,6 +49,7 @@ local ROOT_HALF = math.sqrt(0.5)
 ---@field by_name table<string, gpusim.hep.Particle> in lower case
 ---@field names string[]
 ---@field order_names string[]
+---@field variables table<any, table> by their functions
 ---@field vertices gpusim.hep.Interaction[]
 ---@field joins table a tree: joins[a][b].list, and joins[a][b][c].list, for the lines' particles
 
@@ -107,6 +109,25 @@ local function breaks_bose_symmetry(lines)
 end
 
 ---@param index gpusim.hep.TheoryIndex
+---@param vertex table
+---@param options table
+---@param what string
+local function read_couplings(index, vertex, options, what)
+  local function named(key) return ("`%s` of %s"):format(key, what) end
+  local is_chiral, coupling = options.left or options.right, options.coupling
+  local left = is_chiral and check.number(options.left, named "left") or 1
+  local right = is_chiral and check.number(options.right, named "right") or 1
+  if type(coupling) == "function" or type(coupling) == "table" then
+    index.variables[coupling] = index.variables[coupling]
+      or { read = check.callable(coupling, named "coupling"), id = #index.vertices + 1 }
+    vertex.variable, coupling = index.variables[coupling], 1
+  end
+  local scale = left ~= 0 and left or right
+  vertex.coupling = scale * check.number(coupling or is_chiral and 1, named "coupling")
+  vertex.left, vertex.right = left / scale, right / scale
+end
+
+---@param index gpusim.hep.TheoryIndex
 ---@param entry any
 ---@param what string
 ---@return gpusim.hep.Interaction
@@ -140,18 +161,13 @@ local function read_vertex(index, entry, what)
     check.fail("the rule of %s is not symmetric in its identical particles; they can only be the "
       .. "first two or the last two of four vectors", what)
   end
-  local is_chiral = lines[1].is_fermion and options.coupling == nil
-  check.keys(options, is_chiral and { "left", "right", "orders" } or { "coupling", "orders" }, what)
-  local function coupling(key)
-    return check.number(options[key], ("`%s` of %s"):format(key, what))
-  end
-  local left = coupling(is_chiral and "left" or "coupling")
-  local right = is_chiral and coupling "right" or left
-  local scale = left ~= 0 and left or right
+  check.keys(options, lines[1].is_fermion and { "coupling", "left", "right", "orders" }
+    or { "coupling", "orders" }, what)
   local usual = { [colours[#colours] == 8 and "QCD" or "QED"] = #lines - 2 }
-  return { particles = lines, structure = structure, colour = colour, coupling = scale,
-    left = left / scale, right = right / scale,
+  local vertex = { particles = lines, structure = structure, colour = colour,
     orders = orders.pack(index.order_names, options.orders or usual, what) }
+  read_couplings(index, vertex, options, what)
+  return vertex
 end
 
 ---A rule is symmetric in identical particles, so they take their slots in one way only.
@@ -207,7 +223,7 @@ function theories.index(theory)
     check.fail("`theory` needs lists of `particles` and `vertices`, as in hep.standard_model()")
   end
   local index = { by_name = {}, names = {}, order_names = { "QCD", "QED" }, vertices = {},
-    joins = {} }
+    variables = {}, joins = {} }
   for place, particle in ipairs(theory.particles) do add_particle(index, particle, place) end
   for place, entry in ipairs(theory.vertices) do
     local vertex = read_vertex(index, entry, ("vertex %d of the theory"):format(place))

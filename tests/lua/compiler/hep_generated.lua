@@ -30,6 +30,23 @@ t.test("the Z' of the lesson saturates the cross-section of a resonance", functi
   t.consistent(results.integral, 12 * math.pi / 1000 ^ 2 / 4 * hep.PICOBARNS)
 end)
 
+t.test("a coupling may be a param, which gives the derivative by it", function()
+  local theory, coupling = hep.standard_model(), gs.param("yukawa", 0.2)
+  table.insert(theory.particles, hep.scalar { name = "phi" })
+  table.insert(theory.vertices, { "e+", "e-", "phi", coupling = coupling })
+  table.insert(theory.vertices, { "mu+", "mu-", "phi",
+    coupling = function() return coupling() + 1 end })
+  local process = hep.generate("e+ e- > mu+ mu- / a z", { theory = theory })
+  local integral = t.run({
+    source = hep.collisions { process = process, sqrts = 100 },
+    integrand = hep.squared { process = process, sqrts = 100 },
+  }, { samples = 10, derivatives = { "yukawa" } }).integral
+  -- |M| is the product of the two couplings, at any angle.
+  local flux = hep.PICOBARNS / (16 * math.pi * 100 ^ 2)
+  t.close({ integral.value, integral.derivatives.yukawa.value },
+    { flux * 0.24 ^ 2, flux * 2 * 0.24 * 1.4 })
+end)
+
 -- The C compiler would take minutes over these.
 if t.backend == "cuda" then
   t.test("all reference points", function()

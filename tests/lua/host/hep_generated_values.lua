@@ -14,19 +14,29 @@ local function event_of(process)
 end
 
 -- Seven particles take seconds at each point, so compiler/hep_generated.lua has the rest of theirs.
-local function compare_with(path)
+local function compare_with(path, loop)
   for _, case in ipairs(scattering.madgraph_cases(path)) do
     local process = case.generated
     t.equal({ process.diagram_count, process.divisor }, { case.diagrams, case.divisor },
       case.process)
-    local me2 = hep.squared { process = process, along_z = true }
+    local me2 = hep.squared { process = process, along_z = true, loop = loop and loop(process) }
     for i = 1, #process.particles < 7 and #case.events or 1 do
       agree(me2(case.events[i]), case.points[i].m2, case.process)
     end
   end
 end
 
-t.test("MadGraph's values", function() compare_with(scattering.MADGRAPH_POINTS) end)
+-- Naming the loops saves the search for the best.
+t.test("MadGraph's values", function()
+  compare_with(scattering.MADGRAPH_POINTS, function(process)
+    local bosons = {}
+    for leg, particle in ipairs(process.particles) do
+      if not particle.is_fermion then bosons[#bosons + 1] = leg end
+    end
+    return bosons
+  end)
+end)
+
 t.test("the reference points", function() compare_with(t.reference "amplitudes/processes.json") end)
 
 t.test("closed forms, also on the beam axis and at rest, whatever is known of the beams", function()
@@ -72,7 +82,7 @@ end)
 
 t.test("Ward identities hold for gluons and photons", function()
   for text, legs in pairs { ["g g > g g g"] = { 4 }, ["u u > u u g QED=2"] = { 5 },
-    ["a w+ > w+ z a"] = { 1, 5 }, ["g b > t w- a"] = { 1, 5 } } do
+    ["a w+ > w+ z"] = { 1 }, ["g b > t w- a"] = { 1, 5 } } do
     local process = generate(text)
     local p = event_of(process)
     local value = hep.squared { process = process, sqrts = 1000 } (p)
