@@ -53,7 +53,7 @@ end
 ---@param options gpusim.photon.Options
 ---@param setup gpusim.photon.Setup
 ---@param heading gpusim.photon.Heading
----@return fun(name: string, run: function, ...: any): table which takes the model's name, and a drive's arguments
+---@return fun(name: string, run: function, ...: any): table a drive, given the model's name first
 return function(options, setup, heading)
   local launch, write = launcher(options, setup), writer(options, setup)
   local normalised_maps = new_normalisation(options, setup)

@@ -74,7 +74,8 @@ end
 ---@return gpusim.photon.Replay?
 return function(options, setup)
   if not options.replay then return nil end
-  local given = check.keys(options.replay == true and {} or options.replay, KEYS, "`replay`")
+  local given = options.replay == true and {} or options.replay --[[@as table]]
+  check.keys(given, KEYS, "`replay`")
   local detectors = setup.detection and setup.detection.detectors.count
     or check.fail("`replay` needs `detectors`")
   if options.until_detected then check.fail("`replay` cannot be used with `until_detected`") end

@@ -107,6 +107,7 @@ end
 ---@param options gpusim.photon.Options
 ---@return gpusim.photon.Setup
 return function(options)
+  ---@type any
   local setup = {
     is_folded = live.folded_groups(options.fold),
     mismatch = arguments.flag(options.mismatch, "`mismatch`", true),
@@ -114,7 +115,7 @@ return function(options)
     relaunches = arguments.flag(options.relaunch, "`relaunch`", false),
     counts_void_time = arguments.flag(options.void_time, "`void_time`", true),
     roulette = arguments.within(options.roulette or 0, "`roulette`", 0),
-  } --[[@as gpusim.photon.Setup]]
+  }
   add_scene(options, setup)
   add_observers(options, setup)
   local marks = new_marks(options, setup)

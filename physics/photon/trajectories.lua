@@ -11,7 +11,7 @@ local FIRST_ROOM = 1 << 12
 return function(options, setup)
   if not options.trajectories then return nil end
   local given = check.keys(options.trajectories == true and {} or options.trajectories,
-    { "photons", "max_points" }, "`trajectories`")
+    { "photons", "max_points" }, "`trajectories`") --[[@as table]]
   local photons = given.photons and check.integer(given.photons, "trajectories.photons", 1)
   local room = given.max_points
     and check.integer(given.max_points, "trajectories.max_points", 1, 1 << 32)

@@ -32,7 +32,9 @@ end
 ---@param is_folded boolean
 ---@return gpusim.photon.VoxelStore
 return function(is_folded)
-  local has_columns, whole, index, distinct = false, nil, nil, nil
+  local has_columns = false
+  ---@type gpusim.Array, gpusim.Array, gpusim.Array
+  local whole, index, distinct
 
   local function set(array)
     local nx, ny, nz = table.unpack(array.shape)
@@ -43,9 +45,9 @@ return function(is_folded)
       whole = live.refill(whole, array)
       return
     end
-    if is_folded then most, index, distinct = #columns, nil, nil end
-    index = live.refill(index, gs.array { type = most > 0xff and "u16" or "u8", shape = { nx * ny },
-      fill = numbers }:reshape { nx, ny })
+    if is_folded then most = #columns end
+    index = live.refill(not is_folded and index or nil, gs.array { shape = { nx * ny },
+      type = most > 0xff and "u16" or "u8", fill = numbers }:reshape { nx, ny })
     distinct = live.refill(distinct, gs.array { type = array.type, shape = { #columns, nz },
       bytes = table.concat(columns) }, most)
   end

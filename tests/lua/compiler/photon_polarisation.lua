@@ -97,10 +97,11 @@ t.test("each total reflection delays one field, as in Fresnel's rhomb", function
   local delay = 2 * math.atan(math.cos(angle) * math.sqrt(math.sin(angle) ^ 2 - 1.51 ^ -2)
     / math.sin(angle) ^ 2)
   t.near(delay, math.pi / 4, 1e-3)
-  -- The ray is reflected three times on its way to the +x face.
+  -- The ray is reflected three times on its way to the +x face. Each time the parallel field gains
+  -- exp(-i delay) on the other, and so does U + iV.
   each_record({ mus = 0, n = 1.51, lean = math.tan(angle), u = 1, depth = 0.5 }, 0, function(record)
     if record.path1 > 6 then return end
-    t.near(record.stokes_v / record.stokes_u, math.tan(3 * delay), 1e-3)
+    t.near(record.stokes_v / record.stokes_u, -math.tan(3 * delay), 1e-3)
   end)
 end)
 
