@@ -54,7 +54,7 @@ def main(arguments: Sequence[str]) -> list[Headline]:
     runs = []
     for real, rng in CASES:
         defines = {"real": real, "rng": rng, "samples": options.samples}
-        pair = [run_gpusim(options.backend, names, **defines) for names in ([], NAMES)]
+        pair = [run_gpusim(options.backend, names, **defines) for names in (NAMES[:0], NAMES)]
         alone, both = (options.samples / run["results"]["seconds"]["value"] for run in pair)
         rows.append([f"gpusim, {real}, {rng}", alone, both, alone / both])
         runs.append(pair[1])

@@ -23,8 +23,14 @@ typedef struct analysis {
   const gs_node *parting;
 } analysis;
 
-static _Noreturn void refuse(const gs_program *program, const gs_node *node, const char *message) {
+GS_PRINTF(3)
+static _Noreturn void refuse(const gs_program *program, const gs_node *node, const char *format,
+                             ...) {
   gs_context *context = program->context;
+  va_list arguments;
+  va_start(arguments, format);
+  const char *message = gs_format_list(context, format, arguments);
+  va_end(arguments);
   if (!node->span.source) gs_throw(context, "%s", message);
   gs_throw(context, "%s: %s%s", gs_span_position(context, node->span), message,
            gs_span_excerpt(context, node->span));
@@ -92,11 +98,10 @@ static const char *describe_step(gs_context *context, const gs_node *step) {
 static _Noreturn void refuse_step(const analysis *a, const gs_node *step) {
   gs_context *context = a->program->context;
   refuse(a->program, step,
-         gs_format(context,
-                   "the param '%s' reaches %s, so the derivative along the path can miss a jump. "
-                   "Hold the path fixed with gs.detach, and give its log density to ctx:score; "
-                   "or use math.min, math.max or math.abs, which are continuous",
-                   first_name(a->program, steps_in(a, step)), describe_step(context, step)));
+         "the param '%s' reaches %s, so the derivative along the path can miss a jump. "
+         "Hold the path fixed with gs.detach, and give its log density to ctx:score; "
+         "or use math.min, math.max or math.abs, which are continuous",
+         first_name(a->program, steps_in(a, step)), describe_step(context, step));
 }
 
 static void note_step(analysis *a, const gs_node **place, const gs_node *step) {
@@ -203,11 +208,9 @@ static void survey_node(gs_node *node, void *data) {
       node->op == GS_OP_STORE ? gs_depends_on(s->dependence, gs_operand(node, 1)) : 0;
   if (stored)
     refuse(s->program, node,
-           gs_format(s->program->context,
-                     "this value depends on the param '%s', but the array '%s' cannot keep its "
-                     "derivative; if no tally comes from the array, store gs.detach of the value",
-                     first_name(s->program, stored),
-                     s->program->arrays.items[node->slot].result_name));
+           "this value depends on the param '%s', but the array '%s' cannot keep its "
+           "derivative; if no tally comes from the array, store gs.detach of the value",
+           first_name(s->program, stored), s->program->arrays.items[node->slot].result_name);
 }
 
 static void refuse_state(gs_program *program, const gs_dependence *dependence) {
@@ -215,11 +218,9 @@ static void refuse_state(gs_program *program, const gs_dependence *dependence) {
   gs_ir_walk(program->body, survey_node, &s);
   if (s.scored && s.state)
     refuse(program, s.state,
-           gs_format(program->context,
-                     "the array '%s' carries state from launch to launch, but not its score for "
-                     "the param '%s'; keep the state in the sample, and advance it in `step`",
-                     program->arrays.items[s.state->slot].result_name,
-                     first_name(program, s.scored)));
+           "the array '%s' carries state from launch to launch, but not its score for "
+           "the param '%s'; keep the state in the sample, and advance it in `step`",
+           program->arrays.items[s.state->slot].result_name, first_name(program, s.scored));
 }
 
 // ---- Late scores ----
@@ -239,11 +240,9 @@ static void check_score(ordering *o, gs_node *score, const gs_node *add) {
   gs_map_put(o->program->scratch, &o->seen, place, score);
   if (add)
     refuse(o->program, score,
-           gs_format(o->program->context,
-                     "this score for the param '%s' comes too late for the add at %s. A histogram "
-                     "or a tally with a shape takes the score so far, so call ctx:score first",
-                     first_name(o->program, scored),
-                     gs_span_position(o->program->context, add->span)));
+           "this score for the param '%s' comes too late for the add at %s. A histogram "
+           "or a tally with a shape takes the score so far, so call ctx:score first",
+           first_name(o->program, scored), gs_span_position(o->program->context, add->span));
 }
 
 // A score with no draw since an `add` is for a draw on which that add may depend.

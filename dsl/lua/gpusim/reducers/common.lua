@@ -35,6 +35,7 @@ common.MOST_CELLS = 1 << 36
 ---@field copies integer
 ---@field is_strata? boolean every row adds to it, and only the sum over its segments is wanted
 ---@field is_striped? boolean the batch is the row modulo `batches`, which kernels may count on
+---@field is_derivative? boolean it belongs to a tally's derivative, which no jump may reach
 ---@field is_hidden? boolean left out of reports
 ---@field combine? function takes the fields of two cells, and returns those of one
 ---Takes a count of forms, the forms, a cell's fields, the number of one form, and the numbers of
@@ -65,6 +66,7 @@ common.MOST_CELLS = 1 << 36
 ---@field channels? gpusim.Channel[] all that it may use
 ---@field count? fun(run: gpusim.Run) notes the rows of the latest job, before `result`
 ---@field result fun(run: gpusim.Run): table?
+---@field siblings? gpusim.Sibling[] the tallies of its derivatives
 ---@field recipe? table from which gpusim.export.columns makes the same result in C
 
 ---What the launches since the last reset have left.

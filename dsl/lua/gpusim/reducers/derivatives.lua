@@ -12,9 +12,6 @@ local derivatives = {}
 ---@field tag integer for primitives.derivative
 ---@field reducer gpusim.Reducer
 
----@class gpusim.Output
----@field siblings? gpusim.Sibling[]
-
 ---@param reducer any
 ---@return boolean
 function derivatives.are_carried_by(reducer)

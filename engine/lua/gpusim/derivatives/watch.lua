@@ -71,6 +71,16 @@ local function values_of(result)
   return { value = mark_of(result.value), derivatives = values }
 end
 
+---@param before table
+---@param now table both from values_of
+---@return boolean whether the value has changed, and none of its derivatives
+local function is_stale(before, now)
+  for param, mark in pairs(now.derivatives) do
+    if mark ~= before.derivatives[param] then return false end
+  end
+  return now.value ~= before.value and next(now.derivatives) ~= nil
+end
+
 ---@param results table of one of the drive's runs
 function Watch:note_results(results)
   for _, result in pairs(results) do self.given[result] = values_of(result) end
@@ -81,12 +91,7 @@ end
 function Watch:check_results(results, drive)
   for name, result in pairs(results) do
     local before, now = self.given[result], values_of(result)
-    local is_changed = before and now and now.value ~= before.value
-    local is_stale = is_changed and next(now.derivatives) ~= nil
-    for param, value in pairs(is_changed and now.derivatives or {}) do
-      is_stale = is_stale and value == before.derivatives[param]
-    end
-    if is_stale then
+    if before and now and is_stale(before, now) then
       check.fail("%s`drive` has changed the value of '%s', but not its derivatives; compute it in "
         .. "the kernel or in `derived`, or return a new table without them", check.place_of(drive),
         name)
