@@ -42,7 +42,8 @@ function adjoint.prepare(options)
     check.fail("`adjoint` takes the normalised fluence, so it goes with no other `output`, and "
       .. "neither with `replay` nor normalise = false")
   end
-  local list = check.is_list(options.source) and options.source or { options.source }
+  local given = options.source --[[@as any]]
+  local list = check.is_list(given) and given or { given }
   local detectors = arguments.list(options.detectors or {}, "`detectors`")
   if #list == 0 or #detectors == 0 then check.fail("`adjoint` needs `source` and `detectors`") end
   for number, detector in ipairs(detectors) do

@@ -29,8 +29,8 @@ return function(setup, marks)
   local free_path = domain.derived("free_path", function(medium)
     return 1 / (medium.mus * domain.unit)
   end)
-  local gates_an_edge = clock.stop and domain.derived("gates_an_edge", function(medium)
-    return medium.n / clock.gate_width
+  local gates_an_edge = domain.derived("gates_an_edge", function(medium)
+    return medium.n / (clock.gate_width or math.huge)
   end)
 
   ---@param packet gpusim.photon.BoxPacket

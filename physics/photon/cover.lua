@@ -88,7 +88,7 @@ return function(options, setup)
   local function find_boxes()
     if domain.is_uniform then return true end
     local numbers, corners = domain.labels.array:boxes(estimator == "auto" and usual_most or nil)
-    if not corners then return false end
+    if not (numbers and corners) then return false end
     store.set(numbers)
     cover.corners = live.refill(cover.corners, corners:convert { type = "f32" },
       not is_folded and usual_most or nil)

@@ -16,11 +16,9 @@ local function launcher(options, setup)
   if setup.replay then return setup.replay.run end
   if options.until_detected then
     local wanted = check.integer(options.until_detected, "`until_detected`", 1)
-    if not detection then check.fail("`until_detected` needs `detectors`") end
-    local method = detection.has.photon and quota.in_one_stream or quota.in_rounds
-    return function(run, time_left, most)
-      return method(run, time_left, most, wanted, detection.count)
-    end
+    local count = detection and detection.count or check.fail("`until_detected` needs `detectors`")
+    local method = detection and detection.has.photon and quota.in_one_stream or quota.in_rounds
+    return function(run, time_left, most) return method(run, time_left, most, wanted, count) end
   end
   return function(run)
     local raw, facts = run()
@@ -38,7 +36,8 @@ end
 local function writer(options, setup)
   if options.files == false then return nil end
   if options.files ~= nil and options.files ~= true then
-    return check.callable(options.files, "`files`, unless it is true or false,")
+    return check.callable(options.files --[[@as function]],
+      "`files`, unless it is true or false,")
   end
   return function(folder, model_name, results)
     for name in pairs(setup.maps.by_name) do

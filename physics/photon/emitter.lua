@@ -105,6 +105,7 @@ end
 ---@param number integer
 ---@param rng gpusim.Rng
 local function emit_from(group, number, rng)
+  ---@type table<string, any>
   local at = { is_far = group.is_far }
   for slot in gs.unroll(1, #group.names) do
     at[group.names[slot]] = group.get(number - group.first + 1, group.names[slot], slot)

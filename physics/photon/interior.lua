@@ -29,9 +29,10 @@ end
 ---@return gpusim.photon.Interior?
 return function(options, domain)
   if options.split and options.mix then check.fail("voxels can be `split` or `mix`ed, not both") end
-  if not (options.split or options.mix) then return nil end
-  local classify = options.mix and mixture(check.callable(options.mix, "`mix`"), domain)
-    or split.classifier(check.callable(options.split, "`split`"), domain)
+  local describe = options.split or options.mix
+  if not describe then return nil end
+  check.callable(describe, options.mix and "`mix`" or "`split`")
+  local classify = (options.mix and mixture or split.classifier)(describe, domain)
 
   ---@class gpusim.photon.Interior
   local interior = {}

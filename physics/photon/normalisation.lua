@@ -75,15 +75,15 @@ return function(options, setup)
   ---@return number|gpusim.Array factors
   ---@return number first
   local function factors_of(raw, rows, sums)
-    local weights = layers.has_sums and layers.weights(raw)
     if #layers.shape == 0 then
-      local factor = factor_for(weights and weights:get(1) or sums.launched, rows, sums)
+      local weight = layers.has_sums and layers.weights(raw):get(1) or sums.launched
+      local factor = factor_for(weight, rows, sums)
       return factor, factor
     end
-    local first
+    local weights, first = layers.weights(raw), 0
     return gs.array { shape = layers.shape, fill = function(...)
       local factor = factor_for(weights:get(...), rows, sums)
-      first = first or factor
+      if math.max(...) == 1 then first = factor end
       return factor
     end }, first
   end

@@ -72,8 +72,9 @@ end
 ---@param options gpusim.photon.Options
 ---@return gpusim.photon.Polarisation?
 return function(options)
-  if options.polarisation == nil then return nil end
-  local given = check.keys(options.polarisation, { "wavelength", "stokes" }, "`polarisation`")
+  local given = options.polarisation
+  if given == nil then return nil end
+  check.keys(given, { "wavelength", "stokes" }, "`polarisation`")
   for _, key in ipairs(EXCLUDED) do
     if options[key] ~= nil then check.fail("`polarisation` cannot be used with `%s`", key) end
   end
