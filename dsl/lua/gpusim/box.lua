@@ -65,7 +65,7 @@ end
 local function draw_unbounded(axis, rng)
   local u, rest
   if rng._uniform_and_rest then u, rest = rng:_uniform_and_rest() else u = rng:uniform() end
-  local per_u, per_rest = 1 / u, 1 / (rest or 1 - u)
+  local per_u, per_rest = 1 / u, 1 / (rest or (1 - u))
   if axis.open_ends == 2 then
     return axis.width * (per_rest - per_u) * (3 / 8), (per_rest ^ 2 + per_u ^ 2) * (3 / 8)
   end

@@ -1,6 +1,7 @@
 -- gs.input: an array that a host program binds, or that -D reads from a .npy or CSV file.
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
+local csv = require "gpusim.csv"
 local native_arrays = require "gpusim.native.arrays"
 local native_cells = require "gpusim.native.cells"
 
@@ -166,6 +167,19 @@ function inputs.fill(input, binding)
     and { serial = binding.serial, writes = native_cells.count_writes(array) }
 end
 
+---A CSV file has no types, so it takes the input's. One column may also stand for plain numbers.
+---@param records gpusim.Array
+---@param wanted gpusim.InputOptions
+---@return gpusim.Array
+local function typed_as(records, wanted)
+  if wanted.type and #records.fields == 1 then
+    return records:field(records.fields[1][1]):convert { type = wanted.type }
+  end
+  if not has_same_fields(records, wanted) then return records end
+  return arrays.array { shape = records.shape, fields = wanted.fields,
+    fill = function(row) return records:get(row) end }
+end
+
 ---@param session gpusim.Session
 ---@param name string
 ---@param path string?
@@ -185,6 +199,7 @@ local function obtain(session, name, path, wanted)
   elseif path and path ~= "" then
     local array = arrays.load(path, { relative_to = "current" }, nil,
       function(text) session:note(text) end)
+    if csv.is_named(path) then array = typed_as(array, wanted) end
     check_form(name, array, wanted, path)
     local is_ready = (wanted.layout or array.layout) == array.layout
     return { array = is_ready and array or array:convert { layout = wanted.layout } }

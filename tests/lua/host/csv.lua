@@ -2,7 +2,7 @@
 local gs = require "gpusim"
 local t = require "harness"
 
-local function load(text, options)
+local function load(text, options, input)
   local scratch = os.tmpname()
   local path = scratch .. ".CSV"
   local _ <close> = setmetatable({}, { __close = function()
@@ -10,7 +10,8 @@ local function load(text, options)
     os.remove(scratch)
   end })
   assert(io.open(path, "wb")):write(text):close()
-  return gs.load(path, options)
+  if not input then return gs.load(path, options) end
+  return t.with({ defines = { [input] = path } }, function() return gs.input(input, options) end)
 end
 
 local RECORDS = { { E = 0.5, ["σ, b"] = -1250 }, { E = 2, ["σ, b"] = 1.5e-7 } }
@@ -40,6 +41,15 @@ t.test("options settle what a file leaves open", function()
   t.equal(load("x\n1,5\n", { decimal = "," }), { { x = 1.5 } })
   t.equal(load("x:y\n1:2\n", { delimiter = ":", layout = "soa" }), { { x = 1, y = 2 } })
   t.equal(load(',note,x\n0,"a\nb",3\n1,,4\n', { columns = { "x" } }), { { x = 3 }, { x = 4 } })
+end)
+
+t.test("a file for an input takes the input's types", function()
+  local counts = load("n\n1\n2\n", { type = "u8" }, "counts")
+  t.equal({ counts.type, counts }, { "u8", { 1, 2 } })
+  local fields = { { "id", "i32" }, { "x", "f32" } }
+  local points = load("x,id\n0.5,7\n", { fields = fields }, "points")
+  t.equal({ points.fields, points }, { fields, { { id = 7, x = 0.5 } } })
+  t.fails(function() load("n\n1.5\n", { type = "i32" }, "whole") end, "1.5")
 end)
 
 t.test("anything else is refused with its line and cause", function()

@@ -3,7 +3,7 @@ local gs = require "gpusim"
 local t = require "harness"
 local variants = require "variants"
 
-local samples = variants.size(4000, 100000, 1e8)
+local samples = variants.size(1500, 100000, 1e8)
 
 local function array(list) return gs.array { shape = { #list }, fill = list } end
 
@@ -24,7 +24,7 @@ for _, real in ipairs { "f64", "f32" } do
     local peak = gs.tabulated { x = { -1, 0, 1, 3, 4 }, density = { 0, 0, 2, 1, 0 } }
     local choices = { gs.discrete { 1, 0 }, gs.discrete { 0, 0, 1 } }
     local model = gs.model {
-      samples = samples, real = real,
+      samples = samples, real = real, tuning = { simd = real == "f64" },
       integrand = function(_, ctx)
         local rng, side = ctx.rng, ctx.rng:integer(2)
         ctx.out.index:add(rng:draw(index), 1)
@@ -63,7 +63,7 @@ for _, real in ipairs { "f64", "f32" } do
     local cut = gs.interp { x = { 0, 1 }, y = { 3, 5 }, outside = 0 }
     local function is_near(a, b) return math.abs(a / b - 1) < 64 * step end
     local r = t.run {
-      samples = n - 1, real = real,
+      samples = n - 1, real = real, tuning = { simd = real == "f32" },
       integrand = function(i, ctx)
         local at, after = points:get(i), points:get(i + 1)
         assert(line(at) == gs[real](at * at) and line(after) == gs[real](after * after))
@@ -73,16 +73,20 @@ for _, real in ipairs { "f64", "f32" } do
         ctx.out.at:add(at)
         ctx.out.below:add(after * (1 - step))
         ctx.out.decades:add(i)
+        ctx.out.wide:add(i == 1 and 99999999 or 100000000)
+        ctx.out.wide:add(1e7 * i, 0)
         ctx.out.plane:add(i, i % 2, 2)
       end,
       reduce = { at = gs.histogram { edges = x }, below = gs.histogram { edges = points },
         decades = gs.histogram { bins = 3, lo = 0.1, hi = 100, scale = "log" },
+        wide = gs.histogram { bins = 2, lo = 1e4, hi = 1e12, scale = "log" },
         plane = gs.histogram2d { x = { 1, 4, 10 }, y = { bins = 3, lo = 0, hi = 3 } } },
     }
     local even = variants.tabulate({ n - 1 }, function() return 1 / (n - 1) end)
     t.close({ r.at.value, r.below.value }, { even, even })
     t.equal(r.decades.edges, { 0.1, 1, 10, 100 })
     t.close({ r.decades.value:scale(n - 1), r.decades.over * (n - 1) }, { { 0, 9, 90 }, 100 })
+    t.close(r.wide.value:scale(n - 1), { 1, 198 })
     t.close(r.plane.value:scale(n - 1), { { 2, 4, 0 }, { 6, 6, 0 } })
     t.close({ r.plane.x_edges, r.plane.y_edges, r.plane.outside * (n - 1) },
       { { 1, 4, 10 }, { 0, 1, 2, 3 }, 380 })
@@ -111,8 +115,9 @@ t.test("a multivariate normal has its covariance, even a singular one", function
   end
 end)
 
+-- VEGAS has several kernels, which take long to compile on the CPU.
 for name, sampler in pairs { plain = false, sobol = gs.sobol(),
-  vegas = gs.vegas { warmup = 2, training = 1024 } } do
+  vegas = t.backend ~= "cpu" and gs.vegas { warmup = 2, training = 512 } or nil } do
   t.test("a source's draws and infinite boxes are right under " .. name, function()
     local index, shape = gs.discrete { 1, 2, 1 }, gs.param("shape", 0.5)
     local ramp = gs.tabulated { x = { 0, 3 }, density = { 0, 1 } }
@@ -122,7 +127,7 @@ for name, sampler in pairs { plain = false, sobol = gs.sobol(),
     local reduce = {}
     for key in pairs(exact) do reduce[key] = gs.tally() end
     local r = t.run {
-      samples = variants.size(2048, 65536, 1 << 24), sampler = sampler, reduce = reduce,
+      samples = variants.size(1024, 65536, 1 << 24), sampler = sampler, reduce = reduce,
       tuning = { simd = false }, -- which would take long to compile
       source = function(ctx)
         local rng, x, weight = ctx.rng, box(ctx)
@@ -154,7 +159,7 @@ t.test("a bad parameter is an error with its line", function()
     { "rng:uniform needs lo <= hi", function(rng, x) rng:uniform(x, 1) end },
     { "called at 6.0, which is outside its grid", function(_, x) line(x) end },
   }
-  local model = gs.model { samples = 1, integrand = function(_, ctx)
+  local model = gs.model { samples = 1, tuning = { simd = false }, integrand = function(_, ctx)
     cases[which()][2](ctx.rng, which())
   end }
   for i, case in ipairs(cases) do

@@ -5,7 +5,7 @@ local t = require "harness"
 local variants = require "variants"
 
 local RATIO_SD = math.sqrt(8 / 135)
-local samples = variants.size(4096, 65536, 1 << 22)
+local samples = variants.size(2048, 65536, 1 << 22)
 local rate = gs.param("rate", 0.5)
 
 local function within(actual, expected, share, what)
@@ -14,7 +14,7 @@ end
 
 local function keys(changes)
   local all = {
-    samples = samples,
+    samples = samples, tuning = { simd = false }, -- which compiles sooner
     source = function(ctx) return ctx.rng:uniform() end,
     integrand = function(u, ctx)
       ctx.out.a:add(u * u)

@@ -74,7 +74,8 @@ function Reading:tally(name, param)
   if self.tallies[key] then return self.tallies[key] end
   local numbered, result, known = self:numbered(name), self.launched.results[name], {}
   if param then numbered, result = numbered.derivatives[param], result.derivatives[param] end
-  local number_at, stderr, stderr_at = by_place(numbered.value), nil, nil
+  local number_at, stderr = by_place(numbered.value), result.stderr
+  local stderr_at = by_place(stderr)
   local function new_variable(place)
     local traced, cell = fluctuations.find(self.launched.run, number_at(place))
     if not traced.estimator then

@@ -95,6 +95,7 @@ end
 ---@param is_upper boolean
 ---@return integer
 local function by_summation(law, tail, is_upper)
+  if law.mean == 0 then return 0 end
   local function step(k, term, is_up)
     local rise = law.rise(is_up and k or k - 1, f64)
     return k + (is_up and 1 or -1), term * ((is_up and rise or k) / (is_up and k + 1 or rise))

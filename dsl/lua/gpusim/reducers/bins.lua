@@ -33,16 +33,16 @@ local MOST_BINS = 1 << 20 -- on an axis
 ---@field edge_names string[] in results
 ---@field others table<string, integer> the cells that are no bins, by their names in results
 
----Whether f32 places each edge to a thousandth of a bin, and holds all integers between them.
+---Whether f32 places each edge to a thousandth of a bin.
 ---@param edges number[]
+---@param limit? number of their size; by default, f32 must hold all integers between them
 ---@return boolean
-local function suits_f32(edges)
-  local largest = math.max(-edges[1], edges[#edges])
+local function suits_f32(edges, limit)
   for i = 2, #edges do
     local size = math.max(-edges[i - 1], edges[i])
     if size > 0x1p14 * (edges[i] - edges[i - 1]) or size < 0x1p-100 then return false end
   end
-  return largest < 0x1p24
+  return math.max(-edges[1], edges[#edges]) < (limit or 0x1p24)
 end
 
 ---Its numbers are f64 in any model, but rounded as an f32 model would round them, if that suits.
@@ -152,16 +152,14 @@ end
 
 ---Comparing with the nearest edge makes the bin exact, however its place has been rounded.
 ---@param axis gpusim.BinAxis
----@param model_real string
+---@param list number[] its edges
+---@param real string in which it compares
 ---@return fun(x: number): integer
-local function spaced_finder(axis, model_real)
-  local list, count, is_log = axis.edges:tolist(), axis.bins, axis.is_log
+local function nearest_edge_finder(axis, list, real)
+  local count, is_log, convert = axis.bins, axis.is_log, primitives[real]
   local lo, hi = list[1], list[count + 1]
   local from, to = is_log and math.log(lo) or lo, is_log and math.log(hi) or hi
   local scale, width = count / (to - from), list[2] - lo
-  local is_fine = is_log and math.max(-from, to, 1) * scale > 0x1p16
-  local real = suits_f32(list) and not is_fine and model_real or "f64"
-  local convert = primitives[real]
   local edges = not is_exactly_even(list, convert) and axis.edges:convert { type = real } or nil
   return function(x)
     x = convert(x)
@@ -171,6 +169,24 @@ local function spaced_finder(axis, model_real)
     local edge = edges and edges:get(nearest + 1) or lo + convert(nearest) * width
     return x < convert(edge) and nearest or nearest + 1
   end
+end
+
+---@param axis gpusim.BinAxis
+---@param real string the model's
+---@return fun(x: number): integer
+local function spaced_finder(axis, real)
+  local list = axis.edges:tolist()
+  if not axis.is_log then
+    return nearest_edge_finder(axis, list, suits_f32(list) and real or "f64")
+  end
+  local lo, hi = list[1], list[#list]
+  local log_size = math.max(-math.log(lo), math.log(hi), 1)
+  local suits = suits_f32(list, 0x1p120) and lo > 0x1p-120
+    and log_size < 0x1p16 * math.log(list[2] / lo)
+  local for_floats = nearest_edge_finder(axis, list, suits and real or "f64")
+  if not suits or real == "f64" or suits_f32(list) then return for_floats end
+  local for_integers = nearest_edge_finder(axis, list, "f64")
+  return function(x) return (math.type(x) == "integer" and for_integers or for_floats)(x) end
 end
 
 ---@param axis gpusim.BinAxis
