@@ -27,7 +27,6 @@ PEER_SETTINGS = {
     "as shipped": (FROZEN, 10**4, 10**6, 50000),
     "1e5 rays": (FROZEN, 10**5, 10**5, 10000),
     "1e4 rays": (FROZEN, 10**4, 10**4, 10000),
-    "1e4 rays, midpoint rule": ("midpoint", 10**4, 10**4, 10000),
 }
 HEADER = ["run", "process, s", "G at 1 ms", "its mean error", "rms of the worst error"]
 
