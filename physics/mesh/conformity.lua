@@ -113,6 +113,7 @@ local function check_contacts(surface, nodes)
         local point = corners[i]
         if point == p or point == q or point == r then return end
       end
+      if surface:is_beside(face, other) or surface:is_beside(other, face) then return end
     end
     if meets(surface, face, other) or meets(surface, other, face) then
       refuse_contact(surface, face, other)

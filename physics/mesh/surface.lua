@@ -57,6 +57,28 @@ function Surface:is_over(face, x, y, z, margin)
   return true
 end
 
+---Whether another face lies wholly beyond one of a face's edges, by more than its gap.
+---@param face integer
+---@param other integer
+---@return boolean
+function Surface:is_beside(face, other)
+  local x, y, z, a, b, c = self.draft.x, self.draft.y, self.draft.z, self:corners(face)
+  local n, gap, p, q, r = self.boundary.normals[face], self.boundary.gaps[face], self:corners(other)
+  for _ = 1, 3 do
+    local ax, ay, az = x[a], y[a], z[a]
+    local ex, ey, ez = x[b] - ax, y[b] - ay, z[b] - az
+    local ox, oy, oz = ey * n.z - ez * n.y, ez * n.x - ex * n.z, ex * n.y - ey * n.x -- outward
+    local least = gap * (ex * ex + ey * ey + ez * ez) ^ 0.5
+    if ox * (x[p] - ax) + oy * (y[p] - ay) + oz * (z[p] - az) > least
+      and ox * (x[q] - ax) + oy * (y[q] - ay) + oz * (z[q] - az) > least
+      and ox * (x[r] - ax) + oy * (y[r] - ay) + oz * (z[r] - az) > least then
+      return true
+    end
+    a, b, c = b, c, a
+  end
+  return false
+end
+
 ---@param cell integer
 ---@param x number
 ---@param y number
