@@ -67,7 +67,7 @@ CASES = [
     ("lognormal", 1, 2),
     *[("gamma", shape, 2) for shape in (1e-3, 0.1, 0.999, 1, 2.5, 70, 1e4, 1e6)],
     *[("beta", a, b) for a, b in ((1e-3, 1e-3), (0.5, 0.5), (0.2, 3), (2, 5), (1e5, 3e5))],
-    *[("student_t", dof) for dof in (0.05, 1, 4.5, 1e6)],
+    *[("student_t", dof) for dof in (0.01, 1, 4.5, 1e6)],
     *[("poisson", mean) for mean in (1e-9, 1e-4, 0.7, 15.9, 16, 40, 3000, 1e6, 1e12)],
     *[("binomial", 1, 0.3), ("binomial", 20, 0.5), ("binomial", 32, 0.5), ("binomial", 200, 0.9)],
     *[("binomial", 10**12, p) for p in (1e-12, 1e-9, 0.25)],
@@ -91,8 +91,8 @@ def edges_for(name, law, real):
     kind = np.float32 if real == "f32" else np.float64
     # Below the least normal float, draws are coarse or flushed to 0.
     least, greatest = law.support()
-    least = np.finfo(kind).tiny * 1e3 if least == 0 else max(least, -1e37)
-    greatest = 1 - 64 * np.finfo(kind).eps if greatest == 1 else min(greatest, 1e37)
+    least = np.finfo(kind).tiny * 1e3 if least == 0 else max(least, -3e38)
+    greatest = 1 - 64 * np.finfo(kind).eps if greatest == 1 else min(greatest, 3e38)
     places = np.clip(np.append(law.ppf(tails), law.isf(tails)), least, greatest).astype(kind)
     return np.sort(places.astype(np.float64) + np.spacing(places).astype(np.float64) / 2)
 

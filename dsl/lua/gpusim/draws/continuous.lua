@@ -117,8 +117,9 @@ end
 function continuous.student_t(rng, dof)
   local growth = standard.exponential(rng) / dof
   local sine = math.sin(math.pi * standard.centred(rng))
-  -- The radius fits a float long after its square has ceased to.
-  if detach(growth) > 20 then return sine * math.sqrt(dof) * math.exp(growth) end
+  if detach(growth) > 20 then -- the draw may fit a float where the radius does not
+    return special.copysign(math.exp(growth + math.log(math.abs(sine) * math.sqrt(dof))), sine)
+  end
   return sine * math.sqrt(dof * special.expm1(2 * growth))
 end
 
