@@ -70,7 +70,7 @@ end
 ---@param is_folded boolean
 ---@return gpusim.photon.Labels
 return function(options, size, media_count, is_folded)
-  local background, is_watched = live.unwrap(options.labels or 1)
+  local background, is_watched, version = live.unwrap(options.labels or 1)
   local list = options.shapes or {}
   local is_repainted = live.varies(list)
   local has_shapes = is_repainted or #arguments.list(list, "`shapes`") > 0
@@ -109,8 +109,14 @@ return function(options, size, media_count, is_folded)
 
   function labels.at(voxel) return labels.only or store.get(voxel) end
 
+  local painted_version = version and version()
   function labels.update()
-    if labels.may_change then paint() end
+    local now = version and version()
+    if labels.may_change and (now == nil or now ~= painted_version) then
+      painted_version = nil -- in case the painting fails half way
+      paint()
+    end
+    painted_version = now
   end
 
   if is_one_number then set_range(background, background) else paint() end

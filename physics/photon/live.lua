@@ -67,14 +67,19 @@ local Watched = {}
 
 ---Marks an array whose cells the user will change between runs.
 ---@param array gpusim.Array
+---@param version? fun(): any gives the same value for as long as it and the shapes stay the same
 ---@return table
-function live.watched(array) return setmetatable({ array = array }, Watched) end
+function live.watched(array, version)
+  if version ~= nil then check.callable(version, "the version of photon.watched") end
+  return setmetatable({ array = array, version = version }, Watched)
+end
 
 ---@param option any
 ---@return any option without that mark
 ---@return boolean is_watched
+---@return function? version
 function live.unwrap(option)
-  if getmetatable(option) == Watched then return option.array, true end
+  if getmetatable(option) == Watched then return option.array, true, option.version end
   return option, gs.is_input(option)
 end
 

@@ -288,6 +288,22 @@ def test_other_data_compile_nothing_and_give_what_a_first_call_does(monkeypatch)
         assert_array_equal(res["seeds"], wanted["seeds"])
 
 
+def test_kept_models_follow_each_change_of_the_volume():
+    labels = LABELS.copy()
+    for layer in 1, 1, 2, 3:
+        shapes = json.dumps({"Shapes": [{"ZLayers": [layer, layer, 2]}]})
+        mua = np.where(np.arange(1, 5) == layer, 0.6, MUA)
+        assert_allclose(mcx.run(RAY, vol=labels, shapes=shapes)["flux"], beam(mua=mua), 1e-5)
+    # Two models take turns, with an array that changes in place.
+    for step, first in enumerate([1, 1, 2, 1, 1, 2, 2, 2, 1]):
+        labels[1, 2, 0] = first
+        flux = mcx.run(RAY, vol=labels, ismomentum=step % 2, **BEHIND)["flux"]
+        assert_allclose(flux, beam(mua=np.array([PROP[first, 0], *MUA[1:]])), 1e-5)
+    with pytest.raises(gpusim.Error, match="the label 3"):
+        mcx.run(RAY, vol=labels + 1, **BEHIND)
+    assert_allclose(mcx.run(RAY, **BEHIND)["flux"], beam(), 1e-5)
+
+
 def test_importing_gpusim_leaves_mcx_for_later(monkeypatch):
     monkeypatch.setenv("LD_LIBRARY_PATH", str(BUILD / "tests/mocks"))
     monkeypatch.setenv("MOCK_GPUS", "2")

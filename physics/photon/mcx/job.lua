@@ -22,6 +22,7 @@ local jobs = {}
 ---@field beams gpusim.photon.McxBeam[] that `options.source` is made from
 ---@field media number[][] mua, mus, g and n, from the outside
 ---@field cosines? number[] that `options.phase` is made from
+---@field drawn table what the shapes over an array of labels are made from
 ---@field format table of the voxels
 ---@field voxels? gpusim.Array {nx, ny, nz, channels}, in a format that has more than a label
 ---@field spheres integer how many of the detectors are not faces
@@ -212,7 +213,8 @@ function jobs.read(document, place)
     roulette = arguments.within(document.Session.MinEnergy or 0, "Session.MinEnergy", 0),
     detectors = mcx_detectors.read(document.Optode.Detector, origin),
   } --[[@as any]]
-  local job = { options = options, session = session, spheres = #options.detectors }
+  local job = { options = options, session = session, spheres = #options.detectors,
+    drawn = { origin, document.Extra.painted } }
   job.cosines = domain.InverseCDF and read_quantiles(domain.InverseCDF)
   options.phase = job.cosines and optics.tabulated(job.cosines)
   job.beams, job.patterns = mcx_sources.read(source, origin, place.locate)

@@ -14,6 +14,7 @@ local SOURCE_VECTORS = { "position", "direction", "edge", "edge1", "edge2" }
 ---@field arrays gpusim.Array[] that the model reads, as `arrays_of` lists them
 ---@field model gpusim.Model
 ---@field cells integer
+---@field version integer of the labels and shapes
 
 ---@type gpusim.photon.McxKept[] the latest first
 local kept = {}
@@ -113,10 +114,12 @@ end
 ---@return gpusim.photon.McxKept
 local function build(job, structure)
   local size = job.options.size --[[@as integer[] ]]
-  local entry = { job = job, structure = structure, arrays = arrays_of(job),
+  local entry = { job = job, structure = structure, arrays = arrays_of(job), version = 0,
     cells = size[1] * size[2] * size[3] * job.options.time.gates * job.sources * job.patterns }
   local options = with_data(job, function(read) return function() return read(entry.job) end end)
-  if type(options.labels) == "userdata" then options.labels = live.watched(options.labels) end
+  if type(options.labels) == "userdata" then
+    options.labels = live.watched(options.labels, function() return entry.version end)
+  end
   for i, beam in ipairs(job.beams) do
     options.source[i] = mcx_sources.build(beam, options.source[i])
   end
@@ -147,8 +150,12 @@ return function(job)
   entry = entry or build(job, structure)
   table.insert(kept, 1, entry)
   forget_oldest()
+  local earlier = arrays_of(entry.job)
   for i, array in ipairs(arrays_of(job)) do
-    if array ~= entry.arrays[i] then live.refill(entry.arrays[i], array) end
+    if array ~= earlier[i] then live.refill(entry.arrays[i], array) end
+  end
+  if job.options.labels ~= entry.job.options.labels or not is_same(job.drawn, entry.job.drawn) then
+    entry.version = entry.version + 1
   end
   entry.job, entry.model.seed = job, job.options.seed
   return entry.model
