@@ -6,4 +6,6 @@ local photon = require "gpusim.photon"
 local input = gs.const("input", "")
 if input == "" then error("name an MCX input file, with -D input=FILE.json", 0) end
 
-return photon.model(photon.read_mcx(input))
+local options = photon.read_mcx(input)
+options.fold = gs.const("fold", false) -- a faster kernel, for these values alone
+return photon.model(options)

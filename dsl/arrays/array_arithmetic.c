@@ -18,25 +18,46 @@ static bool sum_exactly(const gs_array *array, int field, int64_t *sum) {
   return true;
 }
 
+// Compensated sums that do not wait for each other. Knuth's two-sum finds what an addition has
+// lost, whichever term is larger.
+typedef struct lane_sums {
+  double sum[LANES], lost[LANES];
+} lane_sums;
+
+static inline void add_to_lane(lane_sums *lanes, int i, double term) {
+  const double next = lanes->sum[i] + term, taken = next - lanes->sum[i];
+  lanes->lost[i] += (lanes->sum[i] - (next - taken)) + (term - taken);
+  lanes->sum[i] = next;
+}
+
+// Adds most of the cells of a long array of floats, and returns how many.
+static int64_t add_in_lanes(lane_sums *total, const gs_array *array, const gs_array_field *field) {
+  if (!is_packed(field) || !gs_elements[field->element].is_float || array->cells < BLOCK_CELLS)
+    return 0;
+  const void *cells = (const char *)array->bytes + field->offset;
+  const int64_t count = array->cells / LANES * LANES;
+  lane_sums lanes = {0};
+  for (int64_t done = 0; done < count; done += LANES) {
+    if (field->element == GS_ELEMENT_F32)
+      for (int i = 0; i < LANES; i++) add_to_lane(&lanes, i, ((const float *)cells)[done + i]);
+    else
+      for (int i = 0; i < LANES; i++) add_to_lane(&lanes, i, ((const double *)cells)[done + i]);
+  }
+  for (int i = 0; i < LANES; i++) {
+    add_to_lane(total, 0, lanes.sum[i]);
+    total->lost[0] += lanes.lost[i];
+  }
+  return count;
+}
+
 gs_number gs_array_total(const gs_array *array, int field) {
   int64_t exact = 0;
   if (!gs_elements[array->fields[field].element].is_float && sum_exactly(array, field, &exact))
     return gs_number_integer(exact);
-  // Neumaier's variant of Kahan's sum, which also holds when a term outweighs the sum so far.
-  double sum = 0, lost = 0;
-  const gs_array_field *own = &array->fields[field];
-  const void *cells = (const char *)array->bytes + own->offset;
-  const bool has_f32 = is_packed(own) && own->element == GS_ELEMENT_F32;
-  const bool has_f64 = is_packed(own) && own->element == GS_ELEMENT_F64;
-  for (int64_t cell = 0; cell < array->cells; cell++) {
-    const double term = has_f32   ? ((const float *)cells)[cell]
-                        : has_f64 ? ((const double *)cells)[cell]
-                                  : gs_number_double(gs_array_number(array, field, cell));
-    const double next = sum + term;
-    lost += fabs(sum) >= fabs(term) ? (sum - next) + term : (term - next) + sum;
-    sum = next;
-  }
-  return gs_number_real(isfinite(sum) ? sum + lost : sum);
+  lane_sums total = {0};
+  for (int64_t i = add_in_lanes(&total, array, &array->fields[field]); i < array->cells; i++)
+    add_to_lane(&total, 0, gs_number_double(gs_array_number(array, field, i)));
+  return gs_number_real(isfinite(total.sum[0]) ? total.sum[0] + total.lost[0] : total.sum[0]);
 }
 
 static bool is_less(gs_number a, gs_number b) {

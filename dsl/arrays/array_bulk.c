@@ -226,6 +226,26 @@ static void write_rows(lua_State *L, gs_array *array, const int64_t *first, cons
   } while (next_row(array->rank, first, end, indices));
 }
 
+// The same from an array that only a device holds, which then needs no memory on the host.
+static void fetch_rows(lua_State *L, gs_array *array, const int64_t *first, const int64_t *end,
+                       gs_array *source, size_t row_size) {
+  enum { PIECE_BYTES = 1 << 22 };
+  const size_t total = (size_t)source->cells * cell_size(source);
+  const size_t piece_size = row_size < PIECE_BYTES ? PIECE_BYTES / row_size * row_size : row_size;
+  char *bytes = gs_array_write(L, array), *piece = lua_newuserdatauv(L, piece_size, 0);
+  int64_t indices[GS_ARRAY_MAX_RANK];
+  memcpy(indices, first, sizeof indices);
+  source->was_read = true;
+  for (size_t done = 0; done < total; done += piece_size) {
+    const size_t size = total - done < piece_size ? total - done : piece_size;
+    source->mirror->pull_part(L, source->mirror, piece, done, size);
+    for (const char *row = piece; row < piece + size; row += row_size) {
+      memcpy(row_at(array, bytes, indices), row, row_size);
+      next_row(array->rank, first, end, indices);
+    }
+  }
+}
+
 // a:fill(value, first, last)
 int gs_array_fill_box(lua_State *L) {
   gs_array *array = gs_array_plain_self(L, "fill"), *source = gs_array_test(L, 2);
@@ -242,7 +262,10 @@ int gs_array_fill_box(lua_State *L) {
     for (int axis = 0; fits && axis < rank; axis++)
       fits = source->shape[axis] == end[axis] - first[axis];
     if (!fits) gs_array_fail(L, "fill needs an array of the box's shape, type and layout");
-    write_rows(L, array, first, end, gs_array_read(L, source), row_size, row_size);
+    if (source != array && !source->bytes && source->mirror && source->mirror->is_ahead)
+      fetch_rows(L, array, first, end, source, row_size);
+    else
+      write_rows(L, array, first, end, gs_array_read(L, source), row_size, row_size);
     return 0;
   }
   char *bytes = gs_array_write(L, array), *row = row_at(array, bytes, first);

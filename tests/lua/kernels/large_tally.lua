@@ -21,6 +21,9 @@ t.test("a large tally has the values and errors of a small one, in each order an
   for name, tolerance in pairs { plain = 1e-12, tiled = 1e-7, spread = 1e-12 } do
     for _, field in ipairs { "value", "stderr" } do
       local array, expected = results[name][field], results.small[field]
+      local taller = gs.array { type = array.type, shape = { 67, 45, 53 } }
+      taller:fill(array, { 1, 1, 3 }, taller.shape) -- which takes it straight from a GPU
+      t.close(taller:get(59, 11, 47), expected:get(7), tolerance, name)
       t.equal({ array.shape, array.type }, { SHAPE, name == "tiled" and "f32" or "f64" })
       t.close(array:sum(), expected:sum(), tolerance, name)
       for cell = 1, 8 do t.close(array:get(place(cell)), expected:get(cell), tolerance, name) end

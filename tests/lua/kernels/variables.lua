@@ -43,6 +43,9 @@ t.test("an array is scaled along its last axes", function()
   long:scale(gs.array { shape = { 3 }, fill = { 1, -2, 4 } })
   t.equal({ long:get(700, 2), long:min(), long:max() },
     { -2 * cell(700, 2), -2 * cell(999, 2), 4 * cell(999, 3) })
+  local steep = gs.array { shape = { 3001 },
+    fill = function(i) return ({ 1e30, 1, -1e30 })[i % 3 + 1] end }
+  t.equal(steep:sum(), 1001)
   t.fails(function() long:scale(1e36) end, "f32")
   long:set(500, 1, 0 / 0)
   assert(gs.isnan(long:min()) and gs.isnan(long:max()))
