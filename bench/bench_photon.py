@@ -1,6 +1,7 @@
 """MCX's benchmarks and a layered head, with the volume on, beside MCX itself.
 
 Arguments: [--mcx BINARY] [--repeats N] [--seeds N] [NAME...]. The binary defaults to `mcx` on PATH.
+The inputs are folded; bench_photon_features.py compares that with run-time data.
 
 The cost of accuracy is variance times kernel time. A voxel's variance is taken across seeds, from
 runs with a tenth of the photons, and divided by the square of its fluence. The cost is that of the
@@ -73,7 +74,8 @@ def run_mcx(binary: Path, path: Path, photons: int, seed: int) -> Run:
 def load(name: str, binary: Path | None) -> Case:
     path = INPUTS / f"{name}.json"
     script = ROOT / "examples" / "mcx.lua"
-    model = gpusim.load(script, defines={"input": str(path)}, backend="cuda", untuned=True)
+    defines: dict[str, str | bool] = {"input": str(path), "fold": True}
+    model = gpusim.load(script, defines=defines, backend="cuda", untuned=True)
     codes: list[Code] = [partial(run_gpusim, model)]
     codes += [partial(run_mcx, binary, path)] if binary else []
     return Case(name, json.loads(path.read_text())["Session"]["Photons"], model, codes)

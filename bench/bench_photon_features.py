@@ -7,8 +7,9 @@ memory for 77 million cells). `--scale` multiplies every count of photons.
 
 import argparse
 import json
-import resource
+import os
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Sequence
@@ -68,8 +69,10 @@ def atlas(backend: str, scale: float) -> None:
     command = [BUILD / "gpusim-run", SCRIPT, "--json", f"--backend={backend}", "-n", 1e6 * scale]
     command += ["-D", f"input={INPUTS / 'head.json'}", "-D", "feature=atlas"]
     output_of(command)  # fills the cache of kernels
-    seconds = json.loads(output_of(command))["seconds"]
-    peak = 1024 * resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        seconds = json.load(process.stdout)["seconds"]
+        peak = 1024 * os.wait4(process.pid, 0)[2].ru_maxrss
     row = [seconds["total"] - seconds["kernel"], seconds["kernel"], peak / ATLAS_BYTES]
     print_table("77 million cells", ["host seconds", "kernel", "peak memory / f32 result"], [row])
 
