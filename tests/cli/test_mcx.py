@@ -142,6 +142,8 @@ class McxTest(unittest.TestCase):
             self.assertIn("simulated 3 photons", self.ray("-E", name, "-O", "J", "-F", given))
             self.assertEqual((self.folder / name).read_bytes(), before)
         close(self.volume().sum(axis=(3, 4)), 0.5 * ENERGY.any(axis=(3, 4)))
+        for flag in "-d", "-H":
+            self.assertIn("simulated 3", self.ray("-E", name, "-O", "J", "-s", "other", flag, 0))
         (self.folder / "cut.mch").write_bytes(before[:-1])
         self.assertIn("cut short", self.ray("-E", "cut.mch", status=1))
         self.ray()

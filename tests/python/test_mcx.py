@@ -3,6 +3,7 @@
 They are interpreted, since each would compile a kernel of its own.
 """
 
+import doctest
 import json
 import subprocess
 import sys
@@ -302,6 +303,11 @@ def test_kept_models_follow_each_change_of_the_volume():
     with pytest.raises(gpusim.Error, match="the label 3"):
         mcx.run(RAY, vol=labels + 1, **BEHIND)
     assert_allclose(mcx.run(RAY, **BEHIND)["flux"], beam(), 1e-5)
+
+
+def test_the_docstring_s_example(monkeypatch):
+    monkeypatch.setenv("GPUSIM_BACKEND", "lua")
+    assert doctest.testmod(mcx) == (0, 4)
 
 
 def test_importing_gpusim_leaves_mcx_for_later(monkeypatch):

@@ -2,10 +2,10 @@
 
 >>> import numpy as np
 >>> from gpusim import mcx
->>> res = mcx.run(nphoton=1e3, vol=np.ones((9, 9, 9), "uint8"), tstart=0, tend=5e-9, tstep=5e-9,
+>>> res = mcx.run(nphoton=100, vol=np.ones((9, 9, 9), "uint8"), tstart=0, tend=5e-9, tstep=5e-9,
 ...               srcpos=[5, 5, 1], srcdir=[0, 0, 1], prop=[[0, 0, 1, 1], [0.005, 1, 0.01, 1.37]])
 >>> res["flux"].shape, res["flux_stderr"].shape, res["stat"]["nphoton"]
-((9, 9, 9, 1), (9, 9, 9, 1), 1000)
+((9, 9, 9, 1), (9, 9, 9, 1), 100)
 """
 
 from __future__ import annotations

@@ -161,7 +161,8 @@ local function set_records(job)
   session.saves_seeds = session.saves_seeds and session.saves_photons
   options.record = { momentum = fields.M or false, source = job.sources > 1,
     photon = session.saves_seeds }
-  options.max_records = session.most_photons == 0 and 0 or nil
+  local needs_records = options.replay or session.saves_seeds
+  options.max_records = session.most_photons == 0 and not needs_records and 0 or nil
   if session.stops_when_full and session.saves_photons and not options.replay then
     options.until_detected = math.max(session.most_photons or MOST_DETECTED, 1)
   end
@@ -239,7 +240,7 @@ function jobs.narrow(job)
   options.record.path, options.record.scatters = fields.P or false, fields.S or false
   options.record.momentum = fields.M or false
   if not job.session.saves_volume then options.surface = nil end
-  if not job.session.saves_photons then options.max_records = 0 end
+  if not (job.session.saves_photons or options.replay) then options.max_records = 0 end
 end
 
 return jobs
