@@ -28,7 +28,7 @@ PROCESSES = [
     Process("gg_tt", {"process": "g g > t t~"}, 5 * 10**8, 1 << 22, 6.8603676),
     Process("gg_tt, by hand", {"example": ROOT / "examples/gg_tt.lua"}, 5 * 10**8, 0, 6.8603676),
     Process("gg_ttg", {"process": "g g > t t~ g"}, 30_000_000, 1 << 20),
-    Process("gg_ttgg", {"process": "g g > t t~ g g"}, 2_000_000, 1 << 19),
+    Process("gg_ttgg", {"process": "g g > t t~ g g"}, 2_000_000, 1 << 18),
     Process("gg_ttggg", {"process": "g g > t t~ g g g"}, 200_000, 1 << 17),
 ]
 LAYOUTS = ["aos", "soa", "aosoa(4)"]
