@@ -28,7 +28,12 @@ return function(options)
   check.keys(options, { "process", "running" }, "hep.polarised")
   local process, helicities = processes.check(options.process, "hep.polarised"), {}
   local is_running = processes.check_running(process, options.running)
-  local evaluate, choices = (process.graph and from_diagrams or sums.polarised)(process, is_running)
+  local evaluate, choices
+  if process.graph then
+    evaluate, choices = from_diagrams(process)
+  else
+    evaluate, choices = sums.polarised(process --[[@as gpusim.hep.GeneratedProcess]], is_running)
+  end
   for i, choice in ipairs(choices) do
     helicities[i] = {}
     for leg, place in ipairs(choice) do

@@ -10,8 +10,7 @@ local select_row = require "gpusim.hep.generator.select"
 local tapes = require "gpusim.hep.generator.tape"
 local time_of = require "gpusim.hep.generator.cost"
 
--- The stages of the code, of which each is a loop within the one before.
-local EVENT, STATES, ORDERING = 1, 2, 3
+local EVENT, STATES, ORDERING = replay.EVENT, replay.STATES, replay.ORDERING
 local MOST_STORED = 16384 -- numbers in a local array
 local MOST_TABULATED = 4 -- permuted gluons; a table of the poles of more overflows the cache
 

@@ -176,7 +176,7 @@ function externals.of(process, event, basis)
   if basis.frame.is_along_z and not basis.has_helicities then turn_into_plane(p) end
   for leg, particle in ipairs(process.particles) do
     local kind, vector = rules.kind(process.inward[leg]), light_cone(p[leg], particle.mass)
-    local own = { complex(1.0) }
+    local own = { complex(1.0) } ---@type any[]
     if leg == basis.gauge then
       local scaled = vector * complex(tapes.inverse(p[leg].e))
       for i = 1, #particle.helicities do own[i] = scaled end

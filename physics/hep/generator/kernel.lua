@@ -3,7 +3,7 @@ local gs = require "gpusim"
 local replay = require "gpusim.hep.generator.replay"
 local tapes = require "gpusim.hep.generator.tape"
 
-local EVENT, STATES, ORDERING = 1, 2, 3
+local EVENT, STATES, ORDERING = replay.EVENT, replay.STATES, replay.ORDERING
 
 ---@param sums number[]
 ---@param program gpusim.hep.Program

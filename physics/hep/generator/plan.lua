@@ -7,7 +7,7 @@ local plans = {}
 
 -- In instructions. A loop over a fermion's states loses its zeros, so that may take longer code.
 local SMALL_SIZE, USUAL_SIZE, FERMION_SIZE, MOST_SIZE = 2000, 5000, 30000, 150000
-local SLIGHT_SLOWDOWN, MOST_UNROLLED_LEGS = 1.15, 4
+local SLIGHT_SLOWDOWN, MOST_UNROLLED_LEGS = 1.3, 4
 
 ---The looped gluons that may be permuted. A trace needs one that stays.
 ---@param task gpusim.hep.Task
@@ -120,11 +120,14 @@ function plans.best(task)
     search:unroll_bosons()
     return search.best
   end
+  -- Spills remain, so loops take over the massive fermions too, for as long as that pays.
   for first = #inward, 1, -1 do
     if inward[first].is_fermion and inward[first].mass > 0 then
+      local before = search.best
       search:try_loops(legs_where(task, function(leg, particle)
         return bosons[leg] or leg >= first and particle.mass > 0
       end), USUAL_SIZE)
+      if search.best == before then break end
     end
   end
   return search.best

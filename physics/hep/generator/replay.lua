@@ -4,6 +4,9 @@ local tapes = require "gpusim.hep.generator.tape"
 
 local replay = {}
 
+-- The stages of the code of |M|^2, of which each is a loop within the one before.
+replay.EVENT, replay.STATES, replay.ORDERING = 1, 2, 3
+
 ---@class gpusim.hep.Program
 ---@field stages gpusim.hep.TapeNode[][] the nodes that the results need
 ---@field imports integer[][] the earlier nodes that each stage, or a later one, needs

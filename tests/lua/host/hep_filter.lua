@@ -37,6 +37,17 @@ t.test("trial events that can tell nothing are refused", function()
   t.fails(function() kept(function() return { 1 } end) end, "each of the 3 terms")
 end)
 
+t.test("trial events honour the parameters of draws, and name the draws that they lack", function()
+  local function kept_from(source)
+    return (hep.filter { terms = { "inside", "outside" }, source = source,
+      values = function(x) return { 1, (x < 5 or x > 6) and 1 or 0 } end })
+  end
+  t.equal(kept_from(function(ctx) return ctx.rng:uniform(5, 6) end), { "inside" })
+  t.equal(kept_from(function(ctx) return ctx.rng:normal(5.5, 0.01) end), { "inside" })
+  t.equal(kept_from(function(ctx) return 5 + ctx.rng:exponential(0.01) end), { "inside" })
+  t.fails(function() kept_from(function(ctx) return ctx.rng:gamma(2) end) end, "rng:gamma")
+end)
+
 local function helicities(name, defines, sqrts)
   return select(2, hep.squared { process = scattering.process(name, defines), sqrts = sqrts }).kept
 end
