@@ -73,10 +73,22 @@ static bool is_harmless_test(const gs_node *node) {
          (is_infinite(gs_operand(node, 0)) || is_infinite(GS_LAST(node->operands)));
 }
 
+static bool is_size_of(const gs_node *size, const gs_node *number) {
+  return size->op == GS_OP_ABS && gs_operand(size, 0) == number;
+}
+
+// Lua has no function for a sign, so people write x / math.abs(x).
+static bool is_sign(const gs_node *node) {
+  if (node->op != GS_OP_DIV) return false;
+  const gs_node *above = gs_operand(node, 0), *below = gs_operand(node, 1);
+  return is_size_of(above, below) || is_size_of(below, above);
+}
+
 // The params in which the operation itself is not continuous.
 static gs_param_set steps_in(const analysis *a, const gs_node *node) {
   if (!gs_has_flag(node, GS_TAKES_FLOAT) && node->op != GS_OP_TO_INT) return 0;
   if (is_harmless_test(node)) return 0;
+  if (is_sign(node)) return gs_depends_on(a->dependence, node);
   gs_param_set set = 0;
   for (int i = 0; i < node->operands.count; i++)
     if (!gs_has_slope(node->op, i)) set |= gs_depends_on(a->dependence, gs_operand(node, i));
@@ -88,6 +100,7 @@ static const char *describe_step(gs_context *context, const gs_node *step) {
   if (step->type == GS_BOOL) return "a comparison";
   switch (step->op) {
   case GS_OP_TO_INT: return "a conversion to an integer";
+  case GS_OP_DIV: return "a sign";
   case GS_OP_MOD:
   case GS_OP_REM: return "a remainder";
   case GS_OP_COPYSIGN: return "the sign of `copysign`";

@@ -1,5 +1,6 @@
 -- Complex numbers. In a kernel they are two numbers in registers. Each operation tries the
 -- textbook's formula, and rescales where that would overflow or underflow on the way.
+local branch_cut = require "gpusim.branch_cut"
 local primitives = require "gpusim.kernel.primitives"
 local scaling = require "gpusim.scaling"
 local special = require "gpusim.native.math"
@@ -243,6 +244,7 @@ end
 ---The root whose real part is not negative. On the cut, the sign of the imaginary zero decides.
 ---@return gpusim.Complex
 function Complex:sqrt()
+  branch_cut.refuse_crossing(self.im, self.re)
   local scaled, factor = rescaled(self)
   local larger = math.sqrt((abs(scaled.re) + scaled:abs()) / 2) * math.sqrt(factor)
   local smaller = detach(larger) > 0 and abs(self.im) / larger / 2 or 0.0

@@ -1,4 +1,5 @@
 -- Derivatives against closed forms.
+local complex = require "gpusim.complex"
 local gs = require "gpusim"
 local slicing = require "slicing"
 local t = require "harness"
@@ -157,6 +158,21 @@ t.test("the error is the spread of the samples' own derivatives", function()
   results.by_hand.derivatives, results.root_by_hand.derivatives = nil, nil
   t.close(results.integral.derivatives.a, results.by_hand)
   t.close(results.root.derivatives.a, results.root_by_hand)
+end)
+
+t.test("samples that a param moves across a branch cut are refused", function()
+  local which = gs.param("which", 1, "i32")
+  local model = gs.model { samples = 400, derivatives = { "a" }, tuning = { simd = false },
+    integrand = function(_, ctx)
+      local z = complex(-1, ctx.rng:uniform() - a())
+      if which() == 1 then return math.atan(z.im, z.re) end
+      if which() == 2 then return z:sqrt().im end
+      return which() == 3 and z:log().im or complex(z.im):arg()
+    end }
+  for i = 1, 4 do
+    t.fails(function() gs.run(model, { params = { which = i } }) end, "derivatives.lua:",
+      "at the branch cut")
+  end
 end)
 
 t.test("a run resumes with its derivatives, and not with others", function()

@@ -3,6 +3,7 @@
 -- A dual is a list of a number's derivatives, with its `value`. Operators reach it by metamethods,
 -- and functions written in C by the stand-ins that duals_in_place.lua puts in their place. Nothing
 -- here may use a global, since those are replaced too.
+local branch_cut = require "gpusim.branch_cut"
 local host = require "gpusim.native.host"
 local primitives = require "gpusim.kernel.primitives"
 local special = require "gpusim.native.math"
@@ -158,6 +159,13 @@ for name, slopes in next, SLOPES do
   differentiate(special[name], slopes)
 end
 differentiate(host.f32, function() return 1 end)
+
+local angle_of = stand_ins[math.atan]
+stand_ins[math.atan] = function(y, x)
+  local angle = angle_of(y, x)
+  if x then branch_cut.refuse_jump_of_angle(y, x) end
+  return angle
+end
 
 for _, f in ipairs { type, math.type, math.floor, math.ceil, math.tointeger, special.floor,
   special.ceil, special.trunc, standard.string.format } do

@@ -1,4 +1,5 @@
 -- Functions of `math`, written in Lua so that kernels can inline them.
+local branch_cut = require "gpusim.branch_cut"
 local primitives = require "gpusim.kernel.primitives"
 local special = require "gpusim.native.math"
 local standard = require "gpusim.standard"
@@ -20,7 +21,9 @@ end
 
 stand_ins[math.atan] = function(y, x)
   if x == nil then return special.atan(y) end
-  return special.atan2(y, x)
+  local angle = special.atan2(y, x)
+  branch_cut.refuse_jump_of_angle(y, x)
+  return angle
 end
 
 stand_ins[math.deg] = function(x) return number(x, "argument 1 of 'deg'") * (180 / math.pi) end
