@@ -82,6 +82,7 @@ return function(options, setup)
   local detection = { detectors = detectors, fields = fields, has = has, reducers = {
     records = room == 0 and gs.count { layout = gs.replicated(256) }
       or gs.collect { fields = fields, capacity = room, overflow = "grow" } } }
+  if setup.perturbation then setup.perturbation.add_detectors(detectors.count) end
 
   ---Scatterings are summed for the leg first, which spares each the choice among the media.
   ---@param history table
@@ -134,6 +135,7 @@ return function(options, setup)
     local position = grid.position_on_wall(packet, grid.exit_normal(packet))
     packet.detector = detectors.find(packet, position)
     if packet.detector == 0 then return end
+    if setup.perturbation then setup.perturbation.detect(packet, ctx) end
     if room == 0 then return ctx.out.records:add() end
     local record = { detector = packet.detector, weight = packet.launched * packet.weight,
       launched = packet.launched, time = packet.time.value * setup.clock.tick,

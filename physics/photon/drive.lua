@@ -67,7 +67,6 @@ return function(options, setup, heading)
     local sums = balance.sums(raw, photons)
     local beam = heading.face(raw, sums)
     local results = balance.results(sums, beam, setup)
-    if setup.perturbation then setup.perturbation.add_to(results, raw, beam) end
     results.detected, results.trajectories = { value = 0.0, stderr = 0.0 }, raw.trajectories
     if options.relaunch ~= nil then
       results.photons = { value = sums.photons, entered = sums.entered }
@@ -75,6 +74,7 @@ return function(options, setup, heading)
     if setup.detection then
       results.detected, results.records = setup.detection.results(raw, sums.entered)
     end
+    if setup.perturbation then setup.perturbation.add_to(results, raw, beam, sums) end
     for _, more in ipairs { normalised_maps(raw, sums),
       setup.layers.has_sums and setup.layers.results(raw) or nil } do
       for key, result in pairs(more) do results[key] = result end

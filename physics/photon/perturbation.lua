@@ -19,7 +19,10 @@ local TIMED_OUT, ABSORBED, LAUNCHED = 7, 8, 9
 ---derivative
 ---@field likelihood fun(packet: gpusim.photon.Packet, leg: number): number 1, with the derivative
 ---of the path's log density so far into its leg
----@field add_to fun(results: table, raw: table, beam: integer) gives the shares their derivatives
+---@field add_detectors fun(count: integer)
+---@field detect fun(packet: gpusim.photon.Packet, ctx: gpusim.Context) once it has its detector
+---Gives the shares and the detectors their derivatives.
+---@field add_to fun(results: table, raw: table, beam: integer, sums: gpusim.photon.Sums)
 
 ---Takes over the properties that it can differentiate. The host then reads those detached, and its
 ---reads of any other named param are refused.
@@ -84,10 +87,27 @@ local function derivatives_of(shares, launched, cell)
   return by_param
 end
 
+---@param result table a tally's, or one of its derivatives
+---@param factor number
+---@return table
+local function scaled(result, factor)
+  local copy = { note = result.note, derivatives = result.derivatives and {} }
+  for _, field in ipairs { "value", "stderr", "raw_stderr" } do
+    local cells = result[field]
+    copy[field] = type(cells) == "number" and cells * factor or cells
+      and gs.array { shape = cells.shape, fill = function(i) return cells:get(i) * factor end }
+  end
+  for param, own in pairs(result.derivatives or {}) do
+    copy.derivatives[param] = scaled(own, factor)
+  end
+  return copy
+end
+
 ---@param results table
 ---@param raw table
 ---@param beam integer the face that the beam heads for
-local function add_to(results, raw, beam)
+---@param sums gpusim.photon.Sums
+local function add_to(results, raw, beam, sums)
   if not raw.shares.derivatives then return end
   local launched = results.launched.value
   for name, cell in pairs { absorbed = ABSORBED, timed_out = TIMED_OUT, transmittance = beam,
@@ -95,6 +115,10 @@ local function add_to(results, raw, beam)
     results[name].derivatives = derivatives_of(raw.shares, launched, cell)
   end
   results.escaped.derivatives = derivatives_of(raw.shares, launched)
+  results.signal = raw.signal and scaled(raw.signal, 1 / launched)
+  if raw.detected then
+    results.detected.derivatives = scaled(raw.detected, sums.photons / sums.entered).derivatives
+  end
 end
 
 ---@param links gpusim.photon.Links?
@@ -142,6 +166,19 @@ function perturbation.new(links, setup)
     if gs.has_derivatives(by_g) then
       packet.score = packet.score + by_g * slope_by_g(medium.g, versine)
     end
+  end
+
+  function own.add_detectors(count)
+    own.reducers.signal = gs.tally { shape = { count } }
+    -- Under roulette, mua decides which packets live to be counted, and no score tells of that.
+    own.reducers.detected = setup.roulette == 0 and gs.tally() or nil
+  end
+
+  function own.detect(packet, ctx)
+    if not gs.has_derivatives() then return end
+    local likelihood = own.likelihood(packet, 0.0)
+    ctx.out.signal:add(packet.detector, likelihood * packet.launched * packet.weight)
+    if own.reducers.detected then ctx.out.detected:add(likelihood) end
   end
 
   function own.finish(packet, ctx)

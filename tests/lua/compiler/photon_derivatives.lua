@@ -15,6 +15,7 @@ local function slab(changes)
   return photon.model(tools.changed({
     size = { 2, 2, 4 }, unit = 0.5, media = { { mua = mua, mus = mus, g = g } },
     boundary = { ["-x"] = "cyclic", ["+x"] = "cyclic", ["-y"] = "cyclic", ["+y"] = "cyclic" },
+    detectors = { { face = "+z" }, { face = "-z" } }, max_records = 0,
     source = photon.pencil { position = { 0.5, 0.5, 0 }, direction = { 0, 0, 1 } },
   }, changes))
 end
@@ -96,6 +97,9 @@ for _, case in ipairs { { estimator = "track", roulette = 0.8 }, { estimator = "
       -- The ordinates are good to 0.1%.
       tools.agrees(results.reflectance.derivatives[name], reflected, 3e-4 * reflected, name)
       tools.agrees(results.transmittance.derivatives[name], transmitted, 3e-4 * transmitted, name)
+      local signal = results.signal.derivatives[name]
+      t.close(signal.value:tolist(), { results.transmittance.derivatives[name].value,
+        results.reflectance.derivatives[name].value }, 1e-5)
       local absorbed = -reflected - transmitted
       tools.agrees(results.absorbed.derivatives[name], absorbed, 3e-4 * absorbed, name)
       -- The absorbed share is mua times the fluence's integral.
@@ -104,6 +108,7 @@ for _, case in ipairs { { estimator = "track", roulette = 0.8 }, { estimator = "
       tools.agrees({ value = direct + VALUES.mua * volume * map.value:sum(),
         stderr = VALUES.mua * volume * map.stderr:sum() }, absorbed, 3e-4 * absorbed, name)
     end
+    t.close(results.signal.value:get(2), results.reflectance.value, 1e-5)
     t.equal(results.escaped.derivatives.mus.value:get(3), results.reflectance.derivatives.mus.value)
   end)
 end
@@ -113,7 +118,7 @@ t.test("by mua, with gates, a phase, an index step, detectors and two media", fu
   local model = slab { real = "f64", estimator = "track", omega = 1e11, surface = true,
     media = { { mua = 0.2, mus = 1, n = 1.4 },
       { mua = function() return 2 * mua() end, mus = mus } },
-    labels = function(_, _, k) return k > 2 and 2 or 1 end, detectors = { { face = "-z" } },
+    labels = function(_, _, k) return k > 2 and 2 or 1 end, max_records = 20,
     time = { stop = 2e-11, gates = 2 } }
   t.with({ backend = "lua" }, function()
     local results = run(model, 20, { derivatives = { "mua" } })
@@ -126,6 +131,16 @@ t.test("by mua, with gates, a phase, an index step, detectors and two media", fu
         (total(above[name]) - total(below[name])) / 2e-4, 1e-5, name)
     end
   end)
+end)
+
+-- Absorption only changes weights, so the count is the reflectance of a slab that does not absorb.
+t.test("the detected share, in rounds until enough photons have come", function()
+  local results = t.with({ backend = "lua" }, function()
+    return run(slab { media = { { mua = mua, mus = mus } }, detectors = { { face = "-z" } },
+      until_detected = 30 }, 1000, { derivatives = { "mua", "mus" }, params = { mua = 0 } })
+  end)
+  t.close(results.detected.derivatives.mus.value, results.reflectance.derivatives.mus.value, 1e-6)
+  t.equal(results.detected.derivatives.mua.value, 0)
 end)
 
 t.test("what moves the paths themselves is refused", function()
