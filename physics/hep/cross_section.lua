@@ -64,7 +64,7 @@ local function train(phase_space, model, samples, is_late)
   local points = math.ceil(math.min(FIRST_POINTS, samples / ITERATIONS))
   local budget = TRAINING_SHARE * samples
   for iteration = 1, ITERATIONS do
-    local results, facts = gs.run(model, { samples = points })
+    local results, facts = gs.run(model, { samples = points, independent = true })
     if facts.partial then return results end
     phase_space:adapt(results)
     if is_late() then break end
@@ -131,7 +131,7 @@ return function(options, defines, sampler)
       function() return time_left and time_left() < half_time end)
     stages.stage:set(1, INTEGRATING)
     if stopped then return { integral = stopped.integral } end
-    local results, facts = run()
+    local results, facts = run { independent = true } -- no training changes the integral
     local heaviest = results.heaviest and results.heaviest.value
     for name in pairs(internal) do results[name] = nil end
     results.cos_theta.plot = { label = "σ in each bin (pb)", axes = { { label = "cos θ" } } }

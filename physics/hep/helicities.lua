@@ -48,7 +48,7 @@ function Labeller:draw(count, event_at)
       stored.store(self.momenta, i, p)
       self.extras:set(i, extra)
     end
-    local results, facts = gs.run(self.model, { samples = size })
+    local results, facts = gs.run(self.model, { samples = size, derivatives = {} })
     if facts.partial then return nil end
     for i = 1, size do labels[before + i] = results.labels.value:get(i) end
   end

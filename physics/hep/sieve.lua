@@ -130,7 +130,7 @@ function Sieve:run(model, count, options)
   local accepted, samples, batch, total = none(), 0, math.min(FIRST_SAMPLES, most), 0.0
   self.ceiling:set(1, options.ceiling or 0.0)
   while true do
-    local results, facts = gs.run(model, { samples = batch })
+    local results, facts = gs.run(model, { samples = batch, independent = true })
     samples, total = samples + facts.samples, total + results.integral.value * facts.samples
     local highest = math.max(self.ceiling:get(1), results.heaviest.value or 0)
     if highest > self.ceiling:get(1) then

@@ -50,7 +50,7 @@ function quota.in_one_stream(run, time_left, most, goal)
     local samples = count > goal and raw.records.value.photon:get(goal)
       or math.floor(math.min(facts.samples * growth + 1, limit))
     if samples == facts.samples then break end
-    raw, facts = run { samples = samples, stream = facts.stream }
+    raw, facts = run { samples = samples, stream = facts.stream, independent = true }
   end
   raw.records.stream = facts.stream
   return raw, facts.samples

@@ -48,6 +48,7 @@ local watch = require "gpusim.long.watch"
 ---@field samples? integer|number|gpusim.Segments
 ---@field params? table<string, number>
 ---@field derivatives? string[]|false the params to differentiate by, in place of the model's
+---@field independent? boolean whether it builds on no results of its drive's earlier runs
 ---@field own_params? table<string, number> the `params` that this very run was given
 ---@field inputs? table<string, any> arrays for the gs.inputs of these names
 ---@field stream? integer
@@ -133,10 +134,12 @@ end
 ---@param plan gpusim.Plan
 ---@param job gpusim.Job
 local function examine_derivatives(session, plan, job)
+  local drive_watch = session.drive_watch
+  if not (plan.derivatives or drive_watch and drive_watch.is_differentiated) then return end
   local compilation = job.kernel.compilation
     or require("gpusim.compile").examine(session, plan, job.offsets and job.offsets.type)
   job.nonzero_derivatives = compilation.nonzero_derivatives
-  if session.drive_watch then session.drive_watch:note_launch(plan, compilation.params) end
+  if drive_watch then drive_watch.feedback:note_launch(plan, compilation) end
 end
 
 ---What a progress bar shows: the model's choice, its integral, or its first single estimate.
@@ -233,7 +236,7 @@ return function(session, model, given, is_repeat)
     note = function(text) session:note(text) end,
   }
   job.kernel = backend.prepare(plan, job)
-  if plan.derivatives then examine_derivatives(session, plan, job) end
+  examine_derivatives(session, plan, job)
   local queued = given.queue and given.queue:take(backend, plan, job)
   if queued then return queued, job.count end
   job.settled = run.memory

@@ -20,7 +20,7 @@ local stand_ins = require "gpusim.stand_ins"
 ---@field partial? boolean the run was stopped, and there can be no other
 
 local KEYS = { "samples", "params", "stream", "accumulate", "rtol", "atol", "time", "reproducible",
-  "trap_nan", "inputs", "derivatives" }
+  "trap_nan", "inputs", "derivatives", "independent" }
 
 ---@param session gpusim.Session
 ---@param given any
@@ -35,11 +35,8 @@ local function check_options(session, given, defaults)
   if given.stream ~= nil then
     checked.stream = check.integer(given.stream, "`stream`", 0, 0xffffffff)
   end
-  if given.accumulate ~= nil then
-    checked.accumulate = check.choice(given.accumulate, { true, false }, "`accumulate`")
-  end
-  for _, key in ipairs { "reproducible", "trap_nan" } do
-    checked[key] = defaults[key]
+  checked.reproducible, checked.trap_nan = defaults.reproducible, defaults.trap_nan
+  for _, key in ipairs { "accumulate", "independent", "reproducible", "trap_nan" } do
     if given[key] ~= nil then
       checked[key] = check.choice(given[key], { true, false }, ("`%s`"):format(key))
     end
@@ -107,11 +104,11 @@ local function run_once(session, model, checked)
   local _ <close> = reproducible.choose(session, checked.reproducible, model)
   local _ <close> = derivatives.choose(session, checked.derivatives, model)
   local watch = session.drive_watch
-  if watch then watch:check_run(session.derivatives, checked) end
+  if watch then watch:check_run(session, model, checked) end
   local results, samples = run_rounds(session, model, checked)
   session.samples = session.samples + samples
   if session.derivatives then derivatives.review(model, results) end
-  if watch then watch:note_results(results) end
+  if watch then watch:note_run(model, checked, results) end
   return results
 end
 
@@ -146,13 +143,14 @@ local function drive(session, model, defaults)
   })
   local _ <close> = override(session, "drive_seed", model.seed)
   session.is_driving[model] = true
-  local watch = session.drive_watch or session.derivatives and Watch.new()
+  local watch = session.drive_watch or Watch.new(session.derivatives)
   local _ <close> = override(session, "drive_watch", watch)
   function running.read_param(param, is_detached)
-    if watch and not is_detached then watch:note_read(param.name) end
+    if not is_detached then watch:note_read(param.name) end
     return Options.value_of(param, defaults.params)
   end
-  local first = { stream = defaults.stream, accumulate = defaults.accumulate }
+  local first = { stream = defaults.stream, accumulate = defaults.accumulate,
+    independent = defaults.independent }
   local limit = defaults.limit --[[@as gpusim.Limit]]
   local function time_left()
     limit.is_used = true
@@ -162,6 +160,7 @@ local function drive(session, model, defaults)
     local checked = check_options(session, given, defaults)
     checked.stream = checked.stream or first.stream
     if checked.accumulate == nil then checked.accumulate = first.accumulate end
+    checked.independent = checked.independent or first.independent
     first = {}
     if limit and checked.time == nil then checked.limit = share_time(session, limit, checked) end
     local results, facts = measured(session, model, checked, run_once)
@@ -178,7 +177,7 @@ local function drive(session, model, defaults)
     check.fail("%s`drive` must return a table of results, as in `return run()`, not %s",
       check.place_of(model.drive), check.describe(results))
   end
-  if watch then watch:check_results(results, model.drive) end
+  watch:check_results(results, model.drive)
   return results
 end
 

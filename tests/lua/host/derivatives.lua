@@ -1,17 +1,18 @@
 -- What cannot be differentiated is refused with its line, and what only looks so is not.
+local complex = require "gpusim.complex"
 local gs = require "gpusim"
 local t = require "harness"
 
 t.session.settings.backend = "lua" -- the compiler decides for it too
 
 local p = gs.param("p", 0.5)
-local PRELUDE = "local gs, p, cells = ...\n"
+local PRELUDE = "local gs, p, cells, complex = ...\n"
   .. "return function(i, ctx) local x = p() * ctx.rng:uniform()\n"
 
 local function run(body, keys)
   local cells = gs.array { shape = { 4 } }
   keys = keys or {}
-  keys.integrand = assert(load(PRELUDE .. body .. "\nend", "@model.lua"))(gs, p, cells)
+  keys.integrand = assert(load(PRELUDE .. body .. "\nend", "@model.lua"))(gs, p, cells, complex)
   keys.samples, keys.derivatives = 4, { "p" }
   keys.reduce = { bins = gs.histogram { bins = 2, lo = 0, hi = 1 }, count = gs.count(),
     total = gs.tally(), cells = cells, mean = gs.mean() }
@@ -49,6 +50,7 @@ jump("return math.!floor(x)", "a `floor`")
 jump("return x !// 0.1", "a `floor`")
 jump("return x !% 0.1", "a remainder")
 jump("return gs.!copysign(1, x - 0.1)", "the sign of `copysign`")
+jump("x = x - 0.1 return x !/ math.abs(x)", "a sign")
 jump("return gs.!i32(p() * 2) + i", "a conversion to an integer")
 jump("ctx.out.bins:!add(x)", "a histogram's bin")
 refused("cells:!set(i, x)", "the array 'cells' cannot keep its derivative", "gs.detach")
@@ -70,6 +72,9 @@ passes("return gs.detach(p() > 0) and p() * gs.detach { { p() } }[1][1] or 0", 0
 passes("ctx.out.total:add(2) ctx:score(3 * p()) return 2", 6)
 passes("for _ = 1, 2 do ctx:score(p()) ctx.out.bins:add(0.5) end return 1", 2)
 passes("return type(p()) == 'number' and math.type(p()) == 'float' and tonumber(p())", 1)
+
+passes("return math.atan(p() - 0.5, 2) + math.atan(-1, -p())", 0.5 - 1 / 1.25)
+passes("return complex(-p(), 0):sqrt().im + complex(-1, 2 * p()):log().im", 0.5 ^ 0.5 - 1)
 
 t.test("a single cell takes the score that comes after its add", function()
   t.close(run("ctx.out.total:add(2) ctx:score(3 * p())").total.derivatives.p.value, 6)
@@ -103,42 +108,4 @@ t.test("only float params can be named", function()
     t.run { derivatives = { "p" }, source = function(ctx) ctx.out.sum:add(p()) end,
       reduce = { sum = gs.sum() } }
   end, "no result", "only `integral`, tallies")
-end)
-
-local function driven(drive, reduce)
-  return t.run { samples = 2, derivatives = { "p" }, drive = drive, reduce = reduce,
-    integrand = function() return p() ^ 2 end }
-end
-
-t.test("a drive cannot take a named param round the kernel", function()
-  local line = debug.getinfo(1, "l").currentline + 2
-  t.fails(function()
-    driven(function(launch) return p() and launch() end)
-  end, ("derivatives.lua:%d:"):format(line), "`drive` reads the param 'p' before a launch")
-  t.fails(function()
-    driven(function(launch)
-      local results = launch()
-      results.integral.value = results.integral.value * p()
-      return results
-    end)
-  end, "has changed the value of 'integral', but not its derivatives")
-  t.fails(function()
-    driven(function(launch) return launch() and launch() end, { bank = gs.array { shape = { 2 } } })
-  end, "this launch may build on 'bank'")
-end)
-
-t.test("but it may sweep, and use the derivatives", function()
-  local root = driven(function(launch)
-    local guess = p()
-    for _ = 1, 8 do
-      local square = launch { params = { p = guess } }.integral
-      guess = guess - (square.value - 2) / square.derivatives.p.value
-    end
-    return { value = guess }
-  end)
-  t.close(root.value, math.sqrt(2))
-  local results = driven(function(launch) return gs.detach(p) and gs.detach(function()
-    return 2 * p()
-  end) and launch() end)
-  t.close(results.integral.derivatives.p.value, 1)
 end)

@@ -1,21 +1,26 @@
 -- A kernel differentiates what it computes itself. This watches a `drive` for ways by which a named
 -- param gets into its results without passing through one launch's kernel.
+local Feedback = require "gpusim.derivatives.feedback"
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
-local common = require "gpusim.reducers.common"
 local host = require "gpusim.native.host"
 local native_cells = require "gpusim.native.cells"
 
 ---@class gpusim.DriveWatch
 ---@field reads table<string, string> by param: the located error for the drive's first read of it
----@field left? string what an earlier launch has left for later ones
+---@field feedback gpusim.Feedback
+---@field is_differentiated boolean whether its runs have derivatives unless they say otherwise
 ---@field given table<table, {value: any, derivatives: table}> the results as the drive got them
 local Watch = {}
 Watch.__index = Watch
 
+local REMEDY = "If it builds on no earlier results, give it independent = true"
+
+---@param names string[]? of the params that the drive is differentiated by
 ---@return gpusim.DriveWatch
-function Watch.new()
-  return setmetatable({ reads = {}, given = setmetatable({}, { __mode = "k" }) }, Watch)
+function Watch.new(names)
+  return setmetatable({ reads = {}, given = setmetatable({}, { __mode = "k" }),
+    feedback = Feedback.new(), is_differentiated = names ~= nil and names[1] ~= nil }, Watch)
 end
 
 ---@param name string of a param that the drive reads
@@ -26,30 +31,25 @@ function Watch:note_read(name)
 end
 
 ---A param that a run is given is that run's own, whatever the drive has made it from.
----@param names string[]?
+---@param session gpusim.Session
+---@param model gpusim.Model
 ---@param options gpusim.RunOptions
-function Watch:check_run(names, options)
-  for _, name in ipairs(names or {}) do
+function Watch:check_run(session, model, options)
+  local feedback = self.feedback
+  feedback:begin_run(model, options, session.options)
+  for _, name in ipairs(session.derivatives or {}) do
     local is_given = options.own_params and options.own_params[name]
     if self.reads[name] and not is_given then error({ message = self.reads[name] }) end
-    if self.left and not options.accumulate then check.fail("%s", self.left) end
-  end
-end
-
----@param plan gpusim.Plan
----@param params gpusim.Param[] that its kernel reads
-function Watch:note_launch(plan, params)
-  local is_read, carrier = {}, nil
-  for _, param in ipairs(params) do is_read[param.name] = true end
-  for name, reducer in pairs(plan.model.reduce) do
-    local collects = common.is_reducer(reducer) and reducer.kind == "collect"
-    carrier = carrier or (collects or plan.writable[reducer]) and name
-  end
-  for _, name in ipairs(carrier and plan.derivatives or {}) do
-    self.left = self.left or is_read[name] and ("this launch may build on '%s', in which an "
-      .. "earlier one has left no derivatives by '%s'. Follow each history in one sample, with "
-      .. "`step` and gs.stack, or give the earlier run derivatives = {}"):format(carrier, name)
-      or nil
+    if feedback.stores[name] and not options.accumulate then
+      check.fail("this run may build on '%s', in which an earlier one has left no derivatives by "
+        .. "'%s'. %s; or else follow each history in one sample, with `step` and gs.stack",
+        feedback.stores[name], name, REMEDY)
+    end
+    if feedback.changes[name] and not is_given then
+      check.fail("`drive` has changed %s since a run whose results depend on '%s', but this run's "
+        .. "derivatives would hold that fixed. %s; or else use one launch, and `derived`",
+        feedback.changes[name], name, REMEDY)
+    end
   end
 end
 
@@ -81,8 +81,11 @@ local function is_stale(before, now)
   return now.value ~= before.value and next(now.derivatives) ~= nil
 end
 
----@param results table of one of the drive's runs
-function Watch:note_results(results)
+---@param model gpusim.Model
+---@param options gpusim.RunOptions
+---@param results table
+function Watch:note_run(model, options, results)
+  self.feedback:end_run(model, options.params)
   for _, result in pairs(results) do self.given[result] = values_of(result) end
 end
 
