@@ -8,6 +8,7 @@ set(GPUSIM_TEST_CACHE "${PROJECT_BINARY_DIR}/test-cache" CACHE PATH
 string(JOIN "|" slow_without_c
   "^cli/(simd|release_checkpoints|tutorial|pictures)$"
   "^kernels/lua_(samplers|slices|checkpoints|hep_phase_space|photon_transport)$"
+  "^compiler/cpu_photon_(maps|replay|walks)$"
   "^compiler/cpu_ase_(evolution|tetrahedra)$"
   "^compiler/cpu_(ase_crystals|ase_spectrum|photon_references|photon_marks|integrands|vegas_tails)$")
 

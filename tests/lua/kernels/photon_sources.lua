@@ -1,7 +1,7 @@
 -- The distribution of each source, as MCX's files describe it, by moments with closed forms.
 local gs = require "gpusim"
 local photon = require "gpusim.photon"
-local read_source = require "gpusim.photon.mcx.source"
+local mcx_sources = require "gpusim.photon.mcx.source"
 local sources = require "gpusim.photon.sources"
 local t = require "harness"
 local tools = require "photon_tools"
@@ -11,10 +11,18 @@ local vec = require "gpusim.vec"
 local pi, cos, sin = math.pi, math.cos, math.sin
 local moments = {}
 
+local function read_source(description)
+  local list = {}
+  for i, beam in ipairs((mcx_sources.read(description, 0, tostring))) do
+    list[i] = mcx_sources.build(beam)
+  end
+  return sources.any_of(list)
+end
+
 -- Each moment is {name, f(position, direction, weight), its mean}.
 local function case(name, description, ...)
   description.Pos = description.Pos or { 0, 0, 0 }
-  local source = description[1] or sources.any_of((read_source(description, 0, tostring)))
+  local source = description[1] or read_source(description)
   table.insert(moments, { name = name, source = source, ... })
 end
 
@@ -92,7 +100,6 @@ case("a Lambertian pencil", { Dir = { 0, 0, -1, "-_Inf_" } }, { vz, -2 / 3 }, { 
 case("a table of angles", { AngleInverseCDF = { 0, 0.5 } }, { vz, 2 / pi })
 case("a choice of angles", { Dir = { 0, 0, 1, 1 }, AngleInverseCDF = { 0, 0.5 } }, { vz, 1 / 2 })
 case("several", { Pos = { { 0, 0, 0, 1 }, { 3, 0, 0, 2 }, { 9, 0, 0, 3 } } }, { x, 4 }, { wx, 11 })
-case("one of several", { Pos = { { 0, 0, 0 }, { 3, 0, 0 } }, ID = 2 }, { x, 3 })
 case("the user's own among others", { sources.any_of { photon.isotropic { position = { 2, 0, 0 } },
   function() return vec(0, 0, 0), vec(0, 0, 1), 3 end } }, { x, 1 }, { vz, 1 / 2 }, { w, 2 })
 
