@@ -77,6 +77,8 @@ def test_the_table_and_the_folder():
     assert "no derivatives of 'calls'" in done.stderr
     stored = gpusim.read("out")
     assert stored == gpusim.loads(GRID, backend="lua").run(derivatives=["the scale"])
+    with pytest.raises(AttributeError, match="no field 'derivatives'"):
+        _ = stored["calls"].derivatives
     assert stored["grid"].derivatives["the scale"].value[:3].tolist() == [0.5, 1, 0]
 
 
@@ -99,13 +101,16 @@ def test_the_c_interface():
     library.gpusim_free(session)
 
 
-@pytest.mark.skipif(not shutil.which("mpirun"), reason="no MPI")
-def test_ranks_give_the_derivatives_of_one_process():
+@pytest.mark.parametrize("sharing", ["--mpi", "--devices=0,0"])
+def test_ranks_and_devices_give_the_derivatives_of_one(sharing):
     words = ["--backend", "cpu", "--json", "--derivatives", "power"]
-    launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", "2"]
-    shared = command(WEIGHTED, *words, "--mpi", launcher=launcher)
+    launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", "2"] * (sharing == "--mpi")
+    if launcher and not shutil.which("mpirun"):
+        pytest.skip("no MPI")
+    shared = command(WEIGHTED, *words, sharing, launcher=launcher)
     if "without MPI" in shared.stderr:
         pytest.skip("built without MPI")
+    assert launcher or json.loads(shared.stdout)["device"].startswith("2 x ")
     results = [json.loads(done.stdout)["results"] for done in (shared, command(WEIGHTED, *words))]
     for name in "integral", "where":
         for field in "value", "stderr":

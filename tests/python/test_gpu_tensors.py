@@ -94,6 +94,17 @@ def test_estimates_come_out_too(library, power):
     np.testing.assert_allclose(library.fetch(taken), on_host.value, rtol=1e-6)
 
 
+def test_derivatives_stay_on_the_device():
+    text = """local gs = require "gpusim"
+      local p = gs.param("p", 3)
+      return gs.model { samples = 1e6, reduce = { cells = gs.tally { shape = { 2 } } },
+        integrand = function(_, ctx) ctx.out.cells:add(2, p() ^ 2) end }"""
+    results = gpusim.loads(text, devices=[0, 0]).run(derivatives=["p"], on_device=True)
+    slopes = results["cells"].derivatives["p"].value
+    assert isinstance(slopes, gpusim.DeviceArray)
+    np.testing.assert_allclose(np.asarray(slopes), [0, 6])
+
+
 def test_devices_share_a_tensor(library):
     text = """local gs = require "gpusim"
       local x = gs.input("x", { type = "f32", shape = { -1 } })

@@ -9,11 +9,16 @@ local PARAMS = { a = 0.4, b = 0.7, c = -0.3 }
 local a, b, c = gs.param("a", PARAMS.a), gs.param("b", PARAMS.b), gs.param("c", PARAMS.c)
 local STEP = 1e-6
 
--- Each function of `list` takes ctx, and fills one cell of a tally.
+-- Each function of `list` takes ctx, and fills one cell of a tally. One add compiles sooner.
 local function compare(list, labels, keys)
-  keys.samples, keys.reduce = 6, { cells = gs.tally { shape = { #list } } }
-  function keys.integrand(_, ctx)
-    for i in gs.unroll(1, #list) do ctx.out.cells:add(i, list[i](ctx)) end
+  keys.samples, keys.reduce = 6 * #list, { cells = gs.tally { shape = { #list } } }
+  keys.tuning = { simd = false } -- which compiles sooner, and comes after the derivatives are made
+  function keys.integrand(index, ctx)
+    local cell, value = index % #list + 1, 0.0
+    for i in gs.unroll(1, #list) do
+      if cell == i then value = list[i](ctx) end
+    end
+    ctx.out.cells:add(cell, #list * value)
   end
   local model, names = gs.model(keys), { "a", "b", "c" }
   local function run(options)
@@ -125,10 +130,11 @@ local function random_program()
 end
 
 t.test("random programs", function()
-  local rounds = tonumber(os.getenv "GPUSIM_ROUNDS") or variants.size(1, 1, 2)
-  for seed = 1, rounds do
+  local first = variants.size(2, 1, 2) -- each back end has programs of its own
+  for seed = first, first + (tonumber(os.getenv "GPUSIM_ROUNDS") or 1) - 1 do
     math.randomseed(seed)
-    compare_texts { random_program(), random_program(), random_program() }
+    -- Each draw inlines the generator, and this one is the shortest.
+    compare_texts({ random_program(), random_program(), random_program() }, { rng = "xoshiro" })
   end
 end)
 

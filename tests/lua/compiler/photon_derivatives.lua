@@ -89,7 +89,8 @@ end
 local SLOPES = {}
 for name in pairs(VALUES) do SLOPES[name] = { exact_slopes(name) } end
 
-for _, case in ipairs { { estimator = "track", roulette = 0.8 }, { estimator = "marks" } } do
+for _, case in ipairs { { estimator = "track", roulette = 0.8 },
+  { estimator = "marks", tuning = { simd = false } } } do
   t.test("a slab's shares and map, with the estimator " .. case.estimator, function()
     local results = run(slab(case), N, { derivatives = { "mua", "mus", "g" } })
     for name, slopes in pairs(SLOPES) do

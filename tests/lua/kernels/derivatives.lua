@@ -9,6 +9,7 @@ local N = variants.size(1500, 100000, 20000000)
 
 local a, b = gs.param("a", 0.7), gs.param("b", 1.3)
 local BOTH = { "a", "b" }
+local SINGLY = { simd = false } -- compiles sooner; the walk and f32 run in SIMD lanes
 
 local function below(z) return gs.erfc(-z / math.sqrt(2)) / 2 end
 local function density(z) return math.exp(-z * z / 2) / math.sqrt(2 * math.pi) end
@@ -21,16 +22,22 @@ local function expect(result, exact)
   for name, value in pairs(exact) do t.consistent(result.derivatives[name], value, name) end
 end
 
+local function lesson(defines)
+  local model = t.example("13_greeks", defines)
+  model.tuning = SINGLY
+  return model
+end
+
 local D1, D2, DISCOUNT = 0.35, 0.15, math.exp(-0.05)
 
 t.test("Black and Scholes's Greeks", function()
-  local results = gs.run(t.example "13_greeks", { samples = N, stream = 0 })
+  local results = gs.run(lesson {}, { samples = N, stream = 0 })
   expect(results.integral, { spot = below(D1), sigma = 100 * density(D1),
     rate = 100 * DISCOUNT * below(D2), years = 10 * density(D1) + 5 * DISCOUNT * below(D2) })
 end)
 
 t.test("a digital option's, by its score", function()
-  local results = gs.run(t.example("13_greeks", { digital = true }),
+  local results = gs.run(lesson { digital = true },
     { samples = N, stream = 0, derivatives = { "spot", "sigma", "rate" } })
   local peak = DISCOUNT * density(D2)
   expect(results.integral, { spot = peak / 20, sigma = -peak * D1 / 0.2,
@@ -40,7 +47,7 @@ end)
 
 t.test("a Poisson moment, and a result that is derived from it", function()
   local results = t.run {
-    samples = N, derivatives = BOTH,
+    samples = N, derivatives = BOTH, tuning = SINGLY,
     integrand = function(_, ctx)
       local count = ctx.rng:poisson(a() * b())
       ctx.out.mean:add(count)
@@ -93,7 +100,7 @@ end)
 
 -- The point is uniform from 0 to b, so the integral is (exp(a b) - 1) / a.
 local function weighted(keys)
-  keys.derivatives = BOTH
+  keys.derivatives, keys.tuning = BOTH, not keys.real and SINGLY or nil
   function keys.source(ctx)
     local u = ctx.rng:uniform()
     if not keys.sampler then ctx.out.early:add(a()) end
@@ -129,6 +136,7 @@ end
 t.test("segments, lanes, layouts and hot spots", function()
   local results = t.run {
     samples = gs.segments { offsets = { 0, 40, 100 }, lanes = 2 }, derivatives = { "a" },
+    tuning = SINGLY,
     integrand = function(_, ctx)
       local value = a() ^ 2 * ctx.segment * ctx.lane
       ctx.out.own:add(value)
@@ -145,7 +153,7 @@ end)
 
 t.test("the error is the spread of the samples' own derivatives", function()
   local results = t.run {
-    samples = 500, derivatives = { "a" },
+    samples = 500, derivatives = { "a" }, tuning = SINGLY,
     integrand = function(_, ctx)
       local z = ctx.rng:normal()
       ctx.out.by_hand:add(z * math.cos(a() * z))
@@ -162,7 +170,7 @@ end)
 
 t.test("samples that a param moves across a branch cut are refused", function()
   local which = gs.param("which", 1, "i32")
-  local model = gs.model { samples = 400, derivatives = { "a" }, tuning = { simd = false },
+  local model = gs.model { samples = 400, derivatives = { "a" }, tuning = SINGLY,
     integrand = function(_, ctx)
       local z = complex(-1, ctx.rng:uniform() - a())
       if which() == 1 then return math.atan(z.im, z.re) end

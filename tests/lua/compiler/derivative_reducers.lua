@@ -24,7 +24,7 @@ for _, reducers in ipairs { SINGLE, GRIDS } do
 end
 
 local model = gs.model {
-  samples = 100, reduce = reduce,
+  samples = 100, reduce = reduce, tuning = { simd = false }, -- which compiles sooner
   source = function(ctx) return { x = a() * ctx.rng:uniform() }, b() end,
   step = function(s, ctx)
     s.x = s.x / 2 + ctx.rng:gamma(a() + 1, b()) / 10
