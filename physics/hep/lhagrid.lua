@@ -18,14 +18,17 @@ local LEAST_LAST_X = 0.99 -- densities count as 0 beyond the last knot
 ---@field texts string[] without blank lines and comments
 ---@field numbers integer[] their numbers in the file
 ---@field taken integer
+---@field is_cut_off boolean the file may end in the middle of a number
 local Lines = {}
 Lines.__index = Lines
 
 ---@param path string
 ---@return gpusim.hep.Lines
 local function read_lines(path)
-  local lines, number = setmetatable({ path = path, texts = {}, numbers = {}, taken = 0 }, Lines), 0
-  for line in (bytes.read_text(path):gsub("\r\n?", "\n") .. "\n"):gmatch("(.-)\n") do
+  local text, number = bytes.read_text(path):gsub("\r\n?", "\n"), 0
+  local lines = setmetatable({ path = path, texts = {}, numbers = {}, taken = 0,
+    is_cut_off = not text:sub(-1):find("%s") }, Lines)
+  for line in (text .. "\n"):gmatch("(.-)\n") do
     number = number + 1
     if line:find("^%s*[^%s#]") then
       table.insert(lines.texts, line)
@@ -57,6 +60,10 @@ function Lines:take_numbers(what)
   self.taken = self.taken + 1
   local text = self.texts[self.taken]
   local numbers, position = bytes.parse_numbers(text)
+  if text:find("%S", position) then -- Fixed columns can run together, as in 1.0e+002.0e+00.
+    text = text:gsub("([eE][+-]%d%d)(%-?%d%.)", "%1 %2")
+    numbers, position = bytes.parse_numbers(text)
+  end
   local word = text:match("%S+", position)
   for i, number in ipairs(numbers) do
     numbers[i] = number + 0.0
@@ -74,7 +81,7 @@ function Lines:take_knots(what)
   local knots = self:take_numbers(what)
   if #knots < 2 then self:fail("there must be at least two of %s", what) end
   for i, knot in ipairs(knots) do
-    if knot <= (knots[i - 1] or 0) then
+    if knot <= 0 or knot < (knots[i - 1] or 0) or i > 1 and knots[1] == knots[#knots] then
       self:fail("%s must be positive and rise, but number %d is %g", what, i, knot)
     end
   end
@@ -113,12 +120,17 @@ function Lines:take_flavours()
   return flavours
 end
 
+---@param a number[]
+---@param b number[]
+---@return boolean
+local function are_equal(a, b) return table.concat(a, " ") == table.concat(b, " ") end
+
 ---@param lines gpusim.hep.Lines
 ---@param grid gpusim.hep.Grid
 local function read_block(lines, grid)
   local function shared(key, list, what)
     grid[key] = grid[key] or list
-    if table.concat(list, " ") ~= table.concat(grid[key], " ") then
+    if not are_equal(list, grid[key]) then
       lines:fail("%s differ from those of the first block", what)
     end
     return list
@@ -128,6 +140,7 @@ local function read_block(lines, grid)
     lines:fail("the x knots must end at 1, not at %g", x[#x])
   end
   local q = lines:take_knots("the Q knots")
+  if q[#q] == q[#q - 1] then lines:fail("the last Q knot is repeated") end
   if #grid.q > 0 and q[1] ~= grid.q[#grid.q] then
     lines:fail("this block starts at Q = %g, but the one before it ends at %g", q[1],
       grid.q[#grid.q])
@@ -142,9 +155,14 @@ local function read_block(lines, grid)
         lines:fail("this row has %d numbers, but there are %d flavours", #row, #flavours)
       end
       table.insert(grid.rows[i], row)
+      local is_repeated = x[i] == x[i - 1]
+      if is_repeated and not are_equal(row, grid.rows[i - 1][#grid.rows[i]]) then
+        lines:fail("the x knot %g is repeated, but its rows differ", x[i])
+      end
     end
   end
-  if not lines:take_end() then
+  -- Some of Pythia's grids lack the last "---".
+  if not lines:take_end() and (lines.taken < #lines.texts or lines.is_cut_off) then
     lines:fail("'---' must follow here, after the rows for %d x knots and %d Q knots", #x, #q)
   end
 end
@@ -168,5 +186,11 @@ return function(path)
     check.fail("%s has the format %s, but only lhagrid1 can be read", path, check.describe(format))
   end
   repeat read_block(lines, grid) until lines.taken == #lines.texts
+  for i = #grid.x, 2, -1 do
+    if grid.x[i] == grid.x[i - 1] then
+      table.remove(grid.x, i)
+      table.remove(grid.rows, i)
+    end
+  end
   return grid
 end

@@ -6,7 +6,7 @@ local read_grid = require "gpusim.hep.lhagrid"
 local strong = require "gpusim.hep.strong"
 
 local PROTON = 2212
-local LEAST_FOR_POWER_LAW = 1e-3 -- smaller values continue to low x as a straight line
+local LEAST_FOR_POWER_LAW = 1e-3 -- smaller values continue beyond the grid as a straight line
 local FLOORS = { 0.0, 1e-10 } -- by the key ForcePositive
 
 ---x f of each parton, by its PDG number.
@@ -61,6 +61,16 @@ local function at_knot(pdf, across, place, column)
   return sum
 end
 
+---Continues two knots' values beyond the grid, as a power law unless one of them is small.
+---@param first number
+---@param second number
+---@param share number of the way from the first knot to the second, in the logarithm
+---@return number
+local function continued(first, second, share)
+  if math.min(first, second) > LEAST_FOR_POWER_LAW then return first * (second / first) ^ share end
+  return first + (second - first) * share
+end
+
 ---@param pdf gpusim.hep.Pdf
 ---@param x number
 ---@param is_straight boolean
@@ -69,7 +79,7 @@ end
 local function partons(pdf, x, is_straight, value_at)
   local knots = pdf.grid.x
   local is_below = x < knots[1]
-  local along = pdf.along_x(math.log(x), is_straight or is_below)
+  local along = pdf.along_x(math.log(x), is_straight)
   return function(pdg)
     local column = pdf.columns[pdg]
     if not column or x > knots[#knots] then return 0.0 end
@@ -78,11 +88,16 @@ local function partons(pdf, x, is_straight, value_at)
       near[k] = value_at(along.places[k], column)
       sum = sum + along.weights[k] * near[k]
     end
-    if is_below and math.min(near[2], near[3]) > LEAST_FOR_POWER_LAW then
-      sum = near[2] * (near[3] / near[2]) ^ along.share
-    end
-    return pdf.floor and math.max(sum, pdf.floor) or sum
+    return is_below and continued(near[2], near[3], along.share) or sum
   end
+end
+
+---@param pdf gpusim.hep.Pdf
+---@param pdg integer
+---@param xf number
+---@return number
+local function floored(pdf, pdg, xf)
+  return pdf.floor and pdf.columns[pdg] and math.max(xf, pdf.floor) or xf
 end
 
 ---All partons at one point, which share the search of the grid.
@@ -90,9 +105,21 @@ end
 ---@param q number in GeV
 ---@return gpusim.hep.Partons
 function Pdf:at(x, q)
-  local across = stencil_at_scale(self, q)
-  return partons(self, x, across.is_straight,
+  local knots = self.grid.q
+  local last, greatest = #knots, knots[#knots]
+  local across = stencil_at_scale(self, q > greatest and greatest or q)
+  local inside = partons(self, x, across.is_straight,
     function(place, column) return at_knot(self, across, place, column) end)
+  local before_last = partons(self, x, across.is_straight,
+    function(place, column) return self.values:get(place, last - 1, column) end)
+  return function(pdg)
+    local xf = inside(pdg)
+    if q > greatest then
+      xf = continued(xf, before_last(pdg),
+        math.log(q / greatest) / math.log(knots[last - 1] / greatest))
+    end
+    return floored(self, pdg, xf)
+  end
 end
 
 ---x times the density.
@@ -102,7 +129,7 @@ end
 ---@return number
 function Pdf:xf(pdg, x, q) return self:at(x, q)(pdg) end
 
----The same as `at` for a scale that the host knows, with a quarter of the loads.
+---The same as `at` for a scale within the grid that the host knows, with a quarter of the loads.
 ---@param q number
 ---@return fun(x: number): gpusim.hep.Partons
 function Pdf:at_scale(q)
@@ -110,7 +137,10 @@ function Pdf:at_scale(q)
   local values = gs.array { shape = { #self.grid.x, #self.grid.flavours },
     fill = function(place, column) return at_knot(self, across, place, column) end }
   local function value_at(place, column) return values:get(place, column) end
-  return function(x) return partons(self, x, across.is_straight, value_at) end
+  return function(x)
+    local inside = partons(self, x, across.is_straight, value_at)
+    return function(pdg) return floored(self, pdg, inside(pdg)) end
+  end
 end
 
 ---@param path string

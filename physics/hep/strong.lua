@@ -11,6 +11,7 @@ strong.REFERENCE_SCALE = 91.188
 local THRESHOLDS = { 1.0, 1.42, 4.7, 1e7 }
 local STEP = 0.02 -- in ln Q
 
+---Above the table, the coupling keeps its last value, as in LHAPDF.
 ---@param scales number[] rising; one is repeated where the coupling jumps
 ---@param values number[]
 ---@param what string
@@ -29,11 +30,11 @@ function strong.tabulated(scales, values, what)
   local stencil_at = hermite(logs)
   local stored = gs.array { shape = { #values }, fill = values }
   return function(q)
-    if not (q >= least and q <= greatest) then
+    if not (q >= least) then -- luacheck: ignore 581
       error("alpha_s is not known at the scale " .. q
-        .. (" GeV, but only from %g to %g GeV"):format(least, greatest), 0)
+        .. (" GeV, but only from %g GeV on"):format(least), 0)
     end
-    local stencil, sum = stencil_at(math.log(q)), 0.0
+    local stencil, sum = stencil_at(math.log(math.min(q, greatest))), 0.0
     for k in gs.unroll(1, 4) do sum = sum + stencil.weights[k] * stored:get(stencil.places[k]) end
     return sum
   end

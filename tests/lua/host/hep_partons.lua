@@ -43,7 +43,14 @@ t.test("densities and alpha_s are LHAPDF's", function()
   check_values(pdf)
   t.equal({ pdf:xf(5, 0.1, 100), pdf:xf(21, 1.5, 100), pdf.id, pdf.beam }, { 0, 0, 990000, 2212 })
   t.fails(function() pdf:xf(21, 0.1, 1) end, "densities' grid, from 1.5 to 20000")
-  t.fails(function() pdf.alpha_s(3e4) end, "not known at the scale 30000")
+  t.fails(function() pdf.alpha_s(1) end, "not known at the scale 1")
+  for _, row in ipairs { -- above the greatest scale
+    { 21, 0.013, 30000, 7.290936052433e+00, 0.068600000000 },
+    { 2, 0.9, 100000, 2.004996607596e-05, 0.068600000000 },
+    { -1, 5e-07, 50000, 4.942450749431e+01, 0.068600000000 },
+  } do
+    t.near({ pdf:xf(table.unpack(row, 1, 3)) / row[4], pdf.alpha_s(row[3]) }, { 1, row[5] }, 1e-10)
+  end
 end)
 
 t.test("files as people save them give the same", function()
@@ -51,6 +58,22 @@ t.test("files as people save them give the same", function()
   check_values(read("\u{feff}" .. grid:gsub("\n", " \r\n"), (toy.INFO:gsub("\n", "\r\n"))))
   check_values(read("# A comment\n" .. grid:gsub(" 21 ", " 0 "):gsub("\n", "\n\n"):sub(1, -3),
     "---\n" .. toy.INFO:gsub("300,", "300, # GeV")))
+end)
+
+t.test("the flaws of Pythia's grids are read where they leave no doubt", function()
+  local grid = toy.grid()
+  check_values(read(grid:gsub("%-%-%-\n$", ""), toy.INFO))
+  check_values(read(grid:gsub("(%.%d%d%d%d%d%d%d%de...) ", "%1"), toy.INFO))
+  local function with_first_knot_twice(change)
+    local block = "(1%.000000e%-06 )([^\n]*\n)([^\n]*\n)(%-4 [^\n]*\n)(.-%-%-%-)"
+    return (grid:gsub(block, function(x, more_x, q, flavours, rows)
+      local first = rows:match(("[^\n]*\n"):rep(select(2, q:gsub("%S+", ""))))
+      return x .. x .. more_x .. q .. flavours .. change(first) .. rows
+    end))
+  end
+  check_values(read(with_first_knot_twice(tostring), toy.INFO))
+  t.fails(function() read(with_first_knot_twice(function(rows) return "-" .. rows end)) end,
+    ":11: the x knot 1e-06 is repeated, but its rows differ")
 end)
 
 t.test("the set's keys are optional", function()
