@@ -1,6 +1,7 @@
 -- Refuses a cross-section that is infinite, because the cuts let a propagator reach its pole. No
 -- run could tell: a logarithmic divergence gives a plausible number with a plausible error.
 local check = require "gpusim.check"
+local is_real_exchange = require "gpusim.hep.real_exchange"
 local members = require("gpusim.hep.limits").members
 
 local ROUNDING = 1e-9
@@ -115,8 +116,7 @@ local function check_outgoing(setting, lines, side)
   local limits, line, set = setting.limits, lines[side], side >> 2
   local is_fixed = set == limits.all and not setting.has_partons
   if line.mass > 0 and line.width == 0 and not is_single(set) then
-    local most = math.min(setting.sqrts - limits.least[limits.all ~ set],
-      (select(2, limits:range("mass", set))))
+    local most = limits:most(set, setting.sqrts)
     if is_fixed and line.mass == setting.sqrts
       or not is_fixed and limits.least[set] < line.mass * (1 - ROUNDING) and line.mass < most then
       fail(setting, set, ("come from a real %s, which has no width"):format(line.name),
@@ -143,15 +143,24 @@ local function check_outgoing(setting, lines, side)
   end
 end
 
+---Whether a set of outgoing particles can have the mass of a beam, without any of them being soft.
+---@param setting gpusim.hep.Setting
+---@param beam integer
+---@param set integer
+---@return boolean
+local function keeps_mass(setting, beam, set)
+  local limits, mass = setting.limits, setting.process.particles[beam].mass
+  if is_single(set) then return limits.least[set] == mass end
+  return limits.least[set] < mass * (1 - ROUNDING) and mass < limits:most(set, setting.sqrts)
+end
+
 ---@param setting gpusim.hep.Setting
 ---@param lines table<integer, gpusim.hep.Particle>
 ---@param side integer of one beam and some outgoing legs
 local function check_exchange(setting, lines, side)
   local limits, beam, set = setting.limits, side & 3, side >> 2
-  local particles = setting.process.particles
-  local is_elastic = limits.count == 2 and lines[side].mass == 0
-    and particles[beam].mass == limits.masses[set]
-    and particles[3 - beam].mass == limits.masses[3 - set]
+  local is_elastic = lines[side].mass == 0 and keeps_mass(setting, beam, set)
+    and keeps_mass(setting, 3 - beam, limits.all ~ set)
   local reaches_pole = is_elastic or is_massless_branch(lines, side) and limits.least[set] == 0
   if reaches_pole and not avoids_beam(limits, set, beam) then
     fail(setting, set, (is_single(set) and "goes" or "go") .. " along a beam",
@@ -160,7 +169,20 @@ local function check_exchange(setting, lines, side)
 end
 
 ---@param setting gpusim.hep.Setting
+---@param line gpusim.hep.Particle
+---@param side integer of one beam and some outgoing legs
+local function check_beam_decay(setting, line, side)
+  local beam, set = side & 3, side >> 2
+  if line.width == 0 and is_real_exchange(setting, beam, set, line) then
+    fail(setting, set, ("%s from a decay of the beam %s, and the other beam absorbs a real %s")
+      :format(is_single(set) and "comes" or "come", setting.process.particles[beam].name,
+        (beam == 1 and line or line.anti).name), "cut on pt (min_pt) to leave that region out")
+  end
+end
+
+---@param setting gpusim.hep.Setting
 return function(setting)
+  local is_tried = {}
   for _, propagators in ipairs(setting.process.topologies()) do
     local lines = lines_by_side(setting.process, propagators)
     for side in pairs(lines) do
@@ -169,6 +191,9 @@ return function(setting)
         check_outgoing(setting, lines, side)
       elseif beams ~= 3 and set ~= 0 and set ~= setting.limits.all then
         check_exchange(setting, lines, side)
+        local key = side .. " " .. lines[side].name
+        if not is_tried[key] then check_beam_decay(setting, lines[side], side) end
+        is_tried[key] = true
       end
     end
   end

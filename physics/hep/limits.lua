@@ -1,6 +1,7 @@
 -- What a list of cuts guarantees about the events that pass it. A set of outgoing particles is a
 -- mask, with bit 0 for the first of them.
 local check = require "gpusim.check"
+local new_cuts = require "gpusim.hep.cuts"
 
 ---@class gpusim.hep.Limits
 ---@field count integer of outgoing particles
@@ -9,6 +10,7 @@ local check = require "gpusim.check"
 ---@field pt number[] the least transverse momentum of each
 ---@field least table<integer, number> by set: no event that passes has a lower invariant mass
 ---@field cuts {quantity: string, set: integer, min: number, max: number}[]
+---@field passes fun(p: gpusim.hep.Momentum[]): boolean
 local Limits = {}
 Limits.__index = Limits
 
@@ -40,6 +42,24 @@ function Limits:range(quantity, set)
   return min, max
 end
 
+---No event that passes has a higher invariant mass of this set.
+---@param set integer
+---@param sqrts number
+---@return number
+function Limits:most(set, sqrts)
+  local mass, energy = self.least[self.all ~ set], 0.0 -- of the other particles, at least
+  local others = limits.members(self.all ~ set)
+  for _, i in ipairs(others) do energy = energy + math.sqrt(self.masses[i] ^ 2 + self.pt[i] ^ 2) end
+  local most = sqrts - math.max(mass, energy)
+  if #others == 1 then most = math.sqrt(math.max(most ^ 2 - self.pt[others[1]] ^ 2, 0.0)) end
+  for _, cut in ipairs(self.cuts) do
+    if cut.quantity == "mass" and set & ~cut.set == 0 then
+      most = math.min(most, cut.max - self.least[cut.set ~ set])
+    end
+  end
+  return most
+end
+
 ---A pair's s is at least (m + m')^2 + 2 pt pt' (1 - cos delta_r), and a set's s adds up from pairs.
 ---@param self gpusim.hep.Limits
 ---@param set integer
@@ -64,12 +84,12 @@ local function least_mass(self, set)
 end
 
 ---@param particles gpusim.hep.Particle[] the two incoming ones first
----@param cuts gpusim.hep.Cut[] which hep.cuts has accepted
+---@param cuts gpusim.hep.Cut[]
 ---@return gpusim.hep.Limits
 function limits.new(particles, cuts)
   local count = #particles - 2
   local self = setmetatable({ count = count, all = (1 << count) - 1, masses = {}, pt = {},
-    least = { [0] = 0.0 }, cuts = {} }, Limits)
+    least = { [0] = 0.0 }, cuts = {}, passes = new_cuts(cuts) }, Limits)
   for i, cut in ipairs(cuts) do
     local set, is_plain = 0, true
     for _, place in ipairs(check.is_list(cut.of) and cut.of or { cut.of } --[[@as any]]) do

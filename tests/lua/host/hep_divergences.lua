@@ -62,6 +62,31 @@ t.test("infinite ones are refused, with the cause and a remedy", function()
   t.fails(function() check("e+ e- > mu+ mu-", {}, { widths = "zero", sqrts = 91.188 }) end, "width")
 end)
 
+t.test("an unstable beam is refused exactly where it makes an exchanged line real", function()
+  -- In z e- > z e-, u = 0 needs s > 2 mz^2. The electron then has pt = mz^2 sqrt(s - 2 mz^2) /
+  -- (s - mz^2), which is 8.315 GeV at 1 TeV.
+  check("z e- > z e-", {}, { sqrts = 128.9 })
+  t.fails(function() check("z e- > z e-", {}, { sqrts = 129 }) end, "a real e+")
+  for _, text in ipairs { "z e- > z e-", "e- z > e- z" } do
+    check(text, { pt = 8.32 })
+    t.fails(function() check(text, { pt = 8.31 }) end, "a decay of the beam Z", "a real e+")
+  end
+  check("w+ w- > e+ e-", {})
+  t.fails(function() check("ta+ ta- > w+ e- ve~", {}) end, "beam ta-", "a real vt")
+  t.fails(function() check("z z > ve ve~ h", {}) end, "diverges without cuts")
+  -- The W- decays at its own mass, so the exchanged photon can have no momentum.
+  t.fails(function() check("w+ w- > w+ e- ve~", { pt = 45 }) end, "W+ (particle 3) goes along")
+end)
+
+t.test("a resonance without a width passes if the cuts keep it out of reach", function()
+  -- A real Z would leave the photon (s - mz^2) / (2 sqrts) = 8.42 GeV.
+  local options = { widths = "zero", sqrts = 100 }
+  check("e+ e- > ve ve~ a", { pt = 8.43 }, options)
+  t.fails(function() check("e+ e- > ve ve~ a", { pt = 8.41 }, options) end, "real Z")
+  local cuts = { { "pt", of = 5, min = 10 }, { "mass", of = { 3, 4, 5 }, max = 90 } }
+  check("e+ e- > ve ve~ a h", cuts, { widths = "zero" })
+end)
+
 t.test("a study says what is wrong with its beams, cuts and scale", function()
   local folder <close> = toy.folder()
   local pdf = hep.pdf(toy.write(folder.path))
