@@ -6,9 +6,14 @@
 local gs = require "gpusim"
 local hep = require "gpusim.hep"
 
-local grid, scale = gs.const("pdf", ""), gs.const("scale", 91.188)
+local grid = gs.const("pdf", "")
 local pdf = grid ~= "" and hep.pdf(grid) or nil
-local alpha_s = (pdf and pdf.alpha_s or hep.running_alpha_s { alpha_s = 0.118 })(scale)
+
+-- The scale is a number, or else "half_ht" or "mass", which change from event to event.
+local scale = gs.const("scale", "91.188")
+local fixed_scale = tonumber(scale)
+local running = pdf and pdf.alpha_s or hep.running_alpha_s { alpha_s = 0.118 }
+local alpha_s = running(fixed_scale or 91.188)
 
 local process = hep.generate(gs.const("process", "e+ e- > mu+ mu-"), {
   theory = hep.standard_model { alpha_s = alpha_s, widths = gs.const("widths", "default") },
@@ -19,8 +24,8 @@ return hep.study {
   process = process,
   sqrts = gs.const("sqrts", 1500.0),
   pdf = pdf,
-  scale = scale,
-  alpha_s = alpha_s,
+  scale = fixed_scale or scale,
+  alpha_s = running,
   cuts = hep.detector_cuts {
     process = process,
     min_pt = gs.const("min_pt", 0.0),

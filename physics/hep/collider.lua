@@ -4,7 +4,6 @@ local check = require "gpusim.check"
 local gs = require "gpusim"
 local limits_of = require("gpusim.hep.limits").new
 local momentum = require "gpusim.hep.momentum"
-local new_cuts = require "gpusim.hep.cuts"
 local new_multichannel = require "gpusim.hep.multichannel"
 local new_scales = require "gpusim.hep.scales"
 local new_squared = require "gpusim.hep.squared"
@@ -65,14 +64,13 @@ local function luminosities(self, collision, scale)
     local x = math.min(root * math.exp((3 - 2 * side) * collision.rapidity), 1.0)
     local partons = self.partons_at and self.partons_at(x) or pdf:at(x, scale)
     for i in gs.unroll(1, #list) do
-      local pdg = list[i].process.particles[side].pdg
+      local pdg = list[i].partons[side]
       densities[side][pdg] = densities[side][pdg] or partons(pdg) * (1 / root)
     end
   end
   for i in gs.unroll(1, #list) do
-    local particles = list[i].process.particles
-    factors[i] = pdf and list[i].factor * densities[1][particles[1].pdg]
-      * densities[2][particles[2].pdg] or 1.0
+    local first, second = list[i].partons[1], list[i].partons[2]
+    factors[i] = pdf and list[i].factor * densities[1][first] * densities[2][second] or 1.0
   end
   return factors
 end
@@ -124,7 +122,7 @@ end
 return function(options, filter)
   local parts = processes.parts(options.process, "hep.study")
   local particles, sqrts = parts[1].particles, check.number(options.sqrts, "`sqrts`") + 0.0
-  local cuts, pdf = new_cuts(options.cuts or {}), options.pdf and pdfs.from(options.pdf)
+  local pdf = options.pdf and pdfs.from(options.pdf)
   local limits = limits_of(particles, options.cuts or {})
   if sqrts <= limits.least[limits.all] then
     check.fail("sqrts = %g must be above %g, the least that the masses and cuts of %s allow", sqrts,
@@ -132,8 +130,8 @@ return function(options, filter)
   end
   ---@type table
   local theory = (parts[1] --[[@as gpusim.hep.GeneratedProcess]]).theory or options.theory or {}
-  local self = setmetatable({ sqrts = sqrts, theory = theory, pdf = pdf, cuts = cuts, squares = {},
-    scales = new_scales(options, pdf, theory), helicities = { kept = 0, total = 0 },
+  local self = setmetatable({ sqrts = sqrts, theory = theory, pdf = pdf, cuts = limits.passes,
+    squares = {}, scales = new_scales(options, pdf, theory), helicities = { kept = 0, total = 0 },
     subprocesses = sort_subprocesses(options.process, pdf, limits) }, Collider)
   self.partons_at = pdf and self.scales.fixed and pdf:at_scale(self.scales.fixed)
   local topologies = {}

@@ -4,6 +4,7 @@
 -- stage from an array. The training's samples are not used for the result, which would bias it.
 local check = require "gpusim.check"
 local gs = require "gpusim"
+local lhe = require "gpusim.hep.lhe"
 local new_collider = require "gpusim.hep.collider"
 local new_events = require "gpusim.hep.events"
 
@@ -120,18 +121,24 @@ return function(options, defines, sampler)
   local keys = { name = options.name, samples = options.samples, tuning = options.tuning,
     math = "fast", reduce = reduce, source = function(ctx) return collider:draw(ctx) end,
     integrand = function(collision, ctx) return integrand(stages, collision, ctx) end }
-  local helper = gs.model(keys)
+  local helper, model = gs.model(keys), nil
+  -- Each model's kernel is translated anew, which takes longer than most runs. So the main model
+  -- does its own training, until it has results that a later run may accumulate onto.
+  local trains_itself = not sampler
 
   keys.sampler = sampler
   function keys.drive(run, time_left, samples)
+    if stages.events then lhe.output_path() end
     local half_time = time_left and time_left() / 2
     samples = math.max(samples or options.samples or 1e6, SAMPLES_PER_EVENT * defines.events)
     stages.stage:set(1, TRAINING)
-    local stopped = train(phase_space, helper, samples,
+    local stopped = train(phase_space, trains_itself and model or helper, samples,
       function() return time_left and time_left() < half_time end)
     stages.stage:set(1, INTEGRATING)
     if stopped then return { integral = stopped.integral } end
-    local results, facts = run { independent = true } -- no training changes the integral
+    local how = { independent = true } -- no training changes the integral
+    if trains_itself then how.accumulate, trains_itself = false, false end
+    local results, facts = run(how)
     local heaviest = results.heaviest and results.heaviest.value
     for name in pairs(internal) do results[name] = nil end
     results.cos_theta.plot = { label = "σ in each bin (pb)", axes = { { label = "cos θ" } } }
@@ -146,5 +153,6 @@ return function(options, defines, sampler)
     end
     return results
   end
-  return gs.model(keys)
+  model = gs.model(keys)
+  return model
 end

@@ -53,9 +53,12 @@ end
 ---@return gpusim.hep.LheRun
 local function run_of(collider, integral, p)
   local pdf, particles = collider.pdf, collider.subprocesses.groups[1].particles
+  local beams = {}
+  for side, is_anti in ipairs(collider.subprocesses.is_anti) do
+    beams[side] = pdf and (is_anti and -pdf.beam or pdf.beam) or particles[side].pdg
+  end
   return { cross_section = integral, alpha = collider.theory.alpha, pdf_id = pdf and pdf.id,
-    alpha_s = collider.theory.alpha_s,
-    beams = pdf and { pdf.beam, pdf.beam } or { particles[1].pdg, particles[2].pdg },
+    alpha_s = collider.theory.alpha_s, beams = beams, lists_resonances = true,
     energies = pdf and { collider.sqrts / 2, collider.sqrts / 2 } or { p[1].e, p[2].e } }
 end
 
@@ -87,7 +90,7 @@ function Events:write(model, count, integral, heaviest)
   if sifted.count == 0 then return { count = 0 } end
   local run = run_of(collider, integral, sifted.event_at(1).momenta)
   run.has_negative_weights = has_negative
-  lhe.write_run(gs.output_folder() .. "/events.lhe", run, sifted.count, function(i)
+  lhe.write_run(lhe.output_path(), run, sifted.count, function(i)
     local event = sifted.event_at(i)
     event.is_mirrored = event.mirrors == 1
     event.momenta = collider:in_laboratory(event)

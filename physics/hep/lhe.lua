@@ -2,12 +2,21 @@
 local check = require "gpusim.check"
 local gs = require "gpusim"
 local processes = require "gpusim.hep.process"
+local resonances_of = require "gpusim.hep.resonances"
 
 local lhe = {}
 
 local FIRST_COLOUR_TAG = 501
 local UNIT_WEIGHTS = 3 -- IDWTUP: all weights are +1, or also -1 if it is negated
 local UNKNOWN, UNKNOWN_SPIN = -1, 9
+local INCOMING, OUTGOING, INTERMEDIATE = -1, 1, 2
+
+---Where -D events writes. A drive asks before it runs, to fail early if there is no folder.
+---@return string
+function lhe.output_path()
+  return (gs.output_folder() or check.fail("-D events writes events.lhe into the output folder; "
+    .. "name one with -o, or with `output` in Python")) .. "/events.lhe"
+end
 
 ---The colour and anticolour tags of each particle. A colour line starts at an outgoing colour or an
 ---incoming anticolour.
@@ -30,9 +39,23 @@ end
 ---@field energies number[]
 ---@field pdf_id? integer
 ---@field has_negative_weights? boolean
+---@field lists_resonances? boolean
 ---@field cross_section {value: number, stderr: number} in pb
 ---@field alpha? number
 ---@field alpha_s? number for events that lack their own
+
+---The first and last mother of some outgoing legs: the innermost resonance that has them, or else
+---the incoming particles.
+---@param legs integer
+---@param resonances gpusim.hep.Resonance[]
+---@return string
+local function mothers(legs, resonances)
+  for i = #resonances, 1, -1 do
+    local own = resonances[i].legs
+    if own ~= legs and own & legs == legs then return ("%d %d"):format(i + 2, i + 2) end
+  end
+  return "1 2"
+end
 
 ---@param run gpusim.hep.LheRun
 ---@param process gpusim.hep.Process
@@ -40,16 +63,25 @@ end
 ---@return string
 local function event_block(run, process, event)
   local p, tags = event.momenta, colour_tags(process, process.flows[event.flow])
-  local rows = { "<event>", ("%d 1 %.1f %.10e %.10e %.10e"):format(#p, event.weight or 1,
-    event.scale or (p[1] + p[2]):mass(), run.alpha or UNKNOWN,
+  local resonances = run.lists_resonances and resonances_of(process, p, tags) or {}
+  local rows = { "<event>", ("%d 1 %.1f %.10e %.10e %.10e"):format(#p + #resonances,
+    event.weight or 1, event.scale or (p[1] + p[2]):mass(), run.alpha or UNKNOWN,
     event.alpha_s or run.alpha_s or UNKNOWN) }
+  local function add_row(pdg, status, own_mothers, own_tags, q, mass, spin)
+    rows[#rows + 1] = ("%d %d %s %d %d %.16e %.16e %.16e %.16e %.10e 0 %d"):format(pdg, status,
+      own_mothers, own_tags[1], own_tags[2], q.x, q.y, q.z, q.e, mass, spin or UNKNOWN_SPIN)
+  end
   for leg, particle in ipairs(process.particles) do
     if particle.pdg == 0 then
       check.fail("%s needs a `pdg` to go into an event file", particle.name)
     end
-    rows[#rows + 1] = ("%d %s %d %d %.16e %.16e %.16e %.16e %.10e 0 %d"):format(particle.pdg,
-      leg <= 2 and "-1 0 0" or "1 1 2", tags[leg][1], tags[leg][2], p[leg].x, p[leg].y, p[leg].z,
-      p[leg].e, particle.mass, event.helicities and event.helicities[leg] or UNKNOWN_SPIN)
+    add_row(particle.pdg, leg <= 2 and INCOMING or OUTGOING,
+      leg <= 2 and "0 0" or mothers(1 << leg - 1, resonances), tags[leg], p[leg], particle.mass,
+      event.helicities and event.helicities[leg])
+    for _, resonance in ipairs(leg == 2 and resonances or {}) do
+      add_row(resonance.particle.pdg, INTERMEDIATE, mothers(resonance.legs, resonances),
+        resonance.tags, resonance.momentum, resonance.momentum:mass())
+    end
   end
   if event.is_mirrored then rows[3], rows[4] = rows[4], rows[3] end -- the first goes along +z
   return table.concat(rows, "\n") .. "\n</event>\n"

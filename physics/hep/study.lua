@@ -56,7 +56,7 @@ local function write_events(options, chain, integral)
   if not facts.partial then helicities.draw { process = chain.process, events = events } end
   local process = chain.process --[[@as gpusim.hep.GeneratedProcess]]
   local theory = options.theory or process.theory or {}
-  lhe.write(gs.output_folder() .. "/events.lhe", { process = chain.process, events = events,
+  lhe.write(lhe.output_path(), { process = chain.process, events = events,
     cross_section = integral, alpha = theory.alpha, alpha_s = theory.alpha_s })
   return { count = #events, efficiency = facts.efficiency }
 end
@@ -107,6 +107,7 @@ local function with_rambo(options, defines)
     end,
     reduce = reduce,
     drive = function(run)
+      if count > 0 then lhe.output_path() end
       local results, facts = run()
       results.me2_mean = results.me2_mean
         or weighted_mean(results.integral, results.volume, results.both)
@@ -148,9 +149,6 @@ return function(options)
   end
   if layout ~= "auto" then
     check.fail("-D layout is the layout of -D momenta, which is not given")
-  end
-  if defines.events > 0 and not gs.output_folder() then
-    check.fail("-D events writes events.lhe into the output folder; name one with -o")
   end
   if phase_space == "channels" then
     local sampler = SAMPLERS[defines.sampler]

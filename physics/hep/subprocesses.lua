@@ -11,12 +11,14 @@ local GLUON = 21
 ---@field process gpusim.hep.Process
 ---@field group integer
 ---@field factor number
+---@field partons integer[] the PDG numbers whose densities it takes from the grid
 
 ---@class gpusim.hep.Subprocesses
 ---@field list gpusim.hep.Subprocess[]
 ---@field groups gpusim.hep.GeneratedProcess[] one of each; a hand-written one lacks those fields
 ---@field sizes integer[] how many subprocesses each stands for
 ---@field mirrors boolean
+---@field is_anti boolean[] for each beam, whether it is the antiparticle of the grid's hadron
 
 ---@param process gpusim.hep.Process
 ---@param first integer the leg that is named first
@@ -106,7 +108,10 @@ return function(process, pdf, limits)
   check_beams(process.name, parts, pdf)
   check_cuts(process, parts, limits)
   local sorted, places = { list = {}, groups = {}, sizes = {} }, {}
-  sorted.mirrors = pdf ~= nil and #parts > 1 and is_symmetric(parts)
+  local labels = (process --[[@as table]]).labels or {}
+  local is_anti = { labels[1] == "p~", labels[2] == "p~" }
+  sorted.is_anti = is_anti
+  sorted.mirrors = pdf ~= nil and #parts > 1 and is_anti[1] == is_anti[2] and is_symmetric(parts)
   for _, part in ipairs(parts) do
     local a, b = part.particles[1], part.particles[2]
     if not sorted.mirrors or rank(a) <= rank(b) then
@@ -117,7 +122,8 @@ return function(process, pdf, limits)
       end
       local group, factor = places[signature], sorted.mirrors and a ~= b and 2 or 1
       sorted.sizes[group] = (sorted.sizes[group] or 0) + factor
-      table.insert(sorted.list, { process = part, group = group, factor = factor + 0.0 })
+      table.insert(sorted.list, { process = part, group = group, factor = factor + 0.0,
+        partons = { (is_anti[1] and a.anti or a).pdg, (is_anti[2] and b.anti or b).pdg } })
     end
   end
   return sorted

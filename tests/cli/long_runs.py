@@ -12,6 +12,7 @@ from test_commands import BUILD, CommandTest
 SOURCE = Path(os.environ["GPUSIM_SOURCE_DIR"])
 EVERY = SOURCE / "tests/lua/every_reducer.lua"
 MUONS = SOURCE / "examples/ee_mumu.lua"
+PROCESS = SOURCE / "examples/process.lua"
 
 # The integral is 1/2. It says when it has begun, and -D turns makes its samples slow.
 ENDLESS = """

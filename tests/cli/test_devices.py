@@ -5,7 +5,7 @@ import signal
 import unittest
 
 import test_mpi
-from long_runs import EVERY, MUONS
+from long_runs import EVERY, MUONS, PROCESS
 
 TWICE = ("--devices", "0,0")
 
@@ -23,6 +23,7 @@ class DevicesTest(test_mpi.RanksTest):
 
     def test_the_physics_libraries(self):
         self.assert_shared_as_one(MUONS, "-n", self.rows())
+        self.assert_shared_as_one(PROCESS, "-n", self.rows(), "-D", "events=50", "-o", "out")
         self.assert_shared_as_one("crystal.lua", "-D", f"rays={int(self.rows()) // 3}")
         tissue = self.folder / "tissue.lua"
         tissue.write_text(tissue.read_text().replace("max_records = 100", "max_records = 2000000"))

@@ -1,13 +1,14 @@
 """Runs that MPI ranks share give the results of one process, and fail as one."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
 import unittest
 
-from long_runs import EVERY, MUONS, LongTest
+from long_runs import EVERY, MUONS, PROCESS, LongTest
 from test_commands import BUILD
 
 ENVIRONMENT = {
@@ -90,6 +91,18 @@ class AgreementTest(RanksTest):
         self.assert_close(shared["results"], one["results"])
         events = [(self.folder / name / "events.lhe").read_text() for name in ("one", "shared")]
         self.assertEqual(events[0], events[1])
+
+    def test_channels_train_alike_on_all_ranks_and_resume(self):
+        words = (PROCESS, "-n", "20000", "-D", "events=50", "-o")
+        one = self.result(*words, "one")
+        self.finish(self.start_ranks(2, *words, "shared", "--checkpoint", "saved"))
+        resumed = self.result(*words, "resumed", "--checkpoint", "saved")
+        self.assert_close(resumed["results"], one["results"], 1e-7)
+        numbers = [
+            [float(word) for word in re.findall(r"-?\d[\d.e+-]*", path.read_text())]
+            for path in (self.folder / name / "events.lhe" for name in ("one", "shared", "resumed"))
+        ]
+        self.assert_close(numbers[1:], [numbers[0]] * 2, 1e-6)
 
 
 @unittest.skipUnless(shutil.which("mpirun.mpich"), "needs MPICH")

@@ -7,7 +7,8 @@ local notation = {}
 local MOST_OUTGOING = 6
 local PARTONS = { "g", "u", "c", "d", "s", "u~", "c~", "d~", "s~" }
 local LABELS = {
-  p = PARTONS, j = PARTONS, ["l+"] = { "e+", "mu+" }, ["l-"] = { "e-", "mu-" },
+  p = PARTONS, ["p~"] = PARTONS, j = PARTONS,
+  ["l+"] = { "e+", "mu+" }, ["l-"] = { "e-", "mu-" },
   vl = { "ve", "vm", "vt" }, ["vl~"] = { "ve~", "vm~", "vt~" },
 }
 local UNSUPPORTED = {

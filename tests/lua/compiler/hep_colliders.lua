@@ -37,6 +37,13 @@ end
 
 local function momentum_of(row) return hep.momentum(row[10], row[7], row[8], row[9]) end
 
+local function without_resonances(rows)
+  local resonances = {}
+  t.equal(rows[1][1], #rows - 1)
+  while rows[4][2] == 2 do table.insert(resonances, table.remove(rows, 4)) end
+  return resonances
+end
+
 t.test("channels with every kind of propagator cover phase space evenly", function()
   local process, sqrts = hep.generate "e+ e- > e- ve~ u d~", 300
   local space = new_multichannel { topologies = process.topologies(), sqrts = sqrts,
@@ -106,6 +113,20 @@ t.test("e+ e- > mu+ mu- has its exact cross-section and helicities", function()
   assert(results.events.efficiency > 0.5)
 end)
 
+t.test("runs accumulate onto each other, and never onto the training", function()
+  local folder <close> = toy.folder()
+  local model = t.example("process", { sqrts = 200, events = 1 }) -- for the last test's kernels
+  local function run()
+    return t.with({ output_folder = folder.path },
+      function() return gs.run(model, { samples = 2e4, accumulate = true }) end)
+  end
+  local first, both = run(), run()
+  for _, results in ipairs { first, both } do
+    t.close(results.cos_theta.value:sum(), results.integral.value, 1e-9)
+  end
+  t.near(both.integral.stderr / first.integral.stderr, 0.5 ^ 0.5, 0.15)
+end)
+
 local function w_and_jet(path)
   local process = hep.generate "p p > e+ ve j"
   return hep.study { process = process, sqrts = 13000, pdf = path, scale = "half_ht",
@@ -125,6 +146,7 @@ t.test("p p > e+ ve j has MadGraph's cross-section, and events that follow it", 
   t.equal(init[1], { 2212, 2212, 6500, 6500, 0, 0, 990000, 990000, 3, 1 })
   local hard, gluon_jets, forward, quark_first, quark_ahead = 0, 0, 0, 0, 0
   for _, rows in ipairs(events) do
+    local w = without_resonances(rows)[1]
     local head, a, b, positron, neutrino, jet = table.unpack(rows)
     local p, ends = {}, {}
     for leg = 1, 5 do
@@ -138,6 +160,12 @@ t.test("p p > e+ ve j has MadGraph's cross-section, and events that follow it", 
     t.equal(ends, { [501] = 0, [502] = 0 }, "colour lines")
     t.near((p[1] + p[2] - p[3] - p[4] - p[5]):length(), 0, 1e-7)
     assert(a[9] > 0 and b[9] < 0 and p[3]:pt() >= 20 and p[3]:delta_r(p[5]) >= 0.4)
+    local mass = (p[3] + p[4]):mass()
+    t.equal(w ~= nil, math.abs(mass - 80.419) < 15 * 2.0476, "a W near its pole is listed")
+    t.equal({ positron[3], neutrino[4], jet[3], jet[4] }, w and { 3, 3, 1, 2 } or { 1, 2, 1, 2 })
+    if w then
+      t.close({ w[1], w[3], w[4], w[10], w[11] }, { 24, 1, 2, (p[3] + p[4]).e, mass }, 1e-6)
+    end
     t.equal({ positron[1], positron[13], neutrino[1], neutrino[13] }, { -11, 1, 12, -1 })
     t.close({ head[4], head[6] },
       { (p[3]:pt() + p[4]:pt() + p[5]:pt()) / 2, pdf.alpha_s(head[4]) }, 1e-7)
@@ -163,12 +191,44 @@ t.test("negative densities give events of the weight -1", function()
   end)
   local negative = 0
   for _, rows in ipairs(events) do
+    without_resonances(rows)
     t.equal(rows[1][3], rows[6][1] == 21 and 1 or -1, "the gluon's density is negated")
     negative = negative + (rows[1][3] < 0 and 1 or 0)
   end
   local positive = results.subprocesses["u d~ > e+ ve g and 3 more"].value
   t.consistent(share(negative, #events), 1 - positive / (2 * positive - results.integral.value))
   t.equal(init[1][9], -3)
+end)
+
+t.test("p p~ > e+ ve is the integral of its closed form over the densities", function()
+  local pdf
+  local results, events, init = with_events(500, 5e4, function(folder)
+    local path = toy.write(folder, nil, toy.INFO)
+    pdf = hep.pdf(path)
+    return t.example("process", { process = "p p~ > e+ ve", sqrts = 1960, pdf = path,
+      scale = "mass", min_pt = 20, events = 500 })
+  end)
+  local sm, steps, sigma, forward = hep.standard_model(), 60, 0, 0
+  local pole, spread = sm.w.mass ^ 2, sm.w.mass * sm.w.width
+  local lo, hi = math.atan((40 ^ 2 - pole) / spread), math.atan((1960 ^ 2 - pole) / spread)
+  for i = 1, steps do
+    local s = pole + spread * math.tan(lo + (hi - lo) * (i - 0.5) / steps)
+    local cos, span = math.sqrt(1 - 40 ^ 2 / s), math.log(1960 ^ 2 / s)
+    local part = math.pi * (sm.alpha / sm.sin2_weinberg) ^ 2 / 36 * (3 * cos + cos ^ 3) / 4
+      * (hi - lo) / spread * span / steps ^ 2 * hep.PICOBARNS
+    for k = 1, steps do
+      local x = math.exp(-span * (k - 0.5) / steps)
+      local a, b = pdf:at(x, math.sqrt(s)), pdf:at(s / 1960 ^ 2 / x, math.sqrt(s))
+      local quark_first = part * (a(2) * b(1) + a(4) * b(3))
+      sigma = sigma + quark_first + part * (a(-1) * b(-2) + a(-3) * b(-4))
+      forward = forward + quark_first
+    end
+  end
+  agrees(results.integral, sigma, 1e-3 * sigma)
+  t.equal({ init[1][1], init[1][2] }, { 2212, -2212 })
+  local quarks = 0
+  for _, rows in ipairs(events) do quarks = quarks + (rows[2][1] > 0 and 1 or 0) end
+  t.consistent(share(quarks, #events), forward / sigma)
 end)
 
 if t.backend ~= "cuda" then return end

@@ -177,6 +177,6 @@ t.test("the examples write events, and read momenta, when asked", function()
   t.session.folder = folder .. "/"
   local _ <close> = setmetatable({}, { __close = function() t.session.folder = nil end })
   t.fails(function() t.example("ee_mumu", { momenta = "momenta.npy" }) end, "open momenta.npy: ")
-  t.fails(function() t.example("ee_mumu", { events = 1 }) end, "name one with -o")
+  t.fails(function() gs.run((t.example("ee_mumu", { events = 1 }))) end, "name one with -o")
   assert(os.remove(path) and os.remove(folder .. "/events.lhe") and os.remove(folder))
 end)
