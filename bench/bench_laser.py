@@ -45,14 +45,16 @@ class Trial(NamedTuple):
         return [name, self.seconds, f"{gain:.4f}", mean_error, f"{self.error(truth):.2%}"]
 
 
-def timed(seeds: int, run: Callable[[int], Callable[[], Floats]]) -> Trial:
-    """`run` runs a process, and returns what reads its gain."""
+def timed(seeds: int, run: Callable[[int], Callable[[], Floats] | None]) -> Trial:
+    """`run` runs a process, and returns what reads its gain, or None if it has failed."""
     seconds, gains = [], []
     for seed in range(1, seeds + 1):
         start = time.perf_counter()
-        read = run(seed)
-        seconds.append(time.perf_counter() - start)
-        gains.append(read())
+        if read := run(seed):
+            seconds.append(time.perf_counter() - start)
+            gains.append(read())
+    if not gains:
+        raise SystemExit("laser: the run has failed with every seed")
     return Trial(statistics.median(seconds), np.array(gains))
 
 
@@ -92,10 +94,9 @@ def theirs(example: Path, seeds: int, settings: Sequence[object]) -> Trial:
             gain = (PEAK_EMISSION + PEAK_ABSORPTION) * excited - PEAK_ABSORPTION * lengths.sum()
             return np.asarray(np.exp(PEER_DENSITY * gain))
 
-        def run(seed: int) -> Callable[[], Floats]:
-            if not printed_by("haseongpu", example, file.name, *settings, seed):
-                raise SystemExit("laser: HASEonGPU has failed")
-            return read
+        def run(seed: int) -> Callable[[], Floats] | None:
+            """With some seeds it gives up on drawing the pump's rays."""
+            return read if printed_by("haseongpu", example, file.name, *settings, seed) else None
 
         return timed(seeds, run)
 
