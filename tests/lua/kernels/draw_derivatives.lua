@@ -63,10 +63,12 @@ t.test("a derived result's derivative includes the params that it reads", functi
     end,
     derived = { sd = function(r) return math.sqrt(r.square - r.integral ^ 2) end,
       unit = function(r) return r.sd / a() end,
+      jump = function() return a() > 0.7 and 1 or 0 end,
       steep = function(r) return 1 / (r.sd / r.unit - 0.69999) end },
   }
   t.close({ r.sd.derivatives.a.value, r.unit.derivatives.a.value }, { r.unit.value, 0 }, 1e-9)
   t.near(r.sd.derivatives.a.stderr * math.sqrt(2 * samples), 1, 0.12)
   t.close(r.steep.derivatives.a.value, -1e10, 1e-6)
+  t.equal({ r.jump.derivatives.a.value, r.jump.derivatives.a.stderr }, { 0 / 0, math.huge })
   t.near(r.unit.derivatives.a.stderr, 0, 1e-9)
 end)

@@ -65,6 +65,16 @@ local function estimate(reading, evaluate, shape)
   return result
 end
 
+---@param shape integer[]?
+---@return table
+local function without_derivative(shape)
+  local function filled(number)
+    return shape and arrays.array { shape = shape, fill = number } or number
+  end
+  return { value = filled(0 / 0), stderr = filled(math.huge),
+    note = "no error bar: the function is not smooth here, so it has no derivative" }
+end
+
 ---@param name string
 ---@param launched gpusim.Launched
 ---@return table
@@ -76,9 +86,9 @@ local function result_of(name, launched)
     local own = Reading.new(name, launched)
     local step = slopes.choose_step(own, param)
     result.derivatives = result.derivatives or {}
-    result.derivatives[param] = estimate(own, function(shift)
+    result.derivatives[param] = step and estimate(own, function(shift)
       return (slopes.at(own, shift, param, step))
-    end, shape)
+    end, shape) or without_derivative(shape)
   end
   return result
 end

@@ -50,7 +50,7 @@ end
 ---A step of the param that changes no tally by much, and less still if the function is steep.
 ---@param reading gpusim.Reading
 ---@param param string
----@return number
+---@return number? nil if none will do, as at a jump
 function slopes.choose_step(reading, param)
   local noise, longest = roundings(reading, param), math.huge
   local value = reading.params[param]
@@ -66,10 +66,9 @@ function slopes.choose_step(reading, param)
       is_fine = is_fine and (own_noise - own_noise ~= 0 -- an undefined cell has no say
         or math.abs(corrections[i]) <= MOST_CURVATURE * math.abs(found[i]) + own_noise / step)
     end
-    if is_fine then break end
+    if is_fine then return step end
     step = step / STEP_FACTOR
   end
-  return step
 end
 
 return slopes
