@@ -94,6 +94,15 @@ static void blame_instruction(lua_State *L, lua_Debug *frame, const trap *self) 
   feclearexcept(FE_INVALID);
 }
 
+// Its result is its own last argument, where other functions leave theirs above the arguments.
+static bool is_select(lua_State *L, lua_Debug *frame) {
+  lua_getinfo(L, "f", frame);
+  lua_getglobal(L, "select");
+  bool is_same = lua_rawequal(L, -1, -2);
+  lua_pop(L, 2);
+  return is_same;
+}
+
 static void check_c_function(lua_State *L, lua_Debug *frame) {
   if (lua_gettop(L) == 0 || !is_nan_at(L, -1)) return;
   feclearexcept(FE_INVALID);
@@ -103,7 +112,7 @@ static void check_c_function(lua_State *L, lua_Debug *frame) {
   for (int i = 1; i <= arguments; i++)
     if (isnan(number_at(L, i))) return;
   lua_Debug caller;
-  if (!lua_getstack(L, 1, &caller)) return;
+  if (is_select(L, frame) || !lua_getstack(L, 1, &caller)) return;
   luaL_Buffer text;
   luaL_buffinit(L, &text);
   luaL_addstring(&text, frame->name ? frame->name : "a function of ");

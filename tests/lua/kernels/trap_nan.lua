@@ -84,7 +84,7 @@ end)
 t.test("infinities, and NaNs from outside, pass", function()
   local data = gs.array { shape = { 4 }, fill = { 1, 0 / 0, 0, 4 } }
   local keys = { samples = 4, nonfinite = "count", integrand = function(i)
-    local x = data:get(i) * 2
+    local x = select(2, 1, data:get(i)) * 2
     return x < 5 and 1 / math.sqrt(x * x) or math.sqrt(2 * x)
   end }
   local integral = t.run(keys, { trap_nan = true }).integral
