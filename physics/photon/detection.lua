@@ -132,7 +132,7 @@ return function(options, setup)
   function detection.finish(packet, ctx)
     packet.detector = 0
     if packet.exit == 0 then return end
-    local position = grid.position_on_wall(packet, grid.exit_normal(packet))
+    local position = grid.position(packet)
     packet.detector = detectors.find(packet, position)
     if packet.detector == 0 then return end
     if setup.perturbation then setup.perturbation.detect(packet, ctx) end

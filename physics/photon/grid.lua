@@ -97,16 +97,15 @@ function grid.convert(v, to_type) return vec(to_type(v.x), to_type(v.y), to_type
 ---@return gpusim.Vec
 function grid.position(ray) return ray.corner + ray.offset.value end
 
----Where a ray is, but within its voxel, and exactly on the wall with this outward normal.
----@param ray gpusim.photon.Ray
----@param normal gpusim.Vec all 0 for none
----@return gpusim.Vec
-function grid.position_on_wall(ray, normal)
+---Puts a packet that has escaped exactly on the wall that it left by, and within its voxel.
+---@param packet gpusim.photon.Packet
+function grid.snap_to_exit(packet)
+  local normal = grid.exit_normal(packet)
   local function along(name)
-    local offset = math.min(math.max(ray.offset.value[name], 0.0), 1.0)
-    return ray.corner[name] + (normal[name] > 0 and 1.0 or normal[name] < 0 and 0.0 or offset)
+    local offset = math.min(math.max(packet.offset.value[name], 0.0), 1.0)
+    return normal[name] > 0 and 1.0 or normal[name] < 0 and 0.0 or offset
   end
-  return vec(along "x", along "y", along "z")
+  packet.offset.value = vec(along "x", along "y", along "z")
 end
 
 ---@param size integer[]

@@ -1,6 +1,5 @@
 -- The paths of packets, as points: where each enters a medium, scatters and ends.
 local check = require "gpusim.check"
-local grid = require "gpusim.photon.grid"
 local gs = require "gpusim"
 
 local FIRST_ROOM = 1 << 12
@@ -25,7 +24,6 @@ return function(options, setup)
   local function add_point(packet, ctx)
     if photons and ctx.index > photons or packet.is_unscored then return end
     local position, leg = setup.walk.place(packet)
-    if packet.exit > 0 then position = grid.position_on_wall(packet, grid.exit_normal(packet)) end
     local thickness = packet.thickness.value + packet.medium.mua * setup.domain.unit * leg
     local point = { photon = ctx.index, x = position.x, y = position.y, z = position.z,
       weight = packet.launched * (packet.weight * math.exp(-thickness)), source = packet.source,

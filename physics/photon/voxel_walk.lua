@@ -94,6 +94,7 @@ return function(setup)
       deposit(packet, last_path, ctx)
       packet.path = sums.minus(packet.path, last_path)
     end
+    if packet.exit > 0 then grid.snap_to_exit(packet) end
     events.settle_weight(packet)
   end
 

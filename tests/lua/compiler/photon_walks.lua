@@ -111,15 +111,16 @@ t.test("a mixed voxel is one of its media, and a photon that misses is drawn aga
   t.equal(results.launched.value, 1)
 end)
 
-t.test("photons leave exactly on a face, also from a grid of one voxel", function()
-  local results = tools.short_run({ size = { 1, 1, 1 }, media = { { mus = 3 } },
-    source = photon.isotropic { position = { 0.3, 0.3, 0.3 } }, estimator = "track",
-    detectors = { { position = { 0, 0, 0 }, radius = 2 } } }, 2000)
-  local records = t.as_lists(results.records.value)
-  t.equal(#records.x, 2000)
-  for i = 1, 2000 do
-    local x, y, z = records.x[i], records.y[i], records.z[i]
-    local least, greatest = math.min(x, y, z), math.max(x, y, z)
-    assert(least >= 0 and greatest <= 1 and (least == 0 or greatest == 1))
-  end
-end)
+for estimator, edge in pairs { track = 1, marks = 7 } do
+  t.test(("photons leave exactly on a face of %d^3 voxels"):format(edge), function()
+    local records = t.as_lists(tools.short_run({ size = { edge, edge, edge }, estimator = estimator,
+      media = { { mus = 3 } }, source = photon.isotropic { position = { 0.3, 0.6, 0.9 } },
+      detectors = { { position = { 0, 0, 0 }, radius = 2 * edge } } }, 2000).records.value)
+    t.equal(#records.x, 2000)
+    for i = 1, 2000 do
+      local x, y, z = records.x[i], records.y[i], records.z[i]
+      local least, greatest = math.min(x, y, z), math.max(x, y, z)
+      assert(least >= 0 and greatest <= edge and (least == 0 or greatest == edge))
+    end
+  end)
+end
