@@ -49,7 +49,7 @@ QUOTED_AMPLITUDES = {
     "ee_mumu": Amplitudes("madgraph4gpu*", 2.75e9, 4.20e9),
     "gg_tt": Amplitudes("madgraph4gpu*", 4.54e8, 4.86e8),
     "gg_ttg": Amplitudes("madgraph4gpu*", 5.65e7, 5.74e7),
-    "gg_ttgg": Amplitudes("madgraph4gpu*", 1.76e6, 1.76e6),
+    "gg_ttgg": Amplitudes("madgraph4gpu*", 1.80e6, 1.80e6),
     # Its published rate on a V100S, times what gg_ttg gains on an H200.
     "gg_ttggg": Amplitudes("madgraph4gpu, scaled*", 5.6e4, 5.6e4),
 }

@@ -39,8 +39,7 @@ function orders.pack(names, powers, what)
     if type(name) ~= "string" or not name:find "^%a%w*$" then
       check.fail("`orders` of %s must be a table such as {QED = 1}", what)
     end
-    ---@cast name string
-    local place = place_of(names, name) or #names + 1
+    local place = place_of(names, tostring(name)) or #names + 1
     if place > MOST_NAMES then check.fail("a theory can have %d coupling orders", MOST_NAMES) end
     names[place] = name:upper()
     power = check.integer(power, ("the order %s of %s"):format(name, what), 0, MOST_AT_A_VERTEX)
