@@ -160,7 +160,8 @@ return function(setup, marks)
     packet.position = boxes.onto_wall(packet.box, packet.position, packet.direction, axis)
     local has_inner_walls = has_cyclic_faces or not domain.is_uniform
     return events.survives_roulette(packet, ctx.rng)
-      and events.cross(packet, has_inner_walls and voxel_of(packet) or nil, axis, pass, ctx.rng)
+      and events.observe(packet, ctx, events.cross, has_inner_walls and voxel_of(packet) or nil,
+        axis, pass, ctx.rng)
   end
 
   ---@param packet gpusim.photon.BoxPacket

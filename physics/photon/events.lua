@@ -25,6 +25,7 @@ local ROULETTE_ODDS = 10
 ---@field start? fun(packet: gpusim.photon.Packet, ctx: gpusim.Context)
 ---@field flown? fun(packet: gpusim.photon.Packet, length: number) a leg
 ---@field scattered? fun(packet: gpusim.photon.Packet, versine: number, ctx: gpusim.Context)
+---@field turned? fun(packet: gpusim.photon.Packet, ctx: gpusim.Context) by a wall, and still inside
 ---@field finish? fun(packet: gpusim.photon.Packet, ctx: gpusim.Context) if it has entered
 
 ---@param setup gpusim.photon.Setup
@@ -202,6 +203,20 @@ return function(setup)
       packet.plane = split.from_beyond(plane, label)
     end
     return true
+  end
+
+  ---Tells the observers if a crossing has reflected or refracted the packet.
+  ---@param packet gpusim.photon.Packet
+  ---@param ctx gpusim.Context
+  ---@param cross fun(packet: gpusim.photon.Packet, ...: any): boolean one of the two above
+  ---@return boolean is_inside
+  function events.observe(packet, ctx, cross, ...)
+    local before = packet.direction
+    local is_inside = cross(packet, ...)
+    if setup.has_trajectories and is_inside and packet.direction ~= before then
+      setup.notify("turned", packet, ctx)
+    end
+    return is_inside
   end
 
   return events

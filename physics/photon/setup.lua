@@ -52,6 +52,7 @@ local precision = require "gpusim.photon.precision"
 ---@field layers gpusim.photon.Layers
 ---@field maps gpusim.photon.Maps
 ---@field deposit gpusim.photon.Deposit
+---@field has_trajectories boolean
 ---@field observers gpusim.photon.Observer[]
 ---@field notify fun(event: string, ...: any) calls each observer's function of that name
 ---@field walk gpusim.photon.Walk
@@ -95,7 +96,7 @@ local function add_observers(options, setup)
   setup.deposit = setup.maps.deposit
   local observers = present(setup.perturbation, setup.layers, setup.maps, setup.detection,
     setup.replay, new_trajectories(options, setup))
-  setup.observers = observers
+  setup.observers, setup.has_trajectories = observers, options.trajectories and true or false
 
   function setup.notify(event, ...)
     for i in gs.unroll(1, #observers) do

@@ -1,4 +1,5 @@
--- The paths of packets, as points: where each enters a medium, scatters and ends.
+-- The paths of packets, as points: where each enters a medium, scatters, is turned at a wall
+-- and ends.
 local check = require "gpusim.check"
 local gs = require "gpusim"
 
@@ -39,6 +40,7 @@ return function(options, setup)
       if packet.has_entered then add_point(packet, ctx) end
     end,
     scattered = function(packet, _, ctx) add_point(packet, ctx) end,
+    turned = add_point,
     finish = add_point,
   }
 end

@@ -81,8 +81,11 @@ return function(setup)
     if is_late then return enter_next_gate(packet, gate_end) end
     packet.path = sums.new(0.0, precision.path)
     if not events.survives_roulette(packet, ctx.rng) then return false end
-    if packet.plane and axis == split.PLANE then return events.cross_plane(packet, ctx.rng) end
-    return events.cross(packet, grid.voxel(packet), axis, grid.pass_wall, ctx.rng)
+    if packet.plane and axis == split.PLANE then
+      return events.observe(packet, ctx, events.cross_plane, ctx.rng)
+    end
+    return events.observe(packet, ctx, events.cross, grid.voxel(packet), axis, grid.pass_wall,
+      ctx.rng)
   end
 
   ---A single gate's last deposit is made here, which keeps it out of the walk's loop.

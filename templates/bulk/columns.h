@@ -88,6 +88,7 @@ typedef struct gs_tiling {
 
 GS_FN i64 gs_tiled_offset(const gs_tiling *tiling, i64 cell) {
   i64 offset = 0;
+  GS_NO_UNROLL
   for (int axis = tiling->rank - 1; axis >= 0; axis--) {
     const i64 index = cell % tiling->axes[axis].extent, tile = tiling->axes[axis].tile;
     offset += index / tile * tiling->axes[axis].outer + index % tile * tiling->axes[axis].inner;

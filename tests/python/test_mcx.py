@@ -162,6 +162,8 @@ def test_sources_apart_are_scaled_by_their_mean_weight():
     res = mcx.run(RAY, **TWO, srcid=-1)
     assert res["flux"].shape == (*SHAPE, 1, 1, 2)
     assert_allclose(res["flux"][..., 0, :], np.stack([beam(0, 0) / 2, beam() * 1.5], -1), 1e-5)
+    raw = mcx.run(RAY, **TWO, srcid=-1, isnormalized=0)["flux"][..., 0]
+    assert_allclose(raw * res["stat"]["normalizer"], res["flux"][..., 0], 1e-5)
     assert_allclose(mcx.run(RAY, **TWO, srcid=1)["flux"], beam(0, 0), 1e-5)
 
 
@@ -226,6 +228,9 @@ def test_a_replay_sums_what_the_first_run_recorded():
         assert_allclose(sums, means, 1e-4, err_msg=name)
     one = mcx.run(again, outputtype="wl", replaydet=1)
     assert_allclose(one["detp"], detp["data"][:, detp["detid"] == 1], 1e-5)
+    raw = mcx.run(again, outputtype="wl", replaydet=1, isnormalized=0)["flux"]
+    assert_allclose(raw.sum(), (weights * paths)[detp["detid"] == 1].sum() / UNIT, 1e-4)
+    assert_allclose(raw * one["stat"]["normalizer"], one["flux"], 1e-5)
     pooled = mcx.run(again, outputtype="wl")["flux"]
     assert_allclose([pooled[LABELS == label].sum() for label in (1, 2)], mcx.meanpath(detp), 1e-4)
     with pytest.raises(gpusim.UsageError, match="damaged, or are MCX's own"):

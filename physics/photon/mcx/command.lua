@@ -126,7 +126,7 @@ local function simulate(writer, document, has_errors, say)
   if not job.options.photons then check.fail("the input has no Session.Photons; give -n") end
   jobs.narrow(job)
   local results, facts = gs.run(new_model(job.options))
-  local totals = sum_up(results, facts)
+  local totals = sum_up(job, results, facts)
   report(job, totals, say)
   save.maps(writer, results, has_errors)
   save.detected(writer, results, totals)

@@ -74,6 +74,16 @@ local function mcx_factors(job, results)
   return factors
 end
 
+---The factor on MCX's raw sums, for the first of the maps.
+---@param job gpusim.photon.McxJob
+---@param results table
+---@return number
+function maps.normaliser(job, results)
+  if not (results.normaliser and job.options.normalise) then return 1.0 end
+  local edge = job.options.output == "path" and job.options.unit or 1
+  return results.normaliser.value * edge * mcx_factors(job, results)[1]
+end
+
 ---@param job gpusim.photon.McxJob
 ---@param results table
 ---@param name "volume"|"surface"

@@ -88,7 +88,7 @@ local function answer()
     return { refusal = cfgs.in_own_words(document) }
   end
   local results, facts = gs.run(model, { samples = job.options.photons })
-  local totals = sum_up(results, facts)
+  local totals = sum_up(job, results, facts)
   local arrays, arranged = plain_arrays(document, job, results),
     maps.arrange(job, results, { has_errors = true })
   return {

@@ -1,4 +1,5 @@
 -- The numbers that MCX reports about a whole run.
+local maps = require "gpusim.photon.mcx.maps"
 
 ---@class gpusim.photon.McxTotals
 ---@field photons integer
@@ -8,17 +9,18 @@
 ---@field normaliser number
 ---@field milliseconds number in kernels
 
----@param results table of a narrowed job's model
+---@param job gpusim.photon.McxJob
+---@param results table of its model
 ---@param facts gpusim.RunFacts
 ---@return gpusim.photon.McxTotals
-return function(results, facts)
+return function(job, results, facts)
   local photons = results.photons.entered
   return {
     photons = photons,
     detected = math.floor(results.detected.value * photons + 0.5),
     launched = results.launched.value * results.photons.value,
     absorbed = results.absorbed,
-    normaliser = results.normaliser and results.normaliser.value or 1.0,
+    normaliser = maps.normaliser(job, results),
     milliseconds = 1e3 * facts.seconds,
   }
 end

@@ -53,6 +53,22 @@ for _, estimator in ipairs { "marks", "track" } do
   end)
 end
 
+for _, estimator in ipairs { "marks", "track" } do
+  t.test("trajectories are straight between points, also at walls, with " .. estimator, function()
+    local results = t.with({ backend = "lua" }, function()
+      return tools.run({ size = { 3, 3, 4 }, estimator = estimator, output = "none",
+        media = { { mua = 0.1, mus = 0.5, n = 1.5 }, { mua = 0.1, mus = 0.5, n = 2 } },
+        shapes = { photon.layer { label = 2, from = 2, to = 4 } }, boundary = { ["-x"] = "mirror" },
+        source = photon.isotropic { position = { 1.3, 1.6, 1.2 } }, trajectories = true }, 20)
+    end)
+    for _, path in ipairs(paths_of(results)) do
+      local flown = 0
+      for i = 2, #path do flown = flown + (path[i].at - path[i - 1].at):norm() end
+      t.close(path[#path].weight, math.exp(-0.1 * flown), 1e-5)
+    end
+  end)
+end
+
 t.test("a split plane refracts about its own normal, on the way in and out", function()
   -- A slab of glass between two slanting planes, with nothing around it.
   local normal, n, mua = vec(0.6, 0, 0.8), 1.5, 0.1
