@@ -91,6 +91,7 @@ end
 ---@param factor number
 ---@return table
 local function scaled(result, factor)
+  ---@type table<string, any>
   local copy = { note = result.note, derivatives = result.derivatives and {} }
   for _, field in ipairs { "value", "stderr", "raw_stderr" } do
     local cells = result[field]
