@@ -50,7 +50,8 @@ end
 ---@param beam gpusim.hep.Momentum
 ---@return gpusim.hep.SplitContext
 local function context_of(self, beam)
-  return { beam = beam, beam_mass = self.incoming[2], resolution = self.channels.resolution }
+  return { beam = beam, beam_mass = self.incoming[2], resolution = self.channels.resolution,
+    are_massless = self.incoming[1] + self.incoming[2] == 0 }
 end
 
 ---@param rng gpusim.Rng

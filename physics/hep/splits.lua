@@ -10,6 +10,7 @@ local splits = {}
 ---@class gpusim.hep.SplitContext
 ---@field beam gpusim.hep.Momentum the second
 ---@field beam_mass number
+---@field are_massless boolean both beams
 ---@field resolution number
 
 ---@class gpusim.hep.TwoBody
@@ -36,10 +37,10 @@ local function two_body(split, context, mass, product, first, second)
   local beam_length = beam_mass == 0 and beam_energy
     or math.sqrt(math.max(beam_energy ^ 2 - beam_mass ^ 2, 0.0))
   local least_product = energy * beam_energy - length * beam_length
-  -- -t is `transfer` plus the turn over `per_span`. From a massless beam, it is at least pt^2.
+  -- -t is `transfer` plus the turn over `per_span`. With massless beams, it is at least pt^2.
   local transfer = 2 * least_product - second ^ 2 - beam_mass ^ 2
   local per_span = 1 / math.max(4 * length * beam_length, 1e-30)
-  local is_bounded = beam_mass == 0 and split.pt > 0
+  local is_bounded = context.are_massless and split.pt > 0
   local least_turn = is_bounded
     and math.max(math.min((split.pt ^ 2 - transfer) * per_span, 0.5), 0.0) or 0.0
   local pole = (is_bounded and 0.0 or -context.resolution)

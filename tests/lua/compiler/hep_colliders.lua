@@ -73,6 +73,26 @@ t.test("channels with every kind of propagator cover phase space evenly", functi
   assert(results.flaw.value < 1e-6)
 end)
 
+t.test("channels reach all that the cuts allow, whichever beam has a mass", function()
+  local sqrts, rng = 200, require("gpusim.hep.trial_context")().rng
+  for _, text in ipairs { "z e- > z e-", "e- z > z e-", "e- a > z e-" } do
+    local process = hep.generate(text)
+    local particles = process.particles
+    local bounds = limits.new(particles, { { "pt", of = 4, min = 50 } })
+    local space = new_multichannel { topologies = process.topologies(), sqrts = sqrts,
+      limits = bounds, incoming = { particles[1].mass, particles[2].mass }, has_partons = false }
+    local count, sum, squares = 2000, 0, 0
+    for _ = 1, count do
+      local point = space:draw(rng)
+      local weight = bounds.passes(point.momenta) and 1 / space:weigh(point).total or 0
+      sum, squares = sum + weight / count, squares + weight ^ 2 / count
+    end
+    local length = (sqrts - 91.188 ^ 2 / sqrts) / 2
+    t.consistent({ value = sum, stderr = math.sqrt((squares - sum ^ 2) / count) },
+      math.sqrt(length ^ 2 - 50 ^ 2) / (4 * math.pi * sqrts), text)
+  end
+end)
+
 t.test("weights far above the first maximum do not bias the events", function()
   local sieve, rare = sieves.new(0, { { "x", "f64" } }), 4e-5
   local sifted = sieve:run(gs.model {
