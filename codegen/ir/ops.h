@@ -147,12 +147,13 @@ enum { GS_SMOOTH, GS_STEEP };
 
 // X(ID, whether a slope can be infinite, the partial derivative by each operand)
 // `a` and `b` are the operands, `y` is the result, and nonzero(x) is x, or 1 in place of 0.
+// A factor after a semicolon is applied first, where the whole slope could leave a float's range.
 // An operation on floats counts as a jump in each operand that has no slope here.
 #define GS_IR_SLOPES(X)                                                                            \
   X(ADD, SMOOTH, "1", "1")                                                                         \
   X(SUB, SMOOTH, "1", "-1")                                                                        \
   X(MUL, SMOOTH, "b", "a")                                                                         \
-  X(DIV, SMOOTH, "1 / b", "-y * (1 / b)")                                                          \
+  X(DIV, SMOOTH, "1 / b", "-y; 1 / b")                                                             \
   X(NEG, SMOOTH, "-1")                                                                             \
   X(ABS, SMOOTH, "copysign(1, a)")                                                                 \
   X(SQRT, STEEP, "1 / 2 / y")                                                                      \
@@ -167,7 +168,7 @@ enum { GS_SMOOTH, GS_STEEP };
   X(COS, SMOOTH, "-sin(a)")                                                                        \
   X(SIN_PI, SMOOTH, "pi * cos_pi(a)")                                                              \
   X(COS_PI, SMOOTH, "-pi * sin_pi(a)")                                                             \
-  X(RSQRT, STEEP, "-y * y * y / 2")                                                                \
+  X(RSQRT, STEEP, "-y / 2; y * y")                                                                 \
   X(TAN, SMOOTH, "1 + y * y")                                                                      \
   X(ASIN, STEEP, "1 / sqrt((1 - a) * (1 + a))")                                                    \
   X(ACOS, STEEP, "-1 / sqrt((1 - a) * (1 + a))")                                                   \
@@ -183,7 +184,8 @@ enum { GS_SMOOTH, GS_STEEP };
   X(GAMMA, STEEP, "y * digamma(a)")                                                                \
   X(LGAMMA, STEEP, "digamma(a)")                                                                   \
   X(NORMAL_QUANTILE, STEEP, "sqrt(2 * pi) * exp(y * y / 2)")                                       \
-  X(POW, STEEP, "b * pow(a, nonzero(b) - 1)", "y * log(nonzero(a))")                               \
+  X(POW, STEEP, "b * if_negative(b, y, pow(a, nonzero(b) - 1)); 1 / if_negative(b, a, 1)",         \
+    "y * log(nonzero(a))")                                                                         \
   X(ATAN2, STEEP, "b / hypot(a, b) / hypot(a, b)", "-a / hypot(a, b) / hypot(a, b)")               \
   X(HYPOT, SMOOTH, "a / nonzero(y)", "b / nonzero(y)")                                             \
   X(COPYSIGN, SMOOTH, "copysign(1, a) * copysign(1, b)")

@@ -57,7 +57,19 @@ static gs_node *call(formula *f) {
   return second ? gs_ir_binary(f->builder, op, first, second) : gs_ir_unary(f->builder, op, first);
 }
 
-// factor: "-" factor | "(" sum ")" | "a" | "b" | "y" | "pi" | digits | call
+// choice: "if_negative(" sum "," sum "," sum ")"
+static gs_node *choice(formula *f) {
+  gs_node *parts[3];
+  for (int i = 0; i < GS_COUNT(parts); i++) {
+    takes(f, i == 0 ? "(" : ",");
+    parts[i] = sum(f);
+  }
+  takes(f, ")");
+  gs_node *is_negative = gs_ir_binary(f->builder, GS_OP_LT, parts[0], constant(f, 0));
+  return gs_ir_select(f->builder, is_negative, parts[1], parts[2]);
+}
+
+// factor: "-" factor | "(" sum ")" | "a" | "b" | "y" | "pi" | digits | choice | call
 static gs_node *factor(formula *f) {
   if (takes(f, "-")) return gs_ir_unary(f->builder, GS_OP_NEG, factor(f));
   if (takes(f, "(")) {
@@ -69,6 +81,7 @@ static gs_node *factor(formula *f) {
   if (takes(f, "b")) return gs_operand(f->node, 1);
   if (takes(f, "y")) return f->node;
   if (takes(f, "pi")) return constant(f, GS_PI);
+  if (takes(f, "if_negative")) return choice(f);
   if (!isdigit(*f->rest)) return call(f);
   int number = 0;
   while (isdigit(*f->rest)) number = 10 * number + *f->rest++ - '0';
@@ -95,6 +108,9 @@ static gs_node *sum(formula *f) {
   }
 }
 
-gs_node *gs_ir_slope(gs_builder *builder, gs_node *node, int operand) {
-  return sum(&(formula){builder, node, RULES[node->op].slopes[operand]});
+gs_slope gs_ir_slope(gs_builder *builder, gs_node *node, int operand) {
+  formula f = {builder, node, RULES[node->op].slopes[operand]};
+  gs_slope slope = {.last = sum(&f)};
+  if (takes(&f, ";")) slope.first = sum(&f);
+  return slope;
 }

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MOST_NODES = 8000000 };
+enum { MOST_NODES = 8000000, DIVISOR_DEPTH = 4 };
 
 // `param` is the number of each of a set's params in turn.
 #define EACH_PARAM(param, set)                                                                     \
@@ -53,32 +53,67 @@ static gs_node *is_zero(gs_builder *builder, gs_node *number) {
   return gs_ir_binary(builder, GS_OP_EQ, number, gs_ir_zero(builder->program, number->type));
 }
 
-// Adds slope times `change` to a sum that may be NULL. What does not change moves nothing, however
-// steep the slope: the root of math.max(x, 0) has a derivative where x is negative.
-static gs_node *add_term(gs_builder *builder, gs_node *sum, gs_node *slope, gs_node *change,
-                         bool is_steep) {
-  if (!change) return sum;
-  change = gs_ir_convert(builder, change, slope->type);
-  gs_node *term = gs_ir_binary(builder, GS_OP_MUL, slope, change);
-  if (is_steep && !(gs_is_constant(slope) && isfinite(slope->number)))
-    term = gs_ir_select(builder, is_zero(builder, change), change, term);
-  return sum ? gs_ir_binary(builder, GS_OP_ADD, sum, term) : term;
+static bool is_finite_constant(const gs_node *node) {
+  return gs_is_constant(node) && isfinite(node->number);
+}
+
+// NULL without a `change`. What does not change moves nothing, however steep the slope: the root of
+// math.max(x, 0) has a derivative where x is negative.
+static gs_node *term_of(gs_builder *builder, gs_slope slope, gs_node *change, bool is_steep) {
+  if (!change) return NULL;
+  change = gs_ir_convert(builder, change, slope.last->type);
+  gs_node *term = slope.first ? gs_ir_binary(builder, GS_OP_MUL, slope.first, change) : change;
+  term = gs_ir_binary(builder, GS_OP_MUL, slope.last, term);
+  if (!is_steep || is_finite_constant(slope.last)) return term;
+  return gs_ir_select(builder, is_zero(builder, change), change, term);
+}
+
+// Either may be NULL.
+static gs_node *sum_of(gs_builder *builder, gs_node *a, gs_node *b) {
+  return a && b ? gs_ir_binary(builder, GS_OP_ADD, a, b) : a ? a : b;
+}
+
+static bool has_exponential(const gs_node *node, int depth) {
+  switch (node->op) {
+  case GS_OP_EXP:
+  case GS_OP_EXPM1:
+  case GS_OP_SINH:
+  case GS_OP_COSH: return true;
+  case GS_OP_ADD:
+  case GS_OP_SUB:
+  case GS_OP_MUL:
+    return depth > 0 && (has_exponential(gs_operand(node, 0), depth - 1) ||
+                         has_exponential(gs_operand(node, 1), depth - 1));
+  default: return false;
+  }
+}
+
+// In the tail of 1 / (1 + exp(x)), the divisor's tangent overflows, but the quotient is flat.
+static gs_node *without_overflow(gs_builder *builder, gs_node *quotient, gs_node *term) {
+  gs_node *tiny =
+      gs_ir_float(builder->program, term->type, term->type == GS_F32 ? 0x1p-100 : 0x1p-900);
+  gs_node *counts = gs_ir_binary(
+      builder, GS_OP_OR, gs_ir_unary(builder, GS_OP_IS_FINITE, term),
+      gs_ir_binary(builder, GS_OP_LT, tiny, gs_ir_unary(builder, GS_OP_ABS, quotient)));
+  return gs_ir_select(builder, counts, term, gs_ir_zero(builder->program, term->type));
 }
 
 // In what follows, `given` has a node's operands as they were, with their tangents.
 
 static void apply_rule(differentiator *d, gs_builder *builder, gs_node *node, gs_node **given) {
-  gs_node *slopes[2] = {NULL};
+  gs_slope slopes[2] = {0};
   for (int i = 0; i < GS_COUNT(slopes); i++)
     if (gs_has_slope(node->op, i) && params_of(d, given[i]))
       slopes[i] = gs_ir_slope(builder, node, i);
+  bool may_overflow = node->op == GS_OP_DIV && has_exponential(given[1], DIVISOR_DEPTH);
   EACH_PARAM(param, params_of(d, node)) {
-    gs_node *sum = NULL;
+    gs_node *terms[2] = {NULL};
     for (int i = 0; i < GS_COUNT(slopes); i++)
-      if (slopes[i])
-        sum = add_term(builder, sum, slopes[i], own_tangent(d, given[i], param),
-                       gs_is_steep(node->op));
-    set_tangent(d, node, param, sum);
+      if (slopes[i].last)
+        terms[i] =
+            term_of(builder, slopes[i], own_tangent(d, given[i], param), gs_is_steep(node->op));
+    if (may_overflow && terms[1]) terms[1] = without_overflow(builder, node, terms[1]);
+    set_tangent(d, node, param, sum_of(builder, terms[0], terms[1]));
   }
 }
 
@@ -111,8 +146,9 @@ static gs_node *carried(differentiator *d, gs_builder *builder, gs_node *node, g
                         tangent(d, given[2], param));
   case GS_OP_SCORE: return tangent(d, given[0], param);
   case GS_OP_WITH_SLOPE:
-    return add_term(builder, own_tangent(d, given[0], param), gs_operand(node, 2),
-                    own_tangent(d, given[1], param), true);
+    return sum_of(builder, own_tangent(d, given[0], param),
+                  term_of(builder, (gs_slope){.last = gs_operand(node, 2)},
+                          own_tangent(d, given[1], param), true));
   default: return NULL;
   }
 }

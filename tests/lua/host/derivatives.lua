@@ -83,6 +83,7 @@ end)
 t.test("what is not finite fails the run", function()
   t.fails(function() run("return math.sqrt(p() - 0.5)") end,
     "the derivative of 'integral' by 'p' is inf", "sample 1")
+  t.fails(function() run("return 1 / (1 + 1 / (p() - 0.5))") end, "which is not finite")
   t.fails(function() run("return math.log(-x)", { nonfinite = "count" }) end,
     "it cannot be left out")
 end)

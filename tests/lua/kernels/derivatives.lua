@@ -168,6 +168,28 @@ t.test("the error is the spread of the samples' own derivatives", function()
   t.close(results.root.derivatives.a, results.root_by_hand)
 end)
 
+for real, edge in pairs { f32 = 88.5, f64 = 709.5 } do
+  t.test("quotients near the ends of the range of " .. real, function()
+    local large, power = gs.param("large", 1e25), gs.param("power", -1.25)
+    local results = t.run {
+      samples = 2, derivatives = { "a" }, real = real, tuning = SINGLY,
+      math = real == "f32" and "fast" or "exact", reduce = { cells = gs.tally { shape = { 6 } } },
+      integrand = function(i, ctx)
+        local x, steep = large() * a(), math.exp((edge + i - 1) / 0.7 * a())
+        local values = { 1 / x, 1 / math.sqrt(x * 1e5), x ^ power(), 1 / (1 + steep),
+          a() / (steep - 1) ^ 2, 1 / (1 + math.exp(a())) }
+        for k = 1, 6 do ctx.out.cells:add(k, values[k]) end
+      end,
+    }
+    local values, slopes = results.cells.value, results.cells.derivatives.a.value
+    for k, exponent in ipairs { -1, -0.5, -1.25 } do
+      t.close(slopes:get(k) / values:get(k), exponent / 0.7, 1e-5)
+    end
+    t.near({ slopes:get(4), slopes:get(5) }, { 0, 0 }, 1e-30)
+    t.close(slopes:get(6), -0.25 / gs.cosh(0.35) ^ 2, 1e-5)
+  end)
+end
+
 t.test("samples that a param moves across a branch cut are refused", function()
   local which = gs.param("which", 1, "i32")
   local model = gs.model { samples = 400, derivatives = { "a" }, tuning = SINGLY,

@@ -56,7 +56,7 @@ local OPERATORS = {
   __add = function(a, b) return a + b, 1, 1 end,
   __sub = function(a, b) return a - b, 1, -1 end,
   __mul = function(a, b) return a * b, b, a end,
-  __div = function(a, b) return a / b, 1 / b, -a / b / b end,
+  __div = function(a, b) return a / b, 1 / b, b == 0 and 0 / 0 or -a / b / b end,
   __unm = function(a) return -a, -1, 0 end,
   __mod = function(a, b) return a % b, 1, -(a // b) end,
   __idiv = function(a, b) return a // b, 0, 0 end,
@@ -72,6 +72,23 @@ for name, operate in next, OPERATORS do
     local value, by_a, by_b = operate(plain(a), plain(b))
     return chained(value, a, by_a, b, by_b)
   end
+end
+
+---@param x any
+---@return boolean
+local function has_overflowed(x)
+  for i = 1, getmetatable(x) == Dual and math.abs(x.value) > 0x1p900 and #x or 0 do
+    if math.abs(x[i]) == math.huge then return true end
+  end
+  return false
+end
+
+-- In the tail of 1 / (1 + exp(x)), the divisor's derivative overflows, but the quotient is flat.
+local divide = Dual.__div
+function Dual.__div(a, b)
+  local is_flat = has_overflowed(b) and type(plain(a)) == "number"
+    and math.abs(plain(a) / b.value) <= 0x1p-900
+  return divide(a, is_flat and b.value or b)
 end
 
 function Dual.__eq(a, b) return plain(a) == plain(b) end
