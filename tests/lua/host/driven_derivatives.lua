@@ -20,7 +20,7 @@ t.test("a drive cannot take a named param round the kernel", function()
     driven(function(launch)
       local results = launch()
       results.integral.value = results.integral.value * p()
-      return results
+      return { group = results }
     end)
   end, "has changed the value of 'integral', but not its derivatives")
   t.fails(function()

@@ -92,12 +92,17 @@ end
 ---@param results table that the drive returns
 ---@param drive function
 function Watch:check_results(results, drive)
-  for name, result in pairs(results) do
-    local before, now = self.given[result], values_of(result)
-    if before and now and is_stale(before, now) then
-      check.fail("%s`drive` has changed the value of '%s', but not its derivatives; compute it in "
-        .. "the kernel or in `derived`, or return a new table without them", check.place_of(drive),
-        name)
+  local groups, is_seen = { next(self.given) and results }, { [results] = true }
+  for _, group in ipairs(groups) do
+    for name, result in pairs(group) do
+      local before, now = self.given[result], values_of(result)
+      if before and now and is_stale(before, now) then
+        check.fail("%s`drive` has changed the value of '%s', but not its derivatives; compute it "
+          .. "in the kernel or in `derived`, or return a new table without them",
+          check.place_of(drive), name)
+      elseif type(result) == "table" and not is_seen[result] then
+        groups[#groups + 1], is_seen[result] = result, true
+      end
     end
   end
 end
