@@ -10,7 +10,7 @@ local grid = gs.const("pdf", "")
 local pdf = grid ~= "" and hep.pdf(grid) or nil
 
 -- The scale is a number, or else "half_ht" or "mass", which change from event to event.
-local scale = gs.const("scale", "91.188")
+local scale = gs.const("scale", "91.188") --[[@as gpusim.hep.Scale]]
 local fixed_scale = tonumber(scale)
 local running = pdf and pdf.alpha_s or hep.running_alpha_s { alpha_s = 0.118 }
 local alpha_s = running(fixed_scale or 91.188)
