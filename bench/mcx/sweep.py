@@ -20,7 +20,8 @@ cfg: dict[str, object] = {
 }
 ends, kernels, absorbed = [], [], []
 for mua in np.linspace(0.001, 0.1, int(sys.argv[3])):
-    stat = module.run({**cfg, "prop": [[0, 0, 1, 1], [mua, 1, 0.01, 1.37]]})["stat"]
+    cfg["prop"] = [[0, 0, 1, 1], [mua, 1, 0.01, 1.37]]
+    stat = module.run(cfg)["stat"]
     ends.append(time.perf_counter() - start)
     kernels.append(stat["runtime"])
     absorbed.append(stat["energyabs"] / stat["energytot"])

@@ -129,7 +129,7 @@ class InstallTest(unittest.TestCase):
         for command in "gpusim-run", "gpusimc", "gpusim-mcx":
             page = (self.prefix / f"share/man/man1/{command}.1").read_text().replace("\\-", "-")
             options = re.findall(r"^ +((?:-\w, )?--[\w-]+)", run(BUILD / command, "--help"), re.M)
-            self.assertIn("--version", options)
+            self.assertIn("--version", [option.split()[-1] for option in options])
             self.assertEqual(re.findall(r"^\.TP\n\\fB(.*?)\\fI", page, re.M), options)
         self.assertIn("gpusim_bind(", (self.prefix / "share/man/man3/gpusim.3").read_text())
 
