@@ -10,7 +10,7 @@ local vec = require "gpusim.vec"
 local path = gs.const("mesh", "") -- a .msh, .vtk or .vtu file
 local albedo = gs.param("albedo", 1) -- the chance that a collision scatters
 
-local body = path ~= "" and mesh.read(path)
+local body = path ~= "" and mesh.read(path, { relative_to = "current" })
   or mesh.box { lo = { 0, 0, 0 }, hi = { 2, 1, 1 }, cells = { 8, 4, 4 } }
 local by_area, surface = gs.discrete(body.faces.areas), body.faces.areas:sum()
 

@@ -66,8 +66,8 @@ local face = { inside = 1.83, outside = 1 }
 return ase.evolve {
   name = "laser",
   crystal = ase.crystal {
-    mesh = mesh_file ~= "" and tetrahedra.read(mesh_file) or given.mesh
-      or ase.disc { radius = 3, height = 0.7, rings = gs.const("rings", 12),
+    mesh = mesh_file ~= "" and tetrahedra.read(mesh_file, { relative_to = "current" })
+      or given.mesh or ase.disc { radius = 3, height = 0.7, rings = gs.const("rings", 12),
         planes = gs.const("planes", 10) },
     density = 2.76e20, lifetime = 0.95e-3, beta = 0,
     emission = given.emission, absorption = given.absorption,

@@ -161,6 +161,9 @@ return function(cursor)
       [3] = new_elements(4, point_with, refuse_node) } }
   while cursor:peek() do
     local name = cursor:peek():match "^%$(%w+)$" or cursor:fail_without "a section such as $Nodes"
+    if name == "NOD" then
+      cursor:refuse "it has version 1 of Gmsh's format; save it as version 4.1 or 2.2"
+    end
     cursor:rest_of_line()
     if not sections[name] then
       cursor.at = cursor.data:find("$End" .. name, cursor.at, true) or #cursor.data + 1

@@ -1,6 +1,7 @@
 -- mesh.read: a mesh from a file of Gmsh or VTK, whose first characters tell its format.
 local check = require "gpusim.check"
 local cursors = require "gpusim.mesh.cursor"
+local gs = require "gpusim"
 local meshes = require "gpusim.mesh.mesh"
 local parts_of_grid = require "gpusim.mesh.vtk_grid"
 local read_gmsh = require "gpusim.mesh.gmsh"
@@ -34,23 +35,32 @@ local function read_parts(path, label_name)
     return read_gmsh(cursor)
   end
   if start:find "\0%g\0%g\0" then cursor:refuse "it is UTF-16; save it as UTF-8" end
+  if start:find "^%(%d" then
+    cursor:refuse("it has ANSYS's format, which is meshio's default for .msh; write it with "
+      .. 'file_format="gmsh"')
+  end
   local read_grid = start:find "^<" and read_vtu or start:lower():find "^#%s*vtk" and read_legacy
     or cursor:refuse("it starts with %s, so it is neither Gmsh's .msh nor VTK's .vtk or .vtu",
       cursors.quote(start))
   return parts_of_grid(cursor, read_grid(cursor), label_name)
 end
 
----@param path string a relative one starts at the current folder
----@param options? {labels?: string} the cell data of a VTK file that hold the labels
+---@class gpusim.mesh.ReadOptions
+---@field labels? string the cell data of a VTK file that hold the labels
+---@field relative_to? "model"|"current" by default, whichever folder has the file
+
+---@param path string
+---@param options? gpusim.mesh.ReadOptions
 ---@return gpusim.mesh.Mesh
 return function(path, options)
   if type(path) ~= "string" or path == "" then
     check.fail("mesh.read takes the path of a .msh, .vtk or .vtu file, not %s",
       check.describe(path))
   end
-  local label_name = check.keys(options or {}, { "labels" }, "mesh.read").labels
+  options = check.keys(options or {}, { "labels", "relative_to" }, "mesh.read")
+  local label_name = options.labels
   if label_name ~= nil and type(label_name) ~= "string" then
     check.fail("`labels` of mesh.read must be a name, not %s", check.describe(label_name))
   end
-  return meshes.new(read_parts(path, label_name))
+  return meshes.new(read_parts(gs.find_file(path, options.relative_to), label_name))
 end

@@ -1,11 +1,13 @@
 -- Reads an unstructured grid in VTK's XML format. Its arrays may be text or binary, inline or
--- appended, and compressed with zlib or not.
+-- appended, and compressed with zlib or LZMA or not.
 local bytes = require "gpusim.bytes"
 local cursors = require "gpusim.mesh.cursor"
 local lists = require "gpusim.mesh.lists"
 local xml = require "gpusim.mesh.xml"
 
-local GREATEST_RATIO = 1032 -- of zlib's compression
+-- The greatest ratio keeps a damaged header from taking all memory.
+local COMPRESSORS = { vtkZLibDataCompressor = { unpack = bytes.inflate, greatest_ratio = 1032 },
+  vtkLZMADataCompressor = { unpack = bytes.from_lzma, greatest_ratio = 7100 } }
 local TYPES = {}
 for element_type, name in pairs(xml.TYPE_NAMES) do TYPES[name] = element_type end
 
@@ -100,17 +102,16 @@ local function unwrap(file, tag, data, byte_order)
     return data:sub(at - count, at - 1)
   end
   local function header() return ((byte_order .. "I" .. size):unpack(take(size))) end
-  local compressor = file.root.compressor or ""
-  if compressor == "" then return take(header()) end
-  if compressor ~= "vtkZLibDataCompressor" then
-    file.cursor:refuse("it is compressed by %s; save it with zlib or without compression",
-      cursors.quote(compressor))
-  end
+  local name = file.root.compressor or ""
+  if name == "" then return take(header()) end
+  local compressor = COMPRESSORS[name] or file.cursor:refuse("it is compressed by %s; save it with "
+    .. "zlib, with LZMA or without compression", cursors.quote(name))
   local count, full, last, blocks = header(), header(), header(), {}
   for i = 1, count do blocks[i] = header() end
   for i, length in ipairs(blocks) do
     local expected = i == count and last > 0 and last or full
-    local block, problem = bytes.inflate(take(length), math.min(expected, GREATEST_RATIO * length))
+    local block, problem = compressor.unpack(take(length),
+      math.min(expected, compressor.greatest_ratio * length))
     blocks[i] = block or refuse_array(file, tag, "%s", problem)
   end
   return table.concat(blocks)

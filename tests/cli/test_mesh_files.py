@@ -37,6 +37,16 @@ return gs.model { drive = function()
 end }
 """
 
+FIND = """
+local gs, mesh = require "gpusim", require "gpusim.mesh"
+for _, case in ipairs { { "own" }, { "current" }, { "both" }, { "both", "model" },
+  { "both", "current" }, { "none" } } do
+  local is_read, m = pcall(mesh.read, case[1], { relative_to = case[2] })
+  print(is_read and #m.cells or m)
+end
+return gs.model { drive = function() return {} end }
+"""
+
 WRITE = """
 local gs, mesh = require "gpusim", require "gpusim.mesh"
 local box = mesh.box { lo = { 0, 0, 0 }, hi = { 2, 1, 1 }, cells = { 1, 1, 1 } }
@@ -91,6 +101,7 @@ class MeshFiles(unittest.TestCase):
                 ("old.vtk", grid, {"file_format": "vtk42"}),
                 ("new.vtk", grid, {}),
                 ("zlib.vtu", grid, {}),
+                ("lzma.vtu", grid, {"compression": "lzma"}),
                 ("plain.vtu", grid, {"compression": None, "header_type": "UInt64"}),
             ]:
                 paths.append(self.folder / f"{binary}_{name}")
@@ -169,6 +180,20 @@ class MeshFiles(unittest.TestCase):
         for name, found in self.read(self.save(files)).items():
             self.assertRegex(found.get("refusal", ""), f"^cannot read .*{name}: ", name)
 
+    def test_a_relative_path_leads_from_the_folder_that_has_the_file(self):
+        (self.folder / "models").mkdir()
+        (self.folder / "models/m.lua").write_text(FIND)
+        for path in "models/own", "current", "models/both", "both":
+            (self.folder / path).write_bytes((MESHES / "gmsh_41_text.msh").read_bytes())
+        (self.folder / "both").write_text("")
+        command = [RUN, "models/m.lua", "--backend", "lua"]
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+        cells = f"^{len(self.tetrahedra)}$"
+        expected = [cells, cells, "both may mean .*models/both or", cells, "read both: it is empty"]
+        expected += ["cannot find none, in the model's folder or in the current one"]
+        for line, pattern in zip(done.stdout.splitlines()[:6], expected, strict=True):
+            self.assertRegex(line, pattern)
+
     def test_refusals_name_the_cause(self):
         old, vtk = (
             (MESHES / "gmsh_22_text.msh").read_bytes(),
@@ -191,6 +216,8 @@ class MeshFiles(unittest.TestCase):
             "line 7: expected a number, but found '1,5'": start + nodes.replace(b"20 1", b"20 1,5"),
             "too short for a count": start.replace(b"\n4", b"\n4000000000000"),
             "version '4'": old.replace(b"2.2 0", b"4 0"),
+            "version 1 of": b"$NOD\n0\n$ENDNOD\n",
+            'file_format="gmsh"': b'(1 "meshio 5.0.0")\n(2 3)\n',
             "UTF-16": old.decode().encode("utf-16"),
             "it is empty": b"\n",
             "neither Gmsh's": b"solid part",

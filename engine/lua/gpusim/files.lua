@@ -1,8 +1,36 @@
--- gs.write_file: the output files of models and libraries.
+-- gs.find_file and gs.write_file: the files of models and libraries.
+local arrays = require "gpusim.array"
 local check = require "gpusim.check"
+local filesystem = require "gpusim.filesystem"
 local system = require "gpusim.native.system"
 
 local files = {}
+
+---A path in a model's text leads from its folder, and one from the command line leads from the
+---current folder. A library cannot tell which it was given.
+---@param session gpusim.Session
+---@param path string
+---@param relative_to? "model"|"current"
+---@return string
+function files.find(session, path, relative_to)
+  if type(path) ~= "string" or path:find("\0") then
+    check.fail("gs.find_file takes a path, not %s", check.describe(path))
+  end
+  local beside_model = arrays.resolve(path, session.folder)
+  if relative_to ~= nil then
+    check.choice(relative_to, { "model", "current" }, "`relative_to`")
+    return relative_to == "model" and beside_model or path
+  end
+  local own, current = filesystem.real_path(beside_model), filesystem.real_path(path)
+  if own and current and own ~= current then
+    check.fail('%s may mean %s or %s; give the whole path, or `relative_to` = "model" or "current"',
+      path, own, current)
+  end
+  if not (own or current) and beside_model ~= path then
+    check.fail("cannot find %s, in the model's folder or in the current one", path)
+  end
+  return own and beside_model or path
+end
 
 ---@alias gpusim.FilePieces fun(i: integer): string? gives the first, the second and so on, then nil
 

@@ -141,6 +141,12 @@ function gs.resample(weights, count) return resample(session, weights, count) en
 ---@param contents string|string[]|gpusim.FilePieces
 function gs.write_file(path, contents) return files.write(session, path, contents) end
 
+---Finds a data file whose relative path may start at the model's folder or at the current one.
+---@param path string
+---@param relative_to? "model"|"current" by default, whichever has the file
+---@return string path from the current folder
+function gs.find_file(path, relative_to) return files.find(session, path, relative_to) end
+
 ---A seed that differs from run to run, and is the same on all MPI ranks.
 ---@param asker? string names what asks for it, for the note
 ---@return integer
@@ -221,7 +227,7 @@ function gs.note(text) session:note(tostring(text)) end
 
 for _, name in ipairs { "array", "layout", "load", "const", "param", "model", "run", "segments",
   "progress", "resample", "series", "solve", "variable", "discrete", "tabulated",
-  "multivariate_normal", "interp" } do
+  "multivariate_normal", "interp", "find_file" } do
   local message = ("a kernel cannot call gs.%s; call it before the model is built, and capture the "
     .. "result"):format(name)
   builtins[gs[name]] = function() primitives.reject(message) end
