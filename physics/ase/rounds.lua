@@ -34,6 +34,9 @@ local MOST_TIMED_GROWTH = 8
 local BLIND_GROWTH = 4 -- of a point that has light, but no error bar yet
 local OPENING_RAYS, LONGEST_FIRST_PART, LONGEST_PART = 1 << 20, 1 << 26, 1 << 32
 local MOST_RAYS, MOST_SHARED_RAYS = 1 << 36, 1 << 56
+-- ASE grows faster than β, so the noise in a replica's β lowers its gain, in proportion to
+-- 1 / rays. With so many in a step, that stays near a sixth of the error even under strong ASE.
+local FEWEST_RAYS_A_STEP = 1 << 14
 local USUAL_MAX_RAYS, USUAL_MAX_SHARED_RAYS = 1e8, 1 << 34
 
 ---@param rays number
@@ -55,9 +58,14 @@ function rounds.check_goal(options, is_evolving)
   local max_rays = check.integer(options.max_rays
     or math.max(rays, math.min(USUAL_MAX_RAYS, USUAL_MAX_SHARED_RAYS // cells)), "`max_rays`", rays,
     most)
-  local function total(count) return is_evolving and rounded_up(count * cells) or count * cells end
+  local least = is_evolving and FEWEST_RAYS_A_STEP / (is_shared and 1
+    or crystal.mesh.planes * #crystal.mesh.points) or 0
+  local function total(count)
+    return is_evolving and rounded_up(math.max(count * cells, least)) or count * cells
+  end
   return { rays = total(rays), rtol = rtol, max_rays = total(max_rays), cells = cells,
-    fewest_rays = rounded_up(cells), most_timed_rays = total(options.max_rays and max_rays or most),
+    fewest_rays = rounded_up(total(1)),
+    most_timed_rays = total(options.max_rays and max_rays or most),
     is_pumped = is_evolving or crystal.beta:max() > 0 }
 end
 
