@@ -21,7 +21,7 @@ return function(crystal, sites, replicas, tracing, goal)
   end
 
   return {
-    keys = rays.keys, begin = rays.begin, load = rays.load,
+    keys = rays.keys, arrays = rays.arrays, load = rays.load,
     deplete = function(trace)
       local tallies, done = trace(rays.schedule, { goal.rays }, rays.inputs())
       return tallies and { sums = tallies.depletion.value, overflows = tallies.depletion.nonfinite,

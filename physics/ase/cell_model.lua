@@ -1,6 +1,7 @@
 -- ase.model on tetrahedra: rounds of rays, until each cell has the error that was asked for.
 local check = require "gpusim.check"
 local crystals = require "gpusim.ase.crystal"
+local fields = require "gpusim.ase.fields"
 local forward = require "gpusim.ase.forward"
 local gs = require "gpusim"
 local rounds = require "gpusim.ase.rounds"
@@ -54,7 +55,7 @@ return function(options, crystal, goal, tracing)
 
   function keys.drive(run, time_left, samples)
     rounds.refuse_count(samples, keys.samples)
-    rays.begin()
+    fields.clear(table.unpack(rays.arrays))
     local loaded = rays.load(crystal.beta)
     local tallies, done, is_stopped, unconverged = nil, { 0 }, not loaded, 0
     if loaded and goal.is_pumped then

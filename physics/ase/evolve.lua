@@ -10,6 +10,7 @@ local fields = require "gpusim.ase.fields"
 local gs = require "gpusim"
 local new_history = require "gpusim.ase.history"
 local new_rate_equation = require "gpusim.ase.rate_equation"
+local new_snapshots = require "gpusim.ase.snapshots"
 local pumps = require "gpusim.ase.pump"
 local rounds = require "gpusim.ase.rounds"
 
@@ -44,7 +45,7 @@ local rounds = require "gpusim.ase.rounds"
 ---The ASE of all replicas.
 ---@class gpusim.ase.Light
 ---@field keys gpusim.ModelOptions of the rays' kernel
----@field begin fun() before each evolution
+---@field arrays gpusim.Array[] that an evolution writes
 ---@field load fun(beta: gpusim.Array): gpusim.ase.Loaded? prepares for rays; nil after a stop
 ---The rate at which ASE lowers the β that was loaded; nil after a stop.
 ---@field deplete fun(trace: gpusim.ase.Trace, beta: any, loaded: table): gpusim.ase.Depletion?
@@ -130,12 +131,16 @@ return function(options)
         load = light.load, can_lase = can_lase,
         deplete = function(beta, loaded) return light.deplete(trace, beta, loaded) end,
       } or nil)
-    if light then light.begin() end
+    local light_arrays = light and light.arrays or {}
+    fields.clear(table.unpack(light_arrays))
     local history = start_history(duration, steps)
     local times = history.results.time.value
+    local keep = new_snapshots({ stepper = stepper, history = history, light = light_arrays,
+      unconverged = unconverged }, duration, steps, goal)
 
     gs.progress(0)
-    for step = 0, steps do
+    local step = 0
+    while step <= steps do
       steps_left = steps - step + 1
       local gain = (step == 0 or stepper:step(times:get(step), times:get(step + 1)))
         and history.record(step + 1, stepper.beta)
@@ -144,6 +149,7 @@ return function(options)
         break
       end
       gs.progress(step / steps, "gain", gain)
+      step = keep(step) + 1
     end
     gs.progress()
     local count = 0

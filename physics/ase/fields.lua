@@ -108,6 +108,12 @@ function fields.clear(...)
   for _, array in ipairs { ... } do fields.fill_rows(array, 0) end
 end
 
+---@param arrays gpusim.Array[]
+---@param stored gpusim.Array[] what a snapshot has of them
+function fields.restore(arrays, stored)
+  for i, array in ipairs(arrays) do fields.fill_rows(array, stored[i]) end
+end
+
 ---An input that stands for another list of floats in each run, so that the list stays on the
 ---device. Runs name it as "ase_" and `name`.
 ---@param name string

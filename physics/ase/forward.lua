@@ -98,7 +98,7 @@ end
 ---@class gpusim.ase.Forward
 ---@field keys gpusim.ModelOptions of the rays' kernel, but for `reduce`
 ---@field schedule table
----@field begin fun() before each run
+---@field arrays gpusim.Array[] that a run writes
 ---@field load fun(beta: gpusim.Array): gpusim.ase.Loaded? takes β of each replica's cells
 ---@field inputs fun(): table for the rays through what was loaded
 
@@ -163,7 +163,7 @@ function forward.new(crystal, tracing, replicas, score, usual_beta)
     keys = { samples = replicas * count, real = tracing.real, math = tracing.math, rng = "xoshiro",
       source = source, step = step },
     schedule = new_schedule(replicas, per_replica),
-    begin = function() fields.clear(cells, emission) end,
+    arrays = { cells, emission },
     load = function(beta)
       local found, facts = gs.run(prepare, { inputs = { ase_held = beta } })
       return not facts.partial and found or nil

@@ -10,6 +10,8 @@ local vtk = require "gpusim.ase.vtk"
 ---Records a row, counted from 1. Gives its gain, or nil after a stop.
 ---@field record fun(row: integer, beta: gpusim.Array): gpusim.Estimate?
 ---@field leave_out fun(first: integer) marks the rows that a stop has kept from being reached
+---@field arrays gpusim.Array[] all that it writes
+---@field restore fun(stored: gpusim.Array[], last: integer) goes on from a snapshot, after a row
 
 ---Differences from the first keep the error exactly 0 while all agree.
 ---@param count integer
@@ -85,8 +87,20 @@ return function(crystal, sites, probe, replicas)
   return function(duration, steps)
     local results, folder = blank_results(sites, duration, steps), gs.output_folder()
     local series = folder and meshes.series(folder .. "/evolution.pvd", vtk.grid(crystal))
-    local history = { results = results }
+    local history = { results = results, arrays = { value, stderr, results.beta.value,
+      results.beta.stderr, results.gain.value, results.gain.stderr } }
     fields.clear(value, stderr)
+    local written = 0
+
+    ---@param last integer
+    local function write_rows(last)
+      for row = written + 1, series and last or 0 do
+        local function row_of(rows) return rows:take { row }:reshape { sites.count } end
+        assert(series):add(results.time.value:get(row), { [sites.vtk_data] = {
+          beta = row_of(results.beta.value), beta_stderr = row_of(results.beta.stderr) } })
+      end
+      written = last
+    end
 
     function history.record(row, beta)
       local found, facts = gs.run(summary, { inputs = { ase_start = beta } })
@@ -100,11 +114,13 @@ return function(crystal, sites, probe, replicas)
         results.gain[field]:set(row, estimate[field])
         fields.fill_rows(results.beta[field], found[field].value:reshape(row_shape), row, row)
       end
-      if series then
-        series:add(results.time.value:get(row),
-          { [sites.vtk_data] = { beta = value, beta_stderr = stderr } })
-      end
+      write_rows(row)
       return estimate
+    end
+
+    function history.restore(stored, last)
+      fields.restore(history.arrays, stored)
+      write_rows(last)
     end
 
     function history.leave_out(first)

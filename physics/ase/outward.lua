@@ -50,6 +50,7 @@ end
 ---@field start fun(point: integer, plane: integer, place: integer, key: integer): table, number
 ---@field step fun(path: table, ctx: gpusim.Context): boolean
 ---@field draw_key fun(): boolean makes the scramblings anew; false after a stop
+---@field key gpusim.Array of the scramblings
 
 ---@param medium gpusim.ase.Medium
 ---@param seed? integer
@@ -105,7 +106,7 @@ function outward.rays(medium, seed)
     return true
   end
 
-  return { start = start, step = step,
+  return { start = start, step = step, key = key,
     draw_key = function()
       fields.clear(key)
       return not select(2, gs.run(draw_key)).partial

@@ -131,7 +131,7 @@ return function(crystal, sites, replicas, tracing, goal)
 
   return {
     keys = keys, deplete = deplete,
-    begin = function() fields.clear(earlier, medium.beta) end,
+    arrays = { earlier, medium.beta, rays.key },
     load = function(held)
       local found, facts = gs.run(prisms, { inputs = { ase_held = held } })
       return not facts.partial and found or nil

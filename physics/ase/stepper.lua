@@ -6,7 +6,7 @@ local gs = require "gpusim"
 
 -- A step is halved if its guess is off by this share of β, beyond which the rule soon loses first
 -- its order and then its stability.
-local WORST_GUESS = 0.025
+local WORST_GUESS = 0.015
 local MOST_ATTEMPTS = 10000 -- for one step
 local THRESHOLD_RESOLUTION = 1e-3 -- of a step
 
@@ -40,6 +40,17 @@ function Stepper.new(beta, beams, advance, light)
     advance = advance, light = light, pump_ends = pump_ends, longest = math.huge, beta = beta,
     halfway = gs.array { shape = beta.shape }, ahead = gs.array { shape = beta.shape },
   }, Stepper)
+end
+
+---@return table # all that changes from step to step
+function Stepper:state()
+  return { beta = self.beta, halfway = self.halfway, ahead = self.ahead,
+    depletion = self.depletion, longest = self.longest }
+end
+
+---@param state table
+function Stepper:restore(state)
+  for key, value in pairs(state) do self[key] = value end
 end
 
 ---@param time number

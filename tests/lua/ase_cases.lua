@@ -58,7 +58,7 @@ function cases.amplifier(mesh, options)
     emission = { wavelengths = { 1000, 1030, 1040 }, values = { 0, 2.4e-20, 1e-20 } } }
   options.pump = ase.pump { wavelength = 940, absorption = 5e-21, emission = 1e-21, intensity = 4e4,
     back_reflectivity = 1, duration = 0.95e-3 }
-  options.duration, options.steps = 1e-3, options.steps or 10
+  options.duration, options.steps = options.duration or 1e-3, options.steps or 10
   return ase.evolve(options)
 end
 

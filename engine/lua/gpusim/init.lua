@@ -14,6 +14,7 @@ local primitives = require "gpusim.kernel.primitives"
 local raw = require "gpusim.reducers.raw"
 local resample = require "gpusim.resample"
 local run = require "gpusim.run"
+local snapshots = require "gpusim.long.snapshots"
 local special = require "gpusim.native.math"
 local stack = require "gpusim.stack"
 local system = require "gpusim.native.system"
@@ -221,13 +222,19 @@ function gs.progress(fraction, name, estimate)
   session.progress:set_whole(fraction, name, estimate)
 end
 
+---Lets a drive of many steps keep its checkpoint small.
+---@param key string tells these steps from others; a checkpoint with another key is refused
+---@return fun(state: table) take stores the state in place of all launches since this call
+---@return table? state of the latest snapshot, if the run resumes from one
+function gs.snapshots(key) return snapshots(session, key) end
+
 ---Tells the user something on stderr, once for each text.
 ---@param text string
 function gs.note(text) session:note(tostring(text)) end
 
 for _, name in ipairs { "array", "layout", "load", "const", "param", "model", "run", "segments",
   "progress", "resample", "series", "solve", "variable", "discrete", "tabulated",
-  "multivariate_normal", "interp", "find_file" } do
+  "multivariate_normal", "interp", "snapshots", "find_file" } do
   local message = ("a kernel cannot call gs.%s; call it before the model is built, and capture the "
     .. "result"):format(name)
   builtins[gs[name]] = function() primitives.reject(message) end

@@ -27,16 +27,18 @@ end
 
 for name, mesh in pairs(MESHES) do
   t.test(name .. ": the gain's error holds over seeds, which compile nothing", function()
-    local truth = last_gain(amplifier(mesh, { rays = variants.size(0, 512, 65536) }))
-    local model, seeds = amplifier(mesh, { rays = variants.size(0, 32, 512) }),
-      variants.size(0, 30, 60)
-    local squares = 0
+    -- The fewest rays leave the greatest bias.
+    local truth = last_gain(amplifier(mesh, { rays = variants.size(0, 4096, 1 << 17) }))
+    local model, seeds = amplifier(mesh, { rays = 32 }), variants.size(0, 20, 100)
+    local sum, squares = 0, 0
     last_gain(model)
     local loads = t.as_lists(t.session.loads)
     for seed = 1, seeds do
       local gain = t.with({ seed = seed }, function() return last_gain(model) end)
-      squares = squares + ((gain.value - truth.value) / gs.hypot(gain.stderr, truth.stderr)) ^ 2
+      local pull = (gain.value - truth.value) / gs.hypot(gain.stderr, truth.stderr)
+      sum, squares = sum + pull, squares + pull ^ 2
     end
+    t.near(sum / seeds, 0, 3 / math.sqrt(seeds))
     -- Pulls from 16 replicas have a root mean square of 1.07. This allows three deviations.
     t.near(math.sqrt(squares / seeds), 1.07, 2.5 / math.sqrt(seeds))
     t.equal(t.session.loads, loads)
@@ -49,24 +51,27 @@ for name, mesh in pairs(MESHES) do
     local model = amplifier(mesh, { rays = 64 })
     local whole, all_rows = slicing.run(model, { slice = 1e4,
       progress = function(report) table.insert(reports, report) end })
-    local stopped, first_rows = slicing.run(model, { checkpoint = path, stop_after = 25 })
+    local stopped, first_rows = slicing.run(model, { checkpoint = path, stop_after = 50 })
+    local _, more_rows = slicing.run(model, { checkpoint = path, stop_after = 12 })
     local resumed, other_rows = slicing.run(model, { checkpoint = path })
     local gain = whole.results.gain.value
     t.close({ stopped.partial, stopped.results.gain.value[3], stopped.results.gain.value[11] },
       { true, gain[3], 0 / 0 }, 1e-6)
     t.close(resumed.results, whole.results, 1e-5)
-    t.equal(first_rows + other_rows, all_rows)
+    t.equal({ first_rows + more_rows + other_rows, resumed.samples }, { all_rows, whole.samples })
+    t.fails(function() slicing.run(amplifier(mesh, { rays = 64, steps = 20, duration = 2e-3 }),
+      { checkpoint = path }) end, "10 steps in 0.001 s")
     for i = 2, #reports do assert(reports[i].fraction >= reports[i - 1].fraction) end
     local last = reports[#reports]
     t.close({ last.fraction, last.estimate_name, last.estimate }, { 0.9, "gain", gain[10] })
   end)
 
   t.test(name .. ": a time limit is shared among the steps", function()
-    local model = amplifier(mesh, { rays = 64 })
+    local model = amplifier(mesh, { rays = 64, steps = 3, duration = 6e-5 })
     local short = slicing.run(model, { slice = 1e5, time = 1e-3 }).results.gain
-    local long = slicing.run(model, { slice = 1e5, time = 5 }).results.gain
-    t.consistent({ value = short.value[11], stderr = short.stderr[11] }, long.value[11])
-    assert(long.stderr[11] < short.stderr[11] / 2)
+    local long = slicing.run(model, { slice = 1e5, time = 10 }).results.gain
+    t.consistent({ value = short.value[4], stderr = short.stderr[4] }, long.value[4])
+    assert(long.stderr[4] < short.stderr[4] / 2)
   end)
 end
 

@@ -47,7 +47,7 @@ t.test("in a thin crystal, pumps add, saturate and end in the middle of a step",
 end)
 
 t.test("a pump bleaches a crystal as Frantz and Nodvik say, even in one step", function()
-  for steps, tolerance in pairs { [1] = 0.01, [200] = 1e-4 } do
+  for steps, tolerance in pairs { [1] = 0.005, [200] = 1e-4 } do
     local beta = evolve({ mesh = column(41), density = 5e20, lifetime = 1e9 }, {
       duration = 1e-6, steps = steps, pump = pump { intensity = 3e26 * PHOTON, face = "top" },
     }).beta.value

@@ -42,6 +42,35 @@ for _, case in ipairs(slicing.CASES) do
   end)
 end
 
+with_path("a snapshot takes the place of the launches before it", function(path)
+  local function model(key, steps)
+    return gs.model {
+      samples = 100, reduce = { cells = gs.sum { shape = { 1000 } } },
+      integrand = function(_, ctx) ctx.out.cells:add(1, ctx.rng:uniform()) end,
+      drive = function(run)
+        local take, state = gs.snapshots(key)
+        state = state or { step = 0, sum = 0 }
+        while state.step < steps do
+          local results, facts = run()
+          if facts.partial then return {} end
+          state.step, state.sum = state.step + 1, state.sum + results.cells.value:get(1)
+          if state.step % 3 == 0 then take(state) end
+        end
+        return { sum = { value = state.sum } }
+      end,
+    }
+  end
+  local whole, rows = slicing.run(model("a", 31), {})
+  local run, own_rows
+  repeat
+    run, own_rows = slicing.run(model("a", 31), { checkpoint = path, stop_after = 7 })
+    rows = rows - own_rows
+    assert(#contents(path) < 7 * 8000)
+  until not run.partial
+  t.close({ run.results, run.samples, rows }, { whole.results, whole.samples, 0 }, 1e-12)
+  t.fails(function() slicing.run(model("b", 31), { checkpoint = path }) end, "(a, not b)")
+end)
+
 with_path("wide reducers resume", function(path)
   local whole = slicing.run(slicing.wide_model(), {})
   assert(slicing.run(slicing.wide_model(), { checkpoint = path, slice = 700, stop_after = 2 })

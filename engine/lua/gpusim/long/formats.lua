@@ -26,7 +26,8 @@ end
 ---@field default_rng string
 ---@field sources gpusim.Source.Entry[]
 
-local FOLLOWERS = { whole = "totals", unfinished = "totals", results = "results" }
+local FOLLOWERS = { whole = "totals", unfinished = "totals", results = "results",
+  snapshot = "state" }
 local POINTER, POINTER_BYTES = "<i8", 4 + 8
 
 ---Writes what follows the records.

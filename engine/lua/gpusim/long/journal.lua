@@ -100,17 +100,25 @@ function Journal:obey(verdict, read)
     :format(path))
 end
 
----@param launch gpusim.BegunLaunch
----@return gpusim.Record?
-function Journal:stored_record(launch)
-  if not self.is_replaying then return nil end
+---Has all ranks obey what rank 0 finds in the checkpoint.
+---@param ask fun(replay: gpusim.JournalReplay): gpusim.Verdict
+---@return gpusim.Verdict
+function Journal:consult(ask)
   local ranks, shared = self.session.ranks, nil
   ranks:exchange(function()
-    if self.replay then values.write(self.replay:next(launch), function(text) shared = text end) end
+    if self.replay then values.write(ask(self.replay), function(text) shared = text end) end
     shared = ranks:broadcast(shared)
   end)
   local verdict = values.read(function() return assert(shared) end)
   self:obey(verdict, function() return self:read() end)
+  return verdict
+end
+
+---@param launch gpusim.BegunLaunch
+---@return gpusim.Record?
+function Journal:stored_record(launch)
+  if not self.is_replaying then return nil end
+  local verdict = self:consult(function(replay) return replay:next(launch) end)
   if self.outcome then self:end_run { message = "the checkpoint has this run's results" } end
   local record = verdict.record
   self.is_replaying = record ~= nil and record.status ~= "unfinished"
@@ -128,6 +136,20 @@ function Journal:write(record, status)
   values.write(stored, self.spool:sink())
 end
 
+---Makes way for a launch or for snapshots.
+---@return integer number among those
+---@return integer start of its record
+function Journal:take_place()
+  if self.ending then error(self.ending) end
+  local before = self.open
+  if before and not before.status then
+    if self.spool then self:write(before, "failed") end
+    before.status, self.last = "failed", nil
+  end
+  self.launches = self.launches + 1
+  return self.launches, self.spool and self.spool:seek() or 0
+end
+
 ---Begins a launch. If it has a record, the back end gets that one's totals.
 ---@param fresh gpusim.Record
 ---@param backend gpusim.Backend
@@ -135,18 +157,10 @@ end
 ---@param job gpusim.Job
 ---@return gpusim.Record
 function Journal:begin(fresh, backend, plan, job)
-  if self.ending then error(self.ending) end
-  local run, before = assert(self.run), self.open
-  if before and not before.status then
-    if self.spool then self:write(before, "failed") end
-    self.last = nil
-  end
-  self.launches = self.launches + 1
+  local run = assert(self.run)
+  self.start = select(2, self:take_place())
   records.describe(fresh, self.session.settings, run.model, plan, job)
-  if self.spool then
-    self.start = self.spool:seek()
-    self.sources:update(self.launches, run.model)
-  end
+  if self.spool then self.sources:update(self.launches, run.model) end
   local record = self:stored_record { number = self.launches, record = fresh, backend = backend,
     plan = plan, job = job, run = run, follows_superseded = self:is_within_run() }
   local status = record and record.status or run.stored_rows and "repeat" or nil

@@ -12,8 +12,9 @@ local records = {}
 ---"whole" and "unfinished" are followed by their totals. "superseded" is a whole launch whose
 ---totals the next one has added to, and nobody else has seen. A "failed" one, whose error the
 ---model caught, runs again. "results" is followed by those of a whole run, to which nothing can be
----added, and "repeat" says that a run which wanted to has made those samples again.
----@alias gpusim.Status "whole"|"unfinished"|"superseded"|"failed"|"results"|"repeat"
+---added, and "repeat" says that a run which wanted to has made those samples again. A "snapshot"
+---is followed by a drive's state, and stands for many launches.
+---@alias gpusim.Status "whole"|"unfinished"|"superseded"|"failed"|"results"|"repeat"|"snapshot"
 
 ---@class gpusim.Record
 ---@field fingerprint string

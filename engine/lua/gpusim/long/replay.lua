@@ -183,6 +183,9 @@ function Replay:next(launch)
     return self.is_foreign and self:part_ways(start, fresh.request.name) or {}
   end
   local stored = values.read(self.spool:source())
+  if stored.status == "snapshot" then
+    return { refusal = "it belongs to another model, which takes snapshots at another point" }
+  end
   local refusal = self:objection(stored, fresh, launch.number)
   if refusal then return { refusal = refusal } end
   self.is_foreign = stored.fingerprint ~= fresh.fingerprint or stored.compiler ~= fresh.compiler
@@ -195,6 +198,20 @@ function Replay:next(launch)
         .. "did"):format(fresh.request.name) }
   end
   return self:part_ways(start, fresh.request.name)
+end
+
+---@param first integer the number that gs.snapshots has taken among the launches
+---@param key string
+---@return gpusim.Verdict
+function Replay:next_snapshot(first, key)
+  local start = self.spool:seek()
+  local stored = start < self.stop and values.read(self.spool:source())
+  if not (stored and stored.status == "snapshot" and stored.first == first) then
+    self.spool:seek(start)
+    return {}
+  end
+  if stored.key == key then return { record = stored } end
+  return { refusal = ("it belongs to another model (%s, not %s)"):format(stored.key, key) }
 end
 
 ---The model has come to its end.
