@@ -9,8 +9,9 @@
 enum {
   RANK = 3,
   MOST_REACH = 63,
-  GROWTH = 8, // times the first cube's reach, which bounds the work at a curved surface
-  LINES = 64, // are swept together, since one alone would use a byte of each cache line
+  DONE = 0xff, // in place of a reach: the cell has a box, or needs none
+  GROWTH = 8,  // times the first cube's reach, which bounds the work at a curved surface
+  LINES = 64,  // are swept together, since one alone would use a byte of each cache line
 };
 
 typedef struct box {
@@ -46,9 +47,11 @@ static void sweep(volume v, history *h, int64_t first, int64_t step, int64_t len
   for (int64_t i = 1; i < length; i++) {
     for (int line = 0; line < lines; line++) {
       const int64_t cell = first + i * step + line, now = start + i;
+      const unsigned label = label_at(&v, cell);
+      if (label == 0) continue; // it gets no box, and stops all reaches at its wall
       const int own = v.reach[cell], before = v.reach[cell - step];
       int least = before + (h->latest[line][before] < now - before - 1);
-      if (label_at(&v, cell) != label_at(&v, cell - step)) least = 0;
+      if (label != label_at(&v, cell - step)) least = 0;
       h->latest[line][own] = now;
       if (least < own) v.reach[cell] = (uint8_t)least;
     }
@@ -79,11 +82,16 @@ static int64_t row_at(const volume *v, int64_t i, int64_t j) {
   return (i * v->shape[1] + j) * v->shape[2];
 }
 
+// A row holds one label if it equals itself moved by a cell.
 static bool is_filled(const volume *v, box b, unsigned label) {
-  for (int64_t i = b.first[0]; i <= b.last[0]; i++)
-    for (int64_t j = b.first[1]; j <= b.last[1]; j++)
-      for (int64_t k = b.first[2]; k <= b.last[2]; k++)
-        if (label_at(v, row_at(v, i, j) + k) != label) return false;
+  const size_t size = v->is_wide ? 2 : 1, rest = (size_t)(b.last[2] - b.first[2]) * size;
+  for (int64_t i = b.first[0]; i <= b.last[0]; i++) {
+    for (int64_t j = b.first[1]; j <= b.last[1]; j++) {
+      const int64_t cell = row_at(v, i, j) + b.first[2];
+      const char *row = (const char *)v->labels + (size_t)cell * size;
+      if (label_at(v, cell) != label || (rest && memcmp(row, row + size, rest) != 0)) return false;
+    }
+  }
   return true;
 }
 
@@ -115,32 +123,50 @@ static box box_around(const volume *v, int64_t cell) {
   return b;
 }
 
-static void give_cells(const volume *v, box b, uint32_t number) {
-  for (int64_t i = b.first[0]; i <= b.last[0]; i++) {
-    for (int64_t j = b.first[1]; j <= b.last[1]; j++) {
-      uint32_t *row = v->numbers + row_at(v, i, j);
-      for (int64_t k = b.first[2]; k <= b.last[2]; k++)
-        if (row[k] == 0) row[k] = number;
-    }
-  }
+static void skip_void(volume v) {
+  for (int64_t cell = 0; cell < v.cells; cell++)
+    if (label_at(&v, cell) == 0) v.reach[cell] = DONE;
 }
 
-// Appends the boxes, with indices from 1. Returns false if it would take over `most` of them.
+static void mark_done(const volume *v, box b) {
+  for (int64_t i = b.first[0]; i <= b.last[0]; i++)
+    for (int64_t j = b.first[1]; j <= b.last[1]; j++)
+      memset(v->reach + row_at(v, i, j) + b.first[2], DONE, (size_t)(b.last[2] - b.first[2]) + 1);
+}
+
+static void give_cells(const volume *v, box b, uint32_t number) {
+  const size_t length = (size_t)(b.last[2] - b.first[2]) + 1;
+  uint32_t *numbers = v->numbers + b.first[2], *first = numbers + row_at(v, b.first[0], b.first[1]);
+  for (size_t k = 0; k < length; k++) first[k] = number;
+  for (int64_t i = b.first[0]; i <= b.last[0]; i++)
+    for (int64_t j = b.first[1]; j <= b.last[1]; j++)
+      memmove(numbers + row_at(v, i, j), first, length * sizeof *first);
+}
+
+// Appends the boxes. Returns false if it would take over `most` of them.
 static bool cover(const volume *v, lua_Integer most, luaL_Buffer *boxes) {
   const uint8_t *end = v->reach + v->cells;
   uint32_t count = 0;
+  skip_void(*v);
   for (int reach = MOST_REACH; reach >= 0; reach--) {
     for (const uint8_t *at = v->reach; (at = memchr(at, reach, (size_t)(end - at))); at++) {
-      const int64_t cell = at - v->reach;
-      if (label_at(v, cell) == 0 || v->numbers[cell] != 0) continue;
       if (count >= most || count == UINT32_MAX) return false;
-      box b = box_around(v, cell);
-      give_cells(v, b, ++count);
-      for (int axis = 0; axis < RANK; axis++) b.first[axis]++, b.last[axis]++;
+      const box b = box_around(v, at - v->reach);
+      mark_done(v, b);
+      count++;
       luaL_addlstring(boxes, (const char *)&b, sizeof b);
     }
   }
   return true;
+}
+
+// Gives each cell the first box that holds it, and makes the boxes' indices count from 1.
+static void number_boxes(const volume *v, box *boxes, uint32_t count) {
+  for (uint32_t number = count; number > 0; number--) {
+    box *b = &boxes[number - 1];
+    give_cells(v, *b, number);
+    for (int axis = 0; axis < RANK; axis++) b->first[axis]++, b->last[axis]++;
+  }
 }
 
 // a:boxes([most])
@@ -174,6 +200,8 @@ int gs_array_boxes(lua_State *L) {
   lua_pushvalue(L, numbers_index);
   gs_array *corners =
       gs_array_push(L, GS_ELEMENT_I32, 3, (int64_t[]){(int64_t)(bytes / sizeof(box)), 2, RANK});
-  if (bytes > 0) memcpy(gs_array_write(L, corners), found, bytes);
+  box *kept = (void *)gs_array_write(L, corners);
+  if (bytes > 0) memcpy(kept, found, bytes);
+  number_boxes(&v, kept, (uint32_t)(bytes / sizeof(box)));
   return 2;
 }

@@ -157,12 +157,13 @@ function shapes.paint(shape, labels)
     first[axis], last[axis] = voxels_between(shape.low[name], shape.high[name], labels.shape[axis])
   end
   if not contains then return labels:fill(shape.label, first, last) end
+  local depth = labels.shape[3]
   for i = first[1], last[1] do
     for j = first[2], last[2] do
       local x, y = i - 0.5, j - 0.5
       local low, high = shape.span(x, y)
       -- `contains` decides about centres on the surface.
-      local from, to = voxels_between(low - 1, high + 1, labels.shape[3])
+      local from, to = voxels_between(low - 1, high + 1, depth)
       while from <= to and not contains(x, y, from - 0.5) do from = from + 1 end
       while from < to and not contains(x, y, to - 0.5) do to = to - 1 end
       if from <= to then labels:fill(shape.label, { i, j, from }, { i, j, to }) end
