@@ -3,7 +3,6 @@ local arguments = require "gpusim.photon.arguments"
 local check = require "gpusim.check"
 local gs = require "gpusim"
 local live = require "gpusim.photon.live"
-local new_emitter = require "gpusim.photon.emitter"
 local optics = require "gpusim.photon.optics"
 local source_design = require "gpusim.photon.source_design"
 local source_object = require "gpusim.photon.source_object"
@@ -265,14 +264,6 @@ function sources.spread(source, draw_angle)
     return { emit = emit, at = inner.at, kind = { inner.kind, draw_angle },
       is_narrow = inner.is_narrow, patterns = inner.patterns }
   end, source_object.varies(source))
-end
-
----One source, or a list of which each launches an equal share of the photons.
----@param list any
----@return gpusim.photon.Source
-function sources.any_of(list)
-  local emitter = new_emitter(list, true)
-  return function(rng) return emitter.emit(emitter.choose(rng), rng) end
 end
 
 return sources

@@ -1,8 +1,8 @@
 -- The distribution of each source, as MCX's files describe it, by moments with closed forms.
 local gs = require "gpusim"
+local new_emitter = require "gpusim.photon.emitter"
 local photon = require "gpusim.photon"
 local mcx_sources = require "gpusim.photon.mcx.source"
-local sources = require "gpusim.photon.sources"
 local t = require "harness"
 local tools = require "photon_tools"
 local variants = require "variants"
@@ -11,12 +11,17 @@ local vec = require "gpusim.vec"
 local pi, cos, sin = math.pi, math.cos, math.sin
 local moments = {}
 
+local function any_of(list)
+  local emitter = new_emitter(list, true)
+  return function(rng) return emitter.emit(emitter.choose(rng), rng) end
+end
+
 local function read_source(description)
   local list = {}
   for i, beam in ipairs((mcx_sources.read(description, 0, tostring))) do
     list[i] = mcx_sources.build(beam)
   end
-  return sources.any_of(list)
+  return any_of(list)
 end
 
 -- Each moment is {name, f(position, direction, weight), its mean}.
@@ -100,7 +105,7 @@ case("a Lambertian pencil", { Dir = { 0, 0, -1, "-_Inf_" } }, { vz, -2 / 3 }, { 
 case("a table of angles", { AngleInverseCDF = { 0, 0.5 } }, { vz, 2 / pi })
 case("a choice of angles", { Dir = { 0, 0, 1, 1 }, AngleInverseCDF = { 0, 0.5 } }, { vz, 1 / 2 })
 case("several", { Pos = { { 0, 0, 0, 1 }, { 3, 0, 0, 2 }, { 9, 0, 0, 3 } } }, { x, 4 }, { wx, 11 })
-case("the user's own among others", { sources.any_of { photon.isotropic { position = { 2, 0, 0 } },
+case("the user's own among others", { any_of { photon.isotropic { position = { 2, 0, 0 } },
   function() return vec(0, 0, 0), vec(0, 0, 1), 3 end } }, { x, 1 }, { vz, 1 / 2 }, { w, 2 })
 
 local results = t.run {
