@@ -127,6 +127,7 @@ return function(options)
   local dim = check.integer(options.dim or usual_dim, "`dim` of gs.box", 1, MOST_DIMENSIONS)
   local lo, hi = per_axis(options.lo or 0, "lo", dim), per_axis(options.hi or 1, "hi", dim)
   local scales, volume, axes = per_axis(options.scale or 1, "scale", dim), 1.0, {}
+  local is_unbounded = false
   for axis = 1, dim do
     if lo[axis] >= hi[axis] then
       check.fail("gs.box needs lo < hi, but axis %d has %s and %s", axis, lo[axis], hi[axis])
@@ -135,7 +136,7 @@ return function(options)
       check.fail("`scale` of gs.box must be positive, not %s", scales[axis])
     end
     axes[axis] = new_axis(lo[axis], hi[axis], scales[axis])
-    volume = volume * axes[axis].width
+    volume, is_unbounded = volume * axes[axis].width, is_unbounded or axes[axis].open_ends > 0
   end
   local coarse = { f32 = find_coarse_axis(axes, "f32"), f64 = find_coarse_axis(axes, "f64") }
   return function(ctx)
@@ -158,6 +159,10 @@ return function(options)
     end
     for axis in primitives.next_unrolled, unrolled, 0 do draw(axis) end
     for axis = unrolled + 1, dim do draw(axis) end
+    if is_unbounded and weight > NORMAL_FLOATS[real][2] then
+      primitives.insist(false, "the weight of a point far out in an infinite gs.box is too large "
+        .. "for " .. real .. (real == "f32" and '; use real = "f64"' or "; change the variables"))
+    end
     return x, weight
   end
 end

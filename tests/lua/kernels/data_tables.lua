@@ -61,6 +61,8 @@ for _, real in ipairs { "f64", "f32" } do
     local power = gs.interp { x = x, y = squares, scale = "log", outside = "extrapolate" }
     local held = gs.interp { x = { 0, 1 }, y = { 3, 5 }, outside = "clamp" }
     local cut = gs.interp { x = { 0, 1 }, y = { 3, 5 }, outside = 0 }
+    local edge = gs.interp { x = { 1 - 1e-9, 1, 2, 2 + 1e-9, 2 + 2e-9, 4, 4 + 1e-9 },
+      y = { 9, 1, 2, 50, 20, 40, 1 }, scale = "log" } -- its jumps are too steep for f32
     local function is_near(a, b) return math.abs(a / b - 1) < 64 * step end
     local r = t.run {
       samples = n - 1, real = real, tuning = { simd = real == "f32" },
@@ -70,6 +72,8 @@ for _, real in ipairs { "f64", "f32" } do
         assert(is_near(line((at + after) / 2), (at * at + after * after) / 2))
         assert(is_near(power(1.01 * at), (1.01 * at) ^ 2) and is_near(power(0.5 * at), at * at / 4))
         assert(held(at) == 5 and held(-at) == 3 and cut(at) == 0 and cut(0.25) == 3.5)
+        local beyond = 2 + i / 100
+        assert(math.abs(edge(beyond) - 10 * beyond) < 1e-4 and math.abs(edge(1.5) - 1.5) < 1e-4)
         ctx.out.at:add(at)
         ctx.out.below:add(after * (1 - step))
         ctx.out.decades:add(i)
@@ -175,6 +179,20 @@ t.test("a bad parameter is an error with its line", function()
   fails(function(rng) rng:poisson(-1) end, "`mean` of rng:poisson must be from 0 to 1e15, not -1")
   fails(function(rng) rng:draw { 1, 2 } end, "rng:draw takes what gs.discrete")
   if t.backend ~= "lua" then fails(function() gs.discrete { 1 } end, "cannot call gs.discrete") end
+end)
+
+t.test("what f32 cannot hold is refused", function()
+  local function fails(source, ...)
+    t.fails(function()
+      t.run { samples = 64, real = "f32", nonfinite = "count", tuning = { simd = false },
+        source = source, integrand = function() return 0 end }
+    end, 'use real = "f64"', ...)
+  end
+  local faint = gs.interp { x = { 0, 1 }, y = { 2e-46, 3e-46 } }
+  local narrow = gs.tabulated { x = { 1e9, 1e9 + 1 }, density = { 1, 1 } }
+  fails(function(ctx) return faint(ctx.rng:uniform()) end, "`y` of gs.interp reaches 3e-46")
+  fails(function(ctx) return ctx.rng:draw(narrow) end, "too few numbers")
+  fails(gs.box { dim = 3, hi = math.huge, scale = 4e12 }, "infinite gs.box")
 end)
 
 t.test("bad tables are refused", function()

@@ -213,6 +213,30 @@ function data.check_rising(list, what)
   if list[#list] - list[1] == math.huge then check.fail("%s spans more than f64 holds", what) end
 end
 
+---For an f32 kernel, in which they would all be 0, or the largest infinite.
+---@param list number[]
+---@param what string
+---@return number the largest size
+function data.check_f32_size(list, what)
+  local size = 0
+  for _, number in ipairs(list) do size = math.max(size, math.abs(number)) end
+  if size >= 0x1p127 or size > 0 and size < 0x1p-118 then
+    check.fail('%s reaches %g, which is out of the range of f32; rescale it, or use real = "f64"',
+      what, size)
+  end
+  return size
+end
+
+---For an f32 kernel, which needs enough floats between the ends of a grid, as gs.box does.
+---@param list number[] rising
+---@param what string
+function data.check_f32_span(list, what)
+  local lo, hi = list[1], list[#list]
+  if hi - lo >= 0x1p-16 * data.check_f32_size({ lo, hi }, what) then return end
+  check.fail('f32 has too few numbers from %s to %s for %s; shift it, or use real = "f64"', lo, hi,
+    what)
+end
+
 ---@param list number[]
 ---@param what string
 function data.check_weights(list, what)

@@ -30,13 +30,15 @@ local function check_points(lists, own)
   end
 end
 
----The points as an f32 kernel has them. Of those that then share an x, the first stands for all.
+---The points as an f32 kernel has them. Of those that then share an x, the first and the last stay,
+---since they make a jump, such as an absorption edge. No search ends between them.
 ---@param lists table<string, number[]>
 ---@param is_log boolean
 ---@return number[] x
 ---@return number[] y
 local function rounded_to_f32(lists, is_log)
   local x, y = {}, {}
+  data.check_f32_span(lists.x, "`x` of gs.interp")
   for i, exact in ipairs(lists.x) do
     local own, size = host.f32(exact), math.abs(lists.y[i])
     if math.max(math.abs(exact), size) >= NORMAL_F32[2]
@@ -45,11 +47,11 @@ local function rounded_to_f32(lists, is_log)
         .. 'real = "f64"', exact, lists.y[i])
     end
     if math.abs(own) < NORMAL_F32[1] then own = 0.0 end
-    if own ~= x[#x] then x[#x + 1], y[#y + 1] = own, lists.y[i] end
+    local place = own == x[math.max(#x - 1, 1)] and #x or #x + 1
+    x[place], y[place] = own, lists.y[i]
   end
-  if #x < 2 then
-    check.fail('f32 cannot tell the `x` of gs.interp apart; shift them, or use real = "f64"')
-  end
+  if x[#x] == x[#x - 1] then x[#x], y[#y] = nil, nil end
+  data.check_f32_size(lists.y, "`y` of gs.interp")
   return x, y
 end
 
@@ -73,7 +75,8 @@ local function kind_of(is_log)
       local at = (i - 1) * columns
       points[at + 1], points[at + 2], coordinates[i] = x[i], y[i], is_log and math.log(x[i]) or x[i]
       if is_log then
-        points[at + 3] = x[i + 1] and log_ratio(y[i + 1], y[i]) / log_ratio(x[i + 1], x[i]) or 0
+        local has_width = x[i + 1] and x[i + 1] > x[i]
+        points[at + 3] = has_width and log_ratio(y[i + 1], y[i]) / log_ratio(x[i + 1], x[i]) or 0
         points[at + 4] = 0
       end
     end

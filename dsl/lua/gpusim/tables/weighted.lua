@@ -83,7 +83,8 @@ local TABULATED = {
     data.check_rising(lists.x, "`x` of gs.tabulated")
     data.check_weights(lists.density, "`density` of gs.tabulated")
   end,
-  build = function(lists)
+  build = function(lists, real)
+    if real == "f32" then data.check_f32_span(lists.x, "`x` of gs.tabulated") end
     local x, density, largest = lists.x, lists.density, largest_of(lists.density)
     local areas, points = {}, {}
     for i = 1, #x do
