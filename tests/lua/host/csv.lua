@@ -66,6 +66,7 @@ t.test("anything else is refused with its line and cause", function()
     { "x;y\n1,5;2.5\n", "'2.5'", "taken to be ','" }, { "x\n1 234\n", "thousands" },
     { "x\n1,5\n", "2 cells", "decimal" }, { "Run 7\nx,y\n1,2\n", "line 2", "`skip`" },
     { "1,2\n3,4\n", "line 1", "header" }, { "x,x\n1,2\n", "'x' appears twice" },
+    { "H,1.008\nHe,4.0026\n", "lack a header" }, { "H;1,5\nHe;4,25\n", "lack a header" },
     { ",x\n0,1\n", "column 1", "no name" }, { '\181m\n1\n', "not UTF-8" },
     { 'x\n"1\n2\n', "quote" }, { "x\0\n\0", "UTF-16" }, { "x,y\n", "no rows" }, { "", "no rows" },
   } do

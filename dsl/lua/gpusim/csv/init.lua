@@ -150,6 +150,14 @@ function csv.read(path, options)
   for column, numbers in pairs(rows.columns) do
     if numbers[1] then table.insert(columns, { name = rows.names[column], numbers = numbers }) end
   end
+  local has_name = file.wanted or not columns[1]
+  for _, column in ipairs(columns) do
+    has_name = has_name or not tonumber((column.name:gsub(",", ".")))
+  end
+  if not has_name then
+    check.fail("%s seems to lack a header, as the columns of numbers start with numbers; add one, "
+      .. "or list those names in `columns`", path)
+  end
   for column, complain in pairs(rows.of_words) do
     if rows.count == 1 or not columns[1] then complain() end
     table.insert(left_out, quoted(rows.names[column]))
