@@ -101,6 +101,18 @@ class CommandLineTest(CommandTest):
             with self.subTest(words):
                 self.assertIn(message, self.compile(*words, status=2).stderr)
 
+    def test_what_the_file_cannot_do_is_named(self):
+        self.model.write_text(
+            """local gs = require "gpusim"
+            local index = gs.discrete(gs.input("odds", gs.array { shape = { 2 }, fill = 1 }))
+            return gs.model { integrand = function(_, ctx) return ctx.rng:draw(index) end,
+              derived = { half = function(r) return r.integral / 2 end } }"""
+        )
+        done = self.compile()
+        self.assertIn("warning: the input 'odds' makes a table", done.stderr)
+        self.assertIn("warning: the exported file lacks the derived result 'half'", done.stderr)
+        self.assertIn("// The input 'odds' is fixed", done.stdout)
+
     def test_each_kernel_of_a_drive(self):
         self.model.write_text(TWO_KERNELS)
         done = self.compile("--header", "line.h")

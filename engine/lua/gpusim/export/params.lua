@@ -1,6 +1,7 @@
 -- An exported kernel's params, inputs and segments: their members, defaults and checks.
 local Options = require "gpusim.options"
 local check = require "gpusim.check"
+local table_data = require "gpusim.tables.data"
 local text = require "gpusim.export.text"
 local types = require "gpusim.types"
 
@@ -105,7 +106,13 @@ local function add_arrays(unit, taken)
   for name, input in pairs(unit.session.inputs) do
     local entry = unit.arrays[input.array]
     if entry then entry.name = name end
-    if entry and unit.frozen_inputs[name] then
+    if table_data.sources[input.array] then
+      add(unit.parts.notes, "// The input '%s' is fixed, since it makes a table.",
+        text.comment(name))
+      unit.session:note(("warning: the input '%s' makes a table, so the exported file keeps its "
+        .. "present contents"):format(name))
+      if entry then members[entry] = false end
+    elseif entry and unit.frozen_inputs[name] then
       add(unit.parts.notes, "// The input '%s' is fixed, since the model reads it while it loads.",
         text.comment(name))
       members[entry] = false

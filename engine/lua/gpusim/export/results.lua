@@ -92,6 +92,8 @@ return function(unit)
   for name in pairs(unit.model.derived or {}) do
     add(parts.notes, "// The derived result '%s' is left out, since it takes Lua to compute.",
       text.comment(name))
+    unit.session:note(("warning: the exported file lacks the derived result '%s', since it takes "
+      .. "Lua to compute"):format(name))
   end
   for name in pairs(unit.unfinished) do
     add(parts.notes, "// '%s' has only its raw `state`, since it takes Lua to finish that.",
