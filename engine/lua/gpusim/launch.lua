@@ -236,6 +236,7 @@ return function(session, model, given, is_repeat)
     note = function(text) session:note(text) end,
   }
   job.kernel = backend.prepare(plan, job)
+  if model.derived and not given.is_warm_up then derived.rehearse(plan, run) end
   examine_derivatives(session, plan, job)
   local queued = given.queue and given.queue:take(backend, plan, job)
   if queued then return queued, job.count end

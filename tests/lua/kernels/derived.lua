@@ -152,10 +152,51 @@ t.test("cells are found in any layout, and a pole nearby withdraws the bar", fun
   t.equal(r.pole.stderr, math.huge)
 end)
 
+t.test("any batches will do, and a kink nearby widens the bar", function()
+  local r = t.run {
+    samples = samples, tuning = { simd = false },
+    reduce = { a = gs.tally { batches = 7 }, b = gs.tally { batches = 10 }, noise = gs.tally(),
+      large = gs.tally { shape = { (1 << 18) + 1 }, interleave = "auto" } },
+    integrand = function(_, ctx)
+      local u = ctx.rng:uniform()
+      ctx.out.a:add(u * u)
+      ctx.out.b:add(u)
+      ctx.out.large:add(5, u)
+      ctx.out.noise:add((u - 0.5) * (ctx.index % 2 * 2 - 1))
+    end,
+    derived = { ratio = function(r) return r.a / r.b end,
+      one = function(r) return r.large[5] / r.b end,
+      above = function(r) return math.max(r.noise, 0) end,
+      below = function(r) return math.max(-r.noise, 0) end,
+      far = function(r) return math.max(r.noise - 1, 0) end,
+      endless_if_made_up = function(r)
+        repeat until r.b < 1
+        return 0
+      end },
+  }
+  t.consistent(r.ratio, 2 / 3)
+  within(r.ratio.stderr, RATIO_SD / math.sqrt(samples), 0.12)
+  t.near({ r.one.value, r.one.stderr, r.far.value, r.far.stderr }, { 1, 0, 0, 0 }, 1e-12)
+  local flat, noise = r.above.value == 0 and r.above or r.below, r.noise
+  t.near(flat.stderr, math.max(0, noise.stderr - math.abs(noise.value) / 3), noise.stderr / 8)
+end)
+
+t.test("a tally that cannot be read is refused before any sample runs", function()
+  local function run(read)
+    return function()
+      t.run { samples = 1, integrand = function() error("it has run") end, derived = { x = read },
+        reduce = { n = gs.count(), huge = gs.tally { shape = { 1025, 1024 }, batches = 2 },
+          staged = gs.tally { shape = { 2 }, interleave = 2 } } }
+    end
+  end
+  t.fails(run(function(r) return r.integrl end), "derived.lua:", "reads 'integrl'", "'integral'?")
+  t.fails(run(function(r) return r.n end), "can read only `integral`, tallies")
+  t.fails(run(function(r) return r.staged[1] end), "`interleave`")
+  t.fails(run(function(r) return r.huge:sum() end), "at most 2^20 cells")
+end)
+
 t.test("mistakes are named", function()
   local function run(derived) return function() t.run(keys { derived = derived }) end end
-  t.fails(run { x = function(r) return r.integrl end }, "'x' reads 'integrl'", "'integral'?")
-  t.fails(run { x = function(r) return r.n end }, "can read only `integral`, tallies")
   t.fails(run { x = function() end }, "derived.lua:", "must be a number", "not nil")
   t.fails(run { x = function(r) return r.x end }, "depends on itself")
   t.fails(run { a = print }, "'a' in `derived` is taken")

@@ -3,12 +3,15 @@
 local arrays = require "gpusim.array"
 local check = require "gpusim.check"
 
-local cells = {}
+local cells = { TOO_MANY = "a derived result can sum or return at most 2^20 cells" }
+
+local MOST_CELLS = 1 << 20 -- each takes the host about a kilobyte
 
 ---@class gpusim.Cells
 ---@field shape integer[]
 ---@field count integer
 ---@field at fun(place: integer): number counts from 1, in NumPy's order
+---@field total number|false its sum, once that is known
 local Cells = {}
 local meta = {}
 
@@ -18,7 +21,7 @@ local meta = {}
 function cells.new(shape, at)
   local count = 1
   for _, extent in ipairs(shape) do count = count * extent end
-  return setmetatable({ shape = shape, count = count, at = at }, meta)
+  return setmetatable({ shape = shape, count = count, at = at, total = false }, meta)
 end
 
 ---@param value any
@@ -31,6 +34,13 @@ function cells.of(value)
   end
   if not check.is_list(value) then return nil end
   return cells.new({ #value }, function(place) return value[place] end)
+end
+
+---Before all the cells are computed.
+---@param own gpusim.Cells
+function cells.check_count(own)
+  if own.count <= MOST_CELLS then return end
+  check.fail("%s, not %d; add to a smaller tally in the kernel", cells.TOO_MANY, own.count)
 end
 
 ---@param ... integer
@@ -49,8 +59,11 @@ end
 
 ---@return number
 function Cells:sum()
+  if self.total then return self.total --[[@as number]] end
+  cells.check_count(self)
   local sum = 0.0
   for place = 1, self.count do sum = sum + self.at(place) end
+  self.total = sum
   return sum
 end
 
@@ -62,6 +75,8 @@ function meta.__index(self, key)
     return Cells[key] or check.fail("a tally in `derived` has no '%s'%s", key,
       check.suggestion(key, { "get", "sum", "shape" }))
   end
+  local is_inside = math.type(key) == "integer" and key >= 1 and key <= self.count
+  if is_inside and not self.shape[2] then return self.at(key) end
   return key ~= self.shape[1] + 1 and self:get(key) or nil -- which ends ipairs
 end
 

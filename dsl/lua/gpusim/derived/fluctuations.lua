@@ -32,7 +32,14 @@ local function batches_for(reducer, plan)
   return batches
 end
 
----The estimator that gives a tally's fluctuations: its own, or a second one. Under segments they
+---@param estimator gpusim.Estimator
+---@return integer its batches, or its pairs of them for contrasts
+local function independent_batches(estimator)
+  return estimator.channel.batches // (estimator.method == "contrasts" and 2 or 1)
+end
+
+---The estimator that gives a tally's fluctuations: its own, or a second one. Its batches are a
+---power of two, so that any two tallies can pool theirs into the same groups. Under segments they
 ---all take contrasts, which hold for a segment as well as for the sum over strata.
 ---@param reducer gpusim.Tally
 ---@param name string
@@ -41,13 +48,17 @@ end
 ---@return gpusim.Estimator?
 function fluctuations.estimator(reducer, name, plan, own)
   if not plan.model.derived or own.ways then return nil end
-  if own.method == (plan.lanes and "contrasts" or "batches") then return own end
+  if own.method == (plan.lanes and "contrasts" or "batches") then
+    local count = independent_batches(own)
+    if count > 1 and count & count - 1 == 0 then return own end
+  end
   local batches = batches_for(reducer, plan)
   local second = plan.lanes and estimators.contrasted(reducer, name, plan, batches)
     or estimators.batched(reducer, name, plan, batches)
   local channel = second.channel
   channel.name, channel.layout, channel.copies = name .. " in batches", "auto", 1
   channel.is_hidden = true
+  second.is_finer = reducer.batches ~= nil and reducer.batches < batches
   return second
 end
 
@@ -62,9 +73,9 @@ end
 function fluctuations.trace(run, plan, estimator, values, errors)
   local traced = { estimator = estimator, values = values, errors = errors }
   if estimator then
-    local channel, has_pairs = estimator.channel, estimator.method == "contrasts"
+    local channel = estimator.channel
     traced.sums, traced.rows = common.read(channel, plan, run), run.memory[channel]
-    traced.batches = has_pairs and channel.batches // 2 or channel.batches
+    traced.batches = independent_batches(estimator)
   end
   table.insert(run.traced, traced)
   local first = #run.traced << CELL_BITS

@@ -6,7 +6,7 @@ local errors = require "gpusim.derived.errors"
 local slopes = require "gpusim.derived.slopes"
 local trust = require "gpusim.trust"
 
-local derived = {}
+local derived = { rehearse = require "gpusim.derived.rehearsal" }
 
 ---@type table<table, {propagation: gpusim.Propagation, stderrs: number[]}> by result
 local unreviewed = setmetatable({}, { __mode = "k" })
@@ -56,10 +56,10 @@ local function estimate(reading, evaluate, shape)
   end
   local propagation = { values = values, shifted = shifted, variables = reading.variables,
     groups = reading.groups }
-  local stderrs, bend = errors.propagate(propagation)
+  local stderrs, wider = errors.propagate(propagation)
   local result = { value = shaped(values, shape), stderr = shaped(stderrs, shape) }
   if not shape then
-    trust.widen(result, bend * stderrs[1], "the function is far from linear within the errors")
+    trust.widen(result, wider, "the function is far from linear within the errors")
   end
   unreviewed[result] = { propagation = propagation, stderrs = stderrs }
   return result

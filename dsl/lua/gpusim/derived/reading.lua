@@ -26,10 +26,13 @@ local running = require "gpusim.kernel.running"
 ---@field tallies table<string, table> for each one that was read, and each of its derivatives
 ---@field params table<string, number> that were read
 ---@field groups? integer set once the variables have their moves; no more are taken on after that
+---@field made_up? fun(name: any): any stands in for the tallies, before there are any
 local Reading = {}
 Reading.__index = Reading
 
 local TALLIES = { tally = true, histogram = true }
+local STAGED = "reads '%s', whose `interleave` keeps its batches apart from those of other "
+  .. 'tallies; make that option "auto"'
 
 ---@param name string
 ---@param launched gpusim.Launched
@@ -45,25 +48,44 @@ local function by_place(value)
   return arrays.is_array(value) and assert(cells.of(value)).at or function() return value end
 end
 
+---@param format string
+---@param ... any
+---@return any never
+function Reading:refuse(format, ...)
+  return check.fail("%sthe derived result '%s' " .. format,
+    check.place_of(self.launched.plan.model.derived[self.name]), self.name, ...)
+end
+
+---@param name any
+---@return gpusim.Output
+function Reading:output(name)
+  local plan, names = self.launched.plan, {}
+  for _, output in ipairs(plan.outputs) do
+    local reducer = plan.model.reduce[output.name]
+    local is_tally = output.is_integral
+      or type(reducer) == "table" and TALLIES[rawget(reducer, "kind")]
+    if output.name == name and not is_tally then
+      self:refuse("reads '%s', but it can read only `integral`, tallies and histograms; make that "
+        .. "a gs.tally, or a ratio of two for a mean", name)
+    end
+    if output.name == name then
+      local estimator = output.recipe and output.recipe.estimator -- a hot spot has several
+      if estimator and estimator.ways then self:refuse(STAGED, name) end
+      return output
+    end
+    if is_tally then table.insert(names, output.name) end
+  end
+  return self:refuse("reads %s, but there is no such tally%s", check.describe(name),
+    check.suggestion(name, names))
+end
+
 ---@param name any
 ---@return table
 function Reading:numbered(name)
-  local launched, names = self.launched, {}
-  if launched.numbered[name] then return launched.numbered[name] end
-  for _, output in ipairs(launched.plan.outputs) do
-    local reducer = launched.plan.model.reduce[output.name]
-    local is_tally = output.is_integral or type(reducer) == "table" and TALLIES[rawget(reducer,
-      "kind")]
-    if is_tally and launched.results[output.name] then
-      if output.name == name then launched.numbered[name] = output.result(launched.run) end
-      table.insert(names, output.name)
-    elseif output.name == name and not is_tally then
-      check.fail("the derived result '%s' reads '%s', but it can read only `integral`, tallies and "
-        .. "histograms; make that a gs.tally", self.name, name)
-    end
-  end
-  return launched.numbered[name] or check.fail("the derived result '%s' reads %s, but there is "
-    .. "no such tally%s", self.name, check.describe(name), check.suggestion(name, names))
+  local launched = self.launched
+  launched.numbered[name] = launched.numbered[name] or self:output(name).result(launched.run)
+    or self:refuse("reads `integral`, but the integrand has returned no number")
+  return launched.numbered[name]
 end
 
 ---@param name string
@@ -78,12 +100,10 @@ function Reading:tally(name, param)
   local stderr_at = by_place(stderr)
   local function new_variable(place)
     local traced, cell = fluctuations.find(self.launched.run, number_at(place))
-    if not traced.estimator then
-      check.fail("the derived result '%s' reads '%s', whose `interleave` keeps its batches apart "
-        .. "from those of other tallies; leave that option out", self.name, name)
-    end
+    if not traced.estimator then self:refuse(STAGED, name) end
     local variable = { value = traced.values:get(cell), error = traced.errors:get(cell),
-      owner = param and ("%s by %s"):format(name, param) or name, traced = traced, cell = cell }
+      owner = param and ("%s by %s"):format(name, param) or name, traced = traced, cell = cell,
+      has_finer_moves = traced.estimator.is_finer }
     function variable.reported()
       if stderr ~= result.stderr then stderr, stderr_at = result.stderr, by_place(result.stderr) end
       return stderr_at(place)
@@ -102,14 +122,9 @@ end
 
 ---Gives each variable that has been read its moves, for as many groups as all their batches allow.
 function Reading:take_moves()
-  local groups = 0
+  local groups = self.variables[1] and math.maxinteger or 0
   for _, variable in ipairs(self.variables) do
-    local rest = variable.traced.batches
-    while rest > 0 do groups, rest = rest, groups % rest end
-  end
-  if groups == 1 then
-    check.fail("the derived result '%s' needs tallies whose `batches` have a common factor; make "
-      .. "them powers of two", self.name)
+    groups = math.min(groups, variable.traced.batches) -- which are powers of two
   end
   for _, variable in ipairs(self.variables) do
     variable.moves = fluctuations.moves(self.launched.run, variable.traced, variable.cell, groups)
@@ -123,11 +138,11 @@ end
 function Reading:flattened(value)
   if type(value) == "number" then return { value + 0.0 } end
   local list, own = {}, cells.of(value)
+  if own then cells.check_count(own) end
   for place = 1, own and own.count or 1 do
     local number = own and own.at(place) or value
     if type(number) ~= "number" then
-      check.fail("%sthe derived result '%s' must be a number, or a list or an array of numbers, "
-        .. "not %s", check.place_of(self.launched.plan.model.derived[self.name]), self.name,
+      self:refuse("must be a number, or a list or an array of numbers, not %s",
         own and "a list with " .. check.describe(number) or check.describe(value))
     end
     list[place] = number + 0.0
@@ -152,14 +167,15 @@ function Reading:evaluate(shift, param, step)
       values[name] = functions[name](values)
       return rawget(values, name)
     end
+    if self.made_up then return self.made_up(name) end
+    local tally = self:tally(name)
     local function at(place)
-      local variable = self:tally(name).variable(place)
+      local variable = tally.variable(place)
       if not param then return shifted(variable) end
       variable.slope = variable.slope or self:tally(name, param).variable(place)
       return shifted(variable) + step * shifted(variable.slope)
     end
-    local shape = self:tally(name).shape
-    values[name] = shape and cells.new(shape, at) or at(1)
+    values[name] = tally.shape and cells.new(tally.shape, at) or at(1)
     return values[name]
   end })
   local outer_reader = running.read_param

@@ -22,6 +22,7 @@ local USUAL_CACHE_BYTES = 48 << 20
 ---@field channel gpusim.Channel
 ---@field method "moments"|"strata"|"batches"|"contrasts"
 ---@field ways? integer the batches that take rows at a time, if not all
+---@field is_finer? boolean of one for `derived`: whether it has more batches than the tally's own
 ---@field add? fun(own: gpusim.OwnSum, cell: integer, value: number) unless it takes whole sums
 ---@field batch? fun(): integer worked out once for each sample
 ---@field close? fun(own: gpusim.OwnSum) takes the sample's sum
@@ -266,7 +267,7 @@ end
 local function ways_of(reducer, plan, batches)
   local ways = reducer.interleave or batches
   if ways ~= "auto" then return ways --[[@as integer]] end
-  if plan.lanes or plan.model.draw_point then return batches end
+  if plan.lanes or plan.model.draw_point or plan.model.derived then return batches end
   local bytes = reducer.cells * 8 -- a GPU keeps the rest of an exact cell apart
   local room = (plan.cache_bytes or USUAL_CACHE_BYTES) * 2 // 3
   ways = math.max(1, math.min(batches, room // bytes))
