@@ -46,6 +46,23 @@ local function map_derivatives(map, raw, name, factors)
   return by_param
 end
 
+---A replay's map is a mean over its photons, so nothing is known of one that has none.
+---@param errors gpusim.Array
+---@param weights gpusim.Array of its layers
+local function mark_empty_layers(errors, weights)
+  local shape = errors.shape
+  for layer, weight in ipairs(weights:reshape { weights.shape[1] * (shape[6] or 1) }:tolist()) do
+    if weight == 0 then
+      gs.note("warning: a map of the replay has no detected photon within the gates, so its cells "
+        .. "are 0 and their errors infinite; run more photons")
+      local fifth = shape[5] and (layer - 1) // (shape[6] or 1) + 1
+      local sixth = shape[6] and (layer - 1) % shape[6] + 1
+      errors:fill(math.huge, { 1, 1, 1, 1, fifth, sixth },
+        { shape[1], shape[2], shape[3], shape[4], fifth, sixth })
+    end
+  end
+end
+
 ---@param options gpusim.photon.Options
 ---@param setup gpusim.photon.Setup
 ---@return fun(raw: table, sums: gpusim.photon.Sums): table results
@@ -98,6 +115,9 @@ return function(options, setup)
       results[name] = { value = map.take(raw, "value"):scale(factors),
         stderr = map.take(raw, "stderr"):scale(factors),
         plot = plot_of(is_normalised and label_of(name, output) or "sum of weights", setup) }
+      if setup.replay and is_normalised then
+        mark_empty_layers(results[name].stderr, layers.weights(raw))
+      end
       if setup.perturbation and raw[name].derivatives then
         results[name].derivatives = map_derivatives(map, raw, name, factors)
       end
