@@ -182,7 +182,7 @@ function adjoint.add_jacobians(options, setup, results)
     end
   end
   local _, facts = gs.run(gs.model { name = "adjoint", samples = nx * ny * nz,
-    integrand = fill_voxel, reduce = arrays }, { derivatives = {} })
+    integrand = fill_voxel, reduce = arrays }, { derivatives = {}, auxiliary = true })
   for name in pairs(facts.partial and arrays or {}) do results[name] = nil end
 end
 

@@ -159,7 +159,7 @@ return function(options, setup)
     if facts.partial then return raw, photons end
     stage:set(SCORE)
     local scored, second = run { samples = facts.samples, stream = facts.stream, time = false,
-      inputs = { replayed_photons = fates_from(raw.records.value) } }
+      auxiliary = true, inputs = { replayed_photons = fates_from(raw.records.value) } }
     for name in pairs(setup.maps.reducers) do raw[name] = scored[name] end
     raw.layers, raw.trajectories = scored.layers, scored.trajectories
     raw.scored_rows = second.samples

@@ -49,6 +49,7 @@ local watch = require "gpusim.long.watch"
 ---@field params? table<string, number>
 ---@field derivatives? string[]|false the params to differentiate by, in place of the model's
 ---@field independent? boolean whether it builds on no results of its drive's earlier runs
+---@field auxiliary? boolean whether the reported count leaves its samples out
 ---@field own_params? table<string, number> the `params` that this very run was given
 ---@field inputs? table<string, any> arrays for the gs.inputs of these names
 ---@field stream? integer

@@ -20,7 +20,7 @@ local stand_ins = require "gpusim.stand_ins"
 ---@field partial? boolean the run was stopped, and there can be no other
 
 local KEYS = { "samples", "params", "stream", "accumulate", "rtol", "atol", "time", "reproducible",
-  "trap_nan", "inputs", "derivatives", "independent" }
+  "trap_nan", "inputs", "derivatives", "independent", "auxiliary" }
 
 ---@param session gpusim.Session
 ---@param given any
@@ -36,7 +36,7 @@ local function check_options(session, given, defaults)
     checked.stream = check.integer(given.stream, "`stream`", 0, 0xffffffff)
   end
   checked.reproducible, checked.trap_nan = defaults.reproducible, defaults.trap_nan
-  for _, key in ipairs { "accumulate", "independent", "reproducible", "trap_nan" } do
+  for _, key in ipairs { "accumulate", "independent", "auxiliary", "reproducible", "trap_nan" } do
     if given[key] ~= nil then
       checked[key] = check.choice(given[key], { true, false }, ("`%s`"):format(key))
     end
@@ -88,8 +88,9 @@ local function measured(session, model, checked, body)
     return body(session, model, checked)
   end)
   count_bulk_costs(session)
-  local latest = session.latest_launches[model]
-  return results, { samples = session.samples - samples, seconds = session.seconds.kernel - seconds,
+  local latest, own_samples = session.latest_launches[model], session.samples - samples
+  if checked.auxiliary then session.samples = samples end
+  return results, { samples = own_samples, seconds = session.seconds.kernel - seconds,
     stream = latest and latest.run.launches == 1 and latest.run.job.stream or nil,
     partial = session.stop_reason and true }
 end

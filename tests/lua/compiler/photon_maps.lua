@@ -71,11 +71,14 @@ end)
 
 t.test("adjoint Jacobians are those of diffusion in an endless medium", function()
   local mua, mus, unit, edge = 0.03, 1.5, 2, 17
-  local results = tools.short_run({ size = { edge, edge, edge }, unit = unit, mismatch = false,
+  local results, facts = gs.run(photon.model { photons = N, tuning = tools.WITHOUT_SIMD,
+    size = { edge, edge, edge }, unit = unit, mismatch = false,
     media = { { mua = mua, mus = 2 * mus, g = 0.5 } }, time = { stop = 6e-10, gates = 2 },
     source = photon.isotropic { position = { 6.5, 8.5, 8.5 } },
     detectors = { { position = { 10.5, 8.5, 8.5 }, radius = 0, direction = { 0, 0, 1 },
-      focus = "isotropic" } }, adjoint = { "mua", "diffusion", "mus", "reduced_mus" } }, N)
+      focus = "isotropic" } }, adjoint = { "mua", "diffusion", "mus", "reduced_mus" } },
+    { stream = 0 })
+  t.equal(facts.samples, N)
   local diffusion = 1 / (3 * mus)
   local decay = math.sqrt(mua / diffusion)
   local function fluence(r) return math.exp(-decay * r) / (4 * math.pi * diffusion * r) end

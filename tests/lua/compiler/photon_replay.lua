@@ -76,9 +76,22 @@ t.test("the Jacobian for mua is each record's path, and the finite difference", 
   end
 end)
 
+t.test("a detector without photons has an unknown Jacobian, not one of 0", function()
+  local reflected = {}
+  for i, index in ipairs(records.photon) do
+    reflected[#reflected + 1] = records.detector[i] == 1 and index < 100 and index or nil
+  end
+  local errors = gs.run(photon.model(slab { output = "jacobian_mua",
+    replay = { photons = reflected, stream = 3, detector = "each" } })).volume.stderr
+  assert(gs.isfinite(in_lower_half(errors, 1, 1)))
+  t.equal({ errors:get(1, 1, 1, 1, 2), errors:get(6, 6, 4, GATES, 2) }, { math.huge, math.huge })
+end)
+
 t.test("a replay of new photons gives the finite difference in mus", function()
-  local map = gs.run(photon.model(slab { output = "jacobian_mus", replay = { detector = 2 } }),
-    { stream = 3 }).volume.value
+  local results, facts = gs.run(photon.model(slab { output = "jacobian_mus",
+    replay = { detector = 2 } }), { stream = 3 })
+  t.equal(facts.samples, N)
+  local map = results.volume.value
   local jacobian = in_lower_half(map, 1) + in_lower_half(map, 2)
   local function score(i) return records.scatters2[i] / 2 - records.path2[i] end
   t.close(jacobian, mean_of(score, 2, 1) + mean_of(score, 2, 2), 1e-9)
