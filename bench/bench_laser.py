@@ -46,16 +46,14 @@ class Trial(NamedTuple):
 
 
 def timed(seeds: int, run: Callable[[int], Callable[[], Floats] | None]) -> Trial:
-    """`run` runs a process, and returns what reads its gain, or None if it has failed."""
+    """`run` runs a process, and returns what reads its gain, or None to leave that seed out."""
     seconds, gains = [], []
     for seed in range(1, seeds + 1):
         start = time.perf_counter()
         if read := run(seed):
             seconds.append(time.perf_counter() - start)
             gains.append(read())
-    if not gains:
-        raise SystemExit("laser: the run has failed with every seed")
-    return Trial(statistics.median(seconds), np.array(gains))
+    return Trial(statistics.median(seconds or [np.nan]), np.array(gains))
 
 
 def ours(model: Path, seeds: int, **defines: object) -> Trial:
@@ -101,7 +99,7 @@ def theirs(example: Path, seeds: int, settings: Sequence[object]) -> Trial:
         return timed(seeds, run)
 
 
-def beside_peer(example: Path, folder: Path, seeds: int) -> tuple[Trial, Trial]:
+def beside_peer(example: Path, folder: Path, seeds: int) -> tuple[Trial, Trial] | None:
     """Our quickest run as accurate as the peer's best, and the peer's quickest near that."""
     truth = ours(AMPLIFIER, 1, input=folder, as_peer="true", **FINE).gains[0]
     mesh = example / "data/ptTet4.vtk"
@@ -111,12 +109,16 @@ def beside_peer(example: Path, folder: Path, seeds: int) -> tuple[Trial, Trial]:
         )
         for rays in (1, 8)
     }
-    peer = {
-        f"HASEonGPU, {name}": theirs(example, seeds, settings)
-        for name, settings in PEER_SETTINGS.items()
-    }
+    peer = {}
+    for name, settings in PEER_SETTINGS.items():
+        if len((trial := theirs(example, seeds, settings)).gains):
+            peer[f"HASEonGPU, {name}"] = trial
+        else:
+            print(f"laser: HASEonGPU, {name}, has failed with every seed")
     rows = [trial.row(name, truth) for name, trial in (own | peer).items()]
     print_table("HASEonGPU's example, on its 21,924 tetrahedra and with its physics", HEADER, rows)
+    if not peer:
+        return None
     best = min(trial.error(truth) for trial in peer.values())
     ours_enough = [trial for trial in own.values() if trial.error(truth) <= best]
     theirs_near = [trial for trial in peer.values() if trial.error(truth) <= 1.25 * best]
@@ -138,8 +140,9 @@ def main(arguments: Sequence[str]) -> list[Headline]:
     lines = [Headline("laser, prisms", device, STEPS / trials[32].seconds, "steps/s")]
 
     peer_example = Path(os.environ.get("GPUSIM_PEERS", ""), "haseongpu_example")
-    if "GPUSIM_PEERS" in os.environ and peer_example.exists():
-        own, peer = beside_peer(peer_example.resolve(), folder, seeds)
+    has_peer = "GPUSIM_PEERS" in os.environ and peer_example.exists()
+    if has_peer and (pair := beside_peer(peer_example.resolve(), folder, seeds)):
+        own, peer = pair
         rates = STEPS / own.seconds, STEPS / peer.seconds
         lines.append(
             Headline("laser, tetrahedra", device, rates[0], "steps/s", "HASEonGPU", rates[1])
