@@ -99,9 +99,11 @@ function outward.rays(medium, seed)
       local gain = walk.is_in_cladding(medium, ray) and -medium.cladding_absorption
         or lines.gain(path.line, beta)
       local growth, integral = lines.amplify(gain, length)
-      path.sum = path.sum + beta * ray.kept * path.amplification * integral
+      path.sum = path.sum + beta * path.amplification * integral
       path.amplification = path.amplification * (1 + growth)
-      if not walk.cross(medium, ray, ctx.rng) then return false end
+      local goes_on, factor = walk.cross(medium, ray, ctx.rng)
+      if not goes_on then return false end
+      if medium.reflectivity then path.amplification = path.amplification * factor end
     end
     return true
   end

@@ -138,10 +138,10 @@ local function amplification(medium, path, count, u, beta)
   for i = 1, count do
     local line = lines.at(medium.lines, (i - u) / count)
     local growth = math.exp(line.slope * path.excited - line.loss * (-ray.start - path.clad)
-      - medium.cladding_absorption * path.clad)
+      - medium.cladding_absorption * path.clad + (medium.reflectivity and ray.log_kept or 0))
     sum, with_gain = sum + growth, with_gain + lines.gain(line, beta) * growth
   end
-  local share = (path.ends_on_mirror and walk.reflection(medium, ray) or 1) * ray.kept / count
+  local share = (path.ends_on_mirror and walk.reflection(medium, ray) or 1) / count
   return share * sum, share * with_gain
 end
 

@@ -9,7 +9,7 @@ local gs = require "gpusim"
 local walk = {}
 
 local TINY = 1e-30
-local FAINT = 1e-2 -- below this, a ray plays Russian roulette at each partial reflection
+local LOG_FAINT = math.log(1e-2) -- below this, a ray plays Russian roulette at partial mirrors
 
 ---A corner as the ray sees it.
 ---@class gpusim.ase.Corner
@@ -23,7 +23,7 @@ local FAINT = 1e-2 -- below this, a ray plays Russian roulette at each partial r
 ---@field cosine number the size of cos θ, against the normal of the mirrors
 ---@field start number the path length at which it set out
 ---@field at number the path length now
----@field kept number the product of the reflection factors
+---@field log_kept number of the reflection factors' product, which may underflow as gain overflows
 ---@field triangle integer
 ---@field left gpusim.ase.Corner
 ---@field right gpusim.ase.Corner
@@ -59,7 +59,7 @@ end
 function walk.new_ray(medium, origin, heading, cosine, start)
   return {
     origin = origin, heading = heading, cosine = math.abs(cosine), start = start, at = start,
-    kept = 1.0, spacing = medium.thickness / math.max(math.abs(cosine), 1e-12),
+    log_kept = 0.0, spacing = medium.thickness / math.max(math.abs(cosine), 1e-12),
   }
 end
 
@@ -102,17 +102,18 @@ end
 ---@param ray gpusim.ase.Ray
 ---@param rng gpusim.Rng
 ---@return boolean goes_on
+---@return number factor
 local function bounce(medium, ray, rng)
   local factor = walk.reflection(medium, ray)
-  if factor == 0 then return false end
+  if factor == 0 then return false, 1.0 end
   ray.climb = -ray.climb
-  if not medium.reflectivity then return true end
-  ray.kept = ray.kept * factor
-  if ray.kept * math.exp(medium.greatest_gain:get(1) * (ray.at - ray.start)) < FAINT then
-    if rng:uniform() < 0.5 then return false end
-    ray.kept = 2 * ray.kept
+  if not medium.reflectivity then return true, 1.0 end
+  ray.log_kept = ray.log_kept + math.log(factor)
+  if ray.log_kept + medium.greatest_gain:get(1) * (ray.at - ray.start) < LOG_FAINT then
+    if rng:uniform() < 0.5 then return false, 1.0 end
+    ray.log_kept, factor = ray.log_kept + math.log(2), 2 * factor
   end
-  return true
+  return true, factor
 end
 
 ---Takes a ray that has traversed its prism into the next one.
@@ -120,15 +121,16 @@ end
 ---@param ray gpusim.ase.Ray
 ---@param rng gpusim.Rng
 ---@return boolean goes_on false once it has left the crystal
+---@return number factor by which a mirror has changed its light
 function walk.cross(medium, ray, rng)
   if ray.at < ray.to_edge then
     ray.plane = ray.plane + 1
     local layer = ray.layer + ray.climb
     if layer < 1 or layer > medium.layers then return bounce(medium, ray, rng) end
     ray.layer = layer
-    return true
+    return true, 1.0
   end
-  if ray.beyond < 1 then return false end
+  if ray.beyond < 1 then return false, 1.0 end
   local edge = medium.edges:get(ray.beyond)
   local corner = walk.sight(ray, edge)
   ray.triangle = gs.i32((ray.beyond + 2) // 3)
@@ -138,7 +140,7 @@ function walk.cross(medium, ray, rng)
     ray.right.side, ray.right.along, ray.beyond = corner.side, corner.along, edge.left
   end
   find_edge(ray)
-  return true
+  return true, 1.0
 end
 
 ---@param medium gpusim.ase.Medium

@@ -14,6 +14,23 @@ local function box_model(options)
   return ase.model(options)
 end
 
+-- F / β by the midpoint rule, over the sixteenth of all directions that the box's symmetry leaves.
+local function centre_between_mirrors(gain, reflectivity)
+  local COSINES, AZIMUTHS, sum = 2000, 20, 0
+  for i = 0, COSINES * AZIMUTHS - 1 do
+    local cosine = (i // AZIMUTHS + 0.5) / COSINES
+    local azimuth = (i % AZIMUTHS + 0.5) / AZIMUTHS * math.pi / 4
+    local left = 1 / math.sqrt(1 - cosine ^ 2) / math.cos(azimuth)
+    local light, piece = 1, 0.5 / cosine
+    while left > 0 do
+      local growth = math.exp(gain * math.min(piece, left))
+      sum, light = sum + light * (growth - 1) / gain, light * growth * reflectivity
+      left, piece = left - piece, 1 / cosine
+    end
+  end
+  return sum / (COSINES * AZIMUTHS)
+end
+
 -- Calls `visit` with each estimate whose value is known. The top must agree with the bottom.
 local function each_known(results, reflections, visit)
   local known, planes = cases.BOX[reflections], #results.rays.value
@@ -113,6 +130,14 @@ for _, method in ipairs { "outward", "prisms" } do
       crystal = cases.box { mesh = mesh, bottom = { reflectivity = 1 } } })
     t.consistent(flux(results, 1, AXIS), 0.24 * cases.BOX[true].centre)
     t.consistent(flux(results, 2, CORNER), 0.24 * cases.BOX[true].corner)
+  end)
+
+  test("light that bounces near the threshold stays within the range of f32", function()
+    -- After 24 passes, which 1 in 1,000 rays make, the gain alone is over 1e38.
+    local gain, mirror = 3.8, { reflectivity = 0.02 }
+    local results = gs.run(box_model { method = method, rays = RAYS,
+      crystal = cases.box { density = 2e20 * gain, bottom = mirror, top = mirror } })
+    t.consistent(flux(results, 3, AXIS), 0.24 * centre_between_mirrors(gain, mirror.reflectivity))
   end)
 
   test("a crystal that is not pumped gives no light", function()
