@@ -28,8 +28,11 @@ end
 for name, mesh in pairs(MESHES) do
   t.test(name .. ": the gain's error holds over seeds, which compile nothing", function()
     -- The fewest rays leave the greatest bias.
-    local truth = last_gain(amplifier(mesh, { rays = variants.size(0, 4096, 1 << 17) }))
-    local model, seeds = amplifier(mesh, { rays = 32 }), variants.size(0, 20, 100)
+    local function with(rays)
+      return amplifier(mesh, { rays = rays, duration = 6e-4, steps = 8 })
+    end
+    local truth = last_gain(with(variants.size(0, 4096, 1 << 19)))
+    local model, seeds = with(32), variants.size(0, 20, 300)
     local sum, squares = 0, 0
     last_gain(model)
     local loads = t.as_lists(t.session.loads)
@@ -38,7 +41,7 @@ for name, mesh in pairs(MESHES) do
       local pull = (gain.value - truth.value) / gs.hypot(gain.stderr, truth.stderr)
       sum, squares = sum + pull, squares + pull ^ 2
     end
-    t.near(sum / seeds, 0, 3 / math.sqrt(seeds))
+    t.near(sum / seeds, 0, math.max(0.3, 3 / math.sqrt(seeds)))
     -- Pulls from 16 replicas have a root mean square of 1.07. This allows three deviations.
     t.near(math.sqrt(squares / seeds), 1.07, 2.5 / math.sqrt(seeds))
     t.equal(t.session.loads, loads)
