@@ -13,6 +13,7 @@ enum {
   REGISTER_GRANULE = 8,
   ALL_REGISTERS = 255,
   MOST_WORDS_IN_128_REGISTERS = 160, // a few spills cost less than half of the threads
+  MOST_F32_WALK_WORDS_IN_64_REGISTERS = 72,
   HOT_CELL_WORDS = 3,
   MOST_NARROW_STATE_WORDS = 16,
   LEAST_ARITHMETIC = 100,  // below this cost, a sample needs threads more than registers
@@ -78,7 +79,8 @@ static int registers_for(gs_program *program, const gs_schedule *schedule) {
   int64_t held_words = reducer_words(program) + state_words;
   if (words + 2 * state_words > MOST_WORDS_IN_128_REGISTERS) return ALL_REGISTERS;
   if (held_words > GS_FEW_WORDS / 2) return 0;
-  if (schedule->walk >= 0) return words + held_words <= 64 ? 64 : 128;
+  int most_in_64 = program->real == GS_F32 ? MOST_F32_WALK_WORDS_IN_64_REGISTERS : 64;
+  if (schedule->walk >= 0) return words + held_words <= most_in_64 ? 64 : 128;
   if (words > GS_FEW_WORDS) return 128;
   bool computes = program->fetches.count == 0 &&
                   gs_cost_between(program, body, 0, body->nodes.count) >= LEAST_ARITHMETIC;
