@@ -16,7 +16,7 @@ end
 
 -- F / β by the midpoint rule, over the sixteenth of all directions that the box's symmetry leaves.
 local function centre_between_mirrors(gain, reflectivity)
-  local COSINES, AZIMUTHS, sum = 2000, 20, 0
+  local COSINES, AZIMUTHS, sum = 400, 250, 0 -- good to 1e-5
   for i = 0, COSINES * AZIMUTHS - 1 do
     local cosine = (i // AZIMUTHS + 0.5) / COSINES
     local azimuth = (i % AZIMUTHS + 0.5) / AZIMUTHS * math.pi / 4
