@@ -13,7 +13,7 @@ enum {
   REGISTER_GRANULE = 8,
   ALL_REGISTERS = 255,
   MOST_WORDS_IN_128_REGISTERS = 160, // a few spills cost less than half of the threads
-  MOST_F32_WALK_WORDS_IN_64_REGISTERS = 72,
+  MOST_F32_WALK_WORDS_IN_64_REGISTERS = 68,
   HOT_CELL_WORDS = 3,
   MOST_NARROW_STATE_WORDS = 16,
   LEAST_ARITHMETIC = 100,  // below this cost, a sample needs threads more than registers
