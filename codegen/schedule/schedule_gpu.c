@@ -79,7 +79,9 @@ static int registers_for(gs_program *program, const gs_schedule *schedule) {
   int64_t held_words = reducer_words(program) + state_words;
   if (words + 2 * state_words > MOST_WORDS_IN_128_REGISTERS) return ALL_REGISTERS;
   if (held_words > GS_FEW_WORDS / 2) return 0;
-  int most_in_64 = program->real == GS_F32 ? MOST_F32_WALK_WORDS_IN_64_REGISTERS : 64;
+  // Without segments, some of the held words will be parked in shared memory.
+  bool has_slack = program->real == GS_F32 && !program->has_segments;
+  int most_in_64 = has_slack ? MOST_F32_WALK_WORDS_IN_64_REGISTERS : 64;
   if (schedule->walk >= 0) return words + held_words <= most_in_64 ? 64 : 128;
   if (words > GS_FEW_WORDS) return 128;
   bool computes = program->fetches.count == 0 &&

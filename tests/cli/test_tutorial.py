@@ -34,8 +34,8 @@ class TutorialTest(unittest.TestCase):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         for model in blocks(page, "lua"):
-            name = re.match(r"-- (\w+\.lua)\n", model)[1]
-            (Path(folder.name) / name).write_text(model, encoding="utf-8")
+            if name := re.match(r"-- (\w+\.lua)\n", model):  # or else it is a fragment
+                (Path(folder.name) / name[1]).write_text(model, encoding="utf-8")
         sessions = "".join(blocks(page, "console")).split("$ ")[1:]
         self.assertGreaterEqual(len(sessions), least_commands)
         for session in sessions:
