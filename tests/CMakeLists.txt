@@ -4,13 +4,14 @@
 set(GPUSIM_TEST_CACHE "${PROJECT_BINARY_DIR}/test-cache" CACHE PATH
   "The tests' kernel cache, which builds may share")
 
-# Long tests that spend their time in Lua or in kernels, where the sanitizers see nothing.
+# Tests that spend their time in Lua, in kernels or in other programs, where the sanitizers see
+# nothing that a shorter test does not show them.
 string(JOIN "|" slow_without_c
-  "^cli/(simd|release_checkpoints|tutorial|pictures)$"
-  "^kernels/lua_(samplers|slices|checkpoints|hep_phase_space|photon_transport)$"
-  "^compiler/cpu_photon_(maps|replay|walks)$"
-  "^compiler/cpu_ase_(evolution|tetrahedra)$"
-  "^compiler/cpu_(ase_crystals|ase_spectrum|photon_references|photon_marks|integrands|vegas_tails)$")
+  "^cli/(simd|release_checkpoints|tutorial|pictures|export|long_runs|lasers|readers|samplers)$"
+  "^cli/(tuning|generated_code|harness|complex_and_vec|output_folder)$"
+  "^host/(hep_|standard_library$)"
+  "^kernels/lua_"
+  "^compiler/cpu_(ase_|photon_|hep_(colliders|processes)$|integrands$|vegas_tails$)")
 
 function(gpusim_add_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
@@ -28,7 +29,7 @@ function(gpusim_add_test name)
   elseif(name MATCHES "^cli/(install|library)")
     # These load the library into programs that lack the sanitizers' runtime.
     set_tests_properties(${name} PROPERTIES LABELS unsanitized)
-  elseif(name MATCHES "${slow_without_c}")
+  elseif(name MATCHES "${slow_without_c}" AND NOT name STREQUAL "kernels/lua_trap_nan")
     set_tests_properties(${name} PROPERTIES LABELS unsanitized)
   endif()
 endfunction()
