@@ -166,6 +166,11 @@ local function check_exchange(setting, lines, side)
     fail(setting, set, (is_single(set) and "goes" or "go") .. " along a beam",
       "cut on pt (min_pt) or eta (max_eta)")
   end
+  -- Partons can meet with ever less momentum, and then t vanishes at every angle.
+  if is_elastic and setting.has_partons and limits.count == 2 and not is_hard(setting, set)
+    and not is_hard(setting, limits.all ~ set) then
+    fail(setting, limits.all, "have no energy of motion", "cut on their pt (min_pt) or their mass")
+  end
 end
 
 ---@param setting gpusim.hep.Setting

@@ -14,7 +14,7 @@ local function check(text, cuts, options)
   end
   for _, process in ipairs(sum.subprocesses) do
     refuse_divergence { process = process, limits = limits.new(process.particles, cuts),
-      sqrts = options.sqrts or 1000, has_partons = text:find("^p p") ~= nil }
+      sqrts = options.sqrts or 1000, has_partons = options.has_partons or text:find("^p p") ~= nil }
   end
 end
 
@@ -60,6 +60,19 @@ t.test("infinite ones are refused, with the cause and a remedy", function()
   t.fails(function() check("p p > e+ e-", { pt = 20 }, { widths = "zero" }) end, "has no width")
   t.fails(function() check("e+ e- > z w+ b t~", {}, { widths = "zero" }) end, "real t,")
   t.fails(function() check("e+ e- > mu+ mu-", {}, { widths = "zero", sqrts = 91.188 }) end, "width")
+end)
+
+t.test("between partons, a cut on angles alone does not bound a massless exchange", function()
+  local partons = { has_partons = true }
+  for _, text in ipairs { "u c > u c", "u d~ > d~ u", "a a > e+ e-", "b u > b u" } do
+    check(text, { eta = 2.5 })
+    t.fails(function() check(text, { eta = 2.5 }, partons) end, "have no energy", "min_pt")
+    check(text, { pt = 1 }, partons)
+    check(text, { { "eta", of = 4, min = -2, max = 2 }, { "mass", of = { 3, 4 }, min = 10 } },
+      partons)
+  end
+  check("u s > d c", {}, partons)
+  check("a a > ta+ ta-", {}, partons)
 end)
 
 t.test("an unstable beam is refused exactly where it makes an exchanged line real", function()
