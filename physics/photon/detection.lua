@@ -27,7 +27,7 @@ local function optional_fields(options)
   for name, default in pairs(USUAL_RECORD) do
     has[name] = arguments.flag(given[name], "record." .. name, default)
   end
-  has.momentum = arguments.flag(options.momentum, "`momentum`", false) or has.momentum
+  has.momentum = arguments.flag(options.momentum, "`momentum`", has.momentum)
   has.photon = has.photon or options.replay ~= nil
   return has
 end

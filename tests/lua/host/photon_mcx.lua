@@ -350,6 +350,14 @@ t.test("boundary flags, time gates and output types", function()
   t.close(read { Domain = '"InverseCDF": [0.5]' }.phase(quarter), -0.25)
 end)
 
+t.test("a script's `momentum` overrides the file's DoDCS", function()
+  for _, is_wanted in ipairs { true, false } do
+    local options = read { Session = ('"DoDCS": %s'):format(not is_wanted) }
+    options.detectors, options.momentum = { { face = "+z" } }, is_wanted
+    t.equal(run(options).records.value.momentum1 ~= nil, is_wanted)
+  end
+end)
+
 t.test("an extent of 1 on one axis is a plane, and a single voxel is not", function()
   for size, plane in pairs { ["1, 5, 5"] = "yz", ["5, 5, 1"] = "xy", ["1, 1, 1"] = false,
     ["1, 1, 5"] = false } do
