@@ -4,7 +4,10 @@
 --
 -- β is the excited fraction, g the gain, r the length of a path from y to x, and ρ the product of
 -- its reflection factors. The mean over λ is weighted by the emission. Lengths are in cm.
-return {
+local check = require "gpusim.check"
+
+---@class gpusim.ase
+local ase = {
   mesh = require("gpusim.ase.mesh").new,
   disc = require "gpusim.ase.disc",
   crystal = require("gpusim.ase.crystal").new,
@@ -15,3 +18,5 @@ return {
   interpolate = require("gpusim.ase.spectrum").interpolate,
   write_vtk = require("gpusim.ase.vtk").write,
 }
+
+return check.members(ase, "gpusim.ase")

@@ -257,7 +257,10 @@ function spectra.new(options)
     absorption = check_curve(options.absorption, "the absorption spectrum") }
   local grid, covered = emission.wavelengths, curves.absorption.wavelengths
   local first, last = grid[1], grid[#grid]
-  if #covered > 1 and (first < covered[1] or last > covered[#covered]) then
+  if #covered > 1 and type(options.emission) == "number" then
+    check.fail("the absorption is a spectrum, so the emission needs wavelengths too, as in "
+      .. "{wavelengths = {1030}, values = {%g}}", options.emission)
+  elseif #covered > 1 and (first < covered[1] or last > covered[#covered]) then
     check.fail("the absorption spectrum, %g to %g nm, must cover the emission's, %g to %g nm",
       covered[1], covered[#covered], first, last)
   end

@@ -40,7 +40,7 @@ end
 ---@param results table
 ---@return gpusim.ase.Data
 local function data_of(crystal, results)
-  if not (results.phi_ase and results.dndt and results.rays) then
+  if not (type(results) == "table" and results.phi_ase and results.dndt and results.rays) then
     check.fail("ase.write_vtk takes the results of ase.model")
   end
   local data = { point_data = {}, cell_data = { beta = flat(crystal.beta) } }

@@ -40,13 +40,4 @@ local hep = {
   study = require "gpusim.hep.study",
 }
 
-local names = {}
-for name in pairs(hep) do names[#names + 1] = name end
-
-setmetatable(hep, {
-  __index = function(_, name)
-    check.fail("gpusim.hep has no '%s'%s", name, check.suggestion(name, names))
-  end,
-})
-
-return hep
+return check.members(hep, "gpusim.hep")

@@ -25,13 +25,4 @@ local photon = {
   mie = mie.sphere, watched = live.watched,
 }
 
-local names = {}
-for name in pairs(photon) do names[#names + 1] = name end
-
-setmetatable(photon, {
-  __index = function(_, name)
-    check.fail("gpusim.photon has no '%s'%s", name, check.suggestion(name, names))
-  end,
-})
-
-return photon
+return check.members(photon, "gpusim.photon")

@@ -72,8 +72,9 @@ end
 return function(options, size, media_count, is_folded)
   local background, is_watched, version = live.unwrap(options.labels or 1)
   local list = options.shapes or {}
+  if not live.is_callable(list) then arguments.list(list, "`shapes`") end
   local is_repainted = live.varies(list)
-  local has_shapes = is_repainted or #arguments.list(list, "`shapes`") > 0
+  local has_shapes = is_repainted or #list > 0
   if type(background) == "function" then
     if has_shapes then check.fail("`shapes` cannot be painted over labels that are a function") end
     return from_function(background, media_count)

@@ -44,6 +44,10 @@ end
 ---@return boolean
 function source_object.varies(source) return getmetatable(source) == Source and source.varies end
 
+---@param value any
+---@return boolean
+local function is_vector(value) return type(value) == "table" and value.norm2 ~= nil end
+
 ---@param source any
 ---@return gpusim.photon.Design as it is now
 function source_object.design_of(source)
@@ -51,6 +55,9 @@ function source_object.design_of(source)
   if getmetatable(source) == Source then return source.design end
   local function emit(rng)
     local position, direction, weight = source(rng)
+    if not (is_vector(position) and is_vector(direction)) then
+      check.fail("a source must return a position and a direction, each a vec(x, y, z)")
+    end
     return position, direction, weight
   end
   return { emit = emit, at = {}, kind = { source } }

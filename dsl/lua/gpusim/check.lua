@@ -53,6 +53,21 @@ function check.suggestion(name, candidates)
     table.concat(candidates, "', '", 1, shown), shown < #candidates and ", ..." or "")
 end
 
+---Makes it an error to read a name that the module lacks.
+---@generic T
+---@param module T
+---@param what string
+---@return T
+function check.members(module, what)
+  local names = {}
+  for name in pairs(module) do names[#names + 1] = name end
+  return setmetatable(module, {
+    __index = function(_, name)
+      check.fail("%s has no '%s'%s", what, name, check.suggestion(name, names))
+    end,
+  })
+end
+
 ---@param list any[]
 ---@param value any
 ---@return boolean

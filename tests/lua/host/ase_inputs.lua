@@ -118,6 +118,12 @@ t.test("a crystal's bad values are named", function()
   refused({ emission = { wavelengths = { 1, 1 }, values = { 0, 0 } } }, "the wavelength 1 twice")
   refused({ emission = { wavelengths = { 1, 3 }, values = { 0, 0 } },
     absorption = { wavelengths = { 2, 3 }, values = { 0, 0 } } }, "must cover the emission's")
+  refused({ absorption = { wavelengths = { 2, 3 }, values = { 0, 0 } } }, "needs wavelengths too")
+end)
+
+t.test("a misspelt function, and missing results, are named", function()
+  t.fails(function() return ase.modle end, "gpusim.ase has no 'modle'; did you mean 'model'?")
+  t.fails(function() ase.write_vtk("unwritten.vtu", cases.box()) end, "the results of ase.model")
 end)
 
 t.test("a model's bad options are named", function()

@@ -263,6 +263,10 @@ t.test("a source or a function that misbehaves stops the run", function()
   end
   t.fails(run { source = function(rng) return vec(1, 1, 1), vec(0, 0, 2 + rng:uniform()) end },
     "length 1")
+  t.fails(run { source = function() return { 1, 1, 1 }, { 0, 0, 1 } end }, "each a vec(x, y, z)")
+  t.fails(run { source = function() return vec(1, 1, 1) end }, "a position and a direction")
+  t.fails(run { shapes = photon.sphere { label = 1, centre = { 1, 1, 1 }, radius = 1 } },
+    "`shapes` must be a list")
   t.fails(run { source = photon.pencil { position = { 1, 1, 3 } } }, "no photon entered")
   t.fails(run { phase = function(rng) return 1 + rng:uniform() end }, "must return a cosine")
 end)
