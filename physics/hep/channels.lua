@@ -8,6 +8,7 @@ local members = require("gpusim.hep.limits").members
 -- Each channel covers all of phase space, so any choice of them is right.
 local MOST_CHANNELS, MOST_SPLITS = 4000, 2000
 local RESOLUTION = 1e-4 -- of the energy: where a power law flattens if no cut gives a scale
+local FAR = 6 -- times its mass: a resonance that reaches further needs a channel for its tail
 
 ---How the squared mass s of some particles is drawn.
 ---@class gpusim.hep.MassLaw
@@ -160,6 +161,25 @@ function Builder:add(propagators, has_partons)
   self:place("list", root .. ": " .. table.concat(splits, " "), { root = root, splits = splits })
 end
 
+---@return boolean
+function Builder:is_full() return #self.list >= MOST_CHANNELS or #self.splits >= MOST_SPLITS end
+
+---Far above its pole, a resonance falls more slowly than a Breit-Wigner peak. So a diagram gets one
+---more channel for each such line, in which that line has a power law and the others keep theirs.
+---@param propagators gpusim.hep.Propagator[]
+function Builder:add_tails(propagators)
+  for i, propagator in ipairs(propagators) do
+    local set, line = propagator.legs >> 2, propagator.particle
+    if propagator.legs & 2 == 0 and self:is_resonant(set, line) and not self:is_full()
+      and self.limits:most(set, self.sqrts) > FAR * line.mass then
+      local twin = { table.unpack(propagators) }
+      local stable = setmetatable({ width = 0.0 }, { __index = line })
+      twin[i] = { legs = propagator.legs, particle = stable }
+      self:add(twin, false)
+    end
+  end
+end
+
 ---@param topologies gpusim.hep.Propagator[][] with `legs` on the side without the first beam
 ---@param limits gpusim.hep.Limits
 ---@param sqrts number
@@ -173,10 +193,12 @@ return function(topologies, limits, sqrts, has_partons)
   local stride = #topologies // MOST_SPLITS + 1 -- so that those left out are of every kind
   for first = 1, stride do
     for i = first, #topologies, stride do
-      if #self.list >= MOST_CHANNELS or #self.splits >= MOST_SPLITS then break end
+      if self:is_full() then break end
       self:add(topologies[i], has_partons)
     end
   end
+  -- Parton densities suppress the tails.
+  for _, propagators in ipairs(has_partons and {} or topologies) do self:add_tails(propagators) end
   local least_pt = math.huge
   for _, pt in ipairs(limits.pt) do least_pt = pt > 0 and math.min(least_pt, pt) or least_pt end
   return { sets = self.sets, splits = self.splits, roots = self.roots, list = self.list,

@@ -251,6 +251,24 @@ t.test("p p~ > e+ ve is the integral of its closed form over the densities", fun
   t.consistent(share(quarks, #events), forward / sigma)
 end)
 
+t.test("a photon along a beam, with a Z far above its pole, has its exact cross-section", function()
+  local sqrts, pt, alpha, w = 10000, 10, 1 / 132.507, 0.222246485786
+  -- The Z's line shape times the radiator of a photon with the share x of a beam's energy, whose
+  -- angle is integrated in closed form. The steps are even in ln(x / (1 - x)).
+  local couplings, step, exact = ((w - 0.5) ^ 2 + w ^ 2) / (2 * w * (1 - w)) ^ 2, 0.002, 0
+  for logit = -7, 20, step do
+    local x = 1 / (1 + math.exp(-logit))
+    local s, cos = sqrts ^ 2 * (1 - x), math.sqrt(math.max(1 - (2 * pt / (x * sqrts)) ^ 2, 0))
+    local born = math.pi * alpha ^ 2 / 3 * couplings * s
+      / ((s - 91.188 ^ 2) ^ 2 + (91.188 * 2.441404) ^ 2)
+    local radiator = alpha / (math.pi * x)
+      * ((1 + (1 - x) ^ 2) * math.log((1 + cos) / (1 - cos)) - x ^ 2 * cos)
+    exact = exact + born * radiator * x * (1 - x) * step * hep.PICOBARNS
+  end
+  local model = t.example("process", { process = "e+ e- > vm vm~ a", sqrts = sqrts, min_pt = pt })
+  agrees(gs.run(model, { samples = 1e5 }).integral, exact, 0)
+end)
+
 if t.backend ~= "cuda" then return end
 
 t.test("more cross-sections are MadGraph's", function()
