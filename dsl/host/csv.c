@@ -1,6 +1,6 @@
-// gpusim.native.csv: splits text into rows of cells with libcsv. gpusim.csv judges
-// them.
+// gpusim.native.csv: splits text into rows of cells with libcsv. gpusim.csv judges them.
 #include "dsl/host/formats.h"
+#include "dsl/native/values.h"
 
 #include <csv.h>
 #include <lauxlib.h>
@@ -53,24 +53,13 @@ static int free_parser(lua_State *L) {
   return 0;
 }
 
-// It is freed even if `on_row` fails.
-static struct csv_parser *push_parser(lua_State *L) {
-  struct csv_parser *parser = lua_newuserdatauv(L, sizeof *parser, 0);
-  csv_init(parser, CSV_STRICT | CSV_STRICT_FINI);
-  if (luaL_newmetatable(L, "gpusim.CsvParser")) {
-    lua_pushcfunction(L, free_parser);
-    lua_setfield(L, -2, "__gc");
-  }
-  lua_setmetatable(L, -2);
-  return parser;
-}
-
 // each_row(text, delimiter, decimal, on_row)
 static int each_row(lua_State *L) {
   const char *text = luaL_checkstring(L, TEXT);
   reader r = {.L = L, .decimal = *luaL_checkstring(L, DECIMAL)};
   lua_settop(L, ON_ROW);
-  struct csv_parser *parser = push_parser(L);
+  struct csv_parser *parser = gs_new_userdata(L, sizeof *parser, "gpusim.CsvParser", free_parser);
+  csv_init(parser, CSV_STRICT | CSV_STRICT_FINI);
   csv_set_delim(parser, (unsigned char)*luaL_checkstring(L, DELIMITER));
   lua_newtable(L);
   bool is_sound = true;

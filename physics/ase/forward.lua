@@ -20,11 +20,11 @@ local TICKETS = 1 << 50
 ---@param tracing gpusim.ase.Tracing
 ---@param cells gpusim.Array gets β and 1 / V
 ---@param emission gpusim.Array gets β V
+---@param cladding gpusim.Array?
 ---@return gpusim.Model
-local function cells_model(crystal, tracing, cells, emission)
+local function cells_model(crystal, tracing, cells, emission, cladding)
   local mesh, beta = crystal.mesh, fields.input "held"
   local count = #mesh.cells
-  local cladding = fields.mask(crystal.is_cladding, count)
   local round_trip = tracing.has_reflections and vertical.round_trips(crystal, cladding)
   return gs.model {
     name = "ase_cells", samples = #cells,
@@ -114,11 +114,12 @@ function forward.new(crystal, tracing, replicas, score, usual_beta)
   local mesh, count = crystal.mesh, #crystal.mesh.cells
   local cells = gs.array { type = tracing.real, shape = { replicas * count, 2 } }
   local emission = gs.array { shape = { replicas * count } }
-  local prepare = cells_model(crystal, tracing, cells, emission)
+  local cladding = fields.mask(crystal.is_cladding, count)
+  local prepare = cells_model(crystal, tracing, cells, emission, cladding)
   local emitted = fields.input "emitted" -- β V, summed over the cells up to each
   local spectrum = lines.sorted(crystal, usual_beta, tracing.real)
   local peak = crystal.depletion == "peak" and lines.of(crystal, crystal.spectrum.peak)
-  local has_cladding = fields.mask(crystal.is_cladding, count) ~= nil
+  local has_cladding = cladding ~= nil
   local per_replica = gs.array { type = "i64", shape = { 1 }, fill = 1 }
   local has_mirrors = false
   for _, face in ipairs(tracing.has_reflections and crystal.faces or {}) do

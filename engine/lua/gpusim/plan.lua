@@ -56,7 +56,7 @@ end
 ---@param name string
 ---@param reducer any
 local function add_output(plan, name, reducer)
-  local has_derivatives = plan.derivatives and derivatives.are_carried_by(reducer)
+  local has_derivatives = plan.derivatives and common.is_tally(reducer)
   local output = has_derivatives and derivatives.output(reducer, name, plan, make_output)
   table.insert(plan.outputs, output or make_output(plan, name, reducer))
 end

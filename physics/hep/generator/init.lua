@@ -36,6 +36,7 @@ local MOST_SUBPROCESSES = 2000
 ---@field particles gpusim.hep.Particle[]
 ---@field inward gpusim.hep.Particle[]
 ---@field closures gpusim.hep.Closure[]
+---@field root integer of the closures
 ---@field find fun(is_rooted: boolean): gpusim.hep.Closure[], integer
 
 ---@param read gpusim.hep.Notation
@@ -62,7 +63,7 @@ local function candidates(read, index)
     function candidate.find(is_rooted)
       return diagrams.find(index, candidate.inward, read.is_excluded, is_rooted)
     end
-    candidate.closures = candidate.find(false)
+    candidate.closures, candidate.root = candidate.find(false)
   end
   return list
 end
@@ -111,9 +112,13 @@ local function new_process(candidate, theory, name)
   ---@cast process gpusim.hep.GeneratedProcess
   process.theory, process.inward, process.closures = theory, candidate.inward, closures
   local forms = {}
+  local function find(is_rooted)
+    if is_rooted then return candidate.find(true) end
+    return closures, candidate.root
+  end
   function process.form(is_rooted)
     if not forms[is_rooted] then
-      local own, root = candidate.find(is_rooted)
+      local own, root = find(is_rooted)
       local list, scale = flows.of(process.name, process.inward, own)
       forms[is_rooted] = { flows = list, scale = scale, root = root }
     end

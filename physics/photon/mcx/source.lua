@@ -198,8 +198,10 @@ function mcx_sources.read(source, origin, locate)
     or source.Type or "pencil", TYPE_NAMES, "Optode.Source.Type")
   local rows, count = read_all_rows(source)
   local beams, patterns = {}, pattern_weights.count(source, type_name)
+  local weights
   local function pattern(...)
-    return pattern_weights.arrange(pattern_weights.read(source.Pattern, locate), { ... }, patterns)
+    weights = weights or pattern_weights.read(source.Pattern, locate)
+    return pattern_weights.arrange(weights, { ... }, patterns)
   end
   for i = 1, count do
     local function row(key) return rows[key][i] or rows[key][1] end

@@ -3,7 +3,9 @@
 local arrays = require "gpusim.array"
 local cells = require "gpusim.derived.cells"
 local check = require "gpusim.check"
+local common = require "gpusim.reducers.common"
 local fluctuations = require "gpusim.derived.fluctuations"
+local override = require "gpusim.override"
 local running = require "gpusim.kernel.running"
 
 ---@class gpusim.ReadVariable: gpusim.Variable
@@ -30,7 +32,6 @@ local running = require "gpusim.kernel.running"
 local Reading = {}
 Reading.__index = Reading
 
-local TALLIES = { tally = true, histogram = true }
 local STAGED = "reads '%s', whose `interleave` keeps its batches apart from those of other "
   .. 'tallies; make that option "auto"'
 
@@ -62,8 +63,7 @@ function Reading:output(name)
   local plan, names = self.launched.plan, {}
   for _, output in ipairs(plan.outputs) do
     local reducer = plan.model.reduce[output.name]
-    local is_tally = output.is_integral
-      or type(reducer) == "table" and TALLIES[rawget(reducer, "kind")]
+    local is_tally = output.is_integral or common.is_tally(reducer)
     if output.name == name and not is_tally then
       self:refuse("reads '%s', but it can read only `integral`, tallies and histograms; make that "
         .. "a gs.tally, or a ratio of two for a mean", name)
@@ -178,13 +178,11 @@ function Reading:evaluate(shift, param, step)
     values[name] = tally.shape and cells.new(tally.shape, at) or at(1)
     return values[name]
   end })
-  local outer_reader = running.read_param
-  local _ <close> = setmetatable({}, { __close = function() running.read_param = outer_reader end })
-  function running.read_param(own, is_detached)
+  local _ <close> = override(running, "read_param", function(own, is_detached)
     if is_detached then return self.launched.run.job.read_param(own) end
     self.params[own.name] = self.launched.run.job.read_param(own)
     return own.name == param and self.params[own.name] + step or self.params[own.name]
-  end
+  end)
   return self:flattened(values[self.name])
 end
 

@@ -18,7 +18,7 @@ local function shape_of(plan, run, output)
   local reducer = output.is_integral and plan.integral or plan.model.reduce[output.name]
   ---@cast reducer gpusim.Tally
   local shape, bins = common.result_shape(reducer, plan, run), reducer.binning
-  return table.move(bins and bins.shape or {}, 1, bins and #bins.shape or 0, #shape + 1, shape)
+  return common.extended(shape, table.unpack(bins and bins.shape or {}))
 end
 
 ---@param name string

@@ -91,6 +91,13 @@ local Reducer = {}
 ---@return boolean
 function common.is_reducer(value) return getmetatable(value) == Reducer end
 
+---A histogram counts as one.
+---@param value any
+---@return boolean
+function common.is_tally(value)
+  return common.is_reducer(value) and (value.kind == "tally" or value.kind == "histogram")
+end
+
 ---@class gpusim.ReducerOptions
 ---@field shape? integer[]
 ---@field per? "segment"

@@ -12,12 +12,6 @@ local derivatives = {}
 ---@field tag integer for primitives.derivative
 ---@field reducer gpusim.Reducer
 
----@param reducer any
----@return boolean
-function derivatives.are_carried_by(reducer)
-  return common.is_reducer(reducer) and (reducer.kind == "tally" or reducer.kind == "histogram")
-end
-
 ---Registers and shared memory that hold a reducer may not hold its siblings too.
 ---@param reducer gpusim.Reducer
 ---@return gpusim.Reducer

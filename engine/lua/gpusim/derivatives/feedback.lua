@@ -3,7 +3,7 @@
 -- whatever it changes between one run and the next.
 local compiler = require "gpusim.native.compiler"
 local native_cells = require "gpusim.native.cells"
-local siblings = require "gpusim.reducers.derivatives"
+local common = require "gpusim.reducers.common"
 local table_data = require "gpusim.tables.data"
 
 ---@class gpusim.EndedRun
@@ -99,7 +99,7 @@ end
 function Feedback:end_run(model, params)
   if not self.compilation then return end
   for _, reducer in pairs(model.reduce) do
-    self.has_counts = self.has_counts or not siblings.are_carried_by(reducer)
+    self.has_counts = self.has_counts or not common.is_tally(reducer)
   end
   self.has_derived = self.has_derived or model.derived ~= nil
   self.latest = { model = model, params = params, compilation = self.compilation,

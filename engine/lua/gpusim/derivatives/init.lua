@@ -1,7 +1,7 @@
 -- Decides which params a run differentiates by, and reviews the derivatives that it gives.
 local check = require "gpusim.check"
 local override = require "gpusim.override"
-local siblings = require "gpusim.reducers.derivatives"
+local common = require "gpusim.reducers.common"
 local trust = require "gpusim.trust"
 local types = require "gpusim.types"
 
@@ -91,7 +91,7 @@ end
 function derivatives.require_carrier(model, names)
   if model.integrand or model.drive or not (names and names[1]) then return end
   for _, reducer in pairs(model.reduce) do
-    if siblings.are_carried_by(reducer) then return end
+    if common.is_tally(reducer) then return end
   end
   check.fail("no result of '%s' can have derivatives: %s", model.name, CARRIERS)
 end

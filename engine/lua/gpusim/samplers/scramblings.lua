@@ -21,10 +21,7 @@ local scramblings = {}
 ---@param reducer any
 ---@return any
 local function in_batches(reducer)
-  if not (common.is_reducer(reducer) and (reducer.kind == "tally"
-    or reducer.kind == "histogram")) then
-    return reducer
-  end
+  if not common.is_tally(reducer) then return reducer end
   local copy = setmetatable({}, getmetatable(reducer))
   for key, value in pairs(reducer) do copy[key] = value end
   copy.batches = reducer.batches or reducer.cells == 1 and BATCHES or nil
